@@ -1,0 +1,1 @@
+//! Reads the text and layout out of a file's bytes.

@@ -1,0 +1,1 @@
+//! ROUGE scores for every script.

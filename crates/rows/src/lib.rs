@@ -1,0 +1,1 @@
+//! Reads and writes corpora, a row at a time.
