@@ -1,0 +1,107 @@
+//! Budgets, and the measures that they are given in.
+
+use std::fmt;
+use std::ops::{Index, IndexMut};
+
+use gistr_text::count_words;
+
+use crate::Error;
+
+/// Counts the tokens of a text as a language model would.
+pub trait CountTokens: Send + Sync {
+    /// The number of tokens in `text`, or why it has none.
+    fn count(&self, text: &str) -> Result<usize, String>;
+}
+
+/// A way to measure a summary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Measure {
+    /// Sentences. Where the output is a sentence a line, every line counts.
+    Sentences,
+    /// Paragraphs that something is kept from.
+    Paragraphs,
+    /// Words.
+    Words,
+    /// Unicode scalar values.
+    Chars,
+    /// Tokens.
+    Tokens,
+}
+
+impl Measure {
+    pub(crate) const ALL: [Self; 5] = [Self::Sentences, Self::Paragraphs, Self::Words, Self::Chars, Self::Tokens];
+
+    /// Whether it measures length, and not a number of units.
+    pub(crate) fn is_length(self) -> bool {
+        !matches!(self, Self::Sentences | Self::Paragraphs)
+    }
+}
+
+impl fmt::Display for Measure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["sentences", "paragraphs", "words", "characters", "tokens"][*self as usize])
+    }
+}
+
+/// Limits that all hold at once. With none, everything is kept.
+#[derive(Clone, Copy, Default)]
+pub struct Budget<'a> {
+    limits: [Option<usize>; 5],
+    tokenizer: Option<&'a dyn CountTokens>,
+}
+
+impl<'a> Budget<'a> {
+    /// No limit yet. Without a tokenizer, a limit on tokens is an error at selection.
+    pub fn new(tokenizer: Option<&'a dyn CountTokens>) -> Self {
+        Self { limits: [None; 5], tokenizer }
+    }
+
+    /// Adds a limit. Of two on one measure, the lower holds.
+    #[must_use]
+    pub fn with(mut self, measure: Measure, limit: usize) -> Self {
+        let slot = &mut self.limits[measure as usize];
+        *slot = Some(slot.unwrap_or(usize::MAX).min(limit).min(u32::MAX as usize));
+        self
+    }
+
+    pub(crate) fn limits(&self) -> impl Iterator<Item = (Measure, i64)> + use<> {
+        Measure::ALL.into_iter().zip(self.limits).filter_map(|(measure, limit)| Some((measure, limit? as i64)))
+    }
+
+    /// The first limit that `size` passes.
+    pub(crate) fn passed_by(&self, size: &Size) -> Option<(Measure, i64)> {
+        self.limits().find(|&(measure, limit)| size[measure] > limit)
+    }
+
+    /// `text` in one measure, taking each line with something on it for a sentence.
+    pub(crate) fn measure(&self, measure: Measure, text: &str) -> Result<i64, Error> {
+        let count = match measure {
+            Measure::Sentences => text.lines().filter(|line| !line.trim_start().is_empty()).count(),
+            Measure::Paragraphs => 0,
+            Measure::Words => count_words(text),
+            Measure::Chars => text.chars().count(),
+            Measure::Tokens => {
+                self.tokenizer.ok_or_else(|| "none was given".to_owned()).and_then(|t| t.count(text)).map_err(Error::Tokenizer)?
+            }
+        };
+        Ok(count as i64)
+    }
+}
+
+/// An amount in each measure.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Size([i64; 5]);
+
+impl Index<Measure> for Size {
+    type Output = i64;
+
+    fn index(&self, measure: Measure) -> &i64 {
+        &self.0[measure as usize]
+    }
+}
+
+impl IndexMut<Measure> for Size {
+    fn index_mut(&mut self, measure: Measure) -> &mut i64 {
+        &mut self.0[measure as usize]
+    }
+}

@@ -1,0 +1,73 @@
+//! Sparse similarity graphs, and the power iteration that ranks their nodes.
+
+use crate::bags::Bags;
+
+/// The most units that a method takes if its time grows with their square.
+pub(crate) const MOST_UNITS: usize = 10_000;
+
+/// Calls `found` with each pair of rows `i < j` that share a column, and their dot product.
+pub(crate) fn each_similar_pair(bags: &Bags, mut found: impl FnMut(usize, usize, f32)) {
+    let postings = bags.transposed();
+    let mut seen = vec![0; bags.columns];
+    let mut dots = vec![0.0; bags.len()];
+    for (i, row) in bags.rows().enumerate() {
+        for &(column, weight) in row {
+            seen[column as usize] += 1;
+            for &(j, other) in &postings.row(column as usize)[seen[column as usize]..] {
+                dots[j as usize] += weight * other;
+            }
+        }
+        for (j, dot) in dots.iter_mut().enumerate().skip(i + 1).filter(|(_, dot)| **dot != 0.0) {
+            found(i, j, std::mem::take(dot));
+        }
+    }
+}
+
+/// An undirected weighted graph of at most [`MOST_UNITS`] nodes.
+pub(crate) struct Graph {
+    edges: Vec<(u16, u16, f32)>,
+    pub degrees: Vec<f32>,
+}
+
+impl Graph {
+    pub fn new(nodes: usize) -> Self {
+        Self { edges: Vec::new(), degrees: vec![0.0; nodes] }
+    }
+
+    pub fn link(&mut self, i: usize, j: usize, weight: f32) {
+        // A loop is walked from both of its ends, so each gets half.
+        let weight = if i == j { weight / 2.0 } else { weight };
+        self.edges.push((i as u16, j as u16, weight));
+        self.degrees[i] += weight;
+        self.degrees[j] += weight;
+    }
+
+    /// Each node's PageRank, on the scale where the mean is 1 if every node has an edge.
+    pub fn page_rank(&self, damping: f32) -> Vec<f32> {
+        let mut shares = vec![0.0; self.degrees.len()];
+        power_iteration(vec![1.0; self.degrees.len()], 1e-4, |ranks, next| {
+            for ((share, rank), degree) in shares.iter_mut().zip(ranks).zip(&self.degrees) {
+                *share = damping * rank / degree.max(f32::MIN_POSITIVE);
+            }
+            next.fill(1.0 - damping);
+            for &(i, j, weight) in &self.edges {
+                next[usize::from(i)] += weight * shares[usize::from(j)];
+                next[usize::from(j)] += weight * shares[usize::from(i)];
+            }
+        })
+    }
+}
+
+/// Applies `step` until no entry moves by more than `tolerance`.
+pub(crate) fn power_iteration(mut vector: Vec<f32>, tolerance: f32, mut step: impl FnMut(&[f32], &mut [f32])) -> Vec<f32> {
+    const MOST_STEPS: usize = 100;
+    let mut next = vector.clone();
+    for _ in 0..MOST_STEPS {
+        step(&vector, &mut next);
+        std::mem::swap(&mut vector, &mut next);
+        if vector.iter().zip(&next).all(|(new, old)| (new - old).abs() <= tolerance) {
+            break;
+        }
+    }
+    vector
+}

@@ -1,0 +1,199 @@
+//! The sentences and units of all the sources, in one numbering.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use gistr_text::{Block, Document, Kind, Span, word_groups};
+
+use crate::Error;
+use crate::terms::Terms;
+
+/// The size of the pieces that are kept or dropped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Granularity {
+    /// Words, and the groups of them that stand or fall together.
+    Word,
+    /// Sentences.
+    #[default]
+    Sentence,
+    /// Paragraphs.
+    Paragraph,
+}
+
+/// What is known beside the text.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Context<'a> {
+    /// What the reader wants to know.
+    pub query: Option<&'a str>,
+    /// What the text is about.
+    pub title: Option<&'a str>,
+    /// Reference summaries, which only `oracle`, `cheating` and training look at.
+    pub references: &'a [String],
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sentence {
+    pub source: u32,
+    /// With the speaker, if it opens a turn.
+    pub span: Span,
+    pub block: u32,
+    pub paragraph: u32,
+    /// The sentence that is the nearest heading above, or `NONE`.
+    pub heading: u32,
+    pub kind: Kind,
+}
+
+/// Stands for a missing index, where `Option<u32>` would double the size of millions of records.
+pub(crate) const NONE: u32 = u32::MAX;
+
+/// A piece that is kept or dropped. Units cover all of the text, in order.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Unit {
+    pub span: Span,
+    /// Its sentence; a paragraph's first.
+    pub sentence: u32,
+    /// The unit that must be kept if this is, or `NONE`: a negation or a speaker.
+    pub requires: u32,
+    /// A speaker's name is kept only for the sake of what is said.
+    pub is_speaker: bool,
+}
+
+/// Documents cut into units, with what a method may know about them.
+pub struct Input<'a> {
+    pub(crate) documents: &'a [&'a Document],
+    pub(crate) context: Context<'a>,
+    pub(crate) granularity: Granularity,
+    pub(crate) sentences: Vec<Sentence>,
+    pub(crate) units: Vec<Unit>,
+    /// The units that methods choose from: all but headings, captions, speakers and the like.
+    pub(crate) body: Vec<u32>,
+    terms: OnceCell<Terms>,
+}
+
+impl<'a> Input<'a> {
+    /// Cuts `documents` into units.
+    pub fn new(documents: &'a [&'a Document], granularity: Granularity, context: Context<'a>) -> Result<Self, Error> {
+        if documents.iter().map(|document| document.text().len()).sum::<usize>() >= NONE as usize {
+            return Err(Error::TooLarge);
+        }
+        let sentences = number_sentences(documents);
+        let mut input =
+            Self { documents, context, granularity, sentences, units: Vec::new(), body: Vec::new(), terms: OnceCell::new() };
+        input.units = match granularity {
+            Granularity::Paragraph => input.paragraph_units(),
+            Granularity::Sentence | Granularity::Word => input.sentence_or_word_units(),
+        };
+        let is_body = |unit: &Unit| !unit.is_speaker && input.sentence_of(unit).kind.is_body();
+        input.body = (0..).zip(&input.units).filter(|(_, unit)| is_body(unit)).map(|(index, _)| index).collect();
+        Ok(input)
+    }
+
+    /// Each unit's source, bytes and kind. A speaker is part of the turn's first sentence.
+    pub fn spans(&self) -> impl Iterator<Item = (usize, Span, Kind)> {
+        let by_sentence = self.granularity == Granularity::Sentence;
+        self.units.iter().filter(move |unit| !(by_sentence && unit.is_speaker)).map(move |unit| {
+            let sentence = self.sentence_of(unit);
+            (sentence.source as usize, if by_sentence { sentence.span } else { unit.span }, sentence.kind)
+        })
+    }
+
+    /// Terms are found on first use, since `lead` and `random` have no need of them.
+    pub(crate) fn terms(&self) -> &Terms {
+        self.terms.get_or_init(|| Terms::new(self))
+    }
+
+    pub(crate) fn sentence_of(&self, unit: &Unit) -> &Sentence {
+        &self.sentences[unit.sentence as usize]
+    }
+
+    pub(crate) fn document_of(&self, sentence: &Sentence) -> &'a Document {
+        self.documents[sentence.source as usize]
+    }
+
+    pub(crate) fn block_of(&self, sentence: &Sentence) -> &'a Block {
+        &self.document_of(sentence).blocks()[sentence.block as usize]
+    }
+
+    pub(crate) fn text_of(&self, unit: &Unit) -> &'a str {
+        self.document_of(self.sentence_of(unit)).slice(unit.span)
+    }
+
+    /// A sentence without its speaker.
+    pub(crate) fn speech_of(&self, sentence: &Sentence) -> Span {
+        match self.block_of(sentence).speaker.filter(|speaker| speaker.start == sentence.span.start) {
+            Some(speaker) => {
+                let rest = self.document_of(sentence).slice(Span { start: speaker.end, ..sentence.span });
+                Span { start: sentence.span.end - rest.trim_start().len() as u32, ..sentence.span }
+            }
+            None => sentence.span,
+        }
+    }
+
+    /// The sentences that `unit` is in or made of.
+    pub(crate) fn sentence_range(&self, unit: &Unit) -> Range<usize> {
+        let first = unit.sentence as usize;
+        if self.granularity != Granularity::Paragraph {
+            return first..first + 1;
+        }
+        let paragraph = self.sentences[first].paragraph;
+        let is_inside = |sentence: &Sentence| sentence.paragraph == paragraph && sentence.span.start < unit.span.end;
+        first..first + self.sentences[first..].partition_point(is_inside)
+    }
+
+    fn paragraph_units(&self) -> Vec<Unit> {
+        let mut first = 0;
+        let paragraphs = self.sentences.chunk_by(|a, b| a.paragraph == b.paragraph).map(|sentences| {
+            let span = Span { start: sentences[0].span.start, end: sentences[sentences.len() - 1].span.end };
+            let unit = Unit { span, sentence: first, requires: NONE, is_speaker: false };
+            first += sentences.len() as u32;
+            unit
+        });
+        paragraphs.collect()
+    }
+
+    fn sentence_or_word_units(&self) -> Vec<Unit> {
+        let mut units = Vec::with_capacity(self.sentences.len());
+        let mut speaker = NONE;
+        for (index, sentence) in (0..).zip(&self.sentences) {
+            let unit = |span, requires| Unit { span, sentence: index, requires, is_speaker: false };
+            match self.block_of(sentence).speaker {
+                Some(name) if name.start == sentence.span.start => {
+                    speaker = units.len() as u32;
+                    units.push(Unit { is_speaker: true, ..unit(name, NONE) });
+                }
+                Some(_) => {}
+                None => speaker = NONE,
+            }
+            let speech = self.speech_of(sentence);
+            if self.granularity == Granularity::Sentence || sentence.kind.is_atomic() {
+                units.push(unit(speech, speaker));
+            } else {
+                let first = units.len() as u32;
+                let groups = word_groups(self.document_of(sentence), speech);
+                units.extend(groups.iter().map(|group| unit(group.span, group.negation.map_or(speaker, |n| first + n))));
+            }
+        }
+        units
+    }
+}
+
+fn number_sentences(documents: &[&Document]) -> Vec<Sentence> {
+    let mut sentences = Vec::with_capacity(documents.iter().map(|document| document.sentences().len()).sum());
+    let mut paragraphs = 0;
+    for (source, document) in (0..).zip(documents) {
+        let mut heading = NONE;
+        for sentence in document.sentences() {
+            let block = &document.blocks()[sentence.block as usize];
+            if sentence.span.start == block.span.start && !block.continues {
+                paragraphs += 1;
+            }
+            let index = sentences.len() as u32;
+            let (span, kind) = (sentence.span, block.kind);
+            sentences.push(Sentence { source, span, block: sentence.block, paragraph: paragraphs - 1, heading, kind });
+            if kind == Kind::Heading {
+                heading = index;
+            }
+        }
+    }
+    sentences
+}

@@ -1,0 +1,117 @@
+//! The methods, one a file, and the table that names them.
+
+mod auto;
+pub(crate) mod bm25;
+mod cheating;
+mod edmundson;
+mod identity;
+mod kl;
+mod lead;
+mod lexrank;
+mod lsa;
+mod luhn;
+mod mmr;
+mod oracle;
+mod pacsum;
+mod random;
+mod reduction;
+mod sumbasic;
+#[cfg(test)]
+mod testing;
+mod textrank;
+mod tfidf;
+
+use crate::graph::MOST_UNITS;
+use crate::salience::Model;
+use crate::select::Selection;
+use crate::{Error, Idf, Input};
+
+/// What some methods need beside the input.
+#[derive(Clone, Copy, Default)]
+pub struct Settings<'a> {
+    /// For `random`.
+    pub seed: u64,
+    /// For `tfidf`, in place of the input's own document frequencies.
+    pub idf: Option<&'a Idf>,
+    /// For `auto`, in place of the built-in model.
+    pub model: Option<&'a Model>,
+}
+
+type Run = fn(&Input<'_>, &Settings<'_>, &mut Selection<'_>);
+
+/// A way to choose units.
+#[derive(Debug)]
+pub struct Method {
+    /// Its name.
+    pub name: &'static str,
+    /// What it keeps, in a line.
+    pub about: &'static str,
+    /// Where it is from.
+    pub paper: &'static str,
+    /// Whether it can choose words. All can choose sentences and paragraphs.
+    pub takes_words: bool,
+    /// Whether a query changes what it keeps.
+    pub uses_query: bool,
+    /// Whether it sees the reference summary.
+    pub needs_reference: bool,
+    /// The most units that it takes, if its time grows with their square.
+    pub most_units: Option<usize>,
+    run: Run,
+}
+
+impl Method {
+    const fn new(name: &'static str, run: Run, paper: &'static str, about: &'static str) -> Self {
+        Self { name, about, paper, takes_words: false, uses_query: false, needs_reference: false, most_units: None, run }
+    }
+
+    const fn words(self) -> Self {
+        Self { takes_words: true, ..self }
+    }
+
+    const fn query(self) -> Self {
+        Self { uses_query: true, ..self }
+    }
+
+    const fn reference(self) -> Self {
+        Self { needs_reference: true, ..self }
+    }
+
+    const fn quadratic(self) -> Self {
+        Self { most_units: Some(MOST_UNITS), ..self }
+    }
+
+    pub(crate) fn check(&self, input: &Input<'_>) -> Result<(), Error> {
+        match self.most_units {
+            Some(limit) if input.body.len() > limit => Err(Error::TooLong { method: self.name, units: input.body.len(), limit }),
+            _ if self.needs_reference && input.context.references.is_empty() => Err(Error::NoReference(self.name)),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn run(&self, input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
+        (self.run)(input, settings, selection);
+    }
+}
+
+/// Every method. The first is the default.
+#[rustfmt::skip]
+pub static METHODS: &[Method] = &[
+    Method::new("auto", auto::run, "gistr's own", "what a person's summary would most likely say").words().query(),
+    Method::new("lead", lead::run, "Brandow et al. 1995", "the first units that fit, without headings or repeats").words(),
+    Method::new("identity", identity::run, "Liu et al. 2018", "the plain prefix").words(),
+    Method::new("random", random::run, "a baseline", "units at random, by --seed").words(),
+    Method::new("tfidf", tfidf::run, "Liu et al. 2018; Komatsuzaki 2018", "rare words, or those of the query").words().query(),
+    Method::new("bm25", bm25::run, "Robertson et al. 1994", "the best matches for the query").query(),
+    Method::new("textrank", textrank::run, "Mihalcea & Tarau 2004", "PageRank over shared words").quadratic(),
+    Method::new("lexrank", lexrank::run, "Erkan & Radev 2004", "PageRank over tf-idf cosines").quadratic(),
+    Method::new("reduction", reduction::run, "sumy", "the most words shared with all other units").quadratic(),
+    Method::new("sumbasic", sumbasic::run, "Nenkova & Vanderwende 2005", "frequent words, discounted once used"),
+    Method::new("kl", kl::run, "Haghighi & Vanderwende 2009", "a word distribution close to the input's").quadratic(),
+    Method::new("lsa", lsa::run, "Steinberger & Ježek 2004", "weight in the main latent topics"),
+    Method::new("luhn", luhn::run, "Luhn 1958", "dense clusters of frequent words"),
+    Method::new("edmundson", edmundson::run, "Edmundson 1969", "cue words, key words, title words and place"),
+    Method::new("mmr", mmr::run, "Carbonell & Goldstein 1998", "relevant, and unlike what is kept").query(),
+    Method::new("pacsum", pacsum::run, "Zheng & Lapata 2019", "units that later ones lean on").quadratic(),
+    Method::new("oracle", oracle::run, "Nallapati et al. 2017", "the best ROUGE against the reference").reference(),
+    Method::new("cheating", cheating::run, "Liu et al. 2018", "the best bigram recall of the reference").reference(),
+];

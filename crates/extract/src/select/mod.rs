@@ -1,0 +1,205 @@
+//! Selection under a budget. The promises about budgets, repeats, pins and cuts are all kept here,
+//! so that no method has to.
+
+mod cut;
+mod drive;
+mod ledger;
+mod pins;
+mod selection;
+
+use gistr_text::{Kind, Span};
+use regex::Regex;
+
+pub(crate) use drive::{Gain, ranking, sort_key};
+use ledger::Ledger;
+pub(crate) use selection::Selection;
+use selection::State;
+
+use crate::input::{Granularity, Input};
+use crate::print::{Piece, Printer, Style};
+use crate::{Budget, Error, Method, Settings};
+
+/// A kept span.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pick {
+    /// The index of its document.
+    pub source: usize,
+    /// Its bytes there.
+    pub span: Span,
+    /// What it is.
+    pub kind: Kind,
+    /// The method's score.
+    pub score: f32,
+    /// Its place in the order of picking.
+    pub rank: usize,
+    /// Whether it is only part of its unit.
+    pub is_cut: bool,
+}
+
+/// The result of a selection.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Extract {
+    /// The summary as printed, without a final newline.
+    pub text: String,
+    /// Its spans, in the order of `text`.
+    pub picks: Vec<Pick>,
+    /// The number of sentences that something was kept from.
+    pub sentences: usize,
+    /// What a user should know about the result.
+    pub warnings: Vec<String>,
+}
+
+/// Keeps what `pins` touch, and then what `method` finds best, until `budget` is full.
+pub fn select(
+    input: &Input<'_>,
+    method: &Method,
+    settings: &Settings<'_>,
+    budget: Budget<'_>,
+    style: Style<'_>,
+    pins: &[Regex],
+) -> Result<Extract, Error> {
+    method.check(input)?;
+    let mut selection = Selection::new(input, Ledger::new(Printer { input, style }, budget)?);
+    let (pinned, unmatched) = pins::find(input, pins);
+    selection.pin(&pinned)?;
+    let pinned_steps = selection.steps.len();
+    if !input.units.is_empty() {
+        method.run(input, settings, &mut selection);
+    }
+    selection.fill(pinned_steps)?;
+    let pieces = selection.pieces_or_cut()?;
+
+    let mut extract = selection.extract(&pieces);
+    if !input.units.is_empty() {
+        extract.warnings.extend(unmatched.iter().map(|pattern| format!("--keep '{pattern}' matches nothing")));
+        if pieces.is_empty() {
+            let cause = "nothing fits the budget: words, code blocks, table rows and JSON values are never cut; raise it";
+            extract.warnings.push(cause.to_owned());
+        }
+    }
+    Ok(extract)
+}
+
+impl Selection<'_> {
+    fn pin(&mut self, pinned: &[u32]) -> Result<(), Error> {
+        if pinned.is_empty() {
+            return Ok(());
+        }
+        pinned.iter().for_each(|&unit| self.force(unit));
+        self.ledger.settle()?;
+        match self.ledger.overrun() {
+            Some((measure, limit, needed)) => Err(Error::PinsDoNotFit { measure, needed: needed as usize, limit: limit as usize }),
+            None => Ok(()),
+        }
+    }
+
+    /// Makes the size exact, and spends what is left: on refused units, then on deferred ones, then on repeats.
+    fn fill(&mut self, pinned_steps: usize) -> Result<(), Error> {
+        // A unit can fit on a second try if it closes a gap, or if tokens came to fewer than their prices.
+        const MOST_PASSES: usize = 4;
+        self.trim(pinned_steps)?;
+        for _ in 0..MOST_PASSES {
+            if self.is_closed || !self.add(&self.refused.clone(), false) {
+                break;
+            }
+            self.trim(pinned_steps)?;
+        }
+        let is_unlimited = self.ledger.is_unlimited;
+        let all: std::ops::Range<u32> = 0..self.input.units.len() as u32;
+        let is_new = |selection: &Self, unit: u32| !selection.is_kept(unit) && !selection.is_repeat(unit);
+        let is_body_left_out = all.clone().any(|unit| self.states[unit as usize] != State::Deferred && is_new(self, unit));
+        if !self.is_closed && (is_unlimited || !is_body_left_out) {
+            let rest = self.left_out();
+            self.add(&rest, false);
+            if !rest.iter().any(|&unit| is_new(self, unit)) {
+                self.add(&rest, true);
+            }
+            self.trim(pinned_steps)?;
+        }
+        self.failure.take().map_or(Ok(()), Err)
+    }
+
+    /// What is not kept: the body first, and each part by score.
+    fn left_out(&self) -> Vec<u32> {
+        let mut rest = ranking(&self.scores);
+        rest.retain(|&unit| !self.is_kept(unit) && !self.input.units[unit as usize].is_speaker);
+        rest.sort_by_key(|&unit| !self.input.sentence_of(&self.input.units[unit as usize]).kind.is_body());
+        rest
+    }
+
+    /// Keeps those of `units` that fit. Returns whether any did.
+    fn add(&mut self, units: &[u32], with_repeats: bool) -> bool {
+        let before = self.picks().len();
+        for &unit in units {
+            if !self.is_kept(unit) && self.may_fit(unit) && (with_repeats || !self.is_repeat(unit)) {
+                self.try_keep(unit);
+            }
+        }
+        self.picks().len() > before
+    }
+
+    /// Undoes the last picks until the text as printed fits.
+    fn trim(&mut self, pinned_steps: usize) -> Result<(), Error> {
+        self.ledger.settle()?;
+        while let Some((_, limit, size)) = self.ledger.overrun().filter(|_| self.steps.len() > pinned_steps) {
+            let excess = (size - limit) as usize * self.steps.len() / size as usize;
+            self.steps.truncate(self.steps.len().saturating_sub(excess.max(1)).max(pinned_steps));
+            let mut dropped = Vec::new();
+            self.ledger.truncate(self.steps.last().map_or(0, |&picks| picks as usize), |unit| dropped.push(unit));
+            self.reopen(&dropped, State::Refused);
+            self.refused.extend(dropped.into_iter().filter(|&unit| !self.input.units[unit as usize].is_speaker));
+            self.ledger.settle()?;
+        }
+        Ok(())
+    }
+
+    /// The pieces to print. If none was kept: a cut of the body, or else whatever else fits, or else a cut of that.
+    fn pieces_or_cut(&mut self) -> Result<Vec<Piece>, Error> {
+        let can_cut = self.input.granularity != Granularity::Word;
+        if self.picks().is_empty() {
+            let cut = cut::best_fitting(&self.ledger, self.refused.iter().copied().filter(|_| can_cut))?;
+            if !cut.is_empty() {
+                return Ok(cut);
+            }
+            let rest = self.left_out();
+            self.add(&rest, false);
+            self.trim(0)?;
+            if self.picks().is_empty() && can_cut {
+                return cut::best_fitting(&self.ledger, rest.into_iter());
+            }
+        }
+        Ok(self.ledger.printed_order().into_iter().map(|index| self.ledger.printer.piece(index)).collect())
+    }
+
+    fn extract(&self, pieces: &[Piece]) -> Extract {
+        let input = self.input;
+        let mut picked_at = vec![0u32; input.units.len()];
+        (0..).zip(self.picks()).for_each(|(at, &unit)| picked_at[unit as usize] = at);
+        let mut picks: Vec<Pick> = Vec::with_capacity(pieces.len());
+        let mut touched = vec![false; input.sentences.len()];
+        for (at, piece) in pieces.iter().enumerate() {
+            let sentence = input.sentence_of(&piece.unit);
+            touched[input.sentence_range(&piece.unit)].fill(true);
+            let mut pick = Pick {
+                source: sentence.source as usize,
+                span: piece.unit.span,
+                kind: sentence.kind,
+                score: self.scores[piece.index as usize],
+                rank: picked_at[piece.index as usize] as usize,
+                is_cut: piece.unit.span != input.units[piece.index as usize].span,
+            };
+            let follows_own_speaker = input.granularity == Granularity::Sentence
+                && pieces[..at].last().is_some_and(|last| last.unit.is_speaker && last.unit.sentence == piece.unit.sentence)
+                && pick.span.start == input.units[piece.index as usize].span.start;
+            if let Some(speaker) = picks.pop_if(|_| follows_own_speaker) {
+                pick.span.start = speaker.span.start;
+            }
+            picks.push(pick);
+        }
+        let mut by_rank: Vec<&mut Pick> = picks.iter_mut().collect();
+        by_rank.sort_by_key(|pick| pick.rank);
+        by_rank.into_iter().enumerate().for_each(|(rank, pick)| pick.rank = rank);
+        let sentences = touched.iter().filter(|&&is_touched| is_touched).count();
+        Extract { text: self.ledger.printer.print(pieces.iter().copied()), picks, sentences, warnings: Vec::new() }
+    }
+}

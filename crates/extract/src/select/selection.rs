@@ -1,0 +1,208 @@
+//! What a method sees of the budget: it offers units, best first, and is told which were kept.
+
+use gistr_text::{fold, stable_hash};
+use rustc_hash::FxHashSet;
+
+use super::ledger::{Ledger, Mark};
+use crate::Error;
+use crate::budget::Measure;
+use crate::input::{Granularity, Input, NONE};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    /// Not offered yet.
+    Open,
+    /// Offered, and it did not fit.
+    Refused,
+    /// Not worth keeping while any of the body is left out.
+    Deferred,
+    /// A word of a sentence that repeats an earlier one.
+    Repeat,
+    Kept,
+}
+
+pub(crate) struct Selection<'a> {
+    pub(super) input: &'a Input<'a>,
+    pub(super) ledger: Ledger<'a>,
+    pub(super) states: Vec<State>,
+    pub(super) scores: Vec<f32>,
+    /// The units that did not fit, best first.
+    pub(super) refused: Vec<u32>,
+    /// The number of picks after each offer that was taken, so that none is undone by half.
+    pub(super) steps: Vec<u32>,
+    kept_texts: FxHashSet<u64>,
+    /// Whether the method has said all that may be kept, so that nothing is added after it.
+    pub(super) is_closed: bool,
+    /// The tokenizer's first failure. Methods need not handle it, since every later offer is refused.
+    pub(super) failure: Option<Error>,
+}
+
+/// A state of a selection, for a method that tries more than one plan.
+#[derive(Clone, Copy)]
+pub(crate) struct Checkpoint {
+    mark: Mark,
+    refused: usize,
+    steps: usize,
+}
+
+/// The same for texts that differ only in case and white space.
+pub(super) fn text_key(text: &str) -> u64 {
+    if text.is_ascii() {
+        stable_hash(text.bytes().filter(|&byte| !char::from(byte).is_whitespace()).map(|byte| byte.to_ascii_lowercase()))
+    } else {
+        stable_hash(fold(text).split_whitespace().flat_map(str::bytes))
+    }
+}
+
+impl<'a> Selection<'a> {
+    pub(super) fn new(input: &'a Input<'a>, ledger: Ledger<'a>) -> Self {
+        let mut states = vec![State::Deferred; input.units.len()];
+        input.body.iter().for_each(|&unit| states[unit as usize] = State::Open);
+        if input.granularity == Granularity::Word {
+            let mut seen = FxHashSet::default();
+            let is_repeat: Vec<bool> = (input.sentences.iter())
+                .map(|s| !seen.insert((s.kind.is_body(), text_key(input.document_of(s).slice(s.span)))))
+                .collect();
+            let repeats = states.iter_mut().zip(&input.units).filter(|(_, unit)| is_repeat[unit.sentence as usize]);
+            repeats.for_each(|(state, _)| *state = State::Repeat);
+        }
+        let scores = vec![0.0; input.units.len()];
+        let (refused, steps, kept_texts) = Default::default();
+        Self { input, ledger, states, scores, refused, steps, kept_texts, is_closed: false, failure: None }
+    }
+
+    /// Keeps `unit`, and what it depends on, if they fit and it is no repeat.
+    pub fn offer(&mut self, unit: u32, score: f32) -> bool {
+        self.scores[unit as usize] = score;
+        if self.states[unit as usize] != State::Open {
+            return false;
+        }
+        let is_kept = self.ledger.may_fit(unit) && !self.is_repeat(unit) && self.try_keep(unit);
+        if !is_kept {
+            self.states[unit as usize] = State::Refused;
+            self.refused.push(unit);
+        }
+        is_kept
+    }
+
+    /// Holds `unit` back until all that is worth more has been kept.
+    pub fn defer(&mut self, unit: u32) {
+        if self.states[unit as usize] == State::Open {
+            self.states[unit as usize] = State::Deferred;
+        }
+    }
+
+    /// Keeps every unit in order, headings and repeats too, up to the first that does not fit.
+    pub fn take_prefix(&mut self, score: impl Fn(u32) -> f32) {
+        self.is_closed = true;
+        for (index, _) in (0..).zip(&self.input.units).filter(|(_, unit)| !unit.is_speaker) {
+            self.scores[index as usize] = score(index);
+            if !self.is_kept(index) && !self.try_keep(index) {
+                return self.refused.push(index);
+            }
+        }
+    }
+
+    pub fn is_open(&self, unit: u32) -> bool {
+        self.states[unit as usize] == State::Open
+    }
+
+    pub fn is_kept(&self, unit: u32) -> bool {
+        self.states[unit as usize] == State::Kept
+    }
+
+    /// The kept units in the order of picking. Before a method's first offer, the pinned ones.
+    pub fn picks(&self) -> &[u32] {
+        &self.ledger.picks
+    }
+
+    /// False if `unit` is sure to be refused, so that a method can skip the work of scoring it.
+    pub fn may_fit(&self, unit: u32) -> bool {
+        self.ledger.may_fit(unit)
+    }
+
+    /// The share of the budget that `unit` takes, if the budget limits length.
+    pub fn share(&self, unit: u32) -> Option<f32> {
+        self.ledger.share(unit)
+    }
+
+    /// How many units the budget holds, if it counts them.
+    pub fn slots(&self) -> Option<usize> {
+        let counted = if self.input.granularity == Granularity::Paragraph { Measure::Paragraphs } else { Measure::Sentences };
+        let limit = self.ledger.budget.limits().find(|(measure, _)| *measure == counted);
+        limit.filter(|_| !self.ledger.is_unlimited).map(|(_, limit)| limit as usize)
+    }
+
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { mark: self.ledger.mark(), refused: self.refused.len(), steps: self.steps.len() }
+    }
+
+    /// Undoes every offer since `checkpoint`.
+    pub fn rewind(&mut self, checkpoint: Checkpoint) {
+        let mut dropped: Vec<u32> = self.refused.split_off(checkpoint.refused);
+        self.ledger.rewind(checkpoint.mark, |unit| dropped.push(unit));
+        self.steps.truncate(checkpoint.steps);
+        self.reopen(&dropped, State::Open);
+    }
+
+    pub(super) fn reopen(&mut self, dropped: &[u32], state: State) {
+        for &unit in dropped {
+            self.states[unit as usize] = if self.input.units[unit as usize].is_speaker { State::Deferred } else { state };
+        }
+        self.kept_texts = self.ledger.picks.iter().filter_map(|&unit| self.key(unit)).collect();
+    }
+
+    fn key(&self, unit: u32) -> Option<u64> {
+        let unit = &self.input.units[unit as usize];
+        let sentence = self.input.sentence_of(unit);
+        match self.input.granularity {
+            Granularity::Sentence if !unit.is_speaker => Some(text_key(self.input.document_of(sentence).slice(sentence.span))),
+            Granularity::Paragraph => Some(text_key(self.input.text_of(unit))),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_repeat(&self, unit: u32) -> bool {
+        self.states[unit as usize] == State::Repeat
+            || !self.kept_texts.is_empty() && self.key(unit).is_some_and(|key| self.kept_texts.contains(&key))
+    }
+
+    /// Keeps `unit` and what it depends on, if they all fit.
+    pub(super) fn try_keep(&mut self, unit: u32) -> bool {
+        let mark = self.ledger.mark();
+        let chain = self.push_with_dependencies(unit);
+        if self.failure.is_some() || self.ledger.overrun().is_some() {
+            self.ledger.rewind(mark, |_| {});
+            return false;
+        }
+        self.commit(unit, chain);
+        true
+    }
+
+    /// Keeps `unit` and what it depends on, whether they fit or not.
+    pub(super) fn force(&mut self, unit: u32) {
+        let chain = self.push_with_dependencies(unit);
+        self.commit(unit, chain);
+    }
+
+    /// Returns the number of units pushed.
+    fn push_with_dependencies(&mut self, unit: u32) -> usize {
+        let requires = |unit: &u32| Some(self.input.units[*unit as usize].requires).filter(|&required| required != NONE);
+        let chain: Vec<u32> = std::iter::successors(Some(unit), requires).take_while(|&unit| !self.is_kept(unit)).collect();
+        if let Err(error) = chain.iter().rev().try_for_each(|&unit| self.ledger.push(unit)) {
+            self.failure.get_or_insert(error);
+            return 0;
+        }
+        chain.len()
+    }
+
+    fn commit(&mut self, unit: u32, pushed: usize) {
+        let picks = &self.ledger.picks;
+        for &kept in &picks[picks.len() - pushed..] {
+            self.states[kept as usize] = State::Kept;
+            self.scores[kept as usize] = self.scores[unit as usize];
+        }
+        self.steps.push(picks.len() as u32);
+        self.kept_texts.extend(self.key(unit));
+    }
+}

@@ -1,0 +1,54 @@
+//! Finds a text's blocks: lines get roles, wrapped lines are joined, and labels that depend on
+//! neighbouring blocks come last.
+
+mod labels;
+mod lines;
+mod markdown;
+mod roles;
+mod speakers;
+mod wrap;
+
+pub(crate) use roles::list_marker_length;
+
+use crate::{Block, Kind, Layout, Region, Span};
+
+pub(crate) fn find(text: &str, layout: &Layout) -> Vec<Block> {
+    let mut blocks = match layout {
+        Layout::Regions(regions) => from_regions(text, regions),
+        Layout::Plain | Layout::Markdown => {
+            let is_markdown = *layout == Layout::Markdown;
+            let mut lines = lines::split(text);
+            if is_markdown {
+                markdown::assign(text, &mut lines);
+            }
+            roles::assign(text, &mut lines, is_markdown);
+            wrap::join(text, &lines, is_markdown)
+        }
+    };
+    speakers::label(text, &mut blocks);
+    if *layout == Layout::Plain {
+        labels::bare_headings(text, &mut blocks);
+    }
+    labels::apparatus(text, &mut blocks);
+    blocks
+}
+
+/// Text that the regions leave out or get wrong is still put in a block.
+fn from_regions(text: &str, regions: &[Region]) -> Vec<Block> {
+    let mut blocks = Vec::with_capacity(regions.len());
+    let mut done = 0;
+    let mut add_up_to = |end: usize, kind: Kind| {
+        let end = text.floor_char_boundary(end).max(done);
+        let span = Span::trimmed(text, done..end);
+        if !span.is_empty() {
+            blocks.push(Block { span, kind, speaker: None, continues: false });
+        }
+        done = end;
+    };
+    for region in regions {
+        add_up_to(region.range.start, Kind::Prose);
+        add_up_to(region.range.end, region.kind);
+    }
+    add_up_to(text.len(), Kind::Prose);
+    blocks
+}

@@ -1,0 +1,188 @@
+//! The roles that lines show by their own shape: code, headings, rules, tables, logs, lists and turns.
+
+use super::lines::{Line, Role, claim};
+use super::speakers;
+use crate::chars::ends_sentence;
+use crate::{Kind, inline};
+
+/// Gives a role to each open line that has one. Markdown's parser has already found what its grammar marks.
+pub(super) fn assign(text: &str, lines: &mut [Line], is_markdown: bool) {
+    if !is_markdown {
+        fenced_code(text, lines);
+    }
+    json_values(text, lines);
+    let is_dialogue = speakers::is_dialogue(lines.iter().map(|line| line.of(text)));
+    for stanza in lines.chunk_by_mut(|_, next| !next.follows_blank) {
+        let log_lines = stanza.iter().filter(|line| is_log_entry(line.of(text))).count();
+        let is_log = log_lines * 3 > stanza.len() && (log_lines > 1 || stanza.len() == 1);
+        for index in 0..stanza.len() {
+            if stanza[index].role != Role::Open {
+                continue;
+            }
+            let line = stanza[index].of(text);
+            let kind = if is_rule(line) {
+                if let Some(title) = underlined(text, stanza, index) {
+                    claim(&mut stanza[title..=index], Kind::Heading);
+                    continue;
+                }
+                Kind::Markup
+            } else if is_dialogue && speakers::name_length(line).is_some() {
+                Kind::Turn
+            } else if is_log {
+                Kind::Log
+            } else if !is_markdown && is_marked_heading(line) || is_markdown && stanza.len() == 1 && is_bold(line) {
+                Kind::Heading
+            } else if is_table_row(text, stanza, index) {
+                Kind::TableRow
+            } else if is_list_item(text, stanza, index) {
+                Kind::ListItem
+            } else {
+                continue;
+            };
+            stanza[index].role = Role::Starts(kind);
+        }
+    }
+}
+
+fn fenced_code(text: &str, lines: &mut [Line]) {
+    let mut open: Option<(usize, &str)> = None;
+    for index in 0..lines.len() {
+        let line = lines[index].of(text);
+        let fence = &line[..line.len() - line.trim_start_matches('`').len()];
+        match open {
+            Some((first, opener)) if fence == line && fence.len() >= opener.len() => {
+                claim(&mut lines[first..=index], Kind::Code);
+                open = None;
+            }
+            None if fence.len() >= 3 && !line[fence.len()..].contains('`') => open = Some((index, fence)),
+            _ => {}
+        }
+    }
+}
+
+fn json_values(text: &str, lines: &mut [Line]) {
+    let mut read_up_to = 0;
+    for index in 0..lines.len() {
+        let start = lines[index].span.start as usize;
+        if start < read_up_to || lines[index].role != Role::Open || !text[start..].starts_with(['{', '[']) {
+            continue;
+        }
+        let parsed = inline::json_length(&text[start..]);
+        read_up_to = start + parsed.unwrap_or_else(|read| read);
+        let count = lines[index..].partition_point(|line| (line.span.start as usize) < read_up_to);
+        // A lone "[3]" is a note mark.
+        if parsed.is_ok_and(|length| length > 5) && lines[index + count - 1].span.end as usize == read_up_to {
+            claim(&mut lines[index..index + count], Kind::Code);
+        }
+    }
+}
+
+fn is_rule(line: &str) -> bool {
+    line.len() >= 3 && line.bytes().all(|byte| b"-=_*~+|: ".contains(&byte))
+}
+
+/// The line that the rule at `index` makes a heading of.
+fn underlined(text: &str, stanza: &[Line], index: usize) -> Option<usize> {
+    let is_underline = stanza[index].of(text).bytes().all(|byte| b"-=~".contains(&byte));
+    let title = stanza.first().filter(|line| index == 1 && line.role == Role::Open)?.of(text);
+    (is_underline && title.len() <= 120 && !title.ends_with('.')).then_some(0)
+}
+
+/// `## Title`, or a wiki's `== Title`.
+fn is_marked_heading(line: &str) -> bool {
+    let title = line.trim_start_matches('#');
+    let (title, fewest) = if title.len() < line.len() { (title, 1) } else { (line.trim_start_matches('='), 2) };
+    (fewest..=6).contains(&(line.len() - title.len())) && title.starts_with(' ') && title.len() <= 160
+}
+
+fn is_bold(line: &str) -> bool {
+    let inside = line.strip_prefix("**").and_then(|rest| rest.strip_suffix("**"));
+    inside.is_some_and(|title| title.len() <= 80 && !title.contains("**") && !ends_sentence(title))
+}
+
+fn is_table_row(text: &str, stanza: &[Line], index: usize) -> bool {
+    let line = stanza[index].of(text);
+    if line.len() > 2 && line.starts_with('|') && line.ends_with('|') {
+        return true;
+    }
+    let neighbours = || [index.wrapping_sub(1), index + 1].into_iter().filter_map(|at| stanza.get(at));
+    let has_shape = |shape: fn(&str) -> usize| {
+        let own = shape(line);
+        own > 0 && neighbours().any(|other| shape(other.of(text)) == own)
+    };
+    stanza.len() > 1
+        && list_marker_length(line).is_none()
+        && (has_shape(|line| memchr::memchr2_iter(b'|', b'\t', line.as_bytes()).count())
+            || has_shape(aligned_gaps)
+            || has_shape(packed_commas))
+}
+
+/// Runs of spaces that set columns apart, as opposed to the two after a full stop.
+fn aligned_gaps(line: &str) -> usize {
+    let is_gap = |&(at, _): &(usize, &str)| !line[..at].ends_with([' ', '.', '!', '?', ':', '"', ')']);
+    let is_wide = line.contains("   ");
+    let gaps = line.match_indices("  ").filter(is_gap).count();
+    if is_wide && gaps * 3 >= line.split_ascii_whitespace().count().saturating_sub(3) { gaps } else { 0 }
+}
+
+/// The separators of a line of CSV.
+fn packed_commas(line: &str) -> usize {
+    let bytes = line.as_bytes();
+    let commas = || memchr::memchr2_iter(b',', b';', bytes);
+    let packed = commas().filter(|&at| bytes.get(at + 1) != Some(&b' ')).count();
+    if packed >= 2 && packed * 8 > line.split_ascii_whitespace().count() && packed == commas().count() { packed } else { 0 }
+}
+
+fn is_list_item(text: &str, stanza: &[Line], index: usize) -> bool {
+    let has_marker = |line: &Line| list_marker_length(line.of(text)).is_some();
+    // A wrap can put a dash or a sentence's last number at the start of a line.
+    let is_mid_sentence = || {
+        index.checked_sub(1).map(|before| &stanza[before]).is_some_and(|before| {
+            before.role == Role::Open && before.of(text).len() > 40 && before.of(text).ends_with(char::is_alphanumeric)
+        })
+    };
+    let nearby = || stanza[index.saturating_sub(8)..stanza.len().min(index + 8)].iter();
+    has_marker(&stanza[index]) && (!is_mid_sentence() || nearby().filter(|line| has_marker(line)).count() > 1)
+}
+
+/// The length of the bullet or number that `line` starts with.
+pub(crate) fn list_marker_length(line: &str) -> Option<usize> {
+    let length = line.char_indices().take(9).find(|(_, c)| c.is_whitespace())?.0;
+    let marker = &line[..length];
+    let is_number = |label: &str| {
+        label.split('.').all(|part| (1..=3).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit()))
+    };
+    let is_letter = |label: &str| {
+        label.len() == 1 && label.bytes().all(|byte| byte.is_ascii_lowercase())
+            || (2..=4).contains(&label.len()) && label.bytes().all(|byte| b"ivx".contains(&byte))
+    };
+    let is_marker = matches!(marker, "-" | "*" | "+" | "•" | "◦" | "▪" | "‣" | "●" | "○" | "■" | "·" | "–")
+        || marker.strip_suffix(['.', ')']).map(|label| label.trim_start_matches('(')).is_some_and(|label| {
+            is_number(label) || is_letter(label)
+        });
+    is_marker.then_some(length)
+}
+
+/// Whether `line` starts with a date and time, a time with seconds, an address or a level.
+fn is_log_entry(line: &str) -> bool {
+    let head = line.trim_start_matches('[').as_bytes();
+    let fits = |head: &[u8], pattern: &[u8]| {
+        head.len() >= pattern.len()
+            && pattern.iter().zip(head).all(|(&wanted, byte)| match wanted {
+                b'9' => byte.is_ascii_digit(),
+                b'?' => true,
+                _ => wanted == *byte,
+            })
+    };
+    let patterns: [&[u8]; 6] =
+        [b"9999?99?99?99:99", b"99?99?9999?99:99", b"99:99:99", b"??? ?9 99:99:99", b"?9999 99:99:99", b"??? ??? ?9 99:99"];
+    let first_word = head.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'.').next().unwrap_or_default();
+    let is_address = first_word.iter().filter(|&&byte| byte == b'.').count() == 3
+        && first_word.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.')
+        && first_word.last() != Some(&b'.');
+    patterns.iter().any(|pattern| fits(head, pattern)) || is_address || is_log_level(first_word)
+}
+
+pub(super) fn is_log_level(word: &[u8]) -> bool {
+    matches!(word, b"TRACE" | b"DEBUG" | b"INFO" | b"WARN" | b"WARNING" | b"ERROR" | b"FATAL" | b"CRITICAL")
+}

@@ -1,0 +1,61 @@
+//! Speaker turns: `Mara: We leave at noon.`
+
+use rustc_hash::FxHashMap;
+
+use super::roles::is_log_level;
+use crate::{Block, Kind, Span};
+
+const LONGEST_NAME: usize = 48;
+
+/// The length of the speaker's name that `line` starts with, its colon and any time before it included.
+pub(super) fn name_length(line: &str) -> Option<usize> {
+    let time = time_length(line);
+    let rest = &line[time..];
+    let head = &rest[..rest.floor_char_boundary(LONGEST_NAME)];
+    let (colon, mark) = head.char_indices().find(|&(_, c)| c == ':' || c == '：')?;
+    let end = rest.len() - rest[colon + mark.len_utf8()..].trim_start_matches('*').len();
+    let name = rest[..colon].trim_matches(['*', '#', '@', ' ']);
+    let is_name_part = |c: char| c.is_alphanumeric() || " .'’-_()#".contains(c) || crate::chars::is_extender(c);
+    let mut words = name.split(' ');
+    let is_name = name.starts_with(char::is_alphabetic)
+        && name.chars().all(is_name_part)
+        && (!name.contains(' ') || words.clone().count() <= 4 && !words.next_back()?.starts_with(char::is_lowercase))
+        && !is_log_level(name.split(' ').next()?.as_bytes());
+    let speech = &rest[end..];
+    let is_set_off = mark == '：' && !speech.starts_with(crate::chars::is_extender) || speech.starts_with([' ', '\t']);
+    (is_name && is_set_off && !speech.trim_start().is_empty()).then_some(time + end)
+}
+
+/// `[10:02] ` or `10:02 `.
+fn time_length(line: &str) -> usize {
+    let Some((time, _)) = line[..line.floor_char_boundary(14)].split_once(' ') else { return 0 };
+    let digits = time.trim_matches(['[', ']', '(', ')']);
+    let is_time = digits.contains(':') && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
+    if is_time { time.len() + 1 } else { 0 }
+}
+
+/// Whether names open enough of `lines` to be speakers, and not the odd "Note:".
+pub(super) fn is_dialogue<'a>(lines: impl Iterator<Item = &'a str>) -> bool {
+    let mut turns: FxHashMap<&str, usize> = FxHashMap::default();
+    let mut total = 0;
+    for line in lines {
+        total += 1;
+        if let Some(length) = name_length(line) {
+            *turns.entry(&line[time_length(line)..length]).or_default() += 1;
+        }
+    }
+    let named: usize = turns.values().sum();
+    let returning = turns.values().filter(|&&count| count > 1).count();
+    turns.len() >= 2 && (named * 2 >= total || returning >= 2 && named * 12 >= total)
+}
+
+/// Finds the speaker of each turn, in blocks that came from a file's own paragraphs too.
+pub(super) fn label(text: &str, blocks: &mut [Block]) {
+    let is_dialogue = is_dialogue(blocks.iter().map(|block| &text[block.span.range()]));
+    for block in blocks.iter_mut().filter(|block| block.kind == Kind::Turn || is_dialogue && block.kind == Kind::Prose) {
+        if let Some(length) = name_length(&text[block.span.range()]) {
+            let start = block.span.start as usize;
+            (block.kind, block.speaker) = (Kind::Turn, Some(Span::new(start..start + length)));
+        }
+    }
+}

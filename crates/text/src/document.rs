@@ -1,0 +1,131 @@
+//! A text with its blocks and sentences.
+
+use std::ops::Range;
+
+use crate::{Anchor, Kind, Language, Layout, Place, blocks, detect, sentences};
+
+/// A range of bytes. Offsets are 32 bits wide because a long text has millions of spans.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    /// The first byte.
+    pub start: u32,
+    /// One past the last byte.
+    pub end: u32,
+}
+
+impl Span {
+    /// The span over `range`, which lies inside a [`Document`].
+    pub fn new(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
+    }
+
+    /// The same bytes, for slicing.
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// `range` of `text` without the white space at either end.
+    pub(crate) fn trimmed(text: &str, range: Range<usize>) -> Self {
+        let rest = text[range.clone()].trim_start();
+        let start = range.end - rest.len();
+        Self::new(start..start + rest.trim_end().len())
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}
+
+/// A stretch of text that no sentence crosses: a paragraph, a list item, a line that keeps its break.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    /// Its bytes, without white space at either end.
+    pub span: Span,
+    /// What it is.
+    pub kind: Kind,
+    /// The name that opens a turn, with its colon.
+    pub speaker: Option<Span>,
+    /// Whether it is a further line of the paragraph before it.
+    pub continues: bool,
+}
+
+/// A sentence, with its list marker or speaker. A heading, table row, log line or code block is one sentence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sentence {
+    /// Its bytes, without white space at either end.
+    pub span: Span,
+    /// The index of its block.
+    pub block: u32,
+}
+
+/// The text does not fit 32-bit offsets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the text is over 4 GiB, the most that one document can hold; split it into several files")]
+pub struct TooLarge;
+
+/// A segmented text. Every character but white space and a byte-order mark is in exactly one sentence.
+#[derive(Clone, Debug)]
+pub struct Document {
+    text: String,
+    language: Language,
+    language_is_certain: bool,
+    blocks: Vec<Block>,
+    sentences: Vec<Sentence>,
+    anchors: Vec<Anchor>,
+}
+
+impl Document {
+    /// Segments `text`, detecting its language unless one is given.
+    pub fn new(text: String, layout: &Layout, language: Option<Language>) -> Result<Self, TooLarge> {
+        u32::try_from(text.len()).map_err(|_| TooLarge)?;
+        let (language, language_is_certain) = language.map_or_else(|| detect::detect(&text), |given| (given, true));
+        let blocks = blocks::find(&text, layout);
+        let mut sentences = Vec::with_capacity(blocks.len().max(text.len() / 128));
+        for (index, block) in blocks.iter().enumerate() {
+            sentences::split(&text, block, language, |span| sentences.push(Sentence { span, block: index as u32 }));
+        }
+        Ok(Self { text, language, language_is_certain, blocks, sentences, anchors: Vec::new() })
+    }
+
+    /// Adds the pages or times of the original file, in order of offset.
+    #[must_use]
+    pub fn with_anchors(self, anchors: Vec<Anchor>) -> Self {
+        Self { anchors, ..self }
+    }
+
+    /// The whole text.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The text of `span`.
+    pub fn slice(&self, span: Span) -> &str {
+        &self.text[span.range()]
+    }
+
+    /// The language given or detected.
+    pub fn language(&self) -> Language {
+        self.language
+    }
+
+    /// False if the text was too short or too mixed for its language to be more than a guess.
+    pub fn language_is_certain(&self) -> bool {
+        self.language_is_certain
+    }
+
+    /// Its blocks, in order.
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    /// Its sentences, in order.
+    pub fn sentences(&self) -> &[Sentence] {
+        &self.sentences
+    }
+
+    /// The page or time at a byte offset.
+    pub fn place(&self, offset: usize) -> Option<Place> {
+        let after = self.anchors.partition_point(|anchor| anchor.offset <= offset);
+        self.anchors.get(after.saturating_sub(1)).map(|anchor| anchor.place)
+    }
+}

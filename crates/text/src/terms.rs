@@ -1,0 +1,164 @@
+//! Terms: the folded, stemmed words that methods count.
+//!
+//! A term is named by a hash of its stem, so nothing is allocated for a word. Trained models index
+//! their tables by that hash, so it must never change.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use unicode_normalization::UnicodeNormalization;
+
+use crate::Language;
+use crate::chars::{is_extender, is_unspaced};
+use crate::language::Lexicon;
+use crate::words::each_dictionary_word;
+
+/// One occurrence of a term.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Term {
+    /// Its bytes in the scanned text.
+    pub range: Range<usize>,
+    /// The [`stable_hash`] of its stem, less the lowest bit.
+    pub key: u64,
+    /// Whether it is a function word.
+    pub is_stop_word: bool,
+}
+
+/// `text` in lower case and in one form for each character, so that equal words compare equal.
+pub fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    let kept = text.nfkc().filter(|c| !matches!(c, '\u{AD}' | '\u{200B}' | '\u{FEFF}'));
+    kept.map(|c| if c == 'İ' { 'i' } else if c == '’' { '\'' } else { c }).collect::<String>().to_lowercase()
+}
+
+const FNV_OFFSET: u64 = 0xCBF2_9CE4_8422_2325;
+
+fn fnv_step(hash: u64, byte: u8) -> u64 {
+    (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01B3)
+}
+
+fn mix(hash: u64) -> u64 {
+    let hash = (hash ^ (hash >> 32)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    hash ^ (hash >> 29)
+}
+
+/// A hash that is the same in every release and on every machine: FNV-1a, mixed once more.
+pub fn stable_hash(bytes: impl IntoIterator<Item = u8>) -> u64 {
+    mix(bytes.into_iter().fold(FNV_OFFSET, fnv_step))
+}
+
+/// The lower case of each ASCII letter and digit, and 0 for every other byte.
+const LOWER: [u8; 256] = {
+    let mut table = [0; 256];
+    let mut byte = 0u8;
+    while byte < 128 {
+        if byte.is_ascii_alphanumeric() {
+            table[byte as usize] = byte.to_ascii_lowercase();
+        }
+        byte += 1;
+    }
+    table
+};
+
+const CACHE_SLOTS: usize = 1 << 17;
+
+thread_local! {
+    /// Stemming costs more than all the rest, and a corpus repeats its words. Each slot has the hash
+    /// of a word and its language, and the word's key with the stop-word flag in the lowest bit.
+    static STEMS: RefCell<Vec<[u64; 2]>> = RefCell::new(vec![[0; 2]; CACHE_SLOTS]);
+}
+
+/// Calls `found` with each term of `text`: each run of letters and digits, or dictionary word.
+/// `found` must not scan in turn.
+pub fn scan_terms(text: &str, language: Language, mut found: impl FnMut(Term)) {
+    let lexicon = language.lexicon();
+    let seed = language.code().bytes().fold(FNV_OFFSET, |hash, byte| mix(fnv_step(hash, byte)));
+    let bytes = text.as_bytes();
+    STEMS.with_borrow_mut(|cache| {
+        let mut emit = |range: Range<usize>, hash: u64| {
+            let slot = &mut cache[mix(hash) as usize % CACHE_SLOTS];
+            if slot[0] != hash {
+                *slot = [hash, key_and_flag(&text[range.clone()], lexicon)];
+            }
+            found(Term { range, key: slot[1] & !1, is_stop_word: slot[1] & 1 == 1 });
+        };
+        let mut at = 0;
+        while let Some(&first) = bytes.get(at) {
+            if first.is_ascii() && LOWER[first as usize] == 0 {
+                at += 1;
+                continue;
+            }
+            let (start, mut hash) = (at, seed);
+            while let Some(lower @ 1..) = bytes.get(at).map(|&byte| LOWER[byte as usize]) {
+                hash = fnv_step(hash, lower);
+                at += 1;
+            }
+            if bytes.get(at).is_none_or(u8::is_ascii) {
+                emit(start..at, hash);
+                continue;
+            }
+            let hash_of = |range: Range<usize>| bytes[range].iter().fold(seed, |h, b| fnv_step(h, b.to_ascii_lowercase()));
+            let run_of = |class: fn(char) -> bool| text.len() - text[start..].trim_start_matches(class).len();
+            let Some(first) = text[start..].chars().next() else { break };
+            if !first.is_alphanumeric() {
+                at = start + first.len_utf8();
+            } else if is_unspaced(first) {
+                at = run_of(|c| is_unspaced(c) && c.is_alphanumeric() || is_extender(c));
+                each_dictionary_word(&text[start..at], |word| {
+                    emit(start + word.start..start + word.end, hash_of(start + word.start..start + word.end));
+                });
+            } else {
+                at = run_of(|c| c.is_alphanumeric() && !is_unspaced(c) || is_extender(c) || c == '\u{AD}');
+                emit(start..at, hash_of(start..at));
+            }
+        }
+    });
+}
+
+#[cold]
+fn key_and_flag(word: &str, lexicon: &Lexicon) -> u64 {
+    const LONGEST_STEMMED: usize = 64;
+    let word = fold(word);
+    let is_stop_word = lexicon.stop_words.contains(&word);
+    // A function word stays apart from the content words that share its stem: "will" and "willing".
+    let key = match &lexicon.stemmer {
+        _ if is_stop_word => stable_hash(word.bytes().chain([0])),
+        Some(stemmer) if word.len() <= LONGEST_STEMMED => stable_hash(stemmer.stem(&word).bytes()),
+        _ => stable_hash(word.bytes()),
+    };
+    key & !1 | u64::from(is_stop_word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn keys(text: &str, language: &str) -> Vec<u64> {
+        let mut keys = Vec::new();
+        scan_terms(text, language.parse().unwrap(), |term| keys.push(term.key));
+        keys
+    }
+
+    #[test]
+    fn case_endings_and_composition_do_not_matter() {
+        assert_eq!(keys("Ferries “sailed”", "en"), keys("ferry, SAILING", "en"));
+        assert_eq!(keys("Häuser", "de"), keys("Ha\u{308}usern", "de"));
+        assert_eq!(keys("ﬁnal", "en"), keys("final", "en"));
+        assert_ne!(keys("ferry", "en"), keys("fern", "en"));
+    }
+
+    #[test]
+    fn a_word_is_stemmed_by_its_own_language_whatever_came_before() {
+        assert_ne!(keys("sailing", "en"), keys("sailing", "vi"));
+    }
+
+    #[test]
+    fn function_words_are_flagged() {
+        let text = "The dam 水温 held";
+        let mut terms = Vec::new();
+        scan_terms(text, Language::ENGLISH, |term| terms.push((&text[term.range], term.is_stop_word)));
+        assert_eq!(terms, [("The", true), ("dam", false), ("水温", false), ("held", false)]);
+    }
+}

@@ -1,0 +1,14 @@
+//! The word lists in `data/`: a key and its words on each line, `#` starting a comment line.
+
+/// Each line's key and words.
+pub(crate) fn entries(list: &'static str) -> impl Iterator<Item = (&'static str, impl Iterator<Item = &'static str>)> {
+    list.lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
+        let mut words = line.split_whitespace();
+        Some((words.next()?, words))
+    })
+}
+
+/// The words of every line whose key is `key`.
+pub(crate) fn words(list: &'static str, key: &str) -> impl Iterator<Item = &'static str> {
+    entries(list).filter(move |(name, _)| *name == key).flat_map(|(_, words)| words)
+}
