@@ -1,0 +1,122 @@
+//! Scores a candidate against its references.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{Config, Limit, Metric, lcs, overlap, tokenize};
+
+/// Goes up whenever a change to this crate moves any score.
+const SCORING_VERSION: u32 = 1;
+
+/// One metric's result. Each part is from 0 to 1, and 0 where a text has no units.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Score {
+    /// The share of the candidate's units that are in the reference.
+    pub precision: f64,
+    /// The share of the reference's units that are in the candidate.
+    pub recall: f64,
+    /// The harmonic mean of the two.
+    pub f1: f64,
+}
+
+impl Score {
+    pub(crate) fn from_counts(hits: usize, candidate_units: usize, reference_units: usize) -> Self {
+        if hits == 0 {
+            return Self::default();
+        }
+        let precision = hits as f64 / candidate_units as f64;
+        let recall = hits as f64 / reference_units as f64;
+        Self { precision, recall, f1: 2.0 * precision * recall / (precision + recall) }
+    }
+}
+
+/// A reusable scorer, which threads can share.
+#[derive(Clone, Debug, Default)]
+pub struct Scorer {
+    config: Config,
+}
+
+/// A text as token numbers, whole and by line.
+struct Text {
+    tokens: Vec<u32>,
+    lines: Vec<Vec<u32>>,
+}
+
+impl Scorer {
+    /// A scorer with these settings.
+    pub fn new(config: Config) -> Self {
+        Self { config }
+    }
+
+    /// The metrics, in the order of [`score`](Self::score)'s results.
+    pub fn metrics(&self) -> &[Metric] {
+        &self.config.metrics
+    }
+
+    /// One score for each metric, from the reference with the best F1 on that metric (the first, on a tie).
+    /// Without references, every score is zero.
+    pub fn score(&self, candidate: &str, references: &[impl AsRef<str>]) -> Vec<Score> {
+        let mut vocabulary = FxHashMap::default();
+        let candidate = self.number(&self.limited(candidate), &mut vocabulary);
+        let mut best = vec![Score::default(); self.config.metrics.len()];
+        for reference in references {
+            let reference = self.number(reference.as_ref(), &mut vocabulary);
+            for (best, metric) in best.iter_mut().zip(&self.config.metrics) {
+                let score = match *metric {
+                    Metric::N(n) => overlap::ngrams(&candidate.tokens, &reference.tokens, n),
+                    Metric::Su4 => overlap::skip_bigrams_and_unigrams(&candidate.tokens, &reference.tokens),
+                    Metric::L => lcs::whole_text(&candidate.tokens, &reference.tokens),
+                    Metric::Lsum => lcs::union_of_lines(&candidate.lines, &reference.lines),
+                };
+                if score.f1 > best.f1 {
+                    *best = score;
+                }
+            }
+        }
+        best
+    }
+
+    /// The settings in one line. Scores compare only where their signatures are equal.
+    pub fn signature(&self) -> String {
+        let tokenizer = if self.config.ascii { "ascii" } else { "unicode" };
+        let stem = if self.config.stem { "porter" } else { "no" };
+        let limit = match self.config.limit {
+            None => "no".to_owned(),
+            Some(Limit::Bytes(bytes)) => format!("{bytes}b"),
+            Some(Limit::Words(words)) => format!("{words}w"),
+        };
+        format!("gistr-rouge:{SCORING_VERSION}|tok:{tokenizer}|stem:{stem}|limit:{limit}|refs:best-f1")
+    }
+
+    /// The tokens that a text is scored on, stemmed if so configured. The limit does not apply.
+    pub fn tokens(&self, text: &str) -> Vec<String> {
+        tokenize::tokens(text, &self.config)
+    }
+
+    fn limited<'a>(&self, candidate: &'a str) -> Cow<'a, str> {
+        match self.config.limit {
+            None => candidate.into(),
+            // Decomposed accents take more bytes, and must not cost the candidate any words.
+            Some(limit @ Limit::Bytes(_)) if !self.config.ascii => {
+                limit.cut(&candidate.nfc().collect::<String>()).to_owned().into()
+            }
+            Some(limit) => limit.cut(candidate).into(),
+        }
+    }
+
+    fn number(&self, text: &str, vocabulary: &mut FxHashMap<String, u32>) -> Text {
+        let mut number_of = |token| {
+            let next = vocabulary.len() as u32;
+            *vocabulary.entry(token).or_insert(next)
+        };
+        let lines: Vec<Vec<u32>> = text
+            .split('\n')
+            .map(|line| self.tokens(line).into_iter().map(&mut number_of).collect::<Vec<_>>())
+            .filter(|line| !line.is_empty())
+            .collect();
+        Text { tokens: lines.concat(), lines }
+    }
+}
