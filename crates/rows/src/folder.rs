@@ -1,0 +1,78 @@
+//! The files of a folder.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::Error;
+use crate::write::is_work_file;
+
+/// The files in and below `dir`, sorted by name within each folder.
+///
+/// Left out are hidden files, whatever a `.gitignore` or `.ignore` names (in a git repository or not),
+/// links to folders, pipes and devices, and the work files of an unfinished [`Writer`](crate::Writer).
+/// A folder that cannot be listed is an error in its place, and the walk goes on.
+pub fn files_under(dir: impl AsRef<Path>) -> impl Iterator<Item = Result<PathBuf, Error>> + Send {
+    walk(dir.as_ref())
+}
+
+/// [`files_under`], with a result that does not borrow from its argument.
+pub(crate) fn walk(dir: &Path) -> impl Iterator<Item = Result<PathBuf, Error>> + Send + use<> {
+    let root = dir.to_owned();
+    ignore::WalkBuilder::new(dir)
+        .require_git(false)
+        // One user's git settings must not change what a folder holds.
+        .git_global(false)
+        .sort_by_file_name(Ord::cmp)
+        .build()
+        .filter_map(move |entry| match entry {
+            Ok(entry) => {
+                // A dangling link stays in, so that reading it reports it.
+                let is_file = entry.file_type().is_some_and(|kind| kind.is_file())
+                    || (entry.path_is_symlink()
+                        && entry.path().metadata().map_or(true, |target| target.is_file()));
+                (is_file && !is_work_file(entry.path())).then(|| Ok(entry.into_path()))
+            }
+            // A pattern that does not parse is skipped, as git skips it.
+            Err(error) => {
+                let cause = io::Error::from(error.io_error()?.kind());
+                Some(Err(Error::reading(path_of(&error).unwrap_or(&root))(cause)))
+            }
+        })
+}
+
+fn path_of(error: &ignore::Error) -> Option<&Path> {
+    match error {
+        ignore::Error::WithPath { path, .. } => Some(path),
+        ignore::Error::WithDepth { err, .. } => path_of(err),
+        _ => None,
+    }
+}
+
+/// The path of `file` from `dir`, with `/` between its parts on every system.
+pub(crate) fn relative_name(dir: &Path, file: &Path) -> String {
+    let parts = file.strip_prefix(dir).unwrap_or(file).iter().map(|part| part.to_string_lossy());
+    parts.collect::<Vec<_>>().join("/")
+}
+
+/// An open regular file, by which its other names can be recognized. Opening a pipe could block.
+pub(crate) fn identity(path: &Path) -> Option<same_file::Handle> {
+    path.is_file().then(|| same_file::Handle::from_path(path).ok()).flatten()
+}
+
+/// The [`identity`] of the file that a standard stream is redirected to.
+pub(crate) fn stream_identity(stream: io::Result<same_file::Handle>) -> Option<same_file::Handle> {
+    stream.ok().filter(|handle| handle.as_file().metadata().is_ok_and(|metadata| metadata.is_file()))
+}
+
+/// Like [`walk`], without the file that the run writes to: `output`, or else standard output.
+pub(crate) fn input_files(
+    dir: &Path,
+    output: Option<&Path>,
+) -> impl Iterator<Item = Result<PathBuf, Error>> + Send + use<> {
+    let output = match output.filter(|path| !crate::is_stdio(path)) {
+        Some(path) => identity(path),
+        None => stream_identity(same_file::Handle::stdout()),
+    };
+    walk(dir)
+        .filter(move |file| output.is_none() || !file.as_ref().is_ok_and(|file| identity(file) == output))
+}

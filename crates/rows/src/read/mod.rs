@@ -1,0 +1,141 @@
+//! From a file of any format to records, one for each row.
+
+mod cells;
+mod decode;
+mod fields;
+mod header;
+mod json;
+mod json_frames;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod record;
+mod source;
+mod table;
+mod values;
+mod window;
+
+use std::io::{self, Cursor};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use self::fields::Fields;
+pub use self::record::Record;
+use self::record::{Context, Payload};
+use self::source::Source;
+use crate::error::{Place, Problem};
+use crate::{Error, folder};
+
+/// Which fields to read, and how long a row may be.
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    /// The field that holds the text, if not one of the usual names.
+    pub text_field: Option<String>,
+    /// The field that holds the id, if not one of the usual names.
+    pub id_field: Option<String>,
+    /// The field that holds the reference summaries, if not one of the usual names.
+    pub summary_field: Option<String>,
+    /// A longer row is an error row. The files of a folder are not held to it.
+    pub max_row_bytes: usize,
+    /// Whether ambiguous or malformed references are an error. Otherwise they are left out of the row.
+    pub needs_references: bool,
+    /// Where the run writes, so that a folder input does not give that file as a row.
+    pub output: Option<PathBuf>,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self {
+            text_field: None,
+            id_field: None,
+            summary_field: None,
+            max_row_bytes: 64 << 20,
+            needs_references: false,
+            output: None,
+        }
+    }
+}
+
+/// What each format gives: the unparsed rows, and the line that each starts on where there are lines.
+type Frames = Box<dyn Iterator<Item = Result<(Option<u64>, Payload), Error>> + Send>;
+
+#[derive(Default)]
+struct Progress {
+    done: Arc<AtomicU64>,
+    total: Option<u64>,
+}
+
+/// The records of a corpus, in order. An error is the last item.
+pub struct Reader {
+    frames: Frames,
+    context: Arc<Context>,
+    progress: Progress,
+    rows: u64,
+}
+
+impl Reader {
+    /// Opens a file, a folder, or standard input (`-`), and works out its format and fields.
+    pub fn open(path: &Path, options: &ReadOptions) -> Result<Self, Error> {
+        if crate::is_stdio(path) {
+            Self::from_source(Source::stream(io::stdin(), None), "standard input", options)
+        } else if path.is_dir() {
+            Self::from_folder(path, options)
+        } else {
+            let source = Source::open(path).map_err(Error::reading(path))?;
+            Self::from_source(source, &path.display().to_string(), options)
+        }
+    }
+
+    /// Reads a corpus that is already in memory.
+    pub fn from_bytes(bytes: Vec<u8>, options: &ReadOptions) -> Result<Self, Error> {
+        let length = bytes.len() as u64;
+        Self::from_source(Source::stream(Cursor::new(bytes), Some(length)), "the input", options)
+    }
+
+    /// How far the reader is, as (done, total): in bytes of the file as stored, in rows for Parquet, and in
+    /// files for a folder. `None` for a pipe.
+    pub fn progress(&self) -> Option<(u64, u64)> {
+        self.progress.total.map(|total| (self.progress.done.load(Ordering::Relaxed).min(total), total))
+    }
+
+    fn from_source(source: Source, name: &str, options: &ReadOptions) -> Result<Self, Error> {
+        let context = Context::new(name, options);
+        let (frames, progress) = source.into_frames(&context)?;
+        Ok(Self { frames, context, progress, rows: 0 })
+    }
+
+    fn from_folder(dir: &Path, options: &ReadOptions) -> Result<Self, Error> {
+        dir.read_dir().map_err(Error::reading(dir))?;
+        let files = || folder::input_files(dir, options.output.as_deref());
+        let progress = Progress { total: Some(files().count() as u64), ..Progress::default() };
+        let (root, done) = (dir.to_owned(), Arc::clone(&progress.done));
+        let frames = files().map(move |file| {
+            done.fetch_add(1, Ordering::Relaxed);
+            let payload = match file {
+                Ok(path) => Payload::File { name: folder::relative_name(&root, &path), path },
+                Err(error) => Payload::Bad(Problem::Unreadable(Box::new(error))),
+            };
+            Ok((None, payload))
+        });
+        let context = Context::new(&dir.display().to_string(), options);
+        Ok(Self { frames: Box::new(frames), context, progress, rows: 0 })
+    }
+}
+
+impl Iterator for Reader {
+    type Item = Result<Record, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        match self.frames.next() {
+            Some(Ok((line, payload))) => {
+                self.rows += 1;
+                let place = line.map_or(Place::Row(self.rows), Place::Line);
+                Some(Ok(Record { context: Arc::clone(&self.context), number: self.rows, place, payload }))
+            }
+            end => {
+                self.frames = Box::new(std::iter::empty());
+                end?.err().map(Err)
+            }
+        }
+    }
+}

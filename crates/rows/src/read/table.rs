@@ -1,0 +1,117 @@
+//! The rows of a CSV or TSV file.
+
+use std::borrow::Cow;
+use std::io;
+use std::sync::Arc;
+
+use super::Frames;
+use super::cells::{self, Scanner};
+use super::decode::BYTE_ORDER_MARK;
+use super::header::{Header, is_blank};
+use super::record::{Context, Payload};
+use super::values::{self, Cell};
+use super::window::{Found, Line, Scan, Window};
+use crate::error::Problem;
+use crate::{Error, Id, Row};
+
+pub(super) fn open(mut window: Window, head: &[u8], context: &Arc<Context>) -> Result<Frames, Error> {
+    let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head);
+    let read_error = |cause| context.read_error(cause);
+    let Some((header, end)) = Header::find(text, context)? else {
+        return match window.skip(|byte| byte.is_ascii_whitespace()).map_err(read_error)? {
+            Some(_) => Err(context.malformed("there is no header near the top; add one")),
+            None => Ok(Box::new(std::iter::empty())),
+        };
+    };
+    window.discard(head.len() - text.len() + end).map_err(read_error)?;
+    let mut rows = Rows { window, header: Arc::new(header), context: Arc::clone(context), suspect_end: 0 };
+    Ok(Box::new(std::iter::from_fn(move || {
+        rows.next_row().map_err(|cause| rows.context.read_error(cause)).transpose()
+    })))
+}
+
+struct Rows {
+    window: Window,
+    header: Arc<Header>,
+    context: Arc<Context>,
+    /// The offset up to which a quote was sought in vain. Lines that end before it are each one row, or a file
+    /// full of stray quotes would be scanned again from each of them.
+    suspect_end: u64,
+}
+
+impl Rows {
+    fn next_row(&mut self) -> io::Result<Option<(Option<u64>, Payload)>> {
+        let delimiter = self.header.delimiter;
+        while self.window.skip(|byte| byte == b'\n' || byte == b'\r')?.is_some() {
+            let line = self.window.line();
+            let bad = |start, problem| {
+                Ok(Some((Some(line), Payload::BadCells(start, Arc::clone(&self.header), problem))))
+            };
+            let offset = self.window.offset();
+            let suspect = &self.window.bytes()[..self.suspect_end.saturating_sub(offset) as usize];
+            let mut scanner = Scanner::new(delimiter);
+            let mut length = if let Some(length) = Line.row_end(suspect) {
+                scanner.row_end(&suspect[..length]);
+                length
+            } else {
+                match self.window.find(&mut scanner)? {
+                    Found::Row(length) => length,
+                    Found::TooLong(start) if scanner.is_well_quoted() => {
+                        return bad(start, Problem::TooLong(self.context.max_row_bytes));
+                    }
+                    // The rows that the quote swallowed are gone, so this cannot pass for one bad row.
+                    Found::TooLong(_) => {
+                        let limit = self.context.max_row_bytes;
+                        let problem = format!(
+                            "a quote on line {line} is not closed within the row limit of {limit} bytes"
+                        );
+                        return Err(io::Error::new(io::ErrorKind::InvalidData, problem));
+                    }
+                }
+            };
+            if !scanner.is_well_quoted() {
+                self.suspect_end = self.suspect_end.max(offset + length as u64);
+                length = match self.window.find(&mut Line)? {
+                    Found::Row(length) => length,
+                    Found::TooLong(start) => return bad(start, Problem::TooLong(self.context.max_row_bytes)),
+                };
+                // Most programs write TSV without quoting, so there a stray quote is just text.
+                if delimiter != b'\t' {
+                    return bad(self.window.take(length), Problem::Quote);
+                }
+            }
+            let row = self.window.take(length);
+            if !is_blank(&row, delimiter) && (row != self.header.row || self.header.names.len() == 1) {
+                return Ok(Some((Some(line), Payload::Cells(row, Arc::clone(&self.header)))));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Sets `id` as soon as it is known, so that an error row can have it too.
+pub(super) fn parse(text: &str, header: &Header, id: &mut Option<Id>) -> Result<Row, Problem> {
+    let expected = header.names.len();
+    let mut rest = cells::split(text, header.delimiter);
+    let mut cells: Vec<Cow<'_, str>> = rest.by_ref().take(expected).collect();
+    *id = header.columns.id.and_then(|index| Cell::Text(cells.get(index)?.clone()).id());
+
+    // Empty cells at the end come and go between programs. Any other misfit has shifted the columns.
+    let extra =
+        rest.enumerate().filter(|(_, cell)| !cell.trim().is_empty()).last().map_or(0, |(index, _)| index + 1);
+    if extra > 0 || cells.len() <= header.columns.text {
+        return Err(Problem::CellCount { found: cells.len() + extra, expected });
+    }
+    values::build_row(&header.columns, &header.names, |index| {
+        let cell = std::mem::take(cells.get_mut(index)?);
+        Some(Cell::Text(if header.padded { cell.trim_matches(' ').to_owned().into() } else { cell }))
+    })
+}
+
+/// The id of a row that cannot be parsed, if it is whole and comes before the text.
+pub(super) fn salvage_id(start: &[u8], header: &Header) -> Option<Id> {
+    let index = header.columns.id.filter(|&index| index < header.columns.text)?;
+    let mut cells = cells::split(start.utf8_chunks().next()?.valid(), header.delimiter);
+    let id = cells.nth(index)?;
+    cells.next().and_then(|_| Cell::Text(id).id())
+}

@@ -1,0 +1,154 @@
+//! A view onto a stream that grows to hold one row, and no further than the limit.
+
+use std::io::{self, Read};
+
+use memchr::{memchr2, memchr2_iter};
+
+use super::decode::BYTE_ORDER_MARK;
+use super::source::Stream;
+
+const READ_BYTES: usize = 64 << 10;
+
+/// How much of an over-long row is kept, to look for its id in.
+const START_BYTES: usize = 4 << 10;
+
+/// Finds the end of a row, given its bytes piece by piece.
+pub(super) trait Scan {
+    /// How many bytes of this piece are still the row's, if it ends here.
+    fn row_end(&mut self, piece: &[u8]) -> Option<usize>;
+}
+
+/// A row that ends with its line.
+pub(super) struct Line;
+
+impl Scan for Line {
+    fn row_end(&mut self, piece: &[u8]) -> Option<usize> {
+        memchr2(b'\n', b'\r', piece)
+    }
+}
+
+pub(super) enum Found {
+    /// The row has this many bytes, which are in the window and not yet consumed.
+    Row(usize),
+    /// The row was over the limit and has been skipped. This is its start.
+    TooLong(Vec<u8>),
+}
+
+pub(super) struct Window {
+    stream: Stream,
+    buffer: Vec<u8>,
+    start: usize,
+    end: usize,
+    max_row_bytes: usize,
+    offset: u64,
+    line: u64,
+    after_return: bool,
+}
+
+impl Window {
+    pub fn new(stream: Stream, max_row_bytes: usize) -> Self {
+        Self {
+            stream,
+            buffer: Vec::new(),
+            start: 0,
+            end: 0,
+            max_row_bytes,
+            offset: 0,
+            line: 1,
+            after_return: false,
+        }
+    }
+
+    /// The number of the line that the next byte is on.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// How many bytes have been consumed.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    pub fn consume(&mut self, length: usize) {
+        let bytes = &self.buffer[self.start..self.start + length];
+        for at in memchr2_iter(b'\n', b'\r', bytes) {
+            let after_return = if at == 0 { self.after_return } else { bytes[at - 1] == b'\r' };
+            self.line += u64::from(bytes[at] == b'\r' || !after_return);
+        }
+        self.after_return = bytes.last().map_or(self.after_return, |&last| last == b'\r');
+        self.start += length;
+        self.offset += length as u64;
+    }
+
+    /// Consumes bytes that may not have been read yet.
+    pub fn discard(&mut self, length: usize) -> io::Result<()> {
+        while self.bytes().len() < length && self.read_more()? {}
+        self.consume(length.min(self.bytes().len()));
+        Ok(())
+    }
+
+    pub fn take(&mut self, length: usize) -> Vec<u8> {
+        let bytes = self.bytes()[..length].to_vec();
+        self.consume(length);
+        bytes
+    }
+
+    /// Skips the bytes that are `between` rows, and returns the first of the next row.
+    ///
+    /// Files that were joined end to end have byte-order marks, and DOS's end mark, in the middle.
+    pub fn skip(&mut self, between: impl Fn(u8) -> bool) -> io::Result<Option<u8>> {
+        loop {
+            let Some(&first) = self.bytes().first() else {
+                if self.read_more()? {
+                    continue;
+                }
+                return Ok(None);
+            };
+            if between(first) || first == 0x1a {
+                self.consume(1);
+            } else if self.bytes().starts_with(BYTE_ORDER_MARK) {
+                self.consume(BYTE_ORDER_MARK.len());
+            } else if !(BYTE_ORDER_MARK.starts_with(self.bytes()) && self.read_more()?) {
+                return Ok(Some(first));
+            }
+        }
+    }
+
+    /// Finds the row that starts here. The end of the stream ends it too.
+    pub fn find(&mut self, scan: &mut impl Scan) -> io::Result<Found> {
+        let mut length = 0;
+        let mut start_of_skipped = None;
+        loop {
+            let end = scan.row_end(&self.bytes()[length..]);
+            length = end.map_or(self.bytes().len(), |end| length + end);
+            if length > self.max_row_bytes || start_of_skipped.is_some() {
+                let kept = START_BYTES.min(self.max_row_bytes);
+                start_of_skipped.get_or_insert_with(|| self.bytes()[..kept].to_vec());
+                self.consume(std::mem::take(&mut length));
+            }
+            if end.is_some() || !self.read_more()? {
+                return Ok(start_of_skipped.map_or(Found::Row(length), Found::TooLong));
+            }
+        }
+    }
+
+    fn read_more(&mut self) -> io::Result<bool> {
+        if self.start > 0 {
+            self.buffer.copy_within(self.start..self.end, 0);
+            (self.start, self.end) = (0, self.end - self.start);
+        }
+        if self.buffer.len() < self.end + READ_BYTES {
+            self.buffer.resize(self.end + READ_BYTES, 0);
+        }
+        loop {
+            match self.stream.read(&mut self.buffer[self.end..self.end + READ_BYTES]) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                result => return result.inspect(|length| self.end += length).map(|length| length > 0),
+            }
+        }
+    }
+}
