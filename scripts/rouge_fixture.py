@@ -6,7 +6,7 @@ Usage: pip install rouge-score==0.1.2 && python scripts/rouge_fixture.py
 import json
 from pathlib import Path
 
-from rouge_score import rouge_scorer, tokenizers  # type: ignore[import-untyped]
+from rouge_score import rouge_scorer, tokenizers  # type: ignore[import-untyped, import-not-found, unused-ignore]
 
 FIXTURE = Path(__file__).parents[1] / "crates/rouge/tests/fixtures/rouge_score.jsonl"
 METRICS = ["rouge1", "rouge2", "rouge3", "rougeL", "rougeLsum"]

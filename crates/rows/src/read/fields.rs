@@ -9,7 +9,7 @@ type Ranks = &'static [&'static [&'static str]];
 const TEXT: Ranks = &[
     &["document", "documents"],
     &["text", "article", "body", "content", "fulltext", "articletext", "dialogue", "transcript"],
-    &["passage", "context", "story", "report", "review", "source", "src", "input"],
+    &["passage", "context", "story", "report", "review", "src", "input"],
 ];
 const SUMMARIES: Ranks = &[
     &["summaries"],

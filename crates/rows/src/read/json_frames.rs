@@ -28,7 +28,10 @@ impl Layout {
     /// The layout of a file that starts with `head`, if it is JSON.
     pub fn of(head: &[u8]) -> Option<Self> {
         let more_follows = head.len() == HEAD_BYTES;
-        let head = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii();
+        let mut head = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii();
+        while is_note(head) {
+            head = head[Line.row_end(head).unwrap_or(head.len())..].trim_ascii_start();
+        }
         let mut values = serde_json::Deserializer::from_slice(head).into_iter::<IgnoredAny>();
         let first_length = match values.next() {
             Some(Ok(_)) => Some(values.byte_offset()),
@@ -36,16 +39,21 @@ impl Layout {
             _ => None,
         };
         let second = head.get(1..).and_then(|rest| rest.trim_ascii_start().first());
-        let mut lines = head.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
+        let lines = head.split(|byte| b"\r\n".contains(byte)).map(<[u8]>::trim_ascii);
         match (head.first(), first_length) {
             (Some(b'['), Some(length)) if length == head.len() => Some(Self::Array),
             (Some(b'['), _) if second == Some(&b'{') => Some(Self::Array),
             (Some(b'{'), Some(length)) if Line.row_end(&head[..length]).is_some() => Some(Self::Indented),
             (Some(b'{'), _) if matches!(second, Some(b'"' | b'\'' | b'}')) => Some(Self::Lines),
             // A first row that is damaged must not hide the good ones after it.
-            _ => lines.by_ref().take(20).any(is_object).then_some(Self::Lines),
+            _ => lines.take(20).any(is_object).then_some(Self::Lines),
         }
     }
+}
+
+/// A comment, or the code fence around text that was pasted from a page.
+fn is_note(line: &[u8]) -> bool {
+    [&b"# "[..], b"//", b"```"].iter().any(|mark| line.starts_with(mark))
 }
 
 fn is_object(line: &[u8]) -> bool {
@@ -103,6 +111,7 @@ impl Rows {
                 }
                 (Some(b'['), false) if self.layout == Layout::Array => self.in_array = true,
                 (Some(b']'), true) => self.in_array = false,
+                (Some(b'#' | b'/' | b'`'), _) if self.skip_note()? => continue,
                 _ => break,
             }
             self.window.consume(1);
@@ -115,6 +124,15 @@ impl Rows {
             Found::TooLong(start) => Payload::BadJson(start, Problem::TooLong(self.context.max_row_bytes)),
         };
         Ok(Some((Some(line), payload)))
+    }
+
+    fn skip_note(&mut self) -> Result<bool, Error> {
+        let read_error = |cause| self.context.read_error(cause);
+        let found = is_note(self.window.peek(3).map_err(read_error)?);
+        if found && let Found::Row(length) = self.window.find(&mut Line).map_err(read_error)? {
+            self.window.consume(length);
+        }
+        Ok(found)
     }
 }
 

@@ -23,7 +23,8 @@ pub(super) fn open(mut window: Window, head: &[u8], context: &Arc<Context>) -> R
             None => Ok(Box::new(std::iter::empty())),
         };
     };
-    window.discard(head.len() - text.len() + end).map_err(read_error)?;
+    let header_end = window.peek(head.len() - text.len() + end).map_err(read_error)?.len();
+    window.consume(header_end);
     let mut rows = Rows { window, header: Arc::new(header), context: Arc::clone(context), suspect_end: 0 };
     Ok(Box::new(std::iter::from_fn(move || {
         rows.next_row().map_err(|cause| rows.context.read_error(cause)).transpose()
@@ -81,7 +82,8 @@ impl Rows {
                 }
             }
             let row = self.window.take(length);
-            if !is_blank(&row, delimiter) && (row != self.header.row || self.header.names.len() == 1) {
+            let repeats_header = row == self.header.row && self.header.names.len() > 1;
+            if !is_blank(&row, delimiter) && !repeats_header && row != b"```" {
                 return Ok(Some((Some(line), Payload::Cells(row, Arc::clone(&self.header)))));
             }
         }

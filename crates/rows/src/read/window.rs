@@ -84,11 +84,10 @@ impl Window {
         self.offset += length as u64;
     }
 
-    /// Consumes bytes that may not have been read yet.
-    pub fn discard(&mut self, length: usize) -> io::Result<()> {
+    /// The next `length` bytes, or as many as there are.
+    pub fn peek(&mut self, length: usize) -> io::Result<&[u8]> {
         while self.bytes().len() < length && self.read_more()? {}
-        self.consume(length.min(self.bytes().len()));
-        Ok(())
+        Ok(&self.bytes()[..length.min(self.bytes().len())])
     }
 
     pub fn take(&mut self, length: usize) -> Vec<u8> {
@@ -101,21 +100,16 @@ impl Window {
     ///
     /// Files that were joined end to end have byte-order marks, and DOS's end mark, in the middle.
     pub fn skip(&mut self, between: impl Fn(u8) -> bool) -> io::Result<Option<u8>> {
-        loop {
-            let Some(&first) = self.bytes().first() else {
-                if self.read_more()? {
-                    continue;
-                }
-                return Ok(None);
-            };
+        while let Some(&first) = self.peek(1)?.first() {
             if between(first) || first == 0x1a {
                 self.consume(1);
-            } else if self.bytes().starts_with(BYTE_ORDER_MARK) {
+            } else if first == BYTE_ORDER_MARK[0] && self.peek(BYTE_ORDER_MARK.len())? == BYTE_ORDER_MARK {
                 self.consume(BYTE_ORDER_MARK.len());
-            } else if !(BYTE_ORDER_MARK.starts_with(self.bytes()) && self.read_more()?) {
+            } else {
                 return Ok(Some(first));
             }
         }
+        Ok(None)
     }
 
     /// Finds the row that starts here. The end of the stream ends it too.
