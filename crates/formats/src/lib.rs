@@ -1,1 +1,34 @@
-//! Reads the text and layout out of a file's bytes.
+//! Turns a file's bytes into text and layout.
+//!
+//! UTF-8 text and Markdown come back byte for byte. Every other format becomes a clean text, one line a
+//! block, whose blocks are marked as [`gistr_text::Region`]s, so that the same text reads alike however it
+//! was saved.
+//!
+//! ```
+//! use gistr_formats::{Format, ReadOptions, read_bytes};
+//!
+//! let reading = read_bytes(b"Caf\xe9 cr\xe8me is served at noon.".to_vec(), None, &ReadOptions::default())?;
+//! assert_eq!(reading.format, Format::Text);
+//! assert_eq!(reading.text, "Café crème is served at noon.");
+//! # Ok::<(), gistr_formats::Error>(())
+//! ```
+
+mod decode;
+mod detect;
+mod error;
+#[cfg(feature = "fetch")]
+mod fetch;
+mod format;
+mod limits;
+mod magic;
+mod options;
+mod pages;
+mod read;
+
+pub use error::Error;
+#[cfg(feature = "fetch")]
+pub use fetch::read_url;
+pub use format::Format;
+pub use options::ReadOptions;
+pub use pages::Pages;
+pub use read::{Reading, read_bytes, read_file, read_stream, read_string};

@@ -1,0 +1,138 @@
+//! The formats that are read, and their names.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::Error;
+
+/// A kind of document.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// Plain text.
+    Text,
+    /// Markdown.
+    Markdown,
+    /// A web page.
+    Html,
+    /// A PDF with text in it.
+    Pdf,
+    /// A Word document.
+    Docx,
+    /// An OpenDocument text.
+    Odt,
+    /// An e-book.
+    Epub,
+    /// One email message.
+    Email,
+    /// SubRip subtitles.
+    Srt,
+    /// WebVTT subtitles.
+    Vtt,
+}
+
+impl Format {
+    /// Every format.
+    pub const ALL: [Self; 10] = {
+        use Format::*;
+        [Text, Markdown, Html, Pdf, Docx, Odt, Epub, Email, Srt, Vtt]
+    };
+
+    /// The name that `--from` takes and JSON output uses.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::Markdown => "markdown",
+            Self::Html => "html",
+            Self::Pdf => "pdf",
+            Self::Docx => "docx",
+            Self::Odt => "odt",
+            Self::Epub => "epub",
+            Self::Email => "email",
+            Self::Srt => "srt",
+            Self::Vtt => "vtt",
+        }
+    }
+
+    /// The format that a file name's extension suggests, looking past `.gz`.
+    pub fn from_file_name(name: &str) -> Option<Self> {
+        let mut extensions = name.rsplit('.').take(name.matches('.').count());
+        extensions.find(|extension| !extension.eq_ignore_ascii_case("gz")).and_then(Self::from_alias)
+    }
+
+    fn from_alias(name: &str) -> Option<Self> {
+        Some(match name.to_ascii_lowercase().as_str() {
+            "text" | "txt" | "plain" => Self::Text,
+            "markdown" | "md" | "mdown" | "mkd" | "mdx" | "rmd" | "qmd" => Self::Markdown,
+            "html" | "htm" | "xhtml" => Self::Html,
+            "pdf" => Self::Pdf,
+            "docx" | "docm" | "word" => Self::Docx,
+            "odt" => Self::Odt,
+            "epub" => Self::Epub,
+            "email" | "eml" | "mail" | "mht" | "mhtml" => Self::Email,
+            "srt" | "subrip" => Self::Srt,
+            "vtt" | "webvtt" => Self::Vtt,
+            _ => return None,
+        })
+    }
+
+    /// Whether its files are bytes with a structure of their own, not encoded text.
+    pub(crate) fn is_binary(self) -> bool {
+        matches!(self, Self::Pdf | Self::Docx | Self::Odt | Self::Epub)
+    }
+}
+
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        Self::from_alias(name.trim().trim_start_matches('.')).ok_or_else(|| Error::UnknownFormat(name.into()))
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl Serialize for Format {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+impl<'de> Deserialize<'de> for Format {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_comes_back_from_json() {
+        for format in Format::ALL {
+            let json = serde_json::to_string(&format).unwrap();
+            assert_eq!(json, format!("\"{format}\""));
+            assert_eq!(serde_json::from_str::<Format>(&json).unwrap(), format);
+        }
+    }
+
+    #[test]
+    fn an_unknown_name_is_answered_with_the_known_ones() {
+        assert_eq!("MD".parse::<Format>().unwrap(), Format::Markdown);
+        assert!("rtf".parse::<Format>().unwrap_err().to_string().contains("text, markdown, html, pdf"));
+    }
+
+    #[test]
+    fn an_extension_is_found_behind_gz_and_in_any_case() {
+        assert_eq!(Format::from_file_name("a.b/NOTES.MD.gz"), Some(Format::Markdown));
+        assert_eq!(Format::from_file_name("html"), None);
+        assert_eq!(Format::from_file_name("html.gz"), None);
+    }
+}

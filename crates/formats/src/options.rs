@@ -1,0 +1,37 @@
+//! What a caller may say about how to read a document.
+
+use encoding_rs::Encoding;
+
+use crate::{Error, Format, Pages, decode};
+
+/// How to read a document. By default everything is detected.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ReadOptions {
+    /// Read it as this format, whatever it looks like.
+    pub format: Option<Format>,
+    /// The encoding of a text format. Only a byte-order mark overrules it.
+    pub encoding: Option<String>,
+    /// The pages of a PDF to read.
+    pub pages: Option<Pages>,
+    /// The most bytes that a document may have as stored, decompressed or decoded.
+    pub max_bytes: usize,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self { format: None, encoding: None, pages: None, max_bytes: 256 << 20 }
+    }
+}
+
+impl ReadOptions {
+    /// Refuses an unknown encoding, before any file is opened.
+    pub fn validate(&self) -> Result<(), Error> {
+        self.named_encoding().map(drop)
+    }
+
+    pub(crate) fn named_encoding(&self) -> Result<Option<&'static Encoding>, Error> {
+        let find =
+            |name: &str| decode::encoding_named(name).ok_or_else(|| Error::UnknownEncoding(name.into()));
+        self.encoding.as_deref().map(find).transpose()
+    }
+}
