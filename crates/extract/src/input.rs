@@ -27,6 +27,8 @@ pub struct Context<'a> {
     pub query: Option<&'a str>,
     /// What the text is about.
     pub title: Option<&'a str>,
+    /// Each source's own title, where it has one.
+    pub source_titles: &'a [Option<&'a str>],
     /// Reference summaries, which only `oracle`, `cheating` and training look at.
     pub references: &'a [String],
 }

@@ -1,0 +1,64 @@
+//! The command line. Each command's own arguments are in its file under `commands`.
+
+mod shared;
+pub mod values;
+
+use clap::{Parser, Subcommand};
+
+pub use shared::*;
+
+use crate::commands::{batch, eval, keywords, methods, rouge, split, summarize, text};
+
+const EXAMPLES: &str = "\
+Examples:
+  gistr article.md -w 100                               the best 100 words' worth of sentences
+  gistr notes/ -q \"why did the launch slip?\" -t 500     500 tokens from a folder, for a question
+  gistr paper.pdf -n 5 --cite                           five sentences, each with its page
+  gistr -u word -r 50% < prompt.txt                     half the words of a prompt
+  gistr report.docx -f html -o report.html              a page with the kept parts lit
+  gistr batch news.jsonl -o out.jsonl -n 3              one summary a row
+
+Exit codes: 0 done, 1 an input or a row failed, 2 wrong usage.";
+
+/// Keeps the parts of a text that matter, to a budget.
+#[derive(Parser)]
+#[command(name = "gistr", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub summarize: summarize::Args,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// One summary of all the inputs (the default)
+    #[command(after_help = EXAMPLES)]
+    Summarize(summarize::Args),
+    /// Print the text that gistr reads from a file, which offsets index
+    #[command(after_help = "Example:\n  gistr text paper.pdf --pages 3-9")]
+    Text(text::Args),
+    /// Print a text's units, one a line
+    #[command(after_help = "Example:\n  gistr split notes.md -f json")]
+    Split(split::Args),
+    /// Print key phrases, best first
+    #[command(after_help = "Example:\n  gistr keywords article.md -n 5")]
+    Keywords(keywords::Args),
+    /// Write one summary for each row of a corpus, in order
+    #[command(after_help = "Example:\n  gistr batch news.csv -o out.jsonl -w 60 --resume")]
+    Batch(batch::Args),
+    /// Score a summary against references
+    #[command(after_help = "Example:\n  gistr rouge summary.txt reference.txt --stem")]
+    Rouge(rouge::Args),
+    /// Compare methods on rows that have references or answers
+    #[command(after_help = "Example:\n  gistr eval test.jsonl -m auto,lead,textrank,oracle -n 3 --stem")]
+    Eval(eval::Args),
+    /// List the methods, with their units and papers
+    Methods(methods::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  gistr completions bash > ~/.local/share/bash-completion/completions/gistr")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}

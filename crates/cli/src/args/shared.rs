@@ -1,0 +1,251 @@
+//! Groups of options that several commands take, and how each becomes the library's.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use clap::{Args, ValueEnum};
+use gistr::{Options, Order, Unit};
+use gistr_rouge::{Config, Limit, Metric};
+
+use super::values;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum UnitArg {
+    #[value(alias = "sentences")]
+    Sentence,
+    #[value(alias = "paragraphs")]
+    Paragraph,
+    #[value(alias = "words")]
+    Word,
+}
+
+impl From<UnitArg> for Unit {
+    fn from(unit: UnitArg) -> Self {
+        match unit {
+            UnitArg::Sentence => Self::Sentence,
+            UnitArg::Paragraph => Self::Paragraph,
+            UnitArg::Word => Self::Word,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum OrderArg {
+    #[default]
+    Source,
+    Rank,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Budget (all that are given hold; default: a tenth of the words, from 60 to 300)")]
+struct BudgetArgs {
+    /// At most N sentences
+    #[arg(short = 'n', long, value_name = "N", value_parser = values::count, allow_negative_numbers = true)]
+    sentences: Option<usize>,
+    /// At most N paragraphs; implies --unit paragraph
+    #[arg(long, value_name = "N", value_parser = values::count, allow_negative_numbers = true)]
+    paragraphs: Option<usize>,
+    /// At most N words
+    #[arg(short, long, value_name = "N", value_parser = values::count, allow_negative_numbers = true)]
+    words: Option<usize>,
+    /// At most N characters
+    #[arg(long, value_name = "N", value_parser = values::count, allow_negative_numbers = true)]
+    chars: Option<usize>,
+    /// At most N tokens
+    #[arg(short, long, value_name = "N", value_parser = values::count, allow_negative_numbers = true)]
+    tokens: Option<usize>,
+    /// At most this share of the input's words (of its tokens with --tokenizer): 0.2 or 20%
+    #[arg(short, long, value_name = "R", value_parser = values::ratio, allow_hyphen_values = true)]
+    ratio: Option<f64>,
+    /// o200k_base (default), cl100k_base, a tokenizer.json or a Hugging Face id
+    #[arg(long, value_name = "T")]
+    tokenizer: Option<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "What matters")]
+pub struct FocusArgs {
+    /// What the reader wants to know
+    #[arg(short, long, value_name = "TEXT")]
+    query: Option<String>,
+    /// What the text is about
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+    /// A folder that `gistr train` made
+    #[arg(long, value_name = "DIR")]
+    model: Option<String>,
+}
+
+impl FocusArgs {
+    pub fn apply(&self, options: &mut Options) {
+        (options.query, options.title, options.model) = (self.query.clone(), self.title.clone(), self.model.clone());
+    }
+}
+
+/// All that decides a summary but the method, which `eval` takes a list of.
+#[derive(Args)]
+pub struct SelectArgs {
+    #[command(flatten)]
+    budget: BudgetArgs,
+    #[command(flatten)]
+    focus: FocusArgs,
+    /// Keep every unit that a match touches, inside the budget; repeatable
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    keep: Vec<String>,
+    /// What is kept or dropped [default: sentence]
+    #[arg(short, long, value_name = "U", help_heading = "Selection")]
+    unit: Option<UnitArg>,
+    /// For tfidf: rows, a folder, or text with a document a line, to take document frequencies from
+    #[arg(long, value_name = "CORPUS", help_heading = "Selection")]
+    idf: Option<PathBuf>,
+    /// For random
+    #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Selection")]
+    seed: u64,
+    /// As in the source, or best first
+    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
+    order: OrderArg,
+    /// Put MARK wherever text was left out
+    #[arg(long, value_name = "MARK", allow_hyphen_values = true, help_heading = "Output")]
+    gap: Option<String>,
+    /// Name the source, and the page or time, after each line
+    #[arg(long, help_heading = "Output")]
+    cite: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl SelectArgs {
+    pub fn options(&self, method: Option<&str>) -> Options {
+        let mut options = self.read.options();
+        let budget = &self.budget;
+        self.focus.apply(&mut options);
+        (options.sentences, options.paragraphs, options.words) = (budget.sentences, budget.paragraphs, budget.words);
+        (options.chars, options.tokens, options.ratio) = (budget.chars, budget.tokens, budget.ratio);
+        options.tokenizer.clone_from(&budget.tokenizer);
+        options.method = method.map(str::to_owned);
+        options.unit = self.unit.map(Unit::from);
+        options.order = if self.order == OrderArg::Rank { Order::Rank } else { Order::Source };
+        (options.keep, options.gap, options.cite) = (self.keep.clone(), self.gap.clone(), self.cite);
+        (options.idf, options.seed) = (self.idf.clone(), self.seed);
+        options
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reading (each is detected unless given)")]
+pub struct ReadArgs {
+    /// The language, as a code such as en or de
+    #[arg(long, value_name = "CODE")]
+    lang: Option<String>,
+    /// text, markdown, html, pdf, docx, odt, epub, email, srt or vtt
+    #[arg(long, value_name = "FORMAT")]
+    from: Option<String>,
+    /// The encoding of text files, such as windows-1252 or shift_jis
+    #[arg(long, value_name = "E")]
+    encoding: Option<String>,
+    /// The pages of a PDF, such as 3-9 or 1,4-6
+    #[arg(long, value_name = "RANGE")]
+    pages: Option<String>,
+    /// The largest document, decompressed and decoded [default: 256M]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    max_size: Option<usize>,
+}
+
+impl ReadArgs {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        (options.lang, options.input_format) = (self.lang.clone(), self.from.clone());
+        (options.encoding, options.pages, options.max_size) = (self.encoding.clone(), self.pages.clone(), self.max_size);
+        options
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub struct RunArgs {
+    /// Threads for files or rows [default: all cores]
+    #[arg(long, value_name = "N")]
+    pub threads: Option<NonZeroUsize>,
+    /// No warnings or progress; errors still show
+    #[arg(long)]
+    pub quiet: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Rows (the usual names are found without these)")]
+pub struct RowArgs {
+    /// The field or column that holds the text
+    #[arg(long, value_name = "NAME")]
+    text_field: Option<String>,
+    /// The one that holds the id
+    #[arg(long, value_name = "NAME")]
+    id_field: Option<String>,
+    /// The one that holds the reference summaries
+    #[arg(long, value_name = "NAME")]
+    summary_field: Option<String>,
+    /// The longest row [default: 64M]
+    #[arg(long, value_name = "SIZE", value_parser = values::size)]
+    max_row_size: Option<usize>,
+}
+
+impl RowArgs {
+    pub fn options(&self, needs_references: bool, output: Option<&Path>) -> gistr_rows::ReadOptions {
+        gistr_rows::ReadOptions {
+            text_field: self.text_field.clone(),
+            id_field: self.id_field.clone(),
+            summary_field: self.summary_field.clone(),
+            max_row_bytes: self.max_row_size.unwrap_or_else(|| gistr_rows::ReadOptions::default().max_row_bytes),
+            needs_references,
+            output: output.map(Path::to_owned),
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "ROUGE")]
+pub struct ScoringArgs {
+    /// Porter-stem English words
+    #[arg(long)]
+    stem: bool,
+    /// Drop all but a-z and 0-9, as Google's rouge-score does
+    #[arg(long)]
+    ascii: bool,
+    /// Any of 1, 2, 3…, L, Lsum and SU4 [default: 1,2,L,Lsum]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    metrics: Vec<Metric>,
+    /// Score only the summary's first N bytes, for limited-length recall
+    #[arg(long, value_name = "N", value_parser = values::count, conflicts_with = "limit_words")]
+    limit_bytes: Option<usize>,
+    /// Score only its first N words
+    #[arg(long, value_name = "N", value_parser = values::count)]
+    limit_words: Option<usize>,
+}
+
+impl ScoringArgs {
+    pub fn config(&self) -> Config {
+        Config {
+            stem: self.stem,
+            ascii: self.ascii,
+            limit: self.limit_bytes.map(Limit::Bytes).or(self.limit_words.map(Limit::Words)),
+            metrics: if self.metrics.is_empty() { Config::default().metrics } else { self.metrics.clone() },
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum PlainFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct PlainOutputArgs {
+    /// The form of the output
+    #[arg(short, long, value_name = "F", value_enum, default_value_t)]
+    pub format: PlainFormat,
+    /// Write to FILE, whole or not at all
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}

@@ -1,0 +1,80 @@
+//! `gistr batch`
+
+use std::hash::{DefaultHasher, Hasher};
+use std::path::{Path, PathBuf};
+
+use gistr::{Options, Summarizer, Summary};
+use gistr_rows::{OutputFormat, Reader, Writer};
+
+use crate::args::{RowArgs, RunArgs, SelectArgs};
+use crate::corpus::{self, FailedRows, Parsed};
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// JSONL, a JSON array, CSV, TSV or Parquet, gzipped or not, or a folder; - is standard input
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// JSONL, or by its extension CSV, TSV or Parquet; .gz compresses [default: JSONL on standard output]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Go on from where a broken run stopped
+    #[arg(long, requires = "output")]
+    resume: bool,
+    #[command(flatten)]
+    rows: RowArgs,
+    #[command(flatten)]
+    select: SelectArgs,
+    /// One of `gistr methods` [default: auto]
+    #[arg(short, long, value_name = "M", help_heading = "Selection")]
+    method: Option<String>,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(args: &Args) -> Result<(), Failure> {
+    let options = args.select.options(args.method.as_deref());
+    let summarizer = Summarizer::new(options.clone())?;
+    let output = args.output.as_deref().filter(|path| path.as_os_str() != "-");
+    let reading = args.rows.options(summarizer.method().needs_reference, output);
+    let reader = Reader::open(&args.input, &reading)?;
+    let is_piped = reader.progress().is_none();
+    let format = output.map_or(OutputFormat::Jsonl, OutputFormat::from_path);
+    let mut writer = Writer::create(output, &args.input, format, &fingerprint(&options, &reading), args.resume)?;
+    let mut failed = FailedRows { count: writer.rows_failed(), quiet: args.run.quiet };
+
+    let summarize = |parsed: Parsed| {
+        let (id, result): (_, Result<Summary, String>) = match parsed {
+            Ok(mut row) => {
+                let result = corpus::guarded(|| {
+                    let (documents, request) = corpus::read_row(&mut row, &summarizer)?;
+                    summarizer.summarize_documents(&documents, &request).map_err(|error| error.to_string())
+                });
+                (row.id, result)
+            }
+            Err((id, message)) => (id, Err(message)),
+        };
+        (format.encode(&id, result.as_ref().map_err(String::as_str)), result.err().map(|cause| format!("row {}: {cause}", id.as_json())))
+    };
+    corpus::each_row(reader, writer.rows_done(), &args.run, summarize, |results, bar| {
+        for (encoded, error) in results {
+            writer.write(encoded)?;
+            error.iter().for_each(|message| failed.add(message, bar));
+        }
+        Ok(if is_piped { writer.flush()? })
+    })?;
+    writer.finish()?;
+    failed.outcome("has an error row in its place")
+}
+
+/// Differs whenever a row's result could: by an option, a file that one names, or the release.
+fn fingerprint(options: &Options, reading: &gistr_rows::ReadOptions) -> String {
+    let mut named_files = DefaultHasher::new();
+    let named = [options.model.as_deref().map(Path::new), options.tokenizer.as_deref().map(Path::new), options.idf.as_deref()];
+    for path in named.into_iter().flatten() {
+        let files = if path.is_dir() { gistr_rows::files_under(path).flatten().collect() } else { vec![path.to_owned()] };
+        files.iter().for_each(|file| named_files.write(&std::fs::read(file).unwrap_or_default()));
+    }
+    let fields = (&reading.text_field, &reading.id_field, &reading.summary_field, reading.max_row_bytes);
+    format!("{} {options:?} {fields:?} {:x}", env!("CARGO_PKG_VERSION"), named_files.finish())
+}

@@ -1,0 +1,28 @@
+//! `gistr methods`
+
+use gistr::Unit;
+
+use crate::args::{PlainFormat, PlainOutputArgs};
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::render;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    out: PlainOutputArgs,
+}
+
+pub fn run(args: &Args) -> Result<(), Failure> {
+    let output = Output::new(args.out.output.as_deref(), &[])?;
+    if args.out.format == PlainFormat::Json {
+        return output.json(&serde_json::json!({ "methods": gistr::methods() }));
+    }
+    let rows = gistr::methods().into_iter().map(|method| {
+        let units = if method.units.contains(&Unit::Word) { "word, sentence, paragraph" } else { "sentence, paragraph" };
+        let query = if method.uses_query { "yes" } else { "no" };
+        [method.name, units, query, method.paper, method.about].map(str::to_owned).to_vec()
+    });
+    let header = ["method", "units", "query", "paper", "keeps"].map(str::to_owned).to_vec();
+    output.lines(render::table(std::iter::once(header).chain(rows).collect()))
+}

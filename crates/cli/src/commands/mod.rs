@@ -1,0 +1,34 @@
+//! The commands, one a file.
+
+pub mod batch;
+pub mod eval;
+pub mod keywords;
+pub mod methods;
+pub mod rouge;
+pub mod split;
+pub mod summarize;
+pub mod text;
+
+use clap::CommandFactory;
+
+use crate::args::{Cli, Command};
+use crate::failure::Failure;
+use crate::output::Output;
+
+pub fn run(cli: Cli) -> Result<(), Failure> {
+    match cli.command.unwrap_or(Command::Summarize(cli.summarize)) {
+        Command::Summarize(args) => summarize::run(&args),
+        Command::Text(args) => text::run(&args),
+        Command::Split(args) => split::run(&args),
+        Command::Keywords(args) => keywords::run(&args),
+        Command::Batch(args) => batch::run(&args),
+        Command::Rouge(args) => rouge::run(&args),
+        Command::Eval(args) => eval::run(&args),
+        Command::Methods(args) => methods::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "gistr", &mut script);
+            Output::stdout().raw(&String::from_utf8_lossy(&script))
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! `gistr rouge`
+
+use std::path::PathBuf;
+
+use gistr::{Options, Source, Summarizer};
+use gistr_rouge::Scorer;
+use serde_json::{Map, Value, json};
+
+use crate::args::{PlainFormat, PlainOutputArgs, ScoringArgs};
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::render;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The summary to score, a sentence a line; - is standard input
+    candidate: PathBuf,
+    /// One or more references; each metric takes the best
+    #[arg(required = true, value_name = "REFERENCE")]
+    references: Vec<PathBuf>,
+    #[command(flatten)]
+    scoring: ScoringArgs,
+    #[command(flatten)]
+    out: PlainOutputArgs,
+}
+
+pub fn run(args: &Args) -> Result<(), Failure> {
+    let paths = [std::slice::from_ref(&args.candidate), &args.references].concat();
+    let output = Output::new(args.out.output.as_deref(), &paths)?;
+    let mut options = Options::default();
+    options.input_format = Some("text".to_owned());
+    let reader = Summarizer::new(options)?;
+    let read = |path: &PathBuf| {
+        let source = if path.as_os_str() == "-" { Source::stdin() } else { Source::file(path) };
+        reader.read(source).map(|document| document.text().trim_start_matches('\u{FEFF}').to_owned())
+    };
+    let texts = paths.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+
+    let scorer = Scorer::new(args.scoring.config());
+    let scores = scorer.metrics().iter().map(ToString::to_string).zip(scorer.score(&texts[0], &texts[1..]));
+    if args.out.format == PlainFormat::Json {
+        let mut object: Map<String, Value> = scores.map(|(metric, score)| (metric, json!(score))).collect();
+        object.insert("signature".to_owned(), scorer.signature().into());
+        return output.json(&object);
+    }
+    let mut rows = vec![["metric", "precision", "recall", "f1"].map(str::to_owned).to_vec()];
+    for (metric, score) in scores {
+        rows.push([metric].into_iter().chain([score.precision, score.recall, score.f1].map(|value| format!("{value:.4}"))).collect());
+    }
+    output.lines(render::table(rows).into_iter().chain([scorer.signature()]))
+}

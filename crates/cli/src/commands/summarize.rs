@@ -1,0 +1,77 @@
+//! `gistr [FILE]...`
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use gistr::{Options, Request, Summarizer, Unit};
+
+use crate::args::{RunArgs, SelectArgs};
+use crate::failure::Failure;
+use crate::inputs::Inputs;
+use crate::output::Output;
+use crate::{render, terminal};
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum Format {
+    #[default]
+    Text,
+    Json,
+    Highlight,
+    Html,
+}
+
+#[derive(clap::Args)]
+#[group(id = "summarize")]
+pub struct Args {
+    /// Files, folders or http(s) addresses; - or none is standard input
+    #[arg(value_name = "FILE|DIR|URL")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    select: SelectArgs,
+    /// One of `gistr methods` [default: auto]
+    #[arg(short, long, value_name = "M", help_heading = "Selection")]
+    method: Option<String>,
+    /// highlight is the source with the kept parts lit, and html the same as a page with a slider
+    #[arg(short, long, value_name = "F", value_enum, default_value_t, help_heading = "Output")]
+    format: Format,
+    /// Write to FILE, whole or not at all
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(args: &Args) -> Result<(), Failure> {
+    let options = args.select.options(args.method.as_deref());
+    let summarizer = Summarizer::new(options.clone())?;
+    let method = summarizer.method();
+    if method.needs_reference {
+        return Err(Failure::Usage(format!("{} needs a reference summary; use it in `gistr eval` or `gistr batch`", method.name)));
+    }
+    if options.query.is_some() && !method.uses_query {
+        terminal::warn(args.run.quiet, format_args!("{} takes no account of --query; auto, bm25, tfidf and mmr do", method.name));
+    }
+    let output = Output::new(args.output.as_deref(), &args.inputs)?;
+    let inputs = Inputs::read(&args.inputs, &summarizer, &output, &args.run)?;
+    let summary = summarizer.summarize_documents(&inputs.documents, &Request::default())?;
+    summary.warnings.iter().for_each(|warning| terminal::warn(args.run.quiet, warning));
+    match args.format {
+        Format::Text => output.lines(Some(&summary.text).filter(|text| !text.is_empty()))?,
+        Format::Json => output.json(&summary)?,
+        Format::Highlight => output.raw(&render::highlight(&inputs.documents, &summary))?,
+        Format::Html => {
+            let query = options.query.clone();
+            let chain = Summarizer::new(without_budget(options))?.summarize_documents(&inputs.documents, &Request::default())?;
+            output.raw(&render::html(&inputs.documents, &summary, &chain, query.as_deref()))?;
+        }
+    }
+    inputs.outcome()
+}
+
+/// The options that rank every unit.
+fn without_budget(mut options: Options) -> Options {
+    options.unit = options.unit.or(options.paragraphs.map(|_| Unit::Paragraph));
+    (options.sentences, options.paragraphs, options.words, options.chars, options.tokens) = (None, None, None, None, None);
+    (options.ratio, options.tokenizer) = (Some(1.0), None);
+    options
+}

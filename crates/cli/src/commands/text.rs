@@ -1,0 +1,34 @@
+//! `gistr text`
+
+use std::path::PathBuf;
+
+use gistr::{Document, Summarizer};
+
+use crate::args::{ReadArgs, RunArgs};
+use crate::failure::Failure;
+use crate::inputs::Inputs;
+use crate::output::Output;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A file or http(s) address; - or none is standard input
+    #[arg(value_name = "FILE|URL")]
+    input: Option<PathBuf>,
+    /// Write to FILE, whole or not at all
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(args: &Args) -> Result<(), Failure> {
+    if let Some(folder) = args.input.as_ref().filter(|path| path.is_dir()) {
+        return Err(Failure::Usage(format!("{} is a folder; `gistr text` takes one file", folder.display())));
+    }
+    let output = Output::new(args.output.as_deref(), args.input.as_slice())?;
+    let inputs = Inputs::read(args.input.as_slice(), &Summarizer::new(args.read.options())?, &output, &args.run)?;
+    inputs.tell_warnings(&args.run);
+    output.text(inputs.documents.first().map_or("", Document::text))
+}

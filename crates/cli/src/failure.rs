@@ -1,0 +1,35 @@
+//! The ways that a command ends badly, by exit code.
+
+/// Why a command stopped.
+#[derive(Debug)]
+pub enum Failure {
+    /// Exit 2.
+    Usage(String),
+    /// Exit 1.
+    Failed(String),
+    /// Exit 1, with the causes already told.
+    Reported,
+    /// Exit 0: whoever read the output has had enough.
+    ClosedPipe,
+}
+
+impl From<gistr::Error> for Failure {
+    fn from(error: gistr::Error) -> Self {
+        match error.kind() {
+            gistr::ErrorKind::Usage => Self::Usage(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+impl From<gistr_rows::Error> for Failure {
+    fn from(error: gistr_rows::Error) -> Self {
+        if error.is_broken_pipe() {
+            Self::ClosedPipe
+        } else if error.is_usage() {
+            Self::Usage(error.to_string())
+        } else {
+            Self::Failed(error.to_string())
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! The `gistr` command.
+
+mod args;
+mod commands;
+mod corpus;
+mod failure;
+mod inputs;
+mod output;
+mod parallel;
+mod render;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::failure::Failure;
+
+fn main() -> ExitCode {
+    // A parser's panic is caught and reported as its file's error, so the hook stays short.
+    std::panic::set_hook(Box::new(|panic| terminal::say(format_args!("internal error: {panic}"))));
+    match commands::run(args::Cli::parse()) {
+        Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,
+        Err(Failure::Failed(message)) => {
+            terminal::say(message);
+            ExitCode::from(1)
+        }
+        Err(Failure::Reported) => ExitCode::from(1),
+        Err(Failure::Usage(message)) => {
+            terminal::say(message);
+            ExitCode::from(2)
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! One self-contained page: the sources with the kept parts lit, and a slider through the ranking.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use gistr::{Document, Span, Summary};
+
+use crate::terminal::harmless;
+
+const STYLE: &str = include_str!("report.css");
+const SCRIPT: &str = include_str!("report.js");
+/// The number of shades for what is not kept.
+const SHADES: usize = 6;
+
+struct Mark {
+    end: usize,
+    /// The slider's position from which it is lit, from 1.
+    step: usize,
+    shade: usize,
+}
+
+/// `chain` is a summary of everything, for the order of what `summary` left out.
+pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: Option<&str>) -> String {
+    let (marks, kept, steps) = marks(summary, chain);
+    let title = match &summary.sources[..] {
+        [only] => escape(&only.name),
+        many => format!("{} sources", many.len()),
+    };
+    let query = query.map(|query| format!("<p class=\"query\" dir=\"auto\">{}</p>", escape(query))).unwrap_or_default();
+    let (words, total, method) = (summary.output.words, summary.input.words, &summary.method);
+    let first = kept.min(1);
+    let mut page = format!(
+        r#"<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta name="color-scheme" content="light dark">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+<title>{title} – gistr</title>
+<style>{STYLE}</style>
+</head>
+<body>
+<header><h1 dir="auto">{title}</h1>{query}<p>gistr kept {words} of {total} words, by {method}. Darker shading is nearer to being kept.</p></header>
+<form id="controls" hidden>
+<label for="amount">Keep</label>
+<input id="amount" type="range" min="{first}" max="{steps}" value="{kept}" autocomplete="off">
+<output id="status" for="amount"></output>
+<label class="toggle"><input id="only" type="checkbox" autocomplete="off"> Hide the rest</label>
+<button type="reset">Reset</button>
+</form>
+<main>
+"#
+    );
+    for (index, (document, source)) in documents.iter().zip(&summary.sources).enumerate() {
+        if documents.len() > 1 {
+            _ = writeln!(page, "<h2 dir=\"auto\">{}</h2>", escape(&source.name));
+        }
+        _ = write!(page, "<article lang=\"{}\" dir=\"auto\">", escape(&source.language));
+        let (text, mut done) = (document.text(), 0);
+        for (&(_, start), Mark { end, step, shade }) in marks.range((index, 0)..(index + 1, 0)) {
+            let lit = if *step <= kept { " kept" } else { "" };
+            let (before, inside) = (escape(&text[done..start]), escape(&text[start..*end]));
+            _ = write!(page, "{before}<span class=\"s{shade}{lit}\" data-step=\"{step}\">{inside}</span>");
+            done = *end;
+        }
+        _ = writeln!(page, "{}</article>", escape(text[done..].trim_end()));
+    }
+    page + "</main>\n<script>" + SCRIPT + "</script>\n</body>\n</html>\n"
+}
+
+/// The marks by source and start, the steps that `summary` takes, and all steps.
+fn marks(summary: &Summary, chain: &Summary) -> (BTreeMap<(usize, usize), Mark>, usize, usize) {
+    let mut scores: Vec<f32> = chain.spans.iter().map(|span| span.score).collect();
+    scores.sort_by(f32::total_cmp);
+    // Methods' scales differ, so a score is shaded by how many are lower.
+    let shade = |span: &Span| scores.partition_point(|&score| score < span.score) * SHADES / scores.len().max(1);
+    let mut marks: BTreeMap<(usize, usize), Mark> = BTreeMap::new();
+    let mut totals = [0; 2];
+    let mut step = 0;
+    for (total, spans) in totals.iter_mut().zip([&summary.spans, &chain.spans]) {
+        let mut spans: Vec<&Span> = spans.iter().collect();
+        spans.sort_by_key(|span| span.rank);
+        for span in spans {
+            // A cut or a speaker's name may have lit part of this span already.
+            let taken = marks.range((span.source, span.start)..(span.source, span.end)).map(|(&(_, start), mark)| (start, mark.end));
+            let covered = marks.range((span.source, 0)..(span.source, span.start)).next_back().map_or(0, |(_, mark)| mark.end);
+            let (mut free, mut from) = (Vec::new(), span.start.max(covered));
+            for (start, end) in taken.chain([(span.end, span.end)]) {
+                free.extend((from < start).then_some((from, start)));
+                from = from.max(end);
+            }
+            step += usize::from(!free.is_empty());
+            let shade = shade(span).min(SHADES - 1);
+            marks.extend(free.into_iter().map(|(start, end)| ((span.source, start), Mark { end, step, shade })));
+        }
+        *total = step;
+    }
+    (marks, totals[0], totals[1])
+}
+
+fn escape(text: &str) -> String {
+    harmless(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}

@@ -1,0 +1,60 @@
+//! The table of methods.
+
+use gistr_extract::{Granularity, METHODS, Method};
+use serde::Serialize;
+
+use crate::{Error, Unit};
+
+/// What a method is and can do.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct MethodInfo {
+    /// The value for [`Options::method`](crate::Options::method).
+    pub name: &'static str,
+    /// What it keeps, in a line.
+    pub about: &'static str,
+    /// Where it is from.
+    pub paper: &'static str,
+    /// The units that it can choose.
+    pub units: &'static [Unit],
+    /// Whether a query changes what it keeps.
+    pub uses_query: bool,
+    /// Whether it needs [`Request::references`](crate::Request::references).
+    pub needs_reference: bool,
+    /// The most units that it takes, if it has a limit.
+    pub max_units: Option<usize>,
+}
+
+/// Every method, the default first.
+pub fn methods() -> Vec<MethodInfo> {
+    METHODS.iter().map(describe).collect()
+}
+
+pub(crate) fn describe(method: &Method) -> MethodInfo {
+    const UNITS: &[Unit] = &[Unit::Word, Unit::Sentence, Unit::Paragraph];
+    MethodInfo {
+        name: method.name,
+        about: method.about,
+        paper: method.paper,
+        units: if method.takes_words { UNITS } else { &UNITS[1..] },
+        uses_query: method.uses_query,
+        needs_reference: method.needs_reference,
+        max_units: method.most_units,
+    }
+}
+
+/// Case, hyphens and underscores do not count, so sumy's `lex-rank` and `sum_basic` work.
+pub(crate) fn find(name: &str, granularity: Granularity) -> Result<&'static Method, Error> {
+    let plain = name.to_lowercase().replace(['-', '_', ' '], "");
+    let plain = if plain == "klsum" { "kl" } else { &plain };
+    let Some(method) = METHODS.iter().find(|method| method.name == plain) else {
+        let nearest = METHODS.iter().map(|method| method.name).min_by_key(|known| strsim::damerau_levenshtein(known, plain));
+        let nearest = nearest.unwrap_or_default();
+        return Err(Error::usage(format_args!("unknown method {name:?}; the nearest is {nearest}, and `gistr methods` lists all")));
+    };
+    if granularity == Granularity::Word && !method.takes_words {
+        let able: Vec<_> = METHODS.iter().filter(|method| method.takes_words).map(|method| method.name).collect();
+        return Err(Error::usage(format_args!("{} cannot choose words; these can: {}", method.name, able.join(", "))));
+    }
+    Ok(method)
+}

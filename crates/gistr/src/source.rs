@@ -1,0 +1,138 @@
+//! Sources, and the documents that are read from them.
+
+use std::path::PathBuf;
+
+use gistr_formats::{Format, ReadOptions};
+use gistr_text::Language;
+
+use crate::{Error, SourceInfo};
+
+/// Something to summarize. Nothing is read until a [`Summarizer`](crate::Summarizer) gets it.
+#[derive(Clone, Debug)]
+pub struct Source {
+    content: Content,
+    name: Option<String>,
+    id: Option<serde_json::Value>,
+    title: Option<String>,
+    lang: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+enum Content {
+    Text(String),
+    Bytes(Vec<u8>),
+    File(PathBuf),
+    Url(String),
+    Stdin,
+}
+
+impl Source {
+    fn new(content: Content, name: Option<String>) -> Self {
+        Self { content, name, id: None, title: None, lang: None }
+    }
+
+    /// A string. It is plain text unless [`Options::input_format`](crate::Options::input_format) says otherwise.
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::new(Content::Text(text.into()), None)
+    }
+
+    /// The bytes of a file of any format.
+    pub fn bytes(bytes: impl Into<Vec<u8>>) -> Self {
+        Self::new(Content::Bytes(bytes.into()), None)
+    }
+
+    /// A file of any format.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        let name = path.display().to_string();
+        Self::new(Content::File(path), Some(name))
+    }
+
+    /// An `http` or `https` address to fetch.
+    pub fn url(url: impl Into<String>) -> Self {
+        let url = url.into();
+        Self::new(Content::Url(url.clone()), Some(url))
+    }
+
+    /// The process's standard input.
+    pub fn stdin() -> Self {
+        Self::new(Content::Stdin, Some("stdin".to_owned()))
+    }
+
+    /// Sets the name that results, citations and errors give it. For bytes, its extension hints at the format.
+    #[must_use]
+    pub fn with_name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+
+    /// Sets an id of your own, which comes back in [`Summary::sources`](crate::Summary::sources).
+    #[must_use]
+    pub fn with_id(self, id: impl Into<serde_json::Value>) -> Self {
+        Self { id: Some(id.into()), ..self }
+    }
+
+    /// Sets its own title, which a query is matched against and which comes back with the id.
+    #[must_use]
+    pub fn with_title(self, title: impl Into<String>) -> Self {
+        Self { title: Some(title.into()), ..self }
+    }
+
+    /// Sets its language, which wins over [`Options::lang`](crate::Options::lang).
+    #[must_use]
+    pub fn with_lang(self, lang: impl Into<String>) -> Self {
+        Self { lang: Some(lang.into()), ..self }
+    }
+
+    pub(crate) fn read(self, options: &ReadOptions, language: Option<Language>) -> Result<Document, Error> {
+        let Self { content, name, id, title, lang } = self;
+        let label = name.as_deref().unwrap_or("the text");
+        let language = lang.as_deref().map(str::parse).transpose().map_err(|error| Error::input(label, error))?.or(language);
+        let reading = match content {
+            Content::Text(text) => gistr_formats::read_string(text, options.format.unwrap_or(Format::Text), options),
+            Content::Bytes(bytes) => gistr_formats::read_bytes(bytes, name.as_deref(), options),
+            Content::File(path) => gistr_formats::read_file(&path, options),
+            Content::Url(url) => gistr_formats::read_url(&url, options),
+            Content::Stdin => gistr_formats::read_stream(std::io::stdin().lock(), None, options),
+        };
+        let reading = reading.map_err(|error| Error::input(label, error))?;
+        let segmented = gistr_text::Document::new(reading.text, &reading.layout, language);
+        let segmented = segmented.map_err(|error| Error::input(label, error))?.with_anchors(reading.anchors);
+        let warnings = reading.warnings.iter().map(|warning| format!("{label}: {warning}")).collect();
+        Ok(Document { segmented, format: reading.format, name, id, title, warnings })
+    }
+}
+
+/// A source that has been read and cut into sentences.
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub(crate) segmented: gistr_text::Document,
+    format: Format,
+    name: Option<String>,
+    id: Option<serde_json::Value>,
+    pub(crate) title: Option<String>,
+    warnings: Vec<String>,
+}
+
+impl Document {
+    /// The text that offsets index. For UTF-8 text and Markdown it is the source, byte for byte.
+    pub fn text(&self) -> &str {
+        self.segmented.text()
+    }
+
+    /// What a user should know about how it was read.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// A source without a name goes by its id, its title, or its place among the others, from 1.
+    pub(crate) fn info(&self, index: usize) -> SourceInfo {
+        let id = || self.id.as_ref().map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
+        SourceInfo {
+            name: self.name.clone().or_else(id).or_else(|| self.title.clone()).unwrap_or_else(|| (index + 1).to_string()),
+            format: self.format.name().to_owned(),
+            language: self.segmented.language().code().to_owned(),
+            id: self.id.clone(),
+            title: self.title.clone(),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Token counters: two built in, and any tokenizer.json.
+
+use gistr_extract::CountTokens;
+
+use crate::{Error, ErrorKind};
+
+pub(crate) const DEFAULT: &str = "o200k_base";
+const BUILT_IN: [&str; 2] = [DEFAULT, "cl100k_base"];
+
+pub(crate) fn load(name: &str) -> Result<Box<dyn CountTokens>, Error> {
+    if let Some(encoding) = BUILT_IN.contains(&name).then(|| tiktoken::get_encoding(name)).flatten() {
+        return Ok(Box::new(BuiltIn(encoding)));
+    }
+    // A slip in a built-in name must not turn into a download.
+    let is_near = |known: &&str| name.len() > 3 && known.starts_with(name) || strsim::levenshtein(known, &name.to_lowercase()) <= 2;
+    if let Some(meant) = BUILT_IN.into_iter().find(is_near).filter(|_| !std::path::Path::new(name).exists()) {
+        return Err(Error::usage(format_args!("unknown tokenizer {name:?}; did you mean {meant}?")));
+    }
+    from_file_or_hub(name).map_err(|cause| Error::new(ErrorKind::Model, format_args!("tokenizer {name}: {cause}")))
+}
+
+struct BuiltIn(&'static tiktoken::CoreBpe);
+
+impl CountTokens for BuiltIn {
+    fn count(&self, text: &str) -> Result<usize, String> {
+        Ok(self.0.count(text))
+    }
+}
+
+#[cfg(not(feature = "huggingface"))]
+fn from_file_or_hub(_: &str) -> Result<Box<dyn CountTokens>, String> {
+    Err("this slim build has only o200k_base and cl100k_base; install gistr with its default features".to_owned())
+}
+
+#[cfg(feature = "huggingface")]
+fn from_file_or_hub(name: &str) -> Result<Box<dyn CountTokens>, String> {
+    const FILE: &str = "tokenizer.json";
+    let path = std::path::Path::new(name);
+    let path = if path.is_dir() {
+        path.join(FILE)
+    } else if path.exists() || !crate::hub::is_id(name) {
+        path.to_owned()
+    } else {
+        crate::hub::fetch(name, FILE)?
+    };
+    let remedy = "give o200k_base, cl100k_base, the path of a tokenizer.json, or a Hugging Face id";
+    let mut tokenizer = tokenizers::Tokenizer::from_file(&path).map_err(|error| format!("{error}; {remedy}"))?;
+    // Some files turn these on, and either would falsify a count.
+    tokenizer.with_padding(None).with_truncation(None).map_err(|error| error.to_string())?;
+    Ok(Box::new(HuggingFace(tokenizer)))
+}
+
+#[cfg(feature = "huggingface")]
+struct HuggingFace(tokenizers::Tokenizer);
+
+#[cfg(feature = "huggingface")]
+impl CountTokens for HuggingFace {
+    /// The special tokens that a model puts around its whole input are not the text's, so they do not count.
+    fn count(&self, text: &str) -> Result<usize, String> {
+        self.0.encode_fast(text, false).map(|encoding| encoding.len()).map_err(|error| error.to_string())
+    }
+}
