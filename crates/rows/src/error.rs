@@ -86,7 +86,7 @@ pub struct RowError {
     pub id: Id,
     pub(crate) file: Arc<str>,
     pub(crate) place: Place,
-    pub(crate) problem: Problem,
+    pub(crate) problem: Box<Problem>,
 }
 
 /// Where in its file a row starts.

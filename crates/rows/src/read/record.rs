@@ -110,9 +110,12 @@ impl Record {
         let id = id.unwrap_or_else(|| self.number.into());
         match parsed {
             Ok(row) => Ok(Row { id, ..row }),
-            Err(problem) => {
-                Err(RowError { id, file: Arc::clone(&self.context.name), place: self.place, problem })
-            }
+            Err(problem) => Err(RowError {
+                id,
+                file: Arc::clone(&self.context.name),
+                place: self.place,
+                problem: problem.into(),
+            }),
         }
     }
 }
