@@ -1,6 +1,6 @@
 //! Tells the text formats apart. Content decides where it is clear, and the extension where it is not.
 
-use crate::Format;
+use crate::{Format, subtitles};
 
 const SAMPLE_BYTES: usize = 32 << 10;
 
@@ -16,6 +16,8 @@ pub(crate) fn text_format(text: &str, hint: Option<Format>) -> Format {
         || (!named_as_text && is_html_fragment(text, head))
     {
         Format::Html
+    } else if is_email(head.as_bytes(), hint) {
+        Format::Email
     } else if let Some(format @ (Format::Srt | Format::Vtt)) = hint.filter(|_| lines(head).any(is_timing)) {
         format
     } else if hint == Some(Format::Markdown) || (!named_as_text && is_markdown(head)) {
@@ -30,11 +32,7 @@ fn lines(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn is_timing(line: &str) -> bool {
-    let is_time =
-        |time: &str| time.contains(':') && time.bytes().all(|byte| b"0123456789:,.".contains(&byte));
-    line.split_once("-->").is_some_and(|(start, end)| {
-        is_time(start.trim()) && end.split_whitespace().next().is_some_and(is_time)
-    })
+    subtitles::timing(line).is_some()
 }
 
 fn subtitle_format(head: &str) -> Option<Format> {

@@ -13,17 +13,26 @@
 //! # Ok::<(), gistr_formats::Error>(())
 //! ```
 
+mod blocks;
+mod clean;
 mod decode;
 mod detect;
+mod email;
 mod error;
 #[cfg(feature = "fetch")]
 mod fetch;
 mod format;
+mod html;
 mod limits;
 mod magic;
+mod office;
 mod options;
 mod pages;
+mod pdf;
 mod read;
+mod subtitles;
+mod tree;
+mod words;
 
 pub use error::Error;
 #[cfg(feature = "fetch")]

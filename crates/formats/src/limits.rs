@@ -48,8 +48,17 @@ pub(crate) fn isolated<T: Send>(
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().name("gistr-parser".into()).stack_size(PARSER_STACK_BYTES);
         let outcome = thread.spawn_scoped(scope, parse)?.join();
-        outcome.unwrap_or_else(|_| Err(Error::damaged(format, "the parser failed on it")))
+        outcome.unwrap_or_else(|payload| match payload.downcast::<Error>() {
+            Ok(reason) => Err(*reason),
+            Err(_) => Err(Error::damaged(format, "the parser failed on it")),
+        })
     })
+}
+
+/// Ends an [`isolated`] parser from inside a library's callback, which has no way to return an error.
+/// Unlike a panic, it prints nothing.
+pub(crate) fn abandon(reason: Error) -> ! {
+    std::panic::resume_unwind(Box::new(reason))
 }
 
 #[cfg(test)]

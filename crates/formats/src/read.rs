@@ -7,8 +7,9 @@ use std::path::Path;
 use encoding_rs::Encoding;
 use gistr_text::{Anchor, Layout};
 
+use crate::blocks::Blocks;
 use crate::limits::{check_size, gunzip, isolated, read_capped};
-use crate::{Error, Format, ReadOptions, decode, detect, magic};
+use crate::{Error, Format, ReadOptions, decode, detect, email, html, magic, office, pdf, subtitles};
 
 /// The text of a document, and what its format says about it.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +60,10 @@ pub fn read_string(text: String, format: Format, options: &ReadOptions) -> Resul
     let layout = match format {
         Format::Text => Layout::Plain,
         Format::Markdown => Layout::Markdown,
-        _ => return parse(format, options, || Err(Error::damaged(format, "no reader"))),
+        Format::Html => return parse(format, options, || html::read(&text)),
+        Format::Email => return parse(format, options, || email::read(text.as_bytes(), None)),
+        Format::Srt | Format::Vtt => return parse(format, options, || subtitles::read(&text, format)),
+        _ => return Err(Error::damaged(format, "it was given as text, and that format is binary")),
     };
     Ok(Reading { text, format, layout, anchors: Vec::new(), title: None, warnings: Vec::new() })
 }
@@ -68,30 +72,52 @@ pub(crate) fn read_hinted(bytes: Vec<u8>, hints: Hints, options: &ReadOptions) -
     let named = options.named_encoding()?;
     check_size(bytes.len(), options.max_bytes)?;
     let bytes = gunzip(bytes, options.max_bytes)?;
-    let format = match options.format {
-        Some(format) => Some(format),
-        None if magic::is_pdf(&bytes) => Some(Format::Pdf),
-        None if magic::is_zip(&bytes) => Some(Format::Docx),
-        None => detect::is_email(&bytes, hints.format).then_some(Format::Email),
-    };
+    let format = options.format.or_else(|| magic::is_pdf(&bytes).then_some(Format::Pdf));
     if format.is_none_or(Format::is_binary) {
         magic::refuse_known(&bytes)?;
     }
+    let mut reading = match format {
+        Some(Format::Pdf) => return parse(Format::Pdf, options, || pdf::read(bytes, options)),
+        Some(Format::Docx | Format::Odt | Format::Epub) => read_archive(&bytes, options)?,
+        None if magic::is_zip(&bytes) => read_archive(&bytes, options)?,
+        // Each part of a message has a charset of its own, so the whole is not decoded first.
+        None | Some(Format::Email) if detect::is_email(&bytes, format.or(hints.format)) => {
+            parse(Format::Email, options, || email::read(&bytes, named))?
+        }
+        _ => read_encoded_text(bytes, named, hints, options)?,
+    };
+    if options.pages.is_some() {
+        reading.warnings.push(format!("--pages is for PDF, so all of this {} was read", reading.format));
+    }
+    Ok(reading)
+}
+
+fn read_encoded_text(
+    bytes: Vec<u8>,
+    named: Option<&'static Encoding>,
+    hints: Hints,
+    options: &ReadOptions,
+) -> Result<Reading, Error> {
     let mut warnings = Vec::new();
     let declared = hints.encoding.or_else(|| decode::declared_in_markup(&bytes));
     let text = decode::decode(bytes, named, declared, &mut warnings)?;
-    let format = format.unwrap_or_else(|| detect::text_format(&text, hints.format));
+    let format = options.format.unwrap_or_else(|| detect::text_format(&text, hints.format));
     let mut reading = read_string(text, format, options)?;
     reading.warnings.splice(0..0, warnings);
     Ok(reading)
 }
 
+fn read_archive(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Error> {
+    let mut package = office::Package::open(bytes, options.format, options.max_bytes)?;
+    parse(package.format, options, || office::read(&mut package))
+}
+
 fn parse(
     format: Format,
     options: &ReadOptions,
-    parser: impl FnOnce() -> Result<Reading, Error> + Send,
+    parser: impl FnOnce() -> Result<Blocks, Error> + Send,
 ) -> Result<Reading, Error> {
-    let reading = isolated(format, parser)?;
+    let reading = isolated(format, || Ok(parser()?.finish(format)))?;
     check_size(reading.text.len(), options.max_bytes)?;
     Ok(reading)
 }

@@ -1,0 +1,197 @@
+//! The blocks that every reader produces, and the one text that is written from them.
+
+use gistr_text::{Anchor, Kind, Layout, Region};
+
+use crate::clean::{LINE_BREAK, as_list_item, clean_code, clean_line, ends_sentence};
+use crate::words::{CAPTION_LABELS, REFERENCE_HEADINGS};
+use crate::{Format, Reading};
+
+/// A line this long that stops in mid-sentence was wrapped to fit, not ended.
+const WRAPPED_LINE_CHARS: usize = 55;
+
+/// A clean paragraph, heading, list item or the like. Its anchors count from its own start.
+pub(crate) struct Block {
+    pub kind: Kind,
+    pub text: String,
+    pub anchors: Vec<Anchor>,
+}
+
+/// A document while it is being read.
+#[derive(Default)]
+pub(crate) struct Blocks {
+    pub list: Vec<Block>,
+    pub title: Option<String>,
+    pub warnings: Vec<String>,
+    /// The marker of a list item whose first words are still to come.
+    pub marker: Option<String>,
+}
+
+impl Blocks {
+    /// Cleans `raw` and adds it, unless nothing is left.
+    pub fn push(&mut self, kind: Kind, raw: &str) {
+        match kind {
+            Kind::Code => self.push_clean(kind, clean_code(raw)),
+            Kind::Prose if raw.contains(LINE_BREAK) => self.push_lines(raw),
+            _ => self.push_clean(kind, clean_line(raw)),
+        }
+    }
+
+    /// People break lines both to wrap a paragraph and to start one, so each break is judged alone.
+    fn push_lines(&mut self, raw: &str) {
+        let mut paragraph = String::new();
+        let mut previous = String::new();
+        let mut lines = raw.split(LINE_BREAK).map(clean_line).peekable();
+        while let Some(line) = lines.next() {
+            let is_long = |line: &str| line.chars().count() >= WRAPPED_LINE_CHARS;
+            // Wrapping can fall right after a sentence; then the next line is wrapped too.
+            let is_wrapped =
+                is_long(&line) && lines.peek().is_some_and(|next| next.starts_with(char::is_lowercase));
+            let continues = !line.is_empty()
+                && as_list_item(&line).is_none()
+                && (line.starts_with(char::is_lowercase)
+                    || (is_long(&previous) && (!ends_sentence(&previous) || is_wrapped)));
+            if !continues {
+                self.push_clean(Kind::Prose, clean_line(&std::mem::take(&mut paragraph)));
+            }
+            paragraph.extend([&line, "\n"]);
+            previous = line;
+        }
+        self.push_clean(Kind::Prose, clean_line(&paragraph));
+    }
+
+    fn push_clean(&mut self, kind: Kind, text: String) {
+        if text.is_empty() {
+            return;
+        }
+        let (kind, text) = match (kind, self.marker.take()) {
+            (Kind::Prose, Some(marker)) => (Kind::ListItem, marker + &text),
+            (Kind::Prose, None) => as_list_item(&text).map_or((kind, text), |item| (Kind::ListItem, item)),
+            _ => (kind, text),
+        };
+        self.list.push(Block { kind, text, anchors: Vec::new() });
+    }
+
+    /// Makes the next paragraph a list item, with a number or else a dash.
+    pub fn start_item(&mut self, number: Option<u32>) {
+        self.marker = Some(number.map_or_else(|| "- ".into(), |number| format!("{number}. ")));
+    }
+
+    /// Turns the blocks from `cell_starts[0]` on into one table row. Footnotes go after it.
+    pub fn fold_into_row(&mut self, cell_starts: &[usize]) {
+        let (mut cells, mut notes) = (Vec::new(), Vec::new());
+        for &start in cell_starts.iter().rev() {
+            let (own_notes, content): (Vec<_>, Vec<_>) =
+                self.list.drain(start..).partition(|block| block.kind == Kind::Footnote);
+            cells.push(content.iter().map(|block| block.text.as_str()).collect::<Vec<_>>().join(" "));
+            notes.extend(own_notes.into_iter().rev());
+        }
+        if cells.iter().any(|cell| !cell.is_empty()) {
+            self.push(Kind::TableRow, &table_row(cells.iter().rev().map(String::as_str)));
+        }
+        self.list.extend(notes.into_iter().rev());
+    }
+
+    pub fn set_title(&mut self, raw: &str) {
+        self.title = Some(clean_line(raw)).filter(|title| !title.is_empty());
+    }
+
+    /// Writes the blocks out as one text.
+    pub fn finish(mut self, format: Format) -> Reading {
+        if !matches!(format, Format::Srt | Format::Vtt) {
+            self.mark_captions_and_references();
+        }
+        if matches!(format, Format::Html | Format::Docx | Format::Odt | Format::Epub) {
+            self.mark_plain_headings();
+        }
+        let mut text = String::new();
+        let mut regions: Vec<Region> = Vec::with_capacity(self.list.len());
+        let mut anchors: Vec<Anchor> = Vec::new();
+        for Block { kind, text: words, anchors: own_anchors } in self.list {
+            let is_tight = matches!(kind, Kind::ListItem | Kind::TableRow);
+            if regions.last().is_some_and(|last| !(is_tight && last.kind == kind)) {
+                text.push('\n');
+            }
+            for Anchor { offset, place } in own_anchors {
+                if anchors.last().is_none_or(|last| last.place != place) {
+                    anchors.push(Anchor { offset: text.len() + offset, place });
+                }
+            }
+            regions.push(Region { range: text.len()..text.len() + words.len(), kind });
+            text.extend([&words, "\n"]);
+        }
+        Reading {
+            text,
+            format,
+            layout: Layout::Regions(regions),
+            anchors,
+            title: self.title,
+            warnings: self.warnings,
+        }
+    }
+
+    /// Where no heading is marked as one, they were made by hand: short, unpunctuated, and between sentences.
+    fn mark_plain_headings(&mut self) {
+        if self.list.iter().any(|block| block.kind == Kind::Heading && !is_reference_heading(&block.text)) {
+            return;
+        }
+        let is_closed = |block: &Block| ends_sentence(&block.text) || block.text.ends_with(':');
+        for at in 0..self.list.len().saturating_sub(1) {
+            let Block { kind, text, .. } = &self.list[at];
+            let is_bare = text.ends_with(char::is_alphanumeric)
+                && !text.contains([':', '.'])
+                && text.chars().count() < WRAPPED_LINE_CHARS;
+            let follows_sentence = at == 0 || ends_sentence(&self.list[at - 1].text);
+            if *kind == Kind::Prose && is_bare && follows_sentence && is_closed(&self.list[at + 1]) {
+                self.list[at].kind = Kind::Heading;
+            }
+        }
+    }
+
+    /// Most authors mark neither, so both are also told by their wording.
+    fn mark_captions_and_references(&mut self) {
+        let mut in_references = false;
+        for block in &mut self.list {
+            match block.kind {
+                Kind::Heading => in_references = is_reference_heading(&block.text),
+                Kind::Prose if is_reference_heading(&block.text) => {
+                    (block.kind, in_references) = (Kind::Heading, true)
+                }
+                Kind::Prose if is_caption(&block.text) => block.kind = Kind::Caption,
+                Kind::Prose | Kind::ListItem if in_references && cites_a_work(&block.text) => {
+                    block.kind = Kind::Reference;
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+pub(crate) fn table_row<'a>(cells: impl Iterator<Item = &'a str>) -> String {
+    cells.fold("|".into(), |row, cell| row + " " + &cell.replace('|', "\\|") + " |")
+}
+
+pub(crate) fn is_reference_heading(text: &str) -> bool {
+    text.len() < 60
+        && REFERENCE_HEADINGS
+            .contains(text.trim_start_matches(|c: char| !c.is_alphabetic()).trim_end_matches(':'))
+}
+
+/// "Figure 2: The pole" is a caption, and "Figure 2 shows the pole" is not.
+pub(crate) fn is_caption(text: &str) -> bool {
+    let (label, rest) = text.split_at(text.find(|c: char| !c.is_alphabetic()).unwrap_or(0));
+    let rest = rest.trim_start_matches(['.', ' ', '\u{a0}']);
+    let (number, words) = rest.split_once([' ', '：']).unwrap_or((rest, ""));
+    let digits = number.trim_end_matches([':', '.']);
+    let is_number = digits.contains(|c: char| c.is_ascii_digit()) && digits.len() <= 6
+        || !digits.is_empty() && digits.chars().all(|c| "IVX".contains(c));
+    let is_set_off = digits != number || words.is_empty() || words.starts_with([':', '|', '–', '—', '-']);
+    is_number && (is_set_off || words.starts_with(char::is_uppercase)) && CAPTION_LABELS.contains(label)
+}
+
+/// A chapter on references in C++ has the same heading as a reference list, but no years or addresses.
+fn cites_a_work(text: &str) -> bool {
+    let is_year = |digits: &str| digits.len() == 4 && ("1500".."2100").contains(&digits);
+    text.starts_with('[')
+        || text.split(|c: char| !c.is_ascii_digit()).any(is_year)
+        || ["http", "doi:", "ISBN", "et al", "pp. ", "n.d."].iter().any(|sign| text.contains(sign))
+}

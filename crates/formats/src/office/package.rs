@@ -1,0 +1,73 @@
+//! The zip archive around a document, whose parts share one size limit.
+
+use std::io::Cursor;
+
+use zip::ZipArchive;
+use zip::result::ZipError;
+
+use super::xml;
+use crate::limits::read_capped;
+use crate::tree::Tree;
+use crate::{Error, Format, decode};
+
+pub(crate) struct Package<'a> {
+    pub format: Format,
+    archive: ZipArchive<Cursor<&'a [u8]>>,
+    limit: usize,
+    unpacked: usize,
+}
+
+impl<'a> Package<'a> {
+    /// Opens an archive as `format`, or as what its parts show it to be.
+    pub fn open(bytes: &'a [u8], format: Option<Format>, limit: usize) -> Result<Self, Error> {
+        let archive = ZipArchive::new(Cursor::new(bytes)).map_err(|cause| Error::Damaged {
+            format: format.map_or("zip (docx, odt or epub)", Format::name),
+            cause: cause.to_string(),
+        })?;
+        let has = |name| archive.index_for_name(name).is_some();
+        let unsupported = |what, remedy| Err(Error::Unsupported { what, remedy });
+        let format = match format {
+            Some(format) => format,
+            None if has("META-INF/container.xml") => Format::Epub,
+            None if has("content.xml") => Format::Odt,
+            None if has("encrypted-package") => return Err(Error::Locked),
+            None if archive.file_names_raw().any(|name| name.starts_with(b"word/")) => Format::Docx,
+            None if has("xl/workbook.xml") => return unsupported("an Excel workbook", "save it as CSV"),
+            None if has("ppt/presentation.xml") => return unsupported("a slide deck", "save it as PDF"),
+            None => return unsupported("a zip archive", "unpack it first"),
+        };
+        Ok(Self { format, archive, limit, unpacked: 0 })
+    }
+
+    /// The decoded text of a part, if there is such a part.
+    pub fn text(&mut self, name: &str) -> Result<Option<String>, Error> {
+        let part = match self.archive.by_name(name) {
+            Ok(part) => part,
+            Err(ZipError::FileNotFound) => return Ok(None),
+            Err(ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED)) => return Err(Error::Locked),
+            Err(cause) => return Err(Error::damaged(self.format, cause)),
+        };
+        // The stated size makes the refusal quick, and the cap holds where that size is a lie.
+        let room = self.limit - self.unpacked;
+        let bytes = match (part.size() <= room as u64).then(|| read_capped(part, 0, room)) {
+            Some(Ok(bytes)) => bytes,
+            Some(Err(Error::Io(cause))) => return Err(Error::damaged(self.format, cause)),
+            _ => return Err(Error::TooLarge { limit: self.limit }),
+        };
+        self.unpacked += bytes.len();
+        let declared = decode::declared_in_markup(&bytes);
+        let text = decode::decode(bytes, None, declared, &mut Vec::new());
+        text.map(Some).map_err(|_| Error::damaged(self.format, format!("{name} is not text")))
+    }
+
+    /// A part as XML; an empty tree if it is missing.
+    pub fn optional_xml(&mut self, name: &str) -> Result<Tree, Error> {
+        xml::parse(&self.text(name)?.unwrap_or_default(), self.format)
+    }
+
+    pub fn xml(&mut self, name: &str) -> Result<Tree, Error> {
+        let text =
+            self.text(name)?.ok_or_else(|| Error::damaged(self.format, format!("{name} is missing")))?;
+        xml::parse(&text, self.format)
+    }
+}

@@ -1,0 +1,148 @@
+//! Puts a page's glyphs in reading order by where they are, since the order of drawing can be anything.
+
+use std::cmp::Reverse;
+
+use super::glyphs::{Drawing, Glyph};
+use super::line::{Line, is_right_to_left};
+
+const MAX_SPLITS: usize = 6;
+/// How many likely gutters are tried in one stretch of a page.
+const MAX_GUTTERS: usize = 6;
+/// Anything narrower, in ems, is a column of a table and not of text.
+const NARROWEST_COLUMN: f32 = 9.0;
+
+/// Glyphs drawn one after another along a line, with no gap as wide as a gutter.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    glyphs: &'a [Glyph],
+    left: f32,
+    right: f32,
+    baseline: f32,
+    size: f32,
+}
+
+impl Run<'_> {
+    fn is_wide(&self) -> bool {
+        self.right - self.left >= NARROWEST_COLUMN * self.size
+    }
+}
+
+/// Runs on one baseline, from left to right.
+type Row<'a> = Vec<Run<'a>>;
+
+pub(super) fn lines_in_reading_order(drawing: &Drawing) -> Vec<Line> {
+    let backward = drawing.glyphs.iter().filter(|glyph| is_right_to_left(glyph.c)).count();
+    let mut columns = Vec::new();
+    split(runs(&drawing.glyphs), backward * 2 > drawing.glyphs.len(), MAX_SPLITS, &mut columns);
+    let mut lines = Vec::new();
+    for (column, rows) in columns.iter().enumerate() {
+        for row in rows {
+            let glyphs: Vec<_> = row.iter().flat_map(|run| run.glyphs).copied().collect();
+            lines.extend(Line::spell(&glyphs, column, &drawing.dots));
+        }
+    }
+    lines
+}
+
+fn runs(glyphs: &[Glyph]) -> Vec<Run<'_>> {
+    let follows = |a: &Glyph, b: &Glyph| {
+        let em = a.size.max(b.size);
+        (a.baseline - b.baseline).abs() < 0.55 * em && (-0.9 * em..0.8 * em).contains(&(b.left - a.right))
+    };
+    let run = |glyphs| {
+        let inked = || <[Glyph]>::iter(glyphs).filter(|glyph| !glyph.c.is_whitespace());
+        // A large initial or a raised mark does not set the line's size.
+        let sample = inked().skip(inked().count() / 2).take(3).max_by(|a, b| a.size.total_cmp(&b.size))?;
+        let (left, right) = (inked().next()?.left, inked().next_back()?.right);
+        Some(Run { glyphs, left, right, baseline: sample.baseline, size: sample.size })
+    };
+    glyphs.chunk_by(follows).filter_map(run).collect()
+}
+
+fn rows(mut runs: Vec<Run<'_>>) -> Vec<Row<'_>> {
+    runs.sort_by(|a, b| a.baseline.total_cmp(&b.baseline));
+    let mut rows: Vec<Row> = Vec::new();
+    for run in runs {
+        match rows.last_mut() {
+            Some(row)
+                if run.baseline - row[0].baseline
+                    < 0.5 * run.size.max(row[0].size).min(1.5 * run.size.min(row[0].size)) =>
+            {
+                row.push(run);
+            }
+            _ => rows.push(vec![run]),
+        }
+    }
+    for row in &mut rows {
+        row.sort_by(|a, b| a.left.total_cmp(&b.left));
+        // Bold and shadows are faked by drawing the same text twice.
+        row.dedup_by(|a, b| {
+            (a.left - b.left).abs() < 0.1 * a.size
+                && a.glyphs.iter().map(|g| g.c).eq(b.glyphs.iter().map(|g| g.c))
+        });
+    }
+    rows
+}
+
+/// Adds the columns of `runs` to `columns`: what is above a gutter, either side of it, then what is below.
+fn split<'a>(runs: Vec<Run<'a>>, right_first: bool, splits_left: usize, columns: &mut Vec<Vec<Row<'a>>>) {
+    let rows = rows(runs);
+    let gutters = if splits_left > 0 { likely_gutters(&rows) } else { Vec::new() };
+    let bands = gutters.into_iter().filter_map(|x| Some((x, tallest_band(&rows, x)?)));
+    let Some((x, band)) = bands.min_by_key(|(_, band)| Reverse(band.len())) else {
+        columns.push(rows);
+        return;
+    };
+    let (left, right) = rows[band.clone()].iter().flatten().partition(|run| run.left < x);
+    let (first, second) = if right_first { (right, left) } else { (left, right) };
+    for part in [rows[..band.start].concat(), first, second, rows[band.end..].concat()] {
+        split(part, right_first, splits_left - 1, columns);
+    }
+}
+
+/// Places just left of where many wide runs start, away from the left margin.
+fn likely_gutters(rows: &[Row]) -> Vec<f32> {
+    let margin = rows.iter().map(|row| row[0].left).fold(f32::MAX, f32::min);
+    let is_inside = |run: &&Run| run.is_wide() && run.left - margin > NARROWEST_COLUMN * run.size;
+    let mut starts: Vec<_> = rows.iter().flatten().filter(is_inside).map(|run| run.left).collect();
+    starts.sort_by(f32::total_cmp);
+    let mut clusters: Vec<_> = starts.chunk_by(|a, b| b - a < 1.0).collect();
+    clusters.sort_by_key(|cluster| Reverse(cluster.len()));
+    clusters.iter().take(MAX_GUTTERS).map(|cluster| cluster[0] - 3.0).collect()
+}
+
+/// The most rows in a stretch that have a gutter at `x` and running text on both sides of it.
+fn tallest_band(rows: &[Row], x: f32) -> Option<std::ops::Range<usize>> {
+    let crosses = |row: &Row| row.iter().any(|run| run.left < x && run.right > x + 3.0);
+    let mut start = 0;
+    let stretches = rows.split(crosses).map(|stretch| {
+        let range = start + lead_in(stretch, x)..start + stretch.len();
+        start += stretch.len() + 1;
+        range
+    });
+    stretches.filter(|range| has_text_on_both_sides(&rows[range.clone()], x)).max_by_key(|range| range.len())
+}
+
+/// The rows at the top, such as authors set side by side, that a gap parts from the columns proper.
+fn lead_in(rows: &[Row], x: f32) -> usize {
+    let is_flush = |row: &Row| row.iter().any(|run| (x..x + 2.0 * run.size).contains(&run.left));
+    let first_flush = rows.iter().position(is_flush).filter(|&first| first <= 10).unwrap_or(0);
+    let is_after_gap = |&at: &usize| rows[at][0].baseline - rows[at - 1][0].baseline > 2.2 * rows[at][0].size;
+    let has_right_side = |&at: &usize| rows[..at].iter().flatten().any(|run| run.left > x);
+    (1..=first_flush).rev().find(is_after_gap).filter(has_right_side).unwrap_or(0)
+}
+
+fn has_text_on_both_sides(rows: &[Row], x: f32) -> bool {
+    // How many rows have anything on a side, and how many a wide run.
+    let tally = |is_left: bool| {
+        let sides = rows.iter().map(|row| row.iter().filter(move |run| (run.left < x) == is_left));
+        sides
+            .filter(|side| side.clone().next().is_some())
+            .fold((0, 0), |(all, wide), mut side| (all + 1, wide + usize::from(side.any(Run::is_wide))))
+    };
+    let ((left, wide_left), (right, wide_right)) = (tally(true), tally(false));
+    let right_top = rows.iter().position(|row| row.iter().any(|run| run.left >= x));
+    let left_bottom = rows.iter().rposition(|row| row[0].left < x);
+    let is_text = wide_left >= 3 && wide_left * 5 >= left * 2 && wide_right >= 1 && wide_right * 3 >= right;
+    is_text && right_top < left_bottom && wide_left + wide_right >= 6
+}

@@ -1,0 +1,89 @@
+//! Decides whether a hyphen at the end of a line belongs to the word. The document is its own dictionary.
+
+use rustc_hash::FxHashSet;
+
+use super::Page;
+use crate::clean::needs_space;
+use crate::words::{COMPOUND_ENDS, COMPOUND_STARTS, WORD_ENDINGS};
+
+const HYPHENS: [char; 2] = ['-', '\u{2010}'];
+/// These break a line only at a hyphen that the author typed, unless told otherwise.
+const PLAIN_PRODUCERS: [&str; 5] = ["Skia", "LibreOffice", "OpenOffice", "Word", "cairo"];
+const LONGEST_WORD_CHARS: usize = 60;
+
+pub(super) struct Hyphens {
+    words: FxHashSet<String>,
+    /// Whether the program that set the text splits words.
+    splits_words: bool,
+}
+
+impl Hyphens {
+    pub fn learn(pages: &[Page], producer: &str) -> Self {
+        let lines = || pages.iter().flat_map(|page| &page.lines).map(|line| line.text.as_str());
+        let words = lines().flat_map(|line| line.split(|c| !is_in_word(c))).map(str::to_lowercase).collect();
+        let mut hyphens = Self { words, splits_words: false };
+        let breaks: Vec<_> =
+            lines().zip(lines().skip(1)).filter_map(|(above, below)| halves(above, below)).collect();
+        let is_split = |(head, tail): &(String, String)| {
+            hyphens.words.contains(&format!("{head}{tail}")) || WORD_ENDINGS.contains(tail)
+        };
+        hyphens.splits_words = !PLAIN_PRODUCERS.iter().any(|name| producer.contains(name))
+            || breaks.iter().filter(|halves| is_split(halves)).count() * 8 > breaks.len()
+            || (breaks.len() >= 3 && breaks.len() * 12 > lines().count());
+        hyphens
+    }
+
+    /// Readies `text`, which stops at the end of a line, to have `next` added.
+    pub fn end_line(&self, text: &mut String, next: &str) {
+        if let Some((head, tail)) = halves(text, next) {
+            let stays_capital = next.starts_with(char::is_uppercase)
+                && !text.trim_end_matches(HYPHENS).ends_with(char::is_uppercase);
+            if matches!(tail.as_str(), "and" | "or" | "und" | "oder")
+                && !self.words.contains(&format!("{head}{tail}"))
+            {
+                // As in "pre- and post-war".
+                text.push(' ');
+            } else if !stays_capital && self.is_one_word(&head, &tail, text.ends_with(HYPHENS[1])) {
+                text.pop();
+            }
+        } else if !is_glued(text, next) && next.starts_with(|first| needs_space(text, first)) {
+            text.push(' ');
+        }
+    }
+
+    fn is_one_word(&self, head: &str, tail: &str, is_soft: bool) -> bool {
+        if self.words.contains(&format!("{head}{tail}")) {
+            return true;
+        }
+        let is_compound = self.words.contains(&format!("{head}-{tail}"))
+            || head.contains('-')
+            || tail.contains('-')
+            || head.chars().count() == 1
+            || COMPOUND_STARTS.contains(head)
+            || (head.len() > 3 && head != "inter" && COMPOUND_ENDS.contains(tail));
+        !is_compound && (self.splits_words || is_soft)
+    }
+}
+
+fn is_in_word(c: char) -> bool {
+    c.is_alphabetic() || c == '-'
+}
+
+/// The two parts, in lower case, of a word that a hyphen breaks between `above` and `below`.
+fn halves(above: &str, below: &str) -> Option<(String, String)> {
+    let before = above.strip_suffix(HYPHENS).filter(|before| before.ends_with(char::is_alphabetic))?;
+    let (start, _) =
+        before.char_indices().rev().take(LONGEST_WORD_CHARS).take_while(|&(_, c)| is_in_word(c)).last()?;
+    let tail = below.split(|c| !is_in_word(c)).next().filter(|tail| tail.starts_with(char::is_alphabetic))?;
+    Some((before[start..].to_lowercase(), tail.trim_end_matches('-').to_lowercase()))
+}
+
+/// Whether the line broke where there was no space: after a closed-up dash or slash, or inside an address.
+fn is_glued(text: &str, next: &str) -> bool {
+    let recent = &text[text.floor_char_boundary(text.len().saturating_sub(200))..];
+    let word = recent.rsplit(' ').next().unwrap_or(recent);
+    let is_cut_address = (word.contains("://") || word.ends_with("http:") || word.ends_with("https:"))
+        && word.ends_with(['.', ':', '_', '=', '?', '&'])
+        && !next.starts_with(char::is_uppercase);
+    is_cut_address || (word.chars().count() > 1 && word.ends_with(['-', '\u{2010}', '–', '—', '/']))
+}

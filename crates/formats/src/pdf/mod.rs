@@ -1,0 +1,131 @@
+//! PDF, which records where each glyph is drawn and nothing about words or paragraphs.
+//!
+//! The stages, a file each: `glyphs` runs a page's drawing, `columns` puts it in reading order, `line`
+//! spells each line, `furniture` drops running heads, `chunks` groups a column's lines, `roles` says what
+//! each group is, and `flow` joins paragraphs across columns and pages, with `hyphens` mending the words.
+
+mod chunks;
+mod columns;
+mod flow;
+mod furniture;
+mod glyphs;
+mod hyphens;
+mod line;
+mod roles;
+mod streams;
+
+use encoding_rs::{Encoding, WINDOWS_1252};
+use hayro_interpret::hayro_syntax::{LoadPdfError, Pdf};
+
+use crate::blocks::Blocks;
+use crate::limits::check_size;
+use crate::{Error, Format, Pages, ReadOptions};
+use line::Line;
+
+/// Running heads are known by repeating, and may differ on facing pages, so this many pages on either side
+/// of the chosen ones are looked at too.
+const CONTEXT_PAGES: u32 = 2;
+
+/// The lines of one page, in reading order.
+struct Page {
+    number: u32,
+    height: f32,
+    lines: Vec<Line>,
+    has_image: bool,
+    /// Glyphs for which the font names no character.
+    unmapped: usize,
+}
+
+pub(crate) fn read(bytes: Vec<u8>, options: &ReadOptions) -> Result<Blocks, Error> {
+    streams::check_inflated_size(&bytes, options.max_bytes)?;
+    let pdf = Pdf::new(bytes).map_err(|error| match error {
+        LoadPdfError::Decryption(_) => Error::Locked,
+        LoadPdfError::Invalid => Error::damaged(Format::Pdf, "its pages cannot be found"),
+    })?;
+    let mut pages = read_pages(&pdf, options)?;
+    let body = chunks::Body::measure(&pages);
+    furniture::remove(&mut pages, body.size);
+    pages.retain(|page| is_chosen(options.pages.as_ref(), page.number));
+
+    let mut blocks = Blocks { warnings: check_for_text(&pages)?, ..Blocks::default() };
+    let metadata = pdf.metadata();
+    let producer = metadata.producer.as_deref().map(text_string).unwrap_or_default();
+    blocks.list = flow::join(&pages, &body, &hyphens::Hyphens::learn(&pages, &producer));
+    let title = metadata.title.as_deref().map(text_string).filter(|title| is_real_title(title));
+    let heading =
+        blocks.list.first().filter(|first| first.kind == gistr_text::Kind::Heading && pages[0].number == 1);
+    blocks.set_title(&title.or(heading.map(|first| first.text.clone())).unwrap_or_default());
+    Ok(blocks)
+}
+
+fn is_chosen(pages: Option<&Pages>, number: u32) -> bool {
+    pages.is_none_or(|pages| pages.contains(number))
+}
+
+fn read_pages(pdf: &Pdf, options: &ReadOptions) -> Result<Vec<Page>, Error> {
+    let (chosen, count) = (options.pages.as_ref(), pdf.pages().len());
+    if !(1..).take(count).any(|number| is_chosen(chosen, number)) {
+        return Err(match chosen {
+            Some(pages) if count > 0 => Error::NoSuchPages { pages: pages.to_string(), count },
+            _ => Error::damaged(Format::Pdf, "it has no pages"),
+        });
+    }
+    let mut reader = glyphs::Reader::default();
+    let (mut pages, mut bytes) = (Vec::new(), 0);
+    for (number, page) in (1u32..).zip(pdf.pages().iter()) {
+        if (number.saturating_sub(CONTEXT_PAGES)..=number + CONTEXT_PAGES).any(|near| is_chosen(chosen, near))
+        {
+            let drawing = reader.draw(page);
+            let lines = columns::lines_in_reading_order(&drawing);
+            bytes += lines.iter().map(|line| line.text.len()).sum::<usize>();
+            check_size(bytes, options.max_bytes)?;
+            let (height, has_image, unmapped) = (drawing.height, drawing.has_image, drawing.unmapped);
+            pages.push(Page { number, height, lines, has_image, unmapped });
+        }
+    }
+    Ok(pages)
+}
+
+/// Refuses pages with no text to read, and warns where only some of it can be read.
+fn check_for_text(pages: &[Page]) -> Result<Vec<String>, Error> {
+    let read: usize = pages.iter().flat_map(|page| &page.lines).map(|line| line.text.len()).sum();
+    let unmapped: usize = pages.iter().map(|page| page.unmapped).sum();
+    let is_scan = |page: &&Page| page.has_image && page.lines.is_empty();
+    if unmapped > read {
+        let what = "a PDF whose fonts do not say which letters they draw";
+        return Err(Error::Unsupported {
+            what,
+            remedy: "run OCR on it first, for example with ocrmypdf --force-ocr",
+        });
+    } else if read == 0 {
+        return Err(Error::Scan);
+    }
+    let mut warnings = Vec::new();
+    if let Some(first) = pages.iter().find(is_scan) {
+        let (count, total, first) = (pages.iter().filter(is_scan).count(), pages.len(), first.number);
+        warnings.push(format!(
+            "{count} of {total} pages are pictures without text, first page {first}; run OCR to read them"
+        ));
+    }
+    if unmapped * 20 > read {
+        warnings.push(format!(
+            "{unmapped} glyphs were left out because their fonts do not say which letters they are"
+        ));
+    }
+    Ok(warnings)
+}
+
+/// A string outside the pages is UTF-16 or UTF-8 with a mark, or else close to Windows-1252.
+fn text_string(bytes: &[u8]) -> String {
+    Encoding::for_bom(bytes).map_or(WINDOWS_1252, |(encoding, _)| encoding).decode(bytes).0.into_owned()
+}
+
+/// Programs fill in a file name where the author gave no title.
+fn is_real_title(title: &str) -> bool {
+    let has_extension =
+        title.rsplit_once('.').is_some_and(|(_, end)| (3..=4).contains(&end.len()) && !end.contains(' '));
+    !(title.trim().is_empty()
+        || has_extension
+        || title.starts_with("Microsoft Word")
+        || title.to_lowercase().contains("untitled"))
+}

@@ -1,0 +1,112 @@
+//! Parses the cues of SubRip and WebVTT, which differ too little to need a parser each.
+
+use crate::clean::clean_line;
+
+/// How far a closing bracket is looked for, so that many opening ones do not take quadratic time.
+const LONGEST_TAG_BYTES: usize = 200;
+
+pub(super) struct Cue {
+    pub start: f64,
+    pub end: f64,
+    pub lines: Vec<Line>,
+}
+
+#[derive(PartialEq)]
+pub(super) struct Line {
+    /// The name in a `<v Name>` tag.
+    pub voice: Option<String>,
+    pub words: String,
+}
+
+pub(super) fn parse(text: &str) -> Vec<Cue> {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let mut cues: Vec<Cue> = Vec::new();
+    let (mut after_blank, mut in_comment) = (true, false);
+    let mut lines = text.lines().peekable();
+    while let Some(line) = lines.next() {
+        let is_label = lines.peek().is_some_and(|next| timing(next).is_some())
+            && (after_blank || line.trim().parse::<u32>().is_ok());
+        if let Some((start, end)) = timing(line) {
+            cues.push(Cue { start, end, lines: Vec::new() });
+            in_comment = false;
+        } else if after_blank && matches!(line.split(' ').next(), Some("NOTE" | "STYLE" | "REGION")) {
+            in_comment = true;
+        } else if let Some(cue) = cues.last_mut().filter(|_| !is_label && !in_comment) {
+            cue.lines.extend(strip_markup(line));
+        }
+        after_blank = line.trim().is_empty();
+    }
+    cues
+}
+
+/// The start and end, in seconds, of a line such as `00:01:02,500 --> 00:01:04,000 align:start`.
+pub(crate) fn timing(line: &str) -> Option<(f64, f64)> {
+    let (start, rest) = line.split_once("-->")?;
+    Some((seconds(start.trim())?, seconds(rest.split_whitespace().next()?)?))
+}
+
+fn seconds(time: &str) -> Option<f64> {
+    let (clock, fraction) = time.split_once([',', '.']).unwrap_or((time, "0"));
+    if !(1..=2).contains(&clock.matches(':').count()) || !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
+        return None;
+    }
+    let whole =
+        clock.split(':').try_fold(0, |sum, part| Some(sum * 60 + u64::from(part.parse::<u32>().ok()?)))?;
+    // Parsing the decimal, unlike adding its parts, gives the number that prints as it was written.
+    format!("{whole}.{fraction}").parse().ok()
+}
+
+/// Takes out styling and descriptions of sound. Each voice tag starts a line of its own.
+fn strip_markup(mut rest: &str) -> Vec<Line> {
+    let mut lines = Vec::new();
+    let mut line = Line { voice: None, words: String::new() };
+    while let Some(open) = rest.find(['<', '{', '[']) {
+        line.words.push_str(&rest[..open]);
+        let (opener, after) = rest[open..].split_at(1);
+        let closer = match opener {
+            "<" if after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '/') => Some('>'),
+            "{" if after.starts_with('\\') => Some('}'),
+            "[" => Some(']'),
+            _ => None,
+        };
+        let near = &after[..after.floor_char_boundary(LONGEST_TAG_BYTES)];
+        let Some((tag, _)) = closer.and_then(|closer| near.split_once(closer)) else {
+            line.words.push_str(opener);
+            rest = after;
+            continue;
+        };
+        rest = &after[tag.len() + 1..];
+        let voice = match opener {
+            "<" if tag.starts_with("v ") || tag.starts_with("v.") => {
+                tag.split_once(' ').map(|(_, name)| name)
+            }
+            "[" => rest.strip_prefix(':').map(|words| rest = words).map(|()| tag),
+            _ => None,
+        };
+        if let Some(name) = voice {
+            lines.push(std::mem::replace(
+                &mut line,
+                Line { voice: Some(unescape(name)), words: String::new() },
+            ));
+        }
+    }
+    line.words.push_str(rest);
+    lines.push(line);
+    lines.iter_mut().for_each(|line| line.words = unescape(&line.words.replace(['♪', '♫'], "")));
+    lines.retain(|line| line.words.contains(char::is_alphanumeric) && !is_sound(&line.words));
+    lines
+}
+
+/// Round brackets also hold asides that are spoken, but those have more words or a sentence around them.
+fn is_sound(words: &str) -> bool {
+    words.starts_with('(') && words.find(')') == Some(words.len() - 1) && words.split(' ').count() <= 3
+}
+
+fn unescape(text: &str) -> String {
+    let entity = |name: &str| match name {
+        "nbsp" => Some(" "),
+        "lrm" | "rlm" => Some(""),
+        _ => quick_xml::escape::resolve_xml_entity(name),
+    };
+    clean_line(&quick_xml::escape::unescape_with(text, entity).unwrap_or(text.into()))
+}

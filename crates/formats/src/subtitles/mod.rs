@@ -1,0 +1,129 @@
+//! Subtitles as running prose: a block for each turn, and a time for each cue.
+
+mod cues;
+
+use gistr_text::{Anchor, Kind, Place};
+use rustc_hash::FxHashMap;
+
+use crate::blocks::{Block, Blocks};
+use crate::clean::{ends_sentence, needs_space};
+use crate::{Error, Format};
+use cues::{Cue, Line};
+
+pub(crate) use cues::timing;
+
+const LONG_PAUSE_SECONDS: f64 = 2.0;
+
+pub(crate) fn read(text: &str, format: Format) -> Result<Blocks, Error> {
+    let mut cues = cues::parse(text);
+    let content = text.trim_start_matches('\u{feff}').trim();
+    if cues.is_empty() && !content.is_empty() && !content.starts_with("WEBVTT") {
+        return Err(Error::damaged(format, "no line gives a cue's start and end"));
+    }
+    drop_rolling_repeats(&mut cues);
+    cues.retain(|cue| !cue.lines.is_empty());
+    Ok(Blocks { list: join(&cues), ..Blocks::default() })
+}
+
+/// Live captions scroll: each cue shows the end of the one before again, or grows by a word.
+fn drop_rolling_repeats(cues: &mut [Cue]) {
+    const MOST_LINES_SHOWN: usize = 4;
+    for at in (1..cues.len()).rev() {
+        let Ok([before, cue]) = cues.get_disjoint_mut([at - 1, at]) else { continue };
+        if cue.start - before.end > 0.5 {
+            continue;
+        }
+        let most = cue.lines.len().min(MOST_LINES_SHOWN);
+        let repeated = (1..=most).rev().find(|&count| before.lines.ends_with(&cue.lines[..count]));
+        match (repeated, before.lines.last(), cue.lines.first_mut()) {
+            (Some(count), Some(last), _) => {
+                // "No." and then "No." may well be said twice.
+                let said_again =
+                    before.lines.len() == 1 && ends_sentence(&last.words) && last.words.len() < 20;
+                if !(said_again && most == 1 && cue.end - cue.start > 0.1) {
+                    cue.lines.drain(..count);
+                }
+            }
+            (None, Some(last), Some(first)) if !ends_sentence(&last.words) && last.voice == first.voice => {
+                if let Some(added) =
+                    first.words.strip_prefix(&last.words).and_then(|rest| rest.strip_prefix(' '))
+                {
+                    first.words = added.into();
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn join(cues: &[Cue]) -> Vec<Block> {
+    let lines = || cues.iter().flat_map(|cue| &cue.lines);
+    let mut label_counts: FxHashMap<&str, usize> = FxHashMap::default();
+    for (name, _) in lines().filter_map(|line| split_label(without_dash(&line.words))) {
+        *label_counts.entry(name).or_default() += 1;
+    }
+    // Automatic captions have no punctuation, so there a pause alone must end a block.
+    let is_punctuated = lines().filter(|line| ends_sentence(&line.words)).count() * 20 >= lines().count();
+
+    let mut blocks: Vec<Block> = Vec::new();
+    let (mut speaker, mut last_end) = (None, 0.0);
+    for cue in cues {
+        for (number, Line { voice, words }) in cue.lines.iter().enumerate() {
+            let finished = blocks.last().is_none_or(|block| ends_sentence(&block.text));
+            let spoken = without_dash(words);
+            let label = split_label(spoken)
+                .filter(|(name, _)| voice.is_none() && (finished || number == 0 || label_counts[name] > 1));
+            let name = voice.as_deref().or(label.map(|(name, _)| name));
+            let new_speaker = match name {
+                Some(_) => name != speaker,
+                None => {
+                    spoken.len() < words.len()
+                        && (finished || !spoken.starts_with(char::is_lowercase) || words.starts_with('>'))
+                }
+            };
+            let paused =
+                number == 0 && cue.start - last_end >= LONG_PAUSE_SECONDS && (finished || !is_punctuated);
+            let spoken = label.map_or(spoken, |(_, said)| said);
+            let place = Place::Time(cue.start);
+            match blocks.last_mut() {
+                Some(block) if !new_speaker && !paused => {
+                    if spoken.starts_with(|first| needs_space(&block.text, first)) {
+                        block.text.push(' ');
+                    }
+                    block.anchors.push(Anchor { offset: block.text.len(), place });
+                    block.text.push_str(spoken);
+                }
+                _ => {
+                    // A name that was given once may have been "Note:", and is not repeated on a guess.
+                    speaker = name;
+                    let text = speaker.map_or_else(|| spoken.into(), |name| format!("{name}: {spoken}"));
+                    blocks.push(Block {
+                        kind: Kind::Prose,
+                        text,
+                        anchors: vec![Anchor { offset: 0, place }],
+                    });
+                }
+            }
+        }
+        last_end = cue.end;
+    }
+    blocks
+}
+
+/// A dash or `>>` marks a new speaker who has no name. A dash before a digit is a minus sign.
+fn without_dash(words: &str) -> &str {
+    let after_dash =
+        words.strip_prefix(['-', '–', '—']).filter(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
+    words.strip_prefix(">>").or(after_dash).map_or(words, |rest| rest.trim_start_matches(['>', ' ']))
+}
+
+/// Splits "Ann Lee: Hello" into the name and what is said.
+fn split_label(words: &str) -> Option<(&str, &str)> {
+    let (name, said) = words.split_once(": ")?;
+    let is_name = name.len() <= 40
+        && name.starts_with(char::is_alphabetic)
+        && name.split(' ').count() <= 4
+        && !name.starts_with(char::is_lowercase)
+        && !name.rsplit(' ').next()?.starts_with(char::is_lowercase);
+    is_name.then_some((name, said))
+}
