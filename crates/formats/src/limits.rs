@@ -4,7 +4,7 @@ use std::io::Read;
 
 use crate::{Error, Format};
 
-/// How deep elements, or messages inside messages, may nest.
+/// How deep HTML and XML elements may nest.
 pub(crate) const MAX_DEPTH: usize = 1000;
 /// Room for a parser that recurses to [`MAX_DEPTH`]. Only the pages that get touched cost memory.
 const PARSER_STACK_BYTES: usize = 16 << 20;

@@ -11,6 +11,9 @@ use crate::limits::{MAX_DEPTH, TOO_DEEP};
 /// A node takes far more memory than the three bytes of its tag, so the size limit alone is not enough.
 const MAX_NODES: usize = 10_000_000;
 
+/// A style is looked into once for each use, so an endless one would make that quadratic.
+const MAX_PROPERTIES: usize = 200;
+
 struct Slot {
     /// An element's name or a text's content, in `strings`.
     string: Range<usize>,
@@ -114,7 +117,11 @@ impl<'a> Node<'a> {
 
     pub fn attribute(self, name: &str) -> Option<&'a str> {
         let pairs = &self.tree.attributes[self.slot().attributes.clone()];
-        pairs.iter().find(|[key, _]| self.string(key) == name).map(|[_, value]| self.string(value))
+        pairs
+            .iter()
+            .take(MAX_PROPERTIES)
+            .find(|[key, _]| self.string(key) == name)
+            .map(|[_, value]| self.string(value))
     }
 
     /// The indexes of this node and all below it.
@@ -131,8 +138,9 @@ impl<'a> Node<'a> {
         (self.index + 1..self.span().end).map(move |index| Self { index, ..self })
     }
 
+    /// Finds a property: a child that is among the first.
     pub fn child(self, name: &str) -> Option<Self> {
-        self.children().find(|node| node.name() == name)
+        self.children().take(MAX_PROPERTIES).find(|node| node.name() == name)
     }
 
     pub fn find_all(self, name: &str) -> impl Iterator<Item = Self> {

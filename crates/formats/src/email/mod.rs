@@ -2,101 +2,134 @@
 
 mod quotes;
 
+use std::borrow::Cow;
+
 use encoding_rs::Encoding;
 use gistr_text::Kind;
 use mail_parser::{Message, MessageParser, MessagePart, MimeHeaders, PartType};
+use memchr::memmem;
 
 use crate::blocks::Blocks;
 use crate::clean::LINE_BREAK;
-use crate::limits::{MAX_DEPTH, TOO_DEEP};
 use crate::tree::Node;
 use crate::{Error, Format, decode, html};
 
+/// How far a message that only wraps another is followed.
+const MAX_WRAPPINGS: usize = 8;
+/// What [`hide_attached_messages`] leaves of the type `message`.
+const HIDDEN_TYPE: &str = "xessage";
+
 pub(crate) fn read(bytes: &[u8], named: Option<&'static Encoding>) -> Result<Blocks, Error> {
-    let bytes = bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start();
-    // The parser's messages own the messages attached to them, and are dropped by recursion.
-    if memchr::memmem::find_iter(&bytes.to_ascii_lowercase(), b"message/").count() > MAX_DEPTH {
-        return Err(TOO_DEEP);
+    let mut bytes = Cow::Borrowed(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start());
+    for _ in 0..=MAX_WRAPPINGS {
+        let flat = hide_attached_messages(&bytes);
+        let message = MessageParser::default().parse(&flat);
+        let message = message.ok_or_else(|| Error::damaged(Format::Email, "it has no headers"))?;
+        let email = Email { message, bytes: &bytes, named };
+        let blocks = email.read()?;
+        let is_message =
+            |part: &&MessagePart| part.content_type().is_some_and(|kind| kind.ctype() == HIDDEN_TYPE);
+        let attached = email.message.parts.iter().find(is_message).filter(|_| blocks.list.is_empty());
+        bytes = match attached {
+            Some(part) => email.raw_body(part).unwrap_or(part.contents()).to_vec().into(),
+            None => return Ok(blocks),
+        };
     }
-    let message = MessageParser::default()
-        .parse(bytes)
-        .ok_or_else(|| Error::damaged(Format::Email, "it has no headers"))?;
-    if message.is_content_type("multipart", "encrypted")
-        || message.is_content_type("application", "pkcs7-mime")
-    {
-        return Err(Error::Locked);
-    }
-    let mut blocks = Blocks::default();
-    let subject = message.subject().unwrap_or_default();
-    read_body(&message, named, quotes::is_forward(subject), &mut blocks)?;
-    if blocks.list.is_empty() {
-        // Nothing was added to the quoted message, so that message is the text.
-        read_body(&message, named, true, &mut blocks)?;
-    }
-    blocks.set_title(
-        message.thread_name().filter(|name| subject.contains(':') && !name.is_empty()).unwrap_or(subject),
-    );
-    let attached: Vec<_> = message.attachments().filter_map(|part| part.attachment_name()).take(10).collect();
-    if !attached.is_empty() {
-        blocks
-            .warnings
-            .push(format!("attachments were not read: {attached:?}; save them and read them as files"));
-    }
-    if bytes.starts_with(b"From ") && memchr::memmem::find(bytes, b"\n\nFrom ").is_some() {
-        blocks
-            .warnings
-            .push("this mailbox was read as one message; save each message as an .eml file".into());
-    }
-    Ok(blocks)
+    Err(Error::TooComplex { what: "messages inside messages", limit: MAX_WRAPPINGS })
 }
 
-/// Where there is both an HTML and a plain version, the HTML one is read, since it marks its blocks.
-fn read_body(
-    message: &Message,
-    named: Option<&'static Encoding>,
-    keeps_quotes: bool,
-    blocks: &mut Blocks,
-) -> Result<(), Error> {
-    for part in message.html_bodies() {
-        let Some(text) = part_text(message, part, named, &mut blocks.warnings) else { continue };
-        if message.header("Snapshot-Content-Location").is_some() {
-            // A browser's "save as single file" is a web page in an email's wrapping.
-            *blocks = html::read(&text)?;
-            return Ok(());
-        } else if matches!(part.body, PartType::Html(_)) {
-            let tree = html::parse(&text)?;
-            let history = if keeps_quotes { usize::MAX } else { quotes::history_start(tree.root()) };
-            let left_out =
-                |node: Node| quotes::is_signature(node) || (!keeps_quotes && quotes::is_quote(node, history));
-            html::read_whole(tree.root(), &left_out, blocks);
-        } else {
-            let is_flowed = part.content_type().and_then(|kind| kind.attribute("format")) == Some("flowed");
-            push_plain(&quotes::own_lines(&text, keeps_quotes), is_flowed, blocks);
+/// The parser recurses into attached messages without a limit. With one letter of their type changed, it
+/// takes them for plain attachments, and every offset stays the same.
+fn hide_attached_messages(bytes: &[u8]) -> Vec<u8> {
+    let (lower, mut hidden) = (bytes.to_ascii_lowercase(), bytes.to_vec());
+    for header in memmem::find_iter(&lower, b"content-type:") {
+        let value = lower[header + b"content-type:".len()..].trim_ascii_start();
+        for (kind, letter) in [("message/", 0), ("multipart/digest", "multipart/".len())] {
+            if value.starts_with(kind.as_bytes()) {
+                hidden[lower.len() - value.len() + letter] = b'x';
+            }
         }
     }
-    quotes::drop_history(&mut blocks.list, keeps_quotes);
-    if blocks.list.is_empty()
-        && let Some(attached) = message.attachments().find_map(MessagePart::message)
-    {
-        read_body(attached, named, keeps_quotes, blocks)?;
-    }
-    Ok(())
+    hidden
 }
 
-/// The parser trusts a part's charset and takes a missing one for UTF-8, so raw parts are decoded here.
-fn part_text(
-    message: &Message,
-    part: &MessagePart,
+struct Email<'a> {
+    message: Message<'a>,
+    bytes: &'a [u8],
     named: Option<&'static Encoding>,
-    warnings: &mut Vec<String>,
-) -> Option<String> {
-    let (PartType::Text(parsed) | PartType::Html(parsed)) = &part.body else { return None };
-    let charset = part.content_type().and_then(|kind| kind.attribute("charset"));
-    let raw = message.raw_message.get(part.offset_body as usize..part.offset_end as usize);
-    let raw = raw.filter(|raw| part.encoding == mail_parser::Encoding::None && !raw.is_ascii());
-    let decoded =
-        raw.map(|raw| decode::decode(raw.into(), named, charset.and_then(decode::encoding_named), warnings));
-    Some(decoded.and_then(Result::ok).unwrap_or_else(|| parsed.to_string()))
+}
+
+impl Email<'_> {
+    fn read(&self) -> Result<Blocks, Error> {
+        let message = &self.message;
+        if message.is_content_type("multipart", "encrypted")
+            || message.is_content_type("application", "pkcs7-mime")
+        {
+            return Err(Error::Locked);
+        }
+        let subject = message.subject().unwrap_or_default();
+        let mut blocks = self.body(quotes::is_forward(subject))?;
+        if blocks.list.is_empty() {
+            // Nothing was added to the quoted message, so that message is the text.
+            blocks = self.body(true)?;
+        }
+        let topic = message.thread_name().filter(|topic| subject.contains(':') && !topic.is_empty());
+        blocks.set_title(topic.unwrap_or(subject));
+        let attached: Vec<_> =
+            message.attachments().filter_map(|part| part.attachment_name()).take(10).collect();
+        if !attached.is_empty() {
+            blocks
+                .warnings
+                .push(format!("attachments were not read: {attached:?}; save them and read them as files"));
+        }
+        if self.bytes.starts_with(b"From ") && memmem::find(self.bytes, b"\n\nFrom ").is_some() {
+            blocks
+                .warnings
+                .push("this mailbox was read as one message; save each message as an .eml file".into());
+        }
+        Ok(blocks)
+    }
+
+    /// Where there is both an HTML and a plain version, the HTML one is read, since it marks its blocks.
+    fn body(&self, keeps_quotes: bool) -> Result<Blocks, Error> {
+        let mut blocks = Blocks::default();
+        for part in self.message.html_bodies() {
+            let Some(text) = self.part_text(part, &mut blocks.warnings) else { continue };
+            if self.message.header("Snapshot-Content-Location").is_some() {
+                // A browser's "save as single file" is a web page in an email's wrapping.
+                return html::read(&text);
+            } else if matches!(part.body, PartType::Html(_)) {
+                let tree = html::parse(&text)?;
+                let history = quotes::history_start(tree.root());
+                let left_out = |node: Node| {
+                    quotes::is_signature(node) || (!keeps_quotes && quotes::is_quote(node, history))
+                };
+                html::read_whole(tree.root(), &left_out, &mut blocks);
+            } else {
+                let is_flowed =
+                    part.content_type().and_then(|kind| kind.attribute("format")) == Some("flowed");
+                push_plain(&quotes::own_lines(&text, keeps_quotes), is_flowed, &mut blocks);
+            }
+        }
+        quotes::drop_history(&mut blocks.list, keeps_quotes);
+        Ok(blocks)
+    }
+
+    /// The parser trusts a part's charset and takes a missing one for UTF-8, so raw parts are decoded here.
+    fn part_text(&self, part: &MessagePart, warnings: &mut Vec<String>) -> Option<String> {
+        let (PartType::Text(parsed) | PartType::Html(parsed)) = &part.body else { return None };
+        let charset = part.content_type().and_then(|kind| decode::encoding_named(kind.attribute("charset")?));
+        let decoded = self
+            .raw_body(part)
+            .and_then(|raw| decode::decode(raw.into(), self.named, charset, warnings).ok());
+        Some(decoded.unwrap_or_else(|| parsed.to_string()))
+    }
+
+    /// The part's bytes in the file, unless they are base64 or quoted-printable.
+    fn raw_body(&self, part: &MessagePart) -> Option<&[u8]> {
+        let raw = self.bytes.get(part.offset_body as usize..part.offset_end as usize);
+        raw.filter(|_| part.encoding == mail_parser::Encoding::None)
+    }
 }
 
 fn push_plain(lines: &[&str], is_flowed: bool, blocks: &mut Blocks) {

@@ -6,6 +6,8 @@ use crate::tree::Node;
 
 /// A block with fewer bytes of its own than this is a label or a date, and no sign of an article.
 const PROSE_BYTES: usize = 40;
+/// Whatever an element is called, it stays if less prose than this would be left without it.
+const SHORTEST_ARTICLE_BYTES: usize = 120;
 
 pub(super) struct Article<'a> {
     pub root: Node<'a>,
@@ -26,6 +28,7 @@ struct Weight {
     prose: usize,
     has_main: bool,
     has_headline: bool,
+    has_heading: bool,
     has_notes_or_code: bool,
     ends_sentence: bool,
 }
@@ -33,9 +36,12 @@ struct Weight {
 pub(super) fn find(page: Node<'_>) -> Article<'_> {
     let mut left_out = vec![false; page.span().end];
     leave_out(page, &mut left_out, is_unseen, |_| true);
-    let weights = weigh(page, &left_out);
-    let is_unwanted = |node: Node| is_around_article(node, weights[node.index], weights[0].prose);
-    leave_out(page, &mut left_out, is_unwanted, |node| !is_kept_whole(node));
+    // Sure cases go first, so that a long comment thread does not make the article look like a small part.
+    for least in [Clutter::Surely, Clutter::Maybe] {
+        let weights = weigh(page, &left_out);
+        let is_unwanted = |node: Node| is_around_article(node, least, weights[node.index], weights[0].prose);
+        leave_out(page, &mut left_out, is_unwanted, |node| !is_kept_whole(node));
+    }
     let weights = weigh(page, &left_out);
     let root = close_in(landmark(page, &weights), &weights);
     let mut before = page.descendants().take(root.index).filter(|node| !left_out[node.index]);
@@ -67,6 +73,7 @@ fn weigh(page: Node, left_out: &[bool]) -> Vec<Weight> {
             loose: text.len(),
             has_main: is_main(node),
             has_headline: node.name() == "h1",
+            has_heading: is_heading(node.name()),
             has_notes_or_code: is_kept_whole(node) && !is_heading(node.name()),
             ends_sentence: ends_sentence(text),
             ..Weight::default()
@@ -78,6 +85,7 @@ fn weigh(page: Node, left_out: &[bool]) -> Vec<Weight> {
             sum.prose += part.prose;
             sum.has_main |= part.has_main;
             sum.has_headline |= part.has_headline;
+            sum.has_heading |= part.has_heading;
             sum.has_notes_or_code |= part.has_notes_or_code;
             sum.ends_sentence = if part.text > 0 { part.ends_sentence } else { sum.ends_sentence };
         }
@@ -96,23 +104,28 @@ fn is_kept_whole(node: Node) -> bool {
     is_block(node.name()) && kind_of(node).is_some()
 }
 
-fn is_around_article(node: Node, weight: Weight, page_prose: usize) -> bool {
+fn is_around_article(node: Node, least: Clutter, weight: Weight, page_prose: usize) -> bool {
     if weight.has_main || (weight.has_headline && weight.prose * 5 > page_prose) {
         return false;
     }
-    let is_links = matches!(node.name(), "ul" | "ol" | "dl" | "div" | "p" | "table" | "header" | "center")
+    let is_minor = weight.prose * 2 <= page_prose;
+    let is_header =
+        node.name() == "header" || (node.name() == "div" && node.attribute("class") == Some("header"));
+    match clutter(node) {
+        Clutter::Surely => is_minor || page_prose.saturating_sub(weight.prose) >= SHORTEST_ARTICLE_BYTES,
+        _ if least == Clutter::Surely => false,
+        Clutter::Maybe => is_minor,
+        Clutter::No if is_header => is_minor && !weight.has_heading,
+        Clutter::No => is_links(node, weight),
+    }
+}
+
+/// Whether it is a menu or a teaser: mostly links, and no sentence. A heading may link to itself.
+fn is_links(node: Node, weight: Weight) -> bool {
+    matches!(node.name(), "ul" | "ol" | "dl" | "div" | "p" | "table" | "center")
         && weight.linked * 4 > weight.text * 3
         && weight.prose == 0
-        && !(weight.ends_sentence || weight.has_notes_or_code || weight.has_headline)
-        && !node
-            .children()
-            .any(|child| is_heading(child.name()) && child.span().len() + 4 >= node.span().len());
-    is_links
-        || match clutter(node) {
-            Clutter::No => false,
-            Clutter::Maybe => weight.prose * 2 <= page_prose,
-            Clutter::Surely => weight.prose == 0 || weight.prose < page_prose,
-        }
+        && !(weight.ends_sentence || weight.has_notes_or_code || weight.has_heading)
 }
 
 /// The innermost element that the page itself calls its main part or its article, if the prose agrees.

@@ -153,7 +153,7 @@ pub(super) fn is_main(node: Node) -> bool {
 }
 
 /// How surely an element is one of the things around an article.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Clutter {
     No,
     /// Its name fits a wrapper around the whole page too, as in `class="sidebar-layout"`.
@@ -187,8 +187,10 @@ pub(super) fn clutter(node: Node) -> Clutter {
         return Clutter::Surely;
     }
     // A blog puts a post's topics, and a theme its state, into class names.
-    let describes =
-        |class: &&str| ["tag-", "category-", "has-", "no-", "with-"].iter().any(|p| class.starts_with(p));
+    let describes = |class: &&str| {
+        ["tag-", "category-", "has-", "no-", "with-"].iter().any(|start| class.starts_with(start))
+            || ["-open", "-closed", "-enabled"].iter().any(|end| class.ends_with(end))
+    };
     let id = node.attribute("id").filter(|id| !is_section_anchor(node, id));
     let mut verdict = if name == "form" { Clutter::Maybe } else { Clutter::No };
     for word in tokens(node, "class").filter(|class| !describes(class)).chain(id).flat_map(words) {

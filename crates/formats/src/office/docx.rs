@@ -90,8 +90,7 @@ impl<'a> Reader<'a> {
                 "t" => {
                     let start = words.len();
                     words.push_str(&node.text());
-                    if parent.children().take(2).any(|first| value(first, "vertAlign") == Some("superscript"))
-                    {
+                    if parent.child("rPr").and_then(|run| value(run, "vertAlign")) == Some("superscript") {
                         raise_from(words, start);
                     }
                 }

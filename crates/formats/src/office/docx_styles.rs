@@ -13,7 +13,7 @@ pub(super) fn value<'a>(properties: Node<'a>, name: &str) -> Option<&'a str> {
     properties.child(name)?.attribute("val")
 }
 
-/// The elements called `name` among `nodes`, by the attribute `key`.
+/// The elements called `name` under `root`, by the attribute `key`.
 pub(super) fn index<'a>(root: Node<'a>, name: &str, key: &str) -> FxHashMap<&'a str, Node<'a>> {
     root.find_all(name).filter_map(|node| Some((node.attribute(key)?, node))).collect()
 }
@@ -64,8 +64,9 @@ impl<'a> Styles<'a> {
         let level = value(numbering, "ilvl").unwrap_or("0");
         let design =
             self.lists.get(list).and_then(|list| self.list_designs.get(value(*list, "abstractNumId")?));
-        let design =
-            design.and_then(|design| design.children().find(|lvl| lvl.attribute("ilvl") == Some(level)));
+        let design = design.and_then(|design| {
+            design.children().take(4 * LIST_LEVELS).find(|lvl| lvl.attribute("ilvl") == Some(level))
+        });
         let property = |name| value(design?, name);
         match property("numFmt") {
             Some("none") => None,

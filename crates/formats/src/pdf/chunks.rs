@@ -156,11 +156,14 @@ fn continues(chunk: &Chunk, line: &Line, body: &Body) -> bool {
     }
     let is_centred = ((above.left + above.right) - (line.left + line.right)).abs() < line.size
         && above.left > chunk.margins.0 + line.size;
-    let changes_type = body.is_bold(above) != body.is_bold(line) || body.is_code(line);
+    let changes_type = body.is_bold(above) != body.is_bold(line) || (body.is_code(line) && is_short);
     if changes_type && (is_short || is_finished) && !runs_on
         || starts_afresh(chunk, line, is_short || is_finished)
     {
         return false;
+    }
+    if runs_on && above.text.ends_with(['-', '\u{2010}']) {
+        return true;
     }
     if runs_on || (is_centred && !is_finished) || (above.size > 1.15 * body.size && !is_finished) {
         return !(is_short

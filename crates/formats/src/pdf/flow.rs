@@ -97,7 +97,7 @@ fn carries_on(before: &Chunk, after: &Chunk) -> bool {
     is_full
         && !after.is_indented()
         && !starts_item(&first.text)
-        && (!is_finished || is_justified || before.is_indented())
+        && (!is_finished || is_justified || before.lines.len() > 1 && before.is_indented())
 }
 
 fn write(block: &mut Block, chunk: &Chunk, page: u32, marks: &[String], hyphens: &Hyphens) {

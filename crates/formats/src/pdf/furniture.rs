@@ -8,6 +8,8 @@ use crate::clean::is_superscript;
 
 /// How many rows at the top, and at the bottom, can be furniture.
 const EDGE_ROWS: usize = 3;
+/// Small type this near the edge is the date and address that a browser adds.
+const OUTER_MARGIN_POINTS: f32 = 40.0;
 
 /// The lines of one row in a page's margin.
 struct EdgeRow {
@@ -68,7 +70,11 @@ fn edge_rows(at: usize, page: &Page, body_size: f32) -> Vec<EdgeRow> {
                 is_page_number(text) && text.contains(&own_number)
             });
         let parted = (0..near_edge).rfind(|&depth| has_gap_after(depth)).map_or(0, |depth| depth + 1);
-        let count = parted.max(usize::from(is_own_number));
+        let is_small_print = near_edge > 0
+            && inset(rows[0]) * page.height < OUTER_MARGIN_POINTS
+            && rows[0].iter().all(|&line| page.lines[line].size < 0.9 * body_size);
+        let is_marginal = is_own_number || is_small_print;
+        let count = parted.max(usize::from(is_marginal));
         for (depth, row) in rows[..count].iter().enumerate() {
             let lines: Vec<&Line> = row.iter().map(|&line| &page.lines[line]).collect();
             // "Chapter 3" and the first footnote of a page repeat too.
@@ -78,17 +84,17 @@ fn edge_rows(at: usize, page: &Page, body_size: f32) -> Vec<EdgeRow> {
             }
             let cells: Vec<_> =
                 lines.iter().flat_map(|line| &line.cells).map(|(text, ..)| text.as_str()).collect();
-            let stands_alone = depth == 0 && (has_gap_after(0) || is_own_number);
+            let stands_alone = depth == 0 && (has_gap_after(0) || is_marginal);
             let wording: String = letters(&cells.concat()).collect();
             // Rows of a table differ only in their figures too, but there are more of them on the page.
-            if !is_own_number
+            if !is_marginal
                 && page.lines.iter().filter(|line| wording.chars().eq(letters(&line.text))).count() > 2
                 && !(stands_alone && wording.is_empty())
             {
                 break;
             }
             let ends_in_number = [cells[0], cells[cells.len() - 1]].into_iter().any(is_page_number);
-            let is_small_print = inset(row) < 0.06 && lines.iter().all(|line| line.size < 0.9 * body_size);
+
             found.push(EdgeRow {
                 page: at,
                 lines: row.to_vec(),

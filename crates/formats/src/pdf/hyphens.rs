@@ -38,9 +38,9 @@ impl Hyphens {
         if let Some((head, tail)) = halves(text, next) {
             let stays_capital = next.starts_with(char::is_uppercase)
                 && !text.trim_end_matches(HYPHENS).ends_with(char::is_uppercase);
-            if matches!(tail.as_str(), "and" | "or" | "und" | "oder")
-                && !self.words.contains(&format!("{head}{tail}"))
-            {
+            if self.words.contains(&format!("{head}{tail}")) {
+                text.pop();
+            } else if matches!(tail.as_str(), "and" | "or" | "und" | "oder") {
                 // As in "pre- and post-war".
                 text.push(' ');
             } else if !stays_capital && self.is_one_word(&head, &tail, text.ends_with(HYPHENS[1])) {
@@ -52,9 +52,6 @@ impl Hyphens {
     }
 
     fn is_one_word(&self, head: &str, tail: &str, is_soft: bool) -> bool {
-        if self.words.contains(&format!("{head}{tail}")) {
-            return true;
-        }
         let is_compound = self.words.contains(&format!("{head}-{tail}"))
             || head.contains('-')
             || tail.contains('-')

@@ -126,6 +126,7 @@ fn cells(glyphs: &[Glyph], size: f32, baseline: f32) -> Vec<(String, f32, f32)> 
         let c = superscript(c).filter(|_| is_raised).unwrap_or(c);
         match cells.last_mut() {
             _ if c.is_whitespace() => {}
+            Some((_, _, right)) if is_raised && "∗†‡".contains(c) => *right = glyph.right,
             Some((chars, _, right)) if glyph.left - *right < CELL_GAP * size => {
                 let is_wide_script = c >= '\u{2e80}' && chars.last().is_some_and(|&last| last >= '\u{2e80}');
                 let gap = if is_wide_script { 2.0 * SPACE } else { SPACE };

@@ -1,0 +1,112 @@
+use gistr_text::Kind;
+
+use crate::support::{blocks, fixture, read, texts_of};
+
+const FIRST: &str = "The ferry to the outer skerries has run every day since the harbour office opened.";
+const SECOND: &str = "Last winter the council asked three officers to spend a fortnight on board.";
+const OTHER: &str = "This sentence is long enough to pass for prose, but is no part of the article.";
+
+fn text_of(body: &str) -> String {
+    read(format!("<!doctype html><html><body>{body}")).text
+}
+
+#[test]
+fn blocks_are_written_in_one_plain_shape() {
+    let text = text_of(
+        "<h2>Fares</h2><p>Two\n  kinds&nbsp;&amp; <b>m</b>ore:<ul><li>Day<li><p>Week<ol start=3><li>Adult</ol></ul>\
+         <table><tr><th>Kind<th>Price<tr><td>a|b<td>10<sup>2</sup></table><pre>\nif late:\n  wait()\n</pre>",
+    );
+    let expected = "Fares\n\nTwo kinds\u{a0}& more:\n\n- Day\n- Week\n3. Adult\n\n\
+                    | Kind | Price |\n| a\\|b | 10² |\n\nif late:\n  wait()\n";
+    assert_eq!(text, expected);
+}
+
+#[test]
+fn menus_notices_scripts_and_comments_are_left_out() {
+    let text = text_of(&format!(
+        "<div class=cookieBanner><p>{OTHER}</div><header><p>{OTHER}</header><nav><a href=/>Home</a></nav>\
+         <script>let p = '<p>{OTHER}'</script>\
+         <div class=content-sidebar-wrap><h1>Ferry</h1><p>{FIRST}<div class=share-bar>Share this</div>\
+         <p hidden>{OTHER}<p style='display: none'>{OTHER}<aside>{OTHER}</aside><p>{SECOND}\
+         <ul><li><a href=/a>Another story</a><li><a href=/b>And one more</a></ul></div>\
+         <div id=comments>{}</div><footer>{OTHER}</footer>",
+        format!("<p>{OTHER}").repeat(30)
+    ));
+    assert_eq!(text, format!("Ferry\n\n{FIRST}\n\n{SECOND}\n"));
+}
+
+#[test]
+fn the_article_is_found_without_any_telling_name() {
+    let article = format!("<p>{FIRST}<p>{SECOND}").repeat(4);
+    let expected = format!("{FIRST}\n\n{SECOND}\n\n").repeat(4);
+    for page in [
+        format!(
+            "<div class=a><a href=/>Home</a> | Log in</div><div class=b>{article}</div><div class=c>{OTHER}</div>"
+        ),
+        format!(
+            "<table><tr><td>Links<br>Guest book<td>{article}<tr><td colspan=2>Best seen in colour</table>"
+        ),
+    ] {
+        assert_eq!(text_of(&page).trim_end(), expected.trim_end());
+    }
+}
+
+#[test]
+fn a_page_that_is_all_inside_a_form_or_a_misnamed_wrapper_is_kept() {
+    for wrapper in ["<form>", "<div class='page sidebar-left'>", "<div class='post comments-open'>"] {
+        assert_eq!(text_of(&format!("{wrapper}<p>{FIRST}<p>{SECOND}")), format!("{FIRST}\n\n{SECOND}\n"));
+    }
+}
+
+#[test]
+fn a_section_is_not_dropped_for_its_topic() {
+    let text = text_of(&format!(
+        "<p>{FIRST}<p>{FIRST}<section id=related-work><h2>Related work</h2><p>{SECOND}</section>"
+    ));
+    assert!(text.ends_with(&format!("Related work\n\n{SECOND}\n")), "{text}");
+}
+
+#[test]
+fn captions_notes_and_references_are_marked_and_note_marks_dropped() {
+    let reading = read(format!(
+        "<html><p>{FIRST}<sup><a href='#n1'>1</a></sup><figure><figcaption>The ramp</figcaption></figure>\
+         <h2>References</h2><ul><li>Moen, A. (1987). Lights.</ul><section class=footnotes><ol><li>Not in fog.</ol></section>"
+    ));
+    let expected = [
+        (Kind::Prose, FIRST),
+        (Kind::Caption, "The ramp"),
+        (Kind::Heading, "References"),
+        (Kind::Reference, "- Moen, A. (1987). Lights."),
+        (Kind::Footnote, "Not in fog."),
+    ];
+    assert_eq!(blocks(&reading), expected);
+}
+
+#[test]
+fn prose_about_a_figure_or_about_references_stays_prose() {
+    let reading = read("<html><h2>References</h2><p>A reference borrows a value.<p>Figure 2 shows how.");
+    assert_eq!(texts_of(&reading, Kind::Prose).len(), 2);
+}
+
+#[test]
+fn a_line_break_ends_a_block_unless_the_sentence_runs_on() {
+    assert_eq!(
+        text_of("Ann: Is it<br>late?<br>Jon: Yes.<br><br>• Wait"),
+        "Ann: Is it late?\n\nJon: Yes.\n\n- Wait\n"
+    );
+}
+
+#[test]
+fn the_title_is_the_headline_without_the_name_of_the_site() {
+    let reading =
+        read(format!("<html><title>Ferry late | Skerry Times</title><h1>Ferry late</h1><p>{FIRST}"));
+    assert_eq!(reading.title.as_deref(), Some("Ferry late"));
+    assert_eq!(read(fixture("source/report.html")).title.as_deref(), Some("The Skerry Ferry"));
+}
+
+#[test]
+fn a_page_that_scripts_must_fill_says_so() {
+    let reading = read("<html><div id=app></div><script src=app.js></script></html>");
+    assert_eq!(reading.text, "");
+    assert!(reading.warnings[0].contains("scripts"));
+}

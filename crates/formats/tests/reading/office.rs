@@ -1,0 +1,105 @@
+use gistr_text::Kind;
+
+use crate::support::{blocks, docx, fixture, read, refusal, texts_of, zip};
+
+#[test]
+fn a_report_reads_the_same_however_it_was_saved() {
+    let source = read(fixture("source/report.html"));
+    assert_eq!(texts_of(&source, Kind::ListItem).len(), 5);
+    for name in ["report.docx", "report.odt", "report.pdf", "report-chromium.pdf"] {
+        let saved = read(fixture(name));
+        assert_eq!(blocks(&saved), blocks(&source), "{name}");
+        assert_eq!((&saved.text, &saved.title), (&source.text, &source.title), "{name}");
+    }
+}
+
+#[test]
+fn a_book_from_libreoffice_has_the_same_words_and_headings() {
+    // Its export keeps no trace of lists or code.
+    let (source, book) = (read(fixture("source/report.html")), read(fixture("report.epub")));
+    let words = |text: &str| -> Vec<String> {
+        text.split_whitespace().filter(|word| !["-", "1.", "2."].contains(word)).map(String::from).collect()
+    };
+    assert_eq!(words(&book.text), words(&source.text));
+    assert_eq!(texts_of(&book, Kind::Heading), texts_of(&source, Kind::Heading));
+}
+
+#[test]
+fn notes_captions_and_references_are_marked_and_comments_left_out() {
+    let expected = [
+        (Kind::Heading, "The lamp"),
+        (Kind::Prose, "The lamp is lit at dusk. It gives 10⁶ candela and turns twice a minute."),
+        (Kind::Footnote, "In fog it burns all day."),
+        (Kind::Caption, "Figure 1: The lens, seen from the gallery."),
+        (Kind::Prose, "The keeper writes up the log before breakfast."),
+        (Kind::Heading, "References"),
+        (Kind::Reference, "Moen, A. (1987). Lights of the outer coast. Skerry Press."),
+    ];
+    for name in ["notes.docx", "notes.odt"] {
+        let reading = read(fixture(name));
+        assert_eq!(blocks(&reading), expected, "{name}");
+        assert_eq!(reading.title.as_deref(), Some("Lighthouse notes"));
+    }
+}
+
+#[test]
+fn tracked_changes_are_accepted_and_field_codes_left_out() {
+    let file = docx(
+        "<w:p><w:r><w:t>It is </w:t></w:r><w:del><w:r><w:delText>not </w:delText></w:r></w:del>\
+         <w:ins><w:r><w:t>safe &amp; </w:t></w:r></w:ins><w:r><w:instrText>PAGE</w:instrText></w:r>\
+         <w:r><w:rPr><w:vanish/></w:rPr><w:t>hidden </w:t></w:r><w:r><w:t>sound.</w:t></w:r></w:p>",
+    );
+    assert_eq!(read(file).text, "It is safe & sound.\n");
+}
+
+#[test]
+fn a_text_box_is_read_once_after_its_paragraph() {
+    let text_box = "<w:txbxContent><w:p><w:r><w:t>In the box.</w:t></w:r></w:p></w:txbxContent>";
+    let file = docx(&format!(
+        "<w:p><w:r><w:t>Around </w:t><mc:Choice>{text_box}</mc:Choice><mc:Fallback>{text_box}</mc:Fallback>\
+         <w:t>it.</w:t></w:r></w:p>"
+    ));
+    assert_eq!(read(file).text, "Around it.\n\nIn the box.\n");
+}
+
+fn book(encrypted: &str) -> Vec<u8> {
+    let index = "<package><manifest><item id='a' href='text/a%20b.xhtml'/><item id='z' href='../z.xhtml'/></manifest>\
+                 <spine><itemref idref='z'/><itemref idref='a'/></spine></package>";
+    zip(&[
+        ("META-INF/container.xml", "<container><rootfile full-path='book/index.opf'/></container>"),
+        (
+            "META-INF/encryption.xml",
+            &format!("<encryption><CipherReference URI='{encrypted}'/></encryption>"),
+        ),
+        ("book/index.opf", index),
+        (
+            "book/text/a b.xhtml",
+            "<html><title/><p>Second.</p><aside epub:type='footnote'>A note.</aside></html>",
+        ),
+        ("z.xhtml", "<html><nav><p>Contents</p></nav><p>First.</p></html>"),
+    ])
+}
+
+#[test]
+fn chapters_follow_the_spine() {
+    let expected = [(Kind::Prose, "First."), (Kind::Prose, "Second."), (Kind::Footnote, "A note.")];
+    assert_eq!(blocks(&read(book("fonts/serif.otf"))), expected);
+}
+
+#[test]
+fn locked_files_say_so() {
+    let stream_name = "EncryptedPackage".encode_utf16().flat_map(u16::to_le_bytes);
+    let word: Vec<u8> = b"\xd0\xcf\x11\xe0".iter().copied().chain(stream_name).collect();
+    let writer =
+        zip(&[("content.xml", "?"), ("META-INF/manifest.xml", "<m><manifest:encryption-data/></m>")]);
+    for file in [word, writer, book("z.xhtml")] {
+        assert!(refusal(file).contains("locked"));
+    }
+}
+
+#[test]
+fn a_cut_file_is_refused() {
+    let whole = fixture("notes.docx");
+    assert!(refusal(&whole[..whole.len() / 2]).contains("not a readable zip"));
+    assert!(refusal(zip(&[("word/document.xml", "<w:body><w:p>")])).contains("stops short"));
+}

@@ -1,0 +1,122 @@
+use gistr_formats::ReadOptions;
+use gistr_text::{Kind, Place};
+
+use crate::support::{fixture, place_of, read, read_with, refusal, texts_of};
+
+/// A PDF with one page for each content stream, and Helvetica as `/F`. It has no index, as after a bad download.
+pub fn pdf(pages: &[String]) -> String {
+    let kids: String = (0..pages.len()).map(|page| format!("{} 0 R ", 10 + 2 * page)).collect();
+    let mut file = format!(
+        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n2 0 obj <</Type/Pages/Kids[{kids}]/MediaBox[0 0 600 800]\
+         /Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>> endobj\n"
+    );
+    for (id, content) in (10..).step_by(2).zip(pages) {
+        file += &format!("{id} 0 obj <</Type/Page/Parent 2 0 R/Contents {} 0 R>> endobj\n", id + 1);
+        file +=
+            &format!("{} 0 obj <</Length {}>> stream\n{content}\nendstream endobj\n", id + 1, content.len());
+    }
+    file + "trailer <</Root 1 0 R>>\n%%EOF"
+}
+
+fn text_at(x: usize, y: usize, words: &str) -> String {
+    format!("BT /F 10 Tf {x} {y} Td ({words}) Tj ET\n")
+}
+
+/// The paragraphs of the LaTeX source, as they should read.
+fn paper_paragraphs() -> Vec<String> {
+    let source = String::from_utf8(fixture("source/paper.tex")).unwrap();
+    let is_prose = |line: &&str| line.starts_with(char::is_alphabetic);
+    let joined = source.split("\n\n").map(|part| part.lines().filter(is_prose).collect::<Vec<_>>().join(" "));
+    let printed = |text: String| {
+        text.replace("\\footnote{Insurance records are the only continuous source.}", "")
+            .replace("~\\cite{lund}", " [1]")
+            .replace("\\\"i", "ï")
+    };
+    joined.filter(|text| !text.is_empty()).map(printed).collect()
+}
+
+#[test]
+fn a_two_column_paper_reads_as_its_source() {
+    let paper = read(fixture("paper.pdf"));
+    assert_eq!(texts_of(&paper, Kind::Prose), paper_paragraphs());
+    assert_eq!(texts_of(&paper, Kind::Footnote), ["Insurance records are the only continuous source."]);
+    assert_eq!(
+        texts_of(&paper, Kind::Caption),
+        ["Figure 1: The sounding pole, with its brass foot and sliding float."]
+    );
+    assert_eq!(texts_of(&paper, Kind::Reference).len(), 2);
+    assert_eq!(paper.title.as_deref(), Some("Measuring Silt in Tidal Basins"));
+    assert!(!paper.text.contains("Journal of Small Harbours"));
+}
+
+#[test]
+fn a_paragraph_that_crosses_a_page_has_both_pages() {
+    let report = read(fixture("report-chromium.pdf"));
+    assert_eq!(place_of(&report, "The ferry to"), Place::Page(1));
+    assert_eq!(place_of(&report, "We only want"), Place::Page(3));
+
+    let pages = [
+        text_at(50, 400, "The ramp was built for a smaller boat and has been"),
+        text_at(50, 400, "raised twice."),
+    ];
+    let reading = read(pdf(&pages));
+    assert_eq!(reading.text, "The ramp was built for a smaller boat and has been raised twice.\n");
+    assert_eq!((place_of(&reading, "been"), place_of(&reading, "raised")), (Place::Page(1), Place::Page(2)));
+}
+
+#[test]
+fn columns_drawn_row_by_row_are_read_column_by_column() {
+    let line = |side, row| format!("the {side} column goes on with its line {row}");
+    let rows = (0..5).map(|row| {
+        text_at(50, 500 - 12 * row, &line("left", row)) + &text_at(310, 500 - 12 * row, &line("right", row))
+    });
+    let expected: Vec<_> =
+        ["left", "right"].iter().flat_map(|side| (0..5).map(|row| line(side, row))).collect();
+    assert_eq!(read(pdf(&[rows.collect()])).text, expected.join(" ") + "\n");
+}
+
+#[test]
+fn a_hyphen_at_the_end_of_a_line_stays_only_in_a_compound() {
+    let lines = [
+        "A low-water mark is a well-",
+        "known and very depend-",
+        "able sign of every low-",
+        "water in pre-",
+        "and post-war charts.",
+    ];
+    let page = lines.iter().enumerate().map(|(row, line)| text_at(50, 500 - 12 * row, line)).collect();
+    let expected = "A low-water mark is a well-known and very dependable sign of every low-water in pre- and post-war charts.\n";
+    assert_eq!(read(pdf(&[page])).text, expected);
+}
+
+#[test]
+fn chosen_pages_keep_their_numbers_and_lose_their_running_heads() {
+    let page = |words| text_at(50, 760, "Harbour report") + &text_at(50, 400, words);
+    let file = pdf(&[page("First page."), page("Second page."), page("Third page.")]);
+    let only =
+        |pages: &str| read_with(&file, &ReadOptions { pages: pages.parse().ok(), ..ReadOptions::default() });
+    let second = only("2").unwrap();
+    assert_eq!((second.text.as_str(), place_of(&second, "Second")), ("Second page.\n", Place::Page(2)));
+    assert_eq!(only("3-9").unwrap().text, "Third page.\n");
+    assert!(only("4-").unwrap_err().to_string().contains("the last page is 3"));
+}
+
+#[test]
+fn a_footnote_and_a_footer_from_a_word_processor_stay_out_of_the_prose() {
+    let (printed, saved) = (read(fixture("notes.pdf")), read(fixture("notes.odt")));
+    for kind in [Kind::Prose, Kind::Footnote, Kind::Caption, Kind::Reference] {
+        assert_eq!(texts_of(&printed, kind), texts_of(&saved, kind));
+    }
+}
+
+#[test]
+fn a_scan_and_a_locked_file_say_so() {
+    assert!(refusal(fixture("scan.pdf")).contains("probably a scan; run OCR"));
+    assert!(refusal(fixture("locked.pdf")).contains("locked"));
+    assert!(refusal("%PDF-1.7\nand nothing more").contains("not a readable pdf file"));
+}
+
+#[test]
+fn a_file_that_opens_without_a_password_is_read() {
+    assert_eq!(read(fixture("read-only.pdf")).text, read(fixture("notes.pdf")).text);
+}

@@ -1,0 +1,56 @@
+use gistr_text::Place;
+
+use crate::support::{place_of, read};
+
+/// WebVTT with a cue of one second at each given second.
+fn vtt(cues: &[(u32, &str)]) -> String {
+    let cue = |(at, words): &(u32, &str)| {
+        format!("00:{at:02}.000 --> 00:{:02}.000 align:start\n{words}\n\n", at + 1)
+    };
+    format!("WEBVTT\n\nNOTE not spoken\n\n{}", cues.iter().map(cue).collect::<String>())
+}
+
+#[test]
+fn a_sentence_is_joined_across_cues_and_each_keeps_its_time() {
+    let srt = "\u{feff}1\r\n01:00:01,100 --> 01:00:03,000\r\n{\\an8}<i>The ferry leaves</i>\r\nat\r\n\r\n\
+               2\r\n01:00:03,250 --> 01:00:04,000\r\n12\r\n\r\n3\r\n01:00:04,000 --> 01:00:05,000\r\n[horn]\r\nsharp.\r\n";
+    let reading = read(srt);
+    assert_eq!(reading.text, "The ferry leaves at 12 sharp.\n");
+    assert_eq!(
+        (place_of(&reading, "at"), place_of(&reading, "12")),
+        (Place::Time(3601.1), Place::Time(3603.25))
+    );
+}
+
+#[test]
+fn a_change_of_speaker_starts_a_block_however_it_is_marked() {
+    let expected = "Ann Lee: Is it late & wet?\n\nJon: Yes.\n";
+    let tagged = [(1, "<v Ann Lee>Is it late</v>"), (2, "<v.loud Ann Lee>&amp; wet?</v> <v Jon>Yes.</v>")];
+    let labelled = [(1, "Ann Lee: Is it late"), (2, "Ann Lee: & wet?"), (3, "Jon: Yes.")];
+    assert_eq!(read(vtt(&tagged)).text, expected);
+    assert_eq!(read(vtt(&labelled)).text, expected);
+    assert_eq!(read(vtt(&[(1, "- Is it late?\n- Yes.")])).text, "Is it late?\n\nYes.\n");
+}
+
+#[test]
+fn a_long_pause_starts_a_block_only_after_a_finished_sentence() {
+    let cues = [(1, "It is"), (10, "late."), (11, "We wait."), (20, "Here it comes.")];
+    assert_eq!(read(vtt(&cues)).text, "It is late. We wait.\n\nHere it comes.\n");
+}
+
+#[test]
+fn rolling_captions_say_each_line_once() {
+    let scrolling = [
+        (1, " \nthe ferry<00:01.500><c> leaves</c>"),
+        (2, "the ferry leaves\n "),
+        (3, "the ferry leaves\nat noon"),
+        (4, "at noon\ntoday"),
+    ];
+    let growing = [(1, "the ferry"), (2, "the ferry leaves"), (3, "the ferry leaves at noon"), (4, "today")];
+    for cues in [scrolling, growing] {
+        let reading = read(vtt(&cues));
+        assert_eq!(reading.text, "the ferry leaves at noon today\n");
+        assert_eq!(place_of(&reading, "at noon"), Place::Time(3.0));
+    }
+    assert_eq!(read(vtt(&[(1, "No."), (2, "No.")])).text, "No. No.\n");
+}
