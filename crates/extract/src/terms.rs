@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gistr_text::{Language, Span, Term, scan_terms};
+use gistr_text::{Document, Language, Span, Term, scan_terms};
 use rustc_hash::FxHashMap;
 
 use crate::input::{Granularity, Input, NONE, Unit};
@@ -65,9 +65,8 @@ impl Terms {
         };
         for sentence in &input.sentences {
             let document = input.document_of(sentence);
-            let own_language = if document.language_is_certain() { document.language() } else { language };
             terms.sentence_starts.push(terms.tokens.len() as u32);
-            scan_terms(document.slice(sentence.span), own_language, |term| {
+            scan_terms(document.slice(sentence.span), terms.language_of(document), |term| {
                 let start = sentence.span.start + term.range.start as u32;
                 let id = *terms.ids.entry(term.key).or_insert_with(|| {
                     let first = (sentence.source, Span { start, end: start + term.range.len() as u32 });
@@ -80,6 +79,11 @@ impl Terms {
         }
         terms.sentence_starts.push(terms.tokens.len() as u32);
         terms
+    }
+
+    /// A source too short to tell its own language is stemmed like the others.
+    pub fn language_of(&self, document: &Document) -> Language {
+        if document.language_is_certain() { document.language() } else { self.language }
     }
 
     pub fn len(&self) -> usize {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use ureq::config::ConfigBuilder;
 use ureq::tls::{RootCerts, TlsConfig};
+use ureq::typestate::AgentScope;
 use ureq::{Agent, ResponseExt};
 
 use crate::limits::{check_size, read_capped};
@@ -22,7 +24,7 @@ pub fn read_url(url: &str, options: &ReadOptions) -> Result<Reading, Error> {
 fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Result<Reading, Error> {
     options.validate()?;
     let failure = |error| Error::Fetch { cause: describe(error, time_limit) };
-    let response = agent(time_limit).get(url).header("Accept-Encoding", "gzip").call().map_err(failure)?;
+    let response = http_config(time_limit).build().new_agent().get(url).header("Accept-Encoding", "gzip").call().map_err(failure)?;
     let body = response.body();
     check_size(body.content_length().unwrap_or(0).try_into().unwrap_or(usize::MAX), options.max_bytes)?;
     let by_name = Format::from_file_name(response.get_uri().path());
@@ -41,7 +43,8 @@ fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Re
     }
 }
 
-fn agent(time_limit: Duration) -> Agent {
+/// How gistr makes every request: with the system's TLS roots, and a time limit.
+pub fn http_config(time_limit: Duration) -> ConfigBuilder<AgentScope> {
     #[allow(deprecated, reason = "the alternative, aws-lc, is a large C build; ring lacks only post-quantum")]
     let provider = rustls::crypto::ring::default_provider();
     let tls = TlsConfig::builder()
@@ -53,8 +56,6 @@ fn agent(time_limit: Duration) -> Agent {
         .timeout_global(Some(time_limit))
         .max_redirects(MAX_REDIRECTS)
         .user_agent(concat!("gistr/", env!("CARGO_PKG_VERSION")))
-        .build()
-        .into()
 }
 
 fn format_of_media_type(media_type: &str) -> Option<Format> {

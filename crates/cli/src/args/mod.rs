@@ -53,6 +53,10 @@ pub enum Command {
     /// Compare methods on rows that have references or answers
     #[command(after_help = "Example:\n  gistr eval test.jsonl -m auto,lead,textrank,oracle -n 3 --stem")]
     Eval(eval::Args),
+    /// Fit a model to rows with summaries or answers, for --model
+    #[cfg(feature = "train")]
+    #[command(after_help = "Example:\n  gistr train salience --data train.jsonl --valid valid.jsonl --from auto --out my-model")]
+    Train(crate::commands::train::Args),
     /// List the methods, with their units and papers
     Methods(methods::Args),
     /// Print a shell's completion script

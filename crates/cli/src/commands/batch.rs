@@ -38,7 +38,6 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let output = args.output.as_deref().filter(|path| path.as_os_str() != "-");
     let reading = args.rows.options(summarizer.method().needs_reference, output);
     let reader = Reader::open(&args.input, &reading)?;
-    let is_piped = reader.progress().is_none();
     let format = output.map_or(OutputFormat::Jsonl, OutputFormat::from_path);
     let mut writer = Writer::create(output, &args.input, format, &fingerprint(&options, &reading), args.resume)?;
     let mut failed = FailedRows { count: writer.rows_failed(), quiet: args.run.quiet };
@@ -61,7 +60,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             writer.write(encoded)?;
             error.iter().for_each(|message| failed.add(message, bar));
         }
-        Ok(if is_piped { writer.flush()? })
+        Ok(writer.flush()?)
     })?;
     writer.finish()?;
     failed.outcome("has an error row in its place")

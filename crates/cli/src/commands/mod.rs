@@ -8,6 +8,8 @@ pub mod rouge;
 pub mod split;
 pub mod summarize;
 pub mod text;
+#[cfg(feature = "train")]
+pub mod train;
 
 use clap::CommandFactory;
 
@@ -24,6 +26,8 @@ pub fn run(cli: Cli) -> Result<(), Failure> {
         Command::Batch(args) => batch::run(&args),
         Command::Rouge(args) => rouge::run(&args),
         Command::Eval(args) => eval::run(&args),
+        #[cfg(feature = "train")]
+        Command::Train(args) => train::run(&args),
         Command::Methods(args) => methods::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,8 +1,52 @@
-//! x
-/// x
-pub struct Model;
-impl Model { /// x
-pub fn load(_:&std::path::Path)->Result<Self,String>{Ok(Self)} /// x
-pub fn built_in()->&'static Self{&Model} }
-/// x
-pub fn keywords(_:&crate::Input<'_>,_:&Model,_:usize)->Vec<(String,f32)>{vec![]}
+//! The model behind `auto`: how likely each word and word pair of the input is to be in a person's summary.
+//!
+//! Four small networks run in turn. The first scores sentences from their place, shape, centrality and
+//! match to the query. The second scores each term from its counts and what the first said of its
+//! sentences. The third does the same for pairs of terms. The fourth, for `--unit word`, says which words
+//! of a sentence a person would keep when shortening it. `docs/model-card.md` has the details.
+
+mod coverage;
+mod features;
+mod keywords;
+mod learn;
+mod mlp;
+mod model;
+mod predict;
+mod readability;
+mod store;
+mod words;
+
+pub(crate) use coverage::Coverage;
+pub use keywords::keywords;
+pub use learn::{Example, Gradient};
+pub use model::{EMBEDDING, Model};
+pub(crate) use predict::Salience;
+pub(crate) use readability::{Flaw, flaw_of, leans_on_previous};
+pub use store::ModelError;
+pub(crate) use words::keep_chances;
+
+/// ln(x) to about 1e-4, for x over 0. Unlike the system's, it vectorizes and is the same everywhere.
+#[inline]
+pub(crate) fn ln(x: f32) -> f32 {
+    let bits = x.to_bits();
+    let exponent = (bits >> 23) as i32 - 127;
+    let mantissa = f32::from_bits(bits & 0x007F_FFFF | 0x3F80_0000);
+    let t = (mantissa - 1.0) / (mantissa + 1.0);
+    let t2 = t * t;
+    exponent as f32 * std::f32::consts::LN_2 + t * (2.0 + t2 * (2.0 / 3.0 + t2 * 0.432))
+}
+
+pub(crate) fn sigmoid(logit: f32) -> f32 {
+    1.0 / (1.0 + (-logit).exp())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_quick_logarithm_is_close() {
+        for step in 1..4000 {
+            let x = step as f32 * step as f32 / 1000.0;
+            assert!((super::ln(x) - x.ln()).abs() < 2e-4, "{x}");
+        }
+    }
+}

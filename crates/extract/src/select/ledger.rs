@@ -31,7 +31,7 @@ pub(super) struct Ledger<'a> {
 /// A state to go back to.
 #[derive(Clone, Copy)]
 pub(crate) struct Mark {
-    picks: usize,
+    pub picks: usize,
     used: Size,
 }
 

@@ -1,0 +1,171 @@
+//! How each sentence, and the text around it, matches the query, or else the title.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashSet;
+
+use super::matches::{Mask, Matches, SLOTS, bits, scale_to_one};
+use super::wanted::Wanted;
+use super::{log_count, share};
+use crate::input::{Input, NONE};
+use crate::salience::model::MATCH_FEATURES;
+use crate::terms::{Phrase, TermId, Terms};
+
+#[derive(Default)]
+pub(crate) struct Focus {
+    /// For each term, how well it matches a word of the query, from 0 to 1. Empty without a query.
+    query_strengths: Vec<f32>,
+    title_strengths: Vec<f32>,
+    pairs: FxHashSet<[TermId; 2]>,
+    /// For each sentence. Empty with neither query nor title.
+    rows: Vec<[f32; MATCH_FEATURES]>,
+}
+
+impl Focus {
+    pub fn new(input: &Input<'_>, terms: &Terms, rarities: &[f32]) -> Self {
+        let mut focus = Self::default();
+        let strengths = |phrase: &Phrase, matches: &Matches| {
+            let mut strengths: Vec<f32> = matches.of_term.iter().map(|&(_, strength)| strength).collect();
+            phrase.ids.iter().filter(|&&id| id != NONE).for_each(|&id| strengths[id as usize] = 1.0);
+            strengths
+        };
+        for (text, is_query) in [(input.context.query, true), (input.context.title, false)] {
+            let Some(text) = text else { continue };
+            let phrase = terms.phrase(text);
+            let matches = Matches::new(input, terms, rarities, text, &phrase);
+            *if is_query { &mut focus.query_strengths } else { &mut focus.title_strengths } = strengths(&phrase, &matches);
+            if focus.rows.is_empty() {
+                focus.pairs = phrase.ids.windows(2).map(|pair| [pair[0], pair[1]]).collect();
+                let wanted = if is_query { Wanted::by(text) } else { Wanted::default() };
+                focus.rows = focus.sentence_rows(input, terms, &matches, wanted);
+            }
+        }
+        focus
+    }
+
+    pub fn in_query(&self, id: usize) -> f32 {
+        self.query_strengths.get(id).copied().unwrap_or(0.0)
+    }
+
+    pub fn in_title(&self, id: usize) -> f32 {
+        self.title_strengths.get(id).copied().unwrap_or(0.0)
+    }
+
+    pub fn has_pair(&self, pair: [TermId; 2]) -> bool {
+        !self.pairs.is_empty() && self.pairs.contains(&pair)
+    }
+
+    pub fn of_sentence(&self, index: usize) -> &[f32; MATCH_FEATURES] {
+        self.rows.get(index).unwrap_or(&[0.0; MATCH_FEATURES])
+    }
+
+    fn sentence_rows(
+        &self,
+        input: &Input<'_>,
+        terms: &Terms,
+        matches: &Matches,
+        wanted: Wanted,
+    ) -> Vec<[f32; MATCH_FEATURES]> {
+        let count = input.sentences.len();
+        let mask_of = |ids: &[TermId]| ids.iter().fold(0, |mask, &id| mask | matches.bit(id));
+        let speech = |index: usize| {
+            let (range, start) = (terms.sentence_range(index), input.speech_of(&input.sentences[index]).start);
+            range.start + terms.starts[range.clone()].partition_point(|&at| at < start)..range.end
+        };
+        let masks: Vec<Mask> = (0..count).map(|index| mask_of(&terms.tokens[speech(index)])).collect();
+        let groups = |key: &dyn Fn(usize) -> (u32, u32)| {
+            let starts: Vec<usize> = (0..count).filter(|&index| index == 0 || key(index) != key(index - 1)).chain([count]).collect();
+            starts.windows(2).map(|pair| pair[0]..pair[1]).collect::<Vec<_>>()
+        };
+        let of_tokens = |group: &Range<usize>| terms.sentence_range(group.start).start..terms.sentence_range(group.end - 1).end;
+        let paragraphs = groups(&|index| (0, input.sentences[index].paragraph));
+        let sources = groups(&|index| (0, input.sentences[index].source));
+        let (own, weights) = matches.bm25(terms, (0..count).map(speech));
+        let (by_paragraph, _) = matches.bm25(terms, paragraphs.iter().map(of_tokens));
+        let (by_source, _) = matches.bm25(terms, sources.iter().map(of_tokens));
+        let total = weights.iter().sum::<f32>().max(1e-6);
+        let covered = |mask: Mask| bits(mask).map(|slot| weights[slot]).sum::<f32>() / total;
+        let smoothed = [0.5, 0.85, 0.96].map(|decay| smooth(&own, decay, &sources));
+        let titles: Vec<Mask> = (input.context.source_titles.iter())
+            .map(|title| title.map_or(0, |title| terms.phrase(title).content().iter().fold(0, |mask, &id| mask | matches.bit(id))))
+            .collect();
+        let runner_up = |scores: &[f32]| {
+            let best = scores.iter().position(|&score| score >= 1.0);
+            scores.iter().enumerate().filter(|(at, _)| Some(*at) != best).fold(0.0f32, |second, (_, &score)| second.max(score))
+        };
+        let (second_sentence, second_source) = (runner_up(&own), runner_up(&by_source));
+        let best_cover = masks.iter().map(|&mask| covered(mask)).fold(0.0, f32::max);
+
+        let mut rows = Vec::with_capacity(count);
+        let (mut source, mut speaker) = (0, 0);
+        for (paragraph, paragraph_score) in paragraphs.iter().zip(by_paragraph) {
+            source += usize::from(paragraph.start >= sources[source].end);
+            let mut holders = [0u32; SLOTS];
+            masks[paragraph.clone()].iter().flat_map(|&mask| bits(mask)).for_each(|slot| holders[slot] += 1);
+            let in_paragraph = masks[paragraph.clone()].iter().fold(0, |all, mask| all | mask);
+            let best_in_paragraph = own[paragraph.clone()].iter().fold(1e-6f32, |best, &score| best.max(score));
+            let mut earlier = 0;
+            for index in paragraph.clone() {
+                let (sentence, mask, tokens) = (&input.sentences[index], masks[index], &terms.tokens[speech(index)]);
+                let beside = |step: isize| index.checked_add_signed(step).filter(|at| sources[source].contains(at));
+                let (before, after) = (beside(-1).map_or(0, |at| masks[at]), beside(1).map_or(0, |at| masks[at]));
+                let heading = masks.get(sentence.heading as usize).copied().unwrap_or(0) | titles.get(sentence.source as usize).unwrap_or(&0);
+                if index == paragraph.start {
+                    speaker = mask_of(&terms.tokens[terms.sentence_range(index).start..speech(index).start]);
+                }
+                let heading_words = if sentence.heading == NONE { &[] } else { terms.of_sentence(sentence.heading as usize) };
+                let heading_words = heading_words.iter().take(32).filter(|&&id| !terms.is_stop_word(id));
+                let pairs = tokens.windows(2).filter(|pair| self.has_pair([pair[0], pair[1]]));
+                let content_pairs = pairs.clone().filter(|pair| !terms.is_stop_word(pair[0]) || !terms.is_stop_word(pair[1])).count();
+                rows.push([
+                    own[index],
+                    (own[index] - second_sentence).max(0.0) * 2.0,
+                    own[index] / best_in_paragraph,
+                    covered(mask),
+                    covered(mask) - best_cover,
+                    covered(before & !mask),
+                    covered(after & !mask),
+                    covered(earlier & !mask),
+                    covered(mask | heading),
+                    covered(mask & !heading),
+                    covered(in_paragraph | heading),
+                    bits(mask).map(|slot| weights[slot] / holders[slot] as f32).sum::<f32>() / total,
+                    share(heading_words.clone().filter(|&&id| matches.bit(id) != 0).count() as u32, heading_words.count() as u32),
+                    covered(speaker) * 4.0,
+                    beside(-1).map_or(0.0, |at| own[at]),
+                    beside(1).map_or(0.0, |at| own[at]),
+                    smoothed[0][index],
+                    smoothed[1][index],
+                    smoothed[2][index],
+                    paragraph_score,
+                    by_source[source],
+                    if sources.len() > 1 { (by_source[source] - second_source).max(0.0) * 2.0 } else { 0.0 },
+                    log_count(content_pairs.min(8) as u32) * 2.0,
+                    log_count(mask.count_ones().min(10)),
+                    if wanted.is_any() { wanted.found_in(input, terms, index, matches) * 2.0 - 1.0 } else { 0.0 },
+                    share(tokens.iter().filter(|&&id| matches.bit(id) != 0).count() as u32, tokens.len() as u32) * 2.0,
+                ]);
+                earlier |= mask;
+            }
+        }
+        rows
+    }
+}
+
+/// Each score spread to both sides within its source, fading by `decay` a sentence.
+fn smooth(scores: &[f32], decay: f32, sources: &[Range<usize>]) -> Vec<f32> {
+    let mut smoothed = vec![0.0; scores.len()];
+    for source in sources {
+        let (mut forward, mut backward) = (0.0, 0.0);
+        for (ahead, behind) in source.clone().zip(source.clone().rev()) {
+            // Squares, so that one good match outweighs many weak ones. The floor keeps clear of slow subnormal numbers.
+            forward = forward * decay + scores[ahead].powi(2) + 1e-12;
+            smoothed[ahead] += forward;
+            smoothed[behind] += backward * decay;
+            backward = backward * decay + scores[behind].powi(2) + 1e-12;
+        }
+    }
+    scale_to_one(&mut smoothed);
+    smoothed
+}
+

@@ -1,0 +1,70 @@
+//! Pairs of neighbouring terms, and their features.
+
+use rustc_hash::FxHashMap;
+
+use super::{Features, log_count, share};
+use crate::input::NONE;
+use crate::salience::model::PAIR_FEATURES;
+use crate::terms::TermId;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Pair {
+    pub terms: [TermId; 2],
+    count: u32,
+    sources: u32,
+    last_source: u32,
+    /// Occurrences with more than one byte between the two, which is mostly punctuation.
+    apart: u32,
+}
+
+pub(crate) struct Pairs {
+    pub pairs: Vec<Pair>,
+    /// For each token, the pair that it ends, or `NONE`.
+    pub ending_at: Vec<u32>,
+}
+
+impl Pairs {
+    /// The pairs of the given sentences, which are in order.
+    pub fn new(features: &Features<'_>, sentences: &[u32]) -> Self {
+        let terms = features.terms;
+        let expected = terms.tokens.len().min(1 << 16);
+        let mut ids: FxHashMap<u64, u32> = FxHashMap::with_capacity_and_hasher(expected, Default::default());
+        let (mut pairs, mut ending_at) = (Vec::<Pair>::with_capacity(expected), vec![NONE; terms.tokens.len()]);
+        for &index in sentences {
+            let sentence = &features.input.sentences[index as usize];
+            let text = features.input.document_of(sentence).text().as_bytes();
+            for token in terms.sentence_range(index as usize).skip(1) {
+                let both = [terms.tokens[token - 1], terms.tokens[token]];
+                let id = *ids.entry(u64::from(both[0]) << 32 | u64::from(both[1])).or_insert_with(|| {
+                    pairs.push(Pair { terms: both, count: 0, sources: 0, last_source: NONE, apart: 0 });
+                    pairs.len() as u32 - 1
+                });
+                let pair = &mut pairs[id as usize];
+                let before_gap = text[(terms.starts[token] as usize).saturating_sub(2)];
+                pair.count += 1;
+                pair.sources += u32::from(pair.last_source != sentence.source);
+                pair.last_source = sentence.source;
+                pair.apart += u32::from(before_gap.is_ascii() & !before_gap.is_ascii_alphanumeric());
+                ending_at[token] = id;
+            }
+        }
+        Self { pairs, ending_at }
+    }
+}
+
+impl Features<'_> {
+    #[inline]
+    pub(in crate::salience) fn of_pair(&self, pair: &Pair) -> [f32; PAIR_FEATURES] {
+        let [first, second] = pair.terms.map(|id| self.term_stats[id as usize].count);
+        [
+            log_count(pair.count - 1),
+            share(pair.count, first),
+            share(pair.count, second),
+            share(pair.sources - 1, self.input.documents.len() as u32 - 1),
+            share(pair.apart, pair.count),
+            f32::from(self.focus.has_pair(pair.terms)),
+            self.overall[0],
+            self.overall[2],
+        ]
+    }
+}

@@ -1,0 +1,151 @@
+//! The forward pass, from sentences to terms to pairs.
+
+use super::features::{Features, Pairs};
+use super::mlp::{Row, add};
+use super::model::{EMBEDDING, Model, PAIR_NET, POOLED, SENTENCE_NET, TERM_NET, TERM_OUTPUTS};
+use super::ln;
+use crate::input::{Input, NONE};
+use crate::select::ranking;
+
+/// Pairs outnumber terms many times over in a long input, so only its best sentences get them, up to this many tokens.
+const MOST_PAIRED_TOKENS: usize = 60_000;
+/// Brings a sentence's chance of being the best to the scale of the other channels.
+pub(super) const CHANCE_SCALE: f32 = 20.0;
+
+pub(super) type Pooled = [f32; POOLED];
+
+/// What the model says about an input.
+pub(crate) struct Salience<'a> {
+    pub(super) model: &'a Model,
+    pub(super) features: Features<'a>,
+    /// `[sentences, POOLED]`: a logit of being the best sentence, then the channels.
+    pub(super) sentence_outputs: Vec<f32>,
+    /// The softmax of those logits over the body: with a query, each sentence's chance of holding the answer.
+    pub(crate) sentence_chances: Vec<f32>,
+    /// For each term, the sum over its occurrences of their sentences' messages.
+    pub(super) term_pools: Vec<Pooled>,
+    /// `[terms, TERM_OUTPUTS]`
+    pub(super) term_outputs: Vec<f32>,
+    pub(super) pairs: Pairs,
+    pub(super) pair_pools: Vec<Pooled>,
+    /// Each pair's logit of being in the summary.
+    pub(super) pair_logits: Vec<f32>,
+}
+
+impl<'a> Salience<'a> {
+    pub(crate) fn new(input: &'a Input<'a>, model: &'a Model) -> Self {
+        Self::from_features(Features::new(input, model, || false), model)
+    }
+
+    pub(super) fn from_features(features: Features<'a>, model: &'a Model) -> Self {
+        let terms = features.terms;
+        let count = features.input.sentences.len();
+        let (sentence_outputs, sentence_chances, term_outputs, pair_logits, pair_pools) = Default::default();
+        let (pairs, term_pools) = (Pairs { pairs: Vec::new(), ending_at: Vec::new() }, vec![[0.0; POOLED]; terms.len()]);
+        let mut this = Self { model, features, sentence_outputs, sentence_chances, term_pools, term_outputs, pairs, pair_pools, pair_logits };
+
+        this.sentence_outputs = SENTENCE_NET.forward(&model.dense, count, |index, row| this.sentence_row(index, row));
+        this.sentence_chances = this.softmax();
+        this.pairs = Pairs::new(&this.features, &this.paired_sentences());
+        this.pair_pools = vec![[0.0; POOLED]; this.pairs.pairs.len()];
+        for index in 0..count {
+            let message = this.message(index);
+            for token in terms.sentence_range(index) {
+                add(&mut this.term_pools[terms.tokens[token] as usize], &message, 1.0);
+                if this.pairs.ending_at[token] != NONE {
+                    add(&mut this.pair_pools[this.pairs.ending_at[token] as usize], &message, 1.0);
+                }
+            }
+        }
+        this.term_outputs = TERM_NET.forward(&model.dense, terms.len(), |id, row| this.term_row(id, row));
+        this.pair_logits = PAIR_NET.forward(&model.dense, this.pair_pools.len(), |id, row| this.pair_row(id, row));
+        this
+    }
+
+    pub(super) fn sentence_output(&self, index: usize) -> &[f32] {
+        &self.sentence_outputs[index * POOLED..][..POOLED]
+    }
+
+    pub(super) fn term_output(&self, id: usize) -> &[f32] {
+        &self.term_outputs[id * TERM_OUTPUTS..][..TERM_OUTPUTS]
+    }
+
+    fn softmax(&self) -> Vec<f32> {
+        let sentences = self.features.input.sentences.iter().enumerate();
+        let logits = sentences.map(|(index, sentence)| if sentence.kind.is_body() { self.sentence_output(index)[0] } else { -1e9 });
+        let largest = logits.clone().fold(f32::MIN, f32::max);
+        let mut chances: Vec<f32> = logits.map(|logit| (logit - largest).max(-40.0).exp()).collect();
+        let total = chances.iter().map(|&chance| f64::from(chance)).sum::<f64>() as f32;
+        chances.iter_mut().for_each(|chance| *chance /= total);
+        chances
+    }
+
+    fn paired_sentences(&self) -> Vec<u32> {
+        let terms = self.features.terms;
+        if terms.tokens.len() <= MOST_PAIRED_TOKENS {
+            return (0..self.sentence_chances.len() as u32).collect();
+        }
+        let (mut best, mut tokens) = (ranking(&self.sentence_chances), 0);
+        best.retain(|&index| {
+            tokens += terms.sentence_range(index as usize).len();
+            tokens <= MOST_PAIRED_TOKENS
+        });
+        best.sort_unstable();
+        best
+    }
+
+    /// What a sentence adds to the pool of each of its terms and pairs. Squares keep it positive.
+    fn message(&self, index: usize) -> Pooled {
+        let output = self.sentence_output(index);
+        std::array::from_fn(|channel| if channel == 0 { CHANCE_SCALE * self.sentence_chances[index] } else { output[channel].powi(2) })
+    }
+
+    /// `[mean embedding, first word's embedding, input, sentence, match]`
+    pub(super) fn sentence_row(&self, index: usize, row: &mut [f32]) {
+        let (features, mut row) = (&self.features, Row(row));
+        let (mut mean, ids) = ([0.0; EMBEDDING], features.terms.of_sentence(index));
+        ids.iter().for_each(|&id| add(&mut mean, self.model.embedding(2 * features.rows[id as usize]), 1.0));
+        row.put(&mean.map(|sum| sum * mean_scale(ids.len())));
+        row.put(self.model.embedding(2 * ids.first().map_or(0, |&id| features.rows[id as usize])));
+        row.put(&features.overall);
+        row.put(&features.of_sentence(index));
+        row.put(features.focus.of_sentence(index));
+        row.finish();
+    }
+
+    /// `[embedding, pool, input, term]`
+    pub(super) fn term_row(&self, id: usize, row: &mut [f32]) {
+        let (features, mut row) = (&self.features, Row(row));
+        row.put(self.model.embedding(2 * features.rows[id]));
+        row.put(&self.term_pools[id].map(squash));
+        row.put(&features.overall);
+        row.put(&features.of_term(id));
+        row.finish();
+    }
+
+    /// `[first term's outputs, second term's outputs, pool, pair]`
+    pub(super) fn pair_row(&self, id: usize, row: &mut [f32]) {
+        let (pair, mut row) = (&self.pairs.pairs[id], Row(row));
+        row.put(self.term_output(pair.terms[0] as usize));
+        row.put(self.term_output(pair.terms[1] as usize));
+        row.put(&self.pair_pools[id].map(squash));
+        row.put(&self.features.of_pair(pair));
+        row.finish();
+    }
+}
+
+/// Between a sum and a mean, so that one cue word still shows in a long sentence.
+pub(super) fn mean_scale(tokens: usize) -> f32 {
+    4.0 / (tokens as f32 + 8.0)
+}
+
+const LARGEST_POOL: f32 = 3000.0;
+
+#[inline]
+fn squash(pool: f32) -> f32 {
+    ln(1.0 + pool.min(LARGEST_POOL)) / 2.0
+}
+
+pub(super) fn squash_slope(pool: f32) -> f32 {
+    if pool < LARGEST_POOL { 0.5 / (1.0 + pool) } else { 0.0 }
+}

@@ -1,0 +1,47 @@
+//! AdamW for the networks, and for the embeddings Adagrad, which moves only the words that a batch has.
+
+use gistr_extract::salience::{EMBEDDING, Gradient, Model};
+
+const LARGEST_NORM: f32 = 2.0;
+fn knob(n:&str,d:f32)->f32{std::env::var(format!("K_{n}")).ok().and_then(|v|v.parse().ok()).unwrap_or(d)}
+
+pub(super) struct Optimizer {
+    pub means: Vec<f32>,
+    pub squares: Vec<f32>,
+    /// For each embedding, the sum of its squared gradients.
+    pub embedding_squares: Vec<f32>,
+}
+
+impl Optimizer {
+    pub fn new(model: &Model) -> Self {
+        let zeros = vec![0.0; model.dense.len()];
+        Self { means: zeros.clone(), squares: zeros, embedding_squares: vec![0.0; model.embeddings.len() / EMBEDDING] }
+    }
+
+    /// Takes step number `step`, from 0, of `steps`. `gradient` is a sum over `examples`.
+    pub fn step(&mut self, model: &mut Model, gradient: &Gradient, examples: usize, step: usize, steps: usize) {
+        let (rate, decay, erate, edecay, floor) = (knob("LR",4e-3), knob("WD",0.02), knob("ELR",0.1), knob("EWD",0.003), knob("EFLOOR",1e-4));
+        let warm_up = (steps / 50).max(1);
+        let schedule = ((step + 1) as f32 / warm_up as f32).min(1.0) * (1.0 - step as f32 / steps as f32);
+        let norm = gradient.dense.iter().map(|value| value * value).sum::<f32>().sqrt() / examples as f32;
+        let scale = (LARGEST_NORM / norm).min(1.0) / examples as f32;
+        let corrections = [0.9f32, 0.995].map(|beta| 1.0 - beta.powi(step.min(10_000) as i32 + 1));
+        let state = self.means.iter_mut().zip(&mut self.squares);
+        for ((weight, slope), (mean, square)) in model.dense.iter_mut().zip(&gradient.dense).zip(state) {
+            // The small terms keep a dead unit's state clear of slow subnormal numbers.
+            *mean = 0.9 * *mean + 0.1 * slope * scale + 1e-20;
+            *square = 0.995 * *square + 0.005 * (slope * scale).powi(2) + 1e-20;
+            let direction = *mean / corrections[0] / ((*square / corrections[1]).sqrt() + 1e-7);
+            *weight -= rate * schedule * (direction + decay * *weight);
+        }
+        for (&slot, slopes) in &gradient.embeddings {
+            let square = &mut self.embedding_squares[slot as usize];
+            *square += slopes.iter().map(|slope| (slope * scale).powi(2)).sum::<f32>() / EMBEDDING as f32;
+            // The floor keeps a rare word from learning its few texts by heart.
+            let step = erate * schedule / (*square + floor).sqrt();
+            for (weight, slope) in model.embeddings[slot as usize * EMBEDDING..].iter_mut().zip(slopes) {
+                *weight -= step * (slope * scale + edecay / examples as f32 * *weight);
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Made-up questions. Few sets have real ones, and those are in English and about titled passages, so
+//! a model trained on them alone leans on titles and first sentences. These teach plain matching, in
+//! every language and kind of text of the training rows.
+
+use fastrand::Rng;
+use gistr_text::{Document, Kind, Layout};
+
+use super::data::Row;
+
+/// A few passages of `row`, and a question made of words from one of their sentences, from the
+/// sentences around it, and from nowhere near it. That sentence is the answer.
+pub(super) fn make_up(row: &Row, random: &mut Rng) -> Option<Row> {
+    let document = random.choice(&row.documents)?;
+    let is_prose = |sentence: &&gistr_text::Sentence| document.blocks()[sentence.block as usize].kind == Kind::Prose;
+    let texts = document.sentences().iter().filter(is_prose).map(|sentence| document.slice(sentence.span));
+    let sentences: Vec<&str> = texts.filter(|text| text.len() >= 30 && gistr_text::ends_sentence(text)).collect();
+    let mut rest = &sentences[random.usize(..=sentences.len().saturating_sub(40))..];
+    let mut passages: Vec<&[&str]> = Vec::new();
+    for _ in 0..random.usize(3..=8) {
+        let (passage, after) = rest.split_at(random.usize(2..=8).min(rest.len()));
+        passages.extend((!passage.is_empty()).then_some(passage));
+        rest = after;
+    }
+    let passage = *random.choice(&passages).filter(|_| passages.len() >= 2)?;
+    let target = random.usize(..passage.len());
+
+    let mut words = Vec::new();
+    let mut borrow = |sentence: &str, runs: usize, longest: usize, random: &mut Rng| {
+        let own: Vec<&str> = sentence.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).collect();
+        for _ in 0..runs.min(own.len()) {
+            words.extend(own[random.usize(..own.len())..].iter().take(random.usize(1..=longest)).map(|word| (*word).to_owned()));
+        }
+    };
+    let runs = random.usize(1..=4);
+    borrow(passage[target], runs, 3, random);
+    // A question names its subject, which the answer's sentence often leaves to an earlier one.
+    let earlier = [passage[target.saturating_sub(1)], passage[0], passage[random.usize(..passage.len())]];
+    for (sentence, chance) in earlier.into_iter().zip([0.35, 0.25, 0.3]) {
+        let runs = usize::from(random.f32() < chance);
+        borrow(sentence, runs, 3, random);
+    }
+    for _ in 0..random.usize(0..=4) {
+        let elsewhere = sentences[random.usize(..sentences.len())];
+        borrow(elsewhere, 1, 1, random);
+    }
+
+    let texts: Vec<String> = passages.iter().map(|passage| passage.join(" ")).collect();
+    let texts = if random.f32() < 0.3 { vec![texts.join("\n\n")] } else { texts };
+    let documents = texts.into_iter().map(|text| Document::new(text, &Layout::Plain, Some(document.language())).ok());
+    let answers = vec![passage[target].to_owned()];
+    let (source_titles, title, summaries) = Default::default();
+    Some(Row { documents: documents.collect::<Option<_>>()?, source_titles, title, query: Some(words.join(" ")), summaries, answers })
+}
