@@ -93,7 +93,10 @@ impl Email<'_> {
     /// Where there is both an HTML and a plain version, the HTML one is read, since it marks its blocks.
     fn body(&self, keeps_quotes: bool) -> Result<Blocks, Error> {
         let mut blocks = Blocks::default();
-        for part in self.message.html_bodies() {
+        // The parser files the last part of a message that was cut short among the attachments.
+        let is_cut_body =
+            |part: &&MessagePart| self.message.html_body.is_empty() && part.attachment_name().is_none();
+        for part in self.message.html_bodies().chain(self.message.attachments().filter(is_cut_body)) {
             let Some(text) = self.part_text(part, &mut blocks.warnings) else { continue };
             if self.message.header("Snapshot-Content-Location").is_some() {
                 // A browser's "save as single file" is a web page in an email's wrapping.

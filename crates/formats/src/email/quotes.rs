@@ -45,7 +45,8 @@ pub(super) fn is_quote(node: Node, history_start: usize) -> bool {
         || (node.name() == "blockquote" && (node.attribute("type") == Some("cite") || has_class(node, &["gmail_quote"])))
 }
 
-/// Drops the lines that introduce a quoted message and, unless it is kept, all from the first unmarked one on.
+/// Drops the lines that introduce a quoted message and, unless it is kept, all from the first unmarked
+/// one on.
 pub(super) fn drop_history(blocks: &mut Vec<Block>, keeps_quotes: bool) {
     let starts_history = |at: usize| {
         let header_lines = blocks[at..].iter().take(4).take_while(|block| is_header(&block.text));

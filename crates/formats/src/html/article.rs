@@ -142,7 +142,8 @@ fn landmark<'a>(page: Node<'a>, weights: &[Weight]) -> Node<'a> {
     found
 }
 
-/// Steps into a wrapper while it holds nearly all the prose and nothing beside it looks like more of the text.
+/// Steps into a wrapper while it holds nearly all the prose and nothing beside it looks like more of the
+/// text.
 fn close_in<'a>(mut root: Node<'a>, weights: &[Weight]) -> Node<'a> {
     let mut best = root;
     while let Some(inner) = root.children().max_by_key(|child| weights[child.index].prose) {

@@ -7,6 +7,9 @@ use super::line::{Line, is_right_to_left, quantile};
 use crate::blocks::{is_caption, is_reference_heading};
 use crate::clean::{as_list_item, ends_sentence, is_superscript};
 
+/// How nearly two lines must end alike to count as flush.
+const FLUSH_POINTS: f32 = 0.3;
+
 /// How the running text of the document is set.
 pub(super) struct Body {
     pub size: f32,
@@ -67,6 +70,8 @@ pub(super) struct Chunk<'a> {
     pub is_table_row: bool,
     /// Where the lines of its column start, and how far they run.
     pub margins: (f32, f32),
+    /// Whether the lines of its column end flush.
+    pub is_justified: bool,
 }
 
 impl<'a> Chunk<'a> {
@@ -90,6 +95,11 @@ impl<'a> Chunk<'a> {
         room > next.first_word_width + 0.8 * last.size
     }
 
+    /// Whether its last line was stretched to the margin, as the last line of a paragraph is not.
+    pub fn ends_flush(&self) -> bool {
+        self.is_justified && (self.last().right - self.margins.1).abs() < FLUSH_POINTS
+    }
+
     pub fn is_indented(&self) -> bool {
         let edge = self.lines.get(1).map_or(self.margins.0, |second| second.left);
         self.first().left - edge > 0.6 * self.first().size && !self.first().text.starts_with(is_right_to_left)
@@ -101,6 +111,8 @@ pub(super) fn group<'a>(column: &'a [Line], body: &Body) -> Vec<Chunk<'a>> {
         quantile(column.iter().map(|line| line.left), 0.1),
         quantile(column.iter().map(|line| line.right), 0.9),
     );
+    let is_justified = column.iter().filter(|line| (line.right - margins.1).abs() < FLUSH_POINTS).count()
+        >= 3.max(column.len() / 3);
     let mut chunks: Vec<Chunk> = Vec::new();
     for (at, line) in column.iter().enumerate() {
         let neighbours = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|near| column.get(near));
@@ -109,7 +121,7 @@ pub(super) fn group<'a>(column: &'a [Line], body: &Body) -> Vec<Chunk<'a>> {
             Some(chunk) if !is_table_row && !chunk.is_table_row && continues(chunk, line, body) => {
                 chunk.lines = &column[at - chunk.lines.len()..=at];
             }
-            _ => chunks.push(Chunk { lines: &column[at..=at], is_table_row, margins }),
+            _ => chunks.push(Chunk { lines: &column[at..=at], is_table_row, margins, is_justified }),
         }
     }
     chunks
@@ -135,56 +147,55 @@ fn cells_align(a: &Line, b: &Line) -> bool {
         && fewer.windows(2).all(is_shared)
 }
 
+/// Whether `line` is the next line of `chunk`. The wording has a say, since layout alone often misleads.
 fn continues(chunk: &Chunk, line: &Line, body: &Body) -> bool {
     let (first, above) = (chunk.first(), chunk.last());
     let step = (line.baseline - above.baseline) / above.size;
     if body.is_code(first) && body.is_code(above) {
         return body.is_code(line) && step < 2.3 * body.leading;
     }
-    let own_leading =
-        chunk.lines.get(1).map_or(0.0, |second| (second.baseline - first.baseline) / first.size);
-    let is_spaced = step > own_leading.max(body.leading) * 1.15 + 0.05;
     if !same_size(above.size, line.size) || is_reference_heading(&first.text) || has_leaders(above) {
         return false;
     }
-    let (is_short, is_finished) =
-        (chunk.stops_short_of(line), ends_sentence(&above.text) || above.text.ends_with(':'));
+    let is_short = chunk.stops_short_of(line);
+    let is_finished = ends_sentence(&above.text) || above.text.ends_with(':');
+    let may_end = is_short || is_finished;
     let runs_on = !is_finished && line.text.starts_with(char::is_lowercase);
-    if is_spaced {
-        // A tall formula in a line pushes the lines apart.
+
+    let own_leading =
+        chunk.lines.get(1).map_or(0.0, |second| (second.baseline - first.baseline) / first.size);
+    if step > own_leading.max(body.leading) * 1.15 + 0.05 {
+        // A tall formula in a line pushes the lines apart too.
         return runs_on && !is_short && step < 1.5 * body.leading && !body.is_code(line);
     }
-    let is_centred = ((above.left + above.right) - (line.left + line.right)).abs() < line.size
-        && above.left > chunk.margins.0 + line.size;
     let changes_type = body.is_bold(above) != body.is_bold(line) || (body.is_code(line) && is_short);
-    if changes_type && (is_short || is_finished) && !runs_on
-        || starts_afresh(chunk, line, is_short || is_finished)
-    {
+    if (changes_type && may_end && !runs_on) || starts_afresh(chunk, line, may_end) {
         return false;
     }
-    if runs_on && above.text.ends_with(['-', '\u{2010}']) {
+    // The lines of a title are short, and still belong together.
+    let is_centred = ((above.left + above.right) - (line.left + line.right)).abs() < line.size
+        && above.left > chunk.margins.0 + line.size;
+    if !is_finished && (is_centred || above.size > 1.15 * body.size) {
         return true;
     }
-    if runs_on || (is_centred && !is_finished) || (above.size > 1.15 * body.size && !is_finished) {
-        return !(is_short
-            && above.right - above.left < 0.5 * (chunk.margins.1 - chunk.margins.0)
-            && !is_centred
-            && above.size <= body.size);
+    if runs_on {
+        let is_stub = is_short && above.right - above.left < 0.5 * (chunk.margins.1 - chunk.margins.0);
+        return !is_stub || above.text.ends_with(['-', '\u{2010}']);
     }
-    let shift =
-        if line.text.starts_with(is_right_to_left) { 0.0 } else { (line.left - above.left) / line.size };
-    let hangs = chunk.lines.len() == 1
-        && (!is_finished
-            || starts_item(&first.text)
-            || first.left < chunk.margins.0 + line.size
-                && !is_short
-                && line.text.starts_with(char::is_lowercase));
-    let moves_margin = if shift > 0.6 {
-        !hangs && (is_finished || is_short)
+    !(is_short || (is_finished && moves_margin(chunk, line)))
+}
+
+/// Whether `line` is indented like a new paragraph, or comes back out of a hanging indent.
+fn moves_margin(chunk: &Chunk, line: &Line) -> bool {
+    let shift = (line.left - chunk.last().left) / line.size;
+    if shift.abs() < 0.6 || line.text.starts_with(is_right_to_left) {
+        false
+    } else if chunk.lines.len() > 1 {
+        true
     } else {
-        shift < -0.6 && chunk.lines.len() > 1 && is_finished
-    };
-    !is_short && !moves_margin
+        // A second line moves left after an indent, and right under the words of an item.
+        shift > 0.0 && !starts_item(&chunk.first().text) && !line.text.starts_with(char::is_lowercase)
+    }
 }
 
 /// Whether `line` opens with something that starts a block. A number or dash can also fall at the start of
@@ -200,7 +211,7 @@ fn starts_afresh(chunk: &Chunk, line: &Line, after_end: bool) -> bool {
             && (line.text.starts_with(is_superscript) || is_caption(&line.text) && line.text.contains(':')))
 }
 
-/// A bullet, a number, or the "[3]" of a reference.
+/// A bullet, a number, or the `[3]` of a reference.
 pub(super) fn starts_item(text: &str) -> bool {
     as_list_item(text).is_some()
         || text.starts_with('[') && text.split(' ').next().is_some_and(|label| label.ends_with(']'))

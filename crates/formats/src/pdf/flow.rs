@@ -91,13 +91,12 @@ fn carries_on(before: &Chunk, after: &Chunk) -> bool {
         return true;
     }
     let is_full = !before.stops_short_of(first) && last.right - last.left > 9.0 * last.size;
-    // After a full stop only the layout can tell: a justified line that is full, or an indent that is missing.
-    let is_justified =
-        before.lines.len() > 1 && before.lines.iter().all(|line| (line.right - last.right).abs() < 0.3);
-    is_full
-        && !after.is_indented()
-        && !starts_item(&first.text)
-        && (!is_finished || is_justified || before.lines.len() > 1 && before.is_indented())
+    // After a full stop only the layout can tell: a justified line that is full, or an indent that is
+    // missing.
+    let is_unfinished = !is_finished
+        || before.ends_flush()
+        || (!before.is_justified && before.lines.len() > 1 && before.is_indented());
+    is_full && !after.is_indented() && !starts_item(&first.text) && is_unfinished
 }
 
 fn write(block: &mut Block, chunk: &Chunk, page: u32, marks: &[String], hyphens: &Hyphens) {

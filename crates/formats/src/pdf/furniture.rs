@@ -62,7 +62,15 @@ fn edge_rows(at: usize, page: &Page, body_size: f32) -> Vec<EdgeRow> {
             rows.get(depth + 1)
                 .is_none_or(|next| (baseline(next[0]) - baseline(rows[depth][0])).abs() > 1.6 * body_size)
         };
-        let near_edge = rows.iter().take(EDGE_ROWS).take_while(|row| inset(row) < 0.22).count();
+        // "Chapter 3" and a footnote that says "Ibid." repeat too.
+        let is_text = |&line: &usize| {
+            page.lines[line].size > 1.15 * body_size || page.lines[line].text.starts_with(is_superscript)
+        };
+        let near_edge = rows
+            .iter()
+            .take(EDGE_ROWS)
+            .take_while(|row| inset(row) < 0.22 && !row.iter().any(is_text))
+            .count();
         let own_number = page.number.to_string();
         let is_own_number = near_edge > 0
             && matches!(rows[0], [line] if {
@@ -77,11 +85,6 @@ fn edge_rows(at: usize, page: &Page, body_size: f32) -> Vec<EdgeRow> {
         let count = parted.max(usize::from(is_marginal));
         for (depth, row) in rows[..count].iter().enumerate() {
             let lines: Vec<&Line> = row.iter().map(|&line| &page.lines[line]).collect();
-            // "Chapter 3" and the first footnote of a page repeat too.
-            if lines.iter().any(|line| line.size > 1.15 * body_size || line.text.starts_with(is_superscript))
-            {
-                break;
-            }
             let cells: Vec<_> =
                 lines.iter().flat_map(|line| &line.cells).map(|(text, ..)| text.as_str()).collect();
             let stands_alone = depth == 0 && (has_gap_after(0) || is_marginal);
@@ -93,6 +96,14 @@ fn edge_rows(at: usize, page: &Page, body_size: f32) -> Vec<EdgeRow> {
             {
                 break;
             }
+            let is_tabular = |row: &&[usize]| {
+                row.iter().any(|&line| {
+                    let below = &page.lines[line].cells;
+                    below.len() == cells.len() && below.iter().any(|(text, ..)| is_page_number(text))
+                })
+            };
+            let is_in_table =
+                cells.len() > 3 || (cells.len() > 1 && rows.get(depth + 1).is_some_and(is_tabular));
             let ends_in_number = [cells[0], cells[cells.len() - 1]].into_iter().any(is_page_number);
 
             found.push(EdgeRow {
@@ -100,7 +111,7 @@ fn edge_rows(at: usize, page: &Page, body_size: f32) -> Vec<EdgeRow> {
                 lines: row.to_vec(),
                 level: (baseline(row[0]) / 3.0).round() as i32,
                 wording,
-                is_plain: stands_alone && (is_small_print || (ends_in_number && cells.len() <= 3)),
+                is_plain: stands_alone && (is_small_print || (ends_in_number && !is_in_table)),
                 stands_alone,
             });
         }

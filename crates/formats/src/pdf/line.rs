@@ -165,8 +165,8 @@ pub(super) fn is_right_to_left(c: char) -> bool {
 /// Turns characters as seen from left to right into the order they are read in.
 fn to_logical_order(chars: &mut [char], is_backward: bool) {
     let is_forward = |c: char| c.is_alphanumeric() && !is_right_to_left(c);
-    let (is_main, is_other): (fn(char) -> bool, fn(char) -> bool) =
-        if is_backward { (is_right_to_left, is_forward) } else { (is_forward, is_right_to_left) };
+    let is_main = |c| if is_backward { is_right_to_left(c) } else { is_forward(c) };
+    let is_other = |c| if is_backward { is_forward(c) } else { is_right_to_left(c) };
     if is_backward {
         chars.reverse();
     }

@@ -3,6 +3,7 @@
 use gistr_text::Kind;
 
 use super::chunks::{Body, Chunk, has_leaders};
+use super::line::Line;
 use crate::blocks::{is_caption, is_reference_heading};
 use crate::clean::{as_list_item, ends_sentence, is_superscript};
 
@@ -10,6 +11,7 @@ const LONGEST_HEADING_BYTES: usize = 200;
 
 pub(super) fn kinds(chunks: &[Chunk], body: &Body, page_height: f32) -> Vec<Kind> {
     let mut kinds: Vec<_> = chunks.iter().map(|chunk| kind(chunk, body)).collect();
+    mark_figure_labels(chunks, &mut kinds);
     // Footnotes are the small type that ends a column, from the first mark on.
     let is_small = |chunk: &Chunk| chunk.first().size < 0.95 * body.size;
     let small_from = chunks.iter().rposition(|chunk| !is_small(chunk)).map_or(0, |last| last + 1);
@@ -29,6 +31,22 @@ pub(super) fn kinds(chunks: &[Chunk], body: &Body, page_height: f32) -> Vec<Kind
         kinds[first..].fill(Kind::Footnote);
     }
     kinds
+}
+
+/// Short scraps of text right above a caption are inside its figure.
+fn mark_figure_labels(chunks: &[Chunk], kinds: &mut [Kind]) {
+    let mut in_figure = false;
+    for (chunk, kind) in chunks.iter().zip(kinds).rev() {
+        let is_short = |line: &Line| line.right - line.left < 0.6 * (chunk.margins.1 - chunk.margins.0);
+        let is_scrap = chunk.lines.iter().all(is_short)
+            && !ends_sentence(&chunk.last().text)
+            && !chunk.last().text.ends_with(':');
+        match kind {
+            Kind::Prose if in_figure && is_scrap => *kind = Kind::Markup,
+            Kind::Markup => {}
+            _ => in_figure = *kind == Kind::Caption,
+        }
+    }
 }
 
 /// The number or sign that a footnote starts with.

@@ -1,16 +1,21 @@
 use crate::support::{read, refusal};
 
 fn message(subject: &str, content_type: &str, body: &str) -> String {
-    format!("From: Ann <ann@example.org>\nSubject: {subject}\nMIME-Version: 1.0\nContent-Type: {content_type}\n\n{body}")
-        .replace('\n', "\r\n")
+    format!(
+        "From: Ann <ann@example.org>\nSubject: {subject}\nMIME-Version: 1.0\n\
+                Content-Type: {content_type}\n\n{body}"
+    )
+    .replace('\n', "\r\n")
 }
 
 #[test]
 fn a_reply_loses_its_quotes_and_signature() {
     let body = "The ramp will be closed on Monday while the engineers inspect\nMr Berg's repairs.\n\n\
-                On 3 May 2021, Jon <jon@example.org> wrote:\n> Is it safe?\n\n- Bring boots\n- Come early\n\n-- \nAnn\n";
+                On 3 May 2021, Jon <jon@example.org> wrote:\n> Is it safe?\n\n- Bring boots\n\
+                - Come early\n\n-- \nAnn\n";
     let reading = read(message("Re: =?utf-8?q?Caf=C3=A9?= ramp", "text/plain", body));
-    let expected = "The ramp will be closed on Monday while the engineers inspect Mr Berg's repairs.\n\n- Bring boots\n- Come early\n";
+    let expected = "The ramp will be closed on Monday while the engineers inspect Mr Berg's repairs.\n\n\
+                - Bring boots\n- Come early\n";
     assert_eq!((reading.text.as_str(), reading.title.as_deref()), (expected, Some("Café ramp")));
 }
 
@@ -26,7 +31,8 @@ fn history_that_is_not_marked_as_a_quote_is_cut() {
 
 #[test]
 fn a_forwarded_message_is_the_text() {
-    let body = "See below.\n\n---------- Forwarded message ---------\nFrom: Jon\nDate: Monday\nTo: Ann\n\nThe ramp floods.\n";
+    let body = "See below.\n\n---------- Forwarded message ---------\nFrom: Jon\nDate: Monday\nTo: Ann\n\n\
+                The ramp floods.\n";
     assert_eq!(read(message("Fwd: Ramp", "text/plain", body)).text, "See below.\n\nThe ramp floods.\n");
     let attached = message("Ramp", "message/rfc822", "Subject: Ramp\n\nThe ramp floods.\n");
     assert_eq!(read(attached).text, "The ramp floods.\n");
@@ -34,10 +40,13 @@ fn a_forwarded_message_is_the_text() {
 
 #[test]
 fn one_of_two_versions_is_read_and_attachments_are_named() {
-    let body = "--a\nContent-Type: multipart/alternative; boundary=b\n\n--b\nContent-Type: text/plain\n\nThe cafe is open.\n\
-                --b\nContent-Type: text/html; charset=iso-8859-1\nContent-Transfer-Encoding: quoted-printable\n\n\
+    let body = "--a\nContent-Type: multipart/alternative; boundary=b\n\n--b\nContent-Type: text/plain\n\n\
+                The cafe is open.\n\
+                --b\nContent-Type: text/html; charset=iso-8859-1\n\
+                Content-Transfer-Encoding: quoted-printable\n\n\
                 <div>The caf=E9 is =\nopen.</div><blockquote type=3Dcite>Is it?</blockquote>\n--b--\n\
-                --a\nContent-Type: application/pdf\nContent-Disposition: attachment; filename=menu.pdf\n\nx\n--a--\n";
+                --a\nContent-Type: application/pdf\nContent-Disposition: attachment; filename=menu.pdf\n\n\
+                x\n--a--\n";
     let reading = read(message("Open", "multipart/mixed; boundary=a", body));
     assert_eq!(reading.text, "The café is open.\n");
     assert!(reading.warnings[0].contains("menu.pdf"));
@@ -47,6 +56,13 @@ fn one_of_two_versions_is_read_and_attachments_are_named() {
 fn a_body_without_a_charset_is_detected() {
     let file = [message("Open", "text/plain", "").as_bytes(), b"Le caf\xe9 est ouvert \xe0 midi."].concat();
     assert_eq!(read(file).text, "Le café est ouvert à midi.\n");
+}
+
+#[test]
+fn a_message_that_was_cut_short_is_read_as_far_as_it_goes() {
+    let cut =
+        message("Ramp", "multipart/mixed; boundary=a", "--a\nContent-Type: text/plain\n\nThe ramp floods.\n");
+    assert_eq!(read(cut).text, "The ramp floods.\n");
 }
 
 #[test]

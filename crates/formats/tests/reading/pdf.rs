@@ -3,11 +3,13 @@ use gistr_text::{Kind, Place};
 
 use crate::support::{fixture, place_of, read, read_with, refusal, texts_of};
 
-/// A PDF with one page for each content stream, and Helvetica as `/F`. It has no index, as after a bad download.
-pub fn pdf(pages: &[String]) -> String {
+/// A PDF with one page for each content stream, and Helvetica as `/F`. It has no index, as after a bad
+/// download.
+fn pdf(pages: &[String]) -> String {
     let kids: String = (0..pages.len()).map(|page| format!("{} 0 R ", 10 + 2 * page)).collect();
     let mut file = format!(
-        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n2 0 obj <</Type/Pages/Kids[{kids}]/MediaBox[0 0 600 800]\
+        "%PDF-1.4\n1 0 obj <</Type/Catalog/Pages 2 0 R>> endobj\n\
+                2 0 obj <</Type/Pages/Kids[{kids}]/MediaBox[0 0 600 800]\
          /Resources<</Font<</F<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>>>>>>> endobj\n"
     );
     for (id, content) in (10..).step_by(2).zip(pages) {
@@ -107,6 +109,13 @@ fn a_footnote_and_a_footer_from_a_word_processor_stay_out_of_the_prose() {
     for kind in [Kind::Prose, Kind::Footnote, Kind::Caption, Kind::Reference] {
         assert_eq!(texts_of(&printed, kind), texts_of(&saved, kind));
     }
+}
+
+#[test]
+fn a_table_at_the_top_of_a_page_is_not_taken_for_a_running_head() {
+    let row = |y, name, count| text_at(50, y, name) + &text_at(200, y, count);
+    let page = row(760, "Summer", "540") + &row(735, "Winter", "310");
+    assert_eq!(read(pdf(&[page])).text, "| Summer | 540 |\n| Winter | 310 |\n");
 }
 
 #[test]

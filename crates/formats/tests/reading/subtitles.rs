@@ -13,7 +13,8 @@ fn vtt(cues: &[(u32, &str)]) -> String {
 #[test]
 fn a_sentence_is_joined_across_cues_and_each_keeps_its_time() {
     let srt = "\u{feff}1\r\n01:00:01,100 --> 01:00:03,000\r\n{\\an8}<i>The ferry leaves</i>\r\nat\r\n\r\n\
-               2\r\n01:00:03,250 --> 01:00:04,000\r\n12\r\n\r\n3\r\n01:00:04,000 --> 01:00:05,000\r\n[horn]\r\nsharp.\r\n";
+               2\r\n01:00:03,250 --> 01:00:04,000\r\n12\r\n\r\n3\r\n01:00:04,000 --> 01:00:05,000\r\n\
+                [horn]\r\nsharp.\r\n";
     let reading = read(srt);
     assert_eq!(reading.text, "The ferry leaves at 12 sharp.\n");
     assert_eq!(
