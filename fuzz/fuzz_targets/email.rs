@@ -1,0 +1,9 @@
+//! Any bytes as an email.
+
+#![no_main]
+
+mod formats_check;
+
+use gistr_formats::Format;
+
+libfuzzer_sys::fuzz_target!(|data: &[u8]| formats_check::check(data.to_vec(), Format::Email));

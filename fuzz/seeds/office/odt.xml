@@ -1,0 +1,1 @@
+<body><text><style name="T"><text-properties text-position="super"/></style><h>Café</h><list><list-item><p>10<span style-name="T">2</span><s c="2"/><note-body><p>Note.</p></note-body></p></list-item></list><table><table-row><table-cell><p>a</p></table-cell><table-cell/></table-row></table></text></body>
