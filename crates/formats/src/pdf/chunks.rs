@@ -128,7 +128,7 @@ pub(super) fn group<'a>(column: &'a [Line], body: &Body) -> Vec<Chunk<'a>> {
 }
 
 /// Justified text has wide gaps too, but hardly ever all under those of the next line.
-fn cells_align(a: &Line, b: &Line) -> bool {
+pub(super) fn cells_align(a: &Line, b: &Line) -> bool {
     let (fewer, more) =
         if a.cells.len() <= b.cells.len() { (&a.cells, &b.cells) } else { (&b.cells, &a.cells) };
     let is_shared = |gap: &[(String, f32, f32)]| {

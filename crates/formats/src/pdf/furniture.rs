@@ -3,6 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Page;
+use super::chunks::cells_align;
 use super::line::Line;
 use crate::clean::is_superscript;
 
@@ -96,12 +97,8 @@ fn edge_rows(at: usize, page: &Page, body_size: f32) -> Vec<EdgeRow> {
             {
                 break;
             }
-            let is_tabular = |row: &&[usize]| {
-                row.iter().any(|&line| {
-                    let below = &page.lines[line].cells;
-                    below.len() == cells.len() && below.iter().any(|(text, ..)| is_page_number(text))
-                })
-            };
+            let is_tabular =
+                |below: &&[usize]| below.iter().any(|&line| cells_align(lines[0], &page.lines[line]));
             let is_in_table =
                 cells.len() > 3 || (cells.len() > 1 && rows.get(depth + 1).is_some_and(is_tabular));
             let ends_in_number = [cells[0], cells[cells.len() - 1]].into_iter().any(is_page_number);

@@ -1,7 +1,7 @@
 //! Spells one line from its glyphs: spaces, accents, raised figures and right-to-left order.
 
 use super::glyphs::Glyph;
-use crate::clean::{as_list_item, clean_line, is_bullet, superscript};
+use crate::clean::{as_list_item, clean_line, superscript};
 
 /// A gap wider than this, in ems, is a space. Kerning stays below it, and the tightest spaces above.
 const SPACE: f32 = 0.13;
@@ -43,13 +43,16 @@ impl Line {
             cells.insert(0, ("•".into(), x, x));
         }
         // The gap after a bullet, a section's number or "[1]" does not make a table.
-        if let [(marker, left, _), (words, _, right), ..] = cells.as_slice()
-            && (is_bullet(marker)
-                || as_list_item(&format!("{marker} x")).is_some()
-                || marker.starts_with('['))
-        {
-            let joined = (format!("{marker} {words}"), *left, *right);
-            cells.splice(..2, [joined]);
+        if let [(marker, left, marker_end), (words, start, right), more @ ..] = cells.as_slice() {
+            let is_section_number = more.is_empty()
+                && start - marker_end < 1.3 * size
+                && marker.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.')
+                && words.starts_with(char::is_uppercase);
+            if is_section_number || marker.starts_with('[') || as_list_item(&format!("{marker} x")).is_some()
+            {
+                let joined = (format!("{marker} {words}"), *left, *right);
+                cells.splice(..2, [joined]);
+            }
         }
         let text = cells.iter().map(|(text, ..)| text.as_str()).collect::<Vec<_>>().join(" ");
         let letters = inked.iter().filter(|glyph| glyph.c.is_alphabetic());
