@@ -17,7 +17,7 @@ use clap::Parser;
 use crate::failure::Failure;
 
 fn main() -> ExitCode {
-    // A parser's panic is caught and reported as its file's error, so the hook stays short.
+    // A panic is caught and reported as the error of its file or row, so the hook stays short.
     std::panic::set_hook(Box::new(|panic| terminal::say(format_args!("internal error: {panic}"))));
     match commands::run(args::Cli::parse()) {
         Ok(()) | Err(Failure::ClosedPipe) => ExitCode::SUCCESS,

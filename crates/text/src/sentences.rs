@@ -35,8 +35,9 @@ pub(crate) fn split(text: &str, block: &Block, language: Language, mut found: im
             found(span);
         }
     };
-    let is_ascii = body.is_ascii();
-    while let Some(stop) = splitter.next_candidate(at, is_ascii) {
+    // Other full stops are rare in Latin text, and looking for three bytes is much quicker than decoding.
+    let is_plain = (body.is_ascii() || !body.chars().any(|c| !c.is_ascii() && (is_terminator(c) || c == '—' || is_thai(c)))) && language.code() != "el";
+    while let Some(stop) = splitter.next_candidate(at, is_plain) {
         let marks_end = skip(body, stop, is_terminator).max(body.ceil_char_boundary(stop + 1));
         at = marks_end;
         let Some(end) = splitter.boundary(stop, marks_end) else { continue };
@@ -47,6 +48,10 @@ pub(crate) fn split(text: &str, block: &Block, language: Language, mut found: im
         }
     }
     emit(splitter.start, body.len());
+}
+
+fn is_thai(c: char) -> bool {
+    ('\u{E01}'..='\u{E5B}').contains(&c)
 }
 
 /// The offset of the first character at or after `from` that is not of a class.
@@ -65,15 +70,15 @@ struct Splitter<'a> {
 }
 
 impl Splitter<'_> {
-    fn next_candidate(&self, from: usize, is_ascii: bool) -> Option<usize> {
+    fn next_candidate(&self, from: usize, is_plain: bool) -> Option<usize> {
         let rest = &self.text[from..];
-        if is_ascii {
+        if is_plain {
             return memchr::memchr3(b'.', b'!', b'?', rest.as_bytes()).map(|at| from + at);
         }
-        let is_thai = |c: char| ('\u{E01}'..='\u{E5B}').contains(&c);
         let is_greek = self.language.code() == "el";
         let found = rest.char_indices().find(|&(at, c)| match c {
             'a'..='z' => false,
+            '—' => true,
             ';' => is_greek,
             ' ' => {
                 from + at - self.start >= SHORTEST_THAI_SENTENCE
@@ -91,6 +96,9 @@ impl Splitter<'_> {
         let marks = &text[stop..marks_end];
         if marks == " " {
             return Some(stop);
+        }
+        if marks == "—" {
+            return self.breaks_off(stop, marks_end).then_some(marks_end);
         }
         if marks.contains(is_wide_terminator) || (marks != "." && self.is_between_unspaced(stop, marks_end)) {
             return self.wide_boundary(stop, marks_end);
@@ -123,6 +131,14 @@ impl Splitter<'_> {
         })
     }
 
+    /// Speech that stops short and starts afresh: "We took the — It was late."
+    fn breaks_off(&self, dash: usize, dash_end: usize) -> bool {
+        let (Some(before), Some(after)) = (self.text[..dash].strip_suffix(' '), self.text[dash_end..].strip_prefix(' ')) else { return false };
+        let next = Next::new(after);
+        let is_mid_phrase = || before.len() > self.start && before.ends_with(char::is_alphabetic);
+        next.is_capital && next.word != "I" && is_mid_phrase() && self.language == Language::ENGLISH && self.language.is_stop_word(&fold(next.word))
+    }
+
     fn is_between_unspaced(&self, stop: usize, marks_end: usize) -> bool {
         self.text[stop..marks_end].ends_with(['!', '?', '．'])
             && self.text[..stop].ends_with(crate::is_unspaced)
@@ -143,13 +159,14 @@ impl Splitter<'_> {
     /// Past closing quotation marks, brackets and note marks such as `[12]`.
     fn skip_closers(&self, from: usize) -> usize {
         let mut at = skip(self.text, from, is_closer);
-        while let Some(note) = self.text[at..].strip_prefix('[') {
+        loop {
+            let open = at + usize::from(self.text[at..].starts_with(" ["));
+            let Some(note) = self.text[open..].strip_prefix('[') else { return at };
             match note.bytes().take(8).position(|byte| byte == b']') {
-                Some(length) => at += length + 2,
-                None => break,
+                Some(length) if open == at || note.starts_with(|c: char| c.is_ascii_digit()) => at = open + length + 2,
+                _ => return at,
             }
         }
-        at
     }
 
     /// Past closing marks that stand alone, as French and tokenized text have them.
@@ -271,7 +288,7 @@ impl<'a> Next<'a> {
         let to = skip(text, from, |c| c.is_alphanumeric() || is_extender(c));
         let word = &text[from..to];
         let is_speech_verb = |word: &str| {
-            matches!(word.trim_end_matches(['.', ',']), "said" | "says" | "asked" | "asks" | "cried" | "shouted" | "replied")
+            matches!(word.trim_end_matches(['.', ',']), "said" | "says" | "say" | "asked" | "asks" | "ask" | "cried" | "called" | "shouted" | "replied" | "exclaimed" | "demanded" | "whispered")
         };
         let mut ahead = text.split_whitespace().take(3).peekable();
         let opens_quotation = text.starts_with(is_closer);
