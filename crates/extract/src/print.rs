@@ -76,7 +76,7 @@ impl Printer<'_> {
         }
         let blocks = document.blocks()[sentence.block as usize..].iter().take_while(|block| block.span.start < unit.span.end);
         let mut previous = None;
-        for block in blocks {
+        for block in blocks.filter(|block| block.span.end > unit.span.start) {
             let line = Span { start: block.span.start.max(unit.span.start), end: block.span.end.min(unit.span.end) };
             if let Some(start) = previous.replace(line.start) {
                 self.cite(sentence, start, " ", out);

@@ -81,7 +81,8 @@ impl Summarizer {
 
     /// One summary of documents that are already read.
     pub fn summarize_documents(&self, documents: &[Document], request: &Request) -> Result<Summary, Error> {
-        let input = self.count(documents.iter().map(Document::text), documents.iter().map(|d| d.segmented.sentences().len()).sum())?;
+        let texts = documents.iter().map(|document| document.text().trim_start_matches('\u{FEFF}'));
+ let input = self.count(texts, documents.iter().map(|d| d.segmented.sentences().len()).sum())?;
         let sources: Vec<_> = documents.iter().enumerate().map(|(index, document)| document.info(index)).collect();
         let names: Option<Vec<String>> = self.options.cite.then(|| sources.iter().map(|source| source.name.clone()).collect());
         let gap = self.options.gap.as_deref().filter(|mark| !mark.is_empty());
@@ -151,7 +152,6 @@ impl Summarizer {
     fn count<'a>(&self, texts: impl IntoIterator<Item = &'a str>, sentences: usize) -> Result<Counts, Error> {
         let mut counts = Counts { sentences, tokens: self.tokenizer.as_ref().map(|_| 0), ..Counts::default() };
         for text in texts {
-            let text = text.trim_start_matches('\u{FEFF}');
             counts.words += count_words(text);
             counts.chars += text.chars().count();
             if let Some((tokenizer, tokens)) = self.tokenizer.as_ref().zip(counts.tokens.as_mut()) {

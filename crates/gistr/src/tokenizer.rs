@@ -1,25 +1,25 @@
 //! Token counters: two built in, and any tokenizer.json.
 
 use gistr_extract::CountTokens;
+use gistr_tokens::{ENCODINGS, Encoding};
 
 use crate::{Error, ErrorKind};
 
 pub(crate) const DEFAULT: &str = "o200k_base";
-const BUILT_IN: [&str; 2] = [DEFAULT, "cl100k_base"];
 
 pub(crate) fn load(name: &str) -> Result<Box<dyn CountTokens>, Error> {
-    if let Some(encoding) = BUILT_IN.contains(&name).then(|| tiktoken::get_encoding(name)).flatten() {
+    if let Some(encoding) = ENCODINGS.iter().find(|encoding| encoding.name == name) {
         return Ok(Box::new(BuiltIn(encoding)));
     }
     // A slip in a built-in name must not turn into a download.
     let is_near = |known: &&str| name.len() > 3 && known.starts_with(name) || strsim::levenshtein(known, &name.to_lowercase()) <= 2;
-    if let Some(meant) = BUILT_IN.into_iter().find(is_near).filter(|_| !std::path::Path::new(name).exists()) {
+    if let Some(meant) = ENCODINGS.iter().map(|encoding| encoding.name).find(is_near).filter(|_| !std::path::Path::new(name).exists()) {
         return Err(Error::usage(format_args!("unknown tokenizer {name:?}; did you mean {meant}?")));
     }
     from_file_or_hub(name).map_err(|cause| Error::new(ErrorKind::Model, format_args!("tokenizer {name}: {cause}")))
 }
 
-struct BuiltIn(&'static tiktoken::CoreBpe);
+struct BuiltIn(&'static Encoding);
 
 impl CountTokens for BuiltIn {
     fn count(&self, text: &str) -> Result<usize, String> {

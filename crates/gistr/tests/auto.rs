@@ -19,7 +19,7 @@ fn menus_notices_and_credits_do_not_fill_the_budget() {
         "Home\nHarbour news\nSign in\nWeather\nWe use cookies to improve your experience.\n{STORY}\n\
          Skerry harbour wall (Getty Images).\nSubscribe to our newsletter.\nContact\nAbout us"
     );
-    for words in 20..55 {
+    for words in 20..STORY.split(' ').count() {
         let summary = summarize(&page, |options| options.words = Some(words));
         assert!(summary.lines().all(|line| STORY.contains(line)), "{words}: {summary}");
     }
@@ -49,6 +49,17 @@ fn a_question_finds_its_answer_in_any_language() {
     ] {
         let summary = summarize(text, |options| (options.sentences, options.query) = (Some(1), Some(query.to_owned())));
         assert!(summary.contains(answer), "{query}: {summary}");
+    }
+}
+
+#[test]
+fn one_keyword_outweighs_the_opening_sentence() {
+    let text = include_str!("../../../samples/harbour.md");
+    for keyword in ["lorries", "dogs", "dinghies", "benches", "tea", "fares"] {
+        let summary = summarize(text, |options| (options.sentences, options.query) = (Some(1), Some(keyword.to_owned())));
+        assert!(summary.to_lowercase().contains(keyword), "{keyword}: {summary}");
+        let words = summarize(text, |options| (options.words, options.unit, options.query) = (Some(8), Some(gistr::Unit::Word), Some(keyword.to_owned())));
+        assert!(words.to_lowercase().contains(keyword), "{keyword}: {words}");
     }
 }
 

@@ -36,11 +36,20 @@ impl Language {
         self.lexicon().stop_words.contains(word)
     }
 
+    /// A number that differs widely from one language to the next.
+    pub(crate) fn seed(self) -> u64 {
+        crate::stable_hash(self.0)
+    }
+
     pub(crate) fn lexicon(self) -> &'static Lexicon {
         static SLOTS: LazyLock<Vec<(Language, OnceLock<Lexicon>)>> = LazyLock::new(|| {
             word_list::entries(CODES).map(|(code, _)| (Language::from_code(code), OnceLock::new())).collect()
         });
         static OTHER: OnceLock<Lexicon> = OnceLock::new();
+        static ENGLISH: LazyLock<Lexicon> = LazyLock::new(|| Lexicon::new("en"));
+        if self == Self::ENGLISH {
+            return &ENGLISH;
+        }
         match SLOTS.iter().find(|(language, _)| *language == self) {
             Some((_, slot)) => slot.get_or_init(|| Lexicon::new(self.code())),
             None => OTHER.get_or_init(|| Lexicon::new("und")),

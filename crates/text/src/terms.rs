@@ -73,48 +73,82 @@ thread_local! {
 /// Calls `found` with each term of `text`: each run of letters and digits, or dictionary word.
 /// `found` must not scan in turn.
 pub fn scan_terms(text: &str, language: Language, mut found: impl FnMut(Term)) {
+    const BATCH: usize = 64;
     let lexicon = language.lexicon();
-    let seed = language.code().bytes().fold(FNV_OFFSET, |hash, byte| mix(fnv_step(hash, byte)));
-    let bytes = text.as_bytes();
-    STEMS.with_borrow_mut(|cache| {
-        let mut emit = |range: Range<usize>, hash: u64| {
-            let slot = &mut cache[mix(hash) as usize % CACHE_SLOTS];
-            if slot[0] != hash {
-                *slot = [hash, key_and_flag(&text[range.clone()], lexicon)];
+    // Words are looked up a batch at a time, so that their misses in the processor's cache overlap.
+    let mut flush = |words: &[(u32, u32, u64)]| {
+        STEMS.with_borrow_mut(|cache| {
+            let mut slots = [[0; 2]; BATCH];
+            slots.iter_mut().zip(words).for_each(|(slot, word)| *slot = cache[word.2 as usize % CACHE_SLOTS]);
+            for (mut slot, &(start, end, hash)) in slots.into_iter().zip(words) {
+                let range = start as usize..end as usize;
+                if slot[0] != hash {
+                    slot = [hash, key_and_flag(&text[range.clone()], lexicon)];
+                    cache[hash as usize % CACHE_SLOTS] = slot;
+                }
+                found(Term { range, key: slot[1] & !1, is_stop_word: slot[1] & 1 == 1 });
             }
-            found(Term { range, key: slot[1] & !1, is_stop_word: slot[1] & 1 == 1 });
-        };
-        let mut at = 0;
-        while let Some(&first) = bytes.get(at) {
-            if first.is_ascii() && LOWER[first as usize] == 0 {
-                at += 1;
-                continue;
-            }
-            let (start, mut hash) = (at, seed);
-            while let Some(lower @ 1..) = bytes.get(at).map(|&byte| LOWER[byte as usize]) {
-                hash = fnv_step(hash, lower);
-                at += 1;
-            }
-            if bytes.get(at).is_none_or(u8::is_ascii) {
-                emit(start..at, hash);
-                continue;
-            }
-            let hash_of = |range: Range<usize>| bytes[range].iter().fold(seed, |h, b| fnv_step(h, b.to_ascii_lowercase()));
-            let run_of = |class: fn(char) -> bool| text.len() - text[start..].trim_start_matches(class).len();
-            let Some(first) = text[start..].chars().next() else { break };
-            if !first.is_alphanumeric() {
-                at = start + first.len_utf8();
-            } else if is_unspaced(first) {
-                at = run_of(|c| is_unspaced(c) && c.is_alphanumeric() || is_extender(c));
-                each_dictionary_word(&text[start..at], |word| {
-                    emit(start + word.start..start + word.end, hash_of(start + word.start..start + word.end));
-                });
-            } else {
-                at = run_of(|c| c.is_alphanumeric() && !is_unspaced(c) || is_extender(c) || c == '\u{AD}');
-                emit(start..at, hash_of(start..at));
-            }
+        });
+    };
+    let (mut words, mut count) = ([(0, 0, 0); BATCH], 0);
+    each_word(text, language.seed(), |range, hash| {
+        words[count] = (range.start as u32, range.end as u32, mix(hash));
+        count += 1;
+        if count == BATCH {
+            flush(&words[..std::mem::take(&mut count)]);
         }
     });
+    flush(&words[..count]);
+}
+
+/// Calls `found` with each word and a hash of it, ASCII case aside.
+#[inline]
+fn each_word(text: &str, seed: u64, mut found: impl FnMut(Range<usize>, u64)) {
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    while let Some(&first) = bytes.get(at) {
+        if first.is_ascii() && LOWER[first as usize] == 0 {
+            at += 1;
+            continue;
+        }
+        let (start, mut hash) = (at, seed);
+        while let Some(lower @ 1..) = bytes.get(at).map(|&byte| LOWER[byte as usize]) {
+            hash = fnv_step(hash, lower);
+            at += 1;
+        }
+        if bytes.get(at).is_none_or(u8::is_ascii) {
+            found(start..at, hash);
+            at += 1;
+        } else {
+            at = wider_words(text, start, &mut |range| {
+                found(range.clone(), bytes[range].iter().fold(seed, |hash, byte| fnv_step(hash, byte.to_ascii_lowercase())));
+            });
+        }
+    }
+}
+
+/// Finds the word, or in a script without spaces the words, that start at `start`. Returns where to go on from.
+#[inline(never)]
+fn wider_words(text: &str, start: usize, found: &mut dyn FnMut(Range<usize>)) -> usize {
+    let run_of = |class: fn(char) -> bool| text.len() - text[start..].trim_start_matches(class).len();
+    match text[start..].chars().next() {
+        Some(first) if is_unspaced(first) && first.is_alphanumeric() => {
+            let end = run_of(|c| is_unspaced(c) && c.is_alphanumeric() || is_extender(c));
+            each_dictionary_word(&text[start..end], |word| found(start + word.start..start + word.end));
+            end
+        }
+        Some(first) if first.is_alphanumeric() => {
+            let end = run_of(|c| is_common_letter(c) || c.is_alphanumeric() && !is_unspaced(c) || is_extender(c) || c == '\u{AD}');
+            found(start..end);
+            end
+        }
+        _ => text.ceil_char_boundary(start + 1),
+    }
+}
+
+/// Saves the slow search of Unicode's tables for most Latin and Cyrillic letters.
+fn is_common_letter(c: char) -> bool {
+    matches!(c, 'a'..='z' | 'à'..='ö' | 'ø'..='ɏ' | 'А'..='я' | 'Ḁ'..='ỿ')
 }
 
 #[cold]

@@ -16,8 +16,10 @@ pub fn count_words(text: &str) -> usize {
     let bytes = text.as_bytes();
     if text.is_ascii() {
         let is_space = |byte: u8| byte == b' ' || byte.wrapping_sub(9) < 5;
-        let starts = bytes.iter().zip(&bytes[bytes.len().min(1)..]).filter(|&(&a, &b)| is_space(a) & !is_space(b));
-        return starts.count() + usize::from(bytes.first().is_some_and(|&byte| !is_space(byte)));
+        // Sums of bytes, which vectorize well, over chunks too short for them to overflow.
+        let starts = |(before, after): (&[u8], &[u8])| before.iter().zip(after).fold(0u8, |sum, (&a, &b)| sum + u8::from(is_space(a) & !is_space(b)));
+        let chunks = bytes.chunks(224).zip(bytes[bytes.len().min(1)..].chunks(224));
+        return chunks.map(starts).map(usize::from).sum::<usize>() + usize::from(bytes.first().is_some_and(|&byte| !is_space(byte)));
     }
     let mut count = 0;
     each_word(text, |_| count += 1);

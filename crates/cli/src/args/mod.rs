@@ -22,7 +22,7 @@ Exit codes: 0 done, 1 an input or a row failed, 2 wrong usage.";
 
 /// Keeps the parts of a text that matter, to a budget.
 #[derive(Parser)]
-#[command(name = "gistr", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true, max_term_width = 110)]
+#[command(name = "gistr", version, after_help = EXAMPLES, args_conflicts_with_subcommands = true, args_override_self = true, max_term_width = 110)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,

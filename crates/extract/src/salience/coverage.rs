@@ -18,7 +18,7 @@ pub(crate) struct Coverage<'a> {
 }
 
 /// A pair's worth beside a term's.
-fn pair_weight() -> f32 { crate::knob("W2", 1.0) }
+fn pair_weight() -> f32 { crate::knob("W2", 0.7) }
 /// How much of its chance a pair has left once it is used.
 const PAIR_REUSE: f32 = 0.1;
 

@@ -1,8 +1,9 @@
 //! Key phrases, from the same chances that `auto` picks by.
 
+use gistr_text::{Kind, scan_terms};
 use rustc_hash::FxHashMap;
 
-use super::{Coverage, Model, Salience, flaw_of};
+use super::{Coverage, Model, Salience, flaw_of, is_notice};
 use super::readability::Flaw;
 use crate::input::{Input, NONE};
 use crate::select::ranking;
@@ -17,6 +18,8 @@ struct Candidate {
     count: u32,
     /// Of those, how many were a whole run of content words, and not a piece of a longer one.
     whole: u32,
+    /// And how many looked like an English verb or adverb, by ending or neighbours.
+    like_a_verb: u32,
     /// Where it first stands: a source, and bytes there.
     first: (usize, std::ops::Range<usize>),
 }
@@ -27,7 +30,7 @@ impl Candidate {
     }
 }
 
-/// Up to `count` phrases and their scores, best first. No two share more than half of the shorter one's words.
+/// Up to `count` phrases and their scores, best first. None contains a better one, or owes most of its worth to one.
 pub fn keywords(input: &Input<'_>, model: &Model, count: usize) -> Vec<(String, f32)> {
     if input.sentences.is_empty() {
         return Vec::new();
@@ -47,9 +50,9 @@ pub fn keywords(input: &Input<'_>, model: &Model, count: usize) -> Vec<(String, 
         let (length, text) = (candidate.terms().count() as f32, text_of(candidate));
         let standing = 0.5 + 0.5 * candidate.whole as f32 / candidate.count as f32;
         let is_chance_meeting = candidate.count == 1 && length > 1.0;
-        let is_like_a_verb = text.ends_with("ed") && !text.ends_with("eed") || text.ends_with("ly");
+        let like_a_noun = 1.0 - 0.8 * (2.0 * candidate.like_a_verb as f32 / candidate.count as f32).min(1.0);
         let is_name = text.split(' ').all(|word| word.starts_with(char::is_uppercase));
-        let doubt = if is_name { 1.0 } else { (if is_like_a_verb { 0.3 } else { 1.0 }) * if is_chance_meeting { 0.7 } else { 1.0 } };
+        let doubt = if is_name { 1.0 } else { like_a_noun * if is_chance_meeting { 0.7 } else { 1.0 } };
         candidate.terms().map(part).sum::<f32>() / length.powf(0.25) * standing * doubt
     };
     let scores: Vec<f32> = candidates.iter().map(score).collect();
@@ -59,8 +62,9 @@ pub fn keywords(input: &Input<'_>, model: &Model, count: usize) -> Vec<(String, 
     for index in ranking(&scores).into_iter().map(|index| index as usize) {
         let candidate = &candidates[index];
         let is_near = |other: &&Candidate| {
-            let shared = candidate.terms().filter(|id| other.terms.contains(id)).count();
-            2 * shared > candidate.terms().count().min(other.terms().count())
+            let shared = candidate.terms().filter(|id| other.terms.contains(id));
+            let worth = |id: TermId| worths[id as usize];
+            shared.clone().count() == other.terms().count() || shared.map(worth).sum::<f32>() > 0.7 * candidate.terms().map(worth).sum::<f32>()
         };
         if phrases.len() < count && !candidate.terms().filter_map(|id| chosen_with.get(&id)).flatten().any(is_near) {
             candidate.terms().for_each(|id| chosen_with.entry(id).or_default().push(candidate));
@@ -76,17 +80,18 @@ pub fn keywords(input: &Input<'_>, model: &Model, count: usize) -> Vec<(String, 
 /// hyphen or the like ties together are never parted.
 fn candidates(salience: &Salience<'_>, is_promising: impl Fn(&[TermId]) -> bool) -> Vec<Candidate> {
     let (input, terms) = (salience.features.input, salience.features.terms);
+    let is_menu = |index: usize| input.sentences[index].kind == Kind::Prose && flaw_of(salience, index) == Some(Flaw::Junk);
     let mut all: Vec<Candidate> = Vec::new();
     let mut indices: FxHashMap<[TermId; LONGEST], usize> = FxHashMap::default();
     for (index, sentence) in input.sentences.iter().enumerate() {
-        let is_text = sentence.kind == gistr_text::Kind::Heading || sentence.kind.is_body() && sentence.kind != gistr_text::Kind::Code;
-        if !is_text || sentence.kind != gistr_text::Kind::Turn && flaw_of(salience, index, true) == Some(Flaw::Junk) {
+        let is_text = sentence.kind == Kind::Heading || sentence.kind.is_body() && sentence.kind != Kind::Code;
+        if !is_text || is_notice(salience, index) || is_menu(index) {
             continue;
         }
         let (document, speech) = (input.document_of(sentence), input.speech_of(sentence));
         let (text, ids) = (document.text(), terms.of_sentence(index));
         let mut spans = Vec::with_capacity(ids.len());
-        gistr_text::scan_terms(document.slice(sentence.span), terms.language_of(document), |term| {
+        scan_terms(document.slice(sentence.span), terms.language_of(document), |term| {
             spans.push(sentence.span.start as usize + term.range.start..sentence.span.start as usize + term.range.end);
         });
         let gap = |at: usize| spans.get(at.wrapping_sub(1)).zip(spans.get(at)).map(|(before, after)| &text[before.end..after.start]);
@@ -101,9 +106,16 @@ fn candidates(salience: &Salience<'_>, is_promising: impl Fn(&[TermId]) -> bool)
                 }
                 let key = std::array::from_fn(|at| ids[first..end].get(at).copied().unwrap_or(NONE));
                 let at = *indices.entry(key).or_insert_with(|| {
-                    all.push(Candidate { terms: key, count: 0, whole: 0, first: (sentence.source as usize, bytes) });
+                    all.push(Candidate { terms: key, count: 0, whole: 0, like_a_verb: 0, first: (sentence.source as usize, bytes) });
                     all.len() - 1
                 });
+                let word = |at: usize| spans.get(at).map_or("", |span| &text[span.clone()]);
+                let takes_object = gap(end) == Some(" ") && matches!(word(end), "a" | "an" | "the" | "his" | "her" | "their" | "its");
+                let is_verb_form = word(end - 1).ends_with("ed") && !word(end - 1).ends_with("eed") || word(end - 1).ends_with("ly");
+                let is_participle = end > first + 1 && word(first).ends_with("ing") && !matches!(word(first.wrapping_sub(1)), "a" | "the");
+                let has_speech_verb = (first..end).any(|at| matches!(word(at), "said" | "says" | "told"));
+                let follows_auxiliary = matches!(word(first.wrapping_sub(1)), "will" | "would" | "can" | "could" | "not");
+                all[at].like_a_verb += u32::from(takes_object || is_verb_form || is_participle || has_speech_verb || follows_auxiliary);
                 all[at].count += 1;
                 all[at].whole += u32::from(!runs_on(first) && !runs_on(end));
             }

@@ -8,7 +8,9 @@ use std::ops::Range;
 use ndarray::linalg::general_mat_mul;
 use ndarray::{ArrayView2, ArrayViewMut2};
 
-const CHUNK: usize = 128;
+use super::product::{ROW_BLOCK, dense};
+
+const CHUNK: usize = 48;
 
 /// Dense layers with ReLU between them. Each has its weights `[in, out]` and then its biases `[out]`.
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +59,7 @@ impl Mlp {
     }
 
     fn buffers(&self, rows: usize) -> Vec<Vec<f32>> {
-        self.widths.iter().map(|width| vec![0.0; width * rows.min(CHUNK)]).collect()
+        self.widths.iter().map(|width| vec![0.0; width * rows.next_multiple_of(ROW_BLOCK).min(CHUNK)]).collect()
     }
 
     /// Fills `activations` for the rows of `chunk`.
@@ -66,13 +68,9 @@ impl Mlp {
         chunk.zip(activations[0].chunks_exact_mut(layers[0].inputs)).for_each(|(row, features)| fill(row, features));
         for (depth, layer) in layers.iter().enumerate() {
             let (done, rest) = activations.split_at_mut(depth + 1);
-            let output = &mut rest[0][..rows * layer.outputs];
-            let weights = matrix(&parameters[layer.weights.clone()], layer.inputs, layer.outputs);
-            general_mat_mul(1.0, &matrix(&done[depth], rows, layer.inputs), &weights, 0.0, &mut matrix_mut(output, rows, layer.outputs));
+            let output = &mut rest[0][..rows.next_multiple_of(ROW_BLOCK) * layer.outputs];
             let floor = if depth + 1 < layers.len() { 0.0 } else { f32::MIN };
-            for row in output.chunks_exact_mut(layer.outputs) {
-                row.iter_mut().zip(&parameters[layer.biases.clone()]).for_each(|(value, bias)| *value = (*value + bias).max(floor));
-            }
+            dense(&done[depth], &parameters[layer.weights.clone()], &parameters[layer.biases.clone()], floor, output);
         }
     }
 

@@ -12,6 +12,7 @@ mod learn;
 mod mlp;
 mod model;
 mod predict;
+mod product;
 mod readability;
 mod store;
 mod words;
@@ -21,13 +22,13 @@ pub use keywords::keywords;
 pub use learn::{Example, Gradient};
 pub use model::{EMBEDDING, Model};
 pub(crate) use predict::Salience;
-pub(crate) use readability::{Flaw, flaw_of, leans_on_previous};
+pub(crate) use readability::{Flaw, flaw_of, is_notice, leans_on_previous};
 pub use store::ModelError;
 pub(crate) use words::keep_chances;
 
 /// ln(x) to about 1e-4, for x over 0. Unlike the system's, it vectorizes and is the same everywhere.
 #[inline]
-pub(crate) fn ln(x: f32) -> f32 {
+pub(crate) const fn ln(x: f32) -> f32 {
     let bits = x.to_bits();
     let exponent = (bits >> 23) as i32 - 127;
     let mantissa = f32::from_bits(bits & 0x007F_FFFF | 0x3F80_0000);

@@ -1,5 +1,7 @@
 //! The model's shapes and parameters. A change to any shape or feature needs a new format version.
 
+use std::borrow::Cow;
+
 use rustc_hash::FxHashMap;
 
 use super::mlp::Mlp;
@@ -16,9 +18,9 @@ pub(super) const USES: usize = 3;
 pub(super) const TERM_OUTPUTS: usize = 8;
 
 pub(super) const INPUT_FEATURES: usize = 8;
-pub(super) const SENTENCE_FEATURES: usize = 42;
+pub(super) const SENTENCE_FEATURES: usize = 46;
 pub(super) const MATCH_FEATURES: usize = 26;
-pub(super) const TERM_FEATURES: usize = 22;
+pub(super) const TERM_FEATURES: usize = 27;
 pub(super) const PAIR_FEATURES: usize = 8;
 pub(super) const WORD_FEATURES: usize = 28;
 /// A word's neighbours, itself, the first words of three clauses, and its clause's mean.
@@ -26,7 +28,7 @@ pub(super) const WORD_EMBEDDINGS: usize = 8;
 
 pub(super) const SENTENCE_NET: Mlp = Mlp {
     name: "sentence",
-    widths: &[2 * EMBEDDING + INPUT_FEATURES + SENTENCE_FEATURES + MATCH_FEATURES, 64, 32, POOLED],
+    widths: &[2 * EMBEDDING + INPUT_FEATURES + SENTENCE_FEATURES + MATCH_FEATURES, 80, 48, POOLED],
     offset: 0,
 };
 pub(super) const TERM_NET: Mlp = Mlp {
@@ -43,13 +45,21 @@ pub(super) const NETS: [Mlp; 4] = [SENTENCE_NET, TERM_NET, PAIR_NET, WORD_NET];
 /// The row of every word that is not in the vocabulary. Its embeddings stay zero.
 pub(super) const UNKNOWN: u32 = 0;
 
+/// `[rows, 2, EMBEDDING]`: for each word of the vocabulary, its two embeddings.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Embeddings {
+    /// In training.
+    Exact(Vec<f32>),
+    /// As stored: signed bytes, and what 1 is worth. Widening them all would double the time to start.
+    Rounded(Cow<'static, [u8]>, f32),
+}
+
 /// A salience model.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     /// The networks' weights and biases.
     pub dense: Vec<f32>,
-    /// `[rows, 2, EMBEDDING]`: for each word of the vocabulary, its two embeddings.
-    pub embeddings: Vec<f32>,
+    pub(super) embeddings: Embeddings,
     /// Each row's term key.
     pub(super) keys: Vec<u64>,
     /// Each row's idf in the training texts of its language.
@@ -71,10 +81,10 @@ impl Model {
         dense[TERM_NET.end() - TERM_OUTPUTS] = -2.0;
         dense[PAIR_NET.end() - 1] = -4.0;
         let (keys, rarities): (Vec<_>, Vec<_>) = [(1, UNKNOWN_RARITY)].iter().chain(vocabulary).copied().unzip();
-        Self::new(dense, vec![0.0; keys.len() * 2 * EMBEDDING], keys, rarities)
+        Self::new(dense, Embeddings::Exact(vec![0.0; keys.len() * 2 * EMBEDDING]), keys, rarities)
     }
 
-    pub(super) fn new(dense: Vec<f32>, embeddings: Vec<f32>, keys: Vec<u64>, rarities: Vec<f32>) -> Self {
+    pub(super) fn new(dense: Vec<f32>, embeddings: Embeddings, keys: Vec<u64>, rarities: Vec<f32>) -> Self {
         let rows = keys.iter().copied().zip(0..).skip(1).collect();
         Self { dense, embeddings, keys, rarities, rows }
     }
@@ -85,7 +95,41 @@ impl Model {
 
     /// `slot` is twice a row for its salience embedding, and one more for its shortening embedding.
     #[inline]
-    pub(super) fn embedding(&self, slot: u32) -> &[f32] {
-        &self.embeddings[slot as usize * EMBEDDING..][..EMBEDDING]
+    pub(super) fn embedding(&self, slot: u32) -> [f32; EMBEDDING] {
+        match &self.embeddings {
+            Embeddings::Exact(values) => values.as_chunks().0[slot as usize],
+            Embeddings::Rounded(bytes, step) => {
+                let bytes: &[u8; EMBEDDING] = &bytes.as_chunks().0[slot as usize];
+                std::array::from_fn(|at| f32::from(bytes[at].cast_signed()) * step)
+            }
+        }
+    }
+
+    /// The salience embeddings of `rows`.
+    pub(super) fn gather(&self, rows: &[u32]) -> Vec<[f32; EMBEDDING]> {
+        let Embeddings::Rounded(bytes, step) = &self.embeddings else {
+            return rows.iter().map(|row| self.embedding(2 * row)).collect();
+        };
+        // Copying first lets the misses in the processor's cache overlap.
+        let copied: Vec<[u8; EMBEDDING]> = rows.iter().map(|&row| bytes.as_chunks().0[2 * row as usize]).collect();
+        let mut widened = vec![[0.0; EMBEDDING]; rows.len()];
+        let pairs = widened.as_flattened_mut().iter_mut().zip(copied.as_flattened());
+        pairs.for_each(|(value, byte)| *value = f32::from(byte.cast_signed()) * step);
+        widened
+    }
+
+    /// The networks' weights and the embeddings, for training to change.
+    pub fn parameters_mut(&mut self) -> (&mut Vec<f32>, &mut Vec<f32>) {
+        if let Embeddings::Rounded(..) = self.embeddings {
+            self.embeddings = Embeddings::Exact(self.all_embeddings().collect());
+        }
+        match &mut self.embeddings {
+            Embeddings::Exact(values) => (&mut self.dense, values),
+            Embeddings::Rounded(..) => unreachable!("they were widened above"),
+        }
+    }
+
+    pub(super) fn all_embeddings(&self) -> impl Iterator<Item = f32> {
+        (0..2 * self.keys.len() as u32).flat_map(|slot| self.embedding(slot))
     }
 }

@@ -21,7 +21,7 @@ pub(crate) struct Salience<'a> {
     /// `[sentences, POOLED]`: a logit of being the best sentence, then the channels.
     pub(super) sentence_outputs: Vec<f32>,
     /// The softmax of those logits over the body: with a query, each sentence's chance of holding the answer.
-    pub(crate) sentence_chances: Vec<f32>,
+    pub(super) sentence_chances: Vec<f32>,
     /// For each term, the sum over its occurrences of their sentences' messages.
     pub(super) term_pools: Vec<Pooled>,
     /// `[terms, TERM_OUTPUTS]`
@@ -60,6 +60,23 @@ impl<'a> Salience<'a> {
         this.term_outputs = TERM_NET.forward(&model.dense, terms.len(), |id, row| this.term_row(id, row));
         this.pair_logits = PAIR_NET.forward(&model.dense, this.pair_pools.len(), |id, row| this.pair_row(id, row));
         this
+    }
+
+    /// Each sentence's chance of holding the answer to the query, or none without a query. Few training
+    /// questions are a keyword or two, so where one sentence has most of the query's words, plain
+    /// matching has a say beside the network.
+    pub(crate) fn answer_chances(&self) -> Vec<f32> {
+        if self.features.input.context.query.is_none() {
+            return Vec::new();
+        }
+        let (matches, trust) = self.features.focus.plain_matches(self.features.input);
+        let weight = crate::knob("LEX", 0.6) * trust.powf(crate::knob("LEXP", 2.0));
+        self.sentence_chances.iter().zip(matches).map(|(chance, plain)| (1.0 - weight) * chance + weight * plain).collect()
+    }
+
+    /// How well a term matches a word of the query, from 0 to 1.
+    pub(crate) fn in_query(&self, id: u32) -> f32 {
+        self.features.focus.in_query(id as usize)
     }
 
     pub(super) fn sentence_output(&self, index: usize) -> &[f32] {
@@ -104,9 +121,9 @@ impl<'a> Salience<'a> {
     pub(super) fn sentence_row(&self, index: usize, row: &mut [f32]) {
         let (features, mut row) = (&self.features, Row(row));
         let (mut mean, ids) = ([0.0; EMBEDDING], features.terms.of_sentence(index));
-        ids.iter().for_each(|&id| add(&mut mean, self.model.embedding(2 * features.rows[id as usize]), 1.0));
-        row.put(&mean.map(|sum| sum * mean_scale(ids.len())));
-        row.put(self.model.embedding(2 * ids.first().map_or(0, |&id| features.rows[id as usize])));
+        ids.iter().for_each(|&id| add(&mut mean, &features.embeddings[id as usize], 1.0));
+        row.next(EMBEDDING).iter_mut().zip(mean).for_each(|(value, sum)| *value = sum * mean_scale(ids.len()));
+        row.put(ids.first().map_or(&[0.0; EMBEDDING], |&id| &features.embeddings[id as usize]));
         row.put(&features.overall);
         row.put(&features.of_sentence(index));
         row.put(features.focus.of_sentence(index));
@@ -116,8 +133,8 @@ impl<'a> Salience<'a> {
     /// `[embedding, pool, input, term]`
     pub(super) fn term_row(&self, id: usize, row: &mut [f32]) {
         let (features, mut row) = (&self.features, Row(row));
-        row.put(self.model.embedding(2 * features.rows[id]));
-        row.put(&self.term_pools[id].map(squash));
+        row.put(&features.embeddings[id]);
+        squash(&self.term_pools[id], row.next(POOLED));
         row.put(&features.overall);
         row.put(&features.of_term(id));
         row.finish();
@@ -128,7 +145,7 @@ impl<'a> Salience<'a> {
         let (pair, mut row) = (&self.pairs.pairs[id], Row(row));
         row.put(self.term_output(pair.terms[0] as usize));
         row.put(self.term_output(pair.terms[1] as usize));
-        row.put(&self.pair_pools[id].map(squash));
+        squash(&self.pair_pools[id], row.next(POOLED));
         row.put(&self.features.of_pair(pair));
         row.finish();
     }
@@ -142,8 +159,12 @@ pub(super) fn mean_scale(tokens: usize) -> f32 {
 const LARGEST_POOL: f32 = 3000.0;
 
 #[inline]
-fn squash(pool: f32) -> f32 {
-    ln(1.0 + pool.min(LARGEST_POOL)) / 2.0
+fn squash(pool: &Pooled, out: &mut [f32]) {
+    let mut squashed = *pool;
+    for value in &mut squashed {
+        *value = ln(1.0 + if *value < LARGEST_POOL { *value } else { LARGEST_POOL }) / 2.0;
+    }
+    out.copy_from_slice(&squashed);
 }
 
 pub(super) fn squash_slope(pool: f32) -> f32 {

@@ -11,11 +11,11 @@ use crate::input::Input;
 const LISTS: &str = include_str!("../../data/readability.txt");
 
 /// Why a sentence is worth less than its words.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Flaw {
-    /// Not a whole sentence, among text that has them.
+    /// Not a whole sentence, or one that says next to nothing.
     Fragment,
-    /// A menu entry, a notice, a credit, or a turn that says nothing.
+    /// A menu entry, a bare address, or a turn that only says "yeah".
     Junk,
 }
 
@@ -51,38 +51,41 @@ pub(crate) fn leans_on_previous(input: &Input<'_>, index: usize) -> bool {
     has_previous && sentence.kind == Kind::Prose && classes(&words_of(&fold(&text[..text.floor_char_boundary(32)]))).any(|class| class == "leaning")
 }
 
-/// The flaw that a sentence's shape shows, and with `read_words` also those that only its wording does.
-pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize, read_words: bool) -> Option<Flaw> {
-    let features = &salience.features;
-    let (input, terms) = (features.input, features.terms);
-    let (sentence, stats) = (&input.sentences[index], &features.sentence_stats[index]);
-    let content = || terms.of_sentence(index).iter().filter(|&&id| !terms.is_stop_word(id));
-    let asked = || content().filter(|&&id| features.focus.in_query(id as usize) > 0.0).count();
-    let text = input.document_of(sentence).slice(input.speech_of(sentence));
-    let is_scrap = |at: usize| {
-        input.sentences.get(at).is_some_and(|other| matches!(other.kind, Kind::Prose | Kind::Heading))
-            && !features.sentence_stats[at].is_finished
-            && features.sentence_stats[at].tokens <= 7
-    };
-    match sentence.kind {
-        Kind::Turn => {
-            let said = || text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric) && !word.starts_with('{'));
-            (features.sentence_stats.len() > 40 && said().nth(2).is_none() && asked() == 0).then_some(Flaw::Junk)
-        }
-        Kind::Prose if read_words && is_notice(text, stats.tokens) && asked() < 2 => Some(Flaw::Junk),
-        Kind::Prose if stats.is_finished || stats.prose_in_source < 3 => None,
-        Kind::Prose if is_scrap(index) && (is_scrap(index.wrapping_sub(1)) || is_scrap(index + 1) || stats.tokens <= 3) && asked() == 0 => Some(Flaw::Junk),
-        Kind::Prose => Some(Flaw::Fragment),
-        _ => None,
-    }
+/// How many of a sentence's content words are the query's.
+fn asked(salience: &Salience<'_>, index: usize) -> usize {
+    let terms = salience.features.terms;
+    terms.of_sentence(index).iter().filter(|&&id| !terms.is_stop_word(id) && salience.in_query(id) > 0.0).count()
 }
 
-fn is_notice(text: &str, tokens: u32) -> bool {
+/// The flaw that a sentence's shape shows. In a text with hardly any full sentences, no shape is a flaw.
+pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize) -> Option<Flaw> {
+    const LONGEST_SCRAP: u32 = 8;
+    let features = &salience.features;
+    let (input, sentence, stats) = (features.input, &features.input.sentences[index], &features.sentence_stats[index]);
+    let text = input.document_of(sentence).slice(input.speech_of(sentence));
+    let spoken = || text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric) && !word.starts_with('{'));
+    let flaw = match sentence.kind {
+        _ if features.finished < 3 => return None,
+        Kind::Turn if features.finished > 40 && spoken().nth(2).is_none() => Flaw::Junk,
+        // Chats often leave their full stops out, and then a missing one says nothing.
+        Kind::Turn if !stats.is_finished && 2 * features.finished > input.sentences.len() => Flaw::Fragment,
+        Kind::Prose if !stats.is_finished && (stats.tokens <= LONGEST_SCRAP || stats.stop_words == 0 && stats.capitals * 2 > stats.tokens) => Flaw::Junk,
+        Kind::Prose if stats.numbers == stats.tokens || text.starts_with("http") && !text.contains(' ') => Flaw::Junk,
+        Kind::Prose if !stats.is_finished || stats.tokens - stats.stop_words < 2 => Flaw::Fragment,
+        _ => return None,
+    };
+    Some(if flaw == Flaw::Junk && asked(salience, index) > 0 { Flaw::Fragment } else { flaw })
+}
+
+/// Whether a sentence's wording shows it to be a web page's notice or a credit, and the query does not ask about it.
+pub(crate) fn is_notice(salience: &Salience<'_>, index: usize) -> bool {
     const LONGEST: u32 = 70;
-    if tokens > LONGEST {
+    let (input, tokens) = (salience.features.input, salience.features.sentence_stats[index].tokens);
+    let sentence = &input.sentences[index];
+    if sentence.kind != Kind::Prose || tokens > LONGEST {
         return false;
     }
-    let folded = fold(text);
+    let folded = fold(input.document_of(sentence).slice(sentence.span));
     let words = words_of(&folded);
     let weight = |class: &str| match class {
         "credit" => 3,
@@ -91,6 +94,7 @@ fn is_notice(text: &str, tokens: u32) -> bool {
     };
     let signs: u32 = (0..words.len()).flat_map(|at| classes(&words[at..])).map(weight).sum();
     // A text about cookies or subscriptions does not address its reader about them.
-    let addresses_reader = words.iter().any(|word| matches!(*word, "you" | "your" | "our" | "us" | "please" | "©"));
-    signs >= 3 || signs == 2 && (addresses_reader || tokens <= 10)
+    let addresses_reader = || words.iter().any(|word| matches!(*word, "you" | "your" | "our" | "us" | "please" | "©"));
+    let has_credit = || (0..words.len()).flat_map(|at| classes(&words[at..])).any(|class| class == "credit");
+    signs >= 2 && (has_credit() || addresses_reader() || tokens <= 8) && asked(salience, index) == 0
 }

@@ -1,5 +1,6 @@
 //! A model folder: `config.json`, with the format's version, and `model.safetensors`.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -7,7 +8,7 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::Deserialize;
 
-use super::model::{EMBEDDING, Model, NETS, WORD_NET};
+use super::model::{EMBEDDING, Embeddings, Model, NETS, WORD_NET};
 
 /// Why a model folder cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -36,7 +37,7 @@ impl Model {
     /// The model that ships in the binary.
     pub fn built_in() -> &'static Self {
         static BUILT_IN: LazyLock<Model> = LazyLock::new(|| {
-            Model::from_safetensors(include_bytes!("../../model/model.safetensors")).expect("the tests load these same bytes")
+            Model::from_safetensors(include_bytes!("../../model/model.safetensors"), Cow::Borrowed).expect("the tests load these same bytes")
         });
         &BUILT_IN
     }
@@ -55,7 +56,7 @@ impl Model {
             if config.format_version != Self::FORMAT_VERSION {
                 return Err(format!("its format version is {}, and this gistr reads {}; upgrade gistr", config.format_version, Self::FORMAT_VERSION));
             }
-            Self::from_safetensors(&read(Self::WEIGHTS_FILE)?)
+            Self::from_safetensors(&read(Self::WEIGHTS_FILE)?, |bytes| bytes.to_vec().into())
                 .map_err(|cause| format!("its {} is damaged: {cause}; copy or train it again", Self::WEIGHTS_FILE))
         };
         load().map_err(|cause| ModelError { folder: folder.display().to_string(), cause })
@@ -64,8 +65,8 @@ impl Model {
     /// The bytes of the weights file. Embeddings are rounded to 8 bits, which quarters its size.
     pub fn to_safetensors(&self) -> Result<Vec<u8>, safetensors::SafeTensorError> {
         let floats = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>();
-        let step = self.embeddings.iter().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs())) / 127.0;
-        let rounded = self.embeddings.iter().map(|value| ((value / step).round() as i8).cast_unsigned()).collect();
+        let step = self.all_embeddings().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs())) / 127.0;
+        let rounded = self.all_embeddings().map(|value| ((value / step).round() as i8).cast_unsigned()).collect();
         let rows = self.keys.len();
         let mut tensors = vec![
             ("vocabulary.keys".to_owned(), Dtype::U64, vec![rows], self.keys.iter().flat_map(|key| key.to_le_bytes()).collect()),
@@ -79,7 +80,7 @@ impl Model {
     }
 
     /// Reads a weights file, checking every name, type and shape.
-    pub fn from_safetensors(bytes: &[u8]) -> Result<Self, String> {
+    fn from_safetensors<'a>(bytes: &'a [u8], keep: fn(&'a [u8]) -> Cow<'static, [u8]>) -> Result<Self, String> {
         let file = SafeTensors::deserialize(bytes).map_err(|error| error.to_string())?;
         let rows = file.tensor("vocabulary.keys").map_err(|error| error.to_string())?.shape().first().copied().unwrap_or(0).max(1);
         let data = |name: &str, dtype: Dtype, shape: &[usize]| match file.tensor(name) {
@@ -97,8 +98,8 @@ impl Model {
         }
         let keys = data("vocabulary.keys", Dtype::U64, &[rows])?.as_chunks().0.iter().map(|bytes| u64::from_le_bytes(*bytes)).collect();
         let step = floats("embeddings.step", &[1])?[0];
-        let embeddings = data("embeddings", Dtype::I8, &[rows, 2, EMBEDDING])?.iter().map(|byte| f32::from(byte.cast_signed()) * step);
-        Ok(Self::new(dense, embeddings.collect(), keys, floats("vocabulary.rarities", &[rows])?))
+        let embeddings = Embeddings::Rounded(keep(data("embeddings", Dtype::I8, &[rows, 2, EMBEDDING])?), step);
+        Ok(Self::new(dense, embeddings, keys, floats("vocabulary.rarities", &[rows])?))
     }
 }
 

@@ -97,7 +97,7 @@ impl<'a> Words<'a> {
             let places = bounds[clause]..bounds[clause + 1];
             let before = clause.checked_sub(1).map(|before| bounds[before]);
             let mut mean = [0.0; EMBEDDING];
-            places.clone().for_each(|place| add(&mut mean, self.model.embedding(slot(place)), mean_scale(places.len())));
+            places.clone().for_each(|place| add(&mut mean, &self.model.embedding(slot(place)), mean_scale(places.len())));
             let words = self.words.len()..self.words.len() + places.len();
             self.clauses.push(Clause { words, openers: [before.unwrap_or(usize::MAX), places.start, places.end].map(slot), mean });
             for place in places.clone() {
@@ -143,7 +143,7 @@ impl<'a> Words<'a> {
     fn row(&self, index: usize, row: &mut [f32]) {
         let (word, mut row) = (&self.words[index], Row(row));
         let clause = &self.clauses[word.clause];
-        word.window.iter().chain(&clause.openers).for_each(|&slot| row.put(self.model.embedding(slot)));
+        word.window.iter().chain(&clause.openers).for_each(|&slot| row.put(&self.model.embedding(slot)));
         row.put(&clause.mean);
         row.put(&word.features);
         row.finish();

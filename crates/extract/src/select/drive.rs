@@ -9,6 +9,10 @@ use super::Selection;
 pub(crate) trait Gain {
     /// What the body unit at `row` would add.
     fn gain(&mut self, row: usize) -> f32;
+    /// Asked only of a unit about to be kept, so it may take time. One that is not is deferred.
+    fn is_worth_keeping(&self, _row: usize) -> bool {
+        true
+    }
     /// Notes that the body unit at `row` was kept.
     fn keep(&mut self, row: usize);
 }
@@ -56,6 +60,8 @@ impl Selection<'_> {
             let (row, unit) = (row as usize, body[row as usize]);
             if scored_in != round && self.may_fit(unit) {
                 heap.push(entry(row, round, &mut self.scores, gains));
+            } else if self.may_fit(unit) && !gains.is_worth_keeping(row) {
+                self.defer(unit);
             } else if self.offer(unit, self.scores[unit as usize]) {
                 gains.keep(row);
                 round += 1;

@@ -31,7 +31,7 @@ pub(super) struct Ledger<'a> {
 /// A state to go back to.
 #[derive(Clone, Copy)]
 pub(crate) struct Mark {
-    pub picks: usize,
+    picks: usize,
     used: Size,
 }
 
@@ -54,7 +54,11 @@ impl<'a> Ledger<'a> {
         }
         let (picks, kept, used, scratch) = Default::default();
         let mut ledger = Self { printer, budget, picks, kept, used, lengths, is_unlimited: false, scratch };
-        ledger.is_unlimited = ledger.holds_everything()?;
+        if ledger.holds_everything()? {
+            ledger.printer.style.gap = None;
+            // The whole was measured in the source's order, and another order can be a little longer.
+            ledger.is_unlimited = !ledger.printer.style.by_rank || budget.limits().next().is_none();
+        }
         Ok(ledger)
     }
 

@@ -12,7 +12,7 @@ use regex::Regex;
 
 pub(crate) use drive::{Gain, ranking, sort_key};
 use ledger::Ledger;
-pub(crate) use selection::Selection;
+pub(crate) use selection::{Checkpoint, Selection};
 use selection::State;
 
 use crate::input::{Granularity, Input};

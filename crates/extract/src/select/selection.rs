@@ -137,11 +137,6 @@ impl<'a> Selection<'a> {
         Checkpoint { mark: self.ledger.mark(), refused: self.refused.len(), steps: self.steps.len() }
     }
 
-    /// Whether `unit` was kept before any offer, which was at `start`.
-    pub fn is_pinned(&self, unit: u32, start: Checkpoint) -> bool {
-        self.picks()[..start.mark.picks].contains(&unit)
-    }
-
     /// Undoes every offer since `checkpoint`.
     pub fn rewind(&mut self, checkpoint: Checkpoint) {
         let mut dropped: Vec<u32> = self.refused.split_off(checkpoint.refused);

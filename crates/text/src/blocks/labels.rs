@@ -29,7 +29,8 @@ pub(super) fn bare_headings(text: &str, blocks: &mut [Block]) {
         let stands_alone = index == 0 || is_set_off(&blocks[index - 1], &block);
         let is_spaced = stands_alone && is_set_off(&block, &next);
         let below = &text[next.span.range()];
-        let is_heading = is_bare(&block)
+        let is_section = is_spaced && next.kind == Kind::Prose && block.kind == Kind::ListItem && is_numbered_title(&text[block.span.range()]);
+        let is_heading = is_section || is_bare(&block)
             && match next.kind {
                 Kind::Heading => is_spaced && headings_below < 2,
                 Kind::Prose if !ends_sentence(below) && !below.ends_with(':') && below.len() <= 160 => false,
@@ -43,6 +44,14 @@ pub(super) fn bare_headings(text: &str, blocks: &mut [Block]) {
             blocks[index + 1].continues = false;
         }
     }
+}
+
+/// `4. Costs and Benefits`
+fn is_numbered_title(line: &str) -> bool {
+    let words = || line.split(' ').skip(1);
+    line.starts_with(|c: char| c.is_ascii_digit())
+        && words().count() <= LONGEST_HEADING_WORDS
+        && words().all(|word| word.len() <= 3 && !word.ends_with('.') || word.starts_with(char::is_uppercase))
 }
 
 /// Marks captions, and what stands under a heading such as "References".

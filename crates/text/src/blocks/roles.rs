@@ -15,6 +15,7 @@ pub(super) fn assign(text: &str, lines: &mut [Line], is_markdown: bool) {
     for stanza in lines.chunk_by_mut(|_, next| !next.follows_blank) {
         let log_lines = stanza.iter().filter(|line| is_log_entry(line.of(text))).count();
         let is_log = log_lines * 3 > stanza.len() && (log_lines > 1 || stanza.len() == 1);
+        let is_dialogue = is_dialogue || stanza.len() > 1 && speakers::is_dialogue(stanza.iter().map(|line| line.of(text)));
         for index in 0..stanza.len() {
             if stanza[index].role != Role::Open {
                 continue;

@@ -9,6 +9,8 @@ const LONGEST_NAME: usize = 48;
 
 /// The length of the speaker's name that `line` starts with, its colon and any time before it included.
 pub(super) fn name_length(line: &str) -> Option<usize> {
+    // Most lines have no colon of either width near their start.
+    memchr::memchr2(b':', 0x9A, &line.as_bytes()[..line.len().min(2 * LONGEST_NAME)])?;
     let time = time_length(line);
     let rest = &line[time..];
     let head = &rest[..rest.floor_char_boundary(LONGEST_NAME)];

@@ -45,9 +45,10 @@ pub(super) struct State {
 
 impl State {
     fn tensors(&mut self) -> [(&'static str, &mut Vec<f32>); 5] {
+        let (dense, embeddings) = self.model.parameters_mut();
         [
-            ("dense", &mut self.model.dense),
-            ("embeddings", &mut self.model.embeddings),
+            ("dense", dense),
+            ("embeddings", embeddings),
             ("means", &mut self.optimizer.means),
             ("squares", &mut self.optimizer.squares),
             ("embedding_squares", &mut self.optimizer.embedding_squares),

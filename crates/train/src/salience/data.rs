@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::Event;
 use crate::Error;
 
+#[derive(Default)]
 pub(super) struct Row {
     pub documents: Vec<Document>,
     pub source_titles: Vec<Option<String>>,

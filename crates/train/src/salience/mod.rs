@@ -126,7 +126,7 @@ impl Run {
             paths.iter().map(read).collect::<Result<Vec<_>, _>>()
         };
         let (sets, valid) = (read_all(&self.data)?, read_all(&self.valid)?);
-        let model = match &self.start {
+        let mut model = match &self.start {
             Start::Scratch => Model::untrained(&data::vocabulary(&sets), self.seed),
             Start::BuiltIn => Model::built_in().clone(),
             Start::Folder(folder) => Model::load(folder)?,
@@ -134,7 +134,7 @@ impl Run {
         let rows: Vec<usize> = sets.iter().map(Vec::len).collect();
         let steps = self.steps.unwrap_or((6 * rows.iter().sum::<usize>() / BATCH).clamp(300, 20_000));
         let recipe = Recipe { steps, seed: self.seed, rows, digest: format!("{:016x}", data::digest(&[&sets, &valid], &model)) };
-        let mut state = State { optimizer: Optimizer::new(&model), model, step: 0, best: None };
+        let mut state = State { optimizer: Optimizer::new(&mut model), model, step: 0, best: None };
         match (self.if_exists, has_checkpoint) {
             (IfExists::Resume, true) => state.restore(&self.out, &recipe)?,
             (IfExists::Resume, false) if has_model => return self.check_finished(&recipe),

@@ -13,9 +13,10 @@ pub(super) struct Optimizer {
 }
 
 impl Optimizer {
-    pub fn new(model: &Model) -> Self {
-        let zeros = vec![0.0; model.dense.len()];
-        Self { means: zeros.clone(), squares: zeros, embedding_squares: vec![0.0; model.embeddings.len() / EMBEDDING] }
+    pub fn new(model: &mut Model) -> Self {
+        let (dense, embeddings) = model.parameters_mut();
+        let zeros = vec![0.0; dense.len()];
+        Self { means: zeros.clone(), squares: zeros, embedding_squares: vec![0.0; embeddings.len() / EMBEDDING] }
     }
 
     /// Takes step number `step`, from 0, of `steps`. `gradient` is a sum over `examples`.
@@ -26,8 +27,9 @@ impl Optimizer {
         let norm = gradient.dense.iter().map(|value| value * value).sum::<f32>().sqrt() / examples as f32;
         let scale = (LARGEST_NORM / norm).min(1.0) / examples as f32;
         let corrections = [0.9f32, 0.995].map(|beta| 1.0 - beta.powi(step.min(10_000) as i32 + 1));
+        let (dense, embeddings) = model.parameters_mut();
         let state = self.means.iter_mut().zip(&mut self.squares);
-        for ((weight, slope), (mean, square)) in model.dense.iter_mut().zip(&gradient.dense).zip(state) {
+        for ((weight, slope), (mean, square)) in dense.iter_mut().zip(&gradient.dense).zip(state) {
             // The small terms keep a dead unit's state clear of slow subnormal numbers.
             *mean = 0.9 * *mean + 0.1 * slope * scale + 1e-20;
             *square = 0.995 * *square + 0.005 * (slope * scale).powi(2) + 1e-20;
@@ -39,7 +41,7 @@ impl Optimizer {
             *square += slopes.iter().map(|slope| (slope * scale).powi(2)).sum::<f32>() / EMBEDDING as f32;
             // The floor keeps a rare word from learning its few texts by heart.
             let step = erate * schedule / (*square + floor).sqrt();
-            for (weight, slope) in model.embeddings[slot as usize * EMBEDDING..].iter_mut().zip(slopes) {
+            for (weight, slope) in embeddings[slot as usize * EMBEDDING..].iter_mut().zip(slopes) {
                 *weight -= step * (slope * scale + edecay / examples as f32 * *weight);
             }
         }

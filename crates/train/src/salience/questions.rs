@@ -3,7 +3,7 @@
 //! every language and kind of text of the training rows.
 
 use fastrand::Rng;
-use gistr_text::{Document, Kind, Layout};
+use gistr_text::{Document, Kind, Layout, scan_terms};
 
 use super::data::Row;
 
@@ -14,6 +14,9 @@ pub(super) fn make_up(row: &Row, random: &mut Rng) -> Option<Row> {
     let is_prose = |sentence: &&gistr_text::Sentence| document.blocks()[sentence.block as usize].kind == Kind::Prose;
     let texts = document.sentences().iter().filter(is_prose).map(|sentence| document.slice(sentence.span));
     let sentences: Vec<&str> = texts.filter(|text| text.len() >= 30 && gistr_text::ends_sentence(text)).collect();
+    if random.f32() < 0.3 {
+        return by_keywords(document, random.choice(&sentences)?, random);
+    }
     let mut rest = &sentences[random.usize(..=sentences.len().saturating_sub(40))..];
     let mut passages: Vec<&[&str]> = Vec::new();
     for _ in 0..random.usize(3..=8) {
@@ -48,6 +51,15 @@ pub(super) fn make_up(row: &Row, random: &mut Rng) -> Option<Row> {
     let texts = if random.f32() < 0.3 { vec![texts.join("\n\n")] } else { texts };
     let documents = texts.into_iter().map(|text| Document::new(text, &Layout::Plain, Some(document.language())).ok());
     let answers = vec![passage[target].to_owned()];
-    let (source_titles, title, summaries) = Default::default();
-    Some(Row { documents: documents.collect::<Option<_>>()?, source_titles, title, query: Some(words.join(" ")), summaries, answers })
+    Some(Row { documents: documents.collect::<Option<_>>()?, query: Some(words.join(" ")), answers, ..Row::default() })
+}
+
+/// The whole document, and a search for a word or three of one of its sentences.
+fn by_keywords(document: &Document, target: &str, random: &mut Rng) -> Option<Row> {
+    let mut words = Vec::new();
+    scan_terms(target, document.language(), |term| words.extend((!term.is_stop_word).then(|| &target[term.range])));
+    random.shuffle(&mut words);
+    words.first()?;
+    words.truncate(random.usize(1..=3));
+    Some(Row { documents: vec![document.clone()], query: Some(words.join(" ")), answers: vec![target.to_owned()], ..Row::default() })
 }

@@ -17,6 +17,8 @@ pub(crate) struct Focus {
     query_strengths: Vec<f32>,
     title_strengths: Vec<f32>,
     pairs: FxHashSet<[TermId; 2]>,
+    /// The share of the query's words that the best sentence has, those that the text lacks counted too.
+    best_share: f32,
     /// For each sentence. Empty with neither query nor title.
     rows: Vec<[f32; MATCH_FEATURES]>,
 }
@@ -38,6 +40,8 @@ impl Focus {
                 focus.pairs = phrase.ids.windows(2).map(|pair| [pair[0], pair[1]]).collect();
                 let wanted = if is_query { Wanted::by(text) } else { Wanted::default() };
                 focus.rows = focus.sentence_rows(input, terms, &matches, wanted);
+                let masks = (0..input.sentences.len()).map(|index| terms.of_sentence(index).iter().fold(0, |mask, &id| mask | matches.bit(id)));
+                focus.best_share = if is_query { share(masks.map(Mask::count_ones).max().unwrap_or(0), matches.len() as u32) } else { 0.0 };
             }
         }
         focus
@@ -57,6 +61,13 @@ impl Focus {
 
     pub fn of_sentence(&self, index: usize) -> &[f32; MATCH_FEATURES] {
         self.rows.get(index).unwrap_or(&[0.0; MATCH_FEATURES])
+    }
+
+    /// Each sentence's share of the plain matches to the query, sharpened, and how far to trust them.
+    pub fn plain_matches(&self, input: &Input<'_>) -> (Vec<f32>, f32) {
+        let sharpened = self.rows.iter().zip(&input.sentences).map(|(row, sentence)| f32::from(sentence.kind.is_body()) * row[0].powi(6));
+        let total = sharpened.clone().sum::<f32>().max(1e-3);
+        (sharpened.map(|score| score / total).collect(), self.best_share)
     }
 
     fn sentence_rows(

@@ -59,6 +59,11 @@ impl Matches {
         Self { of_term, rarities: words.iter().map(|(_, id)| rarities.get(**id as usize).copied().unwrap_or(ABSENT_RARITY)).collect() }
     }
 
+    /// The number of words.
+    pub(super) fn len(&self) -> usize {
+        self.rarities.len()
+    }
+
     pub(super) fn bit(&self, id: TermId) -> Mask {
         let (slot, strength) = self.of_term[id as usize];
         Mask::from(strength > 0.0) << slot

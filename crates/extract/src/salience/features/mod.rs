@@ -15,14 +15,23 @@ pub(super) use terms::TermStats;
 use gistr_text::Kind;
 
 use super::ln;
-use super::model::{INPUT_FEATURES, Model, UNKNOWN};
+use super::model::{EMBEDDING, INPUT_FEATURES, Model, UNKNOWN};
 use crate::input::Input;
 use crate::terms::Terms;
 
 /// A count on a log scale, capped so that a far longer input than any in training looks merely long.
 #[inline]
 pub(super) fn log_count(count: u32) -> f32 {
-    ln(1.0 + count.min(3000) as f32) / 3.0
+    const CAP: usize = 3000;
+    static TABLE: [f32; CAP + 1] = {
+        let (mut table, mut count) = ([0.0; CAP + 1], 0);
+        while count <= CAP {
+            table[count] = ln(1.0 + count as f32) / 3.0;
+            count += 1;
+        }
+        table
+    };
+    TABLE[CAP.min(count as usize)]
 }
 
 #[inline]
@@ -35,6 +44,8 @@ pub(crate) struct Features<'a> {
     pub terms: &'a Terms,
     /// Each term's row in the model's vocabulary.
     pub(super) rows: Vec<u32>,
+    /// Each term's salience embedding, gathered so that the networks find them close together.
+    pub(super) embeddings: Vec<[f32; EMBEDDING]>,
     /// Each term's idf in the training texts.
     pub(super) rarities: Vec<f32>,
     pub(super) term_stats: Vec<TermStats>,
@@ -42,6 +53,8 @@ pub(crate) struct Features<'a> {
     pub(super) focus: Focus,
     /// Of the input as a whole.
     pub(super) overall: [f32; INPUT_FEATURES],
+    /// The number of sentences that end with a full stop or the like.
+    pub(super) finished: usize,
     /// The count of the commonest content term.
     pub(super) top_count: u32,
 }
@@ -76,6 +89,7 @@ impl<'a> Features<'a> {
         ];
         let content = term_stats.iter().zip(&terms.info).filter(|(_, info)| !info.is_stop_word);
         let top_count = content.map(|(stats, _)| stats.count).max().unwrap_or(1);
-        Self { input, terms, rows, rarities, term_stats, sentence_stats, focus, overall, top_count }
+        let embeddings = model.gather(&rows);
+        Self { input, terms, rows, embeddings, rarities, term_stats, sentence_stats, focus, overall, finished, top_count }
     }
 }

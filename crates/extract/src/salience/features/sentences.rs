@@ -16,6 +16,9 @@ pub(crate) struct SentenceStats {
     pub capitals: u32,
     pub numbers: u32,
     pub stop_words: u32,
+    /// Its pairs that stand elsewhere too, and the longest run of them.
+    pub echoes: u32,
+    pub longest_echo: u32,
     /// Whether it ends with a full stop or the like.
     pub is_finished: bool,
     is_question: bool,
@@ -25,7 +28,7 @@ pub(crate) struct SentenceStats {
     /// Full sentences before it in its source, so that menus do not count.
     pub prose_before: u32,
     /// Those in all of its source.
-    pub prose_in_source: u32,
+    prose_in_source: u32,
     in_section: u16,
     sections_before: u16,
     paragraphs_before: u16,
@@ -137,7 +140,8 @@ impl Features<'_> {
             self.input.sentences.get(at).filter(|other| other.source == sentence.source).map(|_| &self.sentence_stats[at])
         };
         let of_neighbour = |step, value: fn(&SentenceStats) -> f32| neighbour(step).map_or(0.0, value);
-        let around = |value: fn(&SentenceStats) -> f32| [-3, -2, -1, 1, 2, 3].map(|step| of_neighbour(step, value)).iter().sum::<f32>() / 6.0;
+        let nearby = [neighbour(-3), neighbour(-2), neighbour(-1), neighbour(1), neighbour(2), neighbour(3)];
+        let around = |value: fn(&SentenceStats) -> f32| nearby.iter().flatten().map(|other| value(other)).sum::<f32>() / 6.0;
         let mark = |kind: usize| f32::from(own.marks[kind].min(4)) / 2.0;
         [
             log_count(own.prose_before),
@@ -159,6 +163,10 @@ impl Features<'_> {
             share(own.stop_words, own.tokens),
             share(own.capitals, own.tokens),
             share(own.numbers, own.tokens) * 2.0,
+            share(own.echoes, own.tokens + 4) * 2.0,
+            log_count(own.longest_echo.min(20)),
+            of_neighbour(-1, |other| share(other.echoes, other.tokens + 4) * 2.0),
+            of_neighbour(1, |other| share(other.echoes, other.tokens + 4) * 2.0),
             f32::from(own.is_finished),
             f32::from(own.is_question),
             f32::from(own.opens_with_quote),

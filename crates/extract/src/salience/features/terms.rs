@@ -23,12 +23,15 @@ pub(crate) struct TermStats {
     capitals: u32,
     in_headings: u32,
     as_speaker: u32,
+    /// Occurrences in a pair that stands elsewhere too.
+    echoed: u32,
 }
 
 /// Counts the terms, and each sentence's kinds of token on the way.
 pub(super) fn count(input: &Input<'_>, terms: &Terms, sentence_stats: &mut [SentenceStats]) -> Vec<TermStats> {
     let mut all: Vec<TermStats> = Vec::with_capacity(terms.len());
     let mut source_start = 0;
+    let echoes = echoes(terms);
     for (index, (sentence, own)) in (0..).zip(input.sentences.iter().zip(sentence_stats)) {
         if input.sentences[source_start as usize].source != sentence.source {
             source_start = index;
@@ -36,12 +39,14 @@ pub(super) fn count(input: &Input<'_>, terms: &Terms, sentence_stats: &mut [Sent
         let text = input.document_of(sentence).text();
         let speech_start = input.speech_of(sentence).start;
         let range = terms.sentence_range(index as usize);
-        for (place, (&id, &start)) in (0..).zip(terms.tokens[range.clone()].iter().zip(&terms.starts[range])) {
+        let mut run = 0;
+        for (place, token) in (0..).zip(range) {
+            let (id, start) = (terms.tokens[token], terms.starts[token]);
             // Ids are given in order of first use.
             if id as usize == all.len() {
-                let (count, sentences, sources, capitals, in_headings, as_speaker) = Default::default();
+                let (count, sentences, sources, capitals, in_headings, as_speaker, echoed) = Default::default();
                 let (first_sentence, last_sentence, first_place, earliest) = (index, NONE, place, NONE);
-                all.push(TermStats { count, sentences, sources, first_sentence, last_sentence, first_place, earliest, capitals, in_headings, as_speaker });
+                all.push(TermStats { count, sentences, sources, first_sentence, last_sentence, first_place, earliest, capitals, in_headings, as_speaker, echoed });
             }
             let stats = &mut all[id as usize];
             let byte = text.as_bytes()[start as usize];
@@ -54,6 +59,10 @@ pub(super) fn count(input: &Input<'_>, terms: &Terms, sentence_stats: &mut [Sent
             stats.capitals += u32::from(is_capital);
             stats.in_headings += u32::from(sentence.kind == Kind::Heading);
             stats.as_speaker += u32::from(start < speech_start);
+            stats.echoed += u32::from(echoes[token] | echoes[token + 1]);
+            run = (run + 1) * u32::from(echoes[token]);
+            own.echoes += u32::from(echoes[token]);
+            own.longest_echo = own.longest_echo.max(run);
             own.capitals += u32::from(is_capital);
             own.numbers += u32::from(byte.is_ascii_digit());
             own.stop_words += u32::from(terms.is_stop_word(id));
@@ -62,13 +71,40 @@ pub(super) fn count(input: &Input<'_>, terms: &Terms, sentence_stats: &mut [Sent
     all
 }
 
+/// For each token, and one past the last, whether the pair that it ends stands elsewhere nearby too. Pairs
+/// are counted by their hashes, a window at a time, so that the counts stay in the processor's cache.
+fn echoes(terms: &Terms) -> Vec<bool> {
+    const WINDOW: usize = 1 << 14;
+    let bits = (terms.tokens.len().clamp(64, WINDOW) * 16).ilog2();
+    let slot = |pair: &[u32]| ((u64::from(pair[0]) << 32 | u64::from(pair[1])).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - bits)) as usize;
+    let mut echoes = Vec::with_capacity(terms.tokens.len() + 1);
+    let mut counts = vec![0u8; 1 << bits];
+    for window in terms.tokens.chunks(WINDOW) {
+        counts.fill(0);
+        window.windows(2).map(slot).for_each(|slot| counts[slot] = counts[slot].saturating_add(1));
+        echoes.push(false);
+        echoes.extend(window.windows(2).map(|pair| counts[slot(pair)] > 1));
+    }
+    echoes.push(false);
+    echoes
+}
+
 impl Features<'_> {
     #[inline]
     pub(in crate::salience) fn of_term(&self, id: usize) -> [f32; TERM_FEATURES] {
         let (stats, info) = (&self.term_stats[id], &self.terms.info[id]);
         let sentences = self.sentence_stats.len() as u32;
         let (source, span) = info.first;
-        let first_byte = self.input.documents[source as usize].text().as_bytes()[span.start as usize];
+        let text = self.input.documents[source as usize].text().as_bytes();
+        let first_byte = text[span.start as usize];
+        let (ids, place) = (self.terms.of_sentence(stats.first_sentence as usize), stats.first_place as usize);
+        // How common, and how well matched, the content word beside its first occurrence is.
+        let beside = |place: usize| {
+            ids.get(place).filter(|&&id| !self.terms.is_stop_word(id)).map_or(0.0, |&id| {
+                log_count(self.term_stats[id as usize].count) + self.focus.in_query(id as usize) + self.focus.in_title(id as usize)
+            })
+        };
+        let after = &text[span.end as usize..text.len().min(span.end as usize + 2)];
         let rarity = self.rarities[id] / 8.0;
         [
             log_count(stats.count),
@@ -82,6 +118,11 @@ impl Features<'_> {
             share(stats.first_sentence, sentences),
             share(stats.last_sentence, sentences),
             log_count(stats.first_place),
+            log_count((ids.len() - 1 - place) as u32),
+            beside(place.wrapping_sub(1)),
+            beside(place + 1),
+            f32::from(after.iter().any(|byte| matches!(byte, b')' | b':'))),
+            share(stats.echoed, stats.count),
             f32::from(info.is_stop_word),
             share(stats.capitals, stats.count),
             f32::from(first_byte.is_ascii_digit()),

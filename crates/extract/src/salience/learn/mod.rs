@@ -33,7 +33,7 @@ pub struct Example<'a> {
 pub struct Gradient {
     /// Of [`Model::dense`].
     pub dense: Vec<f32>,
-    /// Of each [`EMBEDDING`]-wide part of [`Model::embeddings`] that was used, by its index.
+    /// Of each [`EMBEDDING`]-wide part of the embeddings that was used, by its index.
     pub embeddings: FxHashMap<u32, [f32; EMBEDDING]>,
 }
 
@@ -207,11 +207,11 @@ mod tests {
         idf.add(TEXT, Language::ENGLISH);
         let mut model = Model::untrained(&idf.counts().map(|(key, _)| (key, 3.0)).collect::<Vec<_>>(), 1);
         let mut random = fastrand::Rng::with_seed(2);
-        model.embeddings[2 * EMBEDDING..].fill_with(|| random.f32() - 0.5);
+        model.parameters_mut().1[2 * EMBEDDING..].fill_with(|| random.f32() - 0.5);
         let example = Example { input: &input, summary, answers, hidden_share: 0.0, seed: 0 };
         let mut gradient = Gradient::default();
         model.loss(&example, Some(&mut gradient)).unwrap();
-        let mut of_embeddings = vec![0.0; model.embeddings.len()];
+        let mut of_embeddings = vec![0.0; model.parameters_mut().1.len()];
         gradient.embeddings.iter().for_each(|(&slot, values)| add(&mut of_embeddings[slot as usize * EMBEDDING..], values, 1.0));
 
         let nets = NETS.iter().filter(|net| summary.is_some() || net.name != "word");
@@ -223,7 +223,8 @@ mod tests {
             assert!(length > 0.0, "{range:?} gets no gradient");
             let moved = |by: f32| {
                 let mut model = model.clone();
-                add(&mut if is_dense { &mut model.dense } else { &mut model.embeddings }[range.clone()], &direction, by / length);
+                let (dense, embeddings) = model.parameters_mut();
+ add(&mut if is_dense { dense } else { embeddings }[range.clone()], &direction, by / length);
                 model.loss(&example, None).unwrap()
             };
             let measured = (moved(2e-3) - moved(-2e-3)) / 4e-3;

@@ -1,0 +1,38 @@
+"""What the benchmarks share: arguments, rows and tables."""
+
+import argparse
+import gzip
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+Row = dict[str, Any]
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    result = argparse.ArgumentParser(description=description)
+    result.add_argument("data", type=Path, help="the folder of data sets")
+    result.add_argument("--gistr", type=Path, default=Path("target/release/gistr"))
+    result.add_argument("--results", type=Path, default=Path("target/benchmarks"))
+    return result
+
+
+def rows(path: Path) -> Iterator[Row]:
+    with gzip.open(path, "rb") as lines:
+        yield from map(json.loads, lines)
+
+
+def as_jsonl(items: Iterable[Row]) -> bytes:
+    return "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in items).encode()
+
+
+def print_table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> None:
+    for cells in [header, ["---"] * len(header), *lines]:
+        print("|", " | ".join(cells), "|", flush=True)
+    print()
+
+
+def save(results: Path, name: str, value: object) -> None:
+    results.mkdir(parents=True, exist_ok=True)
+    (results / f"{name}.json").write_text(json.dumps(value, indent=1))

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Installs the peers, builds gistr, and prints the tables of docs/benchmarks.md.
+#
+#   benchmarks/run.sh DATA [speed|scale|quality|plot]...
+#
+# DATA has a folder for each set; docs/benchmarks.md describes it. Results go to target/benchmarks, and the
+# plot, which needs speed and quality, to docs. Run it on a machine that is doing nothing else.
+set -euo pipefail
+[ $# -ge 1 ] || { sed -n '2,7s/^# \?//p' "$0" >&2; exit 2; }
+data=$(cd "$1" && pwd)
+parts=("${@:2}")
+[ ${#parts[@]} -gt 0 ] || parts=(speed scale quality plot)
+cd "$(dirname "$0")/.."
+
+cargo build --release --locked -p gistr-cli
+results=target/benchmarks
+[ -x "$results/venv/bin/pip" ] || python3 -m venv "$results/venv"
+"$results/venv/bin/pip" install --quiet -r benchmarks/requirements.txt
+for part in "${parts[@]}"; do
+  "$results/venv/bin/python" "benchmarks/$part.py" "$data" --gistr target/release/gistr --results "$results"
+done

@@ -1,0 +1,117 @@
+//! Runs the binary in a scratch folder.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::Value;
+
+pub const SAMPLE: &str = include_str!("../../../../samples/harbour.md");
+
+pub struct Scratch(tempfile::TempDir);
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+pub fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+/// Arguments parted by spaces, with `·` for a space inside one.
+fn arguments(line: &str) -> impl Iterator<Item = String> {
+    line.split_whitespace().map(|argument| argument.replace('·', " "))
+}
+
+pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
+    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    let output = std::thread::scope(|scope| {
+        // A run that refuses its options does not read its input.
+        scope.spawn(move || _ = stdin.write_all(input));
+        child.wait_with_output().unwrap()
+    });
+    Ran { code: output.status.code(), out: String::from_utf8(output.stdout).unwrap(), err: String::from_utf8(output.stderr).unwrap() }
+}
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
+        std::fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
+        std::fs::write(self.path(name), content).unwrap();
+        self
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gistr"));
+        command.current_dir(self.0.path()).args(arguments(line));
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Ran {
+        finish(&mut self.command(line), b"")
+    }
+
+    /// Runs after the shell command `limits`, such as a `ulimit`.
+    #[cfg(unix)]
+    pub fn run_under(&self, limits: &str, line: &str) -> Ran {
+        let mut command = Command::new("sh");
+        command.current_dir(self.0.path()).args(["-c", &format!("{limits}; exec \"$@\""), "sh", env!("CARGO_BIN_EXE_gistr")]);
+        finish(command.args(arguments(line)), b"")
+    }
+}
+
+/// Runs with `input` on standard input.
+pub fn pipe(line: &str, input: &str) -> Ran {
+    finish(&mut Scratch::new().command(line), input.as_bytes())
+}
+
+impl Ran {
+    /// Standard output of a run that must have succeeded.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.code, Some(0), "{}", self.err);
+        self.out
+    }
+
+    #[track_caller]
+    pub fn json(self) -> Value {
+        serde_json::from_str(&self.ok()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn fails(self, code: i32, message: &str) -> Self {
+        assert!(self.code == Some(code) && self.err.contains(message), "{self:?} should exit {code} with {message:?}");
+        self
+    }
+}
+
+pub fn json_lines(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// The methods that need no reference.
+pub fn methods() -> Vec<&'static str> {
+    gistr::methods().iter().filter(|method| !method.needs_reference).map(|method| method.name).collect()
+}
+
+/// `count` different sentences, with a few common words and many rare ones.
+pub fn sentences(count: usize) -> String {
+    let topics = ["harbour", "ferry", "storm", "council", "granite", "quay", "ramp"];
+    let sentence = |n: usize| format!("The {} crew moved crate c{} to shed s{} on day {n}. ", topics[n % 7], n * 31 % 997, n * 17 % 101);
+    (0..count).map(sentence).collect()
+}
