@@ -41,7 +41,7 @@ pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: O
 <style>{STYLE}</style>
 </head>
 <body>
-<header><h1 dir="auto">{title}</h1>{query}<p>gistr kept {words} of {total} words, by {method}. Darker shading is nearer to being kept.</p></header>
+<header><h1 dir="auto">{title}</h1>{query}<p>gistr kept {words} of {total} words, by {method}. Stronger shading is nearer to being kept.</p></header>
 <form id="controls" hidden>
 <label for="amount">Keep</label>
 <input id="amount" type="range" min="{first}" max="{steps}" value="{kept}" autocomplete="off">

@@ -143,7 +143,7 @@ impl Run {
 
         let mut losses = Vec::new();
         while state.step < steps {
-            let (loss, gradient, examples) = batch(&sets, &state.model, self.seed, state.step);
+            let (loss, gradient, examples) = batch(&sets, &state.model, &recipe, state.step);
             if !loss.is_finite() {
                 return Err(Error::Diverged(state.step));
             }
@@ -187,24 +187,30 @@ impl Run {
 
 /// The summed loss and gradient of one batch, and the number of examples in it. The batch depends only
 /// on the seed and the step, and is summed in order, so neither threads nor a resume change the weights.
-fn batch(sets: &[Vec<Row>], model: &Model, seed: u64, step: usize) -> (f32, Gradient, usize) {
+fn batch(sets: &[Vec<Row>], model: &Model, recipe: &Recipe, step: usize) -> (f32, Gradient, usize) {
+    let few = knob("FEW", 2.0);
     let power = knob("POW", 0.5);
     let (made, blind, hide, notitle) = (knob("MADE", 0.12), knob("BLIND", 0.15), knob("HIDE", 0.1), knob("NOTITLE", 0.2));
     let weights: Vec<f32> = sets.iter().map(|set| (set.len() as f32).powf(power)).collect();
     let example = |index: usize| {
-        let mut random = Rng::with_seed(Rng::with_seed(seed).u64(..) ^ ((step * BATCH + index) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15));
+        let mut random = Rng::with_seed(Rng::with_seed(recipe.seed).u64(..) ^ ((step * BATCH + index) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15));
         let mut point = random.f32() * weights.iter().sum::<f32>();
         let set = weights.iter().position(|weight| {
             point -= weight;
             point < 0.0
         });
-        let row = random.choice(sets.get(set.unwrap_or(0))?)?;
+        let set = set.unwrap_or(0);
+        let row = random.choice(sets.get(set)?)?;
+        let passes = (recipe.steps * BATCH) as f32 * weights[set] / weights.iter().sum::<f32>() / sets[set].len() as f32;
         let made_up = (random.f32() < made).then(|| questions::make_up(row, &mut random)).flatten();
         // Sometimes every word is unknown, as in a language that the model has never seen.
         let hidden_share = if random.f32() < blind { 1.0 } else { hide };
         let variation = Variation { summary: random.u32(..) as usize, hides_title: random.f32() < notitle, hidden_share, seed: random.u64(..) };
         let mut gradient = Gradient::default();
-        made_up.as_ref().unwrap_or(row).loss(model, variation, Some(&mut gradient)).map(|loss| (loss, gradient))
+        let loss = made_up.as_ref().unwrap_or(row).loss(model, variation, Some(&mut gradient))?;
+        // Embeddings would learn a small set's texts by heart, so its many passes count for only a few.
+        gradient.embeddings.values_mut().flatten().for_each(|slope| *slope *= (few / passes).min(1.0));
+        Some((loss, gradient))
     };
     let results: Vec<_> = (0..BATCH).into_par_iter().with_max_len(1).filter_map(example).collect();
     let mut total = Gradient::default();

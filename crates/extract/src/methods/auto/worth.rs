@@ -31,7 +31,7 @@ impl<'a> Items<'a> {
     pub fn of_units(input: &Input<'_>, salience: &'a Salience<'a>, selection: &Selection<'_>) -> Self {
         let tokens_of = |unit: u32| input.terms().unit_range(input, &input.units[unit as usize]);
         let stretches = input.body.iter().map(|&unit| (input.sentence_range(&input.units[unit as usize]), tokens_of(unit)));
-        let mut this = Self::new(input, salience, stretches);
+        let mut this = Self::new(salience, stretches);
         let shares: f32 = input.body.iter().filter_map(|&unit| selection.share(unit)).sum();
         let tokens_in_budget = this.items.iter().map(|item| item.tokens.len()).sum::<usize>() as f32 / shares.max(1e-9);
         // F1 divides by the summary's length plus the reference's, so each of k units bears a kth of the latter.
@@ -47,10 +47,10 @@ impl<'a> Items<'a> {
 
     /// One for each sentence, headings and all.
     pub fn of_sentences(input: &Input<'_>, salience: &'a Salience<'a>) -> Self {
-        Self::new(input, salience, (0..input.sentences.len()).map(|at| (at..at + 1, input.terms().sentence_range(at))))
+        Self::new(salience, (0..input.sentences.len()).map(|at| (at..at + 1, input.terms().sentence_range(at))))
     }
 
-    fn new(input: &Input<'_>, salience: &'a Salience<'a>, stretches: impl Iterator<Item = (Range<usize>, Range<usize>)>) -> Self {
+    fn new(salience: &'a Salience<'a>, stretches: impl Iterator<Item = (Range<usize>, Range<usize>)>) -> Self {
         let coverage = Coverage::new(salience);
         let answer_worth = knob("LQ", 1.0) * coverage.expected_length.min(knob("LCAP", 30.0));
         let chances = salience.answer_chances();
