@@ -32,4 +32,4 @@ done
 
 mode=--overwrite
 [ ! -e "$out/checkpoint.safetensors" ] || mode=--resume
-"$GISTR" train salience --data "${train[@]}" --valid "${valid[@]}" --out "$out" --steps "${STEPS:-30000}" --seed 0 "$mode"
+"$GISTR" train salience --data "${train[@]}" --valid "${valid[@]}" --out "$out" --steps "${STEPS:-6000}" --seed 0 "$mode"

@@ -87,7 +87,10 @@ fn write_whole(path: &Path, text: &str) -> io::Result<()> {
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let create = |path: &Path| fs::File::create_new(path);
     let folder = path.parent().unwrap_or(Path::new("."));
-    let mut staged = tempfile::Builder::new().prefix(".gistr-").make_in(folder, create).map_err(|error| io::Error::from(error.kind()))?;
+    let mut staged = tempfile::Builder::new().prefix(".gistr-").make_in(folder, create).map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+        kind => kind.into(),
+    })?;
     if let Some(metadata) = existing {
         staged.as_file().set_permissions(metadata.permissions())?;
     }

@@ -4,15 +4,14 @@
 //! a writer. rayon's bridge from an iterator keeps neither the order nor a bound.
 
 use std::collections::BTreeMap;
-use std::num::NonZeroUsize;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 /// How many results, for each thread, may wait for a slow one ahead of them.
 const BACKLOG: usize = 8;
 
-pub fn thread_count(asked: Option<NonZeroUsize>) -> usize {
+pub fn thread_count(asked: Option<usize>) -> usize {
     const MOST: usize = 256;
-    asked.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from).min(MOST)
+    asked.or_else(|| std::thread::available_parallelism().ok().map(usize::from)).unwrap_or(1).min(MOST)
 }
 
 struct Sink<T, F, E> {

@@ -54,7 +54,7 @@ pub(crate) struct Unit {
     pub span: Span,
     /// Its sentence; a paragraph's first.
     pub sentence: u32,
-    /// The unit that must be kept if this is, or `NONE`: a negation or a speaker.
+    /// The unit that must be kept if this is, or `NONE`: a negation, a speaker, or the "Do not:" over a list.
     pub requires: u32,
     /// A speaker's name is kept only for the sake of what is said.
     pub is_speaker: bool,
@@ -85,6 +85,7 @@ impl<'a> Input<'a> {
             Granularity::Paragraph => input.paragraph_units(),
             Granularity::Sentence | Granularity::Word => input.sentence_or_word_units(),
         };
+        input.tie_lists_to_negations();
         let is_body = |unit: &Unit| !unit.is_speaker && input.sentence_of(unit).kind.is_body();
         input.body = (0..).zip(&input.units).filter(|(_, unit)| is_body(unit)).map(|(index, _)| index).collect();
         Ok(input)
@@ -140,6 +141,33 @@ impl<'a> Input<'a> {
         let paragraph = self.sentences[first].paragraph;
         let is_inside = |sentence: &Sentence| sentence.paragraph == paragraph && sentence.span.start < unit.span.end;
         first..first + self.sentences[first..].partition_point(is_inside)
+    }
+
+    /// Makes the items under a lead-in such as "Do not:" depend on it.
+    fn tie_lists_to_negations(&mut self) {
+        let mut lead_in = NONE;
+        for index in 1..self.units.len() {
+            let at = self.units[index].sentence as usize;
+            let (sentence, previous) = (&self.sentences[at], self.sentence_of(&self.units[index - 1]));
+            if sentence.kind != Kind::ListItem || previous.source != sentence.source {
+                lead_in = NONE;
+            } else if previous.kind != Kind::ListItem {
+                lead_in = self.open_negation(index - 1, &self.sentences[at - 1]).unwrap_or(NONE);
+            }
+            if self.units[index].requires == NONE {
+                self.units[index].requires = lead_in;
+            }
+        }
+    }
+
+    /// The unit with a negation that still holds at the colon that ends `sentence`, whose last unit is `last`.
+    fn open_negation(&self, last: usize, sentence: &Sentence) -> Option<u32> {
+        let document = self.document_of(sentence);
+        document.slice(sentence.span).trim_end_matches('*').strip_suffix([':', '：'])?;
+        word_groups(document, self.speech_of(sentence)).last().filter(|group| group.negates_next)?;
+        let requires = self.units[last].requires;
+        let is_elsewhere = self.granularity == Granularity::Word && self.units.get(requires as usize).is_some_and(|unit| !unit.is_speaker);
+        Some(if is_elsewhere { requires } else { last as u32 })
     }
 
     fn paragraph_units(&self) -> Vec<Unit> {

@@ -23,5 +23,3 @@ pub use input::{Context, Granularity, Input};
 pub use methods::{METHODS, Method, Settings};
 pub use print::{Style, unwrap_lines};
 pub use select::{Extract, Pick, select};
-
-pub(crate) fn knob(name: &str, default: f32) -> f32 { static K: std::sync::LazyLock<std::collections::HashMap<String,f32>> = std::sync::LazyLock::new(|| std::env::vars().filter_map(|(k,v)| Some((k.strip_prefix("K_")?.to_owned(), v.parse().ok()?))).collect()); K.get(name).copied().unwrap_or(default) }

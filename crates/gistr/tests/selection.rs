@@ -84,8 +84,21 @@ fn when_no_unit_fits_the_best_is_cut_between_words() {
     let cut = summary("Please read `the long manual` before sailing today.", json!({"words": 4}));
     assert_eq!((cut.text.as_str(), cut.spans[0].cut), ("Please read", true));
     assert_eq!(text("https://example.org/a/very/long/address has the times.", json!({"chars": 10})), "has the");
-    assert_eq!(text("Öffnen Sie das Ventil bitte nicht.", json!({"words": 3, "lang": "de"})), "");
+    assert_eq!(text("Öffnen Sie das Ventil bitte nicht.", json!({"words": 3, "lang": "de"})), "Ventil bitte nicht.");
     assert_eq!(text("First part. Second part. Third part.", json!({"paragraphs": 1, "sentences": 2})), "First part. Second part.");
+}
+
+#[test]
+fn a_list_item_brings_the_negation_over_its_list() {
+    let rules = "The plant is old.\n\nPlease do not:\n- open the valve\n- smoke indoors\n\nBring:\n- boots";
+    assert_eq!(text(rules, json!({"sentences": 2, "keep": ["smoke"]})), "Please do not:\n- smoke indoors");
+    assert_eq!(text(rules, json!({"words": 2, "unit": "word", "keep": ["smoke"]})), "not:\nsmoke");
+    assert_eq!(text(rules, json!({"sentences": 1, "keep": ["boots"]})), "- boots");
+}
+
+#[test]
+fn a_list_marker_does_not_make_a_repeat_new() {
+    assert_eq!(text("- The dam held.\n1. The dam held.\n\nRoads shut.", json!({"sentences": 2, "method": "lead"})), "- The dam held.\nRoads shut.");
 }
 
 #[test]
@@ -100,6 +113,7 @@ fn a_speaker_goes_on_the_line_of_the_turns_first_kept_sentence() {
     let kept = summary(chat, json!({"sentences": 3, "keep": ["ferry", "early", "Thanks"]}));
     assert_eq!(kept.text, "Mara: The ferry leaves at noon.\nBe early.\nTom: Thanks for that.");
     assert_eq!(kept.spans.iter().map(|span| span.text.as_str()).collect::<Vec<_>>(), ["Mara:", "The ferry leaves at noon.", "Be early.", "Tom: Thanks for that."]);
+    assert_eq!(kept.output.sentences, 3);
     assert_eq!(text(chat, json!({"words": 2, "unit": "word", "keep": ["noon"]})), "Mara: noon.");
 }
 

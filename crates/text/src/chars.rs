@@ -1,6 +1,7 @@
 //! Classes of characters that more than one stage needs.
 
 /// Whether `c` belongs to a script that is written without spaces between words.
+#[inline]
 pub fn is_unspaced(c: char) -> bool {
     matches!(c as u32,
         0x0E00..=0x0EFF // Thai, Lao
@@ -11,6 +12,7 @@ pub fn is_unspaced(c: char) -> bool {
 }
 
 /// Whether a terminal or `str.splitlines` would start a new line at `c`.
+#[inline]
 pub fn is_line_break(c: char) -> bool {
     matches!(c, '\n' | '\r' | '\x0B' | '\x0C' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
@@ -53,11 +55,18 @@ pub fn ends_sentence(text: &str) -> bool {
 /// `text` without a final `[12]` or `[^a]`.
 fn strip_note_mark(text: &str) -> Option<&str> {
     let inner = text.strip_suffix(']')?;
-    let open = inner.bytes().rev().take(8).position(|byte| byte == b'[')?;
+    let open = inner.bytes().rev().take(20).position(|byte| byte == b'[')?;
     Some(&inner[..inner.len() - open - 1])
 }
 
 /// The first letter or digit of `text`, if one comes within its first few characters.
 pub(crate) fn first_alphanumeric(text: &str) -> Option<char> {
     text.chars().take(6).find(|c| c.is_alphanumeric())
+}
+
+/// Whether any character outside ASCII is of `class`. Quick where there are few.
+pub(crate) fn has_wide(text: &str, class: impl Fn(char) -> bool) -> bool {
+    const CHUNK: usize = 32;
+    let is_match = |at: usize| text.as_bytes()[at] >= 0xC0 && text[at..].starts_with(&class);
+    text.as_bytes().chunks(CHUNK).enumerate().any(|(index, chunk)| !chunk.is_ascii() && (0..chunk.len()).any(|at| is_match(index * CHUNK + at)))
 }

@@ -15,12 +15,14 @@ pub struct Span {
 
 impl Span {
     /// The span over `range`, which lies inside a [`Document`].
-    pub fn new(range: Range<usize>) -> Self {
+    #[inline]
+pub fn new(range: Range<usize>) -> Self {
         Self { start: range.start as u32, end: range.end as u32 }
     }
 
     /// The same bytes, for slicing.
-    pub fn range(self) -> Range<usize> {
+    #[inline]
+pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
@@ -94,12 +96,14 @@ impl Document {
     }
 
     /// The whole text.
-    pub fn text(&self) -> &str {
+    #[inline]
+pub fn text(&self) -> &str {
         &self.text
     }
 
     /// The text of `span`.
-    pub fn slice(&self, span: Span) -> &str {
+    #[inline]
+pub fn slice(&self, span: Span) -> &str {
         &self.text[span.range()]
     }
 
@@ -114,7 +118,8 @@ impl Document {
     }
 
     /// Its blocks, in order.
-    pub fn blocks(&self) -> &[Block] {
+    #[inline]
+pub fn blocks(&self) -> &[Block] {
         &self.blocks
     }
 

@@ -18,6 +18,8 @@ pub struct WordGroup {
     pub span: Span,
     /// The index, among the groups of the same call, of the negation that must be kept if this is.
     pub negation: Option<u32>,
+    /// Whether it is or depends on a negation whose clause goes on after it.
+    pub negates_next: bool,
 }
 
 struct Word {
@@ -32,7 +34,7 @@ struct Word {
 pub fn word_groups(document: &Document, span: Span) -> Vec<WordGroup> {
     let language = document.language();
     let own = language.lexicon().negators();
-    let is_guess = !document.language_is_certain();
+    let is_guess = !document.language_is_certain() || !own.is_listed;
     let mut words = Vec::new();
     each_word(document.slice(span), |range| {
         let span = Span::new(span.start as usize + range.start..span.start as usize + range.end);
@@ -54,7 +56,7 @@ pub fn word_groups(document: &Document, span: Span) -> Vec<WordGroup> {
     while let Some(group) = members.next() {
         let (first, last) = (&group[0], &group[group.len() - 1]);
         let index = groups.len();
-        groups.push(WordGroup { span: Span { start: first.span.start, end: last.span.end }, negation });
+        groups.push(WordGroup { span: Span { start: first.span.start, end: last.span.end }, negation, negates_next: false });
         if group.iter().any(|word| word.negates) {
             if may_follow {
                 // Links only ever lead on to the clause's last negation, so no cycle forms.
@@ -65,9 +67,12 @@ pub fn word_groups(document: &Document, span: Span) -> Vec<WordGroup> {
             negation = Some(index as u32);
         }
         let next = members.peek().map(|next| next[0].bare.as_str());
-        if ends_clause(document.slice(last.span), next, language) {
+        // "It is not, I think, safe": a comma right after a negation only opens an aside.
+        let opens_aside = last.negates && index > 0 && document.slice(last.span).ends_with(',');
+        if ends_clause(document.slice(last.span), next, language) && !opens_aside {
             (clause_start, negation) = (index + 1, None);
         }
+        groups[index].negates_next = negation.is_some();
     }
     groups
 }
@@ -75,7 +80,7 @@ pub fn word_groups(document: &Document, span: Span) -> Vec<WordGroup> {
 /// A comma does not end a negation's reach: "do not bend, fold or cut".
 fn ends_clause(word: &str, next: Option<&str>, language: Language) -> bool {
     let mark = word.trim_end_matches(is_closer).chars().next_back();
-    let turns = matches!(next, Some("but" | "because" | "although" | "however" | "whereas" | "sondern" | "aber" | "mais"));
+    let turns = matches!(next, Some("but" | "because" | "although" | "whereas" | "sondern" | "aber" | "mais"));
     let opens_clause = language == Language::ENGLISH
         && matches!(next, Some("and" | "so" | "which" | "who" | "while" | "he" | "she" | "it" | "they" | "we" | "i"));
     turns || matches!(mark, Some(';' | '；' | '。' | '，')) || mark == Some(',') && opens_clause
@@ -101,20 +106,30 @@ fn join_neighbours(document: &Document, words: &mut [Word]) {
         let gap = &document.text()[previous.span.end as usize..word.span.start as usize];
         is_in_quantity = left.ends_with(|c: char| c.is_numeric()) || is_in_quantity && !left.ends_with([',', '.', ';']);
         is_in_address = gap.is_empty() && (is_in_address || left.contains('/'));
-        let is_unit = is_in_quantity && AFTER.contains(word.bare.as_str()) && (word.bare != "per" || next_is(words, index, "cent"));
-        let is_thousands = left.ends_with(|c: char| c.is_ascii_digit())
-            && previous.bare.len() <= 3
-            && document.language() != Language::ENGLISH
-            && right.bytes().take_while(u8::is_ascii_digit).count() == 3;
+        let is_unit = is_in_quantity && (right.starts_with('°') || AFTER.contains(word.bare.as_str()) && (word.bare != "per" || next_is(words, index, "cent")));
+        let is_fraction = || right.split_once('/').is_some_and(|(top, _)| top.len() == 1) || right.starts_with(['½', '¼', '¾', '⅓', '⅔']);
+        let is_same_number = left.ends_with(|c: char| c.is_ascii_digit())
+            && right.starts_with(char::is_numeric)
+            && (is_fraction() || previous.bare.len() <= 3 && is_thousands(words, index));
         let is_amount = right.starts_with(|c: char| c.is_numeric()) && BEFORE.contains(previous.bare.as_str());
         // With no space between them, dropping what follows a foreign word or number could fuse it with the next.
         let would_fuse = gap.is_empty() && left.ends_with(|c: char| c < '\u{2000}' && !is_unspaced(c) || c.is_numeric() && !is_unspaced(c));
-        let is_clitic = matches!(right, "n't" | "'s" | "'re" | "'ve" | "'ll" | "'d" | "'m") || right.starts_with(is_extender);
+        let is_clitic = matches!(right, "n't" | "'s" | "'re" | "'ve" | "'ll" | "'d" | "'m") || right.starts_with(is_extender)
+ // Japanese endings and particles are no words without what they follow.
+ || gap.is_empty() && right.starts_with(|c| ('ぁ'..='ゖ').contains(&c)) && left.ends_with(char::is_alphanumeric);
         let is_unbreakable = gap.contains(['\u{A0}', '\u{202F}']) && (is_in_quantity || !right.contains(char::is_alphanumeric));
         is_in_quantity = is_unit;
         words[index].joins_previous |=
-            is_unit || is_thousands || is_amount || would_fuse || is_clitic || is_unbreakable || is_in_address;
+            is_unit || is_same_number || is_amount || would_fuse || is_clitic || is_unbreakable || is_in_address;
     }
+}
+
+/// Whether a word is one of a few groups of three digits, as in "1 250 000". A long run is a list of numbers.
+fn is_thousands(words: &[Word], index: usize) -> bool {
+    const MOST_GROUPS: usize = 4;
+    let is_three_digits = |word: &&Word| word.bare.bytes().take_while(u8::is_ascii_digit).count() == 3;
+    let after = words[index..].iter().take(MOST_GROUPS + 1).take_while(is_three_digits).count();
+    after > 0 && after + words[..index].iter().rev().take(MOST_GROUPS).take_while(is_three_digits).count() <= MOST_GROUPS
 }
 
 fn next_is(words: &[Word], index: usize, bare: &str) -> bool {

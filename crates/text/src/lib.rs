@@ -18,6 +18,7 @@ mod terms;
 mod word_list;
 mod words;
 
+pub use blocks::list_marker_length;
 pub use chars::{ends_sentence, is_line_break, is_unspaced};
 pub use document::{Block, Document, Sentence, Span, TooLarge};
 pub use groups::{WordGroup, word_groups};

@@ -16,13 +16,16 @@ pub(crate) struct Negators {
     infixes: Vec<String>,
     /// Whether a negation may follow what it negates.
     pub may_follow: bool,
+    /// Whether the language has a list of its own.
+    pub is_listed: bool,
 }
 
 impl Negators {
     /// A language's own and English's, since English turns up in every other.
     pub fn of(code: &str) -> Self {
         let borrowed = word_list::words(NEGATIONS, "en").filter(|word| word.len() > 2);
-        Self::from_patterns(word_list::words(NEGATIONS, code).chain(borrowed))
+        let is_listed = word_list::words(NEGATIONS, code).next().is_some();
+ Self { is_listed, ..Self::from_patterns(word_list::words(NEGATIONS, code).chain(borrowed)) }
     }
 
     /// For a text whose language is a guess: those of every language, less the short Latin prefixes and

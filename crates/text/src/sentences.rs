@@ -5,9 +5,9 @@
 //! and numbers whole.
 
 use crate::blocks::list_marker_length;
-use crate::chars::{is_closer, is_extender, is_terminator, is_wide_terminator};
+use crate::chars::{has_wide, is_closer, is_extender, is_terminator, is_wide_terminator};
 use crate::language::Lexicon;
-use crate::{Block, Kind, Language, Span, fold, inline};
+use crate::{Block, Kind, Language, Span, count_words, fold, inline};
 
 /// No abbreviation is longer, in bytes.
 const LONGEST_WORD: usize = 24;
@@ -30,13 +30,17 @@ pub(crate) fn split(text: &str, block: &Block, language: Language, mut found: im
         None => list_marker_length(body).unwrap_or(0),
     };
     let mut emit = |from: usize, to: usize| {
-        let span = Span::trimmed(text, offset + from..offset + to);
-        if !span.is_empty() {
-            found(span);
+        let mut start = from;
+        for end in clause_ends(&body[from..to]).into_iter().map(|end| from + end).chain([to]) {
+            let span = Span::trimmed(text, offset + start..offset + end);
+            if !span.is_empty() {
+                found(span);
+            }
+            start = end;
         }
     };
     // Other full stops are rare in Latin text, and looking for three bytes is much quicker than decoding.
-    let is_plain = (body.is_ascii() || !body.chars().any(|c| !c.is_ascii() && (is_terminator(c) || c == '—' || is_thai(c)))) && language.code() != "el";
+    let is_plain = !has_wide(body, |c| is_terminator(c) || c == '—' || is_thai(c)) && language.code() != "el";
     while let Some(stop) = splitter.next_candidate(at, is_plain) {
         let marks_end = skip(body, stop, is_terminator).max(body.ceil_char_boundary(stop + 1));
         at = marks_end;
@@ -48,6 +52,28 @@ pub(crate) fn split(text: &str, block: &Block, language: Language, mut found: im
         }
     }
     emit(splitter.start, body.len());
+}
+
+/// Where a sentence too long for a small budget can be parted: at semicolons between clauses of some length.
+fn clause_ends(sentence: &str) -> Vec<usize> {
+    const LONGEST_WHOLE_WORDS: usize = 45;
+    const SHORTEST_CLAUSE: usize = 50;
+    let mut ends = Vec::new();
+    if sentence.len() < 4 * LONGEST_WHOLE_WORDS || !sentence.contains(';') || count_words(sentence) <= LONGEST_WHOLE_WORDS {
+        return ends;
+    }
+    let (mut protected, mut depth) = (inline::protected(sentence).into_iter().peekable(), 0usize);
+    for at in memchr::memchr3_iter(b';', b'(', b')', sentence.as_bytes()) {
+        while protected.next_if(|range| range.end <= at).is_some() {}
+        let is_free = depth == 0 && protected.peek().is_none_or(|range| range.start > at) && sentence[at + 1..].starts_with(char::is_whitespace);
+        match sentence.as_bytes()[at] {
+            b'(' => depth += 1,
+            b')' => depth = depth.saturating_sub(1),
+            _ if is_free && (at - ends.last().unwrap_or(&0)).min(sentence.len() - at) >= SHORTEST_CLAUSE => ends.push(at + 1),
+            _ => {}
+        }
+    }
+    ends
 }
 
 fn is_thai(c: char) -> bool {
@@ -160,10 +186,14 @@ impl Splitter<'_> {
     fn skip_closers(&self, from: usize) -> usize {
         let mut at = skip(self.text, from, is_closer);
         loop {
+            // Wikipedia cites a page as ":121".
+            if let Some(pages) = self.text[at..].strip_prefix(':').filter(|pages| pages.starts_with(|c: char| c.is_ascii_digit())) {
+                at = self.text.len() - pages.trim_start_matches(|c: char| c.is_ascii_digit() || ",-–".contains(c)).len();
+            }
             let open = at + usize::from(self.text[at..].starts_with(" ["));
             let Some(note) = self.text[open..].strip_prefix('[') else { return at };
-            match note.bytes().take(8).position(|byte| byte == b']') {
-                Some(length) if open == at || note.starts_with(|c: char| c.is_ascii_digit()) => at = open + length + 2,
+            match note.bytes().take(20).position(|byte| byte == b']') {
+                Some(length) if open == at && !note[length..].starts_with("](") || note.starts_with(|c: char| c.is_ascii_digit()) => at = open + length + 2,
                 _ => return at,
             }
         }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use icu_segmenter::options::WordBreakInvariantOptions;
 use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
 
-use crate::chars::{is_extender, is_unspaced};
+use crate::chars::{has_wide, is_extender, is_unspaced};
 
 /// The segmenter's time grows faster than a run's length, so a longer run is handed over in pieces.
 const LONGEST_RUN: usize = 1536;
@@ -14,7 +14,7 @@ const LONGEST_RUN: usize = 1536;
 /// The number of words in `text`. Never below what `wc -w` gives.
 pub fn count_words(text: &str) -> usize {
     let bytes = text.as_bytes();
-    if text.is_ascii() {
+    if !has_wide(text, |c| c.is_whitespace() || is_unspaced(c)) {
         let is_space = |byte: u8| byte == b' ' || byte.wrapping_sub(9) < 5;
         // Sums of bytes, which vectorize well, over chunks too short for them to overflow.
         let starts = |(before, after): (&[u8], &[u8])| before.iter().zip(after).fold(0u8, |sum, (&a, &b)| sum + u8::from(is_space(a) & !is_space(b)));

@@ -129,6 +129,37 @@ fn plain_text_shows_its_structure_too() {
 }
 
 #[test]
+fn tool_output_and_chat_exports_keep_their_lines() {
+    assert_kinds(Layout::Plain, "\n", &[
+        (Kind::Log, "src/a.c:10:5: error: unknown type name in the declaration here"),
+        (Kind::Log, "tests/a.py::test_ramp PASSED. Go on"),
+        (Kind::Log, "[    0.120000] usb 1-1: new device. Not supported"),
+    ]);
+    for turns in [
+        ["12/03/2031, 10:01 - Mara: late again", "12/03/2031, 10:02 - Tom Ash: on my way"],
+        ["Mara (10:01): late again", "Tom (10:02 AM): on my way"],
+        ["[10:01] <mara> late again", "[10:02] <tom> on my way"],
+    ] {
+        assert_kinds(Layout::Plain, "\n", &turns.map(|turn| (Kind::Turn, turn)));
+    }
+}
+
+#[test]
+fn values_formulas_and_unclosed_fences_are_code() {
+    let blocks = ["body = {\n  \"a\": \"Go. Now\"\n};", "$$\nx = 1. Y\n$$", "```\nopen().\n\nClose()"];
+    for layout in [Layout::Plain, Layout::Markdown] {
+        assert_kinds(layout, "\n\n", &blocks.map(|block| (Kind::Code, block)));
+    }
+}
+
+#[test]
+fn only_a_very_long_sentence_is_parted_at_semicolons() {
+    let clause = "the crew moved the crates from the north shed to the south shed before the tide";
+    assert_sentences(None, &format!("Then {clause}; {clause}."));
+    assert_sentences(None, &format!("Then {clause};| {clause} (at noon; {clause});| {clause}; and left."));
+}
+
+#[test]
 fn unclosed_marks_by_the_thousand_are_one_pass() {
     for piece in ["305 ", "[", "[[1,", "`` ", "(a. ", "{\"a\":", "[\n", ". ", "\" ", "水"] {
         let text = format!("Seen.[{}", piece.repeat(40_000));
@@ -149,12 +180,15 @@ fn groups(text: &str, language: &str) -> Vec<String> {
 fn numbers_links_and_code_are_one_group() {
     let text = "Pay $ 4 or 12,480.75 euros, see [the fee list](a.md) and `fee --all` {\"a\": 1}";
     assert_eq!(groups(text, "en"), ["Pay", "$ 4", "or", "12,480.75 euros,", "see", "[the fee list](a.md)", "and", "`fee --all`", "{\"a\": 1}"]);
+    assert_eq!(groups("Add 1 1/2 cups at −3 °C for 1 250 000 euros", "en"), ["Add", "1 1/2 cups", "at", "−3 °C", "for", "1 250 000 euros"]);
+    assert_eq!(groups("バルブを開けてください。", "ja"), ["バルブを", "開けてください。"]);
     assert_eq!(groups("Il coûte 12 480 euros", "fr"), ["Il", "coûte", "12 480 euros"]);
 }
 
 #[test]
 fn words_depend_on_the_negation_that_governs_them() {
     assert_eq!(groups("Do not bend, fold it; keep it.", "en"), ["Do", "not bend,", "fold<not bend,", "it;<not bend,", "keep", "it."]);
+    assert_eq!(groups("It is not, I think, safe.", "en").last().unwrap(), "safe.<not,");
     assert_eq!(groups("Öffnen Sie es nicht.", "de"), ["Öffnen<es nicht.", "Sie<es nicht.", "es nicht."]);
     assert_eq!(groups("Не открывайте кран.", "ru"), ["Не открывайте", "кран.<Не открывайте"]);
 }

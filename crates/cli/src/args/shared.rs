@@ -1,6 +1,5 @@
 //! Groups of options that several commands take, and how each becomes the library's.
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
@@ -164,8 +163,8 @@ impl ReadArgs {
 #[command(next_help_heading = "Running")]
 pub struct RunArgs {
     /// Threads for files or rows [default: all cores]
-    #[arg(long, value_name = "N")]
-    pub threads: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = values::count)]
+    pub threads: Option<usize>,
     /// No warnings or progress; errors still show
     #[arg(long)]
     pub quiet: bool,

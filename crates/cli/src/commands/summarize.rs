@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use clap::ValueEnum;
+use clap::{CommandFactory, ValueEnum};
 use gistr::{Options, Request, Summarizer, Unit};
 
-use crate::args::{RunArgs, SelectArgs};
+use crate::args::{Cli, RunArgs, SelectArgs};
 use crate::failure::Failure;
 use crate::inputs::Inputs;
 use crate::output::Output;
@@ -42,6 +42,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
+    refuse_misplaced_command(&args.inputs)?;
     let options = args.select.options(args.method.as_deref());
     let summarizer = Summarizer::new(options.clone())?;
     let method = summarizer.method();
@@ -66,6 +67,16 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         }
     }
     inputs.outcome()
+}
+
+/// A mistyped command, or one that follows an option, would be taken for a missing file.
+fn refuse_misplaced_command(inputs: &[PathBuf]) -> Result<(), Failure> {
+    let Some(word) = inputs.first().filter(|path| !path.exists()).and_then(|path| path.to_str()) else { return Ok(()) };
+    let is_near = |name: &&str| word.len() > 3 && !word.contains('.') && strsim::damerau_levenshtein(name, word) <= 1;
+    match Cli::command().get_subcommands().map(clap::Command::get_name).find(is_near) {
+        Some(name) => Err(Failure::Usage(format!("{word}: no such file; for the command, start with `gistr {name}`"))),
+        None => Ok(()),
+    }
 }
 
 /// The options that rank every unit.

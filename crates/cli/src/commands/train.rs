@@ -21,7 +21,7 @@ enum Architecture {
 enum Preset {
     /// 40 steps, to try the command out
     Tiny,
-    /// Six passes over the rows, in 300 to 20,000 steps
+    /// Two passes over the rows, in 300 to 20,000 steps
     #[default]
     Cpu,
 }

@@ -22,6 +22,8 @@ fn wrong_usage_exits_2() {
         ("-m texrank", "the nearest is textrank"),
         ("-m oracle", "gistr eval"),
         ("-m luhn -u word", "auto, lead"),
+        ("sumarize a.md", "`gistr summarize`"),
+        ("--threads 0", "at least 1"),
         ("--from xlsx", "markdown"),
     ] {
         pipe(line, SAMPLE).fails(2, message);

@@ -18,7 +18,7 @@ pub(crate) struct Coverage<'a> {
 }
 
 /// A pair's worth beside a term's.
-fn pair_weight() -> f32 { crate::knob("W2", 0.7) }
+const PAIR_WEIGHT: f32 = 0.5;
 /// How much of its chance a pair has left once it is used.
 const PAIR_REUSE: f32 = 0.1;
 
@@ -27,8 +27,7 @@ impl<'a> Coverage<'a> {
         let chances = |logits: &[f32]| [sigmoid(logits[0]), sigmoid(logits[1]), sigmoid(logits[2]).min(0.97)];
         let terms: Vec<_> = salience.term_outputs.chunks_exact(TERM_OUTPUTS).map(chances).collect();
         let expected_length = terms.iter().map(|[first, second, later]| first * (1.0 + second / (1.0 - later))).sum::<f32>().max(1e-3);
-        let w = pair_weight();
-        let pairs = salience.pair_logits.iter().map(|&logit| w * sigmoid(logit)).collect();
+        let pairs = salience.pair_logits.iter().map(|&logit| PAIR_WEIGHT * sigmoid(logit)).collect();
         Self { salience, terms, pairs, undo_terms: Vec::new(), expected_length }
     }
 

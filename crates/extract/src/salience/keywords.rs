@@ -101,7 +101,8 @@ fn candidates(salience: &Salience<'_>, is_promising: impl Fn(&[TermId]) -> bool)
         for first in (0..ids.len()).filter(|&at| is_content(at) && !is_tied(at) && spans[at].start >= speech.start as usize) {
             for end in (first + 1..=ids.len().min(first + LONGEST)).take_while(|&end| end == first + 1 || runs_on(end - 1)) {
                 let bytes = spans[first].start..spans[end - 1].end;
-                if is_tied(end) || !is_promising(&ids[first..end]) || text[bytes.clone()].chars().filter(|c| c.is_alphabetic()).nth(1).is_none() {
+                let parts_a_quantity = runs_on(end) && text[spans[end - 1].clone()].starts_with(char::is_numeric) && end - first > 1;
+ if is_tied(end) || parts_a_quantity || !is_promising(&ids[first..end]) || text[bytes.clone()].chars().filter(|c| c.is_alphabetic()).nth(1).is_none() {
                     continue;
                 }
                 let key = std::array::from_fn(|at| ids[first..end].get(at).copied().unwrap_or(NONE));
@@ -112,7 +113,7 @@ fn candidates(salience: &Salience<'_>, is_promising: impl Fn(&[TermId]) -> bool)
                 let word = |at: usize| spans.get(at).map_or("", |span| &text[span.clone()]);
                 let takes_object = gap(end) == Some(" ") && matches!(word(end), "a" | "an" | "the" | "his" | "her" | "their" | "its");
                 let is_verb_form = word(end - 1).ends_with("ed") && !word(end - 1).ends_with("eed") || word(end - 1).ends_with("ly");
-                let is_participle = end > first + 1 && word(first).ends_with("ing") && !matches!(word(first.wrapping_sub(1)), "a" | "the");
+                let is_participle = end > first + 1 && (word(first).ends_with("ing") || word(first).ends_with("ed")) && !matches!(word(first.wrapping_sub(1)), "a" | "the");
                 let has_speech_verb = (first..end).any(|at| matches!(word(at), "said" | "says" | "told"));
                 let follows_auxiliary = matches!(word(first.wrapping_sub(1)), "will" | "would" | "can" | "could" | "not");
                 all[at].like_a_verb += u32::from(takes_object || is_verb_form || is_participle || has_speech_verb || follows_auxiliary);

@@ -27,7 +27,7 @@ pub use store::ModelError;
 pub(crate) use words::keep_chances;
 
 /// ln(x) to about 1e-4, for x over 0. Unlike the system's, it vectorizes and is the same everywhere.
-#[inline]
+#[inline(always)]
 pub(crate) const fn ln(x: f32) -> f32 {
     let bits = x.to_bits();
     let exponent = (bits >> 23) as i32 - 127;

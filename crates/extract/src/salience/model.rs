@@ -22,22 +22,22 @@ pub(super) const SENTENCE_FEATURES: usize = 46;
 pub(super) const MATCH_FEATURES: usize = 26;
 pub(super) const TERM_FEATURES: usize = 27;
 pub(super) const PAIR_FEATURES: usize = 8;
-pub(super) const WORD_FEATURES: usize = 28;
+pub(super) const WORD_FEATURES: usize = 30;
 /// A word's neighbours, itself, the first words of three clauses, and its clause's mean.
 pub(super) const WORD_EMBEDDINGS: usize = 8;
 
 pub(super) const SENTENCE_NET: Mlp = Mlp {
     name: "sentence",
-    widths: &[2 * EMBEDDING + INPUT_FEATURES + SENTENCE_FEATURES + MATCH_FEATURES, 80, 48, POOLED],
+    widths: &[2 * EMBEDDING + INPUT_FEATURES + SENTENCE_FEATURES + MATCH_FEATURES, 64, 32, POOLED],
     offset: 0,
 };
 pub(super) const TERM_NET: Mlp = Mlp {
     name: "term",
-    widths: &[EMBEDDING + POOLED + INPUT_FEATURES + TERM_FEATURES, 48, 16, TERM_OUTPUTS],
+    widths: &[EMBEDDING + POOLED + INPUT_FEATURES + TERM_FEATURES, 32, 16, TERM_OUTPUTS],
     offset: SENTENCE_NET.end(),
 };
 pub(super) const PAIR_NET: Mlp =
-    Mlp { name: "pair", widths: &[2 * TERM_OUTPUTS + POOLED + PAIR_FEATURES, 32, 1], offset: TERM_NET.end() };
+    Mlp { name: "pair", widths: &[2 * TERM_OUTPUTS + POOLED + PAIR_FEATURES, 16, 1], offset: TERM_NET.end() };
 pub(super) const WORD_NET: Mlp =
     Mlp { name: "word", widths: &[WORD_EMBEDDINGS * EMBEDDING + WORD_FEATURES, 64, 32, 1], offset: PAIR_NET.end() };
 pub(super) const NETS: [Mlp; 4] = [SENTENCE_NET, TERM_NET, PAIR_NET, WORD_NET];

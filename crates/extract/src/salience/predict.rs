@@ -1,5 +1,7 @@
 //! The forward pass, from sentences to terms to pairs.
 
+use fearless_simd::{Level, dispatch};
+
 use super::features::{Features, Pairs};
 use super::mlp::{Row, add};
 use super::model::{EMBEDDING, Model, PAIR_NET, POOLED, SENTENCE_NET, TERM_NET, TERM_OUTPUTS};
@@ -22,7 +24,7 @@ pub(crate) struct Salience<'a> {
     pub(super) sentence_outputs: Vec<f32>,
     /// The softmax of those logits over the body: with a query, each sentence's chance of holding the answer.
     pub(super) sentence_chances: Vec<f32>,
-    /// For each term, the sum over its occurrences of their sentences' messages.
+    /// For each term, the sum over its occurrences of their sentences' messages, squashed.
     pub(super) term_pools: Vec<Pooled>,
     /// `[terms, TERM_OUTPUTS]`
     pub(super) term_outputs: Vec<f32>,
@@ -57,6 +59,8 @@ impl<'a> Salience<'a> {
                 }
             }
         }
+        squash(this.term_pools.as_flattened_mut());
+        squash(this.pair_pools.as_flattened_mut());
         this.term_outputs = TERM_NET.forward(&model.dense, terms.len(), |id, row| this.term_row(id, row));
         this.pair_logits = PAIR_NET.forward(&model.dense, this.pair_pools.len(), |id, row| this.pair_row(id, row));
         this
@@ -66,11 +70,12 @@ impl<'a> Salience<'a> {
     /// questions are a keyword or two, so where one sentence has most of the query's words, plain
     /// matching has a say beside the network.
     pub(crate) fn answer_chances(&self) -> Vec<f32> {
+        const MOST_SAY: f32 = 0.6;
         if self.features.input.context.query.is_none() {
             return Vec::new();
         }
         let (matches, trust) = self.features.focus.plain_matches(self.features.input);
-        let weight = crate::knob("LEX", 0.6) * trust.powf(crate::knob("LEXP", 2.0));
+        let weight = MOST_SAY * trust * trust;
         self.sentence_chances.iter().zip(matches).map(|(chance, plain)| (1.0 - weight) * chance + weight * plain).collect()
     }
 
@@ -134,7 +139,7 @@ impl<'a> Salience<'a> {
     pub(super) fn term_row(&self, id: usize, row: &mut [f32]) {
         let (features, mut row) = (&self.features, Row(row));
         row.put(&features.embeddings[id]);
-        squash(&self.term_pools[id], row.next(POOLED));
+        row.put(&self.term_pools[id]);
         row.put(&features.overall);
         row.put(&features.of_term(id));
         row.finish();
@@ -145,7 +150,7 @@ impl<'a> Salience<'a> {
         let (pair, mut row) = (&self.pairs.pairs[id], Row(row));
         row.put(self.term_output(pair.terms[0] as usize));
         row.put(self.term_output(pair.terms[1] as usize));
-        squash(&self.pair_pools[id], row.next(POOLED));
+        row.put(&self.pair_pools[id]);
         row.put(&self.features.of_pair(pair));
         row.finish();
     }
@@ -156,17 +161,17 @@ pub(super) fn mean_scale(tokens: usize) -> f32 {
     4.0 / (tokens as f32 + 8.0)
 }
 
-const LARGEST_POOL: f32 = 3000.0;
+const LARGEST_SQUASHED: f32 = 4.0;
 
-#[inline]
-fn squash(pool: &Pooled, out: &mut [f32]) {
-    let mut squashed = *pool;
-    for value in &mut squashed {
-        *value = ln(1.0 + if *value < LARGEST_POOL { *value } else { LARGEST_POOL }) / 2.0;
-    }
-    out.copy_from_slice(&squashed);
+fn squash(pools: &mut [f32]) {
+    // The compiler vectorizes this loop for whichever instructions the processor has.
+    dispatch!(Level::new(), _simd => for pool in pools {
+        let squashed = ln(1.0 + *pool) / 2.0;
+        *pool = if squashed < LARGEST_SQUASHED { squashed } else { LARGEST_SQUASHED };
+    });
 }
 
-pub(super) fn squash_slope(pool: f32) -> f32 {
-    if pool < LARGEST_POOL { 0.5 / (1.0 + pool) } else { 0.0 }
+/// The slope of [`squash`] where it gave `squashed`.
+pub(super) fn squash_slope(squashed: f32) -> f32 {
+    if squashed < LARGEST_SQUASHED { 0.5 * (-2.0 * squashed).exp() } else { 0.0 }
 }

@@ -88,7 +88,7 @@ impl<'a> Words<'a> {
         let is_stop_word = |place: usize| f32::from(ids.get(place).is_some_and(|&id| terms.is_stop_word(id)));
         let starts_with = |place: usize, class: fn(char) -> bool| f32::from(starts.get(place).is_some_and(|&at| text[at as usize..].starts_with(class)));
         let is_capital = |place: usize| if place == 0 { 0.0 } else { starts_with(place, char::is_uppercase) };
-        let length = ids.len() as u32;
+        let (length, prose_before) = (ids.len() as u32, features.sentence_stats[index].prose_before);
         let mut bounds: Vec<usize> = (0..ids.len()).filter(|&place| place == 0 || gaps[place].comma || gaps[place].pause).collect();
         let clauses = bounds.len();
         bounds.push(ids.len());
@@ -104,6 +104,8 @@ impl<'a> Words<'a> {
                 let (gap, next_gap) = (gaps[place], gaps.get(place + 1).copied().unwrap_or_default());
                 let at = place as u32;
                 let features = [
+                    f32::from(prose_before == 0),
+ log_count(prose_before.min(30)),
                     log_count(at.min(80)),
                     share(at, length),
                     log_count((length - 1 - at).min(80)),

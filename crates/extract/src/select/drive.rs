@@ -1,9 +1,8 @@
 //! The ways that methods offer units: by fixed scores, by gains that fall as picks are made, or word by word.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
-use super::Selection;
+use super::{LazyQueue, Selection};
 
 /// Scores that depend on what is already kept. A pick may only lower the others' gains.
 pub(crate) trait Gain {
@@ -44,27 +43,26 @@ impl Selection<'_> {
         self.picks().iter().filter_map(|unit| self.input.body.binary_search(unit).ok()).collect()
     }
 
-    /// Offers the unit with the best gain, again and again. Gains only fall, so a stale one is an
-    /// upper bound and only the leader needs working out afresh.
+    /// Offers the unit with the best gain, again and again.
     pub fn take_greedily(&mut self, gains: &mut impl Gain) {
+        const SWEEP_AFTER: usize = 1000;
         let body = &self.input.body;
         self.kept_rows().into_iter().for_each(|row| gains.keep(row));
-        let entry = |row: usize, round: u32, scores: &mut [f32], gains: &mut dyn Gain| {
-            scores[body[row] as usize] = gains.gain(row);
-            (sort_key(scores[body[row] as usize]), Reverse(row as u32), round)
-        };
-        let open: Vec<usize> = (0..body.len()).filter(|&row| self.is_open(body[row])).collect();
-        let mut heap: BinaryHeap<_> = open.into_iter().map(|row| entry(row, 0, &mut self.scores, gains)).collect();
-        let mut round = 0;
-        while let Some((_, Reverse(row), scored_in)) = heap.pop() {
-            let (row, unit) = (row as usize, body[row as usize]);
-            if scored_in != round && self.may_fit(unit) {
-                heap.push(entry(row, round, &mut self.scores, gains));
-            } else if self.may_fit(unit) && !gains.is_worth_keeping(row) {
-                self.defer(unit);
-            } else if self.offer(unit, self.scores[unit as usize]) {
+        let mut queue = LazyQueue::new((0..body.len()).filter(|&row| self.is_open(body[row])).map(|row| (row, gains.gain(row))));
+        let (mut refusals, mut next_sweep) = (0, SWEEP_AFTER);
+        while let Some((row, gain)) = queue.pop(|row| self.may_fit(body[row]).then(|| gains.gain(row))) {
+            if self.may_fit(body[row]) && !gains.is_worth_keeping(row) {
+                self.defer(body[row]);
+            } else if self.offer(body[row], gain) {
                 gains.keep(row);
-                round += 1;
+                queue.picked();
+            } else {
+                refusals += 1;
+            }
+            // The budget is nearly full, and most of a long input can no longer fit.
+            if refusals == next_sweep {
+                queue.remove(|row, gain| !self.may_fit(body[row]) && !self.offer(body[row], gain));
+                next_sweep *= 2;
             }
         }
     }

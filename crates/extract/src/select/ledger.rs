@@ -14,6 +14,9 @@ use crate::Error;
 /// How much of a neighbour is printed to price a join, in bytes.
 const CONTEXT: usize = 24;
 
+/// After this many misses, a unit is no longer priced on the off chance that its joins make it fit.
+const MOST_MISSES: usize = 2000;
+
 pub(super) struct Ledger<'a> {
     pub printer: Printer<'a>,
     pub budget: Budget<'a>,
@@ -25,6 +28,8 @@ pub(super) struct Ledger<'a> {
     lengths: Vec<(Measure, i64, i64, Vec<u32>)>,
     /// Set once the whole input is known to fit.
     pub is_unlimited: bool,
+    /// Units in a row that were priced and did not fit.
+    pub misses: usize,
     scratch: [String; 2],
 }
 
@@ -53,7 +58,7 @@ impl<'a> Ledger<'a> {
             lengths.push((measure, limit, saving, sizes.collect::<Result<_, _>>()?));
         }
         let (picks, kept, used, scratch) = Default::default();
-        let mut ledger = Self { printer, budget, picks, kept, used, lengths, is_unlimited: false, scratch };
+        let mut ledger = Self { printer, budget, picks, kept, used, lengths, is_unlimited: false, misses: 0, scratch };
         if ledger.holds_everything()? {
             ledger.printer.style.gap = None;
             // The whole was measured in the source's order, and another order can be a little longer.
@@ -107,7 +112,7 @@ impl<'a> Ledger<'a> {
     fn count_units(&self, before: Option<&Piece>, piece: &Piece, after: Option<&Piece>, size: &mut Size) {
         let input = self.input();
         let neighbours = || before.into_iter().chain(after).map(|piece| &piece.unit);
-        if neighbours().all(|unit| unit.sentence != piece.unit.sentence) {
+        if !piece.unit.is_speaker && neighbours().all(|unit| unit.is_speaker || unit.sentence != piece.unit.sentence) {
             size[Measure::Sentences] += input.sentence_range(&piece.unit).len() as i64;
         }
         if neighbours().all(|unit| input.sentence_of(unit).paragraph != input.sentence_of(&piece.unit).paragraph) {
@@ -119,11 +124,11 @@ impl<'a> Ledger<'a> {
     pub fn may_fit(&self, unit: u32) -> bool {
         let is_full = |wanted| self.budget.limits().any(|(measure, limit)| measure == wanted && self.used[measure] >= limit);
         let fits = |(measure, limit, saving, sizes): &(Measure, i64, i64, Vec<u32>)| {
-            self.used[*measure] + i64::from(sizes[unit as usize]) <= limit + saving
+            self.used[*measure] + i64::from(sizes[unit as usize]) <= limit + if self.misses < MOST_MISSES { *saving } else { 0 }
         };
         self.is_unlimited
             || self.lengths.iter().all(fits)
-                && (self.input().granularity == Granularity::Word || self.printer.style.gap.is_some() || !is_full(Measure::Sentences))
+                && (self.input().granularity == Granularity::Word || self.printer.style.gap.is_some() && self.misses < MOST_MISSES || !is_full(Measure::Sentences))
     }
 
     /// The largest share of a limit on length that `unit` takes. `None` if length has no limit that binds.

@@ -5,6 +5,7 @@ mod cut;
 mod drive;
 mod ledger;
 mod pins;
+mod queue;
 mod selection;
 
 use gistr_text::{Kind, Span};
@@ -12,6 +13,7 @@ use regex::Regex;
 
 pub(crate) use drive::{Gain, ranking, sort_key};
 use ledger::Ledger;
+pub(crate) use queue::LazyQueue;
 pub(crate) use selection::{Checkpoint, Selection};
 use selection::State;
 
@@ -73,7 +75,7 @@ pub fn select(
     if !input.units.is_empty() {
         extract.warnings.extend(unmatched.iter().map(|pattern| format!("--keep '{pattern}' matches nothing")));
         if pieces.is_empty() {
-            let cause = "nothing fits the budget: words, code blocks, table rows and JSON values are never cut; raise it";
+            let cause = "nothing fits the budget without cutting a word, code block, table row or JSON value, or dropping a negation; raise it";
             extract.warnings.push(cause.to_owned());
         }
     }
@@ -179,7 +181,9 @@ impl Selection<'_> {
         let mut touched = vec![false; input.sentences.len()];
         for (at, piece) in pieces.iter().enumerate() {
             let sentence = input.sentence_of(&piece.unit);
-            touched[input.sentence_range(&piece.unit)].fill(true);
+            if !piece.unit.is_speaker {
+ touched[input.sentence_range(&piece.unit)].fill(true);
+ }
             let mut pick = Pick {
                 source: sentence.source as usize,
                 span: piece.unit.span,

@@ -1,6 +1,6 @@
 //! What a method sees of the budget: it offers units, best first, and is told which were kept.
 
-use gistr_text::{fold, stable_hash};
+use gistr_text::{fold, list_marker_length, stable_hash};
 use rustc_hash::FxHashSet;
 
 use super::ledger::{Ledger, Mark};
@@ -45,8 +45,9 @@ pub(crate) struct Checkpoint {
     steps: usize,
 }
 
-/// The same for texts that differ only in case and white space.
+/// The same for texts that differ only in case, white space and list marker.
 pub(super) fn text_key(text: &str) -> u64 {
+    let text = &text[list_marker_length(text).unwrap_or(0)..];
     if text.is_ascii() {
         stable_hash(text.bytes().filter(|&byte| !char::from(byte).is_whitespace()).map(|byte| byte.to_ascii_lowercase()))
     } else {
@@ -173,8 +174,10 @@ impl<'a> Selection<'a> {
         let chain = self.push_with_dependencies(unit);
         if self.failure.is_some() || self.ledger.overrun().is_some() {
             self.ledger.rewind(mark, |_| {});
+            self.ledger.misses += 1;
             return false;
         }
+        self.ledger.misses = 0;
         self.commit(unit, chain);
         true
     }

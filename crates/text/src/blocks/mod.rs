@@ -8,7 +8,7 @@ mod roles;
 mod speakers;
 mod wrap;
 
-pub(crate) use roles::list_marker_length;
+pub use roles::list_marker_length;
 
 use crate::{Block, Kind, Layout, Region, Span};
 

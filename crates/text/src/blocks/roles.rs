@@ -7,9 +7,7 @@ use crate::{Kind, inline};
 
 /// Gives a role to each open line that has one. Markdown's parser has already found what its grammar marks.
 pub(super) fn assign(text: &str, lines: &mut [Line], is_markdown: bool) {
-    if !is_markdown {
-        fenced_code(text, lines);
-    }
+    fenced_code(text, lines);
     json_values(text, lines);
     let is_dialogue = speakers::is_dialogue(lines.iter().map(|line| line.of(text)));
     for stanza in lines.chunk_by_mut(|_, next| !next.follows_blank) {
@@ -45,26 +43,35 @@ pub(super) fn assign(text: &str, lines: &mut [Line], is_markdown: bool) {
     }
 }
 
+/// Code between backticks, and formulas between dollars.
 fn fenced_code(text: &str, lines: &mut [Line]) {
     let mut open: Option<(usize, &str)> = None;
     for index in 0..lines.len() {
         let line = lines[index].of(text);
-        let fence = &line[..line.len() - line.trim_start_matches('`').len()];
+        let fence = &line[..line.len() - line.trim_start_matches(['`', '$']).len()];
         match open {
             Some((first, opener)) if fence == line && fence.len() >= opener.len() => {
                 claim(&mut lines[first..=index], Kind::Code);
                 open = None;
             }
-            None if fence.len() >= 3 && !line[fence.len()..].contains('`') => open = Some((index, fence)),
+            None if lines[index].role != Role::Open => {}
+            None if line == "$$" || fence.starts_with("```") && !line[fence.len()..].contains('`') => open = Some((index, fence)),
             _ => {}
         }
+    }
+    // A text that was cut short ends inside its last block.
+    if let Some((first, _)) = open.filter(|(_, opener)| opener.starts_with('`')) {
+        claim(&mut lines[first..], Kind::Code);
     }
 }
 
 fn json_values(text: &str, lines: &mut [Line]) {
     let mut read_up_to = 0;
     for index in 0..lines.len() {
-        let start = lines[index].span.start as usize;
+        // A value that opens at the end of a line takes that line with it.
+        let line = lines[index].of(text);
+        let opens_late = !line.starts_with(['{', '[']) && line.ends_with(['{', '[']);
+        let start = lines[index].span.start as usize + if opens_late { line.trim_end_matches(['{', '[']).len() } else { 0 };
         if start < read_up_to || lines[index].role != Role::Open || !text[start..].starts_with(['{', '[']) {
             continue;
         }
@@ -72,7 +79,7 @@ fn json_values(text: &str, lines: &mut [Line]) {
         read_up_to = start + parsed.unwrap_or_else(|read| read);
         let count = lines[index..].partition_point(|line| (line.span.start as usize) < read_up_to);
         // A lone "[3]" is a note mark.
-        if parsed.is_ok_and(|length| length > 5) && lines[index + count - 1].span.end as usize == read_up_to {
+        if parsed.is_ok_and(|length| length > 5) && (count > 1 || lines[index].span.end as usize == read_up_to) {
             claim(&mut lines[index..index + count], Kind::Code);
         }
     }
@@ -147,7 +154,7 @@ fn is_list_item(text: &str, stanza: &[Line], index: usize) -> bool {
 }
 
 /// The length of the bullet or number that `line` starts with.
-pub(crate) fn list_marker_length(line: &str) -> Option<usize> {
+pub fn list_marker_length(line: &str) -> Option<usize> {
     let length = line.char_indices().take(9).find(|(_, c)| c.is_whitespace())?.0;
     let marker = &line[..length];
     let is_number = |label: &str| {
@@ -155,7 +162,7 @@ pub(crate) fn list_marker_length(line: &str) -> Option<usize> {
     };
     let is_letter = |label: &str| {
         label.len() == 1 && label.bytes().all(|byte| byte.is_ascii_lowercase())
-            || (2..=4).contains(&label.len()) && label.bytes().all(|byte| b"ivx".contains(&byte))
+            || (2..=4).contains(&label.len()) && label.bytes().all(|byte| b"ivxIVX".contains(&byte))
     };
     let is_marker = matches!(marker, "-" | "*" | "+" | "•" | "◦" | "▪" | "‣" | "●" | "○" | "■" | "·" | "–")
         || marker.strip_suffix(['.', ')']).map(|label| label.trim_start_matches('(')).is_some_and(|label| {
@@ -164,7 +171,7 @@ pub(crate) fn list_marker_length(line: &str) -> Option<usize> {
     is_marker.then_some(length)
 }
 
-/// Whether `line` starts with a date and time, a time with seconds, an address or a level.
+/// Whether `line` starts with a date and time, a time with seconds, an address, a level or a place in a file.
 fn is_log_entry(line: &str) -> bool {
     let head = line.trim_start_matches('[').as_bytes();
     let fits = |head: &[u8], pattern: &[u8]| {
@@ -181,7 +188,17 @@ fn is_log_entry(line: &str) -> bool {
     let is_address = first_word.iter().filter(|&&byte| byte == b'.').count() == 3
         && first_word.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.')
         && first_word.last() != Some(&b'.');
-    patterns.iter().any(|pattern| fits(head, pattern)) || is_address || is_log_level(first_word)
+    patterns.iter().any(|pattern| fits(head, pattern)) || is_address || is_log_level(first_word) || is_tool_output(line)
+}
+
+/// `src/a.c:10:5: …`, `tests/a.py::test_b …` or the kernel's `[    0.120000] …`.
+fn is_tool_output(line: &str) -> bool {
+    if let Some(rest) = line.strip_prefix('[') {
+        let seconds = rest[..rest.floor_char_boundary(16)].split_once(']').map_or("", |(seconds, _)| seconds.trim_start());
+        return seconds.len() >= 8 && seconds.contains('.') && seconds.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+    }
+    let first = &line[..memchr::memchr(b' ', line.as_bytes()).unwrap_or(line.len())];
+    first.split_once(':').is_some_and(|(file, rest)| file.contains('.') && rest.starts_with(|c: char| c.is_ascii_digit() || c == ':'))
 }
 
 pub(super) fn is_log_level(word: &[u8]) -> bool {

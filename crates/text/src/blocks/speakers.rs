@@ -9,14 +9,19 @@ const LONGEST_NAME: usize = 48;
 
 /// The length of the speaker's name that `line` starts with, its colon and any time before it included.
 pub(super) fn name_length(line: &str) -> Option<usize> {
-    // Most lines have no colon of either width near their start.
-    memchr::memchr2(b':', 0x9A, &line.as_bytes()[..line.len().min(2 * LONGEST_NAME)])?;
+    // Most lines have no colon of either width, or angle bracket, near their start.
+    memchr::memchr3(b':', 0x9A, b'>', &line.as_bytes()[..line.len().min(2 * LONGEST_NAME)])?;
     let time = time_length(line);
     let rest = &line[time..];
     let head = &rest[..rest.floor_char_boundary(LONGEST_NAME)];
-    let (colon, mark) = head.char_indices().find(|&(_, c)| c == ':' || c == '：')?;
+    if let Some((nick, _)) = head.strip_prefix('<').and_then(|head| head.split_once("> ")).filter(|_| time > 0) {
+        return (!nick.contains(' ')).then_some(time + nick.len() + 2);
+    }
+    // The colon of a time after the name, as in "Mara (10:02):", does not count.
+    let is_mark = |&(at, c): &(usize, char)| c == '：' || c == ':' && !rest[at + 1..].starts_with(|c: char| c.is_ascii_digit());
+    let (colon, mark) = head.char_indices().find(is_mark)?;
     let end = rest.len() - rest[colon + mark.len_utf8()..].trim_start_matches('*').len();
-    let name = rest[..colon].trim_matches(['*', '#', '@', ' ']);
+    let name = without_time(&rest[..colon]).trim_matches(['*', '#', '@', ' ']);
     let is_name_part = |c: char| c.is_alphanumeric() || " .'’-_()#".contains(c) || crate::chars::is_extender(c);
     let mut words = name.split(' ');
     let is_name = name.starts_with(char::is_alphabetic)
@@ -28,12 +33,26 @@ pub(super) fn name_length(line: &str) -> Option<usize> {
     (is_name && is_set_off && !speech.trim_start().is_empty()).then_some(time + end)
 }
 
-/// `[10:02] ` or `10:02 `.
+fn is_time(text: &str) -> bool {
+    let digits = text.trim_matches(['[', ']', '(', ')']).trim_end_matches([' ', '\u{202F}', 'A', 'P', 'M', 'a', 'p', 'm']);
+    digits.contains(':') && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b':')
+}
+
+/// `[10:02] `, `10:02 `, or a messenger's `12/03/2031, 10:02 - `.
 fn time_length(line: &str) -> usize {
-    let Some((time, _)) = line[..line.floor_char_boundary(14)].split_once(' ') else { return 0 };
-    let digits = time.trim_matches(['[', ']', '(', ')']);
-    let is_time = digits.contains(':') && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
-    if is_time { time.len() + 1 } else { 0 }
+    let head = &line[..line.floor_char_boundary(32)];
+    let is_date = |date: &str| date.len() >= 6 && date.bytes().all(|byte| byte.is_ascii_digit() || b"[/.-".contains(&byte));
+    let (rest, separators) = match head.split_once(", ") {
+        Some((date, rest)) if is_date(date) => (rest, [" - ", "] "]),
+        _ => (head, ["] ", " "]),
+    };
+    let mut splits = separators.into_iter().filter_map(|separator| rest.split_once(separator));
+    splits.find(|(time, _)| is_time(time)).map_or(0, |(_, after)| head.len() - after.len())
+}
+
+/// A name without the time in brackets after it.
+fn without_time(name: &str) -> &str {
+    name.rsplit_once([ '(', '[' ]).filter(|(_, time)| is_time(time.trim_end_matches(':'))).map_or(name, |(name, _)| name)
 }
 
 /// Whether names open enough of `lines` to be speakers, and not the odd "Note:".
@@ -43,7 +62,7 @@ pub(super) fn is_dialogue<'a>(lines: impl Iterator<Item = &'a str>) -> bool {
     for line in lines {
         total += 1;
         if let Some(length) = name_length(line) {
-            *turns.entry(&line[time_length(line)..length]).or_default() += 1;
+            *turns.entry(without_time(&line[time_length(line)..length])).or_default() += 1;
         }
     }
     let named: usize = turns.values().sum();

@@ -93,6 +93,10 @@ impl Wrap<'_> {
         if leaves_phrase_open(before) && (starts_lower(line) || length >= 30 || !before.ends_with(',')) {
             return true;
         }
+        // A stray break in a paragraph that is otherwise one line, as at a subscript.
+        if has_inner_stop(before) && line.starts_with(|c: char| c.is_ascii_digit()) && has_inner_stop(line) {
+            return true;
+        }
         if length > WIDEST_WRAP && !starts_lower(line) || !self.reaches_full_stop(index) {
             return is_full && has_inner_stop(before) && starts_lower(line);
         }

@@ -23,7 +23,14 @@ const BATCH: usize = 16;
 const CHECKPOINTS: usize = 10;
 /// The most rows of each validation file that are used.
 const VALIDATION_ROWS: usize = 300;
-fn knob(n:&str,d:f32)->f32{std::env::var(format!("K_{n}")).ok().and_then(|v|v.parse().ok()).unwrap_or(d)}
+/// The shares of the examples that get a made-up question, that have every word hidden, and that lose their title.
+const MADE_UP_SHARE: f32 = 0.12;
+const BLIND_SHARE: f32 = 0.15;
+const UNTITLED_SHARE: f32 = 0.2;
+/// The share of the words that is hidden in the other examples.
+const HIDDEN_SHARE: f32 = 0.1;
+/// The most passes over a set that count in full for the embeddings.
+const FULL_PASSES: f32 = 4.0;
 
 /// The weights that a run starts from.
 #[derive(Clone, Debug, Default)]
@@ -60,7 +67,7 @@ pub struct Run {
     pub reading: ReadOptions,
     /// The model folder to make.
     pub out: PathBuf,
-    /// The number of batches. By default, enough for six passes over the rows, from 300 to 20,000.
+    /// The number of batches. By default, enough for two passes over the rows, from 300 to 20,000.
     pub steps: Option<usize>,
     /// Decides the first weights and every draw.
     pub seed: u64,
@@ -132,7 +139,7 @@ impl Run {
             Start::Folder(folder) => Model::load(folder)?,
         };
         let rows: Vec<usize> = sets.iter().map(Vec::len).collect();
-        let steps = self.steps.unwrap_or((6 * rows.iter().sum::<usize>() / BATCH).clamp(300, 20_000));
+        let steps = self.steps.unwrap_or((2 * rows.iter().sum::<usize>() / BATCH).clamp(300, 20_000));
         let recipe = Recipe { steps, seed: self.seed, rows, digest: format!("{:016x}", data::digest(&[&sets, &valid], &model)) };
         let mut state = State { optimizer: Optimizer::new(&mut model), model, step: 0, best: None };
         match (self.if_exists, has_checkpoint) {
@@ -188,10 +195,7 @@ impl Run {
 /// The summed loss and gradient of one batch, and the number of examples in it. The batch depends only
 /// on the seed and the step, and is summed in order, so neither threads nor a resume change the weights.
 fn batch(sets: &[Vec<Row>], model: &Model, recipe: &Recipe, step: usize) -> (f32, Gradient, usize) {
-    let few = knob("FEW", 2.0);
-    let power = knob("POW", 0.5);
-    let (made, blind, hide, notitle) = (knob("MADE", 0.12), knob("BLIND", 0.15), knob("HIDE", 0.1), knob("NOTITLE", 0.2));
-    let weights: Vec<f32> = sets.iter().map(|set| (set.len() as f32).powf(power)).collect();
+    let weights: Vec<f32> = sets.iter().map(|set| (set.len() as f32).sqrt()).collect();
     let example = |index: usize| {
         let mut random = Rng::with_seed(Rng::with_seed(recipe.seed).u64(..) ^ ((step * BATCH + index) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15));
         let mut point = random.f32() * weights.iter().sum::<f32>();
@@ -202,14 +206,14 @@ fn batch(sets: &[Vec<Row>], model: &Model, recipe: &Recipe, step: usize) -> (f32
         let set = set.unwrap_or(0);
         let row = random.choice(sets.get(set)?)?;
         let passes = (recipe.steps * BATCH) as f32 * weights[set] / weights.iter().sum::<f32>() / sets[set].len() as f32;
-        let made_up = (random.f32() < made).then(|| questions::make_up(row, &mut random)).flatten();
+        let made_up = (random.f32() < MADE_UP_SHARE).then(|| questions::make_up(row, &mut random)).flatten();
         // Sometimes every word is unknown, as in a language that the model has never seen.
-        let hidden_share = if random.f32() < blind { 1.0 } else { hide };
-        let variation = Variation { summary: random.u32(..) as usize, hides_title: random.f32() < notitle, hidden_share, seed: random.u64(..) };
+        let hidden_share = if random.f32() < BLIND_SHARE { 1.0 } else { HIDDEN_SHARE };
+        let variation = Variation { summary: random.u32(..) as usize, hides_title: random.f32() < UNTITLED_SHARE, hidden_share, seed: random.u64(..) };
         let mut gradient = Gradient::default();
         let loss = made_up.as_ref().unwrap_or(row).loss(model, variation, Some(&mut gradient))?;
         // Embeddings would learn a small set's texts by heart, so its many passes count for only a few.
-        gradient.embeddings.values_mut().flatten().for_each(|slope| *slope *= (few / passes).min(1.0));
+        gradient.embeddings.values_mut().flatten().for_each(|slope| *slope *= (FULL_PASSES / passes).min(1.0));
         Some((loss, gradient))
     };
     let results: Vec<_> = (0..BATCH).into_par_iter().with_max_len(1).filter_map(example).collect();

@@ -3,7 +3,11 @@
 use gistr_extract::salience::{EMBEDDING, Gradient, Model};
 
 const LARGEST_NORM: f32 = 2.0;
-fn knob(n:&str,d:f32)->f32{std::env::var(format!("K_{n}")).ok().and_then(|v|v.parse().ok()).unwrap_or(d)}
+const RATE: f32 = 4e-3;
+const DECAY: f32 = 0.02;
+const EMBEDDING_RATE: f32 = 0.1;
+const EMBEDDING_DECAY: f32 = 0.003;
+const SQUARES_FLOOR: f32 = 1e-4;
 
 pub(super) struct Optimizer {
     pub means: Vec<f32>,
@@ -21,7 +25,6 @@ impl Optimizer {
 
     /// Takes step number `step`, from 0, of `steps`. `gradient` is a sum over `examples`.
     pub fn step(&mut self, model: &mut Model, gradient: &Gradient, examples: usize, step: usize, steps: usize) {
-        let (rate, decay, erate, edecay, floor) = (knob("LR",4e-3), knob("WD",0.02), knob("ELR",0.1), knob("EWD",0.003), knob("EFLOOR",1e-4));
         let warm_up = (steps / 50).max(1);
         let schedule = ((step + 1) as f32 / warm_up as f32).min(1.0) * (1.0 - step as f32 / steps as f32);
         let norm = gradient.dense.iter().map(|value| value * value).sum::<f32>().sqrt() / examples as f32;
@@ -34,15 +37,15 @@ impl Optimizer {
             *mean = 0.9 * *mean + 0.1 * slope * scale + 1e-20;
             *square = 0.995 * *square + 0.005 * (slope * scale).powi(2) + 1e-20;
             let direction = *mean / corrections[0] / ((*square / corrections[1]).sqrt() + 1e-7);
-            *weight -= rate * schedule * (direction + decay * *weight);
+            *weight -= RATE * schedule * (direction + DECAY * *weight);
         }
         for (&slot, slopes) in &gradient.embeddings {
             let square = &mut self.embedding_squares[slot as usize];
             *square += slopes.iter().map(|slope| (slope * scale).powi(2)).sum::<f32>() / EMBEDDING as f32;
             // The floor keeps a rare word from learning its few texts by heart.
-            let step = erate * schedule / (*square + floor).sqrt();
+            let step = EMBEDDING_RATE * schedule / (*square + SQUARES_FLOOR).sqrt();
             for (weight, slope) in embeddings[slot as usize * EMBEDDING..].iter_mut().zip(slopes) {
-                *weight -= step * (slope * scale + edecay / examples as f32 * *weight);
+                *weight -= step * (slope * scale + EMBEDDING_DECAY / examples as f32 * *weight);
             }
         }
     }

@@ -29,9 +29,8 @@ pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Se
     planner.follow(Plan::default());
 
     // Going by worth for cost can leave no room for one long unit that is worth more than all the rest.
-    if let Some(row) = items.likeliest_answer().filter(|&row| !planner.selection.is_kept(input.body[row])) {
-        planner.take_best([Plan { first: vec![row], last: Vec::new() }], planner.worth);
-    }
+    let left_out = items.likely_answers().into_iter().filter(|&row| !planner.selection.is_kept(input.body[row]));
+    planner.take_best(left_out.map(|row| Plan { first: vec![row], last: Vec::new() }).collect(), planner.worth);
 
     let floor = planner.worth * if input.context.query.is_some() { REPAIR_FLOOR_WITH_QUERY } else { REPAIR_FLOOR };
     for _ in 0..MOST_REPAIRS {
@@ -40,7 +39,7 @@ pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Se
         // Either bring in what it points at, or do without it.
         let with_previous = Plan { first: vec![row - 1, row], last: planner.plan.last.clone() };
         let without = Plan { first: Vec::new(), last: [&planner.plan.last[..], &[row]].concat() };
-        if planner.plan.last.contains(&row) || !planner.take_best([with_previous, without], floor) {
+        if planner.plan.last.contains(&row) || !planner.take_best(vec![with_previous, without], floor) {
             return;
         }
     }
@@ -76,7 +75,7 @@ impl Planner<'_, '_> {
     }
 
     /// Follows the best of `plans` if it is worth more than `floor`, and says whether it was.
-    fn take_best<const N: usize>(&mut self, plans: [Plan; N], floor: f32) -> bool {
+    fn take_best(&mut self, plans: Vec<Plan>, floor: f32) -> bool {
         let (mut best, mut best_worth) = (self.plan.clone(), floor);
         for plan in plans {
             self.follow(plan);

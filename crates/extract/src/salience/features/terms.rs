@@ -4,11 +4,10 @@ use gistr_text::Kind;
 
 use super::{Features, SentenceStats, log_count, share};
 use crate::input::{Input, NONE};
-use crate::salience::ln;
 use crate::salience::model::{TERM_FEATURES, UNKNOWN};
 use crate::terms::Terms;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct TermStats {
     pub count: u32,
     /// The numbers of sentences and sources that have it.
@@ -29,7 +28,7 @@ pub(crate) struct TermStats {
 
 /// Counts the terms, and each sentence's kinds of token on the way.
 pub(super) fn count(input: &Input<'_>, terms: &Terms, sentence_stats: &mut [SentenceStats]) -> Vec<TermStats> {
-    let mut all: Vec<TermStats> = Vec::with_capacity(terms.len());
+    let mut all = vec![TermStats { first_sentence: NONE, last_sentence: NONE, earliest: NONE, ..TermStats::default() }; terms.len()];
     let mut source_start = 0;
     let echoes = echoes(terms);
     for (index, (sentence, own)) in (0..).zip(input.sentences.iter().zip(sentence_stats)) {
@@ -42,15 +41,12 @@ pub(super) fn count(input: &Input<'_>, terms: &Terms, sentence_stats: &mut [Sent
         let mut run = 0;
         for (place, token) in (0..).zip(range) {
             let (id, start) = (terms.tokens[token], terms.starts[token]);
-            // Ids are given in order of first use.
-            if id as usize == all.len() {
-                let (count, sentences, sources, capitals, in_headings, as_speaker, echoed) = Default::default();
-                let (first_sentence, last_sentence, first_place, earliest) = (index, NONE, place, NONE);
-                all.push(TermStats { count, sentences, sources, first_sentence, last_sentence, first_place, earliest, capitals, in_headings, as_speaker, echoed });
-            }
             let stats = &mut all[id as usize];
             let byte = text.as_bytes()[start as usize];
             let is_capital = (place > 0) & if byte.is_ascii() { byte.is_ascii_uppercase() } else { text[start as usize..].starts_with(char::is_uppercase) };
+            // No branches here: whether a term is new is as good as random.
+            stats.first_place += place * u32::from(stats.count == 0);
+            stats.first_sentence = stats.first_sentence.min(index);
             stats.count += 1;
             stats.sentences += u32::from(stats.last_sentence != index);
             stats.sources += u32::from((stats.last_sentence == NONE) | (stats.last_sentence < source_start));
@@ -100,17 +96,18 @@ impl Features<'_> {
         let (ids, place) = (self.terms.of_sentence(stats.first_sentence as usize), stats.first_place as usize);
         // How common, and how well matched, the content word beside its first occurrence is.
         let beside = |place: usize| {
-            ids.get(place).filter(|&&id| !self.terms.is_stop_word(id)).map_or(0.0, |&id| {
-                log_count(self.term_stats[id as usize].count) + self.focus.in_query(id as usize) + self.focus.in_title(id as usize)
+            ids.get(place).map_or(0.0, |&id| {
+                let (is_content, id) = (f32::from(!self.terms.is_stop_word(id)), id as usize);
+                is_content * (log_count(self.term_stats[id].count) + self.focus.in_query(id) + self.focus.in_title(id))
             })
         };
-        let after = &text[span.end as usize..text.len().min(span.end as usize + 2)];
+        let closes = |step: usize| text.get(span.end as usize + step).is_some_and(|&byte| (byte == b')') | (byte == b':'));
         let rarity = self.rarities[id] / 8.0;
         [
             log_count(stats.count),
             f32::from(stats.count == 1),
             share(stats.sentences, sentences).sqrt(),
-            ln(share(stats.count, self.terms.tokens.len() as u32).max(5e-5)) / 4.0 + 1.5,
+            log_count(stats.count) - self.overall[0],
             share(stats.count, self.top_count).min(4.0).sqrt(),
             share(stats.sources, self.input.documents.len() as u32),
             log_count(stats.sources.min(30) - 1),
@@ -121,7 +118,7 @@ impl Features<'_> {
             log_count((ids.len() - 1 - place) as u32),
             beside(place.wrapping_sub(1)),
             beside(place + 1),
-            f32::from(after.iter().any(|byte| matches!(byte, b')' | b':'))),
+            f32::from(closes(0) | closes(1)),
             share(stats.echoed, stats.count),
             f32::from(info.is_stop_word),
             share(stats.capitals, stats.count),

@@ -85,7 +85,7 @@ impl Model {
             salience.backward(slopes, gradient);
         }
 
-        const WORD_WEIGHT: f32 = 0.02;
+        const WORD_WEIGHT: f32 = 0.04;
         let (sentences, labels) = shortenings(input, example.summary);
         let words = Words::new(&salience.features, self, sentences.into_iter());
         let mut slopes = words.logits();

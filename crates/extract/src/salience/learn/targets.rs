@@ -67,9 +67,17 @@ pub(super) fn shortenings(input: &Input<'_>, summary: Option<&str>) -> (Vec<usiz
         let is_candidate = |&index: &usize| input.sentences[index].kind == Kind::Prose && terms.of_sentence(index).len() <= LONGEST;
         let shared = |&index: &usize| terms.of_sentence(index).iter().filter(|&&id| is_wanted[id as usize] && !terms.is_stop_word(id)).count();
         let Some(best) = (0..input.sentences.len()).rev().filter(is_candidate).max_by_key(shared) else { continue };
-        let kept = common_subsequence(terms.of_sentence(best), &line);
+        let mut kept = common_subsequence(terms.of_sentence(best), &line);
         let count = kept.iter().filter(|&&is_kept| is_kept).count();
-        if count >= 5 && count * 10 >= line.len() * 6 && count * 10 <= kept.len() * 9 {
+        if count >= 4 && count * 2 >= line.len() && count * 10 <= kept.len() * 9 {
+            // Headlines drop the function words that a shortened sentence needs: those in a short gap, or leading into it.
+            let ids = terms.of_sentence(best);
+            for end in (1..kept.len()).filter(|&end| kept[end]).collect::<Vec<_>>() {
+                let start = end - ids[..end].iter().zip(&kept[..end]).rev().take_while(|&(&id, &is_kept)| !is_kept && terms.is_stop_word(id)).count();
+                if end - start <= 3 && (start == 0 || kept[start - 1]) {
+                    kept[start..end].fill(true);
+                }
+            }
             sentences.push(best);
             labels.extend(kept);
         }
