@@ -9,6 +9,34 @@ use crate::{Format, Reading};
 /// A line this long that stops in mid-sentence was wrapped to fit, not ended.
 const WRAPPED_LINE_CHARS: usize = 55;
 
+/// The line break between `previous` and `line`.
+#[derive(Clone, Copy)]
+pub(crate) struct Break<'a> {
+    previous: &'a str,
+    line: &'a str,
+    next: &'a str,
+}
+
+/// In plain text every line must end somewhere, so a break is taken for a wrap wherever it could be one.
+pub(crate) fn may_be_wrap(Break { previous, line, next }: Break) -> bool {
+    // Wrapping can fall right after a sentence; then the next line is wrapped too.
+    let is_wrapped = is_long(line) && next.starts_with(char::is_lowercase);
+    line.starts_with(char::is_lowercase) || (is_long(previous) && (!ends_sentence(previous) || is_wrapped))
+}
+
+/// Where text wraps by itself a break is meant, unless it cuts a sentence after a long line.
+fn is_plainly_wrap(at: Break) -> bool {
+    let Break { previous, line, next } = at;
+    // A capital may be a name in mid-sentence, but not if that sentence never ends.
+    let starts_afresh = line.starts_with(char::is_uppercase)
+        && !(ends_sentence(line) || line.contains(". ") || next.starts_with(char::is_lowercase));
+    is_long(previous) && !previous.ends_with(':') && !starts_afresh && may_be_wrap(at)
+}
+
+fn is_long(line: &str) -> bool {
+    line.chars().count() >= WRAPPED_LINE_CHARS
+}
+
 /// A clean paragraph, heading, list item or the like. Its anchors count from its own start.
 pub(crate) struct Block {
     pub kind: Kind,
@@ -31,25 +59,21 @@ impl Blocks {
     pub fn push(&mut self, kind: Kind, raw: &str) {
         match kind {
             Kind::Code => self.push_clean(kind, clean_code(raw)),
-            Kind::Prose if raw.contains(LINE_BREAK) => self.push_lines(raw),
+            Kind::Prose if raw.contains(LINE_BREAK) => self.push_lines(raw, is_plainly_wrap),
             _ => self.push_clean(kind, clean_line(raw)),
         }
     }
 
     /// People break lines both to wrap a paragraph and to start one, so each break is judged alone.
-    fn push_lines(&mut self, raw: &str) {
+    pub fn push_lines(&mut self, raw: &str, runs_on: fn(Break) -> bool) {
         let mut paragraph = String::new();
         let mut previous = String::new();
         let mut lines = raw.split(LINE_BREAK).map(clean_line).peekable();
         while let Some(line) = lines.next() {
-            let is_long = |line: &str| line.chars().count() >= WRAPPED_LINE_CHARS;
-            // Wrapping can fall right after a sentence; then the next line is wrapped too.
-            let is_wrapped =
-                is_long(&line) && lines.peek().is_some_and(|next| next.starts_with(char::is_lowercase));
+            let next = lines.peek().map_or("", String::as_str);
             let continues = !line.is_empty()
                 && as_list_item(&line).is_none()
-                && (line.starts_with(char::is_lowercase)
-                    || (is_long(&previous) && (!ends_sentence(&previous) || is_wrapped)));
+                && runs_on(Break { previous: &previous, line: &line, next });
             if !continues {
                 self.push_clean(Kind::Prose, clean_line(&std::mem::take(&mut paragraph)));
             }

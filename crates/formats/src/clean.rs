@@ -54,7 +54,7 @@ fn is_invisible(c: char, before: &str) -> bool {
 }
 
 /// Whether `c` belongs to a script written without spaces.
-fn is_unspaced(c: char) -> bool {
+pub(crate) fn is_unspaced(c: char) -> bool {
     matches!(c, '\u{e00}'..='\u{eff}' | '\u{1780}'..='\u{17ff}' | '\u{2e80}'..='\u{30ff}'
         | '\u{3400}'..='\u{9fff}' | '\u{ff00}'..='\u{ff9f}')
 }

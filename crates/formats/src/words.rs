@@ -27,6 +27,8 @@ pub(crate) static REFERENCE_HEADINGS: WordList = word_list!("reference_headings.
 pub(crate) static CAPTION_LABELS: WordList = word_list!("caption_labels.txt");
 /// Words in the class or id of what surrounds an article.
 pub(crate) static CLUTTER_WORDS: WordList = word_list!("clutter_words.txt");
+/// Words in the class or role of an aside that belongs to the article.
+pub(crate) static ADMONITION_WORDS: WordList = word_list!("admonition_words.txt");
 /// Classes of text that is not shown, or that is a control and not part of its sentence.
 pub(crate) static HIDDEN_CLASSES: WordList = word_list!("hidden_classes.txt");
 /// Words that keep the hyphen after them.

@@ -5,11 +5,10 @@ mod quotes;
 use std::borrow::Cow;
 
 use encoding_rs::Encoding;
-use gistr_text::Kind;
 use mail_parser::{Message, MessageParser, MessagePart, MimeHeaders, PartType};
 use memchr::memmem;
 
-use crate::blocks::Blocks;
+use crate::blocks::{Blocks, may_be_wrap};
 use crate::clean::LINE_BREAK;
 use crate::tree::Node;
 use crate::{Error, Format, decode, html};
@@ -144,5 +143,5 @@ fn push_plain(lines: &[&str], is_flowed: bool, blocks: &mut Blocks) {
             text.push(LINE_BREAK);
         }
     }
-    blocks.push(Kind::Prose, &text);
+    blocks.push_lines(&text, may_be_wrap);
 }

@@ -1,5 +1,6 @@
 //! Finds the article in a page: drops what is named or shaped like clutter, then closes in on the prose.
 
+use super::own_parts;
 use super::roles::{Clutter, clutter, is_block, is_heading, is_main, is_unseen, kind_of};
 use crate::clean::ends_sentence;
 use crate::tree::Node;
@@ -36,14 +37,18 @@ struct Weight {
 pub(super) fn find(page: Node<'_>) -> Article<'_> {
     let mut left_out = vec![false; page.span().end];
     leave_out(page, &mut left_out, is_unseen, |_| true);
+    let own = own_parts::find(page);
     // Sure cases go first, so that a long comment thread does not make the article look like a small part.
     for least in [Clutter::Surely, Clutter::Maybe] {
         let weights = weigh(page, &left_out);
-        let is_unwanted = |node: Node| is_around_article(node, least, weights[node.index], weights[0].prose);
+        let is_unwanted = |node: Node| {
+            is_around_article(node, own[node.index], least, weights[node.index], weights[0].prose)
+        };
         leave_out(page, &mut left_out, is_unwanted, |node| !is_kept_whole(node));
     }
     let weights = weigh(page, &left_out);
-    let root = close_in(landmark(page, &weights), &weights);
+    let peers = peer_articles(page, &weights);
+    let root = close_in(landmark(page, &weights, &peers), &weights, &peers, &own);
     let mut before = page.descendants().take(root.index).filter(|node| !left_out[node.index]);
     let headline = before.find(|node| node.name() == "h1" && weights[node.index].linked == 0);
     Article { root, headline: headline.filter(|_| !weights[root.index].has_headline), left_out }
@@ -104,14 +109,20 @@ fn is_kept_whole(node: Node) -> bool {
     is_block(node.name()) && kind_of(node).is_some()
 }
 
-fn is_around_article(node: Node, least: Clutter, weight: Weight, page_prose: usize) -> bool {
+fn is_around_article(
+    node: Node,
+    is_own_part: bool,
+    least: Clutter,
+    weight: Weight,
+    page_prose: usize,
+) -> bool {
     if weight.has_main || (weight.has_headline && weight.prose * 5 > page_prose) {
         return false;
     }
     let is_minor = weight.prose * 2 <= page_prose;
     let is_header =
         node.name() == "header" || (node.name() == "div" && node.attribute("class") == Some("header"));
-    match clutter(node) {
+    match clutter(node, is_own_part) {
         Clutter::Surely => is_minor || page_prose.saturating_sub(weight.prose) >= SHORTEST_ARTICLE_BYTES,
         _ if least == Clutter::Surely => false,
         Clutter::Maybe => is_minor,
@@ -128,13 +139,29 @@ fn is_links(node: Node, weight: Weight) -> bool {
         && !(weight.ends_sentence || weight.has_notes_or_code || weight.has_heading)
 }
 
+/// By node index, the `<article>`s that have a sibling of like weight, so that none of them is the article.
+fn peer_articles(page: Node, weights: &[Weight]) -> Vec<bool> {
+    let mut peers = vec![false; weights.len()];
+    let size = |node: &Node| weights[node.index].text - weights[node.index].linked;
+    for parent in page.descendants().chain([page]) {
+        let articles = || parent.children().filter(|child| child.name() == "article" && size(child) > 0);
+        let Some(largest) = articles().map(|article| size(&article)).max() else { continue };
+        let alike = || articles().filter(|article| size(article) * 2 >= largest);
+        if alike().count() > 1 {
+            alike().for_each(|article| peers[article.index] = true);
+        }
+    }
+    peers
+}
+
 /// The innermost element that the page itself calls its main part or its article, if the prose agrees.
-fn landmark<'a>(page: Node<'a>, weights: &[Weight]) -> Node<'a> {
+fn landmark<'a>(page: Node<'a>, weights: &[Weight], peers: &[bool]) -> Node<'a> {
     let mut found = page;
     for node in page.descendants().filter(|node| weights[node.index].prose > 0) {
         let (own, around) = (weights[node.index], weights[found.index].prose);
-        let is_article =
-            node.name() == "article" && own.prose * if own.has_headline { 6 } else { 3 } > around * 2;
+        let is_article = node.name() == "article"
+            && !peers[node.index]
+            && own.prose * if own.has_headline { 6 } else { 3 } > around * 2;
         if found.span().contains(&node.index) && (is_article || (is_main(node) && own.prose * 4 > around)) {
             found = node;
         }
@@ -144,7 +171,7 @@ fn landmark<'a>(page: Node<'a>, weights: &[Weight]) -> Node<'a> {
 
 /// Steps into a wrapper while it holds nearly all the prose and nothing beside it looks like more of the
 /// text.
-fn close_in<'a>(mut root: Node<'a>, weights: &[Weight]) -> Node<'a> {
+fn close_in<'a>(mut root: Node<'a>, weights: &[Weight], peers: &[bool], own: &[bool]) -> Node<'a> {
     let mut best = root;
     while let Some(inner) = root.children().max_by_key(|child| weights[child.index].prose) {
         let continues_text = |other: Node| {
@@ -152,7 +179,9 @@ fn close_in<'a>(mut root: Node<'a>, weights: &[Weight]) -> Node<'a> {
             let is_twin = other.name() == inner.name()
                 && other.attribute("class") == inner.attribute("class")
                 && other.attribute("id").is_some() == inner.attribute("id").is_some();
-            let is_text = is_heading(other.name())
+            let is_text = peers[other.index]
+                || own[other.index]
+                || is_heading(other.name())
                 || matches!(other.name(), "p" | "ul" | "ol" | "dl" | "blockquote" | "section" | "figure");
             (weight.text > 0 && is_text)
                 || weight.has_notes_or_code

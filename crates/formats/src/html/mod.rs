@@ -1,6 +1,8 @@
 //! Web pages, and the HTML inside books and emails.
 
 mod article;
+mod inline;
+mod own_parts;
 mod parse;
 mod render;
 mod roles;

@@ -2,9 +2,10 @@
 
 use gistr_text::Kind;
 
+use super::inline::{spell_code, spell_superscript};
 use super::roles::{is_block, is_heading, kind_of};
 use crate::blocks::Blocks;
-use crate::clean::{LINE_BREAK, raise_from};
+use crate::clean::LINE_BREAK;
 use crate::tree::Node;
 
 /// Adds the text under `root` to `blocks`.
@@ -16,7 +17,8 @@ pub(super) fn render(root: Node, left_out: &dyn Fn(Node) -> bool, blocks: &mut B
         kind: Kind::Prose,
         number: None,
         in_grid: false,
-        raised: false,
+        in_code: false,
+        blocks_ended: 0,
     };
     renderer.block(root);
 }
@@ -31,24 +33,22 @@ struct Renderer<'a> {
     number: Option<u32>,
     /// Whether the innermost table holds data.
     in_grid: bool,
-    raised: bool,
+    in_code: bool,
+    blocks_ended: usize,
 }
 
 impl Renderer<'_> {
     fn node(&mut self, node: Node) {
         if let Some(text) = node.as_text() {
-            let start = self.words.len();
             self.words.push_str(text);
-            if self.raised {
-                raise_from(&mut self.words, start);
-            }
         } else if !(self.left_out)(node) {
             match node.name() {
                 "br" => self.words.push(LINE_BREAK),
-                "sup" => {
-                    let outer = std::mem::replace(&mut self.raised, true);
-                    self.children(node);
-                    self.raised = outer;
+                "sup" => self.respelled(node, spell_superscript),
+                "code" if self.kind != Kind::Code && !self.in_code => {
+                    self.in_code = true;
+                    self.respelled(node, spell_code);
+                    self.in_code = false;
                 }
                 // Highlighters wrap each line of code in a `<div>`.
                 name if is_block(name) && self.kind == Kind::Code => {
@@ -65,6 +65,20 @@ impl Renderer<'_> {
 
     fn children(&mut self, node: Node) {
         node.children().for_each(|child| self.node(child));
+    }
+
+    /// Adds an inline element as `spell` writes it, given the words before it and its own.
+    fn respelled(&mut self, node: Node, spell: fn(&str, &str) -> String) {
+        let (start, blocks_ended) = (self.words.len(), self.blocks_ended);
+        self.children(node);
+        // A block inside it has already taken the words away.
+        if self.blocks_ended == blocks_ended
+            && let Some((before, own)) = self.words.split_at_checked(start)
+        {
+            let from = start + own.len() - own.trim_start().len();
+            let (end, spelled) = (from + own.trim().len(), spell(before, own.trim()));
+            self.words.replace_range(from..end, &spelled);
+        }
     }
 
     fn block(&mut self, node: Node) {
@@ -117,6 +131,7 @@ impl Renderer<'_> {
     fn end_block(&mut self) {
         self.blocks.push(self.kind, &self.words);
         self.words.clear();
+        self.blocks_ended += 1;
     }
 }
 

@@ -3,7 +3,7 @@
 use gistr_text::Kind;
 
 use crate::tree::Node;
-use crate::words::{CLUTTER_WORDS, HIDDEN_CLASSES};
+use crate::words::{ADMONITION_WORDS, CLUTTER_WORDS, HIDDEN_CLASSES};
 
 pub(super) fn is_heading(name: &str) -> bool {
     matches!(name, "h1" | "h2" | "h3" | "h4" | "h5" | "h6")
@@ -66,7 +66,7 @@ fn roles(node: Node<'_>) -> impl Iterator<Item = &str> {
 }
 
 /// Whether it is no part of the text wherever it stands: code for the browser, a control, a hidden
-/// element, or the mark of a footnote.
+/// element, struck-out text, or the mark of a footnote.
 pub(super) fn is_unseen(node: Node) -> bool {
     let by_name = matches!(
         node.name(),
@@ -76,6 +76,9 @@ pub(super) fn is_unseen(node: Node) -> bool {
             | "button"
             | "canvas"
             | "datalist"
+            | "del"
+            | "s"
+            | "strike"
             | "iframe"
             | "noembed"
             | "noframes"
@@ -161,7 +164,16 @@ pub(super) enum Clutter {
     Surely,
 }
 
-pub(super) fn clutter(node: Node) -> Clutter {
+/// Whether it is an aside that says it is a note, a warning or the like.
+pub(super) fn is_admonition(node: Node) -> bool {
+    node.name() == "aside"
+        && roles(node)
+            .chain(tokens(node, "class").flat_map(words))
+            .any(|word| ADMONITION_WORDS.contains(word))
+}
+
+/// For one of the article's own parts, neither a section's id nor being an `<aside>` counts against it.
+pub(super) fn clutter(node: Node, is_own_part: bool) -> Clutter {
     let name = node.name();
     if !(is_block(name) || name.contains('-'))
         || name == "body"
@@ -183,7 +195,7 @@ pub(super) fn clutter(node: Node) -> Clutter {
                 | "menu"
         )
     });
-    if has_role || matches!(name, "nav" | "aside" | "footer" | "dialog" | "menu") {
+    if has_role || matches!(name, "nav" | "footer" | "dialog" | "menu") || (name == "aside" && !is_own_part) {
         return Clutter::Surely;
     }
     // A blog puts a post's topics, and a theme its state, into class names.
@@ -191,7 +203,8 @@ pub(super) fn clutter(node: Node) -> Clutter {
         ["tag-", "category-", "has-", "no-", "with-"].iter().any(|start| class.starts_with(start))
             || ["-open", "-closed", "-enabled"].iter().any(|end| class.ends_with(end))
     };
-    let id = node.attribute("id").filter(|id| !is_section_anchor(node, id));
+    let id =
+        node.attribute("id").filter(|id| !((is_own_part && name != "aside") || is_section_anchor(node, id)));
     let mut verdict = if name == "form" { Clutter::Maybe } else { Clutter::No };
     for word in tokens(node, "class").filter(|class| !describes(class)).chain(id).flat_map(words) {
         if ["comments", "cookie", "consent"].iter().any(|sure| word.eq_ignore_ascii_case(sure)) {

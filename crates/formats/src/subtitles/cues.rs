@@ -1,6 +1,6 @@
 //! Parses the cues of SubRip and WebVTT, which differ too little to need a parser each.
 
-use crate::clean::clean_line;
+use crate::clean::{clean_line, is_unspaced};
 
 /// How far a closing bracket is looked for, so that many opening ones do not take quadratic time.
 const LONGEST_TAG_BYTES: usize = 200;
@@ -66,7 +66,7 @@ fn strip_markup(mut rest: &str) -> Vec<Line> {
         let closer = match opener {
             "<" if after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '/') => Some('>'),
             "{" if after.starts_with('\\') => Some('}'),
-            "[" => Some(']'),
+            "[" if !takes_index(&line.words) => Some(']'),
             _ => None,
         };
         let near = &after[..after.floor_char_boundary(LONGEST_TAG_BYTES)];
@@ -95,6 +95,11 @@ fn strip_markup(mut rest: &str) -> Vec<Line> {
     lines.iter_mut().for_each(|line| line.words = unescape(&line.words.replace(['♪', '♫'], "")));
     lines.retain(|line| line.words.contains(char::is_alphanumeric) && !is_sound(&line.words));
     lines
+}
+
+/// Whether a bracket right after `words` is part of them, as in `a[0]`, and so no sound.
+fn takes_index(words: &str) -> bool {
+    words.ends_with(|c: char| (c.is_alphanumeric() && !is_unspaced(c)) || matches!(c, '_' | ']' | ')'))
 }
 
 /// Round brackets also hold asides that are spoken, but those have more words or a sentence around them.

@@ -89,11 +89,16 @@ fn prose_about_a_figure_or_about_references_stays_prose() {
 }
 
 #[test]
-fn a_line_break_ends_a_block_unless_the_sentence_runs_on() {
-    assert_eq!(
-        text_of("Ann: Is it<br>late?<br>Jon: Yes.<br><br>• Wait"),
-        "Ann: Is it late?\n\nJon: Yes.\n\n- Wait\n"
-    );
+fn a_line_break_ends_a_block_unless_it_wraps_a_long_line() {
+    let long = FIRST.trim_end_matches('.');
+    for lines in [
+        &["Bring these:", "warm coat", "no dogs", "packed lunch"][..],
+        &[&format!("{long}:"), "coat"],
+        &[long, long],
+    ] {
+        assert_eq!(text_of(&lines.join("<br>")), lines.join("\n\n") + "\n");
+    }
+    assert_eq!(text_of(&format!("{long}<br>in May.<br><br>• Wait")), format!("{long} in May.\n\n- Wait\n"));
 }
 
 #[test]
@@ -109,4 +114,81 @@ fn a_page_that_scripts_must_fill_says_so() {
     let reading = read("<html><div id=app></div><script src=app.js></script></html>");
     assert_eq!(reading.text, "");
     assert!(reading.warnings[0].contains("scripts"));
+}
+
+#[test]
+fn a_section_of_the_article_may_be_about_comments_or_cookies() {
+    for topic in ["Comments", "Cookies", "Navigation"] {
+        let section =
+            format!("<section id={}><h2>{topic}</h2><p>It is short.</p></section>", topic.to_lowercase());
+        let prose = format!("<p>{FIRST}<p>{SECOND}</p>");
+        for page in [
+            format!("<article>{prose}{section}</article>"),
+            format!("<section id=use><h2>Use</h2>{prose}</section>{section}"),
+        ] {
+            assert!(text_of(&page).ends_with(&format!("{SECOND}\n\n{topic}\n\nIt is short.\n")), "{page}");
+        }
+    }
+}
+
+#[test]
+fn threads_and_banners_go_even_when_named_after_their_heading() {
+    for rest in [
+        format!(
+            "<section id=comments><h2>Comments</h2><p>One so far.<div class=comment>{OTHER}</div></section>"
+        ),
+        format!("<section id=cookies><h2>Cookies</h2><p>{OTHER}<button>Accept</button></section>"),
+        format!("</article><section id=comments><h2>Comments</h2><p>{OTHER}</section>"),
+        format!("<aside class=cookie-warning>{OTHER}</aside><aside>{OTHER}</aside>"),
+    ] {
+        assert_eq!(
+            text_of(&format!("<article><p>{FIRST}<p>{SECOND}{rest}")),
+            format!("{FIRST}\n\n{SECOND}\n")
+        );
+    }
+}
+
+#[test]
+fn a_warning_in_the_article_stays() {
+    for class in ["admonition", "note", "warning", "callout"] {
+        let page = format!(
+            "<article><div><p>{FIRST}<p>{SECOND}</div><aside class={class}>Do not eat raw dough.</aside>"
+        );
+        assert!(text_of(&page).ends_with("Do not eat raw dough.\n"), "{class}");
+    }
+}
+
+#[test]
+fn sibling_articles_of_like_weight_are_all_read() {
+    let short = [
+        "The ferry to the skerries leaves at noon today.",
+        "The ramp is closed on Monday.",
+        "The cafe opens again in May.",
+    ];
+    for texts in [[FIRST, SECOND, OTHER], short] {
+        let page = texts.map(|text| format!("<article><h1>News</h1><p>{text}</article>")).concat();
+        assert_eq!(text_of(&page), texts.map(|text| format!("News\n\n{text}\n")).join("\n"));
+    }
+}
+
+#[test]
+fn struck_out_text_is_left_out() {
+    assert_eq!(
+        text_of("It is <del>not </del><s>so </s><strike>very </strike><ins>safe</ins>."),
+        "It is safe.\n"
+    );
+}
+
+#[test]
+fn a_power_that_cannot_be_raised_gets_a_caret() {
+    let page =
+        "2<sup>k</sup>, x<sup><i>n</i>+1 </sup>or 10<sup>-3</sup> on the 1<sup>st</sup>, Ferry<sup>®</sup>.";
+    assert_eq!(text_of(page), "2^k, x^(n+1) or 10⁻³ on the 1st, Ferry®.\n");
+    assert_eq!(text_of("Go.<sup><div>On.</div>Café.</sup>"), "Go.\n\nOn.\n\nCafé.\n");
+}
+
+#[test]
+fn inline_code_of_several_words_is_backticked() {
+    let page = "<p>Run <code>git add . </code>or <code>ls</code>, not <code>echo `a`</code>.<pre><code>a b</code></pre>";
+    assert_eq!(text_of(page), "Run `git add .` or ls, not `` echo `a` ``.\n\na b\n");
 }

@@ -103,3 +103,13 @@ fn a_cut_file_is_refused() {
     assert!(refusal(&whole[..whole.len() / 2]).contains("not a readable zip"));
     assert!(refusal(zip(&[("word/document.xml", "<w:body><w:p>")])).contains("stops short"));
 }
+
+#[test]
+fn short_lines_parted_by_breaks_stay_apart() {
+    let word = docx("<w:p><w:r><w:t>Bring these:</w:t><w:br/><w:t>warm coat</w:t></w:r></w:p>");
+    let content = "<o:body><o:text><t:p>Bring these:<t:line-break/>warm coat</t:p></o:text></o:body>";
+    let writer = zip(&[("mimetype", "application/vnd.oasis.opendocument.text"), ("content.xml", content)]);
+    for file in [word, writer] {
+        assert_eq!(texts_of(&read(file), Kind::Prose), ["Bring these:", "warm coat"]);
+    }
+}

@@ -55,3 +55,9 @@ fn rolling_captions_say_each_line_once() {
     }
     assert_eq!(read(vtt(&[(1, "No."), (2, "No.")])).text, "No. No.\n");
 }
+
+#[test]
+fn only_brackets_that_stand_free_are_sounds() {
+    let cues = [(1, "[horn] Then read a[0] and [coughs] b[i][j].[door][steps]")];
+    assert_eq!(read(vtt(&cues)).text, "Then read a[0] and b[i][j].\n");
+}
