@@ -23,9 +23,7 @@ def mean_rouge(row: Row, summary: str) -> float:
     is_english = row.get("lang", "en") == "en"
     if not is_english:
         # The scorer keeps only ASCII, so each word is spelled as the hexadecimal of its bytes.
-        texts = [
-            WORD.sub(lambda word: word[0].encode().hex(), re.sub(r"[^\w\n]", " ", text.lower())) for text in texts
-        ]
+        texts = [WORD.sub(lambda word: word[0].encode().hex(), re.sub(r"[^\w\n]", " ", text.lower())) for text in texts]
     best = SCORERS[is_english].score_multi(texts[1:], texts[0])
     return statistics.fmean(score.fmeasure for score in best.values())
 

@@ -46,7 +46,9 @@ def main() -> None:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         problems: list[str] = []
         page.on("pageerror", lambda error: problems.append(str(error)))
-        page.on("request", lambda request: None if request.url.endswith("report.html") else problems.append(request.url))
+        page.on(
+            "request", lambda request: None if request.url.endswith("report.html") else problems.append(request.url)
+        )
 
         def look(name: str) -> str:
             if args.screenshots:

@@ -13,13 +13,19 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (mut pool, mut table) = (Vec::new(), vec![0u32; slots::SLOTS]);
         for rank in 0..tokens {
             let token = encoding.decode(&[rank]);
-            assert!((1..256).contains(&token.len()) && pool.len() < 1 << 24, "{name} has no room for token {rank}");
+            assert!(
+                (1..256).contains(&token.len()) && pool.len() < 1 << 24,
+                "{name} has no room for token {rank}"
+            );
             let free = slots::probes(&token).find(|&slot| table[slot] == 0).ok_or("the table is full")?;
             table[free] = (pool.len() << 8 | token.len()) as u32;
             pool.extend(token);
         }
         fs::write(Path::new(&out).join(format!("{name}.pool")), pool)?;
-        fs::write(Path::new(&out).join(format!("{name}.table")), table.iter().flat_map(|slot| slot.to_le_bytes()).collect::<Vec<_>>())?;
+        fs::write(
+            Path::new(&out).join(format!("{name}.table")),
+            table.iter().flat_map(|slot| slot.to_le_bytes()).collect::<Vec<_>>(),
+        )?;
     }
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-changed=src/slots.rs");

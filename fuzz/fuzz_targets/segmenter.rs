@@ -20,19 +20,28 @@ fn joined(document: &Document, spans: impl Iterator<Item = Span>) -> String {
 }
 
 fuzz_target!(|text: &str| {
-    let language = [None, Some("de"), Some("el"), Some("ja")][text.len() % 4].map(|code| code.parse().unwrap());
+    let language =
+        [None, Some("de"), Some("el"), Some("ja")][text.len() % 4].map(|code| code.parse().unwrap());
     for layout in [Layout::Plain, Layout::Markdown] {
         let document = Document::new(text.to_owned(), &layout, language).unwrap();
         let sentences = || document.sentences().iter().map(|sentence| sentence.span);
         assert_eq!(joined(&document, sentences()), without_space(text.trim_start_matches('\u{FEFF}')));
         for sentence in sentences() {
             let groups = word_groups(&document, sentence);
-            assert_eq!(joined(&document, groups.iter().map(|group| group.span)), without_space(document.slice(sentence)));
+            assert_eq!(
+                joined(&document, groups.iter().map(|group| group.span)),
+                without_space(document.slice(sentence))
+            );
             for group in &groups {
                 let chain = std::iter::successors(group.negation, |&at| groups[at as usize].negation);
-                assert!(chain.take(groups.len() + 1).count() <= groups.len(), "negations depend on each other");
+                assert!(
+                    chain.take(groups.len() + 1).count() <= groups.len(),
+                    "negations depend on each other"
+                );
             }
-            scan_terms(document.slice(sentence), document.language(), |term| assert!(!document.slice(sentence)[term.range].is_empty()));
+            scan_terms(document.slice(sentence), document.language(), |term| {
+                assert!(!document.slice(sentence)[term.range].is_empty())
+            });
         }
     }
 });

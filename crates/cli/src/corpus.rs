@@ -47,17 +47,24 @@ pub fn each_row<T: Send>(
         (!records.is_empty() || error.is_some()).then(|| (records, error, reader.progress()))
     });
     let parse = |record: Record| record.parse().map_err(|error| (error.id.clone(), error.to_string()));
-    let work = |(records, error, progress): (Vec<Record>, _, _)| (records.into_iter().map(parse).map(&work).collect(), error, progress);
+    let work = |(records, error, progress): (Vec<Record>, _, _)| {
+        (records.into_iter().map(parse).map(&work).collect(), error, progress)
+    };
     let mut rows = skip;
-    let result = parallel::map_in_order(parallel::thread_count(run.threads), chunks, work, |(results, error, progress): (Vec<T>, _, _)| {
-        rows += results.len() as u64;
-        deliver(results, &bar)?;
-        if !bar.is_hidden() {
-            bar.set_message(format!("{} rows", HumanCount(rows)));
-            bar.set_position(progress.map_or(rows, |(done, _)| done));
-        }
-        error.map_or(Ok(()), |fatal| Err(fatal.into()))
-    });
+    let result = parallel::map_in_order(
+        parallel::thread_count(run.threads),
+        chunks,
+        work,
+        |(results, error, progress): (Vec<T>, _, _)| {
+            rows += results.len() as u64;
+            deliver(results, &bar)?;
+            if !bar.is_hidden() {
+                bar.set_message(format!("{} rows", HumanCount(rows)));
+                bar.set_position(progress.map_or(rows, |(done, _)| done));
+            }
+            error.map_or(Ok(()), |fatal| Err(fatal.into()))
+        },
+    );
     bar.finish_and_clear();
     result
 }
@@ -76,13 +83,15 @@ pub fn read_row(row: &mut Row, summarizer: &Summarizer) -> Result<(Vec<Document>
     });
     let documents = documents.collect::<Result<_, _>>().map_err(|error| error.to_string())?;
     let mut request = Request::default();
-    (request.query, request.title, request.references) = (row.query.take(), row.title.take(), std::mem::take(&mut row.summaries));
+    (request.query, request.title, request.references) =
+        (row.query.take(), row.title.take(), std::mem::take(&mut row.summaries));
     Ok((documents, request))
 }
 
 /// A bug that one row runs into must not cost the other rows.
 pub fn guarded<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err("gistr has a bug that this row runs into; please report it".to_owned()))
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err("gistr has a bug that this row runs into; please report it".to_owned()))
 }
 
 /// Names the first few failed rows, and counts them all.
@@ -104,7 +113,9 @@ impl FailedRows {
         match self.count {
             0 => Ok(()),
             1 => Err(Failure::Failed(format!("1 row failed, and {consequence}"))),
-            count => Err(Failure::Failed(format!("{} rows failed, and each {consequence}", HumanCount(count)))),
+            count => {
+                Err(Failure::Failed(format!("{} rows failed, and each {consequence}", HumanCount(count))))
+            }
         }
     }
 }

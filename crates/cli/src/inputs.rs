@@ -18,16 +18,26 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn read(paths: &[PathBuf], summarizer: &Summarizer, output: &Output, run: &RunArgs) -> Result<Self, Failure> {
+    pub fn read(
+        paths: &[PathBuf],
+        summarizer: &Summarizer,
+        output: &Output,
+        run: &RunArgs,
+    ) -> Result<Self, Failure> {
         if paths.is_empty() && std::io::stdin().is_terminal() {
-            return Err(Failure::Usage("no input; name a file or folder, pipe text in, or see `gistr --help`".to_owned()));
+            return Err(Failure::Usage(
+                "no input; name a file or folder, pipe text in, or see `gistr --help`".to_owned(),
+            ));
         }
         let mut sources = Vec::new();
         for path in paths {
             let before = sources.len();
             add_sources(path, output.path(), &mut sources);
             if sources.len() == before {
-                terminal::warn(run.quiet, format_args!("{} has no files, hidden and ignored ones aside", path.display()));
+                terminal::warn(
+                    run.quiet,
+                    format_args!("{} has no files, hidden and ignored ones aside", path.display()),
+                );
             }
         }
         sources.extend(paths.is_empty().then(|| Ok(Source::stdin())));
@@ -36,7 +46,8 @@ impl Inputs {
         let count = sources.len();
         let bar = terminal::progress_bar(run.quiet || count < 2, Some(count as u64));
         let threads = if count > 1 { parallel::thread_count(run.threads).min(count) } else { 1 };
-        let read = |source: Result<Source, String>| summarizer.read(source?).map_err(|error| error.to_string());
+        let read =
+            |source: Result<Source, String>| summarizer.read(source?).map_err(|error| error.to_string());
         let Ok(()) = parallel::map_in_order(threads, sources.into_iter(), read, |read| {
             bar.inc(1);
             match read {
@@ -49,12 +60,17 @@ impl Inputs {
             Ok::<_, Infallible>(())
         });
         bar.finish_and_clear();
-        if inputs.documents.is_empty() { inputs.outcome()? }
+        if inputs.documents.is_empty() {
+            inputs.outcome()?
+        }
         Ok(inputs)
     }
 
     pub fn tell_warnings(&self, run: &RunArgs) {
-        self.documents.iter().flat_map(Document::warnings).for_each(|warning| terminal::warn(run.quiet, warning));
+        self.documents
+            .iter()
+            .flat_map(Document::warnings)
+            .for_each(|warning| terminal::warn(run.quiet, warning));
     }
 
     /// How the command ends once its output is written.
@@ -65,13 +81,19 @@ impl Inputs {
 
 fn add_sources(path: &Path, output: Option<&Path>, sources: &mut Vec<Result<Source, String>>) {
     let name = path.to_string_lossy();
-    let is_url = ["http://", "https://"].iter().any(|scheme| name.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)));
+    let is_url = ["http://", "https://"]
+        .iter()
+        .any(|scheme| name.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)));
     if name == "-" {
         sources.push(Ok(Source::stdin()));
     } else if is_url {
         sources.push(Ok(Source::url(name)));
     } else if path.is_dir() {
-        let is_output = |file: &PathBuf| output.is_some_and(|output| output.is_file() && same_file::is_same_file(file, output).unwrap_or(false));
+        let is_output = |file: &PathBuf| {
+            output.is_some_and(|output| {
+                output.is_file() && same_file::is_same_file(file, output).unwrap_or(false)
+            })
+        };
         let files = gistr_rows::files_under(path).filter(|file| !file.as_ref().is_ok_and(is_output));
         sources.extend(files.map(|file| file.map(Source::file).map_err(|error| error.to_string())));
     } else {

@@ -17,10 +17,16 @@ impl Output {
     pub fn new(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self, Failure> {
         let path = path.filter(|path| path.as_os_str() != "-");
         let is_input = |path: &&Path| {
-            path.is_file() && inputs.iter().any(|input| input.is_file() && same_file::is_same_file(input, path).unwrap_or(false))
+            path.is_file()
+                && inputs
+                    .iter()
+                    .any(|input| input.is_file() && same_file::is_same_file(input, path).unwrap_or(false))
         };
         match path.filter(is_input) {
-            Some(path) => Err(Failure::Usage(format!("{} is an input, and would be overwritten; give another --output", path.display()))),
+            Some(path) => Err(Failure::Usage(format!(
+                "{} is an input, and would be overwritten; give another --output",
+                path.display()
+            ))),
             None => Ok(Self(path.map(Path::to_owned))),
         }
     }
@@ -36,7 +42,10 @@ impl Output {
     fn is_terminal(&self) -> bool {
         match &self.0 {
             None => io::stdout().is_terminal(),
-            Some(path) => path.starts_with("/dev") && fs::File::options().append(true).open(path).is_ok_and(|file| file.is_terminal()),
+            Some(path) => {
+                path.starts_with("/dev")
+                    && fs::File::options().append(true).open(path).is_ok_and(|file| file.is_terminal())
+            }
         }
     }
 
@@ -51,11 +60,16 @@ impl Output {
     }
 
     pub fn json(&self, value: &impl Serialize) -> Result<(), Failure> {
-        let mut json = serde_json::to_string(value).map_err(|error| Failure::Failed(error.to_string()))? + "\n";
+        let mut json =
+            serde_json::to_string(value).map_err(|error| Failure::Failed(error.to_string()))? + "\n";
         // JSON must escape the first 32 control characters, and may escape the rest.
         if json.contains(terminal::is_control) {
             json = json.chars().fold(String::new(), |mut escaped, c| {
-                _ = if terminal::is_control(c) { write!(escaped, "\\u{:04x}", c as u32) } else { escaped.write_char(c) };
+                _ = if terminal::is_control(c) {
+                    write!(escaped, "\\u{:04x}", c as u32)
+                } else {
+                    escaped.write_char(c)
+                };
                 escaped
             });
         }
@@ -70,9 +84,10 @@ impl Output {
         };
         written.map_err(|error| match (error.kind(), &self.0) {
             (io::ErrorKind::BrokenPipe, _) => Failure::ClosedPipe,
-            (_, Some(path)) => {
-                Failure::Failed(format!("cannot write {}: {error}; check the folder, its permissions and its space", path.display()))
-            }
+            (_, Some(path)) => Failure::Failed(format!(
+                "cannot write {}: {error}; check the folder, its permissions and its space",
+                path.display()
+            )),
             (_, None) => Failure::Failed(format!("cannot write the output: {error}")),
         })
     }
@@ -80,16 +95,21 @@ impl Output {
 
 fn write_whole(path: &Path, text: &str) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) || path.starts_with("/dev/fd") || path == Path::new("/dev/stdout") {
+    if existing.as_ref().is_some_and(|metadata| !metadata.is_file())
+        || path.starts_with("/dev/fd")
+        || path == Path::new("/dev/stdout")
+    {
         return fs::File::options().append(true).open(path)?.write_all(text.as_bytes());
     }
     // Through a link, the file that it points at is replaced, and not the link.
     let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let create = |path: &Path| fs::File::create_new(path);
     let folder = path.parent().unwrap_or(Path::new("."));
-    let mut staged = tempfile::Builder::new().prefix(".gistr-").make_in(folder, create).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
-        kind => kind.into(),
+    let mut staged = tempfile::Builder::new().prefix(".gistr-").make_in(folder, create).map_err(|error| {
+        match error.kind() {
+            io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
+            kind => kind.into(),
+        }
     })?;
     if let Some(metadata) = existing {
         staged.as_file().set_permissions(metadata.permissions())?;

@@ -37,7 +37,8 @@ pub fn map_in_order<J, T: Send, E: Send>(
         return jobs.map(work).try_for_each(&mut deliver);
     }
     let jobs = Mutex::new(jobs.fuse().enumerate());
-    let sink = Mutex::new(Sink { waiting: BTreeMap::new(), next: 0, deliver, error: None, is_stopped: false });
+    let sink =
+        Mutex::new(Sink { waiting: BTreeMap::new(), next: 0, deliver, error: None, is_stopped: false });
     let moved_on = Condvar::new();
     let worker = || {
         // If this thread panics, the others must not wait for its result for ever.
@@ -57,7 +58,8 @@ pub fn map_in_order<J, T: Send, E: Send>(
                 state.next += 1;
             }
             moved_on.notify_all();
-            let is_full = |state: &mut Sink<_, _, _>| !state.is_stopped && state.waiting.len() >= BACKLOG * threads;
+            let is_full =
+                |state: &mut Sink<_, _, _>| !state.is_stopped && state.waiting.len() >= BACKLOG * threads;
             if moved_on.wait_while(guard, is_full).unwrap_or_else(PoisonError::into_inner).is_stopped {
                 return;
             }

@@ -25,7 +25,8 @@ impl Bags {
         let mut is_wanted = vec![false; terms.len()];
         wanted.iter().for_each(|&id| is_wanted[id as usize] = true);
         let heading = |unit| terms.above_unit(input, unit).iter().take(32);
-        let rows = input.body.iter().map(|&unit| terms.of_unit(input, unit).iter().chain(heading(unit)).copied());
+        let rows =
+            input.body.iter().map(|&unit| terms.of_unit(input, unit).iter().chain(heading(unit)).copied());
         Self::count(terms.len(), rows.map(|row| row.filter(|&id| is_wanted[id as usize])))
     }
 
@@ -61,7 +62,9 @@ impl Bags {
 
     /// The dot product of each row with a dense vector.
     pub fn times(&self, vector: &[f32]) -> Vec<f32> {
-        self.rows().map(|row| row.iter().map(|&(column, weight)| weight * vector[column as usize]).sum()).collect()
+        self.rows()
+            .map(|row| row.iter().map(|&(column, weight)| weight * vector[column as usize]).sum())
+            .collect()
     }
 
     pub fn row_sums(&self) -> Vec<f32> {
@@ -85,7 +88,14 @@ impl Bags {
     pub fn idf(&self) -> Vec<f32> {
         let idf = |count: u32| (self.len() as f32 / count as f32).ln();
         let of_one = idf(1);
-        self.row_counts().into_iter().map(|count| match count { 0 => 0.0, 1 => of_one, _ => idf(count) }).collect()
+        self.row_counts()
+            .into_iter()
+            .map(|count| match count {
+                0 => 0.0,
+                1 => of_one,
+                _ => idf(count),
+            })
+            .collect()
     }
 
     #[must_use]
@@ -100,7 +110,8 @@ impl Bags {
         let mut bags = self.map(|column, count| count * idf[column]);
         for bounds in bags.row_starts.windows(2) {
             let row = &mut bags.entries[bounds[0] as usize..bounds[1] as usize];
-            let norm = row.iter().map(|(_, weight)| weight * weight).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+            let norm =
+                row.iter().map(|(_, weight)| weight * weight).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
             row.iter_mut().for_each(|(_, weight)| *weight /= norm);
         }
         bags

@@ -29,7 +29,8 @@ pub enum Measure {
 }
 
 impl Measure {
-    pub(crate) const ALL: [Self; 5] = [Self::Sentences, Self::Paragraphs, Self::Words, Self::Chars, Self::Tokens];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Sentences, Self::Paragraphs, Self::Words, Self::Chars, Self::Tokens];
 
     /// Whether it measures length, and not a number of units.
     pub(crate) fn is_length(self) -> bool {
@@ -65,7 +66,10 @@ impl<'a> Budget<'a> {
     }
 
     pub(crate) fn limits(&self) -> impl Iterator<Item = (Measure, i64)> + use<> {
-        Measure::ALL.into_iter().zip(self.limits).filter_map(|(measure, limit)| Some((measure, limit? as i64)))
+        Measure::ALL
+            .into_iter()
+            .zip(self.limits)
+            .filter_map(|(measure, limit)| Some((measure, limit? as i64)))
     }
 
     /// The first limit that `size` passes.
@@ -80,9 +84,11 @@ impl<'a> Budget<'a> {
             Measure::Paragraphs => 0,
             Measure::Words => count_words(text),
             Measure::Chars => text.chars().count(),
-            Measure::Tokens => {
-                self.tokenizer.ok_or_else(|| "none was given".to_owned()).and_then(|t| t.count(text)).map_err(Error::Tokenizer)?
-            }
+            Measure::Tokens => self
+                .tokenizer
+                .ok_or_else(|| "none was given".to_owned())
+                .and_then(|t| t.count(text))
+                .map_err(Error::Tokenizer)?,
         };
         Ok(count as i64)
     }

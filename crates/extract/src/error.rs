@@ -7,7 +7,9 @@ use crate::Measure;
 #[non_exhaustive]
 pub enum Error {
     /// The pinned units alone are over the budget.
-    #[error("the text that --keep matches takes {needed} {measure}, and the budget is {limit}; raise the budget or narrow the pattern")]
+    #[error(
+        "the text that --keep matches takes {needed} {measure}, and the budget is {limit}; raise the budget or narrow the pattern"
+    )]
     PinsDoNotFit {
         /// The limit that they pass.
         measure: Measure,
@@ -17,7 +19,9 @@ pub enum Error {
         limit: usize,
     },
     /// The method's time grows too fast for an input this long.
-    #[error("{method} takes at most {limit} units, and the input has {units}; use auto, sumbasic or tfidf, which take any length")]
+    #[error(
+        "{method} takes at most {limit} units, and the input has {units}; use auto, sumbasic or tfidf, which take any length"
+    )]
     TooLong {
         /// The method's name.
         method: &'static str,

@@ -59,7 +59,11 @@ impl Graph {
 }
 
 /// Applies `step` until no entry moves by more than `tolerance`.
-pub(crate) fn power_iteration(mut vector: Vec<f32>, tolerance: f32, mut step: impl FnMut(&[f32], &mut [f32])) -> Vec<f32> {
+pub(crate) fn power_iteration(
+    mut vector: Vec<f32>,
+    tolerance: f32,
+    mut step: impl FnMut(&[f32], &mut [f32]),
+) -> Vec<f32> {
     const MOST_STEPS: usize = 100;
     let mut next = vector.clone();
     for _ in 0..MOST_STEPS {

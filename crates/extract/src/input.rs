@@ -74,20 +74,32 @@ pub struct Input<'a> {
 
 impl<'a> Input<'a> {
     /// Cuts `documents` into units.
-    pub fn new(documents: &'a [&'a Document], granularity: Granularity, context: Context<'a>) -> Result<Self, Error> {
+    pub fn new(
+        documents: &'a [&'a Document],
+        granularity: Granularity,
+        context: Context<'a>,
+    ) -> Result<Self, Error> {
         if documents.iter().map(|document| document.text().len()).sum::<usize>() >= NONE as usize {
             return Err(Error::TooLarge);
         }
         let sentences = number_sentences(documents);
-        let mut input =
-            Self { documents, context, granularity, sentences, units: Vec::new(), body: Vec::new(), terms: OnceCell::new() };
+        let mut input = Self {
+            documents,
+            context,
+            granularity,
+            sentences,
+            units: Vec::new(),
+            body: Vec::new(),
+            terms: OnceCell::new(),
+        };
         input.units = match granularity {
             Granularity::Paragraph => input.paragraph_units(),
             Granularity::Sentence | Granularity::Word => input.sentence_or_word_units(),
         };
         input.tie_lists_to_negations();
         let is_body = |unit: &Unit| !unit.is_speaker && input.sentence_of(unit).kind.is_body();
-        input.body = (0..).zip(&input.units).filter(|(_, unit)| is_body(unit)).map(|(index, _)| index).collect();
+        input.body =
+            (0..).zip(&input.units).filter(|(_, unit)| is_body(unit)).map(|(index, _)| index).collect();
         Ok(input)
     }
 
@@ -139,7 +151,8 @@ impl<'a> Input<'a> {
             return first..first + 1;
         }
         let paragraph = self.sentences[first].paragraph;
-        let is_inside = |sentence: &Sentence| sentence.paragraph == paragraph && sentence.span.start < unit.span.end;
+        let is_inside =
+            |sentence: &Sentence| sentence.paragraph == paragraph && sentence.span.start < unit.span.end;
         first..first + self.sentences[first..].partition_point(is_inside)
     }
 
@@ -166,7 +179,8 @@ impl<'a> Input<'a> {
         document.slice(sentence.span).trim_end_matches('*').strip_suffix([':', '：'])?;
         word_groups(document, self.speech_of(sentence)).last().filter(|group| group.negates_next)?;
         let requires = self.units[last].requires;
-        let is_elsewhere = self.granularity == Granularity::Word && self.units.get(requires as usize).is_some_and(|unit| !unit.is_speaker);
+        let is_elsewhere = self.granularity == Granularity::Word
+            && self.units.get(requires as usize).is_some_and(|unit| !unit.is_speaker);
         Some(if is_elsewhere { requires } else { last as u32 })
     }
 
@@ -200,7 +214,11 @@ impl<'a> Input<'a> {
             } else {
                 let first = units.len() as u32;
                 let groups = word_groups(self.document_of(sentence), speech);
-                units.extend(groups.iter().map(|group| unit(group.span, group.negation.map_or(speaker, |n| first + n))));
+                units.extend(
+                    groups
+                        .iter()
+                        .map(|group| unit(group.span, group.negation.map_or(speaker, |n| first + n))),
+                );
             }
         }
         units
@@ -219,7 +237,14 @@ fn number_sentences(documents: &[&Document]) -> Vec<Sentence> {
             }
             let index = sentences.len() as u32;
             let (span, kind) = (sentence.span, block.kind);
-            sentences.push(Sentence { source, span, block: sentence.block, paragraph: paragraphs - 1, heading, kind });
+            sentences.push(Sentence {
+                source,
+                span,
+                block: sentence.block,
+                paragraph: paragraphs - 1,
+                heading,
+                kind,
+            });
             if kind == Kind::Heading {
                 heading = index;
             }

@@ -58,7 +58,10 @@ impl Reference {
 
     /// The mean of ROUGE-1 and ROUGE-2 F1 for a text of `length` words with these matches.
     pub fn f1(&self, matches: [u32; 2], length: u32) -> f32 {
-        let f1 = |order: usize| 2.0 * matches[order] as f32 / (length.saturating_sub(order as u32) + self.totals[order]).max(1) as f32;
+        let f1 = |order: usize| {
+            2.0 * matches[order] as f32
+                / (length.saturating_sub(order as u32) + self.totals[order]).max(1) as f32
+        };
         f1(0).midpoint(f1(1))
     }
 }

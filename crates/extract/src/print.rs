@@ -34,7 +34,9 @@ pub fn unwrap_lines(text: &str, out: &mut String) {
     if !text.bytes().fold(false, |found, byte| found | matches!(byte, 10..=13 | 0x85 | 0xA8 | 0xA9)) {
         return out.push_str(text);
     }
-    let is_wide = |c: char| is_unspaced(c) || matches!(c, '\u{3000}'..='\u{303F}' | '\u{FF01}'..='\u{FF0F}' | '：' | '；' | '？');
+    let is_wide = |c: char| {
+        is_unspaced(c) || matches!(c, '\u{3000}'..='\u{303F}' | '\u{FF01}'..='\u{FF0F}' | '：' | '；' | '？')
+    };
     let mut before: Option<&str> = None;
     for line in text.split(is_line_break).map(str::trim).filter(|line| !line.is_empty()) {
         if before.is_some_and(|before| !(before.ends_with(is_wide) && line.starts_with(is_wide))) {
@@ -47,7 +49,11 @@ pub fn unwrap_lines(text: &str, out: &mut String) {
 
 /// Appends `text` with its lines as they are, but each ended by a plain newline.
 fn keep_lines(text: &str, out: &mut String) {
-    if text.contains('\r') { out.push_str(&text.replace("\r\n", "\n").replace('\r', "\n")) } else { out.push_str(text) }
+    if text.contains('\r') {
+        out.push_str(&text.replace("\r\n", "\n").replace('\r', "\n"))
+    } else {
+        out.push_str(text)
+    }
 }
 
 impl Printer<'_> {
@@ -74,10 +80,13 @@ impl Printer<'_> {
         if input.granularity == Granularity::Word || sentence.kind.is_atomic() {
             return keep_lines(document.slice(unit.span), out);
         }
-        let blocks = document.blocks()[sentence.block as usize..].iter().take_while(|block| block.span.start < unit.span.end);
+        let blocks = document.blocks()[sentence.block as usize..]
+            .iter()
+            .take_while(|block| block.span.start < unit.span.end);
         let mut previous = None;
         for block in blocks.filter(|block| block.span.end > unit.span.start) {
-            let line = Span { start: block.span.start.max(unit.span.start), end: block.span.end.min(unit.span.end) };
+            let line =
+                Span { start: block.span.start.max(unit.span.start), end: block.span.end.min(unit.span.end) };
             if let Some(start) = previous.replace(line.start) {
                 self.cite(sentence, start, " ", out);
                 out.push('\n');
@@ -90,10 +99,16 @@ impl Printer<'_> {
     pub fn joint(&self, previous: Option<&Piece>, next: Option<&Piece>, out: &mut String) {
         let gap = self.style.gap.filter(|_| self.skips_text(previous, next));
         // A mark on the same line would break a fence or a table.
-        let beside = |piece: &Piece| if self.input.sentence_of(&piece.unit).kind.is_atomic() { "\n" } else { " " };
+        let beside =
+            |piece: &Piece| if self.input.sentence_of(&piece.unit).kind.is_atomic() { "\n" } else { " " };
         let end_line = |piece: &Piece, out: &mut String| {
             let sentence = self.input.sentence_of(&piece.unit);
-            self.cite(sentence, piece.unit.span.start, if sentence.kind == Kind::Code { "\n" } else { " " }, out);
+            self.cite(
+                sentence,
+                piece.unit.span.start,
+                if sentence.kind == Kind::Code { "\n" } else { " " },
+                out,
+            );
         };
         match (previous, next) {
             (Some(previous), Some(next)) => match self.separator(previous, next) {
@@ -118,7 +133,8 @@ impl Printer<'_> {
 
     fn skips_text(&self, previous: Option<&Piece>, next: Option<&Piece>) -> bool {
         let whole = |piece: &Piece| self.input.units[piece.index as usize].span;
-        previous.map_or(0, |piece| piece.index + 1) != next.map_or(self.input.units.len() as u32, |piece| piece.index)
+        previous.map_or(0, |piece| piece.index + 1)
+            != next.map_or(self.input.units.len() as u32, |piece| piece.index)
             || previous.is_some_and(|piece| piece.unit.span.end != whole(piece).end)
             || next.is_some_and(|piece| piece.unit.span.start != whole(piece).start)
     }
@@ -132,7 +148,8 @@ impl Printer<'_> {
             &text[a.end.min(b.end) as usize..a.start.max(b.start) as usize]
         };
         let same_block = (a.source, a.block) == (b.source, b.block);
-        let space = || if next.index > previous.index && !between().contains(char::is_whitespace) { "" } else { " " };
+        let space =
+            || if next.index > previous.index && !between().contains(char::is_whitespace) { "" } else { " " };
         match input.granularity {
             Granularity::Paragraph => "\n\n",
             Granularity::Sentence if previous.unit.is_speaker && same_block => space(),
@@ -144,7 +161,8 @@ impl Printer<'_> {
             Granularity::Word => {
                 let after = &text[input.block_of(a).span.end as usize..];
                 let before = &text[..input.block_of(b).span.start as usize];
-                let gaps = [&after[..after.len() - after.trim_start().len()], &before[before.trim_end().len()..]];
+                let gaps =
+                    [&after[..after.len() - after.trim_start().len()], &before[before.trim_end().len()..]];
                 let is_blank_line = |gap: &&str| gap.matches('\n').count().max(gap.matches('\r').count()) > 1;
                 if gaps.iter().any(is_blank_line) { "\n\n" } else { "\n" }
             }
@@ -152,7 +170,9 @@ impl Printer<'_> {
     }
 
     fn cite(&self, sentence: &Sentence, offset: u32, separator: &str, out: &mut String) {
-        let Some(name) = self.style.cite.and_then(|names| names.get(sentence.source as usize)) else { return };
+        let Some(name) = self.style.cite.and_then(|names| names.get(sentence.source as usize)) else {
+            return;
+        };
         out.extend([separator, "["]);
         unwrap_lines(name, out);
         // Writing to a string cannot fail.

@@ -29,7 +29,11 @@ impl Phrase {
     /// The terms that the text has, each once. Function words count only if there is nothing else.
     pub fn content(&self) -> Vec<TermId> {
         let all_stop_words = self.terms.iter().all(|term| term.is_stop_word);
-        let telling = self.ids.iter().zip(&self.terms).filter(|(id, term)| **id != NONE && (all_stop_words || !term.is_stop_word));
+        let telling = self
+            .ids
+            .iter()
+            .zip(&self.terms)
+            .filter(|(id, term)| **id != NONE && (all_stop_words || !term.is_stop_word));
         let mut ids: Vec<TermId> = telling.map(|(&id, _)| id).collect();
         ids.sort_unstable();
         ids.dedup();
@@ -105,7 +109,8 @@ impl Terms {
 
     pub fn unit_range(&self, input: &Input<'_>, unit: &Unit) -> Range<usize> {
         let sentences = input.sentence_range(unit);
-        let all = self.sentence_starts[sentences.start] as usize..self.sentence_starts[sentences.end] as usize;
+        let all =
+            self.sentence_starts[sentences.start] as usize..self.sentence_starts[sentences.end] as usize;
         if input.granularity == Granularity::Paragraph || unit.span == input.sentence_of(unit).span {
             return all;
         }

@@ -103,7 +103,9 @@ pub(crate) fn as_list_item(line: &str) -> Option<String> {
 
 /// Symbol fonts put their bullets in the private use area.
 fn is_bullet(marker: &str) -> bool {
-    marker.parse::<char>().is_ok_and(|c| "-*•◦▪▫■□●○‣⁃∙·►▶➢✓".contains(c) || ('\u{f000}'..='\u{f0ff}').contains(&c))
+    marker
+        .parse::<char>()
+        .is_ok_and(|c| "-*•◦▪▫■□●○‣⁃∙·►▶➢✓".contains(c) || ('\u{f000}'..='\u{f0ff}').contains(&c))
 }
 
 #[cfg(test)]

@@ -24,7 +24,13 @@ pub fn read_url(url: &str, options: &ReadOptions) -> Result<Reading, Error> {
 fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Result<Reading, Error> {
     options.validate()?;
     let failure = |error| Error::Fetch { cause: describe(error, time_limit) };
-    let response = http_config(time_limit).build().new_agent().get(url).header("Accept-Encoding", "gzip").call().map_err(failure)?;
+    let response = http_config(time_limit)
+        .build()
+        .new_agent()
+        .get(url)
+        .header("Accept-Encoding", "gzip")
+        .call()
+        .map_err(failure)?;
     let body = response.body();
     check_size(body.content_length().unwrap_or(0).try_into().unwrap_or(usize::MAX), options.max_bytes)?;
     let by_name = Format::from_file_name(response.get_uri().path());

@@ -13,7 +13,8 @@ const TIME_LIMIT: Duration = Duration::from_secs(300);
 /// Whether `name` has the form `model` or `owner/model`, and is not a file's.
 pub(crate) fn is_id(name: &str) -> bool {
     let is_part = |part: &str| {
-        part.starts_with(|c: char| c.is_ascii_alphanumeric()) && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        part.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
     };
     name.split('/').count() <= 2 && name.split('/').all(is_part) && !name.ends_with(".json")
 }
@@ -36,16 +37,27 @@ pub(crate) fn fetch(id: &str, file: &str) -> Result<PathBuf, String> {
     let repository = cache()?.join(format!("models--{}", id.replace('/', "--")));
     let in_snapshot = |commit: &str| repository.join("snapshots").join(commit.trim()).join(file);
     let head = repository.join("refs/main");
-    if let Some(cached) = fs::read_to_string(&head).ok().map(|commit| in_snapshot(&commit)).filter(|path| path.is_file()) {
+    if let Some(cached) =
+        fs::read_to_string(&head).ok().map(|commit| in_snapshot(&commit)).filter(|path| path.is_file())
+    {
         return Ok(cached);
     }
-    if variable("HF_HUB_OFFLINE").is_some_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str())) {
-        return Err("it is not in the cache, and HF_HUB_OFFLINE is set; unset that, or give a path".to_owned());
+    if variable("HF_HUB_OFFLINE")
+        .is_some_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str()))
+    {
+        return Err(
+            "it is not in the cache, and HF_HUB_OFFLINE is set; unset that, or give a path".to_owned()
+        );
     }
     let (commit, bytes) = download(id, file)?;
     let path = in_snapshot(&commit);
     let stored = write_whole(&path, &bytes).and_then(|()| write_whole(&head, commit.as_bytes()));
-    stored.map_err(|error| format!("cannot write to {}: {error}; set HF_HOME to a folder that you can write to", repository.display()))?;
+    stored.map_err(|error| {
+        format!(
+            "cannot write to {}: {error}; set HF_HOME to a folder that you can write to",
+            repository.display()
+        )
+    })?;
     Ok(path)
 }
 
@@ -54,8 +66,11 @@ fn download(id: &str, file: &str) -> Result<(String, Vec<u8>), String> {
     let endpoint = variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned());
     let endpoint = endpoint.trim_end_matches('/');
     let get = |revision: &str, redirects: u32| {
-        let config = gistr_formats::http_config(TIME_LIMIT).max_redirects(redirects).redirect_auth_headers(RedirectAuthHeaders::SameHost);
-        let mut request = config.build().new_agent().get(format!("{endpoint}/{id}/resolve/{revision}/{file}"));
+        let config = gistr_formats::http_config(TIME_LIMIT)
+            .max_redirects(redirects)
+            .redirect_auth_headers(RedirectAuthHeaders::SameHost);
+        let mut request =
+            config.build().new_agent().get(format!("{endpoint}/{id}/resolve/{revision}/{file}"));
         if let Some(token) = variable("HF_TOKEN") {
             request = request.header("Authorization", format!("Bearer {token}"));
         }

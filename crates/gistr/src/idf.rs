@@ -10,12 +10,17 @@ use gistr_text::Language;
 use crate::{Error, Source};
 
 pub(crate) fn load(path: &Path, language: Option<Language>) -> Result<Idf, Error> {
-    let read = |source: Source| source.read(&ReadOptions::default(), language).map(|document| document.segmented);
+    let read =
+        |source: Source| source.read(&ReadOptions::default(), language).map(|document| document.segmented);
     let failed = |cause: &dyn std::fmt::Display| Error::input("--idf", cause);
     let mut idf = Idf::default();
     if is_rows(path) {
-        for record in Reader::open(path, &gistr_rows::ReadOptions::default()).map_err(|error| failed(&error))? {
-            for document in record.map_err(|error| failed(&error))?.parse().map_err(|error| failed(&error))?.documents {
+        for record in
+            Reader::open(path, &gistr_rows::ReadOptions::default()).map_err(|error| failed(&error))?
+        {
+            for document in
+                record.map_err(|error| failed(&error))?.parse().map_err(|error| failed(&error))?.documents
+            {
                 let document = read(match document {
                     RowDocument::Text { text, .. } => Source::text(text),
                     RowDocument::File(path) => Source::file(path),
@@ -25,10 +30,17 @@ pub(crate) fn load(path: &Path, language: Option<Language>) -> Result<Idf, Error
         }
     } else {
         let document = read(Source::file(path))?;
-        document.text().lines().filter(|line| !line.trim().is_empty()).for_each(|line| idf.add(line, document.language()));
+        document
+            .text()
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .for_each(|line| idf.add(line, document.language()));
     }
     match idf.documents() {
-        0 => Err(failed(&format_args!("{} has no text; give a corpus, or leave the option out", path.display()))),
+        0 => Err(failed(&format_args!(
+            "{} has no text; give a corpus, or leave the option out",
+            path.display()
+        ))),
         _ => Ok(idf),
     }
 }

@@ -48,13 +48,23 @@ pub(crate) fn find(name: &str, granularity: Granularity) -> Result<&'static Meth
     let plain = name.to_lowercase().replace(['-', '_', ' '], "");
     let plain = if plain == "klsum" { "kl" } else { &plain };
     let Some(method) = METHODS.iter().find(|method| method.name == plain) else {
-        let nearest = METHODS.iter().map(|method| method.name).min_by_key(|known| strsim::damerau_levenshtein(known, plain));
+        let nearest = METHODS
+            .iter()
+            .map(|method| method.name)
+            .min_by_key(|known| strsim::damerau_levenshtein(known, plain));
         let nearest = nearest.unwrap_or_default();
-        return Err(Error::usage(format_args!("unknown method {name:?}; the nearest is {nearest}, and `gistr methods` lists all")));
+        return Err(Error::usage(format_args!(
+            "unknown method {name:?}; the nearest is {nearest}, and `gistr methods` lists all"
+        )));
     };
     if granularity == Granularity::Word && !method.takes_words {
-        let able: Vec<_> = METHODS.iter().filter(|method| method.takes_words).map(|method| method.name).collect();
-        return Err(Error::usage(format_args!("{} cannot choose words; these can: {}", method.name, able.join(", "))));
+        let able: Vec<_> =
+            METHODS.iter().filter(|method| method.takes_words).map(|method| method.name).collect();
+        return Err(Error::usage(format_args!(
+            "{} cannot choose words; these can: {}",
+            method.name,
+            able.join(", ")
+        )));
     }
     Ok(method)
 }

@@ -118,23 +118,27 @@ impl Options {
             return Err(Error::usage(format_args!("--{name} is 0; a budget must be at least 1")));
         }
         match self.ratio {
-            Some(ratio) if !(ratio > 0.0 && ratio <= 1.0) => {
-                Err(Error::usage(format_args!("--ratio is {ratio}; give a share over 0 and up to 1, such as 0.2 or 20%")))
-            }
+            Some(ratio) if !(ratio > 0.0 && ratio <= 1.0) => Err(Error::usage(format_args!(
+                "--ratio is {ratio}; give a share over 0 and up to 1, such as 0.2 or 20%"
+            ))),
             _ => Ok(()),
         }
     }
 
     pub(crate) fn budget<'a>(&self, input: &Counts, tokenizer: Option<&'a dyn CountTokens>) -> Budget<'a> {
         let limits = self.limits().into_iter().filter_map(|(_, measure, limit)| Some((measure, limit?)));
-        let budget = limits.clone().fold(Budget::new(tokenizer), |budget, (measure, limit)| budget.with(measure, limit));
+        let budget = limits
+            .clone()
+            .fold(Budget::new(tokenizer), |budget, (measure, limit)| budget.with(measure, limit));
         // The nudge keeps 0.29 of 100 from rounding down to 28.
         let share = |ratio: f64, whole: usize| ((ratio * whole as f64 + 1e-9) as usize).max(1);
         match (self.ratio, input.tokens.filter(|_| self.tokenizer.is_some())) {
             (Some(1.0), _) => budget,
             (Some(ratio), Some(tokens)) => budget.with(Measure::Tokens, share(ratio, tokens)),
             (Some(ratio), None) => budget.with(Measure::Words, share(ratio, input.words)),
-            (None, _) if limits.count() == 0 => budget.with(Measure::Words, (input.words / 10).clamp(60, 300)),
+            (None, _) if limits.count() == 0 => {
+                budget.with(Measure::Words, (input.words / 10).clamp(60, 300))
+            }
             (None, _) => budget,
         }
     }

@@ -86,9 +86,16 @@ impl Source {
     pub(crate) fn read(self, options: &ReadOptions, language: Option<Language>) -> Result<Document, Error> {
         let Self { content, name, id, title, lang } = self;
         let label = name.as_deref().unwrap_or("the text");
-        let language = lang.as_deref().map(str::parse).transpose().map_err(|error| Error::input(label, error))?.or(language);
+        let language = lang
+            .as_deref()
+            .map(str::parse)
+            .transpose()
+            .map_err(|error| Error::input(label, error))?
+            .or(language);
         let reading = match content {
-            Content::Text(text) => gistr_formats::read_string(text, options.format.unwrap_or(Format::Text), options),
+            Content::Text(text) => {
+                gistr_formats::read_string(text, options.format.unwrap_or(Format::Text), options)
+            }
             Content::Bytes(bytes) => gistr_formats::read_bytes(bytes, name.as_deref(), options),
             Content::File(path) => gistr_formats::read_file(&path, options),
             Content::Url(url) => gistr_formats::read_url(&url, options),
@@ -128,7 +135,12 @@ impl Document {
     pub(crate) fn info(&self, index: usize) -> SourceInfo {
         let id = || self.id.as_ref().map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
         SourceInfo {
-            name: self.name.clone().or_else(id).or_else(|| self.title.clone()).unwrap_or_else(|| (index + 1).to_string()),
+            name: self
+                .name
+                .clone()
+                .or_else(id)
+                .or_else(|| self.title.clone())
+                .unwrap_or_else(|| (index + 1).to_string()),
             format: self.format.name().to_owned(),
             language: self.segmented.language().code().to_owned(),
             id: self.id.clone(),

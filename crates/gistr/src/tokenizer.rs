@@ -12,11 +12,19 @@ pub(crate) fn load(name: &str) -> Result<Box<dyn CountTokens>, Error> {
         return Ok(Box::new(BuiltIn(encoding)));
     }
     // A slip in a built-in name must not turn into a download.
-    let is_near = |known: &&str| name.len() > 3 && known.starts_with(name) || strsim::levenshtein(known, &name.to_lowercase()) <= 2;
-    if let Some(meant) = ENCODINGS.iter().map(|encoding| encoding.name).find(is_near).filter(|_| !std::path::Path::new(name).exists()) {
+    let is_near = |known: &&str| {
+        name.len() > 3 && known.starts_with(name) || strsim::levenshtein(known, &name.to_lowercase()) <= 2
+    };
+    if let Some(meant) = ENCODINGS
+        .iter()
+        .map(|encoding| encoding.name)
+        .find(is_near)
+        .filter(|_| !std::path::Path::new(name).exists())
+    {
         return Err(Error::usage(format_args!("unknown tokenizer {name:?}; did you mean {meant}?")));
     }
-    from_file_or_hub(name).map_err(|cause| Error::new(ErrorKind::Model, format_args!("tokenizer {name}: {cause}")))
+    from_file_or_hub(name)
+        .map_err(|cause| Error::new(ErrorKind::Model, format_args!("tokenizer {name}: {cause}")))
 }
 
 struct BuiltIn(&'static Encoding);
@@ -29,7 +37,8 @@ impl CountTokens for BuiltIn {
 
 #[cfg(not(feature = "huggingface"))]
 fn from_file_or_hub(_: &str) -> Result<Box<dyn CountTokens>, String> {
-    Err("this slim build has only o200k_base and cl100k_base; install gistr with its default features".to_owned())
+    Err("this slim build has only o200k_base and cl100k_base; install gistr with its default features"
+        .to_owned())
 }
 
 #[cfg(feature = "huggingface")]
@@ -44,7 +53,8 @@ fn from_file_or_hub(name: &str) -> Result<Box<dyn CountTokens>, String> {
         crate::hub::fetch(name, FILE)?
     };
     let remedy = "give o200k_base, cl100k_base, the path of a tokenizer.json, or a Hugging Face id";
-    let mut tokenizer = tokenizers::Tokenizer::from_file(&path).map_err(|error| format!("{error}; {remedy}"))?;
+    let mut tokenizer =
+        tokenizers::Tokenizer::from_file(&path).map_err(|error| format!("{error}; {remedy}"))?;
     // Some files turn these on, and either would falsify a count.
     tokenizer.with_padding(None).with_truncation(None).map_err(|error| error.to_string())?;
     Ok(Box::new(HuggingFace(tokenizer)))

@@ -33,7 +33,9 @@ fn a_text_about_cookies_is_not_taken_for_a_notice() {
 
 #[test]
 fn a_summary_does_not_open_by_pointing_at_nothing() {
-    let text = format!("It was a quiet week. However, the storm broke the Skerry harbour wall and stopped the island ferry. {STORY}");
+    let text = format!(
+        "It was a quiet week. However, the storm broke the Skerry harbour wall and stopped the island ferry. {STORY}"
+    );
     for sentences in 1..4 {
         let summary = summarize(&text, |options| options.sentences = Some(sentences));
         assert!(!summary.starts_with("However"), "{summary}");
@@ -44,10 +46,15 @@ fn a_summary_does_not_open_by_pointing_at_nothing() {
 fn a_question_finds_its_answer_in_any_language() {
     for (text, query, answer) in [
         (STORY, "What was the wall rebuilt with?", "granite"),
-        ("Der Hafen öffnet im März. Die Mauer ist neu. Der Fahrpreis beträgt sechs Euro. Hunde reisen gratis.", "Wie hoch ist der Fahrpreis?", "sechs"),
+        (
+            "Der Hafen öffnet im März. Die Mauer ist neu. Der Fahrpreis beträgt sechs Euro. Hunde reisen gratis.",
+            "Wie hoch ist der Fahrpreis?",
+            "sechs",
+        ),
         ("港口三月重新开放。北墙是用花岗岩修的。渡轮每天开三班。狗可以免费乘船。", "渡轮每天几班？", "三班"),
     ] {
-        let summary = summarize(text, |options| (options.sentences, options.query) = (Some(1), Some(query.to_owned())));
+        let summary =
+            summarize(text, |options| (options.sentences, options.query) = (Some(1), Some(query.to_owned())));
         assert!(summary.contains(answer), "{query}: {summary}");
     }
 }
@@ -56,9 +63,14 @@ fn a_question_finds_its_answer_in_any_language() {
 fn one_keyword_outweighs_the_opening_sentence() {
     let text = include_str!("../../../samples/harbour.md");
     for keyword in ["lorries", "dogs", "dinghies", "benches", "tea", "fares"] {
-        let summary = summarize(text, |options| (options.sentences, options.query) = (Some(1), Some(keyword.to_owned())));
+        let summary = summarize(text, |options| {
+            (options.sentences, options.query) = (Some(1), Some(keyword.to_owned()))
+        });
         assert!(summary.to_lowercase().contains(keyword), "{keyword}: {summary}");
-        let words = summarize(text, |options| (options.words, options.unit, options.query) = (Some(8), Some(gistr::Unit::Word), Some(keyword.to_owned())));
+        let words = summarize(text, |options| {
+            (options.words, options.unit, options.query) =
+                (Some(8), Some(gistr::Unit::Word), Some(keyword.to_owned()))
+        });
         assert!(words.to_lowercase().contains(keyword), "{keyword}: {words}");
     }
 }
@@ -67,10 +79,18 @@ fn one_keyword_outweighs_the_opening_sentence() {
 fn key_phrases_name_the_topic_without_near_duplicates() {
     let summarizer = Summarizer::new(Options::default()).unwrap();
     let document = summarizer.read(Source::text(include_str!("../../../samples/harbour.md"))).unwrap();
-    let phrases: Vec<String> = summarizer.keywords(&[document], 8).unwrap().into_iter().map(|keyword| keyword.text.to_lowercase()).collect();
+    let phrases: Vec<String> = summarizer
+        .keywords(&[document], 8)
+        .unwrap()
+        .into_iter()
+        .map(|keyword| keyword.text.to_lowercase())
+        .collect();
     assert_eq!(phrases.len(), 8);
     assert!(phrases[..3].iter().any(|phrase| phrase.contains("skerry")), "{phrases:?}");
     for (index, phrase) in phrases.iter().enumerate() {
-        assert!(phrases[..index].iter().all(|other| !other.contains(phrase) && !phrase.contains(other)), "{phrases:?}");
+        assert!(
+            phrases[..index].iter().all(|other| !other.contains(phrase) && !phrase.contains(other)),
+            "{phrases:?}"
+        );
     }
 }

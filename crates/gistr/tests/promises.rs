@@ -8,10 +8,52 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 const PIECES: &[&str] = &[
-    "The dam held.", "the  DAM held.", "Roads shut at 5 p.m. today.", "He left!", "Do not open the valve above 40 bar.", "storm", "ferry",
-    "not", "12,480.75 euros", "https://example.org/a.b?c=1", "`ls -l`", "[a map](b.md)", "{\"a\": [1, 2]}", "水温是21.5度。", "明天不下雨",
-    "แมวกินปลา", "👩‍👩‍👧", "e\u{301}", "»Nein.«", "مرحبا؟", " ", " ", " ", " ", ". ", ", ", "\n", "\n", "\n\n", "\r\n", "\t", "\u{A0}", "\u{2028}",
-    "\n# Costs\n", "\n- ", "\n1. ", "\n| a | b |\n", "\n```\nx = 1\n\ny = 2\n```\n", "\nMara: ", "\nTom: ", "\n> ", "\"", "(", ")", "\u{FEFF}", "\x1b[31m",
+    "The dam held.",
+    "the  DAM held.",
+    "Roads shut at 5 p.m. today.",
+    "He left!",
+    "Do not open the valve above 40 bar.",
+    "storm",
+    "ferry",
+    "not",
+    "12,480.75 euros",
+    "https://example.org/a.b?c=1",
+    "`ls -l`",
+    "[a map](b.md)",
+    "{\"a\": [1, 2]}",
+    "水温是21.5度。",
+    "明天不下雨",
+    "แมวกินปลา",
+    "👩‍👩‍👧",
+    "e\u{301}",
+    "»Nein.«",
+    "مرحبا؟",
+    " ",
+    " ",
+    " ",
+    " ",
+    ". ",
+    ", ",
+    "\n",
+    "\n",
+    "\n\n",
+    "\r\n",
+    "\t",
+    "\u{A0}",
+    "\u{2028}",
+    "\n# Costs\n",
+    "\n- ",
+    "\n1. ",
+    "\n| a | b |\n",
+    "\n```\nx = 1\n\ny = 2\n```\n",
+    "\nMara: ",
+    "\nTom: ",
+    "\n> ",
+    "\"",
+    "(",
+    ")",
+    "\u{FEFF}",
+    "\x1b[31m",
 ];
 
 fn text() -> impl Strategy<Value = String> {
@@ -22,18 +64,25 @@ fn text() -> impl Strategy<Value = String> {
 fn options() -> impl Strategy<Value = Options> {
     let limit = |most: usize| prop::option::weighted(0.3, 1..most);
     let budgets = (limit(5), limit(4), limit(40), limit(200), limit(60));
-    let methods = gistr::methods().into_iter().flat_map(|method| method.units.iter().map(move |unit| (method.name, *unit)));
+    let methods = gistr::methods()
+        .into_iter()
+        .flat_map(|method| method.units.iter().map(move |unit| (method.name, *unit)));
     // The default gets as many cases as all the others together.
-    let method = prop_oneof![select(methods.collect::<Vec<_>>()), select(&[Unit::Word, Unit::Sentence, Unit::Paragraph][..]).prop_map(|unit| ("auto", unit))];
-    (budgets, method, any::<[bool; 3]>()).prop_map(|(budgets, (method, unit), [is_markdown, by_rank, has_query])| {
-        let mut options = Options::default();
-        (options.sentences, options.paragraphs, options.words, options.chars, options.tokens) = budgets;
-        (options.method, options.unit) = (Some(method.to_owned()), Some(unit));
-        options.input_format = is_markdown.then(|| "markdown".to_owned());
-        options.order = if by_rank { Order::Rank } else { Order::Source };
-        options.query = has_query.then(|| "which roads shut in the storm?".to_owned());
-        options
-    })
+    let method = prop_oneof![
+        select(methods.collect::<Vec<_>>()),
+        select(&[Unit::Word, Unit::Sentence, Unit::Paragraph][..]).prop_map(|unit| ("auto", unit))
+    ];
+    (budgets, method, any::<[bool; 3]>()).prop_map(
+        |(budgets, (method, unit), [is_markdown, by_rank, has_query])| {
+            let mut options = Options::default();
+            (options.sentences, options.paragraphs, options.words, options.chars, options.tokens) = budgets;
+            (options.method, options.unit) = (Some(method.to_owned()), Some(unit));
+            options.input_format = is_markdown.then(|| "markdown".to_owned());
+            options.order = if by_rank { Order::Rank } else { Order::Source };
+            options.query = has_query.then(|| "which roads shut in the storm?".to_owned());
+            options
+        },
+    )
 }
 
 fn summarize(texts: &[String], options: &Options) -> Summary {
@@ -66,12 +115,23 @@ fn assert_within_budget(summary: &Summary, options: &Options) {
 
 /// Distinct plain sentences.
 fn sentences() -> impl Strategy<Value = Vec<String>> {
-    let words = prop::collection::vec(select(&["dam", "storm", "road", "the", "crews", "water", "of", "ferry"][..]), 1..12);
-    prop::collection::btree_set(words.prop_map(|words| format!("Near {} today.", words.join(" "))), 1..14).prop_map(Vec::from_iter).prop_shuffle()
+    let words = prop::collection::vec(
+        select(&["dam", "storm", "road", "the", "crews", "water", "of", "ferry"][..]),
+        1..12,
+    );
+    prop::collection::btree_set(words.prop_map(|words| format!("Near {} today.", words.join(" "))), 1..14)
+        .prop_map(Vec::from_iter)
+        .prop_shuffle()
 }
 
 fn sentence_method() -> impl Strategy<Value = &'static str> {
-    select(gistr::methods().iter().map(|method| method.name).filter(|name| !["identity", "oracle"].contains(name)).collect::<Vec<_>>())
+    select(
+        gistr::methods()
+            .iter()
+            .map(|method| method.name)
+            .filter(|name| !["identity", "oracle"].contains(name))
+            .collect::<Vec<_>>(),
+    )
 }
 
 proptest! {

@@ -3,7 +3,8 @@
 use gistr::{ErrorKind, Options, Source, Summarizer, Summary};
 use serde_json::{Value, json};
 
-const NOTICE: &str = "# Ferry\n\nThe quay is being repaved. The ferry leaves\nat noon.\n\nDogs travel free. Bring a coat.\n";
+const NOTICE: &str =
+    "# Ferry\n\nThe quay is being repaved. The ferry leaves\nat noon.\n\nDogs travel free. Bring a coat.\n";
 
 fn summarizer(options: Value) -> Result<Summarizer, gistr::Error> {
     Summarizer::new(serde_json::from_value::<Options>(options).unwrap())
@@ -26,13 +27,22 @@ fn a_summarizer_can_be_shared_between_threads() {
 
 #[test]
 fn lead_fills_the_budget_and_identity_stops_at_its_end() {
-    assert_eq!(text(NOTICE, json!({"words": 9, "method": "lead"})), "The quay is being repaved.\nDogs travel free.");
-    assert_eq!(text(NOTICE, json!({"words": 10, "method": "identity"})), "# Ferry\nThe quay is being repaved.");
+    assert_eq!(
+        text(NOTICE, json!({"words": 9, "method": "lead"})),
+        "The quay is being repaved.\nDogs travel free."
+    );
+    assert_eq!(
+        text(NOTICE, json!({"words": 10, "method": "identity"})),
+        "# Ferry\nThe quay is being repaved."
+    );
 }
 
 #[test]
 fn every_budget_given_holds() {
-    assert_eq!(text(NOTICE, json!({"sentences": 3, "chars": 30, "method": "lead"})), "The quay is being repaved.");
+    assert_eq!(
+        text(NOTICE, json!({"sentences": 3, "chars": 30, "method": "lead"})),
+        "The quay is being repaved."
+    );
     assert_eq!(text(NOTICE, json!({"ratio": 0.3, "method": "lead"})), "The quay is being repaved.");
 }
 
@@ -48,7 +58,10 @@ fn with_no_budget_a_tenth_is_kept_from_60_to_300_words() {
 fn paragraphs_have_a_blank_line_between_them_and_no_wraps() {
     let expected = "The quay is being repaved. The ferry leaves at noon.\n\nDogs travel free. Bring a coat.";
     assert_eq!(text(NOTICE, json!({"paragraphs": 2})), expected);
-    assert_eq!(text("One sentence.\nA line.\n\nAnother.", json!({"paragraphs": 1, "method": "lead"})), "One sentence.\nA line.");
+    assert_eq!(
+        text("One sentence.\nA line.\n\nAnother.", json!({"paragraphs": 1, "method": "lead"})),
+        "One sentence.\nA line."
+    );
 }
 
 #[test]
@@ -73,19 +86,34 @@ fn pins_come_first_in_rank_order_and_match_across_a_wrap() {
 
 #[test]
 fn a_pin_that_cannot_fit_is_an_error_and_one_that_matches_nothing_a_warning() {
-    let error = summarizer(json!({"words": 4, "keep": ["ferry"]})).unwrap().summarize(&[Source::text(NOTICE)]).unwrap_err();
+    let error = summarizer(json!({"words": 4, "keep": ["ferry"]}))
+        .unwrap()
+        .summarize(&[Source::text(NOTICE)])
+        .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Budget);
     assert!(error.to_string().contains("takes 5 words, and the budget is 4"), "{error}");
-    assert_eq!(summary(NOTICE, json!({"keep": ["zeppelin"]})).warnings, ["--keep 'zeppelin' matches nothing"]);
+    assert_eq!(
+        summary(NOTICE, json!({"keep": ["zeppelin"]})).warnings,
+        ["--keep 'zeppelin' matches nothing"]
+    );
 }
 
 #[test]
 fn when_no_unit_fits_the_best_is_cut_between_words() {
     let cut = summary("Please read `the long manual` before sailing today.", json!({"words": 4}));
     assert_eq!((cut.text.as_str(), cut.spans[0].cut), ("Please read", true));
-    assert_eq!(text("https://example.org/a/very/long/address has the times.", json!({"chars": 10})), "has the");
-    assert_eq!(text("Öffnen Sie das Ventil bitte nicht.", json!({"words": 3, "lang": "de"})), "Ventil bitte nicht.");
-    assert_eq!(text("First part. Second part. Third part.", json!({"paragraphs": 1, "sentences": 2})), "First part. Second part.");
+    assert_eq!(
+        text("https://example.org/a/very/long/address has the times.", json!({"chars": 10})),
+        "has the"
+    );
+    assert_eq!(
+        text("Öffnen Sie das Ventil bitte nicht.", json!({"words": 3, "lang": "de"})),
+        "Ventil bitte nicht."
+    );
+    assert_eq!(
+        text("First part. Second part. Third part.", json!({"paragraphs": 1, "sentences": 2})),
+        "First part. Second part."
+    );
 }
 
 #[test]
@@ -98,7 +126,10 @@ fn a_list_item_brings_the_negation_over_its_list() {
 
 #[test]
 fn a_list_marker_does_not_make_a_repeat_new() {
-    assert_eq!(text("- The dam held.\n1. The dam held.\n\nRoads shut.", json!({"sentences": 2, "method": "lead"})), "- The dam held.\nRoads shut.");
+    assert_eq!(
+        text("- The dam held.\n1. The dam held.\n\nRoads shut.", json!({"sentences": 2, "method": "lead"})),
+        "- The dam held.\nRoads shut."
+    );
 }
 
 #[test]
@@ -112,22 +143,33 @@ fn a_speaker_goes_on_the_line_of_the_turns_first_kept_sentence() {
     let chat = "Mara: Good morning. The ferry leaves at noon. Be early.\nTom: Thanks for that.";
     let kept = summary(chat, json!({"sentences": 3, "keep": ["ferry", "early", "Thanks"]}));
     assert_eq!(kept.text, "Mara: The ferry leaves at noon.\nBe early.\nTom: Thanks for that.");
-    assert_eq!(kept.spans.iter().map(|span| span.text.as_str()).collect::<Vec<_>>(), ["Mara:", "The ferry leaves at noon.", "Be early.", "Tom: Thanks for that."]);
+    assert_eq!(
+        kept.spans.iter().map(|span| span.text.as_str()).collect::<Vec<_>>(),
+        ["Mara:", "The ferry leaves at noon.", "Be early.", "Tom: Thanks for that."]
+    );
     assert_eq!(kept.output.sentences, 3);
     assert_eq!(text(chat, json!({"words": 2, "unit": "word", "keep": ["noon"]})), "Mara: noon.");
 }
 
 #[test]
 fn many_sources_give_one_summary() {
-    let sources = [Source::text("Dogs travel free.").with_id(7), Source::text("It costs six euros.").with_title("Train"), Source::text("It costs ten euros.").with_title("Ferry")];
-    let summary = summarizer(json!({"sentences": 1, "query": "What does the ferry cost?"})).unwrap().summarize(&sources).unwrap();
+    let sources = [
+        Source::text("Dogs travel free.").with_id(7),
+        Source::text("It costs six euros.").with_title("Train"),
+        Source::text("It costs ten euros.").with_title("Ferry"),
+    ];
+    let summary = summarizer(json!({"sentences": 1, "query": "What does the ferry cost?"}))
+        .unwrap()
+        .summarize(&sources)
+        .unwrap();
     assert_eq!((summary.text.as_str(), summary.spans[0].source), ("It costs ten euros.", 2));
     assert_eq!(json!(summary.sources[0]), json!({"name": "7", "format": "text", "language": "en", "id": 7}));
 }
 
 #[test]
 fn a_seed_changes_what_random_keeps() {
-    let kept: std::collections::HashSet<_> = (0..20).map(|seed| text(NOTICE, json!({"sentences": 1, "method": "random", "seed": seed}))).collect();
+    let kept: std::collections::HashSet<_> =
+        (0..20).map(|seed| text(NOTICE, json!({"sentences": 1, "method": "random", "seed": seed}))).collect();
     assert_eq!(kept.len(), 4);
 }
 
@@ -135,15 +177,25 @@ fn a_seed_changes_what_random_keeps() {
 fn an_idf_corpus_decides_which_words_are_rare() {
     let folder = tempfile::tempdir().unwrap();
     let rows = "{\"text\": \"A storm came.\"}\n{\"text\": \"Storm and rain.\"}\n";
-    for (name, corpus, kept) in [("a.txt", "The ferry left.\nA ferry came.\n", "Storm"), ("b.jsonl", rows, "ferry")] {
+    for (name, corpus, kept) in
+        [("a.txt", "The ferry left.\nA ferry came.\n", "Storm"), ("b.jsonl", rows, "ferry")]
+    {
         std::fs::write(folder.path().join(name), corpus).unwrap();
-        assert_eq!(text("Storm ferry", json!({"words": 1, "unit": "word", "method": "tfidf", "idf": folder.path().join(name)})), kept);
+        assert_eq!(
+            text(
+                "Storm ferry",
+                json!({"words": 1, "unit": "word", "method": "tfidf", "idf": folder.path().join(name)})
+            ),
+            kept
+        );
     }
 }
 
 #[test]
 fn at_a_tight_budget_words_come_from_few_sentences() {
-    let long: String = (0..200).map(|n| format!("Boat b{n} carried cargo c{n} from port p{n} to the island on day d{n}. ")).collect();
+    let long: String = (0..200)
+        .map(|n| format!("Boat b{n} carried cargo c{n} from port p{n} to the island on day d{n}. "))
+        .collect();
     for method in ["auto", "tfidf", "random"] {
         let kept = summary(&long, json!({"words": 40, "unit": "word", "method": method}));
         assert!(kept.output.words == 40 && kept.output.sentences <= 12, "{method}: {}", kept.text);
@@ -152,10 +204,14 @@ fn at_a_tight_budget_words_come_from_few_sentences() {
 
 #[test]
 fn sumys_spellings_work_and_a_slip_names_the_nearest() {
-    for (given, name) in [("lex-rank", "lexrank"), ("text_rank", "textrank"), ("sum-basic", "sumbasic"), ("KL", "kl")] {
+    for (given, name) in
+        [("lex-rank", "lexrank"), ("text_rank", "textrank"), ("sum-basic", "sumbasic"), ("KL", "kl")]
+    {
         assert_eq!(summary(NOTICE, json!({"method": given})).method, name);
     }
-    assert!(summarizer(json!({"method": "lexrnak"})).unwrap_err().to_string().contains("the nearest is lexrank"));
+    assert!(
+        summarizer(json!({"method": "lexrnak"})).unwrap_err().to_string().contains("the nearest is lexrank")
+    );
 }
 
 #[test]

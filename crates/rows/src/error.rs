@@ -131,6 +131,8 @@ pub(crate) enum Problem {
     Ambiguous { role: &'static str, flag: &'static str, candidates: String, names: String },
     #[error("the field {name:?} cannot be read; make it {expected}")]
     WrongType { name: String, expected: &'static str },
+    #[error("the field {name:?} is {found}; it must be text")]
+    NotText { name: String, found: &'static str },
     #[error(transparent)]
     Unreadable(Box<Error>),
 }

@@ -118,3 +118,12 @@ fn progress_counts_the_bytes_as_stored() {
     assert_eq!(reader.by_ref().count(), 100);
     assert_eq!(reader.progress(), Some((file.len() as u64, file.len() as u64)));
 }
+
+#[test]
+fn a_document_that_is_not_text_is_told_what_it_is() {
+    for (value, found) in [("null", "null"), ("12", "a number"), ("true", "a boolean")] {
+        let rows = parse(format!(r#"{{"document": {value}}}"#));
+        let message = message(&rows[0]);
+        assert!(message.contains(&format!(r#""document" is {found}; it must be text"#)), "{message}");
+    }
+}

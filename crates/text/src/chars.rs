@@ -23,8 +23,24 @@ pub(crate) fn is_wide_terminator(c: char) -> bool {
 }
 
 pub(crate) fn is_terminator(c: char) -> bool {
-    matches!(c, '.' | '!' | '?' | '…' | '‼' | '⁇' | '⁈' | '⁉' | '．' | '؟' | '۔' | '।' | '॥' | '։' | '።' | '፧')
-        || c == '\u{37E}'
+    matches!(
+        c,
+        '.' | '!'
+            | '?'
+            | '…'
+            | '‼'
+            | '⁇'
+            | '⁈'
+            | '⁉'
+            | '．'
+            | '؟'
+            | '۔'
+            | '।'
+            | '॥'
+            | '։'
+            | '።'
+            | '፧'
+    ) || c == '\u{37E}'
         || is_wide_terminator(c)
 }
 
@@ -68,5 +84,8 @@ pub(crate) fn first_alphanumeric(text: &str) -> Option<char> {
 pub(crate) fn has_wide(text: &str, class: impl Fn(char) -> bool) -> bool {
     const CHUNK: usize = 32;
     let is_match = |at: usize| text.as_bytes()[at] >= 0xC0 && text[at..].starts_with(&class);
-    text.as_bytes().chunks(CHUNK).enumerate().any(|(index, chunk)| !chunk.is_ascii() && (0..chunk.len()).any(|at| is_match(index * CHUNK + at)))
+    text.as_bytes()
+        .chunks(CHUNK)
+        .enumerate()
+        .any(|(index, chunk)| !chunk.is_ascii() && (0..chunk.len()).any(|at| is_match(index * CHUNK + at)))
 }

@@ -22,9 +22,12 @@ pub(crate) fn detect(text: &str) -> (Language, bool) {
     let guessed = guess.as_ref().and_then(|info| info.lang().code().parse().ok());
     match (guessed, guess) {
         (Some(language), Some(info)) if info.is_reliable() => (language, true),
-        (Some(language), Some(info)) if info.script() != whatlang::Script::Latin => {
-            (by_function_words(&sample, Some(language)).filter(|&l| l != Language::ENGLISH).unwrap_or(language), false)
-        }
+        (Some(language), Some(info)) if info.script() != whatlang::Script::Latin => (
+            by_function_words(&sample, Some(language))
+                .filter(|&l| l != Language::ENGLISH)
+                .unwrap_or(language),
+            false,
+        ),
         _ => (by_function_words(&sample, guessed).unwrap_or(Language::ENGLISH), false),
     }
 }
@@ -35,7 +38,8 @@ fn sample(text: &str) -> Vec<&str> {
         return vec![text];
     }
     let last = text.len() - SAMPLE_BYTES;
-    let window = |start| &text[text.floor_char_boundary(start)..text.floor_char_boundary(start + SAMPLE_BYTES)];
+    let window =
+        |start| &text[text.floor_char_boundary(start)..text.floor_char_boundary(start + SAMPLE_BYTES)];
     vec![window(last / 8), window(last / 2), window(last - last / 4)]
 }
 
@@ -44,17 +48,24 @@ fn is_plainly_english(windows: &[&str]) -> bool {
     for word in windows.iter().flat_map(|window| window.split_ascii_whitespace()) {
         words += 1;
         english += usize::from(
-            matches!(word, "the" | "The" | "and" | "that" | "with" | "this" | "from" | "have" | "were" | "are")
-                || matches!(word, "you" | "it" | "It" | "his" | "she" | "they" | "which" | "would" | "not" | "been"),
+            matches!(
+                word,
+                "the" | "The" | "and" | "that" | "with" | "this" | "from" | "have" | "were" | "are"
+            ) || matches!(
+                word,
+                "you" | "it" | "It" | "his" | "she" | "they" | "which" | "would" | "not" | "been"
+            ),
         );
     }
-    let foreign_bytes: usize = windows.iter().map(|w| w.bytes().filter(|byte| !byte.is_ascii()).count()).sum();
+    let foreign_bytes: usize =
+        windows.iter().map(|w| w.bytes().filter(|byte| !byte.is_ascii()).count()).sum();
     english >= 2 && english * 22 >= words && foreign_bytes <= words
 }
 
 fn by_function_words(sample: &str, guessed: Option<Language>) -> Option<Language> {
     let folded = fold(sample);
-    let words: Vec<&str> = folded.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<&str> =
+        folded.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
     let mut best = (0, None);
     for language in LIKELIEST.into_iter().map(Language::from_code).chain(guessed) {
         // The library's lists for some languages hold single letters, which any text has.

@@ -16,13 +16,13 @@ pub struct Span {
 impl Span {
     /// The span over `range`, which lies inside a [`Document`].
     #[inline]
-pub fn new(range: Range<usize>) -> Self {
+    pub fn new(range: Range<usize>) -> Self {
         Self { start: range.start as u32, end: range.end as u32 }
     }
 
     /// The same bytes, for slicing.
     #[inline]
-pub fn range(self) -> Range<usize> {
+    pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 
@@ -80,11 +80,14 @@ impl Document {
     /// Segments `text`, detecting its language unless one is given.
     pub fn new(text: String, layout: &Layout, language: Option<Language>) -> Result<Self, TooLarge> {
         u32::try_from(text.len()).map_err(|_| TooLarge)?;
-        let (language, language_is_certain) = language.map_or_else(|| detect::detect(&text), |given| (given, true));
+        let (language, language_is_certain) =
+            language.map_or_else(|| detect::detect(&text), |given| (given, true));
         let blocks = blocks::find(&text, layout);
         let mut sentences = Vec::with_capacity(blocks.len().max(text.len() / 128));
         for (index, block) in blocks.iter().enumerate() {
-            sentences::split(&text, block, language, |span| sentences.push(Sentence { span, block: index as u32 }));
+            sentences::split(&text, block, language, |span| {
+                sentences.push(Sentence { span, block: index as u32 })
+            });
         }
         Ok(Self { text, language, language_is_certain, blocks, sentences, anchors: Vec::new() })
     }
@@ -97,13 +100,13 @@ impl Document {
 
     /// The whole text.
     #[inline]
-pub fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         &self.text
     }
 
     /// The text of `span`.
     #[inline]
-pub fn slice(&self, span: Span) -> &str {
+    pub fn slice(&self, span: Span) -> &str {
         &self.text[span.range()]
     }
 
@@ -119,7 +122,7 @@ pub fn slice(&self, span: Span) -> &str {
 
     /// Its blocks, in order.
     #[inline]
-pub fn blocks(&self) -> &[Block] {
+    pub fn blocks(&self) -> &[Block] {
         &self.blocks
     }
 

@@ -41,7 +41,8 @@ pub fn word_groups(document: &Document, span: Span) -> Vec<WordGroup> {
         let written = document.slice(span);
         let letters = written.trim_matches(|c: char| !c.is_alphanumeric() && !is_extender(c));
         let bare = fold(if letters.is_empty() { written.trim_end_matches(['.', ',']) } else { letters });
-        let is_foreign = || is_guess && !language.is_stop_word(&bare) && Negators::of_any_language().matches(&bare);
+        let is_foreign =
+            || is_guess && !language.is_stop_word(&bare) && Negators::of_any_language().matches(&bare);
         let negates = own.matches(&bare) || is_foreign();
         words.push(Word { span, bare, joins_previous: false, negates });
     });
@@ -56,11 +57,17 @@ pub fn word_groups(document: &Document, span: Span) -> Vec<WordGroup> {
     while let Some(group) = members.next() {
         let (first, last) = (&group[0], &group[group.len() - 1]);
         let index = groups.len();
-        groups.push(WordGroup { span: Span { start: first.span.start, end: last.span.end }, negation, negates_next: false });
+        groups.push(WordGroup {
+            span: Span { start: first.span.start, end: last.span.end },
+            negation,
+            negates_next: false,
+        });
         if group.iter().any(|word| word.negates) {
             if may_follow {
                 // Links only ever lead on to the clause's last negation, so no cycle forms.
-                groups[clause_start..index].iter_mut().for_each(|earlier| earlier.negation = Some(index as u32));
+                groups[clause_start..index]
+                    .iter_mut()
+                    .for_each(|earlier| earlier.negation = Some(index as u32));
                 groups[index].negation = None;
                 clause_start = index;
             }
@@ -80,9 +87,13 @@ pub fn word_groups(document: &Document, span: Span) -> Vec<WordGroup> {
 /// A comma does not end a negation's reach: "do not bend, fold or cut".
 fn ends_clause(word: &str, next: Option<&str>, language: Language) -> bool {
     let mark = word.trim_end_matches(is_closer).chars().next_back();
-    let turns = matches!(next, Some("but" | "because" | "although" | "whereas" | "sondern" | "aber" | "mais"));
+    let turns =
+        matches!(next, Some("but" | "because" | "although" | "whereas" | "sondern" | "aber" | "mais"));
     let opens_clause = language == Language::ENGLISH
-        && matches!(next, Some("and" | "so" | "which" | "who" | "while" | "he" | "she" | "it" | "they" | "we" | "i"));
+        && matches!(
+            next,
+            Some("and" | "so" | "which" | "who" | "while" | "he" | "she" | "it" | "they" | "we" | "i")
+        );
     turns || matches!(mark, Some(';' | '；' | '。' | '，')) || mark == Some(',') && opens_clause
 }
 
@@ -104,23 +115,39 @@ fn join_neighbours(document: &Document, words: &mut [Word]) {
         let (previous, word) = (&words[index - 1], &words[index]);
         let (left, right) = (document.slice(previous.span), document.slice(word.span));
         let gap = &document.text()[previous.span.end as usize..word.span.start as usize];
-        is_in_quantity = left.ends_with(|c: char| c.is_numeric()) || is_in_quantity && !left.ends_with([',', '.', ';']);
+        is_in_quantity =
+            left.ends_with(|c: char| c.is_numeric()) || is_in_quantity && !left.ends_with([',', '.', ';']);
         is_in_address = gap.is_empty() && (is_in_address || left.contains('/'));
-        let is_unit = is_in_quantity && (right.starts_with('°') || AFTER.contains(word.bare.as_str()) && (word.bare != "per" || next_is(words, index, "cent")));
-        let is_fraction = || right.split_once('/').is_some_and(|(top, _)| top.len() == 1) || right.starts_with(['½', '¼', '¾', '⅓', '⅔']);
+        let is_unit = is_in_quantity
+            && (right.starts_with('°')
+                || AFTER.contains(word.bare.as_str())
+                    && (word.bare != "per" || next_is(words, index, "cent")));
+        let is_fraction = || {
+            right.split_once('/').is_some_and(|(top, _)| top.len() == 1)
+                || right.starts_with(['½', '¼', '¾', '⅓', '⅔'])
+        };
         let is_same_number = left.ends_with(|c: char| c.is_ascii_digit())
             && right.starts_with(char::is_numeric)
             && (is_fraction() || previous.bare.len() <= 3 && is_thousands(words, index));
-        let is_amount = right.starts_with(|c: char| c.is_numeric()) && BEFORE.contains(previous.bare.as_str());
+        let is_amount =
+            right.starts_with(|c: char| c.is_numeric()) && BEFORE.contains(previous.bare.as_str());
         // With no space between them, dropping what follows a foreign word or number could fuse it with the next.
-        let would_fuse = gap.is_empty() && left.ends_with(|c: char| c < '\u{2000}' && !is_unspaced(c) || c.is_numeric() && !is_unspaced(c));
+        let would_fuse = gap.is_empty()
+            && left
+                .ends_with(|c: char| c < '\u{2000}' && !is_unspaced(c) || c.is_numeric() && !is_unspaced(c));
         let is_clitic = matches!(right, "n't" | "'s" | "'re" | "'ve" | "'ll" | "'d" | "'m") || right.starts_with(is_extender)
  // Japanese endings and particles are no words without what they follow.
  || gap.is_empty() && right.starts_with(|c| ('ぁ'..='ゖ').contains(&c)) && left.ends_with(char::is_alphanumeric);
-        let is_unbreakable = gap.contains(['\u{A0}', '\u{202F}']) && (is_in_quantity || !right.contains(char::is_alphanumeric));
+        let is_unbreakable = gap.contains(['\u{A0}', '\u{202F}'])
+            && (is_in_quantity || !right.contains(char::is_alphanumeric));
         is_in_quantity = is_unit;
-        words[index].joins_previous |=
-            is_unit || is_same_number || is_amount || would_fuse || is_clitic || is_unbreakable || is_in_address;
+        words[index].joins_previous |= is_unit
+            || is_same_number
+            || is_amount
+            || would_fuse
+            || is_clitic
+            || is_unbreakable
+            || is_in_address;
     }
 }
 
@@ -129,7 +156,9 @@ fn is_thousands(words: &[Word], index: usize) -> bool {
     const MOST_GROUPS: usize = 4;
     let is_three_digits = |word: &&Word| word.bare.bytes().take_while(u8::is_ascii_digit).count() == 3;
     let after = words[index..].iter().take(MOST_GROUPS + 1).take_while(is_three_digits).count();
-    after > 0 && after + words[..index].iter().rev().take(MOST_GROUPS).take_while(is_three_digits).count() <= MOST_GROUPS
+    after > 0
+        && after + words[..index].iter().rev().take(MOST_GROUPS).take_while(is_three_digits).count()
+            <= MOST_GROUPS
 }
 
 fn next_is(words: &[Word], index: usize, bare: &str) -> bool {
@@ -139,7 +168,8 @@ fn next_is(words: &[Word], index: usize, bare: &str) -> bool {
 /// Ties a negation to the word that it most likely negates, or it would seem to negate whichever is kept next.
 fn join_negations(document: &Document, words: &mut [Word], may_follow: bool) {
     const FURTHEST: usize = 3;
-    let is_open = |word: &Word| !document.slice(word.span).ends_with([',', '.', ';', ':', '!', '?', '，', '。', '、']);
+    let is_open =
+        |word: &Word| !document.slice(word.span).ends_with([',', '.', ';', ':', '!', '?', '，', '。', '、']);
     for index in 0..words.len() {
         if !words[index].negates {
             continue;
@@ -148,7 +178,10 @@ fn join_negations(document: &Document, words: &mut [Word], may_follow: bool) {
             words[index].joins_previous = true;
         }
         for next in index + 1..words.len().min(index + 1 + FURTHEST) {
-            if !is_open(&words[next - 1]) || words[next].negates || !words[next].bare.contains(char::is_alphanumeric) {
+            if !is_open(&words[next - 1])
+                || words[next].negates
+                || !words[next].bare.contains(char::is_alphanumeric)
+            {
                 break;
             }
             words[next].joins_previous = true;

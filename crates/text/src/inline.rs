@@ -78,7 +78,8 @@ pub(crate) fn json_length(text: &str) -> Result<usize, usize> {
     match values.next() {
         Some(Ok(_)) => Ok(values.byte_offset()),
         Some(Err(error)) => {
-            let line_start = error.line().checked_sub(2).and_then(|n| memchr::memchr_iter(b'\n', text.as_bytes()).nth(n));
+            let line_start =
+                error.line().checked_sub(2).and_then(|n| memchr::memchr_iter(b'\n', text.as_bytes()).nth(n));
             Err(line_start.unwrap_or(0) + error.column().saturating_sub(1))
         }
         None => Err(0),

@@ -81,7 +81,8 @@ impl FromStr for Language {
         if !(2..=3).contains(&code.len()) || !code.bytes().all(|byte| byte.is_ascii_lowercase()) {
             return Err(UnknownLanguage(name.to_owned()));
         }
-        let short = word_list::entries(CODES).find_map(|(short, mut long)| long.any(|c| c == code).then_some(short));
+        let short =
+            word_list::entries(CODES).find_map(|(short, mut long)| long.any(|c| c == code).then_some(short));
         Ok(Self::from_code(short.unwrap_or(code)))
     }
 }
@@ -113,7 +114,11 @@ impl Lexicon {
         };
         Self {
             code: code.to_owned(),
-            stop_words: stop_words::lookup(code).unwrap_or_default().iter().map(|word| fold(word.trim())).collect(),
+            stop_words: stop_words::lookup(code)
+                .unwrap_or_default()
+                .iter()
+                .map(|word| fold(word.trim()))
+                .collect(),
             stemmer: Stemmer::try_from_name(code).ok(),
             titles: listed("title"),
             abbreviations: listed("other"),

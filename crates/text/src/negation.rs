@@ -25,15 +25,19 @@ impl Negators {
     pub fn of(code: &str) -> Self {
         let borrowed = word_list::words(NEGATIONS, "en").filter(|word| word.len() > 2);
         let is_listed = word_list::words(NEGATIONS, code).next().is_some();
- Self { is_listed, ..Self::from_patterns(word_list::words(NEGATIONS, code).chain(borrowed)) }
+        Self { is_listed, ..Self::from_patterns(word_list::words(NEGATIONS, code).chain(borrowed)) }
     }
 
     /// For a text whose language is a guess: those of every language, less the short Latin prefixes and
     /// suffixes that would match half of any text.
     pub fn of_any_language() -> &'static Self {
         static ANY: LazyLock<Negators> = LazyLock::new(|| {
-            let is_telling = |word: &&str| !word.is_ascii() || !word.contains('-') || word.len() > 4 || word.contains('\'');
-            Negators::from_patterns(word_list::entries(NEGATIONS).flat_map(|(_, words)| words).filter(is_telling))
+            let is_telling = |word: &&str| {
+                !word.is_ascii() || !word.contains('-') || word.len() > 4 || word.contains('\'')
+            };
+            Negators::from_patterns(
+                word_list::entries(NEGATIONS).flat_map(|(_, words)| words).filter(is_telling),
+            )
         });
         &ANY
     }

@@ -24,7 +24,8 @@ pub(crate) fn split(text: &str, block: &Block, language: Language, mut found: im
     let offset = block.span.start as usize;
     let body = &text[block.span.range()];
     let mut protected = inline::protected(body).into_iter().peekable();
-    let mut splitter = Splitter { text: body, language, lexicon: language.lexicon(), start: 0, quote_open: false };
+    let mut splitter =
+        Splitter { text: body, language, lexicon: language.lexicon(), start: 0, quote_open: false };
     let mut at = match block.speaker {
         Some(speaker) => speaker.range().len(),
         None => list_marker_length(body).unwrap_or(0),
@@ -59,17 +60,24 @@ fn clause_ends(sentence: &str) -> Vec<usize> {
     const LONGEST_WHOLE_WORDS: usize = 45;
     const SHORTEST_CLAUSE: usize = 50;
     let mut ends = Vec::new();
-    if sentence.len() < 4 * LONGEST_WHOLE_WORDS || !sentence.contains(';') || count_words(sentence) <= LONGEST_WHOLE_WORDS {
+    if sentence.len() < 4 * LONGEST_WHOLE_WORDS
+        || !sentence.contains(';')
+        || count_words(sentence) <= LONGEST_WHOLE_WORDS
+    {
         return ends;
     }
     let (mut protected, mut depth) = (inline::protected(sentence).into_iter().peekable(), 0usize);
     for at in memchr::memchr3_iter(b';', b'(', b')', sentence.as_bytes()) {
         while protected.next_if(|range| range.end <= at).is_some() {}
-        let is_free = depth == 0 && protected.peek().is_none_or(|range| range.start > at) && sentence[at + 1..].starts_with(char::is_whitespace);
+        let is_free = depth == 0
+            && protected.peek().is_none_or(|range| range.start > at)
+            && sentence[at + 1..].starts_with(char::is_whitespace);
         match sentence.as_bytes()[at] {
             b'(' => depth += 1,
             b')' => depth = depth.saturating_sub(1),
-            _ if is_free && (at - ends.last().unwrap_or(&0)).min(sentence.len() - at) >= SHORTEST_CLAUSE => ends.push(at + 1),
+            _ if is_free && (at - ends.last().unwrap_or(&0)).min(sentence.len() - at) >= SHORTEST_CLAUSE => {
+                ends.push(at + 1)
+            }
             _ => {}
         }
     }
@@ -138,7 +146,11 @@ impl Splitter<'_> {
         end = self.skip_spaced_closers(end, is_tokenized, &mut quote_open);
         let next = text[end..].trim_start();
         let has_words = text[self.start..stop].contains(char::is_alphanumeric);
-        if !has_words || next.starts_with([',', ';', ':']) || next.starts_with(is_extender) || self.is_in_aside(stop, end) {
+        if !has_words
+            || next.starts_with([',', ';', ':'])
+            || next.starts_with(is_extender)
+            || self.is_in_aside(stop, end)
+        {
             return None;
         }
         let next = Next::new(next);
@@ -149,7 +161,12 @@ impl Splitter<'_> {
             "." => self.full_stop_ends(stop, &next, is_quoted),
             _ if marks.ends_with("..") || marks.ends_with('…') => next.is_capital && next.word != "I",
             _ if is_quoted => !next.is_attribution && (!next.is_lower || self.starts_lower()),
-            _ => !next.is_lower || self.starts_lower() || marks.len() > 1 || !self.word_before(stop).starts_with(char::is_uppercase),
+            _ => {
+                !next.is_lower
+                    || self.starts_lower()
+                    || marks.len() > 1
+                    || !self.word_before(stop).starts_with(char::is_uppercase)
+            }
         };
         ends.then(|| {
             self.quote_open = quote_open;
@@ -159,10 +176,18 @@ impl Splitter<'_> {
 
     /// Speech that stops short and starts afresh: "We took the — It was late."
     fn breaks_off(&self, dash: usize, dash_end: usize) -> bool {
-        let (Some(before), Some(after)) = (self.text[..dash].strip_suffix(' '), self.text[dash_end..].strip_prefix(' ')) else { return false };
+        let (Some(before), Some(after)) =
+            (self.text[..dash].strip_suffix(' '), self.text[dash_end..].strip_prefix(' '))
+        else {
+            return false;
+        };
         let next = Next::new(after);
         let is_mid_phrase = || before.len() > self.start && before.ends_with(char::is_alphabetic);
-        next.is_capital && next.word != "I" && is_mid_phrase() && self.language == Language::ENGLISH && self.language.is_stop_word(&fold(next.word))
+        next.is_capital
+            && next.word != "I"
+            && is_mid_phrase()
+            && self.language == Language::ENGLISH
+            && self.language.is_stop_word(&fold(next.word))
     }
 
     fn is_between_unspaced(&self, stop: usize, marks_end: usize) -> bool {
@@ -172,8 +197,10 @@ impl Splitter<'_> {
     }
 
     fn wide_boundary(&self, stop: usize, marks_end: usize) -> Option<usize> {
-        let end = skip(self.text, marks_end, |c| is_closer(c) && !matches!(c, '“' | '‘' | '«' | '"' | '*' | '_'));
-        let quotes_so_far = || self.text[self.start..stop].bytes().rev().take(1024).filter(|&b| b == b'"').count();
+        let end =
+            skip(self.text, marks_end, |c| is_closer(c) && !matches!(c, '“' | '‘' | '«' | '"' | '*' | '_'));
+        let quotes_so_far =
+            || self.text[self.start..stop].bytes().rev().take(1024).filter(|&b| b == b'"').count();
         let end = end + usize::from(self.text[end..].starts_with('"') && quotes_so_far() % 2 == 1);
         let next = &self.text[end..];
         // A quotation that the sentence goes on from: 「行く。」と言った。
@@ -187,13 +214,22 @@ impl Splitter<'_> {
         let mut at = skip(self.text, from, is_closer);
         loop {
             // Wikipedia cites a page as ":121".
-            if let Some(pages) = self.text[at..].strip_prefix(':').filter(|pages| pages.starts_with(|c: char| c.is_ascii_digit())) {
-                at = self.text.len() - pages.trim_start_matches(|c: char| c.is_ascii_digit() || ",-–".contains(c)).len();
+            if let Some(pages) = self.text[at..]
+                .strip_prefix(':')
+                .filter(|pages| pages.starts_with(|c: char| c.is_ascii_digit()))
+            {
+                at = self.text.len()
+                    - pages.trim_start_matches(|c: char| c.is_ascii_digit() || ",-–".contains(c)).len();
             }
             let open = at + usize::from(self.text[at..].starts_with(" ["));
             let Some(note) = self.text[open..].strip_prefix('[') else { return at };
             match note.bytes().take(20).position(|byte| byte == b']') {
-                Some(length) if open == at && !note[length..].starts_with("](") || note.starts_with(|c: char| c.is_ascii_digit()) => at = open + length + 2,
+                Some(length)
+                    if open == at && !note[length..].starts_with("](")
+                        || note.starts_with(|c: char| c.is_ascii_digit()) =>
+                {
+                    at = open + length + 2
+                }
                 _ => return at,
             }
         }
@@ -218,7 +254,8 @@ impl Splitter<'_> {
                 *quote_open ^= quotes.count() % 2 == 1;
                 is_counted = true;
             }
-            let closes = matches!(word, ")" | "]" | "»" | "”" | "’" | "''") || (is_straight(word) && *quote_open);
+            let closes =
+                matches!(word, ")" | "]" | "»" | "”" | "’" | "''") || (is_straight(word) && *quote_open);
             if !stands_alone || !closes {
                 return end;
             }
@@ -229,20 +266,26 @@ impl Splitter<'_> {
 
     fn skip_smiley(&self, end: usize) -> usize {
         let from = skip(self.text, end, |c| c == ' ');
-        let is_pictograph = |c: char| matches!(c as u32, 0x2600..=0x27BF | 0x1F300..=0x1FAFF) || is_extender(c);
+        let is_pictograph =
+            |c: char| matches!(c as u32, 0x2600..=0x27BF | 0x1F300..=0x1FAFF) || is_extender(c);
         let to = skip(self.text, from, is_pictograph);
         if to > from && self.text[to..].chars().next().is_none_or(char::is_whitespace) { to } else { end }
     }
 
     /// Whether `stop` is inside short brackets or a Japanese quotation that closes only after `end`.
     fn is_in_aside(&self, stop: usize, end: usize) -> bool {
-        let before = &self.text[self.text.ceil_char_boundary(self.start.max(stop.saturating_sub(LONGEST_ASIDE)))..end];
+        let before =
+            &self.text[self.text.ceil_char_boundary(self.start.max(stop.saturating_sub(LONGEST_ASIDE)))..end];
         let after = &self.text[end..self.text.floor_char_boundary(end + LONGEST_ASIDE)];
         let is_inside = |open: char, close: char| {
-            before.rfind(open).is_some_and(|at| !before[at..].contains(close) && !before[..at].trim().is_empty())
+            before
+                .rfind(open)
+                .is_some_and(|at| !before[at..].contains(close) && !before[..at].trim().is_empty())
                 && after.find(close).is_some_and(|at| !after[..at].contains(open))
         };
-        is_inside('(', ')') || (!before.is_ascii() && (is_inside('（', '）') || is_inside('「', '」') || is_inside('《', '》')))
+        is_inside('(', ')')
+            || (!before.is_ascii()
+                && (is_inside('（', '）') || is_inside('「', '」') || is_inside('《', '》')))
     }
 
     fn starts_lower(&self) -> bool {
@@ -252,7 +295,9 @@ impl Splitter<'_> {
     /// The letters, digits and inner full stops in front of `stop`.
     fn word_before(&self, stop: usize) -> &str {
         let window = &self.text[self.text.ceil_char_boundary(stop.saturating_sub(LONGEST_WORD))..stop];
-        let rest = window.trim_end_matches(|c: char| c.is_alphanumeric() || matches!(c, '.' | '\'' | '’') || is_extender(c));
+        let rest = window.trim_end_matches(|c: char| {
+            c.is_alphanumeric() || matches!(c, '.' | '\'' | '’') || is_extender(c)
+        });
         window[rest.len()..].trim_start_matches(['.', '\'', '’'])
     }
 
@@ -260,9 +305,13 @@ impl Splitter<'_> {
         let written = self.word_before(stop);
         let word = fold(written);
         let word = word.as_str();
-        let opens_sentence = || next.is_capital && !next.is_initial && self.language.is_stop_word(&fold(next.word));
-        let is_short_letters = |part: &str| part.chars().count() <= 2 && !part.contains(|c: char| c.is_numeric());
-        let is_initial = word.chars().count() == 1 && word.starts_with(char::is_alphabetic) && !word.starts_with(crate::is_unspaced);
+        let opens_sentence =
+            || next.is_capital && !next.is_initial && self.language.is_stop_word(&fold(next.word));
+        let is_short_letters =
+            |part: &str| part.chars().count() <= 2 && !part.contains(|c: char| c.is_numeric());
+        let is_initial = word.chars().count() == 1
+            && word.starts_with(char::is_alphabetic)
+            && !word.starts_with(crate::is_unspaced);
         let is_dotted = word.contains('.') && word.split('.').all(is_short_letters);
         let is_number = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
 
@@ -270,7 +319,9 @@ impl Splitter<'_> {
             !self.lexicon.abbreviations.contains(word) && !is_dotted || opens_sentence()
         } else if self.lexicon.titles.contains(word) {
             // "40 ms." and "a sales rep." are not titles.
-            written.starts_with(char::is_lowercase) && matches!(word, "ms" | "rep" | "gen" | "me" | "mm") && opens_sentence()
+            written.starts_with(char::is_lowercase)
+                && matches!(word, "ms" | "rep" | "gen" | "me" | "mm")
+                && opens_sentence()
         } else if next.is_digit && self.lexicon.before_numbers.contains(word) {
             false
         } else if is_initial || is_dotted || self.lexicon.abbreviations.contains(word) {
@@ -295,7 +346,8 @@ impl Splitter<'_> {
     }
 
     fn has_dotted_ordinals(&self) -> bool {
-        ["de", "da", "no", "fi", "cs", "sk", "sl", "hr", "sr", "hu", "pl", "tr", "et", "lv"].contains(&self.language.code())
+        ["de", "da", "no", "fi", "cs", "sk", "sl", "hr", "sr", "hu", "pl", "tr", "et", "lv"]
+            .contains(&self.language.code())
     }
 }
 
@@ -318,7 +370,22 @@ impl<'a> Next<'a> {
         let to = skip(text, from, |c| c.is_alphanumeric() || is_extender(c));
         let word = &text[from..to];
         let is_speech_verb = |word: &str| {
-            matches!(word.trim_end_matches(['.', ',']), "said" | "says" | "say" | "asked" | "asks" | "ask" | "cried" | "called" | "shouted" | "replied" | "exclaimed" | "demanded" | "whispered")
+            matches!(
+                word.trim_end_matches(['.', ',']),
+                "said"
+                    | "says"
+                    | "say"
+                    | "asked"
+                    | "asks"
+                    | "ask"
+                    | "cried"
+                    | "called"
+                    | "shouted"
+                    | "replied"
+                    | "exclaimed"
+                    | "demanded"
+                    | "whispered"
+            )
         };
         let mut ahead = text.split_whitespace().take(3).peekable();
         let opens_quotation = text.starts_with(is_closer);

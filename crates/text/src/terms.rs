@@ -30,7 +30,17 @@ pub fn fold(text: &str) -> String {
         return text.to_ascii_lowercase();
     }
     let kept = text.nfkc().filter(|c| !matches!(c, '\u{AD}' | '\u{200B}' | '\u{FEFF}'));
-    kept.map(|c| if c == 'İ' { 'i' } else if c == '’' { '\'' } else { c }).collect::<String>().to_lowercase()
+    kept.map(|c| {
+        if c == 'İ' {
+            'i'
+        } else if c == '’' {
+            '\''
+        } else {
+            c
+        }
+    })
+    .collect::<String>()
+    .to_lowercase()
 }
 
 const FNV_OFFSET: u64 = 0xCBF2_9CE4_8422_2325;
@@ -121,7 +131,10 @@ fn each_word(text: &str, seed: u64, mut found: impl FnMut(Range<usize>, u64)) {
             at += 1;
         } else {
             at = wider_words(text, start, &mut |range| {
-                found(range.clone(), bytes[range].iter().fold(seed, |hash, byte| fnv_step(hash, byte.to_ascii_lowercase())));
+                found(
+                    range.clone(),
+                    bytes[range].iter().fold(seed, |hash, byte| fnv_step(hash, byte.to_ascii_lowercase())),
+                );
             });
         }
     }
@@ -138,7 +151,12 @@ fn wider_words(text: &str, start: usize, found: &mut dyn FnMut(Range<usize>)) ->
             end
         }
         Some(first) if first.is_alphanumeric() => {
-            let end = run_of(|c| is_common_letter(c) || c.is_alphanumeric() && !is_unspaced(c) || is_extender(c) || c == '\u{AD}');
+            let end = run_of(|c| {
+                is_common_letter(c)
+                    || c.is_alphanumeric() && !is_unspaced(c)
+                    || is_extender(c)
+                    || c == '\u{AD}'
+            });
             found(start..end);
             end
         }

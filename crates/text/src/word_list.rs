@@ -1,7 +1,9 @@
 //! The word lists in `data/`: a key and its words on each line, `#` starting a comment line.
 
 /// Each line's key and words.
-pub(crate) fn entries(list: &'static str) -> impl Iterator<Item = (&'static str, impl Iterator<Item = &'static str>)> {
+pub(crate) fn entries(
+    list: &'static str,
+) -> impl Iterator<Item = (&'static str, impl Iterator<Item = &'static str>)> {
     list.lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
         let mut words = line.split_whitespace();
         Some((words.next()?, words))

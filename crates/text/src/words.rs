@@ -17,9 +17,12 @@ pub fn count_words(text: &str) -> usize {
     if !has_wide(text, |c| c.is_whitespace() || is_unspaced(c)) {
         let is_space = |byte: u8| byte == b' ' || byte.wrapping_sub(9) < 5;
         // Sums of bytes, which vectorize well, over chunks too short for them to overflow.
-        let starts = |(before, after): (&[u8], &[u8])| before.iter().zip(after).fold(0u8, |sum, (&a, &b)| sum + u8::from(is_space(a) & !is_space(b)));
+        let starts = |(before, after): (&[u8], &[u8])| {
+            before.iter().zip(after).fold(0u8, |sum, (&a, &b)| sum + u8::from(is_space(a) & !is_space(b)))
+        };
         let chunks = bytes.chunks(224).zip(bytes[bytes.len().min(1)..].chunks(224));
-        return chunks.map(starts).map(usize::from).sum::<usize>() + usize::from(bytes.first().is_some_and(|&byte| !is_space(byte)));
+        return chunks.map(starts).map(usize::from).sum::<usize>()
+            + usize::from(bytes.first().is_some_and(|&byte| !is_space(byte)));
     }
     let mut count = 0;
     each_word(text, |_| count += 1);
@@ -36,7 +39,9 @@ pub(crate) fn each_word(text: &str, mut found: impl FnMut(Range<usize>)) {
             let mut has_word = false;
             each_piece(chunk, |piece| {
                 if has_word && chunk[piece.clone()].starts_with(char::is_alphanumeric) {
-                    let cut = chunk[..piece.start].trim_end_matches(['“', '‘', '「', '『', '（', '《', '【', '(']).len();
+                    let cut = chunk[..piece.start]
+                        .trim_end_matches(['“', '‘', '「', '『', '（', '《', '【', '('])
+                        .len();
                     found(offset + start..offset + cut);
                     start = cut;
                 }
@@ -61,7 +66,15 @@ fn each_piece(chunk: &str, mut found: impl FnMut(Range<usize>)) {
             continue;
         } else if first.is_ascii_alphanumeric() || first.is_alphanumeric() && !is_extender(first) {
             // A number, URL or foreign word runs up to the next wide character.
-            rest.len() - after_first.trim_start_matches(|c: char| c < '\u{2E80}' && !is_unspaced(c) || c.is_numeric() && !is_unspaced(c) || is_wide_letter(c) || is_extender(c)).len()
+            rest.len()
+                - after_first
+                    .trim_start_matches(|c: char| {
+                        c < '\u{2E80}' && !is_unspaced(c)
+                            || c.is_numeric() && !is_unspaced(c)
+                            || is_wide_letter(c)
+                            || is_extender(c)
+                    })
+                    .len()
         } else {
             rest.len() - after_first.trim_start_matches(is_extender).len()
         };

@@ -16,14 +16,19 @@ fn assert_sentences(language: Option<&str>, marked: &str) {
 
 fn kinds(text: &str, layout: Layout) -> Vec<(Kind, String)> {
     let document = document(text, layout, None);
-    let of = |sentence: &gistr_text::Sentence| (document.blocks()[sentence.block as usize].kind, document.slice(sentence.span).to_owned());
+    let of = |sentence: &gistr_text::Sentence| {
+        (document.blocks()[sentence.block as usize].kind, document.slice(sentence.span).to_owned())
+    };
     document.sentences().iter().map(of).collect()
 }
 
 #[track_caller]
 fn assert_kinds(layout: Layout, separator: &str, expected: &[(Kind, &str)]) {
     let text = expected.iter().map(|(_, text)| *text).collect::<Vec<_>>().join(separator);
-    assert_eq!(kinds(&text, layout), expected.iter().map(|&(kind, text)| (kind, text.to_owned())).collect::<Vec<_>>());
+    assert_eq!(
+        kinds(&text, layout),
+        expected.iter().map(|&(kind, text)| (kind, text.to_owned())).collect::<Vec<_>>()
+    );
 }
 
 #[test]
@@ -92,49 +97,83 @@ fn lines_that_mean_their_breaks_keep_them() {
     assert_sentences(None, "milk\n|eggs\n|brown bread\n|tea");
     assert_sentences(None, "connection opened by peer\n|retrying the request\n|connection closed");
     assert_sentences(None, "the dam held\n|roads were shut\n|crews went home");
-    assert_sentences(None, "Fixed the crash on start-up when offline\n|Added a dark theme to the settings page\n|Removed the old importer");
+    assert_sentences(
+        None,
+        "Fixed the crash on start-up when offline\n|Added a dark theme to the settings page\n|Removed the old importer",
+    );
 }
 
 #[test]
 fn markdown_blocks_have_their_kinds() {
-    assert_kinds(Layout::Markdown, "\n\n", &[
-        (Kind::Markup, "---\ntitle: Dam\n---"),
-        (Kind::Heading, "# The dam. A history"),
-        (Kind::Prose, "It held."),
-        (Kind::Heading, "Repairs\n-------"),
-        (Kind::Code, "```\nopen(). Close()\n\nwait()\n```"),
-        (Kind::ListItem, "1. Drain the\n   lake."),
-        (Kind::Caption, "![The dam](dam.png)"),
-        (Kind::Markup, "[map]: https://example.org/map"),
-        (Kind::Heading, "## References"),
-        (Kind::Reference, "Ash, Dams of the North, 1987."),
-    ]);
-    assert_kinds(Layout::Markdown, "\n", &[(Kind::TableRow, "| part | price |"), (Kind::Markup, "|---|---|"), (Kind::TableRow, "| Bolt. Steel | 4 |")]);
+    assert_kinds(
+        Layout::Markdown,
+        "\n\n",
+        &[
+            (Kind::Markup, "---\ntitle: Dam\n---"),
+            (Kind::Heading, "# The dam. A history"),
+            (Kind::Prose, "It held."),
+            (Kind::Heading, "Repairs\n-------"),
+            (Kind::Code, "```\nopen(). Close()\n\nwait()\n```"),
+            (Kind::ListItem, "1. Drain the\n   lake."),
+            (Kind::Caption, "![The dam](dam.png)"),
+            (Kind::Markup, "[map]: https://example.org/map"),
+            (Kind::Heading, "## References"),
+            (Kind::Reference, "Ash, Dams of the North, 1987."),
+        ],
+    );
+    assert_kinds(
+        Layout::Markdown,
+        "\n",
+        &[
+            (Kind::TableRow, "| part | price |"),
+            (Kind::Markup, "|---|---|"),
+            (Kind::TableRow, "| Bolt. Steel | 4 |"),
+        ],
+    );
     assert_kinds(Layout::Markdown, " ", &[(Kind::ListItem, "- Drain it."), (Kind::ListItem, "Then wait.")]);
 }
 
 #[test]
 fn plain_text_shows_its_structure_too() {
-    assert_kinds(Layout::Plain, "\n\n", &[
-        (Kind::Heading, "Harbour notes"),
-        (Kind::Prose, "The wall held."),
-        (Kind::Code, "{\n  \"wall\": \"It held. Just.\"\n}"),
-        (Kind::Heading, "== Costs =="),
-        (Kind::ListItem, "• Stone"),
-        (Kind::Prose, "Note: prices may change."),
-    ]);
-    assert_kinds(Layout::Plain, "\n", &[(Kind::Log, "2031-03-03 07:00:01 INFO Ramp down. Boarding"), (Kind::Log, "2031-03-03 07:09:44 WARN swell high")]);
+    assert_kinds(
+        Layout::Plain,
+        "\n\n",
+        &[
+            (Kind::Heading, "Harbour notes"),
+            (Kind::Prose, "The wall held."),
+            (Kind::Code, "{\n  \"wall\": \"It held. Just.\"\n}"),
+            (Kind::Heading, "== Costs =="),
+            (Kind::ListItem, "• Stone"),
+            (Kind::Prose, "Note: prices may change."),
+        ],
+    );
+    assert_kinds(
+        Layout::Plain,
+        "\n",
+        &[
+            (Kind::Log, "2031-03-03 07:00:01 INFO Ramp down. Boarding"),
+            (Kind::Log, "2031-03-03 07:09:44 WARN swell high"),
+        ],
+    );
     assert_kinds(Layout::Plain, "\n", &[(Kind::TableRow, "part\tprice"), (Kind::TableRow, "bolt\t4")]);
-    assert_kinds(Layout::Plain, "\n", &[(Kind::Turn, "Mara: are we late"), (Kind::Turn, "[10:02] Harbour Master: Not yet.")]);
+    assert_kinds(
+        Layout::Plain,
+        "\n",
+        &[(Kind::Turn, "Mara: are we late"), (Kind::Turn, "[10:02] Harbour Master: Not yet.")],
+    );
 }
 
 #[test]
 fn tool_output_and_chat_exports_keep_their_lines() {
-    assert_kinds(Layout::Plain, "\n", &[
-        (Kind::Log, "src/a.c:10:5: error: unknown type name in the declaration here"),
-        (Kind::Log, "tests/a.py::test_ramp PASSED. Go on"),
-        (Kind::Log, "[    0.120000] usb 1-1: new device. Not supported"),
-    ]);
+    assert_kinds(
+        Layout::Plain,
+        "\n",
+        &[
+            (Kind::Log, "src/a.c:10:5: error: unknown type name in the declaration here"),
+            (Kind::Log, "tests/a.py::test_ramp PASSED. Go on"),
+            (Kind::Log, "[    0.120000] usb 1-1: new device. Not supported"),
+        ],
+    );
     for turns in [
         ["12/03/2031, 10:01 - Mara: late again", "12/03/2031, 10:02 - Tom Ash: on my way"],
         ["Mara (10:01): late again", "Tom (10:02 AM): on my way"],
@@ -173,21 +212,45 @@ fn groups(text: &str, language: &str) -> Vec<String> {
     let document = document(text, Layout::Plain, Some(language));
     let groups = word_groups(&document, document.sentences()[0].span);
     let needs = |at: u32| format!("<{}", document.slice(groups[at as usize].span));
-    groups.iter().map(|group| format!("{}{}", document.slice(group.span), group.negation.map(needs).unwrap_or_default())).collect()
+    groups
+        .iter()
+        .map(|group| {
+            format!("{}{}", document.slice(group.span), group.negation.map(needs).unwrap_or_default())
+        })
+        .collect()
 }
 
 #[test]
 fn numbers_links_and_code_are_one_group() {
     let text = "Pay $ 4 or 12,480.75 euros, see [the fee list](a.md) and `fee --all` {\"a\": 1}";
-    assert_eq!(groups(text, "en"), ["Pay", "$ 4", "or", "12,480.75 euros,", "see", "[the fee list](a.md)", "and", "`fee --all`", "{\"a\": 1}"]);
-    assert_eq!(groups("Add 1 1/2 cups at −3 °C for 1 250 000 euros", "en"), ["Add", "1 1/2 cups", "at", "−3 °C", "for", "1 250 000 euros"]);
+    assert_eq!(
+        groups(text, "en"),
+        [
+            "Pay",
+            "$ 4",
+            "or",
+            "12,480.75 euros,",
+            "see",
+            "[the fee list](a.md)",
+            "and",
+            "`fee --all`",
+            "{\"a\": 1}"
+        ]
+    );
+    assert_eq!(
+        groups("Add 1 1/2 cups at −3 °C for 1 250 000 euros", "en"),
+        ["Add", "1 1/2 cups", "at", "−3 °C", "for", "1 250 000 euros"]
+    );
     assert_eq!(groups("バルブを開けてください。", "ja"), ["バルブを", "開けてください。"]);
     assert_eq!(groups("Il coûte 12 480 euros", "fr"), ["Il", "coûte", "12 480 euros"]);
 }
 
 #[test]
 fn words_depend_on_the_negation_that_governs_them() {
-    assert_eq!(groups("Do not bend, fold it; keep it.", "en"), ["Do", "not bend,", "fold<not bend,", "it;<not bend,", "keep", "it."]);
+    assert_eq!(
+        groups("Do not bend, fold it; keep it.", "en"),
+        ["Do", "not bend,", "fold<not bend,", "it;<not bend,", "keep", "it."]
+    );
     assert_eq!(groups("It is not, I think, safe.", "en").last().unwrap(), "safe.<not,");
     assert_eq!(groups("Öffnen Sie es nicht.", "de"), ["Öffnen<es nicht.", "Sie<es nicht.", "es nicht."]);
     assert_eq!(groups("Не открывайте кран.", "ru"), ["Не открывайте", "кран.<Не открывайте"]);

@@ -37,34 +37,44 @@ macro_rules! encoding {
 
 /// The encodings. Their rules are part of their published definitions.
 pub static ENCODINGS: [Encoding; 2] = [
-    encoding!("o200k_base", &[
-        r"[^\r\n\p{L}\p{N}]?(?:[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+)(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
-        r"[^\r\n\p{L}\p{N}]?(?:[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*)(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
-        r"\p{N}{1,3}",
-        r" ?[^\s\p{L}\p{N}]+[\r\n/]*",
-        r"\s*[\r\n]+",
-        r"\s+",
-    ]),
-    encoding!("cl100k_base", &[
-        r"(?i:'s|'t|'re|'ve|'m|'ll|'d)",
-        r"[^\r\n\p{L}\p{N}]?\p{L}+",
-        r"\p{N}{1,3}",
-        r" ?[^\s\p{L}\p{N}]+[\r\n]*",
-        r"\s*[\r\n]+",
-        r"\s+",
-    ]),
+    encoding!(
+        "o200k_base",
+        &[
+            r"[^\r\n\p{L}\p{N}]?(?:[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+)(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
+            r"[^\r\n\p{L}\p{N}]?(?:[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*)(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
+            r"\p{N}{1,3}",
+            r" ?[^\s\p{L}\p{N}]+[\r\n/]*",
+            r"\s*[\r\n]+",
+            r"\s+",
+        ]
+    ),
+    encoding!(
+        "cl100k_base",
+        &[
+            r"(?i:'s|'t|'re|'ve|'m|'ll|'d)",
+            r"[^\r\n\p{L}\p{N}]?\p{L}+",
+            r"\p{N}{1,3}",
+            r" ?[^\s\p{L}\p{N}]+[\r\n]*",
+            r"\s*[\r\n]+",
+            r"\s+",
+        ]
+    ),
 ];
 
 impl Encoding {
     /// The number of tokens in `text`.
     pub fn count(&self, text: &str) -> usize {
-        let splitter = self.splitter.get_or_init(|| Regex::new_many(self.rules).expect("the tests compile these same rules"));
+        let splitter = self
+            .splitter
+            .get_or_init(|| Regex::new_many(self.rules).expect("the tests compile these same rules"));
         let (mut count, mut start) = (0, 0);
-        while let Some(found) = splitter.search_half(&Input::new(text).range(start..).anchored(Anchored::Yes)) {
+        while let Some(found) = splitter.search_half(&Input::new(text).range(start..).anchored(Anchored::Yes))
+        {
             let mut end = found.offset();
             // The definition looks ahead here, which this engine cannot: a run of spaces leaves its last to the next word.
             if found.pattern().as_usize() + 1 == self.rules.len() && end < text.len() {
-                end = Some(text.floor_char_boundary(end - 1)).filter(|&shorter| shorter > start).unwrap_or(end);
+                end =
+                    Some(text.floor_char_boundary(end - 1)).filter(|&shorter| shorter > start).unwrap_or(end);
             }
             count += self.count_piece(&text.as_bytes()[start..end]);
             start = end;
@@ -75,8 +85,11 @@ impl Encoding {
     /// A number that sorts as the rank of `token` does, if it is one.
     fn rank(&self, token: &[u8]) -> Option<u32> {
         let table = self.table.as_chunks().0;
-        let mut slots = slots::probes(token).map(|slot| u32::from_le_bytes(table[slot])).take_while(|&slot| slot != 0);
-        slots.find(|&slot| (slot & 0xFF) as usize == token.len() && self.pool[(slot >> 8) as usize..].starts_with(token))
+        let mut slots =
+            slots::probes(token).map(|slot| u32::from_le_bytes(table[slot])).take_while(|&slot| slot != 0);
+        slots.find(|&slot| {
+            (slot & 0xFF) as usize == token.len() && self.pool[(slot >> 8) as usize..].starts_with(token)
+        })
     }
 
     /// Merges the neighbours that make the lowest rank, leftmost first, until none make a token.
@@ -85,8 +98,10 @@ impl Encoding {
             return 1;
         }
         // For a part that starts at an offset: where it ends, or 0 once merged away, and where the one before starts.
-        let mut parts: Vec<(usize, usize)> = (0..piece.len()).map(|at| (at + 1, at.wrapping_sub(1))).collect();
-        let merge = |start: usize, end: usize| self.rank(&piece[start..end]).map(|rank| Reverse((rank, start, end)));
+        let mut parts: Vec<(usize, usize)> =
+            (0..piece.len()).map(|at| (at + 1, at.wrapping_sub(1))).collect();
+        let merge =
+            |start: usize, end: usize| self.rank(&piece[start..end]).map(|rank| Reverse((rank, start, end)));
         let mut merges: BinaryHeap<_> = (1..piece.len()).filter_map(|at| merge(at - 1, at + 1)).collect();
         let mut count = piece.len();
         while let Some(Reverse((_, start, end))) = merges.pop() {

@@ -7,6 +7,8 @@ pub(crate) const SLOTS: usize = 1 << 19;
 
 /// The slots to try for `token`, in order.
 pub(crate) fn probes(token: &[u8]) -> impl Iterator<Item = usize> + use<> {
-    let hash = token.iter().fold(0u32, |hash, &byte| (hash.rotate_left(5) ^ u32::from(byte)).wrapping_mul(0x9E37_79B1));
+    let hash = token
+        .iter()
+        .fold(0u32, |hash, &byte| (hash.rotate_left(5) ^ u32::from(byte)).wrapping_mul(0x9E37_79B1));
     ((hash >> 13) as usize..).map(|slot| slot % SLOTS)
 }

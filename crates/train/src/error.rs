@@ -10,13 +10,19 @@ pub enum Error {
     #[error(transparent)]
     Rows(#[from] gistr_rows::Error),
     /// A data file has nothing to learn from.
-    #[error("{0}: no row has a text with a summary, or with a query and answers; add them, or name the fields")]
+    #[error(
+        "{0}: no row has a text with a summary, or with a query and answers; add them, or name the fields"
+    )]
     NoExamples(PathBuf),
     /// The output folder has a model or an unfinished run already.
-    #[error("{0} already holds a model or an unfinished run; pass --resume to go on, --overwrite to start again, or give another --out")]
+    #[error(
+        "{0} already holds a model or an unfinished run; pass --resume to go on, --overwrite to start again, or give another --out"
+    )]
     Exists(PathBuf),
     /// The checkpoint is of another run, or is damaged.
-    #[error("cannot resume from {path}: {cause}; repeat the first run's command, or pass --overwrite to start again")]
+    #[error(
+        "cannot resume from {path}: {cause}; repeat the first run's command, or pass --overwrite to start again"
+    )]
     Resume {
         /// The checkpoint.
         path: PathBuf,

@@ -6,7 +6,11 @@ use std::path::Path;
 
 use crate::Error;
 
-pub(crate) fn write_whole(folder: &Path, name: &str, bytes: Result<Vec<u8>, impl std::error::Error>) -> Result<(), Error> {
+pub(crate) fn write_whole(
+    folder: &Path,
+    name: &str,
+    bytes: Result<Vec<u8>, impl std::error::Error>,
+) -> Result<(), Error> {
     let path = folder.join(name);
     let write = || {
         fs::create_dir_all(folder)?;

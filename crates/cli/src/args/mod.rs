@@ -55,12 +55,16 @@ pub enum Command {
     Eval(eval::Args),
     /// Fit a model to rows with summaries or answers, for --model
     #[cfg(feature = "train")]
-    #[command(after_help = "Example:\n  gistr train salience --data train.jsonl --valid valid.jsonl --from auto --out my-model")]
+    #[command(
+        after_help = "Example:\n  gistr train salience --data train.jsonl --valid valid.jsonl --from auto --out my-model"
+    )]
     Train(crate::commands::train::Args),
     /// List the methods, with their units and papers
     Methods(methods::Args),
     /// Print a shell's completion script
-    #[command(after_help = "Example:\n  gistr completions bash > ~/.local/share/bash-completion/completions/gistr")]
+    #[command(
+        after_help = "Example:\n  gistr completions bash > ~/.local/share/bash-completion/completions/gistr"
+    )]
     Completions {
         /// The shell
         shell: clap_complete::Shell,

@@ -36,7 +36,9 @@ enum OrderArg {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Budget (all that are given hold; default: a tenth of the words, from 60 to 300)")]
+#[command(
+    next_help_heading = "Budget (all that are given hold; default: a tenth of the words, from 60 to 300)"
+)]
 struct BudgetArgs {
     /// At most N sentences
     #[arg(short = 'n', long, value_name = "N", value_parser = values::count, allow_negative_numbers = true)]
@@ -77,7 +79,8 @@ pub struct FocusArgs {
 
 impl FocusArgs {
     pub fn apply(&self, options: &mut Options) {
-        (options.query, options.title, options.model) = (self.query.clone(), self.title.clone(), self.model.clone());
+        (options.query, options.title, options.model) =
+            (self.query.clone(), self.title.clone(), self.model.clone());
     }
 }
 
@@ -118,7 +121,8 @@ impl SelectArgs {
         let mut options = self.read.options();
         let budget = &self.budget;
         self.focus.apply(&mut options);
-        (options.sentences, options.paragraphs, options.words) = (budget.sentences, budget.paragraphs, budget.words);
+        (options.sentences, options.paragraphs, options.words) =
+            (budget.sentences, budget.paragraphs, budget.words);
         (options.chars, options.tokens, options.ratio) = (budget.chars, budget.tokens, budget.ratio);
         options.tokenizer.clone_from(&budget.tokenizer);
         options.method = method.map(str::to_owned);
@@ -154,7 +158,8 @@ impl ReadArgs {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         (options.lang, options.input_format) = (self.lang.clone(), self.from.clone());
-        (options.encoding, options.pages, options.max_size) = (self.encoding.clone(), self.pages.clone(), self.max_size);
+        (options.encoding, options.pages, options.max_size) =
+            (self.encoding.clone(), self.pages.clone(), self.max_size);
         options
     }
 }
@@ -193,7 +198,9 @@ impl RowArgs {
             text_field: self.text_field.clone(),
             id_field: self.id_field.clone(),
             summary_field: self.summary_field.clone(),
-            max_row_bytes: self.max_row_size.unwrap_or_else(|| gistr_rows::ReadOptions::default().max_row_bytes),
+            max_row_bytes: self
+                .max_row_size
+                .unwrap_or_else(|| gistr_rows::ReadOptions::default().max_row_bytes),
             needs_references,
             output: output.map(Path::to_owned),
         }

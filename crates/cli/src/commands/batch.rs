@@ -39,7 +39,8 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let reading = args.rows.options(summarizer.method().needs_reference, output);
     let reader = Reader::open(&args.input, &reading)?;
     let format = output.map_or(OutputFormat::Jsonl, OutputFormat::from_path);
-    let mut writer = Writer::create(output, &args.input, format, &fingerprint(&options, &reading), args.resume)?;
+    let mut writer =
+        Writer::create(output, &args.input, format, &fingerprint(&options, &reading), args.resume)?;
     let mut failed = FailedRows { count: writer.rows_failed(), quiet: args.run.quiet };
 
     let summarize = |parsed: Parsed| {
@@ -53,7 +54,10 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             }
             Err((id, message)) => (id, Err(message)),
         };
-        (format.encode(&id, result.as_ref().map_err(String::as_str)), result.err().map(|cause| format!("row {}: {cause}", id.as_json())))
+        (
+            format.encode(&id, result.as_ref().map_err(String::as_str)),
+            result.err().map(|cause| format!("row {}: {cause}", id.as_json())),
+        )
     };
     corpus::each_row(reader, writer.rows_done(), &args.run, summarize, |results, bar| {
         for (encoded, error) in results {
@@ -69,9 +73,17 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 /// Differs whenever a row's result could: by an option, a file that one names, or the release.
 fn fingerprint(options: &Options, reading: &gistr_rows::ReadOptions) -> String {
     let mut named_files = DefaultHasher::new();
-    let named = [options.model.as_deref().map(Path::new), options.tokenizer.as_deref().map(Path::new), options.idf.as_deref()];
+    let named = [
+        options.model.as_deref().map(Path::new),
+        options.tokenizer.as_deref().map(Path::new),
+        options.idf.as_deref(),
+    ];
     for path in named.into_iter().flatten() {
-        let files = if path.is_dir() { gistr_rows::files_under(path).flatten().collect() } else { vec![path.to_owned()] };
+        let files = if path.is_dir() {
+            gistr_rows::files_under(path).flatten().collect()
+        } else {
+            vec![path.to_owned()]
+        };
         files.iter().for_each(|file| named_files.write(&std::fs::read(file).unwrap_or_default()));
     }
     let fields = (&reading.text_field, &reading.id_field, &reading.summary_field, reading.max_row_bytes);

@@ -18,7 +18,14 @@ pub struct Args {
     /// Rows with `summary`, `summaries` or `answers`, in any format that `gistr batch` reads
     data: PathBuf,
     /// The methods; each is tested against the first
-    #[arg(short, long, alias = "methods", value_name = "M1,M2", value_delimiter = ',', default_value = "auto,lead")]
+    #[arg(
+        short,
+        long,
+        alias = "methods",
+        value_name = "M1,M2",
+        value_delimiter = ',',
+        default_value = "auto,lead"
+    )]
     method: Vec<String>,
     #[command(flatten)]
     scoring: ScoringArgs,
@@ -51,7 +58,8 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     // The papers that limit a summary's length report recall.
     let by_recall = config.limit.is_some();
     let scorer = Scorer::new(config);
-    let mut comparison = Comparison::new(summarizers.iter().map(|summarizer| summarizer.method().name), &scorer, by_recall);
+    let mut comparison =
+        Comparison::new(summarizers.iter().map(|summarizer| summarizer.method().name), &scorer, by_recall);
     let mut failed = FailedRows { count: 0, quiet: args.run.quiet };
 
     let judge = |parsed: Parsed| {
@@ -59,14 +67,21 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         let outcomes = corpus::guarded(|| judge_row(&mut row, &summarizers, &scorer, by_recall));
         outcomes.map_err(|cause| format!("row {}: {cause}", row.id.as_json()))
     };
-    corpus::each_row(Reader::open(&args.data, &args.rows.options(true, None))?, 0, &args.run, judge, |results, bar| {
-        for result in results {
-            result.map_or_else(|message| failed.add(&message, bar), |outcomes| comparison.add(outcomes));
-        }
-        Ok(())
-    })?;
+    corpus::each_row(
+        Reader::open(&args.data, &args.rows.options(true, None))?,
+        0,
+        &args.run,
+        judge,
+        |results, bar| {
+            for result in results {
+                result.map_or_else(|message| failed.add(&message, bar), |outcomes| comparison.add(outcomes));
+            }
+            Ok(())
+        },
+    )?;
     if comparison.is_empty() {
-        let remedy = "give rows with `summary`, `summaries` or `answers`, or name the field with --summary-field";
+        let remedy =
+            "give rows with `summary`, `summaries` or `answers`, or name the field with --summary-field";
         return Err(Failure::Failed(format!("{}: no row could be scored; {remedy}", args.data.display())));
     }
     let report = comparison.report(args.select.options(None).seed);
@@ -77,7 +92,12 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     failed.outcome("is left out for every method")
 }
 
-fn judge_row(row: &mut Row, summarizers: &[Summarizer], scorer: &Scorer, by_recall: bool) -> Result<Vec<Outcome>, String> {
+fn judge_row(
+    row: &mut Row,
+    summarizers: &[Summarizer],
+    scorer: &Scorer,
+    by_recall: bool,
+) -> Result<Vec<Outcome>, String> {
     if row.summaries.is_empty() && row.answers.is_empty() {
         return Err("it has no reference summary and no answer".to_owned());
     }
@@ -91,13 +111,16 @@ fn judge_row(row: &mut Row, summarizers: &[Summarizer], scorer: &Scorer, by_reca
     let plain = |text: &str| text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
     let judge = |summarizer: &Summarizer| {
         let started = Instant::now();
-        let summary = summarizer.summarize_documents(&documents, &request).map_err(|error| error.to_string())?;
+        let summary =
+            summarizer.summarize_documents(&documents, &request).map_err(|error| error.to_string())?;
         let seconds = (started.elapsed() + reading).as_secs_f64();
-        let scores = if references.is_empty() { Vec::new() } else { scorer.score(&summary.text, &references) };
+        let scores =
+            if references.is_empty() { Vec::new() } else { scorer.score(&summary.text, &references) };
         let kept = plain(&summary.text);
         Ok(Outcome {
             rouge: scores.iter().map(|score| if by_recall { score.recall } else { score.f1 }).collect(),
-            has_answer: (!row.answers.is_empty()).then(|| row.answers.iter().any(|answer| kept.contains(&plain(answer)))),
+            has_answer: (!row.answers.is_empty())
+                .then(|| row.answers.iter().any(|answer| kept.contains(&plain(answer)))),
             words: summary.output.words,
             seconds,
         })

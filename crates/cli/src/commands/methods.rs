@@ -19,7 +19,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         return output.json(&serde_json::json!({ "methods": gistr::methods() }));
     }
     let rows = gistr::methods().into_iter().map(|method| {
-        let units = if method.units.contains(&Unit::Word) { "word, sentence, paragraph" } else { "sentence, paragraph" };
+        let units = if method.units.contains(&Unit::Word) {
+            "word, sentence, paragraph"
+        } else {
+            "sentence, paragraph"
+        };
         let query = if method.uses_query { "yes" } else { "no" };
         [method.name, units, query, method.paper, method.about].map(str::to_owned).to_vec()
     });

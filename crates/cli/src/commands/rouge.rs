@@ -45,7 +45,12 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     }
     let mut rows = vec![["metric", "precision", "recall", "f1"].map(str::to_owned).to_vec()];
     for (metric, score) in scores {
-        rows.push([metric].into_iter().chain([score.precision, score.recall, score.f1].map(|value| format!("{value:.4}"))).collect());
+        rows.push(
+            [metric]
+                .into_iter()
+                .chain([score.precision, score.recall, score.f1].map(|value| format!("{value:.4}")))
+                .collect(),
+        );
     }
     output.lines(render::table(rows).into_iter().chain([scorer.signature()]))
 }

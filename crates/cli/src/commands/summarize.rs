@@ -47,10 +47,16 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let summarizer = Summarizer::new(options.clone())?;
     let method = summarizer.method();
     if method.needs_reference {
-        return Err(Failure::Usage(format!("{} needs a reference summary; use it in `gistr eval` or `gistr batch`", method.name)));
+        return Err(Failure::Usage(format!(
+            "{} needs a reference summary; use it in `gistr eval` or `gistr batch`",
+            method.name
+        )));
     }
     if options.query.is_some() && !method.uses_query {
-        terminal::warn(args.run.quiet, format_args!("{} takes no account of --query; auto, bm25, tfidf and mmr do", method.name));
+        terminal::warn(
+            args.run.quiet,
+            format_args!("{} takes no account of --query; auto, bm25, tfidf and mmr do", method.name),
+        );
     }
     let output = Output::new(args.output.as_deref(), &args.inputs)?;
     let inputs = Inputs::read(&args.inputs, &summarizer, &output, &args.run)?;
@@ -62,7 +68,8 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         Format::Highlight => output.raw(&render::highlight(&inputs.documents, &summary))?,
         Format::Html => {
             let query = options.query.clone();
-            let chain = Summarizer::new(without_budget(options))?.summarize_documents(&inputs.documents, &Request::default())?;
+            let chain = Summarizer::new(without_budget(options))?
+                .summarize_documents(&inputs.documents, &Request::default())?;
             output.raw(&render::html(&inputs.documents, &summary, &chain, query.as_deref()))?;
         }
     }
@@ -71,10 +78,15 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 
 /// A mistyped command, or one that follows an option, would be taken for a missing file.
 fn refuse_misplaced_command(inputs: &[PathBuf]) -> Result<(), Failure> {
-    let Some(word) = inputs.first().filter(|path| !path.exists()).and_then(|path| path.to_str()) else { return Ok(()) };
-    let is_near = |name: &&str| word.len() > 3 && !word.contains('.') && strsim::damerau_levenshtein(name, word) <= 1;
+    let Some(word) = inputs.first().filter(|path| !path.exists()).and_then(|path| path.to_str()) else {
+        return Ok(());
+    };
+    let is_near =
+        |name: &&str| word.len() > 3 && !word.contains('.') && strsim::damerau_levenshtein(name, word) <= 1;
     match Cli::command().get_subcommands().map(clap::Command::get_name).find(is_near) {
-        Some(name) => Err(Failure::Usage(format!("{word}: no such file; for the command, start with `gistr {name}`"))),
+        Some(name) => {
+            Err(Failure::Usage(format!("{word}: no such file; for the command, start with `gistr {name}`")))
+        }
         None => Ok(()),
     }
 }
@@ -82,7 +94,8 @@ fn refuse_misplaced_command(inputs: &[PathBuf]) -> Result<(), Failure> {
 /// The options that rank every unit.
 fn without_budget(mut options: Options) -> Options {
     options.unit = options.unit.or(options.paragraphs.map(|_| Unit::Paragraph));
-    (options.sentences, options.paragraphs, options.words, options.chars, options.tokens) = (None, None, None, None, None);
+    (options.sentences, options.paragraphs, options.words, options.chars, options.tokens) =
+        (None, None, None, None, None);
     (options.ratio, options.tokenizer) = (Some(1.0), None);
     options
 }

@@ -89,7 +89,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let bar = terminal::progress_bar(quiet, Some(1));
     let mut failed = FailedRows { count: 0, quiet };
     let result = run.train(|event| match event {
-        Event::Reading(path) => bar.set_message(format!("reading {}", terminal::harmless(&path.to_string_lossy()))),
+        Event::Reading(path) => {
+            bar.set_message(format!("reading {}", terminal::harmless(&path.to_string_lossy())))
+        }
         Event::BadRow { path, cause } => failed.add(&format!("{}: {cause}", path.display()), &bar),
         Event::Step { done, total } => {
             bar.set_length(total as u64);

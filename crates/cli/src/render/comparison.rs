@@ -44,8 +44,14 @@ pub struct Report {
 
 impl Comparison {
     pub fn new(methods: impl Iterator<Item = &'static str>, scorer: &Scorer, by_recall: bool) -> Self {
-        let column_names: Vec<String> = scorer.metrics().iter().map(ToString::to_string).chain([ANSWERS.to_owned()]).collect();
-        let tallies = methods.map(|method| Tally { method, columns: vec![Vec::new(); column_names.len()], words: 0, seconds: 0.0 });
+        let column_names: Vec<String> =
+            scorer.metrics().iter().map(ToString::to_string).chain([ANSWERS.to_owned()]).collect();
+        let tallies = methods.map(|method| Tally {
+            method,
+            columns: vec![Vec::new(); column_names.len()],
+            words: 0,
+            seconds: 0.0,
+        });
         let statistic = if by_recall { "recall" } else { "f1" };
         Self { tallies: tallies.collect(), column_names, rows: 0, statistic, signature: scorer.signature() }
     }
@@ -55,7 +61,11 @@ impl Comparison {
         self.rows += 1;
         for (tally, outcome) in self.tallies.iter_mut().zip(outcomes) {
             tally.columns.iter_mut().zip(outcome.rouge).for_each(|(column, value)| column.push(value));
-            tally.columns.last_mut().into_iter().for_each(|column| column.extend(outcome.has_answer.map(f64::from)));
+            tally
+                .columns
+                .last_mut()
+                .into_iter()
+                .for_each(|column| column.extend(outcome.has_answer.map(f64::from)));
             tally.words += outcome.words;
             tally.seconds += outcome.seconds;
         }
@@ -67,9 +77,11 @@ impl Comparison {
 
     pub fn report(self, seed: u64) -> Report {
         let first = &self.tallies[0];
-        let filled: Vec<usize> = (0..self.column_names.len()).filter(|&column| !first.columns[column].is_empty()).collect();
+        let filled: Vec<usize> =
+            (0..self.column_names.len()).filter(|&column| !first.columns[column].is_empty()).collect();
         let names = filled.iter().flat_map(|&column| [self.column_names[column].as_str(), "p"]);
-        let mut table = vec![["method"].into_iter().chain(names).chain(["words", "rows/s"]).map(str::to_owned).collect()];
+        let mut table =
+            vec![["method"].into_iter().chain(names).chain(["words", "rows/s"]).map(str::to_owned).collect()];
         let mut methods = Vec::new();
         for (index, tally) in self.tallies.iter().enumerate() {
             let mut cells = vec![tally.method.to_owned()];
@@ -80,10 +92,16 @@ impl Comparison {
                 let (low, high) = bootstrap_interval(values, seed);
                 let p = (index > 0).then(|| paired_p_value(&first.columns[column], values, seed));
                 cells.push(format!("{:.2} ({:.1}-{:.1})", 100.0 * mean, 100.0 * low, 100.0 * high));
-                cells.push(p.map_or("-".to_owned(), |p| if p < 0.001 { "<.001".to_owned() } else { format!("{p:.3}") }));
-                object.insert(self.column_names[column].clone(), json!({ "mean": mean, "low": low, "high": high, "p": p, "rows": values.len() }));
+                cells.push(p.map_or("-".to_owned(), |p| {
+                    if p < 0.001 { "<.001".to_owned() } else { format!("{p:.3}") }
+                }));
+                object.insert(
+                    self.column_names[column].clone(),
+                    json!({ "mean": mean, "low": low, "high": high, "p": p, "rows": values.len() }),
+                );
             }
-            let (words, speed) = (tally.words as f64 / self.rows as f64, self.rows as f64 / tally.seconds.max(1e-9));
+            let (words, speed) =
+                (tally.words as f64 / self.rows as f64, self.rows as f64 / tally.seconds.max(1e-9));
             cells.extend([format!("{words:.0}"), format!("{speed:.0}")]);
             object.extend([("words".to_owned(), json!(words)), ("rows_per_second".to_owned(), json!(speed))]);
             table.push(cells);

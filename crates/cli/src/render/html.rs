@@ -26,7 +26,9 @@ pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: O
         [only] => escape(&only.name),
         many => format!("{} sources", many.len()),
     };
-    let query = query.map(|query| format!("<p class=\"query\" dir=\"auto\">{}</p>", escape(query))).unwrap_or_default();
+    let query = query
+        .map(|query| format!("<p class=\"query\" dir=\"auto\">{}</p>", escape(query)))
+        .unwrap_or_default();
     let (words, total, method) = (summary.output.words, summary.input.words, &summary.method);
     let first = kept.min(1);
     let mut page = format!(
@@ -74,7 +76,8 @@ fn marks(summary: &Summary, chain: &Summary) -> (BTreeMap<(usize, usize), Mark>,
     let mut scores: Vec<f32> = chain.spans.iter().map(|span| span.score).collect();
     scores.sort_by(f32::total_cmp);
     // Methods' scales differ, so a score is shaded by how many are lower.
-    let shade = |span: &Span| scores.partition_point(|&score| score < span.score) * SHADES / scores.len().max(1);
+    let shade =
+        |span: &Span| scores.partition_point(|&score| score < span.score) * SHADES / scores.len().max(1);
     let mut marks: BTreeMap<(usize, usize), Mark> = BTreeMap::new();
     let mut totals = [0; 2];
     let mut step = 0;
@@ -83,8 +86,13 @@ fn marks(summary: &Summary, chain: &Summary) -> (BTreeMap<(usize, usize), Mark>,
         spans.sort_by_key(|span| span.rank);
         for span in spans {
             // A cut or a speaker's name may have lit part of this span already.
-            let taken = marks.range((span.source, span.start)..(span.source, span.end)).map(|(&(_, start), mark)| (start, mark.end));
-            let covered = marks.range((span.source, 0)..(span.source, span.start)).next_back().map_or(0, |(_, mark)| mark.end);
+            let taken = marks
+                .range((span.source, span.start)..(span.source, span.end))
+                .map(|(&(_, start), mark)| (start, mark.end));
+            let covered = marks
+                .range((span.source, 0)..(span.source, span.start))
+                .next_back()
+                .map_or(0, |(_, mark)| mark.end);
             let (mut free, mut from) = (Vec::new(), span.start.max(covered));
             for (start, end) in taken.chain([(span.end, span.end)]) {
                 free.extend((from < start).then_some((from, start)));
@@ -92,7 +100,9 @@ fn marks(summary: &Summary, chain: &Summary) -> (BTreeMap<(usize, usize), Mark>,
             }
             step += usize::from(!free.is_empty());
             let shade = shade(span).min(SHADES - 1);
-            marks.extend(free.into_iter().map(|(start, end)| ((span.source, start), Mark { end, step, shade })));
+            marks.extend(
+                free.into_iter().map(|(start, end)| ((span.source, start), Mark { end, step, shade })),
+            );
         }
         *total = step;
     }

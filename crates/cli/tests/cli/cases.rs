@@ -5,7 +5,11 @@ use crate::support::*;
 #[test]
 fn hard_sentence_boundaries() {
     for (options, text, expected) in [
-        ("", "Pack fruit (e.g. \"Gala\" apples) first. Then go.", "Pack fruit (e.g. \"Gala\" apples) first.\nThen go.\n"),
+        (
+            "",
+            "Pack fruit (e.g. \"Gala\" apples) first. Then go.",
+            "Pack fruit (e.g. \"Gala\" apples) first.\nThen go.\n",
+        ),
         ("--lang de", "»Wir gehen.« Es sind ca. 40 Meter.", "»Wir gehen.«\nEs sind ca. 40 Meter.\n"),
         ("", "水温是21.5度。明天下雨。", "水温是21.5度。\n明天下雨。\n"),
         ("", "The ferry leaves\nat noon. Be early.", "The ferry leaves at noon.\nBe early.\n"),
@@ -17,7 +21,10 @@ fn hard_sentence_boundaries() {
 #[test]
 fn unbalanced_brackets_lose_no_text() {
     let text = "Two maps (Ash, 1987) (Oak, 2001(Elm agree.";
-    assert_eq!(pipe("split -f json", text).json()["spans"], serde_json::json!([{"source": 0, "start": 0, "end": 42, "text": text, "kind": "prose"}]));
+    assert_eq!(
+        pipe("split -f json", text).json()["spans"],
+        serde_json::json!([{"source": 0, "start": 0, "end": 42, "text": text, "kind": "prose"}])
+    );
 }
 
 #[test]
@@ -44,7 +51,11 @@ fn every_method_copes_with_only_function_words() {
 fn repeats_get_no_budget() {
     for method in methods().into_iter().filter(|&method| method != "identity") {
         let text = "The dam held. ".repeat(5) + "Roads shut.";
-        assert_eq!(pipe(&format!("-n 2 -m {method}"), &text).ok(), "The dam held.\nRoads shut.\n", "{method}");
+        assert_eq!(
+            pipe(&format!("-n 2 -m {method}"), &text).ok(),
+            "The dam held.\nRoads shut.\n",
+            "{method}"
+        );
     }
 }
 
@@ -77,8 +88,15 @@ fn words_and_numbers_are_whole_or_absent() {
 fn a_negation_is_never_left_behind() {
     for method in ["auto", "tfidf", "lead", "random"] {
         for words in 1..=8 {
-            let kept = pipe(&format!("-u word -w {words} -m {method}"), "Do not open the valve above 40 bar.").ok();
-            assert!(!kept.is_empty() && ["open", "valve", "40"].iter().all(|word| !kept.contains(word) || kept.contains("not")), "{method}: {kept}");
+            let kept =
+                pipe(&format!("-u word -w {words} -m {method}"), "Do not open the valve above 40 bar.").ok();
+            assert!(
+                !kept.is_empty()
+                    && ["open", "valve", "40"]
+                        .iter()
+                        .all(|word| !kept.contains(word) || kept.contains("not")),
+                "{method}: {kept}"
+            );
         }
     }
 }
@@ -92,7 +110,11 @@ fn characters_are_not_cut_and_no_space_is_added() {
 
 #[test]
 fn pinned_words_are_there_verbatim() {
-    let kept = pipe(r"-u word -w 12 --keep Reply·in·French\.", &format!("{} Reply in French. {}", sentences(20), sentences(3))).ok();
+    let kept = pipe(
+        r"-u word -w 12 --keep Reply·in·French\.",
+        &format!("{} Reply in French. {}", sentences(20), sentences(3)),
+    )
+    .ok();
     assert!(kept.contains("Reply in French.") && kept.split_whitespace().count() == 12, "{kept}");
 }
 
@@ -100,12 +122,19 @@ fn pinned_words_are_there_verbatim() {
 fn table_rows_are_whole() {
     let table = "| part | price |\n|---|---|\n| brass bolt | 4.20 |\n| oak plank | 31.00 |\n| mooring rope | 12.50 |\n";
     let kept = pipe("--from markdown -u word -r 0.5", table).ok();
-    assert!(kept.lines().count() == 2 && kept.lines().all(|line| table.lines().any(|row| row == line)), "{kept}");
+    assert!(
+        kept.lines().count() == 2 && kept.lines().all(|line| table.lines().any(|row| row == line)),
+        "{kept}"
+    );
 }
 
 #[test]
 fn rouge_l_minds_the_order_of_lines_and_lsum_does_not() {
-    let scores = Scratch::new().write("a", "red fox ran\nblue owl slept").write("b", "blue owl slept\nred fox ran").run("rouge a b -f json").json();
+    let scores = Scratch::new()
+        .write("a", "red fox ran\nblue owl slept")
+        .write("b", "blue owl slept\nred fox ran")
+        .run("rouge a b -f json")
+        .json();
     assert_eq!((scores["rougeL"]["f1"].as_f64(), scores["rougeLsum"]["f1"].as_f64()), (Some(0.5), Some(1.0)));
 }
 

@@ -6,7 +6,10 @@ use crate::support::*;
 
 #[test]
 fn json_has_the_documented_shape() {
-    let mut summary = Scratch::new().write("notice.md", "# Ferry\n\nThe ferry leaves\nat noon.\n").run("notice.md -n 1 -f json").json();
+    let mut summary = Scratch::new()
+        .write("notice.md", "# Ferry\n\nThe ferry leaves\nat noon.\n")
+        .run("notice.md -n 1 -f json")
+        .json();
     assert!(summary["spans"][0]["score"].take().is_number());
     let expected = json!({
         "text": "The ferry leaves at noon.",
@@ -36,16 +39,28 @@ fn split_takes_each_unit() {
 #[test]
 fn a_folder_is_read_in_order_without_ignored_files_and_a_bad_file_is_named() {
     let scratch = Scratch::new();
-    scratch.write("notes/b.txt", "Second.").write("notes/a/z.md", "First.").write("notes/draft.txt", "Ignored.").write("notes/.gitignore", "draft.*");
-    assert_eq!(scratch.run("notes -r 1 --cite").ok().replace('\\', "/"), "First. [notes/a/z.md]\nSecond. [notes/b.txt]\n");
-    let ran = scratch.write("notes/c.bin", [0u8, 1, 2, 3, 0, 0, 255, 0, 7]).run("notes -r 1").fails(1, "c.bin");
+    scratch
+        .write("notes/b.txt", "Second.")
+        .write("notes/a/z.md", "First.")
+        .write("notes/draft.txt", "Ignored.")
+        .write("notes/.gitignore", "draft.*");
+    assert_eq!(
+        scratch.run("notes -r 1 --cite").ok().replace('\\', "/"),
+        "First. [notes/a/z.md]\nSecond. [notes/b.txt]\n"
+    );
+    let ran =
+        scratch.write("notes/c.bin", [0u8, 1, 2, 3, 0, 0, 255, 0, 7]).run("notes -r 1").fails(1, "c.bin");
     assert_eq!(ran.out, "First.\nSecond.\n");
 }
 
 #[test]
 fn an_output_inside_the_folder_is_not_read_back() {
     let scratch = Scratch::new();
-    scratch.write("notes/a.txt", "First.").write("notes/out.txt", "Stale.").run("notes -r 1 -o notes/out.txt").ok();
+    scratch
+        .write("notes/a.txt", "First.")
+        .write("notes/out.txt", "Stale.")
+        .run("notes -r 1 -o notes/out.txt")
+        .ok();
     assert_eq!(scratch.read("notes/out.txt"), "First.\n");
 }
 
@@ -57,19 +72,29 @@ fn eval_compares_methods_on_references_and_answers() {
     let report = scratch.run("eval rows.jsonl -m lead,oracle,cheating -n 1 -f json").json();
     let [lead, oracle, cheating] = &report["methods"].as_array().unwrap()[..] else { panic!("{report}") };
     assert_eq!(lead["rouge1"], json!({"mean": 0.0, "low": 0.0, "high": 0.0, "p": null, "rows": 30}));
-    assert_eq!((&oracle["rouge2"]["mean"], &cheating["answers"]["mean"], &lead["answers"]["mean"]), (&json!(1.0), &json!(1.0), &json!(0.0)));
-    assert!(oracle["rouge1"]["p"].as_f64().unwrap() < 0.01 && oracle["rows_per_second"].as_f64().unwrap() > 0.0);
+    assert_eq!(
+        (&oracle["rouge2"]["mean"], &cheating["answers"]["mean"], &lead["answers"]["mean"]),
+        (&json!(1.0), &json!(1.0), &json!(0.0))
+    );
+    assert!(
+        oracle["rouge1"]["p"].as_f64().unwrap() < 0.01 && oracle["rows_per_second"].as_f64().unwrap() > 0.0
+    );
     assert!(scratch.run("eval rows.jsonl -m lead,oracle -n 1").ok().contains("oracle  100.00 (100.0-100.0)"));
     // "The dam" is two of the reference's three words.
     let limited = scratch.run("eval rows.jsonl -m oracle -n 1 --limit-words 2 -f json").json();
     assert!((limited["methods"][0]["rouge1"]["mean"].as_f64().unwrap() - 2.0 / 3.0).abs() < 1e-9);
-    scratch.write("bare.jsonl", "{\"document\": \"No reference.\"}").run("eval bare.jsonl").fails(1, "--summary-field");
+    scratch
+        .write("bare.jsonl", "{\"document\": \"No reference.\"}")
+        .run("eval bare.jsonl")
+        .fails(1, "--summary-field");
 }
 
 #[test]
 fn methods_help_and_completions_name_what_there_is() {
     let listed = pipe("methods", "").ok();
-    assert!(gistr::methods().iter().all(|method| listed.lines().any(|line| line.starts_with(method.name) && line.contains(method.paper))));
+    assert!(gistr::methods().iter().all(|method| {
+        listed.lines().any(|line| line.starts_with(method.name) && line.contains(method.paper))
+    }));
     assert!(pipe("--help", "").ok().contains("Examples:"));
     for shell in ["bash", "zsh", "fish"] {
         assert!(pipe(&format!("completions {shell}"), "").ok().contains("tokenizer"));

@@ -25,7 +25,12 @@ fn encodings_line_ends_and_accents_do_not_change_a_summary() {
     let scratch = Scratch::new();
     let summary = |bytes: &[u8]| scratch.write("a.md", bytes).run("a.md -w 70").ok().replace("e\u{301}", "é");
     let expected = summary(text.as_bytes());
-    let others = [format!("\u{FEFF}{text}"), text.replace('\n', "\r\n"), text.replace('\n', "\r"), text.replace('é', "e\u{301}")];
+    let others = [
+        format!("\u{FEFF}{text}"),
+        text.replace('\n', "\r\n"),
+        text.replace('\n', "\r"),
+        text.replace('é', "e\u{301}"),
+    ];
     for bytes in others.into_iter().map(String::into_bytes).chain([utf16, latin1]) {
         assert_eq!(summary(&bytes), expected);
     }
@@ -36,21 +41,45 @@ fn a_papers_spans_have_pages_and_its_apparatus_stays_out() {
     let scratch = Scratch::new();
     let text = scratch.write("paper.pdf", fixture("paper.pdf")).run("text paper.pdf").ok();
     let units = scratch.run("split paper.pdf -f json").json();
-    let kind_at = |start: &serde_json::Value| units["spans"].as_array().unwrap().iter().find(|unit| unit["start"] == *start).unwrap()["kind"].clone();
-    assert!(["caption", "footnote", "reference"].iter().all(|kind| units["spans"].as_array().unwrap().iter().any(|unit| unit["kind"] == *kind)));
+    let kind_at = |start: &serde_json::Value| {
+        units["spans"].as_array().unwrap().iter().find(|unit| unit["start"] == *start).unwrap()["kind"]
+            .clone()
+    };
+    assert!(
+        ["caption", "footnote", "reference"].iter().all(|kind| units["spans"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|unit| unit["kind"] == *kind))
+    );
     let summary = scratch.run("paper.pdf -r 0.7 -f json").json();
     for span in summary["spans"].as_array().unwrap() {
-        assert_eq!(span["text"], text[span["start"].as_u64().unwrap() as usize..span["end"].as_u64().unwrap() as usize]);
-        assert!(span["page"].is_u64() && ["prose", "list_item", "table_row"].contains(&kind_at(&span["start"]).as_str().unwrap()));
+        assert_eq!(
+            span["text"],
+            text[span["start"].as_u64().unwrap() as usize..span["end"].as_u64().unwrap() as usize]
+        );
+        assert!(
+            span["page"].is_u64()
+                && ["prose", "list_item", "table_row"].contains(&kind_at(&span["start"]).as_str().unwrap())
+        );
     }
-    assert!(scratch.run("paper.pdf -n 2 --pages 2 --cite").ok().lines().all(|line| line.ends_with(" [paper.pdf p. 2]")));
+    assert!(
+        scratch
+            .run("paper.pdf -n 2 --pages 2 --cite")
+            .ok()
+            .lines()
+            .all(|line| line.ends_with(" [paper.pdf p. 2]"))
+    );
 }
 
 #[test]
 fn subtitles_are_cited_by_time() {
     let cues = "1\n00:00:01,000 --> 00:00:03,000\nGood morning.\n\n2\n00:01:05,500 --> 00:01:07,000\nThe ferry leaves\n\n3\n00:01:07,000 --> 00:01:09,000\nat noon.\n";
     let scratch = Scratch::new();
-    assert_eq!(scratch.write("talk.srt", cues).run("talk.srt -n 1 --keep ferry --cite").ok(), "The ferry leaves at noon. [talk.srt 1:05]\n");
+    assert_eq!(
+        scratch.write("talk.srt", cues).run("talk.srt -n 1 --keep ferry --cite").ok(),
+        "The ferry leaves at noon. [talk.srt 1:05]\n"
+    );
     assert_eq!(scratch.run("talk.srt -n 1 --keep ferry -f json").json()["spans"][0]["time"], 65.5);
 }
 
@@ -68,9 +97,16 @@ fn an_address_is_fetched() {
     let address = format!("http://{}/notice", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         let (mut stream, _) = listener.accept().unwrap();
-        BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).for_each(drop);
+        BufReader::new(&stream)
+            .lines()
+            .map(Result::unwrap)
+            .take_while(|line| !line.is_empty())
+            .for_each(drop);
         let response = b"HTTP/1.0 200 OK\r\nContent-Type: text/html; charset=windows-1252\r\n\r\n<nav>Home</nav><p>The caf\xe9 opens at noon.</p>";
         stream.write_all(response).unwrap();
     });
-    assert_eq!(finish(Scratch::new().command(&address).env("NO_PROXY", "127.0.0.1"), b"").ok(), "The café opens at noon.\n");
+    assert_eq!(
+        finish(Scratch::new().command(&address).env("NO_PROXY", "127.0.0.1"), b"").ok(),
+        "The café opens at noon.\n"
+    );
 }

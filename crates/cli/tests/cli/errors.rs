@@ -8,7 +8,10 @@ use crate::support::*;
 fn unreadable_input_exits_1() {
     let scratch = Scratch::new();
     scratch.run("missing.txt").fails(1, "missing.txt");
-    scratch.write("photo.bin", [0x89, b'P', b'N', b'G', 13, 10, 26, 10, 0, 0, 0, 13]).run("photo.bin").fails(1, "photo.bin");
+    scratch
+        .write("photo.bin", [0x89, b'P', b'N', b'G', 13, 10, 26, 10, 0, 0, 0, 13])
+        .run("photo.bin")
+        .fails(1, "photo.bin");
     pipe("-w 2 --keep ferry", "The ferry leaves at noon.").fails(1, "raise the budget");
 }
 
@@ -54,7 +57,9 @@ fn an_input_is_never_overwritten_and_a_failed_run_leaves_the_old_output() {
 #[test]
 fn a_closed_pipe_is_a_quiet_success() {
     let scratch = Scratch::new();
-    scratch.write("a.txt", sentences(5000)).write("a.jsonl", "{\"document\": \"The dam held.\"}\n".repeat(5000));
+    scratch
+        .write("a.txt", sentences(5000))
+        .write("a.jsonl", "{\"document\": \"The dam held.\"}\n".repeat(5000));
     for line in ["split a.txt", "batch a.jsonl"] {
         let mut child = scratch.command(line).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         drop(child.stdout.take());

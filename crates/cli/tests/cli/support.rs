@@ -27,14 +27,19 @@ fn arguments(line: &str) -> impl Iterator<Item = String> {
 }
 
 pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
     let output = std::thread::scope(|scope| {
         // A run that refuses its options does not read its input.
         scope.spawn(move || _ = stdin.write_all(input));
         child.wait_with_output().unwrap()
     });
-    Ran { code: output.status.code(), out: String::from_utf8(output.stdout).unwrap(), err: String::from_utf8(output.stderr).unwrap() }
+    Ran {
+        code: output.status.code(),
+        out: String::from_utf8(output.stdout).unwrap(),
+        err: String::from_utf8(output.stderr).unwrap(),
+    }
 }
 
 impl Scratch {
@@ -70,7 +75,12 @@ impl Scratch {
     #[cfg(unix)]
     pub fn run_under(&self, limits: &str, line: &str) -> Ran {
         let mut command = Command::new("sh");
-        command.current_dir(self.0.path()).args(["-c", &format!("{limits}; exec \"$@\""), "sh", env!("CARGO_BIN_EXE_gistr")]);
+        command.current_dir(self.0.path()).args([
+            "-c",
+            &format!("{limits}; exec \"$@\""),
+            "sh",
+            env!("CARGO_BIN_EXE_gistr"),
+        ]);
         finish(command.args(arguments(line)), b"")
     }
 }
@@ -95,7 +105,10 @@ impl Ran {
 
     #[track_caller]
     pub fn fails(self, code: i32, message: &str) -> Self {
-        assert!(self.code == Some(code) && self.err.contains(message), "{self:?} should exit {code} with {message:?}");
+        assert!(
+            self.code == Some(code) && self.err.contains(message),
+            "{self:?} should exit {code} with {message:?}"
+        );
         self
     }
 }
@@ -112,6 +125,13 @@ pub fn methods() -> Vec<&'static str> {
 /// `count` different sentences, with a few common words and many rare ones.
 pub fn sentences(count: usize) -> String {
     let topics = ["harbour", "ferry", "storm", "council", "granite", "quay", "ramp"];
-    let sentence = |n: usize| format!("The {} crew moved crate c{} to shed s{} on day {n}. ", topics[n % 7], n * 31 % 997, n * 17 % 101);
+    let sentence = |n: usize| {
+        format!(
+            "The {} crew moved crate c{} to shed s{} on day {n}. ",
+            topics[n % 7],
+            n * 31 % 997,
+            n * 17 % 101
+        )
+    };
     (0..count).map(sentence).collect()
 }

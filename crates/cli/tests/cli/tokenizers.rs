@@ -18,7 +18,10 @@ fn a_tokenizer_file_counts_without_padding_or_truncation() {
     scratch.write("a.txt", TEXT).write("model/tokenizer.json", TOKENIZER);
     for tokenizer in ["model", "model/tokenizer.json"] {
         let summary = scratch.run(&format!("a.txt -t 5 --tokenizer {tokenizer} -f json")).json();
-        assert_eq!((summary["text"].as_str(), summary["input"]["tokens"].as_u64()), (Some("Roads shut."), Some(9)));
+        assert_eq!(
+            (summary["text"].as_str(), summary["input"]["tokens"].as_u64()),
+            (Some("Roads shut."), Some(9))
+        );
     }
     scratch.run("a.txt -t 5 --tokenizer missing.json").fails(1, "missing.json");
 }
@@ -29,20 +32,34 @@ fn a_hub_id_is_fetched_once_into_the_shared_cache() {
     let endpoint = format!("http://{}", listener.local_addr().unwrap());
     let server = std::thread::spawn(move || {
         let (mut stream, _) = listener.accept().unwrap();
-        let head: Vec<String> = BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        write!(stream, "HTTP/1.1 200 OK\r\nX-Repo-Commit: abc123\r\nContent-Length: {}\r\n\r\n{TOKENIZER}", TOKENIZER.len()).unwrap();
+        let head: Vec<String> =
+            BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
+        write!(
+            stream,
+            "HTTP/1.1 200 OK\r\nX-Repo-Commit: abc123\r\nContent-Length: {}\r\n\r\n{TOKENIZER}",
+            TOKENIZER.len()
+        )
+        .unwrap();
         head.join("\n").to_lowercase()
     });
     let scratch = Scratch::new();
     let run = |offline: &str| {
         let mut command = scratch.command("-t 5 --tokenizer harbour/words");
-        command.env("HF_ENDPOINT", &endpoint).env("HF_HUB_CACHE", scratch.path("cache")).env("HF_TOKEN", "sesame").env("HF_HUB_OFFLINE", offline);
+        command
+            .env("HF_ENDPOINT", &endpoint)
+            .env("HF_HUB_CACHE", scratch.path("cache"))
+            .env("HF_TOKEN", "sesame")
+            .env("HF_HUB_OFFLINE", offline);
         finish(command.env("NO_PROXY", "127.0.0.1"), TEXT.as_bytes())
     };
     run("1").fails(1, "HF_HUB_OFFLINE");
     assert_eq!((run("0").ok(), run("1").ok()), ("Roads shut.\n".to_owned(), "Roads shut.\n".to_owned()));
     let request = server.join().unwrap();
-    assert!(request.starts_with("get /harbour/words/resolve/main/tokenizer.json") && request.contains("bearer sesame"), "{request}");
+    assert!(
+        request.starts_with("get /harbour/words/resolve/main/tokenizer.json")
+            && request.contains("bearer sesame"),
+        "{request}"
+    );
     assert_eq!(scratch.read("cache/models--harbour--words/snapshots/abc123/tokenizer.json"), TOKENIZER);
 }
 
@@ -52,7 +69,13 @@ fn downloads_real_tokenizers_and_keeps_to_their_counts() {
     let scratch = Scratch::new();
     for id in ["distilbert/distilgpt2", "sentence-transformers/all-MiniLM-L6-v2", "google-t5/t5-small"] {
         let run = |line: &str, text: &str| {
-            finish(scratch.command(&format!("{line} --tokenizer {id} -f json")).env("HF_HUB_CACHE", scratch.path("cache")), text.as_bytes()).json()
+            finish(
+                scratch
+                    .command(&format!("{line} --tokenizer {id} -f json"))
+                    .env("HF_HUB_CACHE", scratch.path("cache")),
+                text.as_bytes(),
+            )
+            .json()
         };
         assert_eq!(run("-r 1", "The dam held.")["input"]["tokens"], 4, "{id}");
         let kept = run("-u word -t 60", SAMPLE)["output"]["tokens"].as_u64().unwrap();

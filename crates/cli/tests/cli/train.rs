@@ -10,15 +10,25 @@ use crate::support::*;
 /// A report whose verdict stands at a place that changes from row to row.
 fn report(n: usize) -> (String, String) {
     let verdict = format!("Inspectors therefore rate vessel v{n} as seaworthy until year y{}.", n % 13);
-    let mut lines: Vec<String> = (0..6).map(|line| format!("The harbour crew moved crate c{} to shed s{line} today.", n * 7 + line)).collect();
+    let mut lines: Vec<String> = (0..6)
+        .map(|line| format!("The harbour crew moved crate c{} to shed s{line} today.", n * 7 + line))
+        .collect();
     lines.insert(2 + n % 5, verdict.clone());
     (lines.join(" "), verdict)
 }
 
 fn scratch() -> Scratch {
-    let rows = |range: std::ops::Range<usize>| range.map(report).map(|(text, verdict)| format!("{}\n", json!({"text": text, "summary": verdict}))).collect::<String>();
+    let rows = |range: std::ops::Range<usize>| {
+        range
+            .map(report)
+            .map(|(text, verdict)| format!("{}\n", json!({"text": text, "summary": verdict})))
+            .collect::<String>()
+    };
     let scratch = Scratch::new();
-    scratch.write("train.jsonl", rows(0..60)).write("valid.jsonl", rows(60..70)).write("new.txt", report(101).0);
+    scratch
+        .write("train.jsonl", rows(0..60))
+        .write("valid.jsonl", rows(60..70))
+        .write("new.txt", report(101).0);
     scratch
 }
 
@@ -29,9 +39,14 @@ fn a_model_learns_what_its_rows_summaries_keep() {
     let scratch = scratch();
     for (start, folder) in [("", "fresh"), ("--from auto", "tuned"), ("--from fresh", "again")] {
         let log = scratch.run(&format!("{TRAIN} --preset tiny --out {folder} {start}")).err;
-        let losses: Vec<f32> = log.lines().filter_map(|line| line.split("valid loss ").nth(1)?.parse().ok()).collect();
+        let losses: Vec<f32> =
+            log.lines().filter_map(|line| line.split("valid loss ").nth(1)?.parse().ok()).collect();
         assert!(losses.len() == 10 && losses[9] < losses[0], "{log}");
-        assert_eq!(scratch.run(&format!("new.txt -n 1 --model {folder}")).ok().trim_end(), report(101).1, "{folder}");
+        assert_eq!(
+            scratch.run(&format!("new.txt -n 1 --model {folder}")).ok().trim_end(),
+            report(101).1,
+            "{folder}"
+        );
     }
     scratch.run(&format!("{TRAIN} --preset tiny --out fresh")).fails(2, "--overwrite");
 }
@@ -45,7 +60,10 @@ fn a_killed_run_resumes_to_the_same_weights_at_any_thread_count() {
     BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
     child.kill().unwrap();
     child.wait().unwrap();
-    assert!(scratch.path("broken/checkpoint.safetensors").exists() && !scratch.path("broken/config.json").exists());
+    assert!(
+        scratch.path("broken/checkpoint.safetensors").exists()
+            && !scratch.path("broken/config.json").exists()
+    );
 
     scratch.run(&format!("{line} --resume --seed 9")).fails(2, "changed");
     scratch.run(&format!("{line} --resume")).ok();
@@ -67,8 +85,14 @@ fn a_model_that_cannot_be_used_says_why() {
     scratch.run("new.txt --model nowhere").fails(1, "config.json");
     scratch.run(&format!("{TRAIN} --steps 1 --out model")).ok();
     let weights = std::fs::read(scratch.path("model/model.safetensors")).unwrap();
-    scratch.write("model/model.safetensors", &weights[..weights.len() / 2]).run("new.txt --model model").fails(1, "damaged");
-    scratch.write("model/config.json", r#"{"architecture": "salience", "format_version": 99}"#).run("new.txt --model model").fails(1, "upgrade");
+    scratch
+        .write("model/model.safetensors", &weights[..weights.len() / 2])
+        .run("new.txt --model model")
+        .fails(1, "damaged");
+    scratch
+        .write("model/config.json", r#"{"architecture": "salience", "format_version": 99}"#)
+        .run("new.txt --model model")
+        .fails(1, "upgrade");
 }
 
 /// The fixtures were written by the first release and must never be made again.

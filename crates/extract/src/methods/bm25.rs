@@ -14,10 +14,13 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
     });
     let lengths: Vec<f32> = input.body.iter().map(|&unit| terms.of_unit(input, unit).len() as f32).collect();
     let bags = Bags::of_matches(input, &query);
-    let idf: Vec<f32> = bags.row_counts().iter().map(|&with_term| idf(bags.len() as f32, with_term as f32)).collect();
+    let idf: Vec<f32> =
+        bags.row_counts().iter().map(|&with_term| idf(bags.len() as f32, with_term as f32)).collect();
     let mean = (lengths.iter().sum::<f32>() / lengths.len() as f32).max(1.0);
     let score = |(row, length): (&[(u32, f32)], &f32)| {
-        row.iter().map(|&(id, count)| idf[id as usize] * saturated(count, length / mean)).fold(0.0, |sum, part| sum + part)
+        row.iter()
+            .map(|&(id, count)| idf[id as usize] * saturated(count, length / mean))
+            .fold(0.0, |sum, part| sum + part)
     };
     selection.take_by_score(&bags.rows().zip(&lengths).map(score).collect::<Vec<_>>());
 }
@@ -42,11 +45,21 @@ mod tests {
         // Lengths 2, 4 and 3, so the mean is 3. Two of three have "dam": idf = ln(1 + 1.5 / 2.5).
         let ranked = ranked_for("bm25", "Dams leak. Dams need new dams. Roads are shut.", "dam");
         let idf = 1.6f32.ln();
-        assert_starts(&ranked, &[("Dams need new dams.", idf * 4.4 / 3.5), ("Dams leak.", idf * 2.2 / 1.9), ("Roads are shut.", 0.0)]);
+        assert_starts(
+            &ranked,
+            &[
+                ("Dams need new dams.", idf * 4.4 / 3.5),
+                ("Dams leak.", idf * 2.2 / 1.9),
+                ("Roads are shut.", 0.0),
+            ],
+        );
     }
 
     #[test]
     fn a_heading_speaks_for_what_is_under_it() {
-        assert_eq!(ranked_for("bm25", "# Ferry\n\nIt costs ten.\n\n# Train\n\nIt costs six.", "train")[0].0, "It costs six.");
+        assert_eq!(
+            ranked_for("bm25", "# Ferry\n\nIt costs ten.\n\n# Train\n\nIt costs six.", "train")[0].0,
+            "It costs six."
+        );
     }
 }

@@ -28,7 +28,8 @@ static CUES: LazyLock<FxHashMap<u64, f32>> = LazyLock::new(|| {
 pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection<'_>) {
     let (terms, bags) = (input.terms(), Bags::of_content(input));
     let cue: Vec<f32> = terms.info.iter().map(|info| CUES.get(&info.key).copied().unwrap_or(0.0)).collect();
-    let key: Vec<f32> = bags.column_sums().into_iter().map(|count| if count > 1.0 { count } else { 0.0 }).collect();
+    let key: Vec<f32> =
+        bags.column_sums().into_iter().map(|count| if count > 1.0 { count } else { 0.0 }).collect();
     let mut title = vec![0.0; terms.len()];
     let headings = (0..input.sentences.len()).filter(|&at| input.sentences[at].kind == Kind::Heading);
     let given = input.context.title.map(|title| terms.phrase(title).content()).unwrap_or_default();
@@ -45,7 +46,8 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
 fn locations(input: &Input<'_>) -> Vec<f32> {
     let sentence_of = |unit: &u32| input.units[*unit as usize].sentence as usize;
     let paragraph = |sentence: usize| input.sentences.get(sentence).map(|sentence| sentence.paragraph);
-    let ends = [input.body.first(), input.body.last()].map(|unit| unit.and_then(|unit| paragraph(sentence_of(unit))));
+    let ends = [input.body.first(), input.body.last()]
+        .map(|unit| unit.and_then(|unit| paragraph(sentence_of(unit))));
     let location = |at: usize| {
         let is_at_edge = paragraph(at.wrapping_sub(1)) != paragraph(at) || paragraph(at + 1) != paragraph(at);
         let is_under_heading = input.sentences[at].heading as usize + 1 == at;
@@ -62,7 +64,8 @@ mod tests {
     fn the_four_clues_add_up() {
         // Cue 0, 1, -1. Key 2, 2, 0. Title 1, 1, 0. Location 3, 1, 2.
         let ranked = ranked("edmundson", "# Dams\n\nDams leak. Dams are important. Perhaps roads shut.");
-        let expected = [("Dams are important.", 10.0 / 3.0), ("Dams leak.", 3.0), ("Perhaps roads shut.", -1.0 / 3.0)];
+        let expected =
+            [("Dams are important.", 10.0 / 3.0), ("Dams leak.", 3.0), ("Perhaps roads shut.", -1.0 / 3.0)];
         assert_starts(&ranked, &expected);
     }
 }

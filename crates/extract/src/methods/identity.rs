@@ -15,6 +15,9 @@ mod tests {
     #[test]
     fn everything_comes_in_order() {
         let ranked = ranked("identity", "# Dam\n\nIt held. It held. Roads shut.");
-        assert_starts(&ranked, &[("# Dam", 1.0), ("It held.", 0.5), ("It held.", 1.0 / 3.0), ("Roads shut.", 0.25)]);
+        assert_starts(
+            &ranked,
+            &[("# Dam", 1.0), ("It held.", 0.5), ("It held.", 1.0 / 3.0), ("Roads shut.", 0.25)],
+        );
     }
 }

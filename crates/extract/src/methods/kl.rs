@@ -11,16 +11,22 @@ const SMOOTHING: f32 = 0.1;
 pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection<'_>) {
     let mut summary = Summary::new(Bags::of_content(input));
     selection.kept_rows().into_iter().for_each(|row| summary.keep(row));
-    let mut open: Vec<usize> = (0..input.body.len()).filter(|&row| selection.is_open(input.body[row])).collect();
+    let mut open: Vec<usize> =
+        (0..input.body.len()).filter(|&row| selection.is_open(input.body[row])).collect();
     while !open.is_empty() {
-        let mut scored: Vec<(f32, usize)> = open.iter().map(|&row| (-summary.divergence_with(row), row)).collect();
+        let mut scored: Vec<(f32, usize)> =
+            open.iter().map(|&row| (-summary.divergence_with(row), row)).collect();
         scored.sort_unstable_by_key(|&(score, row)| (-sort_key(score), row));
-        if let Some(&(_, row)) = scored.iter().find(|&&(score, row)| selection.offer(input.body[row], score)) {
+        if let Some(&(_, row)) = scored.iter().find(|&&(score, row)| selection.offer(input.body[row], score))
+        {
             summary.keep(row);
         }
         open.retain(|&row| selection.is_open(input.body[row]));
         if !open.iter().any(|&row| selection.may_fit(input.body[row])) {
-            return scored.iter().filter(|(_, row)| open.binary_search(row).is_ok()).for_each(|&(score, row)| _ = selection.offer(input.body[row], score));
+            return scored
+                .iter()
+                .filter(|(_, row)| open.binary_search(row).is_ok())
+                .for_each(|&(score, row)| _ = selection.offer(input.body[row], score));
         }
     }
 }
@@ -44,10 +50,22 @@ impl Summary {
         let words = lengths.iter().sum::<f32>().max(1.0);
         let chances: Vec<f32> = bags.column_sums().iter().map(|count| count / words).collect();
         let vocabulary = chances.iter().filter(|&&chance| chance > 0.0).count().max(1) as f32;
-        let divergence = chances.iter().filter(|&&chance| chance > 0.0).map(|chance| chance * (chance * vocabulary).ln()).sum();
+        let divergence = chances
+            .iter()
+            .filter(|&&chance| chance > 0.0)
+            .map(|chance| chance * (chance * vocabulary).ln())
+            .sum();
         let first_use = (1.0 / SMOOTHING).ln_1p();
         let gains = chances.iter().map(|chance| chance * first_use).collect();
-        Self { counts: vec![SMOOTHING; bags.columns], total: SMOOTHING * vocabulary, bags, lengths, chances, gains, divergence }
+        Self {
+            counts: vec![SMOOTHING; bags.columns],
+            total: SMOOTHING * vocabulary,
+            bags,
+            lengths,
+            chances,
+            gains,
+            divergence,
+        }
     }
 
     fn gain(&self, id: usize, added: f32) -> f32 {
@@ -55,8 +73,11 @@ impl Summary {
     }
 
     fn divergence_with(&self, row: usize) -> f32 {
-        let gain = |&(id, added): &(u32, f32)| if added == 1.0 { self.gains[id as usize] } else { self.gain(id as usize, added) };
-        self.divergence - self.bags.row(row).iter().map(gain).sum::<f32>() + (self.lengths[row] / self.total).ln_1p()
+        let gain = |&(id, added): &(u32, f32)| {
+            if added == 1.0 { self.gains[id as usize] } else { self.gain(id as usize, added) }
+        };
+        self.divergence - self.bags.row(row).iter().map(gain).sum::<f32>()
+            + (self.lengths[row] / self.total).ln_1p()
     }
 
     fn keep(&mut self, row: usize) {

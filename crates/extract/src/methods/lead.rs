@@ -16,6 +16,9 @@ mod tests {
     #[test]
     fn headings_and_repeats_come_last() {
         let ranked = ranked("lead", "# Dam\n\nIt held. It held. Roads shut.");
-        assert_starts(&ranked, &[("It held.", 1.0), ("Roads shut.", 1.0 / 3.0), ("# Dam", 0.0), ("It held.", 0.5)]);
+        assert_starts(
+            &ranked,
+            &[("It held.", 1.0), ("Roads shut.", 1.0 / 3.0), ("# Dam", 0.0), ("It held.", 0.5)],
+        );
     }
 }

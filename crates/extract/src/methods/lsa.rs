@@ -37,7 +37,8 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
         }
         topics.push((value, vector));
     }
-    let length = |row: usize| topics.iter().map(|(value, vector)| value * vector[row].powi(2)).sum::<f32>().sqrt();
+    let length =
+        |row: usize| topics.iter().map(|(value, vector)| value * vector[row].powi(2)).sum::<f32>().sqrt();
     selection.take_by_score(&(0..bags.len()).map(length).collect::<Vec<_>>());
 }
 

@@ -13,7 +13,9 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
     terms.tokens.iter().for_each(|&id| counts[id as usize] += u32::from(!terms.is_stop_word(id)));
     let best_cluster = |&unit: &u32| {
         let (mut best, mut first, mut last, mut significant) = (0.0f32, 0, 0, 0);
-        for (at, _) in terms.of_unit(input, unit).iter().enumerate().filter(|(_, id)| counts[**id as usize] > 1) {
+        for (at, _) in
+            terms.of_unit(input, unit).iter().enumerate().filter(|(_, id)| counts[**id as usize] > 1)
+        {
             if significant == 0 || at - last > WIDEST_GAP + 1 {
                 (first, significant) = (at, 0);
             }
@@ -32,6 +34,9 @@ mod tests {
     #[test]
     fn a_wide_gap_ends_a_cluster() {
         let ranked = ranked("luhn", "Oak is as it was before elm. Oak and elm. Rain fell.");
-        assert_starts(&ranked, &[("Oak and elm.", 4.0 / 3.0), ("Oak is as it was before elm.", 1.0), ("Rain fell.", 0.0)]);
+        assert_starts(
+            &ranked,
+            &[("Oak and elm.", 4.0 / 3.0), ("Oak is as it was before elm.", 1.0), ("Rain fell.", 0.0)],
+        );
     }
 }

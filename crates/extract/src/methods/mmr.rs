@@ -23,7 +23,13 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
     let norm = target.iter().map(|weight| weight * weight).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
     let relevance = bags.times(&target).iter().map(|dot| dot / norm).collect();
     let zeros = vec![0.0; bags.len()];
-    selection.take_greedily(&mut Marginal { postings: bags.transposed(), bags, relevance, nearest: zeros.clone(), dots: zeros });
+    selection.take_greedily(&mut Marginal {
+        postings: bags.transposed(),
+        bags,
+        relevance,
+        nearest: zeros.clone(),
+        dots: zeros,
+    });
 }
 
 struct Marginal {
@@ -42,9 +48,15 @@ impl Gain for Marginal {
 
     fn keep(&mut self, row: usize) {
         for &(id, weight) in self.bags.row(row).iter().filter(|(_, weight)| *weight > 0.0) {
-            self.postings.row(id as usize).iter().for_each(|&(other, theirs)| self.dots[other as usize] += weight * theirs);
+            self.postings
+                .row(id as usize)
+                .iter()
+                .for_each(|&(other, theirs)| self.dots[other as usize] += weight * theirs);
         }
-        self.nearest.iter_mut().zip(&mut self.dots).for_each(|(nearest, dot)| *nearest = nearest.max(std::mem::take(dot)));
+        self.nearest
+            .iter_mut()
+            .zip(&mut self.dots)
+            .for_each(|(nearest, dot)| *nearest = nearest.max(std::mem::take(dot)));
     }
 }
 

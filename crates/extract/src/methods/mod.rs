@@ -61,7 +61,16 @@ pub struct Method {
 
 impl Method {
     const fn new(name: &'static str, run: Run, paper: &'static str, about: &'static str) -> Self {
-        Self { name, about, paper, takes_words: false, uses_query: false, needs_reference: false, most_units: None, run }
+        Self {
+            name,
+            about,
+            paper,
+            takes_words: false,
+            uses_query: false,
+            needs_reference: false,
+            most_units: None,
+            run,
+        }
     }
 
     const fn words(self) -> Self {
@@ -82,8 +91,12 @@ impl Method {
 
     pub(crate) fn check(&self, input: &Input<'_>) -> Result<(), Error> {
         match self.most_units {
-            Some(limit) if input.body.len() > limit => Err(Error::TooLong { method: self.name, units: input.body.len(), limit }),
-            _ if self.needs_reference && input.context.references.is_empty() => Err(Error::NoReference(self.name)),
+            Some(limit) if input.body.len() > limit => {
+                Err(Error::TooLong { method: self.name, units: input.body.len(), limit })
+            }
+            _ if self.needs_reference && input.context.references.is_empty() => {
+                Err(Error::NoReference(self.name))
+            }
             _ => Ok(()),
         }
     }

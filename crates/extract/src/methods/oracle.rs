@@ -10,7 +10,12 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
     let terms = input.terms();
     let tokens = |row: usize| terms.of_unit(input, input.body[row]);
     // Each reference with its matches so far.
-    let mut references: Vec<_> = input.context.references.iter().map(|text| (Reference::new(&terms.phrase(text).ids), [0; 2])).collect();
+    let mut references: Vec<_> = input
+        .context
+        .references
+        .iter()
+        .map(|text| (Reference::new(&terms.phrase(text).ids), [0; 2]))
+        .collect();
     let (mut length, mut picked) = (0, selection.kept_rows());
     loop {
         for row in picked.drain(..) {
@@ -27,9 +32,11 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
             f1s.fold(0.0, f32::max)
         };
         let to_beat = if selection.picks().is_empty() { -1.0 } else { score_with(&[]) };
-        let open: Vec<usize> = (0..input.body.len()).filter(|&row| selection.is_open(input.body[row])).collect();
+        let open: Vec<usize> =
+            (0..input.body.len()).filter(|&row| selection.is_open(input.body[row])).collect();
         let scores: Vec<f32> = open.iter().map(|&row| score_with(tokens(row))).collect();
-        let mut better = ranking(&scores).into_iter().map(|at| at as usize).take_while(|&at| scores[at] > to_beat);
+        let mut better =
+            ranking(&scores).into_iter().map(|at| at as usize).take_while(|&at| scores[at] > to_beat);
         match better.find(|&at| selection.offer(input.body[open[at]], scores[at])) {
             Some(at) => picked.push(open[at]),
             None => return,
@@ -48,7 +55,11 @@ mod tests {
     #[test]
     fn each_pick_raises_rouge() {
         // First 3 of 5 words and 2 of 4 pairs; then all words and 3 pairs, the one across the join aside.
-        let ranked = ranked_against("oracle", "Rain fell. Roads shut. The dam held.", "The dam held, roads shut.");
-        assert_starts(&ranked, &[("The dam held.", (6.0 / 8.0 + 4.0 / 6.0) / 2.0), ("Roads shut.", (1.0 + 0.75) / 2.0)]);
+        let ranked =
+            ranked_against("oracle", "Rain fell. Roads shut. The dam held.", "The dam held, roads shut.");
+        assert_starts(
+            &ranked,
+            &[("The dam held.", (6.0 / 8.0 + 4.0 / 6.0) / 2.0), ("Roads shut.", (1.0 + 0.75) / 2.0)],
+        );
     }
 }

@@ -16,7 +16,9 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
     let idf = counts.idf();
     let bags = counts.map(|id, count| count * idf[id]);
     let (mut lowest, mut highest, mut pairs) = (f32::MAX, 0.0f32, 0);
-    each_similar_pair(&bags, |_, _, dot| (lowest, highest, pairs) = (lowest.min(dot), highest.max(dot), pairs + 1));
+    each_similar_pair(&bags, |_, _, dot| {
+        (lowest, highest, pairs) = (lowest.min(dot), highest.max(dot), pairs + 1)
+    });
     if pairs == 0 || pairs < bags.len() * (bags.len() - 1) / 2 {
         lowest = 0.0;
     }

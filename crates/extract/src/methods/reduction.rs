@@ -15,6 +15,9 @@ mod tests {
     #[test]
     fn edges_add_up() {
         let edge = 1.0 / (2.0 * 2f32.ln());
-        assert_starts(&ranked("reduction", "Ash, oak. Oak, elm. Elm, yew."), &[("Oak, elm.", 2.0 * edge), ("Ash, oak.", edge)]);
+        assert_starts(
+            &ranked("reduction", "Ash, oak. Oak, elm. Elm, yew."),
+            &[("Oak, elm.", 2.0 * edge), ("Ash, oak.", edge)],
+        );
     }
 }

@@ -32,6 +32,9 @@ mod tests {
         let middle = 0.405 / 0.2775;
         let end = 0.15 + 0.425 * middle;
         let ranked = ranked("textrank", "Ash, oak. Oak, elm. Elm, yew. Rain fell.");
-        assert_starts(&ranked, &[("Oak, elm.", middle), ("Ash, oak.", end), ("Elm, yew.", end), ("Rain fell.", 0.15)]);
+        assert_starts(
+            &ranked,
+            &[("Oak, elm.", middle), ("Ash, oak.", end), ("Elm, yew.", end), ("Rain fell.", 0.15)],
+        );
     }
 }

@@ -17,7 +17,8 @@ pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Se
         None => bags.idf(),
     };
     if input.granularity == Granularity::Word {
-        let sentences = (0..input.sentences.len()).map(|sentence| terms.of_sentence(sentence).iter().copied());
+        let sentences =
+            (0..input.sentences.len()).map(|sentence| terms.of_sentence(sentence).iter().copied());
         let bags = Bags::count(terms.len(), sentences);
         return selection.take_words_by_mean(&word_scores(input, &bags, &idf(&bags)));
     }
@@ -26,7 +27,8 @@ pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Se
         bags.times(&idf(&bags))
     } else {
         let bags = Bags::of_content(input);
-        let weights: Vec<f32> = bags.column_sums().iter().zip(idf(&bags)).map(|(count, idf)| count * idf).collect();
+        let weights: Vec<f32> =
+            bags.column_sums().iter().zip(idf(&bags)).map(|(count, idf)| count * idf).collect();
         bags.times(&weights).iter().zip(bags.row_sums()).map(|(sum, words)| sum / words.max(1.0)).collect()
     };
     selection.take_by_score(&scores);
@@ -45,7 +47,9 @@ fn word_scores(input: &Input<'_>, sentences: &Bags, idf: &[f32]) -> Vec<f32> {
             sentences.row(sentence).iter().for_each(|&(id, count)| counts[id as usize] = count);
         }
         let score = |&id: &u32| {
-            counts[id as usize] * idf[id as usize] + asked[id as usize] + TIE_BREAK * f32::from(!terms.is_stop_word(id))
+            counts[id as usize] * idf[id as usize]
+                + asked[id as usize]
+                + TIE_BREAK * f32::from(!terms.is_stop_word(id))
         };
         terms.of_unit(input, unit).iter().map(score).fold(0.0, f32::max) + relevance[sentence]
     });
@@ -62,19 +66,27 @@ mod tests {
     #[test]
     fn a_query_sums_count_times_idf() {
         let (water, road) = (1.5f32.ln(), 3f32.ln());
-        let expected = [("Roads shut.", road), ("Water floods water meadows.", 2.0 * water), ("Dams hold water.", water)];
+        let expected = [
+            ("Roads shut.", road),
+            ("Water floods water meadows.", 2.0 * water),
+            ("Dams hold water.", water),
+        ];
         assert_starts(&ranked_for("tfidf", TEXT, "the water on roads"), &expected);
     }
 
     #[test]
     fn without_a_query_the_input_weighs_the_words() {
         let (water, other) = (3.0 * 1.5f32.ln(), 3f32.ln());
-        assert_starts(&ranked("tfidf", TEXT), &[("Water floods water meadows.", (2.0 * water + 2.0 * other) / 4.0)]);
+        assert_starts(
+            &ranked("tfidf", TEXT),
+            &[("Water floods water meadows.", (2.0 * water + 2.0 * other) / 4.0)],
+        );
     }
 
     #[test]
     fn words_are_weighed_within_their_sentence() {
-        let ranked = ranked_as("tfidf", Granularity::Word, "Rain fell. Rain, hail, hail.", Context::default());
+        let ranked =
+            ranked_as("tfidf", Granularity::Word, "Rain fell. Rain, hail, hail.", Context::default());
         let idf = 2f32.ln();
         assert_starts(&ranked, &[("hail,", 2.0 * idf), ("hail.", 2.0 * idf), ("fell.", idf), ("Rain", 0.0)]);
     }

@@ -26,7 +26,11 @@ impl<'a> Coverage<'a> {
     pub fn new(salience: &'a Salience<'a>) -> Self {
         let chances = |logits: &[f32]| [sigmoid(logits[0]), sigmoid(logits[1]), sigmoid(logits[2]).min(0.97)];
         let terms: Vec<_> = salience.term_outputs.chunks_exact(TERM_OUTPUTS).map(chances).collect();
-        let expected_length = terms.iter().map(|[first, second, later]| first * (1.0 + second / (1.0 - later))).sum::<f32>().max(1e-3);
+        let expected_length = terms
+            .iter()
+            .map(|[first, second, later]| first * (1.0 + second / (1.0 - later)))
+            .sum::<f32>()
+            .max(1e-3);
         let pairs = salience.pair_logits.iter().map(|&logit| PAIR_WEIGHT * sigmoid(logit)).collect();
         Self { salience, terms, pairs, undo_terms: Vec::new(), expected_length }
     }
@@ -48,7 +52,8 @@ impl<'a> Coverage<'a> {
         for token in tokens {
             let id = self.salience.features.terms.tokens[token];
             self.undo_terms.push((id, self.terms[id as usize]));
-            gain += self.use_term(id) + self.pairs.get(self.salience.pairs.ending_at[token] as usize).unwrap_or(&0.0);
+            gain += self.use_term(id)
+                + self.pairs.get(self.salience.pairs.ending_at[token] as usize).unwrap_or(&0.0);
         }
         while let Some((id, chances)) = self.undo_terms.pop() {
             self.terms[id as usize] = chances;

@@ -30,11 +30,13 @@ pub(super) struct Layer {
 }
 
 fn matrix(values: &[f32], rows: usize, columns: usize) -> ArrayView2<'_, f32> {
-    ArrayView2::from_shape((rows, columns), &values[..rows * columns]).expect("the slice was cut to this shape")
+    ArrayView2::from_shape((rows, columns), &values[..rows * columns])
+        .expect("the slice was cut to this shape")
 }
 
 fn matrix_mut(values: &mut [f32], rows: usize, columns: usize) -> ArrayViewMut2<'_, f32> {
-    ArrayViewMut2::from_shape((rows, columns), &mut values[..rows * columns]).expect("the slice was cut to this shape")
+    ArrayViewMut2::from_shape((rows, columns), &mut values[..rows * columns])
+        .expect("the slice was cut to this shape")
 }
 
 impl Mlp {
@@ -59,23 +61,45 @@ impl Mlp {
     }
 
     fn buffers(&self, rows: usize) -> Vec<Vec<f32>> {
-        self.widths.iter().map(|width| vec![0.0; width * rows.next_multiple_of(ROW_BLOCK).min(CHUNK)]).collect()
+        self.widths
+            .iter()
+            .map(|width| vec![0.0; width * rows.next_multiple_of(ROW_BLOCK).min(CHUNK)])
+            .collect()
     }
 
     /// Fills `activations` for the rows of `chunk`.
-    fn run(layers: &[Layer], parameters: &[f32], chunk: Range<usize>, fill: &mut impl FnMut(usize, &mut [f32]), activations: &mut [Vec<f32>]) {
+    fn run(
+        layers: &[Layer],
+        parameters: &[f32],
+        chunk: Range<usize>,
+        fill: &mut impl FnMut(usize, &mut [f32]),
+        activations: &mut [Vec<f32>],
+    ) {
         let rows = chunk.len();
-        chunk.zip(activations[0].chunks_exact_mut(layers[0].inputs)).for_each(|(row, features)| fill(row, features));
+        chunk
+            .zip(activations[0].chunks_exact_mut(layers[0].inputs))
+            .for_each(|(row, features)| fill(row, features));
         for (depth, layer) in layers.iter().enumerate() {
             let (done, rest) = activations.split_at_mut(depth + 1);
             let output = &mut rest[0][..rows.next_multiple_of(ROW_BLOCK) * layer.outputs];
             let floor = if depth + 1 < layers.len() { 0.0 } else { f32::MIN };
-            dense(&done[depth], &parameters[layer.weights.clone()], &parameters[layer.biases.clone()], floor, output);
+            dense(
+                &done[depth],
+                &parameters[layer.weights.clone()],
+                &parameters[layer.biases.clone()],
+                floor,
+                output,
+            );
         }
     }
 
     /// The outputs `[rows, out]` for the features that `fill` writes for each row.
-    pub fn forward(&self, parameters: &[f32], rows: usize, mut fill: impl FnMut(usize, &mut [f32])) -> Vec<f32> {
+    pub fn forward(
+        &self,
+        parameters: &[f32],
+        rows: usize,
+        mut fill: impl FnMut(usize, &mut [f32]),
+    ) -> Vec<f32> {
         let (layers, mut activations) = (self.layers(), self.buffers(rows));
         let width = self.widths[layers.len()];
         let mut outputs = Vec::with_capacity(rows * width);
@@ -105,19 +129,36 @@ impl Mlp {
             let chunk = start..total.min(start + CHUNK);
             let rows = chunk.len();
             Self::run(&layers, parameters, chunk.clone(), &mut fill, &mut activations);
-            deltas[layers.len()][..rows * width].copy_from_slice(&output_gradients[start * width..chunk.end * width]);
+            deltas[layers.len()][..rows * width]
+                .copy_from_slice(&output_gradients[start * width..chunk.end * width]);
             for (depth, layer) in layers.iter().enumerate().rev() {
                 let (earlier, later) = deltas.split_at_mut(depth + 1);
                 let delta = matrix(&later[0], rows, layer.outputs);
-                let mut weight_gradients = matrix_mut(&mut gradients[layer.weights.clone()], layer.inputs, layer.outputs);
-                general_mat_mul(1.0, &matrix(&activations[depth], rows, layer.inputs).t(), &delta, 1.0, &mut weight_gradients);
+                let mut weight_gradients =
+                    matrix_mut(&mut gradients[layer.weights.clone()], layer.inputs, layer.outputs);
+                general_mat_mul(
+                    1.0,
+                    &matrix(&activations[depth], rows, layer.inputs).t(),
+                    &delta,
+                    1.0,
+                    &mut weight_gradients,
+                );
                 for row in later[0][..rows * layer.outputs].chunks_exact(layer.outputs) {
                     add(&mut gradients[layer.biases.clone()], row, 1.0);
                 }
                 let weights = matrix(&parameters[layer.weights.clone()], layer.inputs, layer.outputs);
-                general_mat_mul(1.0, &delta, &weights.t(), 0.0, &mut matrix_mut(&mut earlier[depth], rows, layer.inputs));
+                general_mat_mul(
+                    1.0,
+                    &delta,
+                    &weights.t(),
+                    0.0,
+                    &mut matrix_mut(&mut earlier[depth], rows, layer.inputs),
+                );
                 if depth > 0 {
-                    earlier[depth].iter_mut().zip(&activations[depth]).for_each(|(delta, &active)| *delta = if active > 0.0 { *delta } else { 0.0 });
+                    earlier[depth]
+                        .iter_mut()
+                        .zip(&activations[depth])
+                        .for_each(|(delta, &active)| *delta = if active > 0.0 { *delta } else { 0.0 });
                 }
             }
             chunk.zip(deltas[0].chunks_exact(layers[0].inputs)).for_each(|(row, delta)| spread(row, delta));

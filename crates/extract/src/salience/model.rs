@@ -38,8 +38,11 @@ pub(super) const TERM_NET: Mlp = Mlp {
 };
 pub(super) const PAIR_NET: Mlp =
     Mlp { name: "pair", widths: &[2 * TERM_OUTPUTS + POOLED + PAIR_FEATURES, 16, 1], offset: TERM_NET.end() };
-pub(super) const WORD_NET: Mlp =
-    Mlp { name: "word", widths: &[WORD_EMBEDDINGS * EMBEDDING + WORD_FEATURES, 64, 32, 1], offset: PAIR_NET.end() };
+pub(super) const WORD_NET: Mlp = Mlp {
+    name: "word",
+    widths: &[WORD_EMBEDDINGS * EMBEDDING + WORD_FEATURES, 64, 32, 1],
+    offset: PAIR_NET.end(),
+};
 pub(super) const NETS: [Mlp; 4] = [SENTENCE_NET, TERM_NET, PAIR_NET, WORD_NET];
 
 /// The row of every word that is not in the vocabulary. Its embeddings stay zero.
@@ -80,7 +83,8 @@ impl Model {
         // Few terms and fewer pairs are in a summary.
         dense[TERM_NET.end() - TERM_OUTPUTS] = -2.0;
         dense[PAIR_NET.end() - 1] = -4.0;
-        let (keys, rarities): (Vec<_>, Vec<_>) = [(1, UNKNOWN_RARITY)].iter().chain(vocabulary).copied().unzip();
+        let (keys, rarities): (Vec<_>, Vec<_>) =
+            [(1, UNKNOWN_RARITY)].iter().chain(vocabulary).copied().unzip();
         Self::new(dense, Embeddings::Exact(vec![0.0; keys.len() * 2 * EMBEDDING]), keys, rarities)
     }
 
@@ -111,7 +115,8 @@ impl Model {
             return rows.iter().map(|row| self.embedding(2 * row)).collect();
         };
         // Copying first lets the misses in the processor's cache overlap.
-        let copied: Vec<[u8; EMBEDDING]> = rows.iter().map(|&row| bytes.as_chunks().0[2 * row as usize]).collect();
+        let copied: Vec<[u8; EMBEDDING]> =
+            rows.iter().map(|&row| bytes.as_chunks().0[2 * row as usize]).collect();
         let mut widened = vec![[0.0; EMBEDDING]; rows.len()];
         let pairs = widened.as_flattened_mut().iter_mut().zip(copied.as_flattened());
         pairs.for_each(|(value, byte)| *value = f32::from(byte.cast_signed()) * step);

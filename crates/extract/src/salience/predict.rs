@@ -3,9 +3,9 @@
 use fearless_simd::{Level, dispatch};
 
 use super::features::{Features, Pairs};
+use super::ln;
 use super::mlp::{Row, add};
 use super::model::{EMBEDDING, Model, PAIR_NET, POOLED, SENTENCE_NET, TERM_NET, TERM_OUTPUTS};
-use super::ln;
 use crate::input::{Input, NONE};
 use crate::select::ranking;
 
@@ -43,10 +43,22 @@ impl<'a> Salience<'a> {
         let terms = features.terms;
         let count = features.input.sentences.len();
         let (sentence_outputs, sentence_chances, term_outputs, pair_logits, pair_pools) = Default::default();
-        let (pairs, term_pools) = (Pairs { pairs: Vec::new(), ending_at: Vec::new() }, vec![[0.0; POOLED]; terms.len()]);
-        let mut this = Self { model, features, sentence_outputs, sentence_chances, term_pools, term_outputs, pairs, pair_pools, pair_logits };
+        let (pairs, term_pools) =
+            (Pairs { pairs: Vec::new(), ending_at: Vec::new() }, vec![[0.0; POOLED]; terms.len()]);
+        let mut this = Self {
+            model,
+            features,
+            sentence_outputs,
+            sentence_chances,
+            term_pools,
+            term_outputs,
+            pairs,
+            pair_pools,
+            pair_logits,
+        };
 
-        this.sentence_outputs = SENTENCE_NET.forward(&model.dense, count, |index, row| this.sentence_row(index, row));
+        this.sentence_outputs =
+            SENTENCE_NET.forward(&model.dense, count, |index, row| this.sentence_row(index, row));
         this.sentence_chances = this.softmax();
         this.pairs = Pairs::new(&this.features, &this.paired_sentences());
         this.pair_pools = vec![[0.0; POOLED]; this.pairs.pairs.len()];
@@ -62,7 +74,8 @@ impl<'a> Salience<'a> {
         squash(this.term_pools.as_flattened_mut());
         squash(this.pair_pools.as_flattened_mut());
         this.term_outputs = TERM_NET.forward(&model.dense, terms.len(), |id, row| this.term_row(id, row));
-        this.pair_logits = PAIR_NET.forward(&model.dense, this.pair_pools.len(), |id, row| this.pair_row(id, row));
+        this.pair_logits =
+            PAIR_NET.forward(&model.dense, this.pair_pools.len(), |id, row| this.pair_row(id, row));
         this
     }
 
@@ -76,7 +89,11 @@ impl<'a> Salience<'a> {
         }
         let (matches, trust) = self.features.focus.plain_matches(self.features.input);
         let weight = MOST_SAY * trust * trust;
-        self.sentence_chances.iter().zip(matches).map(|(chance, plain)| (1.0 - weight) * chance + weight * plain).collect()
+        self.sentence_chances
+            .iter()
+            .zip(matches)
+            .map(|(chance, plain)| (1.0 - weight) * chance + weight * plain)
+            .collect()
     }
 
     /// How well a term matches a word of the query, from 0 to 1.
@@ -94,7 +111,12 @@ impl<'a> Salience<'a> {
 
     fn softmax(&self) -> Vec<f32> {
         let sentences = self.features.input.sentences.iter().enumerate();
-        let logits = sentences.map(|(index, sentence)| if sentence.kind.is_body() { self.sentence_output(index)[0] } else { -1e9 });
+        let logits =
+            sentences.map(
+                |(index, sentence)| {
+                    if sentence.kind.is_body() { self.sentence_output(index)[0] } else { -1e9 }
+                },
+            );
         let largest = logits.clone().fold(f32::MIN, f32::max);
         let mut chances: Vec<f32> = logits.map(|logit| (logit - largest).max(-40.0).exp()).collect();
         let total = chances.iter().map(|&chance| f64::from(chance)).sum::<f64>() as f32;
@@ -119,7 +141,9 @@ impl<'a> Salience<'a> {
     /// What a sentence adds to the pool of each of its terms and pairs. Squares keep it positive.
     fn message(&self, index: usize) -> Pooled {
         let output = self.sentence_output(index);
-        std::array::from_fn(|channel| if channel == 0 { CHANCE_SCALE * self.sentence_chances[index] } else { output[channel].powi(2) })
+        std::array::from_fn(|channel| {
+            if channel == 0 { CHANCE_SCALE * self.sentence_chances[index] } else { output[channel].powi(2) }
+        })
     }
 
     /// `[mean embedding, first word's embedding, input, sentence, match]`
@@ -127,7 +151,10 @@ impl<'a> Salience<'a> {
         let (features, mut row) = (&self.features, Row(row));
         let (mut mean, ids) = ([0.0; EMBEDDING], features.terms.of_sentence(index));
         ids.iter().for_each(|&id| add(&mut mean, &features.embeddings[id as usize], 1.0));
-        row.next(EMBEDDING).iter_mut().zip(mean).for_each(|(value, sum)| *value = sum * mean_scale(ids.len()));
+        row.next(EMBEDDING)
+            .iter_mut()
+            .zip(mean)
+            .for_each(|(value, sum)| *value = sum * mean_scale(ids.len()));
         row.put(ids.first().map_or(&[0.0; EMBEDDING], |&id| &features.embeddings[id as usize]));
         row.put(&features.overall);
         row.put(&features.of_sentence(index));

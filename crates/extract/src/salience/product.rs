@@ -16,7 +16,14 @@ pub(super) fn dense(input: &[f32], weights: &[f32], biases: &[f32], floor: f32, 
 }
 
 #[inline(always)]
-fn dense_on<S: Simd>(simd: S, input: &[f32], weights: &[f32], biases: &[f32], floor: f32, output: &mut [f32]) {
+fn dense_on<S: Simd>(
+    simd: S,
+    input: &[f32],
+    weights: &[f32],
+    biases: &[f32],
+    floor: f32,
+    output: &mut [f32],
+) {
     let (width, inputs) = (biases.len(), weights.len() / biases.len());
     if width == 1 {
         for (row, output) in input.chunks_exact(inputs).zip(output) {
@@ -28,7 +35,9 @@ fn dense_on<S: Simd>(simd: S, input: &[f32], weights: &[f32], biases: &[f32], fl
         }
         return;
     }
-    for (rows, output) in input.chunks_exact(ROW_BLOCK * inputs).zip(output.chunks_exact_mut(ROW_BLOCK * width)) {
+    for (rows, output) in
+        input.chunks_exact(ROW_BLOCK * inputs).zip(output.chunks_exact_mut(ROW_BLOCK * width))
+    {
         if width == 8 {
             tile::<S, f32x8<S>>(simd, rows, weights, biases, floor, 0, output);
         } else {
@@ -41,7 +50,15 @@ fn dense_on<S: Simd>(simd: S, input: &[f32], weights: &[f32], biases: &[f32], fl
 
 /// One vector's worth of columns for one block of rows, summed in registers.
 #[inline(always)]
-fn tile<S: Simd, V: SimdFloat<S, Element = f32>>(simd: S, rows: &[f32], weights: &[f32], biases: &[f32], floor: f32, column: usize, output: &mut [f32]) {
+fn tile<S: Simd, V: SimdFloat<S, Element = f32>>(
+    simd: S,
+    rows: &[f32],
+    weights: &[f32],
+    biases: &[f32],
+    floor: f32,
+    column: usize,
+    output: &mut [f32],
+) {
     let (width, inputs) = (biases.len(), rows.len() / ROW_BLOCK);
     let mut sums = [V::from_slice(simd, &biases[column..][..V::LEN]); ROW_BLOCK];
     let row = |index: usize| &rows[index * inputs..][..inputs];
@@ -68,7 +85,9 @@ mod tests {
             let mut output = vec![f32::NAN; 12 * width];
             super::dense(&input, &weights, &biases, 0.0, &mut output);
             for (at, value) in output.iter().enumerate() {
-                let sum: f32 = (0..inputs).map(|k| input[at / width * inputs + k] * weights[k * width + at % width]).sum();
+                let sum: f32 = (0..inputs)
+                    .map(|k| input[at / width * inputs + k] * weights[k * width + at % width])
+                    .sum();
                 assert!((value - (sum + biases[at % width]).max(0.0)).abs() < 1e-5);
             }
         }

@@ -47,30 +47,49 @@ fn words_of(folded: &str) -> Vec<&str> {
 pub(crate) fn leans_on_previous(input: &Input<'_>, index: usize) -> bool {
     let sentence = &input.sentences[index];
     let text = input.document_of(sentence).slice(sentence.span);
-    let has_previous = input.sentences[..index].last().is_some_and(|other| other.source == sentence.source && other.kind.is_body());
-    has_previous && sentence.kind == Kind::Prose && classes(&words_of(&fold(&text[..text.floor_char_boundary(32)]))).any(|class| class == "leaning")
+    let has_previous = input.sentences[..index]
+        .last()
+        .is_some_and(|other| other.source == sentence.source && other.kind.is_body());
+    has_previous
+        && sentence.kind == Kind::Prose
+        && classes(&words_of(&fold(&text[..text.floor_char_boundary(32)]))).any(|class| class == "leaning")
 }
 
 /// How many of a sentence's content words are the query's.
 fn asked(salience: &Salience<'_>, index: usize) -> usize {
     let terms = salience.features.terms;
-    terms.of_sentence(index).iter().filter(|&&id| !terms.is_stop_word(id) && salience.in_query(id) > 0.0).count()
+    terms
+        .of_sentence(index)
+        .iter()
+        .filter(|&&id| !terms.is_stop_word(id) && salience.in_query(id) > 0.0)
+        .count()
 }
 
 /// The flaw that a sentence's shape shows. In a text with hardly any full sentences, no shape is a flaw.
 pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize) -> Option<Flaw> {
     const LONGEST_SCRAP: u32 = 8;
     let features = &salience.features;
-    let (input, sentence, stats) = (features.input, &features.input.sentences[index], &features.sentence_stats[index]);
+    let (input, sentence, stats) =
+        (features.input, &features.input.sentences[index], &features.sentence_stats[index]);
     let text = input.document_of(sentence).slice(input.speech_of(sentence));
-    let spoken = || text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric) && !word.starts_with('{'));
+    let spoken = || {
+        text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric) && !word.starts_with('{'))
+    };
     let flaw = match sentence.kind {
         _ if features.finished < 3 => return None,
         Kind::Turn if features.finished > 40 && spoken().nth(2).is_none() => Flaw::Junk,
         // Chats often leave their full stops out, and then a missing one says nothing.
         Kind::Turn if !stats.is_finished && 2 * features.finished > input.sentences.len() => Flaw::Fragment,
-        Kind::Prose if !stats.is_finished && (stats.tokens <= LONGEST_SCRAP || stats.stop_words == 0 && stats.capitals * 2 > stats.tokens) => Flaw::Junk,
-        Kind::Prose if stats.numbers == stats.tokens || text.starts_with("http") && !text.contains(' ') => Flaw::Junk,
+        Kind::Prose
+            if !stats.is_finished
+                && (stats.tokens <= LONGEST_SCRAP
+                    || stats.stop_words == 0 && stats.capitals * 2 > stats.tokens) =>
+        {
+            Flaw::Junk
+        }
+        Kind::Prose if stats.numbers == stats.tokens || text.starts_with("http") && !text.contains(' ') => {
+            Flaw::Junk
+        }
         Kind::Prose if !stats.is_finished || stats.tokens - stats.stop_words < 2 => Flaw::Fragment,
         _ => return None,
     };
@@ -94,7 +113,8 @@ pub(crate) fn is_notice(salience: &Salience<'_>, index: usize) -> bool {
     };
     let signs: u32 = (0..words.len()).flat_map(|at| classes(&words[at..])).map(weight).sum();
     // A text about cookies or subscriptions does not address its reader about them.
-    let addresses_reader = || words.iter().any(|word| matches!(*word, "you" | "your" | "our" | "us" | "please" | "©"));
+    let addresses_reader =
+        || words.iter().any(|word| matches!(*word, "you" | "your" | "our" | "us" | "please" | "©"));
     let has_credit = || (0..words.len()).flat_map(|at| classes(&words[at..])).any(|class| class == "credit");
     signs >= 2 && (has_credit() || addresses_reader() || tokens <= 8) && asked(salience, index) == 0
 }

@@ -63,7 +63,8 @@ fn gaps(features: &Features<'_>, index: usize) -> Vec<Gap> {
         let quotes = between.matches(['"', '“', '”', '«', '»', '„']).count() + between.matches(" ' ").count();
         gap = Gap {
             comma: between != "," && between.contains([',', '，', '、', '،']),
-            pause: last_bracket.is_some() || between.len() > 1 && between.contains([':', ';', '-', '–', '—', '：', '；']),
+            pause: last_bracket.is_some()
+                || between.len() > 1 && between.contains([':', ';', '-', '–', '—', '：', '；']),
             hyphen: between == "-",
             is_in_brackets: last_bracket.map_or(gap.is_in_brackets, |bracket| "([（".contains(bracket)),
             is_in_quotes: gap.is_in_quotes ^ (quotes % 2 == 1),
@@ -86,10 +87,13 @@ impl<'a> Words<'a> {
         let text = features.input.document_of(&features.input.sentences[index]).text();
         let slot = |place: usize| 2 * ids.get(place).map_or(UNKNOWN, |&id| features.rows[id as usize]) + 1;
         let is_stop_word = |place: usize| f32::from(ids.get(place).is_some_and(|&id| terms.is_stop_word(id)));
-        let starts_with = |place: usize, class: fn(char) -> bool| f32::from(starts.get(place).is_some_and(|&at| text[at as usize..].starts_with(class)));
+        let starts_with = |place: usize, class: fn(char) -> bool| {
+            f32::from(starts.get(place).is_some_and(|&at| text[at as usize..].starts_with(class)))
+        };
         let is_capital = |place: usize| if place == 0 { 0.0 } else { starts_with(place, char::is_uppercase) };
         let (length, prose_before) = (ids.len() as u32, features.sentence_stats[index].prose_before);
-        let mut bounds: Vec<usize> = (0..ids.len()).filter(|&place| place == 0 || gaps[place].comma || gaps[place].pause).collect();
+        let mut bounds: Vec<usize> =
+            (0..ids.len()).filter(|&place| place == 0 || gaps[place].comma || gaps[place].pause).collect();
         let clauses = bounds.len();
         bounds.push(ids.len());
 
@@ -97,15 +101,21 @@ impl<'a> Words<'a> {
             let places = bounds[clause]..bounds[clause + 1];
             let before = clause.checked_sub(1).map(|before| bounds[before]);
             let mut mean = [0.0; EMBEDDING];
-            places.clone().for_each(|place| add(&mut mean, &self.model.embedding(slot(place)), mean_scale(places.len())));
+            places.clone().for_each(|place| {
+                add(&mut mean, &self.model.embedding(slot(place)), mean_scale(places.len()))
+            });
             let words = self.words.len()..self.words.len() + places.len();
-            self.clauses.push(Clause { words, openers: [before.unwrap_or(usize::MAX), places.start, places.end].map(slot), mean });
+            self.clauses.push(Clause {
+                words,
+                openers: [before.unwrap_or(usize::MAX), places.start, places.end].map(slot),
+                mean,
+            });
             for place in places.clone() {
                 let (gap, next_gap) = (gaps[place], gaps.get(place + 1).copied().unwrap_or_default());
                 let at = place as u32;
                 let features = [
                     f32::from(prose_before == 0),
- log_count(prose_before.min(30)),
+                    log_count(prose_before.min(30)),
                     log_count(at.min(80)),
                     share(at, length),
                     log_count((length - 1 - at).min(80)),
@@ -156,16 +166,31 @@ impl<'a> Words<'a> {
     }
 
     /// Adds to `dense`, and hands `embed` each embedding's slot, gradient and scale.
-    pub fn backward(&self, logit_gradients: &[f32], dense: &mut [f32], mut embed: impl FnMut(u32, &[f32], f32)) {
+    pub fn backward(
+        &self,
+        logit_gradients: &[f32],
+        dense: &mut [f32],
+        mut embed: impl FnMut(u32, &[f32], f32),
+    ) {
         let mut means = vec![[0.0; EMBEDDING]; self.clauses.len()];
-        WORD_NET.backward(&self.model.dense, logit_gradients, |index, row| self.row(index, row), dense, |index, gradient| {
-            let word = &self.words[index];
-            let slots = word.window.iter().chain(&self.clauses[word.clause].openers);
-            slots.zip(gradient.chunks(EMBEDDING)).for_each(|(&slot, gradient)| embed(slot, gradient, 1.0));
-            add(&mut means[word.clause], &gradient[(WORD_EMBEDDINGS - 1) * EMBEDDING..], 1.0);
-        });
+        WORD_NET.backward(
+            &self.model.dense,
+            logit_gradients,
+            |index, row| self.row(index, row),
+            dense,
+            |index, gradient| {
+                let word = &self.words[index];
+                let slots = word.window.iter().chain(&self.clauses[word.clause].openers);
+                slots
+                    .zip(gradient.chunks(EMBEDDING))
+                    .for_each(|(&slot, gradient)| embed(slot, gradient, 1.0));
+                add(&mut means[word.clause], &gradient[(WORD_EMBEDDINGS - 1) * EMBEDDING..], 1.0);
+            },
+        );
         for (clause, gradient) in self.clauses.iter().zip(means) {
-            self.words[clause.words.clone()].iter().for_each(|word| embed(word.window[2], &gradient, mean_scale(clause.words.len())));
+            self.words[clause.words.clone()]
+                .iter()
+                .for_each(|word| embed(word.window[2], &gradient, mean_scale(clause.words.len())));
         }
     }
 }

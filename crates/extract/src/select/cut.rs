@@ -12,7 +12,10 @@ const MOST_TRIES: usize = 256;
 
 /// The longest stretch that fits from the first of `candidates` that has one. It starts as early as it can,
 /// which is later than the unit's first word only if that is a long URL, say, or waits for a late negation.
-pub(super) fn best_fitting(ledger: &Ledger<'_>, candidates: impl Iterator<Item = u32>) -> Result<Vec<Piece>, Error> {
+pub(super) fn best_fitting(
+    ledger: &Ledger<'_>,
+    candidates: impl Iterator<Item = u32>,
+) -> Result<Vec<Piece>, Error> {
     let input = ledger.printer.input;
     let is_prose = |&unit: &u32| !input.sentence_of(&input.units[unit as usize]).kind.is_atomic();
     for index in candidates.filter(is_prose).take(MOST_TRIES) {
@@ -50,11 +53,13 @@ fn groups(input: &Input<'_>, unit: &Unit) -> Vec<Group> {
     let mut all = Vec::new();
     for sentence in &input.sentences[input.sentence_range(unit)] {
         let (document, offset) = (input.document_of(sentence), all.len());
-        all.extend(word_groups(document, input.speech_of(sentence)).iter().enumerate().map(|(index, group)| Group {
-            span: group.span,
-            needs: offset + group.negation.map_or(index, |negation| negation as usize),
-            has_word: document.slice(group.span).contains(char::is_alphanumeric),
-        }));
+        all.extend(word_groups(document, input.speech_of(sentence)).iter().enumerate().map(
+            |(index, group)| Group {
+                span: group.span,
+                needs: offset + group.negation.map_or(index, |negation| negation as usize),
+                has_word: document.slice(group.span).contains(char::is_alphanumeric),
+            },
+        ));
     }
     all
 }
@@ -69,7 +74,10 @@ fn ends(groups: &[Group], first: usize) -> impl Iterator<Item = u32> {
 }
 
 /// What `fits` gives for the last of `ends` that fits.
-fn longest<T>(mut ends: impl Iterator<Item = u32>, fits: impl Fn(u32) -> Result<Option<T>, Error>) -> Result<Option<T>, Error> {
+fn longest<T>(
+    mut ends: impl Iterator<Item = u32>,
+    fits: impl Fn(u32) -> Result<Option<T>, Error>,
+) -> Result<Option<T>, Error> {
     let Some(mut best) = ends.next().map(&fits).transpose()?.flatten() else { return Ok(None) };
     let ends: Vec<u32> = ends.collect();
     let (mut fitting, mut too_long) = (0, ends.len());

@@ -25,7 +25,8 @@ pub(crate) fn sort_key(score: f32) -> i32 {
 
 /// The indices of `scores` from best to worst, the earlier first in a tie.
 pub(crate) fn ranking(scores: &[f32]) -> Vec<u32> {
-    let mut order: Vec<(Reverse<i32>, u32)> = scores.iter().map(|&score| Reverse(sort_key(score))).zip(0..).collect();
+    let mut order: Vec<(Reverse<i32>, u32)> =
+        scores.iter().map(|&score| Reverse(sort_key(score))).zip(0..).collect();
     order.sort_unstable();
     order.into_iter().map(|(_, index)| index).collect()
 }
@@ -48,7 +49,9 @@ impl Selection<'_> {
         const SWEEP_AFTER: usize = 1000;
         let body = &self.input.body;
         self.kept_rows().into_iter().for_each(|row| gains.keep(row));
-        let mut queue = LazyQueue::new((0..body.len()).filter(|&row| self.is_open(body[row])).map(|row| (row, gains.gain(row))));
+        let mut queue = LazyQueue::new(
+            (0..body.len()).filter(|&row| self.is_open(body[row])).map(|row| (row, gains.gain(row))),
+        );
         let (mut refusals, mut next_sweep) = (0, SWEEP_AFTER);
         while let Some((row, gain)) = queue.pop(|row| self.may_fit(body[row]).then(|| gains.gain(row))) {
             if self.may_fit(body[row]) && !gains.is_worth_keeping(row) {
@@ -104,7 +107,8 @@ impl Selection<'_> {
             let (sum, count) = &mut totals[input.units[unit as usize].sentence as usize];
             (*sum, *count) = (*sum + score, *count + 1.0);
         }
-        let means: Vec<f32> = totals.iter().map(|&(sum, count)| if count > 0.0 { sum / count } else { f32::MIN }).collect();
+        let means: Vec<f32> =
+            totals.iter().map(|&(sum, count)| if count > 0.0 { sum / count } else { f32::MIN }).collect();
         self.take_words(scores, &ranking(&means), DENSITY);
     }
 }

@@ -6,10 +6,10 @@
 
 use std::collections::BTreeSet;
 
+use crate::Error;
 use crate::budget::{Budget, Measure, Size};
 use crate::input::{Granularity, Input};
 use crate::print::{Piece, Printer};
-use crate::Error;
 
 /// How much of a neighbour is printed to price a join, in bytes.
 const CONTEXT: usize = 24;
@@ -49,7 +49,9 @@ impl<'a> Ledger<'a> {
             let sizes = input.units.iter().map(|unit| {
                 body.clear();
                 // A word in running text has a space before it, which changes its tokens.
-                body.extend((input.granularity == Granularity::Word && measure == Measure::Tokens).then_some(' '));
+                body.extend(
+                    (input.granularity == Granularity::Word && measure == Measure::Tokens).then_some(' '),
+                );
                 printer.body(unit, &mut body);
                 budget.measure(measure, &body).map(|size| size as u32)
             });
@@ -58,7 +60,8 @@ impl<'a> Ledger<'a> {
             lengths.push((measure, limit, saving, sizes.collect::<Result<_, _>>()?));
         }
         let (picks, kept, used, scratch) = Default::default();
-        let mut ledger = Self { printer, budget, picks, kept, used, lengths, is_unlimited: false, misses: 0, scratch };
+        let mut ledger =
+            Self { printer, budget, picks, kept, used, lengths, is_unlimited: false, misses: 0, scratch };
         if ledger.holds_everything()? {
             ledger.printer.style.gap = None;
             // The whole was measured in the source's order, and another order can be a little longer.
@@ -73,15 +76,17 @@ impl<'a> Ledger<'a> {
 
     fn holds_everything(&self) -> Result<bool, Error> {
         let units = self.input().units.len();
-        let is_far_over = |(measure, limit): (Measure, i64)| match self.lengths.iter().find(|length| length.0 == measure) {
-            Some((.., sizes)) => sizes.iter().map(|&size| i64::from(size)).sum::<i64>() > 3 * limit + 8,
-            None => measure == Measure::Sentences && self.input().sentences.len() as i64 > limit,
-        };
+        let is_far_over =
+            |(measure, limit): (Measure, i64)| match self.lengths.iter().find(|length| length.0 == measure) {
+                Some((.., sizes)) => sizes.iter().map(|&size| i64::from(size)).sum::<i64>() > 3 * limit + 8,
+                None => measure == Measure::Sentences && self.input().sentences.len() as i64 > limit,
+            };
         if self.budget.limits().any(is_far_over) {
             return Ok(false);
         }
         let everything = || (0..units as u32).map(|index| self.printer.piece(index));
-        Ok(self.budget.limits().next().is_none() || self.budget.passed_by(&self.measure(everything(), everything())?).is_none())
+        Ok(self.budget.limits().next().is_none()
+            || self.budget.passed_by(&self.measure(everything(), everything())?).is_none())
     }
 
     /// The exact size of a summary, given its pieces in the order of printing and in the source's order.
@@ -112,28 +117,40 @@ impl<'a> Ledger<'a> {
     fn count_units(&self, before: Option<&Piece>, piece: &Piece, after: Option<&Piece>, size: &mut Size) {
         let input = self.input();
         let neighbours = || before.into_iter().chain(after).map(|piece| &piece.unit);
-        if !piece.unit.is_speaker && neighbours().all(|unit| unit.is_speaker || unit.sentence != piece.unit.sentence) {
+        if !piece.unit.is_speaker
+            && neighbours().all(|unit| unit.is_speaker || unit.sentence != piece.unit.sentence)
+        {
             size[Measure::Sentences] += input.sentence_range(&piece.unit).len() as i64;
         }
-        if neighbours().all(|unit| input.sentence_of(unit).paragraph != input.sentence_of(&piece.unit).paragraph) {
+        if neighbours()
+            .all(|unit| input.sentence_of(unit).paragraph != input.sentence_of(&piece.unit).paragraph)
+        {
             size[Measure::Paragraphs] += 1;
         }
     }
 
     /// False if `unit` is sure not to fit. Much cheaper than pricing it.
     pub fn may_fit(&self, unit: u32) -> bool {
-        let is_full = |wanted| self.budget.limits().any(|(measure, limit)| measure == wanted && self.used[measure] >= limit);
+        let is_full = |wanted| {
+            self.budget.limits().any(|(measure, limit)| measure == wanted && self.used[measure] >= limit)
+        };
         let fits = |(measure, limit, saving, sizes): &(Measure, i64, i64, Vec<u32>)| {
-            self.used[*measure] + i64::from(sizes[unit as usize]) <= limit + if self.misses < MOST_MISSES { *saving } else { 0 }
+            self.used[*measure] + i64::from(sizes[unit as usize])
+                <= limit + if self.misses < MOST_MISSES { *saving } else { 0 }
         };
         self.is_unlimited
             || self.lengths.iter().all(fits)
-                && (self.input().granularity == Granularity::Word || self.printer.style.gap.is_some() && self.misses < MOST_MISSES || !is_full(Measure::Sentences))
+                && (self.input().granularity == Granularity::Word
+                    || self.printer.style.gap.is_some() && self.misses < MOST_MISSES
+                    || !is_full(Measure::Sentences))
     }
 
     /// The largest share of a limit on length that `unit` takes. `None` if length has no limit that binds.
     pub fn share(&self, unit: u32) -> Option<f32> {
-        let shares = self.lengths.iter().map(|(_, limit, _, sizes)| sizes[unit as usize] as f32 / (*limit).max(1) as f32);
+        let shares = self
+            .lengths
+            .iter()
+            .map(|(_, limit, _, sizes)| sizes[unit as usize] as f32 / (*limit).max(1) as f32);
         shares.reduce(f32::max).filter(|_| !self.is_unlimited)
     }
 
@@ -174,7 +191,8 @@ impl<'a> Ledger<'a> {
         }
         for measure in self.measured_on_text() {
             let [without, with] = &self.scratch;
-            used[measure] = self.used[measure] + self.budget.measure(measure, with)? - self.budget.measure(measure, without)?;
+            used[measure] = self.used[measure] + self.budget.measure(measure, with)?
+                - self.budget.measure(measure, without)?;
         }
         self.used = used;
         Ok(())
@@ -207,7 +225,8 @@ impl<'a> Ledger<'a> {
     pub fn settle(&mut self) -> Result<(), Error> {
         if !self.is_unlimited {
             let pieces = |index: &u32| self.printer.piece(*index);
-            self.used = self.measure(self.printed_order().iter().map(pieces), self.kept.iter().map(pieces))?;
+            self.used =
+                self.measure(self.printed_order().iter().map(pieces), self.kept.iter().map(pieces))?;
         }
         Ok(())
     }

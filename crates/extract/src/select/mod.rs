@@ -14,8 +14,8 @@ use regex::Regex;
 pub(crate) use drive::{Gain, ranking, sort_key};
 use ledger::Ledger;
 pub(crate) use queue::LazyQueue;
-pub(crate) use selection::{Checkpoint, Selection};
 use selection::State;
+pub(crate) use selection::{Checkpoint, Selection};
 
 use crate::input::{Granularity, Input};
 use crate::print::{Piece, Printer, Style};
@@ -73,7 +73,9 @@ pub fn select(
 
     let mut extract = selection.extract(&pieces);
     if !input.units.is_empty() {
-        extract.warnings.extend(unmatched.iter().map(|pattern| format!("--keep '{pattern}' matches nothing")));
+        extract
+            .warnings
+            .extend(unmatched.iter().map(|pattern| format!("--keep '{pattern}' matches nothing")));
         if pieces.is_empty() {
             let cause = "nothing fits the budget without cutting a word, code block, table row or JSON value, or dropping a negation; raise it";
             extract.warnings.push(cause.to_owned());
@@ -90,7 +92,9 @@ impl Selection<'_> {
         pinned.iter().for_each(|&unit| self.force(unit));
         self.ledger.settle()?;
         match self.ledger.overrun() {
-            Some((measure, limit, needed)) => Err(Error::PinsDoNotFit { measure, needed: needed as usize, limit: limit as usize }),
+            Some((measure, limit, needed)) => {
+                Err(Error::PinsDoNotFit { measure, needed: needed as usize, limit: limit as usize })
+            }
             None => Ok(()),
         }
     }
@@ -109,7 +113,8 @@ impl Selection<'_> {
         let is_unlimited = self.ledger.is_unlimited;
         let all: std::ops::Range<u32> = 0..self.input.units.len() as u32;
         let is_new = |selection: &Self, unit: u32| !selection.is_kept(unit) && !selection.is_repeat(unit);
-        let is_body_left_out = all.clone().any(|unit| self.states[unit as usize] != State::Deferred && is_new(self, unit));
+        let is_body_left_out =
+            all.clone().any(|unit| self.states[unit as usize] != State::Deferred && is_new(self, unit));
         if !self.is_closed && (is_unlimited || !is_body_left_out) {
             let rest = self.left_out();
             self.add(&rest, false);
@@ -147,9 +152,11 @@ impl Selection<'_> {
             let excess = (size - limit) as usize * self.steps.len() / size as usize;
             self.steps.truncate(self.steps.len().saturating_sub(excess.max(1)).max(pinned_steps));
             let mut dropped = Vec::new();
-            self.ledger.truncate(self.steps.last().map_or(0, |&picks| picks as usize), |unit| dropped.push(unit));
+            self.ledger
+                .truncate(self.steps.last().map_or(0, |&picks| picks as usize), |unit| dropped.push(unit));
             self.reopen(&dropped, State::Refused);
-            self.refused.extend(dropped.into_iter().filter(|&unit| !self.input.units[unit as usize].is_speaker));
+            self.refused
+                .extend(dropped.into_iter().filter(|&unit| !self.input.units[unit as usize].is_speaker));
             self.ledger.settle()?;
         }
         Ok(())
@@ -182,8 +189,8 @@ impl Selection<'_> {
         for (at, piece) in pieces.iter().enumerate() {
             let sentence = input.sentence_of(&piece.unit);
             if !piece.unit.is_speaker {
- touched[input.sentence_range(&piece.unit)].fill(true);
- }
+                touched[input.sentence_range(&piece.unit)].fill(true);
+            }
             let mut pick = Pick {
                 source: sentence.source as usize,
                 span: piece.unit.span,
@@ -193,7 +200,9 @@ impl Selection<'_> {
                 is_cut: piece.unit.span != input.units[piece.index as usize].span,
             };
             let follows_own_speaker = input.granularity == Granularity::Sentence
-                && pieces[..at].last().is_some_and(|last| last.unit.is_speaker && last.unit.sentence == piece.unit.sentence)
+                && pieces[..at]
+                    .last()
+                    .is_some_and(|last| last.unit.is_speaker && last.unit.sentence == piece.unit.sentence)
                 && pick.span.start == input.units[piece.index as usize].span.start;
             if let Some(speaker) = picks.pop_if(|_| follows_own_speaker) {
                 pick.span.start = speaker.span.start;
@@ -204,6 +213,11 @@ impl Selection<'_> {
         by_rank.sort_by_key(|pick| pick.rank);
         by_rank.into_iter().enumerate().for_each(|(rank, pick)| pick.rank = rank);
         let sentences = touched.iter().filter(|&&is_touched| is_touched).count();
-        Extract { text: self.ledger.printer.print(pieces.iter().copied()), picks, sentences, warnings: Vec::new() }
+        Extract {
+            text: self.ledger.printer.print(pieces.iter().copied()),
+            picks,
+            sentences,
+            warnings: Vec::new(),
+        }
     }
 }

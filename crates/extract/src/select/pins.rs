@@ -14,11 +14,21 @@ pub(super) fn find<'r>(input: &Input<'_>, patterns: &'r [Regex]) -> (Vec<u32>, V
         let before = pinned.len();
         for (source, document) in (0..).zip(input.documents) {
             each_match(document, pattern, |bytes| {
-                let place = |index: usize| (input.sentence_of(&input.units[index]).source, input.units[index].span);
-                let first = input.units.partition_point(|unit| (input.sentence_of(unit).source, unit.span.end as usize) <= (source, bytes.start));
-                let touched = (first..input.units.len()).take_while(|&index| place(index).0 == source && (place(index).1.start as usize) < bytes.end);
+                let place =
+                    |index: usize| (input.sentence_of(&input.units[index]).source, input.units[index].span);
+                let first = input.units.partition_point(|unit| {
+                    (input.sentence_of(unit).source, unit.span.end as usize) <= (source, bytes.start)
+                });
+                let touched = (first..input.units.len()).take_while(|&index| {
+                    place(index).0 == source && (place(index).1.start as usize) < bytes.end
+                });
                 // A speaker's name is part of the turn's first sentence.
-                let with_speech = |index: usize| index + usize::from(input.units[index].is_speaker && input.granularity == Granularity::Sentence);
+                let with_speech = |index: usize| {
+                    index
+                        + usize::from(
+                            input.units[index].is_speaker && input.granularity == Granularity::Sentence,
+                        )
+                };
                 pinned.extend(touched.map(|index| with_speech(index) as u32));
             });
         }

@@ -36,7 +36,11 @@ impl LazyQueue {
     /// cannot be picked, which then comes out as it is.
     pub fn pop(&mut self, mut gain: impl FnMut(usize) -> Option<f32>) -> Option<(usize, f32)> {
         let mut best: Option<Entry> = None;
-        while self.heap.peek().is_some_and(|leader| best.is_none_or(|best| *leader > best && self.allowance > 0)) {
+        while self
+            .heap
+            .peek()
+            .is_some_and(|leader| best.is_none_or(|best| *leader > best && self.allowance > 0))
+        {
             let leader @ (_, Reverse(row), worked_out_at, _) = self.heap.pop()?;
             let current = if worked_out_at == self.picks { None } else { gain(row as usize) };
             self.allowance = self.allowance.saturating_sub(usize::from(current.is_some()));

@@ -49,7 +49,11 @@ pub(crate) struct Checkpoint {
 pub(super) fn text_key(text: &str) -> u64 {
     let text = &text[list_marker_length(text).unwrap_or(0)..];
     if text.is_ascii() {
-        stable_hash(text.bytes().filter(|&byte| !char::from(byte).is_whitespace()).map(|byte| byte.to_ascii_lowercase()))
+        stable_hash(
+            text.bytes()
+                .filter(|&byte| !char::from(byte).is_whitespace())
+                .map(|byte| byte.to_ascii_lowercase()),
+        )
     } else {
         stable_hash(fold(text).split_whitespace().flat_map(str::bytes))
     }
@@ -64,7 +68,8 @@ impl<'a> Selection<'a> {
             let is_repeat: Vec<bool> = (input.sentences.iter())
                 .map(|s| !seen.insert((s.kind.is_body(), text_key(input.document_of(s).slice(s.span)))))
                 .collect();
-            let repeats = states.iter_mut().zip(&input.units).filter(|(_, unit)| is_repeat[unit.sentence as usize]);
+            let repeats =
+                states.iter_mut().zip(&input.units).filter(|(_, unit)| is_repeat[unit.sentence as usize]);
             repeats.for_each(|(state, _)| *state = State::Repeat);
         }
         let scores = vec![0.0; input.units.len()];
@@ -129,7 +134,11 @@ impl<'a> Selection<'a> {
 
     /// How many units the budget holds, if it counts them.
     pub fn slots(&self) -> Option<usize> {
-        let counted = if self.input.granularity == Granularity::Paragraph { Measure::Paragraphs } else { Measure::Sentences };
+        let counted = if self.input.granularity == Granularity::Paragraph {
+            Measure::Paragraphs
+        } else {
+            Measure::Sentences
+        };
         let limit = self.ledger.budget.limits().find(|(measure, _)| *measure == counted);
         limit.filter(|_| !self.ledger.is_unlimited).map(|(_, limit)| limit as usize)
     }
@@ -148,7 +157,8 @@ impl<'a> Selection<'a> {
 
     pub(super) fn reopen(&mut self, dropped: &[u32], state: State) {
         for &unit in dropped {
-            self.states[unit as usize] = if self.input.units[unit as usize].is_speaker { State::Deferred } else { state };
+            self.states[unit as usize] =
+                if self.input.units[unit as usize].is_speaker { State::Deferred } else { state };
         }
         self.kept_texts = self.ledger.picks.iter().filter_map(|&unit| self.key(unit)).collect();
     }
@@ -157,7 +167,9 @@ impl<'a> Selection<'a> {
         let unit = &self.input.units[unit as usize];
         let sentence = self.input.sentence_of(unit);
         match self.input.granularity {
-            Granularity::Sentence if !unit.is_speaker => Some(text_key(self.input.document_of(sentence).slice(sentence.span))),
+            Granularity::Sentence if !unit.is_speaker => {
+                Some(text_key(self.input.document_of(sentence).slice(sentence.span)))
+            }
             Granularity::Paragraph => Some(text_key(self.input.text_of(unit))),
             _ => None,
         }
@@ -190,8 +202,10 @@ impl<'a> Selection<'a> {
 
     /// Returns the number of units pushed.
     fn push_with_dependencies(&mut self, unit: u32) -> usize {
-        let requires = |unit: &u32| Some(self.input.units[*unit as usize].requires).filter(|&required| required != NONE);
-        let chain: Vec<u32> = std::iter::successors(Some(unit), requires).take_while(|&unit| !self.is_kept(unit)).collect();
+        let requires =
+            |unit: &u32| Some(self.input.units[*unit as usize].requires).filter(|&required| required != NONE);
+        let chain: Vec<u32> =
+            std::iter::successors(Some(unit), requires).take_while(|&unit| !self.is_kept(unit)).collect();
         if let Err(error) = chain.iter().rev().try_for_each(|&unit| self.ledger.push(unit)) {
             self.failure.get_or_insert(error);
             return 0;

@@ -24,7 +24,11 @@ pub(super) fn build_row<'a>(
     let wrong_type = |index, expected| Problem::WrongType { name: name(index).to_owned(), expected };
 
     let expected = r#"valid Unicode text, {"text": ...}, or a JSON list of those"#;
-    let documents = cell(columns.text).and_then(|cell| cell.items(name(columns.text), document));
+    let text = cell(columns.text);
+    if let Some(found) = text.as_ref().and_then(Cell::non_text_scalar) {
+        return Err(Problem::NotText { name: name(columns.text).to_owned(), found });
+    }
+    let documents = text.and_then(|cell| cell.items(name(columns.text), document));
     let mut row =
         Row { documents: documents.ok_or_else(|| wrong_type(columns.text, expected))?, ..Row::default() };
 
@@ -55,6 +59,17 @@ impl Cell<'_> {
         match self {
             Self::Json(json) => (json.get() != "null").then(|| Id::from_json(json)),
             Self::Text(text) => Some(text.trim()).filter(|text| !text.is_empty()).map(Id::from),
+        }
+    }
+
+    /// What to call a JSON value that is neither text nor able to hold any.
+    fn non_text_scalar(&self) -> Option<&'static str> {
+        let Self::Json(json) = self else { return None };
+        match json.get().bytes().next()? {
+            b'n' => Some("null"),
+            b't' | b'f' => Some("a boolean"),
+            b'-' | b'0'..=b'9' => Some("a number"),
+            _ => None,
         }
     }
 

@@ -29,15 +29,23 @@ pub(super) fn bare_headings(text: &str, blocks: &mut [Block]) {
         let stands_alone = index == 0 || is_set_off(&blocks[index - 1], &block);
         let is_spaced = stands_alone && is_set_off(&block, &next);
         let below = &text[next.span.range()];
-        let is_section = is_spaced && next.kind == Kind::Prose && block.kind == Kind::ListItem && is_numbered_title(&text[block.span.range()]);
-        let is_heading = is_section || is_bare(&block)
-            && match next.kind {
-                Kind::Heading => is_spaced && headings_below < 2,
-                Kind::Prose if !ends_sentence(below) && !below.ends_with(':') && below.len() <= 160 => false,
-                Kind::Prose if !stands_alone => !is_set_off(&block, &next) && !is_bare(&blocks[index - 1]),
-                Kind::Log => is_spaced,
-                _ => stands_alone,
-            };
+        let is_section = is_spaced
+            && next.kind == Kind::Prose
+            && block.kind == Kind::ListItem
+            && is_numbered_title(&text[block.span.range()]);
+        let is_heading = is_section
+            || is_bare(&block)
+                && match next.kind {
+                    Kind::Heading => is_spaced && headings_below < 2,
+                    Kind::Prose if !ends_sentence(below) && !below.ends_with(':') && below.len() <= 160 => {
+                        false
+                    }
+                    Kind::Prose if !stands_alone => {
+                        !is_set_off(&block, &next) && !is_bare(&blocks[index - 1])
+                    }
+                    Kind::Log => is_spaced,
+                    _ => stands_alone,
+                };
         headings_below = if is_heading { headings_below + 1 } else { 0 };
         if is_heading {
             (blocks[index].kind, blocks[index].continues) = (Kind::Heading, false);
@@ -61,7 +69,8 @@ pub(super) fn apparatus(text: &str, blocks: &mut [Block]) {
         let content = &text[block.span.range()];
         if block.kind == Kind::Heading {
             let title = fold(content.trim_matches(|c: char| !c.is_alphabetic()));
-            is_in_references = word_list::words(SECTIONS, "references").any(|word| word == title.replace(' ', "_"));
+            is_in_references =
+                word_list::words(SECTIONS, "references").any(|word| word == title.replace(' ', "_"));
         } else if matches!(block.kind, Kind::Prose | Kind::ListItem) {
             if is_in_references && is_citation(content) {
                 block.kind = Kind::Reference;

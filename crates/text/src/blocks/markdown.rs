@@ -25,7 +25,9 @@ pub(super) fn assign(text: &str, lines: &mut [Line]) {
             Event::Start(Tag::Heading { .. }) => claim(touched(lines, offset, &range), Kind::Heading),
             Event::Start(Tag::CodeBlock(_)) => claim(touched(lines, offset, &range), Kind::Code),
             Event::Start(Tag::FootnoteDefinition(_)) => claim(touched(lines, offset, &range), Kind::Footnote),
-            Event::Start(Tag::MetadataBlock(_)) | Event::Rule => claim(touched(lines, offset, &range), Kind::Markup),
+            Event::Start(Tag::MetadataBlock(_)) | Event::Rule => {
+                claim(touched(lines, offset, &range), Kind::Markup)
+            }
             Event::Start(Tag::Table(_)) => {
                 for (index, line) in touched(lines, offset, &range).iter_mut().enumerate() {
                     line.role = Role::Starts(if index == 1 { Kind::Markup } else { Kind::TableRow });
@@ -66,7 +68,9 @@ fn html_block(text: &str, lines: &mut [Line]) {
     } else if starts("<!--") || starts("<script") || starts("<style") {
         claim(lines, Kind::Markup);
     } else {
-        for line in lines.iter_mut().filter(|line| line.of(text).starts_with('<') && line.of(text).ends_with('>')) {
+        for line in
+            lines.iter_mut().filter(|line| line.of(text).starts_with('<') && line.of(text).ends_with('>'))
+        {
             line.role = Role::Starts(Kind::Markup);
         }
     }

@@ -13,7 +13,8 @@ pub(super) fn assign(text: &str, lines: &mut [Line], is_markdown: bool) {
     for stanza in lines.chunk_by_mut(|_, next| !next.follows_blank) {
         let log_lines = stanza.iter().filter(|line| is_log_entry(line.of(text))).count();
         let is_log = log_lines * 3 > stanza.len() && (log_lines > 1 || stanza.len() == 1);
-        let is_dialogue = is_dialogue || stanza.len() > 1 && speakers::is_dialogue(stanza.iter().map(|line| line.of(text)));
+        let is_dialogue =
+            is_dialogue || stanza.len() > 1 && speakers::is_dialogue(stanza.iter().map(|line| line.of(text)));
         for index in 0..stanza.len() {
             if stanza[index].role != Role::Open {
                 continue;
@@ -29,7 +30,9 @@ pub(super) fn assign(text: &str, lines: &mut [Line], is_markdown: bool) {
                 Kind::Turn
             } else if is_log {
                 Kind::Log
-            } else if !is_markdown && is_marked_heading(line) || is_markdown && stanza.len() == 1 && is_bold(line) {
+            } else if !is_markdown && is_marked_heading(line)
+                || is_markdown && stanza.len() == 1 && is_bold(line)
+            {
                 Kind::Heading
             } else if is_table_row(text, stanza, index) {
                 Kind::TableRow
@@ -55,7 +58,9 @@ fn fenced_code(text: &str, lines: &mut [Line]) {
                 open = None;
             }
             None if lines[index].role != Role::Open => {}
-            None if line == "$$" || fence.starts_with("```") && !line[fence.len()..].contains('`') => open = Some((index, fence)),
+            None if line == "$$" || fence.starts_with("```") && !line[fence.len()..].contains('`') => {
+                open = Some((index, fence))
+            }
             _ => {}
         }
     }
@@ -71,7 +76,8 @@ fn json_values(text: &str, lines: &mut [Line]) {
         // A value that opens at the end of a line takes that line with it.
         let line = lines[index].of(text);
         let opens_late = !line.starts_with(['{', '[']) && line.ends_with(['{', '[']);
-        let start = lines[index].span.start as usize + if opens_late { line.trim_end_matches(['{', '[']).len() } else { 0 };
+        let start = lines[index].span.start as usize
+            + if opens_late { line.trim_end_matches(['{', '[']).len() } else { 0 };
         if start < read_up_to || lines[index].role != Role::Open || !text[start..].starts_with(['{', '[']) {
             continue;
         }
@@ -79,7 +85,9 @@ fn json_values(text: &str, lines: &mut [Line]) {
         read_up_to = start + parsed.unwrap_or_else(|read| read);
         let count = lines[index..].partition_point(|line| (line.span.start as usize) < read_up_to);
         // A lone "[3]" is a note mark.
-        if parsed.is_ok_and(|length| length > 5) && (count > 1 || lines[index].span.end as usize == read_up_to) {
+        if parsed.is_ok_and(|length| length > 5)
+            && (count > 1 || lines[index].span.end as usize == read_up_to)
+        {
             claim(&mut lines[index..index + count], Kind::Code);
         }
     }
@@ -99,7 +107,8 @@ fn underlined(text: &str, stanza: &[Line], index: usize) -> Option<usize> {
 /// `## Title`, or a wiki's `== Title`.
 fn is_marked_heading(line: &str) -> bool {
     let title = line.trim_start_matches('#');
-    let (title, fewest) = if title.len() < line.len() { (title, 1) } else { (line.trim_start_matches('='), 2) };
+    let (title, fewest) =
+        if title.len() < line.len() { (title, 1) } else { (line.trim_start_matches('='), 2) };
     (fewest..=6).contains(&(line.len() - title.len())) && title.starts_with(' ') && title.len() <= 160
 }
 
@@ -138,7 +147,11 @@ fn packed_commas(line: &str) -> usize {
     let bytes = line.as_bytes();
     let commas = || memchr::memchr2_iter(b',', b';', bytes);
     let packed = commas().filter(|&at| bytes.get(at + 1) != Some(&b' ')).count();
-    if packed >= 2 && packed * 8 > line.split_ascii_whitespace().count() && packed == commas().count() { packed } else { 0 }
+    if packed >= 2 && packed * 8 > line.split_ascii_whitespace().count() && packed == commas().count() {
+        packed
+    } else {
+        0
+    }
 }
 
 fn is_list_item(text: &str, stanza: &[Line], index: usize) -> bool {
@@ -146,7 +159,9 @@ fn is_list_item(text: &str, stanza: &[Line], index: usize) -> bool {
     // A wrap can put a dash or a sentence's last number at the start of a line.
     let is_mid_sentence = || {
         index.checked_sub(1).map(|before| &stanza[before]).is_some_and(|before| {
-            before.role == Role::Open && before.of(text).len() > 40 && before.of(text).ends_with(char::is_alphanumeric)
+            before.role == Role::Open
+                && before.of(text).len() > 40
+                && before.of(text).ends_with(char::is_alphanumeric)
         })
     };
     let nearby = || stanza[index.saturating_sub(8)..stanza.len().min(index + 8)].iter();
@@ -158,16 +173,19 @@ pub fn list_marker_length(line: &str) -> Option<usize> {
     let length = line.char_indices().take(9).find(|(_, c)| c.is_whitespace())?.0;
     let marker = &line[..length];
     let is_number = |label: &str| {
-        label.split('.').all(|part| (1..=3).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit()))
+        label
+            .split('.')
+            .all(|part| (1..=3).contains(&part.len()) && part.bytes().all(|byte| byte.is_ascii_digit()))
     };
     let is_letter = |label: &str| {
         label.len() == 1 && label.bytes().all(|byte| byte.is_ascii_lowercase())
             || (2..=4).contains(&label.len()) && label.bytes().all(|byte| b"ivxIVX".contains(&byte))
     };
     let is_marker = matches!(marker, "-" | "*" | "+" | "•" | "◦" | "▪" | "‣" | "●" | "○" | "■" | "·" | "–")
-        || marker.strip_suffix(['.', ')']).map(|label| label.trim_start_matches('(')).is_some_and(|label| {
-            is_number(label) || is_letter(label)
-        });
+        || marker
+            .strip_suffix(['.', ')'])
+            .map(|label| label.trim_start_matches('('))
+            .is_some_and(|label| is_number(label) || is_letter(label));
     is_marker.then_some(length)
 }
 
@@ -182,23 +200,39 @@ fn is_log_entry(line: &str) -> bool {
                 _ => wanted == *byte,
             })
     };
-    let patterns: [&[u8]; 6] =
-        [b"9999?99?99?99:99", b"99?99?9999?99:99", b"99:99:99", b"??? ?9 99:99:99", b"?9999 99:99:99", b"??? ??? ?9 99:99"];
-    let first_word = head.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'.').next().unwrap_or_default();
+    let patterns: [&[u8]; 6] = [
+        b"9999?99?99?99:99",
+        b"99?99?9999?99:99",
+        b"99:99:99",
+        b"??? ?9 99:99:99",
+        b"?9999 99:99:99",
+        b"??? ??? ?9 99:99",
+    ];
+    let first_word =
+        head.split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'.').next().unwrap_or_default();
     let is_address = first_word.iter().filter(|&&byte| byte == b'.').count() == 3
         && first_word.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.')
         && first_word.last() != Some(&b'.');
-    patterns.iter().any(|pattern| fits(head, pattern)) || is_address || is_log_level(first_word) || is_tool_output(line)
+    patterns.iter().any(|pattern| fits(head, pattern))
+        || is_address
+        || is_log_level(first_word)
+        || is_tool_output(line)
 }
 
 /// `src/a.c:10:5: …`, `tests/a.py::test_b …` or the kernel's `[    0.120000] …`.
 fn is_tool_output(line: &str) -> bool {
     if let Some(rest) = line.strip_prefix('[') {
-        let seconds = rest[..rest.floor_char_boundary(16)].split_once(']').map_or("", |(seconds, _)| seconds.trim_start());
-        return seconds.len() >= 8 && seconds.contains('.') && seconds.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
+        let seconds = rest[..rest.floor_char_boundary(16)]
+            .split_once(']')
+            .map_or("", |(seconds, _)| seconds.trim_start());
+        return seconds.len() >= 8
+            && seconds.contains('.')
+            && seconds.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.');
     }
     let first = &line[..memchr::memchr(b' ', line.as_bytes()).unwrap_or(line.len())];
-    first.split_once(':').is_some_and(|(file, rest)| file.contains('.') && rest.starts_with(|c: char| c.is_ascii_digit() || c == ':'))
+    first.split_once(':').is_some_and(|(file, rest)| {
+        file.contains('.') && rest.starts_with(|c: char| c.is_ascii_digit() || c == ':')
+    })
 }
 
 pub(super) fn is_log_level(word: &[u8]) -> bool {

@@ -14,34 +14,45 @@ pub(super) fn name_length(line: &str) -> Option<usize> {
     let time = time_length(line);
     let rest = &line[time..];
     let head = &rest[..rest.floor_char_boundary(LONGEST_NAME)];
-    if let Some((nick, _)) = head.strip_prefix('<').and_then(|head| head.split_once("> ")).filter(|_| time > 0) {
+    if let Some((nick, _)) =
+        head.strip_prefix('<').and_then(|head| head.split_once("> ")).filter(|_| time > 0)
+    {
         return (!nick.contains(' ')).then_some(time + nick.len() + 2);
     }
     // The colon of a time after the name, as in "Mara (10:02):", does not count.
-    let is_mark = |&(at, c): &(usize, char)| c == '：' || c == ':' && !rest[at + 1..].starts_with(|c: char| c.is_ascii_digit());
+    let is_mark = |&(at, c): &(usize, char)| {
+        c == '：' || c == ':' && !rest[at + 1..].starts_with(|c: char| c.is_ascii_digit())
+    };
     let (colon, mark) = head.char_indices().find(is_mark)?;
     let end = rest.len() - rest[colon + mark.len_utf8()..].trim_start_matches('*').len();
     let name = without_time(&rest[..colon]).trim_matches(['*', '#', '@', ' ']);
-    let is_name_part = |c: char| c.is_alphanumeric() || " .'’-_()#".contains(c) || crate::chars::is_extender(c);
+    let is_name_part =
+        |c: char| c.is_alphanumeric() || " .'’-_()#".contains(c) || crate::chars::is_extender(c);
     let mut words = name.split(' ');
     let is_name = name.starts_with(char::is_alphabetic)
         && name.chars().all(is_name_part)
-        && (!name.contains(' ') || words.clone().count() <= 4 && !words.next_back()?.starts_with(char::is_lowercase))
+        && (!name.contains(' ')
+            || words.clone().count() <= 4 && !words.next_back()?.starts_with(char::is_lowercase))
         && !is_log_level(name.split(' ').next()?.as_bytes());
     let speech = &rest[end..];
-    let is_set_off = mark == '：' && !speech.starts_with(crate::chars::is_extender) || speech.starts_with([' ', '\t']);
+    let is_set_off =
+        mark == '：' && !speech.starts_with(crate::chars::is_extender) || speech.starts_with([' ', '\t']);
     (is_name && is_set_off && !speech.trim_start().is_empty()).then_some(time + end)
 }
 
 fn is_time(text: &str) -> bool {
-    let digits = text.trim_matches(['[', ']', '(', ')']).trim_end_matches([' ', '\u{202F}', 'A', 'P', 'M', 'a', 'p', 'm']);
+    let digits = text
+        .trim_matches(['[', ']', '(', ')'])
+        .trim_end_matches([' ', '\u{202F}', 'A', 'P', 'M', 'a', 'p', 'm']);
     digits.contains(':') && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b':')
 }
 
 /// `[10:02] `, `10:02 `, or a messenger's `12/03/2031, 10:02 - `.
 fn time_length(line: &str) -> usize {
     let head = &line[..line.floor_char_boundary(32)];
-    let is_date = |date: &str| date.len() >= 6 && date.bytes().all(|byte| byte.is_ascii_digit() || b"[/.-".contains(&byte));
+    let is_date = |date: &str| {
+        date.len() >= 6 && date.bytes().all(|byte| byte.is_ascii_digit() || b"[/.-".contains(&byte))
+    };
     let (rest, separators) = match head.split_once(", ") {
         Some((date, rest)) if is_date(date) => (rest, [" - ", "] "]),
         _ => (head, ["] ", " "]),
@@ -52,7 +63,9 @@ fn time_length(line: &str) -> usize {
 
 /// A name without the time in brackets after it.
 fn without_time(name: &str) -> &str {
-    name.rsplit_once([ '(', '[' ]).filter(|(_, time)| is_time(time.trim_end_matches(':'))).map_or(name, |(name, _)| name)
+    name.rsplit_once(['(', '['])
+        .filter(|(_, time)| is_time(time.trim_end_matches(':')))
+        .map_or(name, |(name, _)| name)
 }
 
 /// Whether names open enough of `lines` to be speakers, and not the odd "Note:".
@@ -73,7 +86,9 @@ pub(super) fn is_dialogue<'a>(lines: impl Iterator<Item = &'a str>) -> bool {
 /// Finds the speaker of each turn, in blocks that came from a file's own paragraphs too.
 pub(super) fn label(text: &str, blocks: &mut [Block]) {
     let is_dialogue = is_dialogue(blocks.iter().map(|block| &text[block.span.range()]));
-    for block in blocks.iter_mut().filter(|block| block.kind == Kind::Turn || is_dialogue && block.kind == Kind::Prose) {
+    for block in
+        blocks.iter_mut().filter(|block| block.kind == Kind::Turn || is_dialogue && block.kind == Kind::Prose)
+    {
         if let Some(length) = name_length(&text[block.span.range()]) {
             let start = block.span.start as usize;
             (block.kind, block.speaker) = (Kind::Turn, Some(Span::new(start..start + length)));

@@ -46,7 +46,9 @@ fn starts_lower(line: &str) -> bool {
 fn has_inner_stop(line: &str) -> bool {
     memchr::memchr3_iter(b'.', b'!', b'?', line.as_bytes()).any(|at| {
         let after = line[at + 1..].trim_start_matches(['"', '”', ')']);
-        after.starts_with(' ') && !starts_lower(after) && line[..at].chars().rev().take(3).all(|c| !c.is_uppercase())
+        after.starts_with(' ')
+            && !starts_lower(after)
+            && line[..at].chars().rev().take(3).all(|c| !c.is_uppercase())
     }) || !line.is_ascii() && line.trim_end_matches(['。', '।']).contains(['。', '।'])
 }
 
@@ -79,7 +81,8 @@ impl Wrap<'_> {
         let opens_lower = starts_lower(&self.text[block.span.range()]);
         let length = before.chars().count();
         let with_next_word = length + 1 + line.chars().take_while(|c| !c.is_whitespace()).count();
-        let is_full = self.width.is_some_and(|width| with_next_word * 10 >= width * 9 && length * 2 <= width * 3);
+        let is_full =
+            self.width.is_some_and(|width| with_next_word * 10 >= width * 9 && length * 2 <= width * 3);
         if block.kind == Kind::ListItem && (self.is_markdown || self.lines[index].is_indented) {
             return true;
         }
@@ -121,17 +124,25 @@ impl Wrap<'_> {
             && !self.lines[index - 1].follows_blank
             && !ends_sentence(self.lines[index - 2].of(self.text));
         let is_prose = ends_sentence(line) || has_inner_stop(line) || has_inner_stop(before);
-        let is_mostly_lower = before.split(' ').filter(|word| starts_lower(word)).count() * 2 >= before.split(' ').count();
-        (is_long_enough && length >= 30 || self.is_markdown && length >= 20) && is_prose && is_mostly_lower && !follows_bare_line
+        let is_mostly_lower =
+            before.split(' ').filter(|word| starts_lower(word)).count() * 2 >= before.split(' ').count();
+        (is_long_enough && length >= 30 || self.is_markdown && length >= 20)
+            && is_prose
+            && is_mostly_lower
+            && !follows_bare_line
     }
 
     fn reaches_full_stop(&self, index: usize) -> bool {
         let start = self.lines[index].span.start;
         let ahead = self.lines[index..].iter().enumerate().take_while(|(step, line)| {
-            (*step == 0 || !line.follows_blank) && line.role == Role::Open && line.span.start - start < LONGEST_SENTENCE
+            (*step == 0 || !line.follows_blank)
+                && line.role == Role::Open
+                && line.span.start - start < LONGEST_SENTENCE
         });
         ahead.take(40).map(|(_, line)| line.of(self.text)).any(|line| {
-            ends_sentence(line) || line.ends_with(':') || has_inner_stop(&line[..line.floor_char_boundary(LONGEST_SENTENCE as usize)])
+            ends_sentence(line)
+                || line.ends_with(':')
+                || has_inner_stop(&line[..line.floor_char_boundary(LONGEST_SENTENCE as usize)])
         })
     }
 }
@@ -148,5 +159,6 @@ fn ends_with_abbreviation(line: &str) -> bool {
 
 fn leaves_phrase_open(line: &str) -> bool {
     line.ends_with([',', '，', '、'])
-        || line.contains(' ') && matches!(last_word(line), "the" | "a" | "an" | "of" | "and" | "or" | "than" | "that" | "with")
+        || line.contains(' ')
+            && matches!(last_word(line), "the" | "a" | "an" | "of" | "and" | "or" | "than" | "that" | "with")
 }

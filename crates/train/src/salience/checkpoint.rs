@@ -57,13 +57,25 @@ impl State {
 
     pub fn save(&mut self, folder: &Path, recipe: &Recipe) -> Result<(), Error> {
         let (best_loss, best) = self.best.clone().unzip();
-        let header = Header { format_version: FORMAT_VERSION, recipe: recipe.clone(), step: self.step, best_loss };
+        let header =
+            Header { format_version: FORMAT_VERSION, recipe: recipe.clone(), step: self.step, best_loss };
         let metadata = HashMap::from([("gistr".to_owned(), serde_json::json!(header).to_string())]);
-        let floats = self.tensors().map(|(name, values)| (name, Dtype::F32, values.len(), values.iter().flat_map(|v| v.to_le_bytes()).collect()));
+        let floats = self.tensors().map(|(name, values)| {
+            (name, Dtype::F32, values.len(), values.iter().flat_map(|v| v.to_le_bytes()).collect())
+        });
         let best = best.unwrap_or_default();
-        let tensors: Vec<(&str, Dtype, usize, Vec<u8>)> = floats.into_iter().chain([("best", Dtype::U8, best.len(), best)]).collect();
-        let views = tensors.iter().map(|(name, dtype, length, bytes)| Ok((*name, TensorView::new(*dtype, vec![*length], bytes)?)));
-        write_whole(folder, FILE, views.collect::<Result<Vec<_>, _>>().and_then(|views| safetensors::serialize(views, Some(metadata))))
+        let tensors: Vec<(&str, Dtype, usize, Vec<u8>)> =
+            floats.into_iter().chain([("best", Dtype::U8, best.len(), best)]).collect();
+        let views = tensors
+            .iter()
+            .map(|(name, dtype, length, bytes)| Ok((*name, TensorView::new(*dtype, vec![*length], bytes)?)));
+        write_whole(
+            folder,
+            FILE,
+            views
+                .collect::<Result<Vec<_>, _>>()
+                .and_then(|views| safetensors::serialize(views, Some(metadata))),
+        )
     }
 
     /// Replaces this state, which is a fresh one of `recipe`, by the checkpoint's.
@@ -75,17 +87,32 @@ impl State {
     fn read(&mut self, path: &Path, recipe: &Recipe) -> Result<(), Box<dyn std::error::Error>> {
         let bytes = std::fs::read(path)?;
         let (_, metadata) = SafeTensors::read_metadata(&bytes)?;
-        let header = metadata.metadata().as_ref().and_then(|entries| entries.get("gistr")).ok_or("it is not gistr's")?;
+        let header = metadata
+            .metadata()
+            .as_ref()
+            .and_then(|entries| entries.get("gistr"))
+            .ok_or("it is not gistr's")?;
         let header: Header = serde_json::from_str(header)?;
         if header.format_version != FORMAT_VERSION {
-            return Err(format!("its format version is {}, and this gistr reads {FORMAT_VERSION}", header.format_version).into());
+            return Err(format!(
+                "its format version is {}, and this gistr reads {FORMAT_VERSION}",
+                header.format_version
+            )
+            .into());
         }
         if header.recipe != *recipe {
             return Err("the data, --steps, --seed or --from changed".into());
         }
         let file = SafeTensors::deserialize(&bytes)?;
         for (name, values) in self.tensors() {
-            let stored: Vec<f32> = file.tensor(name)?.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
+            let stored: Vec<f32> = file
+                .tensor(name)?
+                .data()
+                .as_chunks()
+                .0
+                .iter()
+                .map(|bytes| f32::from_le_bytes(*bytes))
+                .collect();
             if stored.len() != values.len() {
                 return Err(format!("{name} has the wrong length").into());
             }

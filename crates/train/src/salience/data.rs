@@ -23,7 +23,11 @@ pub(super) struct Row {
 }
 
 /// The usable rows of one file.
-pub(super) fn read(path: &Path, options: &ReadOptions, tell: &mut dyn FnMut(Event<'_>)) -> Result<Vec<Row>, Error> {
+pub(super) fn read(
+    path: &Path,
+    options: &ReadOptions,
+    tell: &mut dyn FnMut(Event<'_>),
+) -> Result<Vec<Row>, Error> {
     let records = Reader::open(path, options)?.collect::<Result<Vec<Record>, _>>()?;
     let parsed: Vec<_> = records.into_par_iter().map(parse).collect();
     let mut rows = Vec::new();
@@ -42,11 +46,20 @@ fn parse(record: Record) -> Result<Row, String> {
     let language = row.lang.as_deref().map(str::parse).transpose().map_err(|error| failed(&error))?;
     let (mut documents, mut source_titles) = (Vec::new(), Vec::new());
     for document in row.documents {
-        let RowDocument::Text { text, title, .. } = document else { return Err(failed(&"it is a file, not a row")) };
+        let RowDocument::Text { text, title, .. } = document else {
+            return Err(failed(&"it is a file, not a row"));
+        };
         documents.push(Document::new(text, &Layout::Plain, language).map_err(|error| failed(&error))?);
         source_titles.push(title);
     }
-    Ok(Row { documents, source_titles, title: row.title, query: row.query, summaries: row.summaries, answers: row.answers })
+    Ok(Row {
+        documents,
+        source_titles,
+        title: row.title,
+        query: row.query,
+        summaries: row.summaries,
+        answers: row.answers,
+    })
 }
 
 /// How a row is shown to the model this time.
@@ -63,7 +76,8 @@ impl Row {
         let documents: Vec<&Document> = self.documents.iter().collect();
         let source_titles: Vec<Option<&str>> = self.source_titles.iter().map(Option::as_deref).collect();
         let title = self.title.as_deref().filter(|_| !variation.hides_title);
-        let context = Context { query: self.query.as_deref(), title, source_titles: &source_titles, references: &[] };
+        let context =
+            Context { query: self.query.as_deref(), title, source_titles: &source_titles, references: &[] };
         let input = Input::new(&documents, Granularity::Sentence, context).ok()?;
         let summary = self.summaries.get(variation.summary % self.summaries.len().max(1)).map(String::as_str);
         let Variation { hidden_share, seed, .. } = variation;
@@ -81,20 +95,34 @@ pub(super) fn vocabulary(sets: &[Vec<Row>]) -> Vec<(u64, f32)> {
     }
     let mut terms: Vec<(u64, u32, usize)> = Vec::new();
     for idf in by_language.values() {
-        terms.extend(idf.counts().filter(|&(_, count)| count >= FEWEST_DOCUMENTS).map(|(key, count)| (key, count, idf.documents())));
+        terms.extend(
+            idf.counts()
+                .filter(|&(_, count)| count >= FEWEST_DOCUMENTS)
+                .map(|(key, count)| (key, count, idf.documents())),
+        );
     }
     // A term of two languages goes by the one that has more of it.
     terms.sort_unstable_by_key(|&(key, count, documents)| (key, std::cmp::Reverse(count), documents));
     terms.dedup_by_key(|(key, ..)| *key);
     terms.sort_unstable_by_key(|&(key, count, _)| (std::cmp::Reverse(count), key));
-    terms.iter().take(MOST_TERMS).map(|&(key, count, documents)| (key, (documents as f32 / count as f32).ln())).collect()
+    terms
+        .iter()
+        .take(MOST_TERMS)
+        .map(|&(key, count, documents)| (key, (documents as f32 / count as f32).ln()))
+        .collect()
 }
 
 /// Differs if any row does, or the first weights. A stored checkpoint holds it, so it must not change.
 pub(super) fn digest(sets: &[&[Vec<Row>]], model: &Model) -> u64 {
     let of_row = |row: &Row| {
         let texts = row.documents.iter().map(Document::text);
-        let given = row.source_titles.iter().chain([&row.title, &row.query]).flatten().chain(&row.summaries).chain(&row.answers);
+        let given = row
+            .source_titles
+            .iter()
+            .chain([&row.title, &row.query])
+            .flatten()
+            .chain(&row.summaries)
+            .chain(&row.answers);
         stable_hash(texts.chain(given.map(String::as_str)).flat_map(|text| text.bytes().chain([0xFF])))
     };
     let rows = sets.iter().copied().flatten().flatten().flat_map(|row| of_row(row).to_le_bytes());

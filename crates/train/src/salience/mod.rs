@@ -120,11 +120,13 @@ impl Run {
 
     fn train_on_pool(&self, tell: &mut dyn FnMut(Event<'_>)) -> Result<(), Error> {
         let has_checkpoint = self.out.join(checkpoint::FILE).exists();
-        let has_model = [Model::CONFIG_FILE, Model::WEIGHTS_FILE].iter().any(|name| self.out.join(name).exists());
+        let has_model =
+            [Model::CONFIG_FILE, Model::WEIGHTS_FILE].iter().any(|name| self.out.join(name).exists());
         if self.if_exists == IfExists::Refuse && (has_checkpoint || has_model) {
             return Err(Error::Exists(self.out.clone()));
         }
-        std::fs::create_dir_all(&self.out).map_err(|source| Error::Write { path: self.out.clone(), source })?;
+        std::fs::create_dir_all(&self.out)
+            .map_err(|source| Error::Write { path: self.out.clone(), source })?;
         let mut read_all = |paths: &[PathBuf]| {
             let read = |path: &PathBuf| {
                 tell(Event::Reading(path));
@@ -140,7 +142,12 @@ impl Run {
         };
         let rows: Vec<usize> = sets.iter().map(Vec::len).collect();
         let steps = self.steps.unwrap_or((2 * rows.iter().sum::<usize>() / BATCH).clamp(300, 20_000));
-        let recipe = Recipe { steps, seed: self.seed, rows, digest: format!("{:016x}", data::digest(&[&sets, &valid], &model)) };
+        let recipe = Recipe {
+            steps,
+            seed: self.seed,
+            rows,
+            digest: format!("{:016x}", data::digest(&[&sets, &valid], &model)),
+        };
         let mut state = State { optimizer: Optimizer::new(&mut model), model, step: 0, best: None };
         match (self.if_exists, has_checkpoint) {
             (IfExists::Resume, true) => state.restore(&self.out, &recipe)?,
@@ -161,10 +168,15 @@ impl Run {
             state.step += 1;
             tell(Event::Step { done: state.step, total: steps });
             if state.step.is_multiple_of(steps.div_ceil(CHECKPOINTS)) || state.step == steps {
-                let train_loss = mean(std::mem::take(&mut losses)).ok_or_else(|| Error::NoExamples(self.data[0].clone()))?;
+                let train_loss = mean(std::mem::take(&mut losses))
+                    .ok_or_else(|| Error::NoExamples(self.data[0].clone()))?;
                 let valid_loss = validation_loss(&valid, &state.model);
                 if valid_loss.zip(state.best.as_ref()).is_none_or(|(loss, (best, _))| loss < *best) {
-                    state.best = state.model.to_safetensors().ok().map(|weights| (valid_loss.unwrap_or(f32::MAX), weights));
+                    state.best = state
+                        .model
+                        .to_safetensors()
+                        .ok()
+                        .map(|weights| (valid_loss.unwrap_or(f32::MAX), weights));
                 }
                 state.save(&self.out, &recipe)?;
                 tell(Event::Checkpoint { step: state.step, train_loss, valid_loss });
@@ -175,8 +187,16 @@ impl Run {
 
     fn finish(&self, state: State, recipe: &Recipe) -> Result<(), Error> {
         let config = serde_json::json!({ "architecture": Model::ARCHITECTURE, "format_version": Model::FORMAT_VERSION, "training": recipe });
-        write_whole(&self.out, Model::WEIGHTS_FILE, state.best.map_or_else(|| state.model.to_safetensors(), |(_, weights)| Ok(weights)))?;
-        write_whole(&self.out, Model::CONFIG_FILE, serde_json::to_string_pretty(&config).map(|json| (json + "\n").into_bytes()))?;
+        write_whole(
+            &self.out,
+            Model::WEIGHTS_FILE,
+            state.best.map_or_else(|| state.model.to_safetensors(), |(_, weights)| Ok(weights)),
+        )?;
+        write_whole(
+            &self.out,
+            Model::CONFIG_FILE,
+            serde_json::to_string_pretty(&config).map(|json| (json + "\n").into_bytes()),
+        )?;
         let path = self.out.join(checkpoint::FILE);
         std::fs::remove_file(&path).map_err(|source| Error::Write { path, source })
     }
@@ -184,10 +204,15 @@ impl Run {
     /// Resuming a run that had finished is nothing to do; resuming over another's model is refused.
     fn check_finished(&self, recipe: &Recipe) -> Result<(), Error> {
         let path = self.out.join(Model::CONFIG_FILE);
-        let config = std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
+        let config = std::fs::read(&path)
+            .ok()
+            .and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
         match config {
             Some(config) if config["training"] == serde_json::json!(recipe) => Ok(()),
-            _ => Err(Error::Resume { path, cause: "it is a finished model of other data or options".to_owned() }),
+            _ => Err(Error::Resume {
+                path,
+                cause: "it is a finished model of other data or options".to_owned(),
+            }),
         }
     }
 }
@@ -197,7 +222,10 @@ impl Run {
 fn batch(sets: &[Vec<Row>], model: &Model, recipe: &Recipe, step: usize) -> (f32, Gradient, usize) {
     let weights: Vec<f32> = sets.iter().map(|set| (set.len() as f32).sqrt()).collect();
     let example = |index: usize| {
-        let mut random = Rng::with_seed(Rng::with_seed(recipe.seed).u64(..) ^ ((step * BATCH + index) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15));
+        let mut random = Rng::with_seed(
+            Rng::with_seed(recipe.seed).u64(..)
+                ^ ((step * BATCH + index) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15),
+        );
         let mut point = random.f32() * weights.iter().sum::<f32>();
         let set = weights.iter().position(|weight| {
             point -= weight;
@@ -205,15 +233,26 @@ fn batch(sets: &[Vec<Row>], model: &Model, recipe: &Recipe, step: usize) -> (f32
         });
         let set = set.unwrap_or(0);
         let row = random.choice(sets.get(set)?)?;
-        let passes = (recipe.steps * BATCH) as f32 * weights[set] / weights.iter().sum::<f32>() / sets[set].len() as f32;
+        let passes = (recipe.steps * BATCH) as f32 * weights[set]
+            / weights.iter().sum::<f32>()
+            / sets[set].len() as f32;
         let made_up = (random.f32() < MADE_UP_SHARE).then(|| questions::make_up(row, &mut random)).flatten();
         // Sometimes every word is unknown, as in a language that the model has never seen.
         let hidden_share = if random.f32() < BLIND_SHARE { 1.0 } else { HIDDEN_SHARE };
-        let variation = Variation { summary: random.u32(..) as usize, hides_title: random.f32() < UNTITLED_SHARE, hidden_share, seed: random.u64(..) };
+        let variation = Variation {
+            summary: random.u32(..) as usize,
+            hides_title: random.f32() < UNTITLED_SHARE,
+            hidden_share,
+            seed: random.u64(..),
+        };
         let mut gradient = Gradient::default();
         let loss = made_up.as_ref().unwrap_or(row).loss(model, variation, Some(&mut gradient))?;
         // Embeddings would learn a small set's texts by heart, so its many passes count for only a few.
-        gradient.embeddings.values_mut().flatten().for_each(|slope| *slope *= (FULL_PASSES / passes).min(1.0));
+        gradient
+            .embeddings
+            .values_mut()
+            .flatten()
+            .for_each(|slope| *slope *= (FULL_PASSES / passes).min(1.0));
         Some((loss, gradient))
     };
     let results: Vec<_> = (0..BATCH).into_par_iter().with_max_len(1).filter_map(example).collect();
@@ -223,7 +262,14 @@ fn batch(sets: &[Vec<Row>], model: &Model, recipe: &Recipe, step: usize) -> (f32
 }
 
 fn validation_loss(sets: &[Vec<Row>], model: &Model) -> Option<f32> {
-    let of_set = |set: &Vec<Row>| mean(set.par_iter().take(VALIDATION_ROWS).filter_map(|row| row.loss(model, Variation::default(), None)).collect());
+    let of_set = |set: &Vec<Row>| {
+        mean(
+            set.par_iter()
+                .take(VALIDATION_ROWS)
+                .filter_map(|row| row.loss(model, Variation::default(), None))
+                .collect(),
+        )
+    };
     mean(sets.iter().filter_map(of_set).collect())
 }
 

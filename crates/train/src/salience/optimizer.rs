@@ -20,11 +20,22 @@ impl Optimizer {
     pub fn new(model: &mut Model) -> Self {
         let (dense, embeddings) = model.parameters_mut();
         let zeros = vec![0.0; dense.len()];
-        Self { means: zeros.clone(), squares: zeros, embedding_squares: vec![0.0; embeddings.len() / EMBEDDING] }
+        Self {
+            means: zeros.clone(),
+            squares: zeros,
+            embedding_squares: vec![0.0; embeddings.len() / EMBEDDING],
+        }
     }
 
     /// Takes step number `step`, from 0, of `steps`. `gradient` is a sum over `examples`.
-    pub fn step(&mut self, model: &mut Model, gradient: &Gradient, examples: usize, step: usize, steps: usize) {
+    pub fn step(
+        &mut self,
+        model: &mut Model,
+        gradient: &Gradient,
+        examples: usize,
+        step: usize,
+        steps: usize,
+    ) {
         let warm_up = (steps / 50).max(1);
         let schedule = ((step + 1) as f32 / warm_up as f32).min(1.0) * (1.0 - step as f32 / steps as f32);
         let norm = gradient.dense.iter().map(|value| value * value).sum::<f32>().sqrt() / examples as f32;

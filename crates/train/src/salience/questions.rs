@@ -11,9 +11,11 @@ use super::data::Row;
 /// sentences around it, and from nowhere near it. That sentence is the answer.
 pub(super) fn make_up(row: &Row, random: &mut Rng) -> Option<Row> {
     let document = random.choice(&row.documents)?;
-    let is_prose = |sentence: &&gistr_text::Sentence| document.blocks()[sentence.block as usize].kind == Kind::Prose;
+    let is_prose =
+        |sentence: &&gistr_text::Sentence| document.blocks()[sentence.block as usize].kind == Kind::Prose;
     let texts = document.sentences().iter().filter(is_prose).map(|sentence| document.slice(sentence.span));
-    let sentences: Vec<&str> = texts.filter(|text| text.len() >= 30 && gistr_text::ends_sentence(text)).collect();
+    let sentences: Vec<&str> =
+        texts.filter(|text| text.len() >= 30 && gistr_text::ends_sentence(text)).collect();
     if random.f32() < 0.3 {
         return by_keywords(document, random.choice(&sentences)?, random);
     }
@@ -29,9 +31,15 @@ pub(super) fn make_up(row: &Row, random: &mut Rng) -> Option<Row> {
 
     let mut words = Vec::new();
     let mut borrow = |sentence: &str, runs: usize, longest: usize, random: &mut Rng| {
-        let own: Vec<&str> = sentence.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).collect();
+        let own: Vec<&str> =
+            sentence.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).collect();
         for _ in 0..runs.min(own.len()) {
-            words.extend(own[random.usize(..own.len())..].iter().take(random.usize(1..=longest)).map(|word| (*word).to_owned()));
+            words.extend(
+                own[random.usize(..own.len())..]
+                    .iter()
+                    .take(random.usize(1..=longest))
+                    .map(|word| (*word).to_owned()),
+            );
         }
     };
     let runs = random.usize(1..=4);
@@ -49,17 +57,30 @@ pub(super) fn make_up(row: &Row, random: &mut Rng) -> Option<Row> {
 
     let texts: Vec<String> = passages.iter().map(|passage| passage.join(" ")).collect();
     let texts = if random.f32() < 0.3 { vec![texts.join("\n\n")] } else { texts };
-    let documents = texts.into_iter().map(|text| Document::new(text, &Layout::Plain, Some(document.language())).ok());
+    let documents =
+        texts.into_iter().map(|text| Document::new(text, &Layout::Plain, Some(document.language())).ok());
     let answers = vec![passage[target].to_owned()];
-    Some(Row { documents: documents.collect::<Option<_>>()?, query: Some(words.join(" ")), answers, ..Row::default() })
+    Some(Row {
+        documents: documents.collect::<Option<_>>()?,
+        query: Some(words.join(" ")),
+        answers,
+        ..Row::default()
+    })
 }
 
 /// The whole document, and a search for a word or three of one of its sentences.
 fn by_keywords(document: &Document, target: &str, random: &mut Rng) -> Option<Row> {
     let mut words = Vec::new();
-    scan_terms(target, document.language(), |term| words.extend((!term.is_stop_word).then(|| &target[term.range])));
+    scan_terms(target, document.language(), |term| {
+        words.extend((!term.is_stop_word).then(|| &target[term.range]))
+    });
     random.shuffle(&mut words);
     words.first()?;
     words.truncate(random.usize(1..=3));
-    Some(Row { documents: vec![document.clone()], query: Some(words.join(" ")), answers: vec![target.to_owned()], ..Row::default() })
+    Some(Row {
+        documents: vec![document.clone()],
+        query: Some(words.join(" ")),
+        answers: vec![target.to_owned()],
+        ..Row::default()
+    })
 }

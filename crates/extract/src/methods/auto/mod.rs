@@ -25,17 +25,33 @@ pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Se
     let items = Items::of_units(input, &salience, selection);
     items.junk().for_each(|row| selection.defer(input.body[row]));
     let pinned = selection.kept_rows();
-    let mut planner = Planner { input, items: &items, start: selection.checkpoint(), selection, plan: Plan::default(), worth: 0.0 };
+    let mut planner = Planner {
+        input,
+        items: &items,
+        start: selection.checkpoint(),
+        selection,
+        plan: Plan::default(),
+        worth: 0.0,
+    };
     planner.follow(Plan::default());
 
     // Going by worth for cost can leave no room for one long unit that is worth more than all the rest.
-    let left_out = items.likely_answers().into_iter().filter(|&row| !planner.selection.is_kept(input.body[row]));
-    planner.take_best(left_out.map(|row| Plan { first: vec![row], last: Vec::new() }).collect(), planner.worth);
+    let left_out =
+        items.likely_answers().into_iter().filter(|&row| !planner.selection.is_kept(input.body[row]));
+    planner
+        .take_best(left_out.map(|row| Plan { first: vec![row], last: Vec::new() }).collect(), planner.worth);
 
-    let floor = planner.worth * if input.context.query.is_some() { REPAIR_FLOOR_WITH_QUERY } else { REPAIR_FLOOR };
+    let floor =
+        planner.worth * if input.context.query.is_some() { REPAIR_FLOOR_WITH_QUERY } else { REPAIR_FLOOR };
     for _ in 0..MOST_REPAIRS {
-        let leans = |row: &usize| *row > 0 && leans_on_previous(input, input.units[input.body[*row] as usize].sentence as usize);
-        let Some(row) = planner.selection.kept_rows().into_iter().min().filter(leans).filter(|row| !pinned.contains(row)) else { return };
+        let leans = |row: &usize| {
+            *row > 0 && leans_on_previous(input, input.units[input.body[*row] as usize].sentence as usize)
+        };
+        let Some(row) =
+            planner.selection.kept_rows().into_iter().min().filter(leans).filter(|row| !pinned.contains(row))
+        else {
+            return;
+        };
         // Either bring in what it points at, or do without it.
         let with_previous = Plan { first: vec![row - 1, row], last: planner.plan.last.clone() };
         let without = Plan { first: Vec::new(), last: [&planner.plan.last[..], &[row]].concat() };

@@ -25,7 +25,12 @@ pub(super) fn take(input: &Input<'_>, salience: &Salience<'_>, selection: &mut S
     let chances = keep_chances(salience);
     let of_token = |token: usize| {
         let id = terms.tokens[token];
-        chances[token] * if terms.is_stop_word(id) { FUNCTION_WORD } else { 1.0 + TELLING * items.coverage.chance_of(id) + salience.in_query(id) }
+        chances[token]
+            * if terms.is_stop_word(id) {
+                FUNCTION_WORD
+            } else {
+                1.0 + TELLING * items.coverage.chance_of(id) + salience.in_query(id)
+            }
     };
     let score = |&unit: &u32| {
         let unit = &input.units[unit as usize];
@@ -38,9 +43,12 @@ pub(super) fn take(input: &Input<'_>, salience: &Salience<'_>, selection: &mut S
 fn rank_sentences(input: &Input<'_>, items: &Items<'_>) -> (Vec<u32>, Vec<f32>) {
     const NOTICE: f32 = 0.01;
     let mut worth = Worth::new(items, &[]);
-    let shares: Vec<f32> = (0..items.len()).map(|row| if worth.is_worth_keeping(row) { 1.0 } else { NOTICE }).collect();
+    let shares: Vec<f32> =
+        (0..items.len()).map(|row| if worth.is_worth_keeping(row) { 1.0 } else { NOTICE }).collect();
     let alone: Vec<f32> = (0..items.len()).map(|row| shares[row] * worth.gain(row)).collect();
-    let mut queue = LazyQueue::new(alone.iter().copied().enumerate().filter(|&(row, _)| input.sentences[row].kind.is_body()));
+    let mut queue = LazyQueue::new(
+        alone.iter().copied().enumerate().filter(|&(row, _)| input.sentences[row].kind.is_body()),
+    );
     let mut order = Vec::new();
     while let Some((row, _)) = queue.pop(|row| Some(shares[row] * worth.gain(row))) {
         worth.keep(row);

@@ -44,16 +44,24 @@ impl<'a> Items<'a> {
     /// One for each body unit, priced in the budget's own measure.
     pub fn of_units(input: &Input<'_>, salience: &'a Salience<'a>, selection: &Selection<'_>) -> Self {
         let tokens_of = |unit: u32| input.terms().unit_range(input, &input.units[unit as usize]);
-        let stretches = input.body.iter().map(|&unit| (input.sentence_range(&input.units[unit as usize]), tokens_of(unit)));
+        let stretches = input
+            .body
+            .iter()
+            .map(|&unit| (input.sentence_range(&input.units[unit as usize]), tokens_of(unit)));
         let mut this = Self::new(salience, stretches);
         let shares: f32 = input.body.iter().filter_map(|&unit| selection.share(unit)).sum();
-        let tokens_in_budget = this.items.iter().map(|item| item.tokens.range().len()).sum::<usize>() as f32 / shares.max(1e-9);
+        let tokens_in_budget =
+            this.items.iter().map(|item| item.tokens.range().len()).sum::<usize>() as f32 / shares.max(1e-9);
         // F1 divides by the summary's length plus the reference's, so each of k units bears a kth of the latter.
-        let overhead = selection.slots().map_or(OVERHEAD, |slots| REFERENCE_SHARE * this.coverage.expected_length / slots as f32);
+        let overhead = selection
+            .slots()
+            .map_or(OVERHEAD, |slots| REFERENCE_SHARE * this.coverage.expected_length / slots as f32);
         for (item, &unit) in this.items.iter_mut().zip(&input.body) {
             let speaker = input.units[unit as usize].requires;
             item.speaker = Span::new(if speaker == NONE { 0..0 } else { tokens_of(speaker) });
-            let length = selection.share(unit).map_or(item.tokens.range().len() as f32, |share| share * tokens_in_budget);
+            let length = selection
+                .share(unit)
+                .map_or(item.tokens.range().len() as f32, |share| share * tokens_in_budget);
             item.cost = length + item.speaker.range().len() as f32 + overhead;
         }
         this
@@ -61,10 +69,16 @@ impl<'a> Items<'a> {
 
     /// One for each sentence, headings and all.
     pub fn of_sentences(input: &Input<'_>, salience: &'a Salience<'a>) -> Self {
-        Self::new(salience, (0..input.sentences.len()).map(|at| (at..at + 1, input.terms().sentence_range(at))))
+        Self::new(
+            salience,
+            (0..input.sentences.len()).map(|at| (at..at + 1, input.terms().sentence_range(at))),
+        )
     }
 
-    fn new(salience: &'a Salience<'a>, stretches: impl Iterator<Item = (Range<usize>, Range<usize>)>) -> Self {
+    fn new(
+        salience: &'a Salience<'a>,
+        stretches: impl Iterator<Item = (Range<usize>, Range<usize>)>,
+    ) -> Self {
         let coverage = Coverage::new(salience);
         let answer_worth = ANSWER * coverage.expected_length.min(LONGEST_ANSWER);
         let chances = salience.answer_chances();
@@ -75,8 +89,8 @@ impl<'a> Items<'a> {
                 bonus: answer_worth * chance,
                 cost: tokens.len() as f32 + OVERHEAD,
                 speaker: Span::default(),
- sentences: Span::new(sentences),
- tokens: Span::new(tokens),
+                sentences: Span::new(sentences),
+                tokens: Span::new(tokens),
             }
         };
         Self { salience, items: stretches.map(item).collect(), coverage }
@@ -120,7 +134,10 @@ impl<'a> Worth<'a> {
             Some(Flaw::Fragment) => FRAGMENT,
             Some(Flaw::Junk) => JUNK,
         };
-        share * (self.coverage.gain(item.tokens.range()) + self.coverage.gain(item.speaker.range()) + item.bonus)
+        share
+            * (self.coverage.gain(item.tokens.range())
+                + self.coverage.gain(item.speaker.range())
+                + item.bonus)
     }
 }
 

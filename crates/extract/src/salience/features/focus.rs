@@ -35,13 +35,19 @@ impl Focus {
             let Some(text) = text else { continue };
             let phrase = terms.phrase(text);
             let matches = Matches::new(input, terms, rarities, text, &phrase);
-            *if is_query { &mut focus.query_strengths } else { &mut focus.title_strengths } = strengths(&phrase, &matches);
+            *if is_query { &mut focus.query_strengths } else { &mut focus.title_strengths } =
+                strengths(&phrase, &matches);
             if focus.rows.is_empty() {
                 focus.pairs = phrase.ids.windows(2).map(|pair| [pair[0], pair[1]]).collect();
                 let wanted = if is_query { Wanted::by(text) } else { Wanted::default() };
                 focus.rows = focus.sentence_rows(input, terms, &matches, wanted);
-                let masks = (0..input.sentences.len()).map(|index| terms.of_sentence(index).iter().fold(0, |mask, &id| mask | matches.bit(id)));
-                focus.best_share = if is_query { share(masks.map(Mask::count_ones).max().unwrap_or(0), matches.len() as u32) } else { 0.0 };
+                let masks = (0..input.sentences.len())
+                    .map(|index| terms.of_sentence(index).iter().fold(0, |mask, &id| mask | matches.bit(id)));
+                focus.best_share = if is_query {
+                    share(masks.map(Mask::count_ones).max().unwrap_or(0), matches.len() as u32)
+                } else {
+                    0.0
+                };
             }
         }
         focus
@@ -65,7 +71,11 @@ impl Focus {
 
     /// Each sentence's share of the plain matches to the query, sharpened, and how far to trust them.
     pub fn plain_matches(&self, input: &Input<'_>) -> (Vec<f32>, f32) {
-        let sharpened = self.rows.iter().zip(&input.sentences).map(|(row, sentence)| f32::from(sentence.kind.is_body()) * row[0].powi(6));
+        let sharpened = self
+            .rows
+            .iter()
+            .zip(&input.sentences)
+            .map(|(row, sentence)| f32::from(sentence.kind.is_body()) * row[0].powi(6));
         let total = sharpened.clone().sum::<f32>().max(1e-3);
         (sharpened.map(|score| score / total).collect(), self.best_share)
     }
@@ -80,15 +90,21 @@ impl Focus {
         let count = input.sentences.len();
         let mask_of = |ids: &[TermId]| ids.iter().fold(0, |mask, &id| mask | matches.bit(id));
         let speech = |index: usize| {
-            let (range, start) = (terms.sentence_range(index), input.speech_of(&input.sentences[index]).start);
+            let (range, start) =
+                (terms.sentence_range(index), input.speech_of(&input.sentences[index]).start);
             range.start + terms.starts[range.clone()].partition_point(|&at| at < start)..range.end
         };
         let masks: Vec<Mask> = (0..count).map(|index| mask_of(&terms.tokens[speech(index)])).collect();
         let groups = |key: &dyn Fn(usize) -> (u32, u32)| {
-            let starts: Vec<usize> = (0..count).filter(|&index| index == 0 || key(index) != key(index - 1)).chain([count]).collect();
+            let starts: Vec<usize> = (0..count)
+                .filter(|&index| index == 0 || key(index) != key(index - 1))
+                .chain([count])
+                .collect();
             starts.windows(2).map(|pair| pair[0]..pair[1]).collect::<Vec<_>>()
         };
-        let of_tokens = |group: &Range<usize>| terms.sentence_range(group.start).start..terms.sentence_range(group.end - 1).end;
+        let of_tokens = |group: &Range<usize>| {
+            terms.sentence_range(group.start).start..terms.sentence_range(group.end - 1).end
+        };
         let paragraphs = groups(&|index| (0, input.sentences[index].paragraph));
         let sources = groups(&|index| (0, input.sentences[index].source));
         let (own, weights) = matches.bm25(terms, (0..count).map(speech));
@@ -98,11 +114,19 @@ impl Focus {
         let covered = |mask: Mask| bits(mask).map(|slot| weights[slot]).sum::<f32>() / total;
         let smoothed = [0.5, 0.85, 0.96].map(|decay| smooth(&own, decay, &sources));
         let titles: Vec<Mask> = (input.context.source_titles.iter())
-            .map(|title| title.map_or(0, |title| terms.phrase(title).content().iter().fold(0, |mask, &id| mask | matches.bit(id))))
+            .map(|title| {
+                title.map_or(0, |title| {
+                    terms.phrase(title).content().iter().fold(0, |mask, &id| mask | matches.bit(id))
+                })
+            })
             .collect();
         let runner_up = |scores: &[f32]| {
             let best = scores.iter().position(|&score| score >= 1.0);
-            scores.iter().enumerate().filter(|(at, _)| Some(*at) != best).fold(0.0f32, |second, (_, &score)| second.max(score))
+            scores
+                .iter()
+                .enumerate()
+                .filter(|(at, _)| Some(*at) != best)
+                .fold(0.0f32, |second, (_, &score)| second.max(score))
         };
         let (second_sentence, second_source) = (runner_up(&own), runner_up(&by_source));
         let best_cover = masks.iter().map(|&mask| covered(mask)).fold(0.0, f32::max);
@@ -114,20 +138,29 @@ impl Focus {
             let mut holders = [0u32; SLOTS];
             masks[paragraph.clone()].iter().flat_map(|&mask| bits(mask)).for_each(|slot| holders[slot] += 1);
             let in_paragraph = masks[paragraph.clone()].iter().fold(0, |all, mask| all | mask);
-            let best_in_paragraph = own[paragraph.clone()].iter().fold(1e-6f32, |best, &score| best.max(score));
+            let best_in_paragraph =
+                own[paragraph.clone()].iter().fold(1e-6f32, |best, &score| best.max(score));
             let mut earlier = 0;
             for index in paragraph.clone() {
-                let (sentence, mask, tokens) = (&input.sentences[index], masks[index], &terms.tokens[speech(index)]);
-                let beside = |step: isize| index.checked_add_signed(step).filter(|at| sources[source].contains(at));
-                let (before, after) = (beside(-1).map_or(0, |at| masks[at]), beside(1).map_or(0, |at| masks[at]));
-                let heading = masks.get(sentence.heading as usize).copied().unwrap_or(0) | titles.get(sentence.source as usize).unwrap_or(&0);
+                let (sentence, mask, tokens) =
+                    (&input.sentences[index], masks[index], &terms.tokens[speech(index)]);
+                let beside =
+                    |step: isize| index.checked_add_signed(step).filter(|at| sources[source].contains(at));
+                let (before, after) =
+                    (beside(-1).map_or(0, |at| masks[at]), beside(1).map_or(0, |at| masks[at]));
+                let heading = masks.get(sentence.heading as usize).copied().unwrap_or(0)
+                    | titles.get(sentence.source as usize).unwrap_or(&0);
                 if index == paragraph.start {
                     speaker = mask_of(&terms.tokens[terms.sentence_range(index).start..speech(index).start]);
                 }
-                let heading_words = if sentence.heading == NONE { &[] } else { terms.of_sentence(sentence.heading as usize) };
+                let heading_words =
+                    if sentence.heading == NONE { &[] } else { terms.of_sentence(sentence.heading as usize) };
                 let heading_words = heading_words.iter().take(32).filter(|&&id| !terms.is_stop_word(id));
                 let pairs = tokens.windows(2).filter(|pair| self.has_pair([pair[0], pair[1]]));
-                let content_pairs = pairs.clone().filter(|pair| !terms.is_stop_word(pair[0]) || !terms.is_stop_word(pair[1])).count();
+                let content_pairs = pairs
+                    .clone()
+                    .filter(|pair| !terms.is_stop_word(pair[0]) || !terms.is_stop_word(pair[1]))
+                    .count();
                 rows.push([
                     own[index],
                     (own[index] - second_sentence).max(0.0) * 2.0,
@@ -141,7 +174,10 @@ impl Focus {
                     covered(mask & !heading),
                     covered(in_paragraph | heading),
                     bits(mask).map(|slot| weights[slot] / holders[slot] as f32).sum::<f32>() / total,
-                    share(heading_words.clone().filter(|&&id| matches.bit(id) != 0).count() as u32, heading_words.count() as u32),
+                    share(
+                        heading_words.clone().filter(|&&id| matches.bit(id) != 0).count() as u32,
+                        heading_words.count() as u32,
+                    ),
                     covered(speaker) * 4.0,
                     beside(-1).map_or(0.0, |at| own[at]),
                     beside(1).map_or(0.0, |at| own[at]),
@@ -153,8 +189,15 @@ impl Focus {
                     if sources.len() > 1 { (by_source[source] - second_source).max(0.0) * 2.0 } else { 0.0 },
                     log_count(content_pairs.min(8) as u32) * 2.0,
                     log_count(mask.count_ones().min(10)),
-                    if wanted.is_any() { wanted.found_in(input, terms, index, matches) * 2.0 - 1.0 } else { 0.0 },
-                    share(tokens.iter().filter(|&&id| matches.bit(id) != 0).count() as u32, tokens.len() as u32) * 2.0,
+                    if wanted.is_any() {
+                        wanted.found_in(input, terms, index, matches) * 2.0 - 1.0
+                    } else {
+                        0.0
+                    },
+                    share(
+                        tokens.iter().filter(|&&id| matches.bit(id) != 0).count() as u32,
+                        tokens.len() as u32,
+                    ) * 2.0,
                 ]);
                 earlier |= mask;
             }
@@ -179,4 +222,3 @@ fn smooth(scores: &[f32], decay: f32, sources: &[Range<usize>]) -> Vec<f32> {
     scale_to_one(&mut smoothed);
     smoothed
 }
-

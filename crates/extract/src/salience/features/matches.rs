@@ -21,7 +21,9 @@ pub(super) struct Matches {
 }
 
 pub(super) fn bits(mask: Mask) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1))).take_while(|&rest| rest != 0).map(|rest| rest.trailing_zeros() as usize)
+    std::iter::successors(Some(mask), |rest| Some(rest & rest.wrapping_sub(1)))
+        .take_while(|&rest| rest != 0)
+        .map(|rest| rest.trailing_zeros() as usize)
 }
 
 pub(super) fn scale_to_one(scores: &mut [f32]) {
@@ -30,11 +32,21 @@ pub(super) fn scale_to_one(scores: &mut [f32]) {
 }
 
 impl Matches {
-    pub(super) fn new(input: &Input<'_>, terms: &Terms, rarities: &[f32], text: &str, phrase: &Phrase) -> Self {
+    pub(super) fn new(
+        input: &Input<'_>,
+        terms: &Terms,
+        rarities: &[f32],
+        text: &str,
+        phrase: &Phrase,
+    ) -> Self {
         const ABSENT_RARITY: f32 = 5.0;
         let all_stop_words = phrase.terms.iter().all(|term| term.is_stop_word);
         let mut keys = FxHashSet::default();
-        let words = phrase.terms.iter().zip(&phrase.ids).filter(|(term, _)| (all_stop_words || !term.is_stop_word) && keys.insert(term.key));
+        let words = phrase
+            .terms
+            .iter()
+            .zip(&phrase.ids)
+            .filter(|(term, _)| (all_stop_words || !term.is_stop_word) && keys.insert(term.key));
         let words: Vec<_> = words.take(SLOTS).collect();
 
         // Stemmers miss compounds, prefixes and many languages, so words also match by shared letters.
@@ -46,17 +58,36 @@ impl Matches {
             grams.into_iter().for_each(|gram| *slots_with.entry(gram).or_default() |= 1 << slot);
         }
         let nearest = |info: &crate::terms::TermInfo| {
-            let grams = if info.is_stop_word { Vec::new() } else { letter_grams(input.documents[info.first.0 as usize].slice(info.first.1)) };
+            let grams = if info.is_stop_word {
+                Vec::new()
+            } else {
+                letter_grams(input.documents[info.first.0 as usize].slice(info.first.1))
+            };
             let mut shared = [0u8; SLOTS];
-            grams.iter().filter_map(|gram| slots_with.get(gram)).flat_map(|&mask| bits(mask)).for_each(|slot| shared[slot] += 1);
-            let dice = sizes.iter().zip(shared).map(|(size, shared)| 2.0 * f32::from(shared) / (size + grams.len()).max(1) as f32);
-            (0..).zip(dice).fold((0, 0.0), |best, (slot, dice)| if dice >= 0.5 && 0.8 * dice > best.1 { (slot, 0.8 * dice.min(1.0)) } else { best })
+            grams
+                .iter()
+                .filter_map(|gram| slots_with.get(gram))
+                .flat_map(|&mask| bits(mask))
+                .for_each(|slot| shared[slot] += 1);
+            let dice = sizes
+                .iter()
+                .zip(shared)
+                .map(|(size, shared)| 2.0 * f32::from(shared) / (size + grams.len()).max(1) as f32);
+            (0..).zip(dice).fold((0, 0.0), |best, (slot, dice)| {
+                if dice >= 0.5 && 0.8 * dice > best.1 { (slot, 0.8 * dice.min(1.0)) } else { best }
+            })
         };
         let mut of_term: Vec<(u8, f32)> = terms.info.iter().map(nearest).collect();
         for (slot, (_, id)) in (0..).zip(&words).filter(|(_, (_, id))| **id != NONE) {
             of_term[**id as usize] = (slot, 1.0);
         }
-        Self { of_term, rarities: words.iter().map(|(_, id)| rarities.get(**id as usize).copied().unwrap_or(ABSENT_RARITY)).collect() }
+        Self {
+            of_term,
+            rarities: words
+                .iter()
+                .map(|(_, id)| rarities.get(**id as usize).copied().unwrap_or(ABSENT_RARITY))
+                .collect(),
+        }
     }
 
     /// The number of words.
@@ -70,19 +101,29 @@ impl Matches {
     }
 
     /// The BM25 of each range of tokens as a share of the best, and the weight of each word of the query.
-    pub(super) fn bm25(&self, terms: &Terms, groups: impl ExactSizeIterator<Item = Range<usize>> + Clone) -> (Vec<f32>, Vec<f32>) {
+    pub(super) fn bm25(
+        &self,
+        terms: &Terms,
+        groups: impl ExactSizeIterator<Item = Range<usize>> + Clone,
+    ) -> (Vec<f32>, Vec<f32>) {
         let total = groups.len() as f32;
         let mut holders = [0.0f32; SLOTS];
         for group in groups.clone() {
-            bits(terms.tokens[group].iter().fold(0, |mask, &id| mask | self.bit(id))).for_each(|slot| holders[slot] += 1.0);
+            bits(terms.tokens[group].iter().fold(0, |mask, &id| mask | self.bit(id)))
+                .for_each(|slot| holders[slot] += 1.0);
         }
         // The input's own idf says what tells its parts apart, and the training texts' what is telling at all.
-        let weight = |(rarity, holders): (&f32, f32)| f32::from(holders > 0.0) * bm25::idf(total, holders) * (0.5 + rarity.min(6.0) / 6.0);
+        let weight = |(rarity, holders): (&f32, f32)| {
+            f32::from(holders > 0.0) * bm25::idf(total, holders) * (0.5 + rarity.min(6.0) / 6.0)
+        };
         let weights: Vec<f32> = self.rarities.iter().zip(holders).map(weight).collect();
         let mean = (terms.tokens.len() as f32 / total).max(1.0);
         let score = |group: Range<usize>| {
             let (mut counts, length) = ([0.0; SLOTS], (group.len() as f32 / mean).midpoint(1.0));
-            terms.tokens[group].iter().map(|&id| self.of_term[id as usize]).for_each(|(slot, strength)| counts[usize::from(slot)] += strength);
+            terms.tokens[group]
+                .iter()
+                .map(|&id| self.of_term[id as usize])
+                .for_each(|(slot, strength)| counts[usize::from(slot)] += strength);
             weights.iter().zip(counts).map(|(weight, count)| weight * bm25::saturated(count, length)).sum()
         };
         let mut scores: Vec<f32> = groups.map(score).collect();
@@ -94,12 +135,15 @@ impl Matches {
 /// A word's runs of three letters, its start marked; single characters for Han, whose words are short.
 fn letter_grams(word: &str) -> Vec<u64> {
     const LONGEST: usize = 24;
-    let letters: Vec<char> = std::iter::once('^').chain(fold(&word[..word.floor_char_boundary(4 * LONGEST)]).chars().take(LONGEST)).collect();
+    let letters: Vec<char> = std::iter::once('^')
+        .chain(fold(&word[..word.floor_char_boundary(4 * LONGEST)]).chars().take(LONGEST))
+        .collect();
     let hash = |gram: &[char]| stable_hash(gram.iter().flat_map(|&c| (c as u16).to_le_bytes()));
     match letters.get(1) {
-        Some(&first) if is_unspaced(first) && first >= '\u{3400}' => letters[1..].chunks(1).map(hash).collect(),
+        Some(&first) if is_unspaced(first) && first >= '\u{3400}' => {
+            letters[1..].chunks(1).map(hash).collect()
+        }
         Some(first) if !first.is_numeric() && letters.len() > 4 => letters.windows(3).map(hash).collect(),
         _ => Vec::new(),
     }
 }
-

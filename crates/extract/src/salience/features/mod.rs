@@ -63,7 +63,8 @@ impl<'a> Features<'a> {
     /// `is_hidden` makes a word unknown, which training uses to prepare the model for new words and languages.
     pub(super) fn new(input: &'a Input<'a>, model: &Model, mut is_hidden: impl FnMut() -> bool) -> Self {
         let terms = input.terms();
-        let rows: Vec<u32> = terms.info.iter().map(|info| if is_hidden() { UNKNOWN } else { model.row(info.key) }).collect();
+        let rows: Vec<u32> =
+            terms.info.iter().map(|info| if is_hidden() { UNKNOWN } else { model.row(info.key) }).collect();
         let rarity = |(&row, info): (&u32, &crate::terms::TermInfo)| {
             if row == UNKNOWN && info.is_stop_word { 1.0 } else { model.rarities[row as usize] }
         };
@@ -74,7 +75,12 @@ impl<'a> Features<'a> {
         let focus = Focus::new(input, terms, &rarities);
 
         let (tokens, sentences) = (terms.tokens.len() as u32, input.sentences.len() as u32);
-        let known = term_stats.iter().zip(&rows).filter(|(_, row)| **row != UNKNOWN).map(|(stats, _)| stats.count).sum();
+        let known = term_stats
+            .iter()
+            .zip(&rows)
+            .filter(|(_, row)| **row != UNKNOWN)
+            .map(|(stats, _)| stats.count)
+            .sum();
         let turns = input.sentences.iter().filter(|sentence| sentence.kind == Kind::Turn).count();
         let finished = sentence_stats.iter().filter(|stats| stats.is_finished).count();
         let overall = [
@@ -90,6 +96,18 @@ impl<'a> Features<'a> {
         let content = term_stats.iter().zip(&terms.info).filter(|(_, info)| !info.is_stop_word);
         let top_count = content.map(|(stats, _)| stats.count).max().unwrap_or(1);
         let embeddings = model.gather(&rows);
-        Self { input, terms, rows, embeddings, rarities, term_stats, sentence_stats, focus, overall, finished, top_count }
+        Self {
+            input,
+            terms,
+            rows,
+            embeddings,
+            rarities,
+            term_stats,
+            sentence_stats,
+            focus,
+            overall,
+            finished,
+            top_count,
+        }
     }
 }

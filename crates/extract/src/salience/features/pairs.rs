@@ -29,7 +29,8 @@ impl Pairs {
         let terms = features.terms;
         let expected = terms.tokens.len().min(1 << 16);
         let mut ids: FxHashMap<u64, u32> = FxHashMap::with_capacity_and_hasher(expected, Default::default());
-        let (mut pairs, mut ending_at) = (Vec::<Pair>::with_capacity(expected), vec![NONE; terms.tokens.len()]);
+        let (mut pairs, mut ending_at) =
+            (Vec::<Pair>::with_capacity(expected), vec![NONE; terms.tokens.len()]);
         for &index in sentences {
             let sentence = &features.input.sentences[index as usize];
             let text = features.input.document_of(sentence).text().as_bytes();

@@ -43,7 +43,8 @@ pub(super) fn shapes(input: &Input<'_>, terms: &Terms) -> Vec<SentenceStats> {
     let mut all: Vec<SentenceStats> = Vec::with_capacity(input.sentences.len());
     for source in input.sentences.chunk_by(|a, b| a.source == b.source) {
         let source_start = all.len();
-        let (mut prose_before, mut in_section, mut sections_before, mut paragraphs_before) = (0, 0u16, 0u16, 0u16);
+        let (mut prose_before, mut in_section, mut sections_before, mut paragraphs_before) =
+            (0, 0u16, 0u16, 0u16);
         for paragraph in source.chunk_by(|a, b| a.paragraph == b.paragraph) {
             let prose_at_start = prose_before;
             for (in_paragraph, sentence) in paragraph.iter().enumerate() {
@@ -51,7 +52,8 @@ pub(super) fn shapes(input: &Input<'_>, terms: &Terms) -> Vec<SentenceStats> {
                 let tokens = terms.sentence_range(all.len()).len() as u32;
                 let tail = &text[text.floor_char_boundary(text.len().saturating_sub(6))..];
                 // Thai has no full stops.
-                let is_finished = ends_sentence(text) || tokens >= 8 && text.ends_with(gistr_text::is_unspaced);
+                let is_finished =
+                    ends_sentence(text) || tokens >= 8 && text.ends_with(gistr_text::is_unspaced);
                 all.push(SentenceStats {
                     tokens,
                     is_finished,
@@ -67,10 +69,14 @@ pub(super) fn shapes(input: &Input<'_>, terms: &Terms) -> Vec<SentenceStats> {
                     ..SentenceStats::default()
                 });
                 if sentence.kind == Kind::Heading {
-                    (in_section, sections_before) = (0, sections_before.saturating_add(u16::from(prose_before > 0)));
+                    (in_section, sections_before) =
+                        (0, sections_before.saturating_add(u16::from(prose_before > 0)));
                 } else {
                     in_section = in_section.saturating_add(1);
-                    prose_before += u32::from(sentence.kind.is_body() && (tokens >= 5 && is_finished || tokens >= 16 || sentence.kind != Kind::Prose));
+                    prose_before += u32::from(
+                        sentence.kind.is_body()
+                            && (tokens >= 5 && is_finished || tokens >= 16 || sentence.kind != Kind::Prose),
+                    );
                 }
             }
             paragraphs_before = paragraphs_before.saturating_add(u16::from(prose_before > prose_at_start));
@@ -82,9 +88,16 @@ pub(super) fn shapes(input: &Input<'_>, terms: &Terms) -> Vec<SentenceStats> {
 
 fn count_marks(text: &str) -> [u8; 4] {
     let bytes = &text.as_bytes()[..text.len().min(255)];
-    let count = |is_mark: fn(u8) -> bool| bytes.iter().fold(0u8, |count, &byte| count + u8::from(is_mark(byte)));
-    let curly = if text.is_ascii() { 0 } else { text.chars().take(255).filter(|c| matches!(c, '“' | '”' | '«' | '»' | '„')).count() };
-    let loose = memchr::memchr_iter(b'\'', bytes).filter(|&at| bytes.get(at + 1).is_none_or(|&next| next == b' ')).count();
+    let count =
+        |is_mark: fn(u8) -> bool| bytes.iter().fold(0u8, |count, &byte| count + u8::from(is_mark(byte)));
+    let curly = if text.is_ascii() {
+        0
+    } else {
+        text.chars().take(255).filter(|c| matches!(c, '“' | '”' | '«' | '»' | '„')).count()
+    };
+    let loose = memchr::memchr_iter(b'\'', bytes)
+        .filter(|&at| bytes.get(at + 1).is_none_or(|&next| next == b' '))
+        .count();
     [
         count(|byte| byte == b','),
         count(|byte| byte == b'"').saturating_add(curly as u8).saturating_add(loose as u8),
@@ -94,7 +107,13 @@ fn count_marks(text: &str) -> [u8; 4] {
 }
 
 /// Centrality without comparing sentences: each is compared with sums over the others.
-pub(super) fn add_centrality(input: &Input<'_>, terms: &Terms, stats: &[TermStats], rarities: &[f32], all: &mut [SentenceStats]) {
+pub(super) fn add_centrality(
+    input: &Input<'_>,
+    terms: &Terms,
+    stats: &[TermStats],
+    rarities: &[f32],
+    all: &mut [SentenceStats],
+) {
     let total = all.len() as f32;
     let weight = |((stats, info), rarity): ((&TermStats, &crate::terms::TermInfo), &f32)| {
         if info.is_stop_word { 0.0 } else { ln(1.0 + total / stats.sentences as f32).min(5.0) + rarity / 2.0 }
@@ -137,11 +156,17 @@ impl Features<'_> {
         let (sentence, own) = (&self.input.sentences[index], &self.sentence_stats[index]);
         let neighbour = |step: isize| {
             let at = index.checked_add_signed(step)?;
-            self.input.sentences.get(at).filter(|other| other.source == sentence.source).map(|_| &self.sentence_stats[at])
+            self.input
+                .sentences
+                .get(at)
+                .filter(|other| other.source == sentence.source)
+                .map(|_| &self.sentence_stats[at])
         };
         let of_neighbour = |step, value: fn(&SentenceStats) -> f32| neighbour(step).map_or(0.0, value);
         let nearby = [neighbour(-3), neighbour(-2), neighbour(-1), neighbour(1), neighbour(2), neighbour(3)];
-        let around = |value: fn(&SentenceStats) -> f32| nearby.iter().flatten().map(|other| value(other)).sum::<f32>() / 6.0;
+        let around = |value: fn(&SentenceStats) -> f32| {
+            nearby.iter().flatten().map(|other| value(other)).sum::<f32>() / 6.0
+        };
         let mark = |kind: usize| f32::from(own.marks[kind].min(4)) / 2.0;
         [
             log_count(own.prose_before),

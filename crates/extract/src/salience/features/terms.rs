@@ -27,8 +27,16 @@ pub(crate) struct TermStats {
 }
 
 /// Counts the terms, and each sentence's kinds of token on the way.
-pub(super) fn count(input: &Input<'_>, terms: &Terms, sentence_stats: &mut [SentenceStats]) -> Vec<TermStats> {
-    let mut all = vec![TermStats { first_sentence: NONE, last_sentence: NONE, earliest: NONE, ..TermStats::default() }; terms.len()];
+pub(super) fn count(
+    input: &Input<'_>,
+    terms: &Terms,
+    sentence_stats: &mut [SentenceStats],
+) -> Vec<TermStats> {
+    let mut all =
+        vec![
+            TermStats { first_sentence: NONE, last_sentence: NONE, earliest: NONE, ..TermStats::default() };
+            terms.len()
+        ];
     let mut source_start = 0;
     let echoes = echoes(terms);
     for (index, (sentence, own)) in (0..).zip(input.sentences.iter().zip(sentence_stats)) {
@@ -43,7 +51,12 @@ pub(super) fn count(input: &Input<'_>, terms: &Terms, sentence_stats: &mut [Sent
             let (id, start) = (terms.tokens[token], terms.starts[token]);
             let stats = &mut all[id as usize];
             let byte = text.as_bytes()[start as usize];
-            let is_capital = (place > 0) & if byte.is_ascii() { byte.is_ascii_uppercase() } else { text[start as usize..].starts_with(char::is_uppercase) };
+            let is_capital = (place > 0)
+                & if byte.is_ascii() {
+                    byte.is_ascii_uppercase()
+                } else {
+                    text[start as usize..].starts_with(char::is_uppercase)
+                };
             // No branches here: whether a term is new is as good as random.
             stats.first_place += place * u32::from(stats.count == 0);
             stats.first_sentence = stats.first_sentence.min(index);
@@ -72,7 +85,10 @@ pub(super) fn count(input: &Input<'_>, terms: &Terms, sentence_stats: &mut [Sent
 fn echoes(terms: &Terms) -> Vec<bool> {
     const WINDOW: usize = 1 << 14;
     let bits = (terms.tokens.len().clamp(64, WINDOW) * 16).ilog2();
-    let slot = |pair: &[u32]| ((u64::from(pair[0]) << 32 | u64::from(pair[1])).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - bits)) as usize;
+    let slot = |pair: &[u32]| {
+        ((u64::from(pair[0]) << 32 | u64::from(pair[1])).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - bits))
+            as usize
+    };
     let mut echoes = Vec::with_capacity(terms.tokens.len() + 1);
     let mut counts = vec![0u8; 1 << bits];
     for window in terms.tokens.chunks(WINDOW) {
@@ -93,15 +109,21 @@ impl Features<'_> {
         let (source, span) = info.first;
         let text = self.input.documents[source as usize].text().as_bytes();
         let first_byte = text[span.start as usize];
-        let (ids, place) = (self.terms.of_sentence(stats.first_sentence as usize), stats.first_place as usize);
+        let (ids, place) =
+            (self.terms.of_sentence(stats.first_sentence as usize), stats.first_place as usize);
         // How common, and how well matched, the content word beside its first occurrence is.
         let beside = |place: usize| {
             ids.get(place).map_or(0.0, |&id| {
                 let (is_content, id) = (f32::from(!self.terms.is_stop_word(id)), id as usize);
-                is_content * (log_count(self.term_stats[id].count) + self.focus.in_query(id) + self.focus.in_title(id))
+                is_content
+                    * (log_count(self.term_stats[id].count)
+                        + self.focus.in_query(id)
+                        + self.focus.in_title(id))
             })
         };
-        let closes = |step: usize| text.get(span.end as usize + step).is_some_and(|&byte| (byte == b')') | (byte == b':'));
+        let closes = |step: usize| {
+            text.get(span.end as usize + step).is_some_and(|&byte| (byte == b')') | (byte == b':'))
+        };
         let rarity = self.rarities[id] / 8.0;
         [
             log_count(stats.count),

@@ -42,7 +42,10 @@ impl Gradient {
     pub fn add(&mut self, other: &Self) {
         self.dense.resize(other.dense.len().max(self.dense.len()), 0.0);
         add(&mut self.dense, &other.dense, 1.0);
-        other.embeddings.iter().for_each(|(&slot, gradient)| add_to_slot(&mut self.embeddings, slot, gradient, 1.0));
+        other
+            .embeddings
+            .iter()
+            .for_each(|(&slot, gradient)| add_to_slot(&mut self.embeddings, slot, gradient, 1.0));
     }
 }
 
@@ -94,7 +97,9 @@ impl Model {
             (loss, *logit) = (loss + WORD_WEIGHT * part, WORD_WEIGHT * slope);
         }
         if let Some(Gradient { dense, embeddings }) = gradient {
-            words.backward(&slopes, dense, |slot, gradient, scale| add_to_slot(embeddings, slot, gradient, scale));
+            words.backward(&slopes, dense, |slot, gradient, scale| {
+                add_to_slot(embeddings, slot, gradient, scale)
+            });
         }
         Some(loss)
     }
@@ -108,7 +113,8 @@ impl Salience<'_> {
             pairs: vec![0.0; self.pair_logits.len()],
         };
         // A long summary has more to get wrong, and should not count for more.
-        let weight = if targets.is_any_enough { 0.3 } else { 1.0 } / (targets.reference.totals[0] + 10) as f32;
+        let weight =
+            if targets.is_any_enough { 0.3 } else { 1.0 } / (targets.reference.totals[0] + 10) as f32;
         let mut loss = 0.0f64;
         let mut score = |logit: f32, yes: u32, no: bool, slope: &mut f32| {
             if yes > 0 || no {
@@ -130,10 +136,17 @@ impl Salience<'_> {
         }
 
         let weight = if targets.is_any_enough { 1.0 } else { 0.2 };
-        let good = || self.sentence_chances.iter().zip(&targets.sentences).filter(|(_, target)| **target > 0.0);
+        let good =
+            || self.sentence_chances.iter().zip(&targets.sentences).filter(|(_, target)| **target > 0.0);
         let on_good: f32 = good().map(|(chance, _)| chance).sum();
-        let part: f32 = if targets.is_any_enough { -on_good.ln() } else { good().map(|(chance, target)| -target * chance.ln()).sum() };
-        for ((slopes, &chance), &target) in slopes.sentences.chunks_exact_mut(POOLED).zip(&self.sentence_chances).zip(&targets.sentences) {
+        let part: f32 = if targets.is_any_enough {
+            -on_good.ln()
+        } else {
+            good().map(|(chance, target)| -target * chance.ln()).sum()
+        };
+        for ((slopes, &chance), &target) in
+            slopes.sentences.chunks_exact_mut(POOLED).zip(&self.sentence_chances).zip(&targets.sentences)
+        {
             let target = if targets.is_any_enough && target > 0.0 { chance / on_good } else { target };
             slopes[0] = weight * (chance - target);
         }
@@ -143,21 +156,36 @@ impl Salience<'_> {
     fn backward(&self, mut slopes: Slopes, gradient: &mut Gradient) {
         let (features, parameters, dense) = (&self.features, &self.model.dense, &mut gradient.dense);
         let terms = features.terms;
-        let through_squash = |pool: &Pooled, slopes: &[f32]| -> Pooled { std::array::from_fn(|at| slopes[at] * squash_slope(pool[at])) };
+        let through_squash = |pool: &Pooled, slopes: &[f32]| -> Pooled {
+            std::array::from_fn(|at| slopes[at] * squash_slope(pool[at]))
+        };
 
         let mut pair_pools = vec![[0.0; POOLED]; self.pair_pools.len()];
-        PAIR_NET.backward(parameters, &slopes.pairs, |id, row| self.pair_row(id, row), dense, |id, row| {
-            for (term, row) in self.pairs.pairs[id].terms.into_iter().zip(row.chunks(TERM_OUTPUTS)) {
-                add(&mut slopes.terms[term as usize * TERM_OUTPUTS..], row, 1.0);
-            }
-            pair_pools[id] = through_squash(&self.pair_pools[id], &row[2 * TERM_OUTPUTS..]);
-        });
+        PAIR_NET.backward(
+            parameters,
+            &slopes.pairs,
+            |id, row| self.pair_row(id, row),
+            dense,
+            |id, row| {
+                for (term, row) in self.pairs.pairs[id].terms.into_iter().zip(row.chunks(TERM_OUTPUTS)) {
+                    add(&mut slopes.terms[term as usize * TERM_OUTPUTS..], row, 1.0);
+                }
+                pair_pools[id] = through_squash(&self.pair_pools[id], &row[2 * TERM_OUTPUTS..]);
+            },
+        );
 
-        let (mut term_pools, mut embeddings) = (vec![[0.0; POOLED]; terms.len()], vec![[0.0; EMBEDDING]; terms.len()]);
-        TERM_NET.backward(parameters, &slopes.terms, |id, row| self.term_row(id, row), dense, |id, row| {
-            add(&mut embeddings[id], row, 1.0);
-            term_pools[id] = through_squash(&self.term_pools[id], &row[EMBEDDING..]);
-        });
+        let (mut term_pools, mut embeddings) =
+            (vec![[0.0; POOLED]; terms.len()], vec![[0.0; EMBEDDING]; terms.len()]);
+        TERM_NET.backward(
+            parameters,
+            &slopes.terms,
+            |id, row| self.term_row(id, row),
+            dense,
+            |id, row| {
+                add(&mut embeddings[id], row, 1.0);
+                term_pools[id] = through_squash(&self.term_pools[id], &row[EMBEDDING..]);
+            },
+        );
 
         let mut chance_slopes = Vec::with_capacity(self.sentence_chances.len());
         for (index, slopes) in slopes.sentences.chunks_exact_mut(POOLED).enumerate() {
@@ -169,17 +197,28 @@ impl Salience<'_> {
                 }
             }
             chance_slopes.push(super::predict::CHANCE_SCALE * message[0]);
-            (1..POOLED).for_each(|channel| slopes[channel] = 2.0 * self.sentence_output(index)[channel] * message[channel]);
+            (1..POOLED).for_each(|channel| {
+                slopes[channel] = 2.0 * self.sentence_output(index)[channel] * message[channel]
+            });
         }
-        let expected: f32 = chance_slopes.iter().zip(&self.sentence_chances).map(|(slope, chance)| slope * chance).sum();
-        for ((slopes, slope), chance) in slopes.sentences.chunks_exact_mut(POOLED).zip(chance_slopes).zip(&self.sentence_chances) {
+        let expected: f32 =
+            chance_slopes.iter().zip(&self.sentence_chances).map(|(slope, chance)| slope * chance).sum();
+        for ((slopes, slope), chance) in
+            slopes.sentences.chunks_exact_mut(POOLED).zip(chance_slopes).zip(&self.sentence_chances)
+        {
             slopes[0] += chance * (slope - expected);
         }
-        SENTENCE_NET.backward(parameters, &slopes.sentences, |index, row| self.sentence_row(index, row), dense, |index, row| {
-            let ids = terms.of_sentence(index);
-            ids.iter().for_each(|&id| add(&mut embeddings[id as usize], row, mean_scale(ids.len())));
-            ids.iter().take(1).for_each(|&id| add(&mut embeddings[id as usize], &row[EMBEDDING..], 1.0));
-        });
+        SENTENCE_NET.backward(
+            parameters,
+            &slopes.sentences,
+            |index, row| self.sentence_row(index, row),
+            dense,
+            |index, row| {
+                let ids = terms.of_sentence(index);
+                ids.iter().for_each(|&id| add(&mut embeddings[id as usize], row, mean_scale(ids.len())));
+                ids.iter().take(1).for_each(|&id| add(&mut embeddings[id as usize], &row[EMBEDDING..], 1.0));
+            },
+        );
         for (row, slopes) in features.rows.iter().zip(&embeddings) {
             add_to_slot(&mut gradient.embeddings, 2 * row, slopes, 1.0);
         }
@@ -212,30 +251,42 @@ mod tests {
         let mut gradient = Gradient::default();
         model.loss(&example, Some(&mut gradient)).unwrap();
         let mut of_embeddings = vec![0.0; model.parameters_mut().1.len()];
-        gradient.embeddings.iter().for_each(|(&slot, values)| add(&mut of_embeddings[slot as usize * EMBEDDING..], values, 1.0));
+        gradient
+            .embeddings
+            .iter()
+            .for_each(|(&slot, values)| add(&mut of_embeddings[slot as usize * EMBEDDING..], values, 1.0));
 
         let nets = NETS.iter().filter(|net| summary.is_some() || net.name != "word");
-        let tensors = nets.flat_map(|net| net.layers()).map(|layer| (true, layer.weights.start..layer.biases.end));
+        let tensors =
+            nets.flat_map(|net| net.layers()).map(|layer| (true, layer.weights.start..layer.biases.end));
         for (is_dense, range) in tensors.chain([(false, 0..of_embeddings.len())]) {
-            let slopes = if is_dense { &gradient.dense[range.clone()] } else { &of_embeddings[range.clone()] };
+            let slopes =
+                if is_dense { &gradient.dense[range.clone()] } else { &of_embeddings[range.clone()] };
             let direction: Vec<f32> = slopes.iter().map(|slope| slope * (0.5 + random.f32())).collect();
             let length = direction.iter().map(|value| value * value).sum::<f32>().sqrt();
             assert!(length > 0.0, "{range:?} gets no gradient");
             let moved = |by: f32| {
                 let mut model = model.clone();
                 let (dense, embeddings) = model.parameters_mut();
- add(&mut if is_dense { dense } else { embeddings }[range.clone()], &direction, by / length);
+                add(&mut if is_dense { dense } else { embeddings }[range.clone()], &direction, by / length);
                 model.loss(&example, None).unwrap()
             };
             let measured = (moved(2e-3) - moved(-2e-3)) / 4e-3;
-            let expected = slopes.iter().zip(&direction).map(|(slope, step)| slope * step / length).sum::<f32>();
-            assert!((measured - expected).abs() < 0.03 * expected + 1e-3, "{range:?}: {measured} is not {expected}");
+            let expected =
+                slopes.iter().zip(&direction).map(|(slope, step)| slope * step / length).sum::<f32>();
+            assert!(
+                (measured - expected).abs() < 0.03 * expected + 1e-3,
+                "{range:?}: {measured} is not {expected}"
+            );
         }
     }
 
     #[test]
     fn the_gradient_for_a_summary_matches_finite_differences() {
-        assert_gradient_matches_differences(Some("The dam at Ashby held through the storm.\nRoads shut."), &[]);
+        assert_gradient_matches_differences(
+            Some("The dam at Ashby held through the storm.\nRoads shut."),
+            &[],
+        );
     }
 
     #[test]
