@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::model::{TERM_OUTPUTS, USES};
-use super::{Salience, sigmoid};
+use super::{Salience, sigmoids};
 
 #[derive(Clone)]
 pub(crate) struct Coverage<'a> {
@@ -24,14 +24,14 @@ const PAIR_REUSE: f32 = 0.1;
 
 impl<'a> Coverage<'a> {
     pub fn new(salience: &'a Salience<'a>) -> Self {
-        let chances = |logits: &[f32]| [sigmoid(logits[0]), sigmoid(logits[1]), sigmoid(logits[2]).min(0.97)];
-        let terms: Vec<_> = salience.term_outputs.chunks_exact(TERM_OUTPUTS).map(chances).collect();
+        let uses = |chances: &[f32]| [chances[0], chances[1], chances[2].min(0.97)];
+        let terms: Vec<_> = sigmoids(&salience.term_outputs).chunks_exact(TERM_OUTPUTS).map(uses).collect();
         let expected_length = terms
             .iter()
             .map(|[first, second, later]| first * (1.0 + second / (1.0 - later)))
             .sum::<f32>()
             .max(1e-3);
-        let pairs = salience.pair_logits.iter().map(|&logit| PAIR_WEIGHT * sigmoid(logit)).collect();
+        let pairs = sigmoids(&salience.pair_logits).into_iter().map(|chance| PAIR_WEIGHT * chance).collect();
         Self { salience, terms, pairs, undo_terms: Vec::new(), expected_length }
     }
 

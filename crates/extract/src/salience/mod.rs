@@ -17,6 +17,8 @@ mod readability;
 mod store;
 mod words;
 
+use fearless_simd::{Level, dispatch};
+
 pub(crate) use coverage::Coverage;
 pub use keywords::keywords;
 pub use learn::{Example, Gradient};
@@ -41,8 +43,31 @@ pub(crate) fn sigmoid(logit: f32) -> f32 {
     1.0 / (1.0 + (-logit).exp())
 }
 
+/// The sigmoid of each of `logits`, to about 1e-4 of its value, in a loop that vectorizes.
+pub(crate) fn sigmoids(logits: &[f32]) -> Vec<f32> {
+    let mut chances = logits.to_vec();
+    dispatch!(Level::new(), _simd => for value in &mut chances {
+        // 2 to a power is 2 to its whole part, made from bits, times a polynomial in the rest.
+        const ROUNDER: f32 = 12_582_912.0;
+        let power = -value.clamp(-30.0, 30.0) * std::f32::consts::LOG2_E;
+        let whole = power + ROUNDER;
+        let x = (power - (whole - ROUNDER)) * std::f32::consts::LN_2;
+        let scale = f32::from_bits(whole.to_bits().wrapping_add(127) << 23);
+        *value = 1.0 / (1.0 + scale * (1.0 + x * (1.0 + x * (0.5 + x * (1.0 / 6.0 + x * (1.0 / 24.0))))));
+    });
+    chances
+}
+
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn the_quick_sigmoid_is_close() {
+        let logits: Vec<f32> = (-250..250).map(|step| step as f32 / 10.0).collect();
+        for (&logit, chance) in logits.iter().zip(super::sigmoids(&logits)) {
+            assert!((chance / super::sigmoid(logit) - 1.0).abs() < 1e-4, "{logit}");
+        }
+    }
+
     #[test]
     fn the_quick_logarithm_is_close() {
         for step in 1..4000 {

@@ -11,6 +11,8 @@ use crate::select::ranking;
 
 /// Pairs outnumber terms many times over in a long input, so only its best sentences get them, up to this many tokens.
 const MOST_PAIRED_TOKENS: usize = 60_000;
+/// Nor does a sentence whose chance, for its length, is under this share of the mean.
+const LEAST_PAIRED_SHARE: f32 = 0.4;
 /// Brings a sentence's chance of being the best to the scale of the other channels.
 pub(super) const CHANCE_SCALE: f32 = 20.0;
 
@@ -36,10 +38,11 @@ pub(crate) struct Salience<'a> {
 
 impl<'a> Salience<'a> {
     pub(crate) fn new(input: &'a Input<'a>, model: &'a Model) -> Self {
-        Self::from_features(Features::new(input, model, || false), model)
+        Self::from_features(Features::new(input, model, || false), model, LEAST_PAIRED_SHARE)
     }
 
-    pub(super) fn from_features(features: Features<'a>, model: &'a Model) -> Self {
+    /// `least_share` is 0 in training, so that every pair is learned from.
+    pub(super) fn from_features(features: Features<'a>, model: &'a Model, least_share: f32) -> Self {
         let terms = features.terms;
         let count = features.input.sentences.len();
         let (sentence_outputs, sentence_chances, term_outputs, pair_logits, pair_pools) = Default::default();
@@ -60,7 +63,7 @@ impl<'a> Salience<'a> {
         this.sentence_outputs =
             SENTENCE_NET.forward(&model.dense, count, |index, row| this.sentence_row(index, row));
         this.sentence_chances = this.softmax();
-        this.pairs = Pairs::new(&this.features, &this.paired_sentences());
+        this.pairs = Pairs::new(&this.features, &this.paired_sentences(least_share));
         this.pair_pools = vec![[0.0; POOLED]; this.pairs.pairs.len()];
         for index in 0..count {
             let message = this.message(index);
@@ -124,15 +127,17 @@ impl<'a> Salience<'a> {
         chances
     }
 
-    fn paired_sentences(&self) -> Vec<u32> {
+    /// The sentences that are promising enough, for their length, to be worth the time that pairs take.
+    fn paired_sentences(&self, least_share: f32) -> Vec<u32> {
         let terms = self.features.terms;
-        if terms.tokens.len() <= MOST_PAIRED_TOKENS {
-            return (0..self.sentence_chances.len() as u32).collect();
-        }
-        let (mut best, mut tokens) = (ranking(&self.sentence_chances), 0);
+        let length = |index: u32| terms.sentence_range(index as usize).len();
+        let densities: Vec<f32> = (0..).zip(&self.sentence_chances).map(|(index, chance)| chance / (length(index) + 5) as f32).collect();
+        let least = least_share / (terms.tokens.len() + 5 * densities.len()) as f32;
+        let (mut best, mut tokens) = (ranking(&densities), 0);
         best.retain(|&index| {
-            tokens += terms.sentence_range(index as usize).len();
-            tokens <= MOST_PAIRED_TOKENS
+            tokens += length(index);
+            // With a query nearly all the chance is on one sentence, which says little about the rest.
+            tokens <= MOST_PAIRED_TOKENS && (self.features.input.context.query.is_some() || densities[index as usize] >= least)
         });
         best.sort_unstable();
         best

@@ -4,7 +4,7 @@ use super::features::{Features, log_count, share};
 use super::mlp::{Row, add};
 use super::model::{EMBEDDING, Model, UNKNOWN, WORD_EMBEDDINGS, WORD_FEATURES, WORD_NET};
 use super::predict::{Salience, mean_scale};
-use super::sigmoid;
+use super::sigmoids;
 
 /// For each token of the input, the chance that a shortened form of its sentence has it.
 pub(crate) fn keep_chances(salience: &Salience<'_>) -> Vec<f32> {
@@ -14,7 +14,7 @@ pub(crate) fn keep_chances(salience: &Salience<'_>) -> Vec<f32> {
     let count = features.input.sentences.len();
     for first in (0..count).step_by(SENTENCES_AT_ONCE) {
         let words = Words::new(features, model, first..count.min(first + SENTENCES_AT_ONCE));
-        chances.extend(words.logits().into_iter().map(sigmoid));
+        chances.extend(sigmoids(&words.logits()));
     }
     chances
 }

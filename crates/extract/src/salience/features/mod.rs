@@ -48,6 +48,7 @@ pub(crate) struct Features<'a> {
     pub(super) embeddings: Vec<[f32; EMBEDDING]>,
     /// Each term's idf in the training texts.
     pub(super) rarities: Vec<f32>,
+    echoes: Vec<bool>,
     pub(super) term_stats: Vec<TermStats>,
     pub(super) sentence_stats: Vec<SentenceStats>,
     pub(super) focus: Focus,
@@ -70,7 +71,8 @@ impl<'a> Features<'a> {
         };
         let rarities: Vec<f32> = rows.iter().zip(&terms.info).map(rarity).collect();
         let mut sentence_stats = sentences::shapes(input, terms);
-        let term_stats = terms::count(input, terms, &mut sentence_stats);
+        let echoes = terms::echoes(terms);
+ let term_stats = terms::count(input, terms, &echoes, &mut sentence_stats);
         sentences::add_centrality(input, terms, &term_stats, &rarities, &mut sentence_stats);
         let focus = Focus::new(input, terms, &rarities);
 
@@ -99,8 +101,7 @@ impl<'a> Features<'a> {
         Self {
             input,
             terms,
-            rows,
-            embeddings,
+            rows, embeddings, echoes,
             rarities,
             term_stats,
             sentence_stats,

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::terms::WINDOW;
 use super::{Features, log_count, share};
 use crate::input::NONE;
 use crate::salience::model::PAIR_FEATURES;
@@ -28,7 +29,7 @@ impl Pairs {
     pub fn new(features: &Features<'_>, sentences: &[u32]) -> Self {
         let terms = features.terms;
         let expected = terms.tokens.len().min(1 << 16);
-        let mut ids: FxHashMap<u64, u32> = FxHashMap::with_capacity_and_hasher(expected, Default::default());
+        let mut ids: FxHashMap<u64, u32> = FxHashMap::with_capacity_and_hasher(expected / 4, Default::default());
         let (mut pairs, mut ending_at) =
             (Vec::<Pair>::with_capacity(expected), vec![NONE; terms.tokens.len()]);
         for &index in sentences {
@@ -36,10 +37,13 @@ impl Pairs {
             let text = features.input.document_of(sentence).text().as_bytes();
             for token in terms.sentence_range(index as usize).skip(1) {
                 let both = [terms.tokens[token - 1], terms.tokens[token]];
-                let id = *ids.entry(u64::from(both[0]) << 32 | u64::from(both[1])).or_insert_with(|| {
+                let mut add = || {
                     pairs.push(Pair { terms: both, count: 0, sources: 0, last_source: NONE, apart: 0 });
                     pairs.len() as u32 - 1
-                });
+                };
+                // Most pairs are known to stand only once, and need no looking up.
+                let is_single = terms.tokens.len() <= WINDOW && !features.echoes[token];
+                let id = if is_single { add() } else { *ids.entry(u64::from(both[0]) << 32 | u64::from(both[1])).or_insert_with(add) };
                 let pair = &mut pairs[id as usize];
                 let before_gap = text[(terms.starts[token] as usize).saturating_sub(2)];
                 pair.count += 1;

@@ -7,6 +7,9 @@ use crate::input::{Input, NONE};
 use crate::salience::model::{TERM_FEATURES, UNKNOWN};
 use crate::terms::Terms;
 
+/// The number of tokens within which a pair's echoes are looked for.
+pub(super) const WINDOW: usize = 1 << 14;
+
 #[derive(Clone, Copy, Default)]
 pub(crate) struct TermStats {
     pub count: u32,
@@ -30,7 +33,7 @@ pub(crate) struct TermStats {
 pub(super) fn count(
     input: &Input<'_>,
     terms: &Terms,
-    sentence_stats: &mut [SentenceStats],
+    echoes: &[bool], sentence_stats: &mut [SentenceStats],
 ) -> Vec<TermStats> {
     let mut all =
         vec![
@@ -38,7 +41,6 @@ pub(super) fn count(
             terms.len()
         ];
     let mut source_start = 0;
-    let echoes = echoes(terms);
     for (index, (sentence, own)) in (0..).zip(input.sentences.iter().zip(sentence_stats)) {
         if input.sentences[source_start as usize].source != sentence.source {
             source_start = index;
@@ -82,8 +84,7 @@ pub(super) fn count(
 
 /// For each token, and one past the last, whether the pair that it ends stands elsewhere nearby too. Pairs
 /// are counted by their hashes, a window at a time, so that the counts stay in the processor's cache.
-fn echoes(terms: &Terms) -> Vec<bool> {
-    const WINDOW: usize = 1 << 14;
+pub(super) fn echoes(terms: &Terms) -> Vec<bool> {
     let bits = (terms.tokens.len().clamp(64, WINDOW) * 16).ilog2();
     let slot = |pair: &[u32]| {
         ((u64::from(pair[0]) << 32 | u64::from(pair[1])).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - bits))

@@ -77,7 +77,7 @@ impl Model {
         input.body.first()?;
         let mut random = fastrand::Rng::with_seed(example.seed);
         let features = Features::new(input, self, || random.f32() < example.hidden_share);
-        let salience = Salience::from_features(features, self);
+        let salience = Salience::from_features(features, self, 0.0);
         let targets = match example.summary {
             Some(summary) => Targets::of_summary(input, summary)?,
             None => Targets::of_answers(input, example.answers, &salience.sentence_chances)?,
