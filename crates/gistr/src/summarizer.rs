@@ -171,7 +171,7 @@ impl Summarizer {
         request: &Request,
         work: impl FnOnce(&Input<'_>) -> Result<T, gistr_extract::Error>,
     ) -> Result<T, Error> {
-        fn first_given<'a>(texts: [&'a Option<String>; 2]) -> Option<&'a str> {
+        fn first_given(texts: [&Option<String>; 2]) -> Option<&str> {
             texts.into_iter().flatten().map(String::as_str).find(|text| !text.trim().is_empty())
         }
         let segmented: Vec<_> = documents.iter().map(|document| &document.segmented).collect();

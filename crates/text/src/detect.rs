@@ -1,6 +1,6 @@
 //! Language detection.
 //!
-//! whatlang takes longer than the rest of a summary, so plain English is recognized without it, and
+//! whatlang takes about as long as the rest of a summary, so plain English is recognized without it, and
 //! it is unsure of short texts, so function words settle those.
 
 use crate::{Language, fold};

@@ -131,13 +131,17 @@ impl<'a> Salience<'a> {
     fn paired_sentences(&self, least_share: f32) -> Vec<u32> {
         let terms = self.features.terms;
         let length = |index: u32| terms.sentence_range(index as usize).len();
-        let densities: Vec<f32> = (0..).zip(&self.sentence_chances).map(|(index, chance)| chance / (length(index) + 5) as f32).collect();
+        let densities: Vec<f32> = (0..)
+            .zip(&self.sentence_chances)
+            .map(|(index, chance)| chance / (length(index) + 5) as f32)
+            .collect();
         let least = least_share / (terms.tokens.len() + 5 * densities.len()) as f32;
         let (mut best, mut tokens) = (ranking(&densities), 0);
         best.retain(|&index| {
             tokens += length(index);
             // With a query nearly all the chance is on one sentence, which says little about the rest.
-            tokens <= MOST_PAIRED_TOKENS && (self.features.input.context.query.is_some() || densities[index as usize] >= least)
+            tokens <= MOST_PAIRED_TOKENS
+                && (self.features.input.context.query.is_some() || densities[index as usize] >= least)
         });
         best.sort_unstable();
         best

@@ -1,7 +1,7 @@
 //! A dense layer's forward pass, on the widest vectors that the processor has.
 //!
 //! These matrices are so small that a library's product spends a third of its time packing them, and then
-//! needs another pass for the bias. This took under half as long.
+//! needs another pass for the bias.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x8, f32x16};

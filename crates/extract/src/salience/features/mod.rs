@@ -72,7 +72,7 @@ impl<'a> Features<'a> {
         let rarities: Vec<f32> = rows.iter().zip(&terms.info).map(rarity).collect();
         let mut sentence_stats = sentences::shapes(input, terms);
         let echoes = terms::echoes(terms);
- let term_stats = terms::count(input, terms, &echoes, &mut sentence_stats);
+        let term_stats = terms::count(input, terms, &echoes, &mut sentence_stats);
         sentences::add_centrality(input, terms, &term_stats, &rarities, &mut sentence_stats);
         let focus = Focus::new(input, terms, &rarities);
 
@@ -101,7 +101,9 @@ impl<'a> Features<'a> {
         Self {
             input,
             terms,
-            rows, embeddings, echoes,
+            rows,
+            embeddings,
+            echoes,
             rarities,
             term_stats,
             sentence_stats,

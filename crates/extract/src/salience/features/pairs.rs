@@ -29,7 +29,8 @@ impl Pairs {
     pub fn new(features: &Features<'_>, sentences: &[u32]) -> Self {
         let terms = features.terms;
         let expected = terms.tokens.len().min(1 << 16);
-        let mut ids: FxHashMap<u64, u32> = FxHashMap::with_capacity_and_hasher(expected / 4, Default::default());
+        let mut ids: FxHashMap<u64, u32> =
+            FxHashMap::with_capacity_and_hasher(expected / 4, Default::default());
         let (mut pairs, mut ending_at) =
             (Vec::<Pair>::with_capacity(expected), vec![NONE; terms.tokens.len()]);
         for &index in sentences {
@@ -43,7 +44,11 @@ impl Pairs {
                 };
                 // Most pairs are known to stand only once, and need no looking up.
                 let is_single = terms.tokens.len() <= WINDOW && !features.echoes[token];
-                let id = if is_single { add() } else { *ids.entry(u64::from(both[0]) << 32 | u64::from(both[1])).or_insert_with(add) };
+                let id = if is_single {
+                    add()
+                } else {
+                    *ids.entry(u64::from(both[0]) << 32 | u64::from(both[1])).or_insert_with(add)
+                };
                 let pair = &mut pairs[id as usize];
                 let before_gap = text[(terms.starts[token] as usize).saturating_sub(2)];
                 pair.count += 1;

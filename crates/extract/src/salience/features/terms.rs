@@ -33,7 +33,8 @@ pub(crate) struct TermStats {
 pub(super) fn count(
     input: &Input<'_>,
     terms: &Terms,
-    echoes: &[bool], sentence_stats: &mut [SentenceStats],
+    echoes: &[bool],
+    sentence_stats: &mut [SentenceStats],
 ) -> Vec<TermStats> {
     let mut all =
         vec![

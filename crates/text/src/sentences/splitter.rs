@@ -1,110 +1,32 @@
-//! Sentence boundaries inside one block.
-//!
-//! One pass, with a bounded look to either side of each full stop, so time is linear in the text.
-//! A boundary needs white space after it, except in scripts that have none: that keeps URLs, paths
-//! and numbers whole.
+//! Whether a full stop, or the like, ends a sentence.
 
-use crate::blocks::list_marker_length;
-use crate::chars::{has_wide, is_closer, is_extender, is_terminator, is_wide_terminator};
+use super::next::Next;
+use super::{LONGEST_WORD, is_thai, skip};
+use crate::chars::{is_closer, is_extender, is_terminator, is_wide_terminator};
 use crate::language::Lexicon;
-use crate::{Block, Kind, Language, Span, count_words, fold, inline};
+use crate::{Language, fold};
 
-/// No abbreviation is longer, in bytes.
-const LONGEST_WORD: usize = 24;
 /// Brackets further apart than this are taken for unrelated.
 const LONGEST_ASIDE: usize = 160;
 /// Thai marks a sentence's end by a space, but a clause's too, so only a space after this many bytes counts.
 const SHORTEST_THAI_SENTENCE: usize = 240;
 
-/// Calls `found` with each sentence of `block`.
-pub(crate) fn split(text: &str, block: &Block, language: Language, mut found: impl FnMut(Span)) {
-    if block.kind.is_atomic() || matches!(block.kind, Kind::Heading | Kind::Log) {
-        return found(block.span);
-    }
-    let offset = block.span.start as usize;
-    let body = &text[block.span.range()];
-    let mut protected = inline::protected(body).into_iter().peekable();
-    let mut splitter =
-        Splitter { text: body, language, lexicon: language.lexicon(), start: 0, quote_open: false };
-    let mut at = match block.speaker {
-        Some(speaker) => speaker.range().len(),
-        None => list_marker_length(body).unwrap_or(0),
-    };
-    let mut emit = |from: usize, to: usize| {
-        let mut start = from;
-        for end in clause_ends(&body[from..to]).into_iter().map(|end| from + end).chain([to]) {
-            let span = Span::trimmed(text, offset + start..offset + end);
-            if !span.is_empty() {
-                found(span);
-            }
-            start = end;
-        }
-    };
-    // Other full stops are rare in Latin text, and looking for three bytes is much quicker than decoding.
-    let is_plain = !has_wide(body, |c| is_terminator(c) || c == '—' || is_thai(c)) && language.code() != "el";
-    while let Some(stop) = splitter.next_candidate(at, is_plain) {
-        let marks_end = skip(body, stop, is_terminator).max(body.ceil_char_boundary(stop + 1));
-        at = marks_end;
-        let Some(end) = splitter.boundary(stop, marks_end) else { continue };
-        while protected.next_if(|range| range.end <= end).is_some() {}
-        if protected.peek().is_none_or(|range| range.start >= end) {
-            emit(splitter.start, end);
-            (splitter.start, at) = (end, end);
-        }
-    }
-    emit(splitter.start, body.len());
-}
-
-/// Where a sentence too long for a small budget can be parted: at semicolons between clauses of some length.
-fn clause_ends(sentence: &str) -> Vec<usize> {
-    const LONGEST_WHOLE_WORDS: usize = 45;
-    const SHORTEST_CLAUSE: usize = 50;
-    let mut ends = Vec::new();
-    if sentence.len() < 4 * LONGEST_WHOLE_WORDS
-        || !sentence.contains(';')
-        || count_words(sentence) <= LONGEST_WHOLE_WORDS
-    {
-        return ends;
-    }
-    let (mut protected, mut depth) = (inline::protected(sentence).into_iter().peekable(), 0usize);
-    for at in memchr::memchr3_iter(b';', b'(', b')', sentence.as_bytes()) {
-        while protected.next_if(|range| range.end <= at).is_some() {}
-        let is_free = depth == 0
-            && protected.peek().is_none_or(|range| range.start > at)
-            && sentence[at + 1..].starts_with(char::is_whitespace);
-        match sentence.as_bytes()[at] {
-            b'(' => depth += 1,
-            b')' => depth = depth.saturating_sub(1),
-            _ if is_free && (at - ends.last().unwrap_or(&0)).min(sentence.len() - at) >= SHORTEST_CLAUSE => {
-                ends.push(at + 1)
-            }
-            _ => {}
-        }
-    }
-    ends
-}
-
-fn is_thai(c: char) -> bool {
-    ('\u{E01}'..='\u{E5B}').contains(&c)
-}
-
-/// The offset of the first character at or after `from` that is not of a class.
-fn skip(text: &str, from: usize, class: impl Fn(char) -> bool) -> usize {
-    text.len() - text[from..].trim_start_matches(class).len()
-}
-
-struct Splitter<'a> {
+pub(super) struct Splitter<'a> {
     text: &'a str,
     language: Language,
     lexicon: &'static Lexicon,
     /// Where the sentence in hand begins.
-    start: usize,
+    pub(super) start: usize,
     /// In tokenized text, whether the sentences so far left a quotation open.
     quote_open: bool,
 }
 
-impl Splitter<'_> {
-    fn next_candidate(&self, from: usize, is_plain: bool) -> Option<usize> {
+impl<'a> Splitter<'a> {
+    pub(super) fn new(text: &'a str, language: Language) -> Self {
+        Self { text, language, lexicon: language.lexicon(), start: 0, quote_open: false }
+    }
+
+    pub(super) fn next_candidate(&self, from: usize, is_plain: bool) -> Option<usize> {
         let rest = &self.text[from..];
         if is_plain {
             return memchr::memchr3(b'.', b'!', b'?', rest.as_bytes()).map(|at| from + at);
@@ -125,7 +47,7 @@ impl Splitter<'_> {
     }
 
     /// Where the sentence ends, if the marks at `stop..marks_end` end one.
-    fn boundary(&mut self, stop: usize, marks_end: usize) -> Option<usize> {
+    pub(super) fn boundary(&mut self, stop: usize, marks_end: usize) -> Option<usize> {
         let text = self.text;
         let marks = &text[stop..marks_end];
         if marks == " " {
@@ -348,55 +270,5 @@ impl Splitter<'_> {
     fn has_dotted_ordinals(&self) -> bool {
         ["de", "da", "no", "fi", "cs", "sk", "sl", "hr", "sr", "hu", "pl", "tr", "et", "lv"]
             .contains(&self.language.code())
-    }
-}
-
-/// What follows a possible boundary.
-struct Next<'a> {
-    word: &'a str,
-    is_capital: bool,
-    is_lower: bool,
-    is_digit: bool,
-    is_initial: bool,
-    is_more_dots: bool,
-    /// "… she asked", after a quotation.
-    is_attribution: bool,
-}
-
-impl<'a> Next<'a> {
-    fn new(text: &'a str) -> Self {
-        let text = &text[..text.floor_char_boundary(2 * LONGEST_WORD)];
-        let from = skip(text, 0, |c| !c.is_alphanumeric());
-        let to = skip(text, from, |c| c.is_alphanumeric() || is_extender(c));
-        let word = &text[from..to];
-        let is_speech_verb = |word: &str| {
-            matches!(
-                word.trim_end_matches(['.', ',']),
-                "said"
-                    | "says"
-                    | "say"
-                    | "asked"
-                    | "asks"
-                    | "ask"
-                    | "cried"
-                    | "called"
-                    | "shouted"
-                    | "replied"
-                    | "exclaimed"
-                    | "demanded"
-                    | "whispered"
-            )
-        };
-        let mut ahead = text.split_whitespace().take(3).peekable();
-        let opens_quotation = text.starts_with(is_closer);
-        Self {
-            word,
-            is_capital: word.starts_with(char::is_uppercase),
-            is_lower: word.starts_with(char::is_lowercase),
-            is_digit: word.starts_with(char::is_numeric),
-            is_initial: word.chars().count() == 1 && text[to..].starts_with('.'),
-            is_more_dots: ahead.peek() == Some(&"."),
-            is_attribution: !opens_quotation && ahead.take(2).any(is_speech_verb),
-        }
     }
 }

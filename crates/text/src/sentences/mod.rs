@@ -1,0 +1,92 @@
+//! Sentence boundaries inside one block.
+//!
+//! One pass, with a bounded look to either side of each full stop, so time is linear in the text.
+//! A boundary needs white space after it, except in scripts that have none: that keeps URLs, paths
+//! and numbers whole.
+
+mod next;
+mod splitter;
+
+use self::splitter::Splitter;
+use crate::blocks::list_marker_length;
+use crate::chars::{has_wide, is_terminator};
+use crate::{Block, Kind, Language, Span, count_words, inline};
+
+/// No abbreviation is longer, in bytes.
+const LONGEST_WORD: usize = 24;
+
+/// Calls `found` with each sentence of `block`.
+pub(crate) fn split(text: &str, block: &Block, language: Language, mut found: impl FnMut(Span)) {
+    if block.kind.is_atomic() || matches!(block.kind, Kind::Heading | Kind::Log) {
+        return found(block.span);
+    }
+    let offset = block.span.start as usize;
+    let body = &text[block.span.range()];
+    let mut protected = inline::protected(body).into_iter().peekable();
+    let mut splitter = Splitter::new(body, language);
+    let mut at = match block.speaker {
+        Some(speaker) => speaker.range().len(),
+        None => list_marker_length(body).unwrap_or(0),
+    };
+    let mut emit = |from: usize, to: usize| {
+        let mut start = from;
+        for end in clause_ends(&body[from..to]).into_iter().map(|end| from + end).chain([to]) {
+            let span = Span::trimmed(text, offset + start..offset + end);
+            if !span.is_empty() {
+                found(span);
+            }
+            start = end;
+        }
+    };
+    // Other full stops are rare in Latin text, and looking for three bytes is much quicker than decoding.
+    let is_plain = !has_wide(body, |c| is_terminator(c) || c == '—' || is_thai(c)) && language.code() != "el";
+    while let Some(stop) = splitter.next_candidate(at, is_plain) {
+        let marks_end = skip(body, stop, is_terminator).max(body.ceil_char_boundary(stop + 1));
+        at = marks_end;
+        let Some(end) = splitter.boundary(stop, marks_end) else { continue };
+        while protected.next_if(|range| range.end <= end).is_some() {}
+        if protected.peek().is_none_or(|range| range.start >= end) {
+            emit(splitter.start, end);
+            (splitter.start, at) = (end, end);
+        }
+    }
+    emit(splitter.start, body.len());
+}
+
+/// Where a sentence too long for a small budget can be parted: at semicolons between clauses of some length.
+fn clause_ends(sentence: &str) -> Vec<usize> {
+    const LONGEST_WHOLE_WORDS: usize = 45;
+    const SHORTEST_CLAUSE: usize = 50;
+    let mut ends = Vec::new();
+    if sentence.len() < 4 * LONGEST_WHOLE_WORDS
+        || !sentence.contains(';')
+        || count_words(sentence) <= LONGEST_WHOLE_WORDS
+    {
+        return ends;
+    }
+    let (mut protected, mut depth) = (inline::protected(sentence).into_iter().peekable(), 0usize);
+    for at in memchr::memchr3_iter(b';', b'(', b')', sentence.as_bytes()) {
+        while protected.next_if(|range| range.end <= at).is_some() {}
+        let is_free = depth == 0
+            && protected.peek().is_none_or(|range| range.start > at)
+            && sentence[at + 1..].starts_with(char::is_whitespace);
+        match sentence.as_bytes()[at] {
+            b'(' => depth += 1,
+            b')' => depth = depth.saturating_sub(1),
+            _ if is_free && (at - ends.last().unwrap_or(&0)).min(sentence.len() - at) >= SHORTEST_CLAUSE => {
+                ends.push(at + 1)
+            }
+            _ => {}
+        }
+    }
+    ends
+}
+
+fn is_thai(c: char) -> bool {
+    ('\u{E01}'..='\u{E5B}').contains(&c)
+}
+
+/// The offset of the first character at or after `from` that is not of a class.
+fn skip(text: &str, from: usize, class: impl Fn(char) -> bool) -> usize {
+    text.len() - text[from..].trim_start_matches(class).len()
+}
