@@ -8,9 +8,10 @@ use crate::select::{Gain, LazyQueue, Selection};
 
 /// The share of a sentence's words that should be left, for it still to be read.
 const DENSITY: f32 = 0.5;
-/// A function word's worth, beside that of a content word that is as likely to survive.
-const FUNCTION_WORD: f32 = 0.85;
-/// What a term's chance of being in a summary adds.
+/// A function word's worth, beside that of a content word that is as likely to survive. A lone sentence is
+/// shortened as a person would do it, but in a longer text the budget is better spent on facts.
+const FUNCTION_WORD: f32 = 0.55;
+/// What a content word's chance of being in a summary adds.
 const TELLING: f32 = 0.3;
 /// The power of its sentence's worth that a word's is multiplied by.
 const SENTENCE_POWER: f32 = 0.3;
@@ -23,11 +24,12 @@ pub(super) fn take(input: &Input<'_>, salience: &Salience<'_>, selection: &mut S
     let power = if input.context.query.is_some() { SENTENCE_POWER_WITH_QUERY } else { SENTENCE_POWER };
     let weights: Vec<f32> = worths.iter().map(|worth| (worth / best).powf(power)).collect();
     let chances = keep_chances(salience);
+    let function_word = if order.len() > 1 { FUNCTION_WORD } else { 1.0 };
     let of_token = |token: usize| {
         let id = terms.tokens[token];
         chances[token]
             * if terms.is_stop_word(id) {
-                FUNCTION_WORD
+                function_word
             } else {
                 1.0 + TELLING * items.coverage.chance_of(id) + salience.in_query(id)
             }
