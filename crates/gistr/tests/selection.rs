@@ -167,6 +167,16 @@ fn many_sources_give_one_summary() {
 }
 
 #[test]
+fn a_heading_answers_for_the_sentences_under_it() {
+    let fares =
+        "# Train\n\nIt costs six euros.\n\n# Ferry\n\nIt costs ten euros.\n\n# Bus\n\nIt costs two euros.";
+    assert_eq!(
+        text(fares, json!({"sentences": 1, "query": "What does the ferry cost?"})),
+        "It costs ten euros."
+    );
+}
+
+#[test]
 fn a_seed_changes_what_random_keeps() {
     let kept: std::collections::HashSet<_> =
         (0..20).map(|seed| text(NOTICE, json!({"sentences": 1, "method": "random", "seed": seed}))).collect();

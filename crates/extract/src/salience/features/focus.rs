@@ -11,6 +11,11 @@ use crate::input::{Input, NONE};
 use crate::salience::model::MATCH_FEATURES;
 use crate::terms::{Phrase, TermId, Terms};
 
+/// Places in a sentence's row.
+const OWN: usize = 0;
+const COVERED: usize = 3;
+const COVERED_WITH_HEADING: usize = 8;
+
 #[derive(Default)]
 pub(crate) struct Focus {
     /// For each term, how well it matches a word of the query, from 0 to 1. Empty without a query.
@@ -69,13 +74,11 @@ impl Focus {
         self.rows.get(index).unwrap_or(&[0.0; MATCH_FEATURES])
     }
 
-    /// Each sentence's share of the plain matches to the query, sharpened, and how far to trust them.
+    /// Each sentence's share of the plain matches to the query, its heading's included and sharpened, and how far to trust them.
     pub fn plain_matches(&self, input: &Input<'_>) -> (Vec<f32>, f32) {
-        let sharpened = self
-            .rows
-            .iter()
-            .zip(&input.sentences)
-            .map(|(row, sentence)| f32::from(sentence.kind.is_body()) * row[0].powi(6));
+        let sharpened = self.rows.iter().zip(&input.sentences).map(|(row, sentence)| {
+            f32::from(sentence.kind.is_body()) * (row[OWN] + row[COVERED_WITH_HEADING] - row[COVERED]).powi(6)
+        });
         let total = sharpened.clone().sum::<f32>().max(1e-3);
         (sharpened.map(|score| score / total).collect(), self.best_share)
     }
@@ -113,13 +116,6 @@ impl Focus {
         let total = weights.iter().sum::<f32>().max(1e-6);
         let covered = |mask: Mask| bits(mask).map(|slot| weights[slot]).sum::<f32>() / total;
         let smoothed = [0.5, 0.85, 0.96].map(|decay| smooth(&own, decay, &sources));
-        let titles: Vec<Mask> = (input.context.source_titles.iter())
-            .map(|title| {
-                title.map_or(0, |title| {
-                    terms.phrase(title).content().iter().fold(0, |mask, &id| mask | matches.bit(id))
-                })
-            })
-            .collect();
         let runner_up = |scores: &[f32]| {
             let best = scores.iter().position(|&score| score >= 1.0);
             scores
@@ -149,7 +145,7 @@ impl Focus {
                 let (before, after) =
                     (beside(-1).map_or(0, |at| masks[at]), beside(1).map_or(0, |at| masks[at]));
                 let heading = masks.get(sentence.heading as usize).copied().unwrap_or(0)
-                    | titles.get(sentence.source as usize).unwrap_or(&0);
+                    | matches.in_titles.get(sentence.source as usize).unwrap_or(&0);
                 if index == paragraph.start {
                     speaker = mask_of(&terms.tokens[terms.sentence_range(index).start..speech(index).start]);
                 }

@@ -18,6 +18,8 @@ pub(super) struct Matches {
     pub(super) of_term: Vec<(u8, f32)>,
     /// Each word's idf in the training texts.
     rarities: Vec<f32>,
+    /// For each source, the words that its own title has.
+    pub(super) in_titles: Vec<Mask>,
 }
 
 pub(super) fn bits(mask: Mask) -> impl Iterator<Item = usize> {
@@ -81,7 +83,13 @@ impl Matches {
         for (slot, (_, id)) in (0..).zip(&words).filter(|(_, (_, id))| **id != NONE) {
             of_term[**id as usize] = (slot, 1.0);
         }
+        let bit_of =
+            |key: u64| words.iter().position(|(term, _)| term.key == key).map_or(0, |slot| 1 << slot);
+        let in_title = |title: &Option<&str>| {
+            terms.phrase(title.unwrap_or_default()).terms.iter().fold(0, |mask, term| mask | bit_of(term.key))
+        };
         Self {
+            in_titles: input.context.source_titles.iter().map(in_title).collect(),
             of_term,
             rarities: words
                 .iter()
@@ -112,6 +120,8 @@ impl Matches {
             bits(terms.tokens[group].iter().fold(0, |mask, &id| mask | self.bit(id)))
                 .for_each(|slot| holders[slot] += 1.0);
         }
+        let in_any_title = self.in_titles.iter().fold(0, |all, mask| all | mask);
+        bits(in_any_title).for_each(|slot| holders[slot] = holders[slot].max(1.0));
         // The input's own idf says what tells its parts apart, and the training texts' what is telling at all.
         let weight = |(rarity, holders): (&f32, f32)| {
             f32::from(holders > 0.0) * bm25::idf(total, holders) * (0.5 + rarity.min(6.0) / 6.0)
