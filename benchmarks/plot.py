@@ -22,14 +22,16 @@ def main() -> None:
     views = {"News (cnndm)": ["cnndm"], f"Mean of the {len(shared)} tasks that every peer has a score on": shared}
     for panel, (title, tasks) in zip(panels, views.items(), strict=True):
         points = sorted((statistics.fmean(scores[t] for t in tasks), name) for name, scores in quality.items())
-        for index, (score, name) in enumerate(points):
+        # Names stand in two columns, each pushed up just clear of the one below it.
+        clearance, lowest_free = (points[-1][0] - points[0][0]) / 26, {False: 0.0, True: 0.0}
+        for score, name in points:
             is_peer = name in PEER_NAMES
             colour = "#b3541e" if is_peer else "#1f5fb0"
             panel.scatter(speed[name], score, 110 if name == "auto" else 28, colour, marker="s" if is_peer else "o")
-            # Neighbours in score put their names on opposite sides.
-            is_left = index % 2 == 1 and not is_peer
-            offset, side = ((-8, -3), "right") if is_left else ((8, -3), "left")
-            panel.annotate(name, (speed[name], score), offset, textcoords="offset points", ha=side, color=colour)
+            place = (max(speed[name] * 1.4, 70 if is_peer else 22_000), max(score, lowest_free[is_peer]))
+            lowest_free[is_peer] = place[1] + clearance
+            leader = {"arrowstyle": "-", "color": colour, "alpha": 0.3, "relpos": (0, 0.5)}
+            panel.annotate(name, (speed[name], score), place, va="center", color=colour, arrowprops=leader)
         panel.set(title=title, xscale="log", xlim=(10, 1e5), xlabel="news articles a second, one thread")
         panel.grid(alpha=0.25)
     panels[0].set_ylabel("mean of ROUGE-1, -2 and -Lsum F1")
