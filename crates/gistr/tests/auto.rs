@@ -94,3 +94,21 @@ fn key_phrases_name_the_topic_without_near_duplicates() {
         );
     }
 }
+
+#[test]
+fn decomposed_accents_get_the_same_scores() {
+    let composed =
+        "Le café de l'île a rouvert après la tempête. Les élèves y étaient déjà. Émile sert le thé.";
+    let decomposed = composed.replace('é', "e\u{301}").replace('è', "e\u{300}").replace('É', "E\u{301}");
+    let summarizer = Summarizer::new(Options::default()).unwrap();
+    let scores = |text: &str| {
+        summarizer
+            .summarize(&[Source::text(text)])
+            .unwrap()
+            .spans
+            .iter()
+            .map(|span| span.score)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(scores(&decomposed), scores(composed));
+}

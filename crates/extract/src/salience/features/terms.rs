@@ -1,6 +1,6 @@
 //! The features of a term.
 
-use gistr_text::Kind;
+use gistr_text::{Kind, fold};
 
 use super::{Features, SentenceStats, log_count, share};
 use crate::input::{Input, NONE};
@@ -103,6 +103,14 @@ pub(super) fn echoes(terms: &Terms) -> Vec<bool> {
     echoes
 }
 
+/// A word's first byte and its length in bytes, the same whether its accents are composed or not.
+#[inline]
+fn composed_shape(word: &str) -> (u8, usize) {
+    let shape = |word: &str| (word.bytes().next().unwrap_or(0), word.len());
+    let has_loose_accent = !word.is_ascii() && word.contains(|c| ('\u{300}'..='\u{36F}').contains(&c));
+    if has_loose_accent { shape(&fold(word)) } else { shape(word) }
+}
+
 impl Features<'_> {
     #[inline]
     pub(in crate::salience) fn of_term(&self, id: usize) -> [f32; TERM_FEATURES] {
@@ -110,7 +118,7 @@ impl Features<'_> {
         let sentences = self.sentence_stats.len() as u32;
         let (source, span) = info.first;
         let text = self.input.documents[source as usize].text().as_bytes();
-        let first_byte = text[span.start as usize];
+        let (first_byte, length) = composed_shape(self.input.documents[source as usize].slice(span));
         let (ids, place) =
             (self.terms.of_sentence(stats.first_sentence as usize), stats.first_place as usize);
         // How common, and how well matched, the content word beside its first occurrence is.
@@ -147,7 +155,7 @@ impl Features<'_> {
             f32::from(info.is_stop_word),
             share(stats.capitals, stats.count),
             f32::from(first_byte.is_ascii_digit()),
-            if first_byte.is_ascii() { (span.end - span.start).min(14) as f32 / 8.0 } else { 0.75 },
+            if first_byte.is_ascii() { length.min(14) as f32 / 8.0 } else { 0.75 },
             rarity,
             f32::from(self.rows[id] == UNKNOWN),
             rarity * log_count(stats.count),
