@@ -1,0 +1,130 @@
+//! Where the cache and the Hub are, by the variables that `huggingface_hub` reads.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{env, fmt, fs};
+
+use crate::Error;
+
+const LONGEST_STALL_SECONDS: u64 = 24 * 60 * 60;
+
+/// All that a [`Repository`](crate::Repository) takes from the environment.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The folder that holds the `models--…` folders.
+    pub cache: PathBuf,
+    /// The address of the Hub or a mirror.
+    pub endpoint: String,
+    /// Sent to the endpoint's scheme, host and port, and nowhere else.
+    pub token: Option<String>,
+    /// Read when a request is made, if there is no `token`.
+    pub token_file: Option<PathBuf>,
+    /// Whether to use only the cache.
+    pub offline: bool,
+    /// How long a connection may be silent.
+    pub stall_limit: Duration,
+    /// The wait before the first retry. Each further one is twice as long.
+    pub retry_pause: Duration,
+}
+
+impl Settings {
+    /// The public Hub, without a token.
+    pub fn new(cache: impl Into<PathBuf>) -> Self {
+        Self {
+            cache: cache.into(),
+            endpoint: "https://huggingface.co".to_owned(),
+            token: None,
+            token_file: None,
+            offline: false,
+            stall_limit: Duration::from_secs(30),
+            retry_pause: Duration::from_millis(500),
+        }
+    }
+
+    /// What the `HF_…` variables ask for.
+    pub fn from_environment() -> Result<Self, Error> {
+        Self::from_variables(|name| env::var_os(name), env::home_dir())
+    }
+
+    fn from_variables(
+        lookup: impl Fn(&str) -> Option<OsString>,
+        home: Option<PathBuf>,
+    ) -> Result<Self, Error> {
+        let variable = |name: &str| lookup(name).filter(|value| !value.is_empty());
+        let text = |name: &str| variable(name).map(|value| value.to_string_lossy().trim().to_owned());
+        // Python expands `~`, which a `.env` file or a Dockerfile leaves as it is.
+        let path = |name: &str| {
+            let path = PathBuf::from(variable(name)?);
+            let expanded = path.strip_prefix("~").ok().and_then(|rest| Some(home.as_ref()?.join(rest)));
+            Some(expanded.unwrap_or(path))
+        };
+        let hf_home = path("HF_HOME")
+            .or_else(|| Some(path("XDG_CACHE_HOME")?.join("huggingface")))
+            .or_else(|| Some(home.as_ref()?.join(".cache/huggingface")));
+        let in_hf_home = |name: &str| Some(hf_home.as_ref()?.join(name));
+        let defaults = Self::new(path("HF_HUB_CACHE").or_else(|| in_hf_home("hub")).ok_or(Error::NoHome)?);
+        Ok(Self {
+            endpoint: text("HF_ENDPOINT").unwrap_or(defaults.endpoint),
+            token: text("HF_TOKEN"),
+            token_file: path("HF_TOKEN_PATH").or_else(|| in_hf_home("token")),
+            offline: text("HF_HUB_OFFLINE")
+                .is_some_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str())),
+            stall_limit: text("HF_HUB_DOWNLOAD_TIMEOUT")
+                .and_then(|seconds| seconds.parse::<u64>().ok())
+                .map_or(defaults.stall_limit, |seconds| {
+                    Duration::from_secs(seconds.clamp(1, LONGEST_STALL_SECONDS))
+                }),
+            ..defaults
+        })
+    }
+
+    pub(crate) fn read_token(&self) -> Option<String> {
+        let token = self.token.clone().or_else(|| fs::read_to_string(self.token_file.as_ref()?).ok())?;
+        Some(token.trim().to_owned()).filter(|token| !token.is_empty())
+    }
+}
+
+/// Leaves out the token, and the endpoint, which may hold a password.
+impl fmt::Debug for Settings {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (formatter.debug_struct("Settings"))
+            .field("cache", &self.cache)
+            .field("offline", &self.offline)
+            .finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with(variables: &[(&str, &str)]) -> Settings {
+        let lookup = |name: &str| variables.iter().find(|pair| pair.0 == name).map(|pair| pair.1.into());
+        Settings::from_variables(lookup, Some("/home".into())).unwrap()
+    }
+
+    #[test]
+    fn the_most_specific_variable_places_the_cache_and_the_token() {
+        let variables = [("HF_HUB_CACHE", "/c"), ("HF_HOME", "~/h"), ("XDG_CACHE_HOME", "/x")];
+        let expected = [
+            ("/c", "/home/h/token"),
+            ("/home/h/hub", "/home/h/token"),
+            ("/x/huggingface/hub", "/x/huggingface/token"),
+            ("/home/.cache/huggingface/hub", "/home/.cache/huggingface/token"),
+        ];
+        for (unset, (cache, token_file)) in expected.into_iter().enumerate() {
+            let settings = with(&variables[unset..]);
+            assert_eq!((settings.cache, settings.token_file), (cache.into(), Some(token_file.into())));
+        }
+        assert!(matches!(Settings::from_variables(|_| None, None), Err(Error::NoHome)));
+    }
+
+    #[test]
+    fn an_empty_variable_counts_as_unset() {
+        assert_eq!(with(&[("HF_ENDPOINT", "")]).endpoint, "https://huggingface.co");
+        let offline = ["TRUE", "1", "0", ""].map(|value| with(&[("HF_HUB_OFFLINE", value)]).offline);
+        assert_eq!(offline, [true, true, false, false]);
+    }
+}
