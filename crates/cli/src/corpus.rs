@@ -21,6 +21,7 @@ pub type Parsed = Result<Row, (Id, String)>;
 pub fn each_row<T: Send>(
     mut reader: Reader,
     skip: u64,
+    runs_model: bool,
     run: &RunArgs,
     work: impl Fn(Parsed) -> T + Sync,
     mut deliver: impl FnMut(Vec<T>, &ProgressBar) -> Result<(), Failure> + Send,
@@ -29,8 +30,9 @@ pub fn each_row<T: Send>(
         record?;
     }
     let bar = terminal::progress_bar(run.quiet, reader.progress().map(|(_, total)| total));
-    // A pipe's next row may be long in coming, and its writer may be waiting for this one's result.
-    let most_rows = if reader.progress().is_some() { CHUNK_ROWS } else { 1 };
+    // A pipe's next row may be long in coming, and its writer may be waiting for this one's result. With a
+    // model, a row takes long enough to be saved and shown by itself.
+    let most_rows = if reader.progress().is_some() && !runs_model { CHUNK_ROWS } else { 1 };
     let mut has_failed = false;
     let chunks = std::iter::from_fn(|| {
         let (mut records, mut bytes, mut error) = (Vec::new(), 0, None);

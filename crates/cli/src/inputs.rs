@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use gistr::{Document, Source, Summarizer};
+use gistr::{Document, Source};
 
 use crate::args::RunArgs;
 use crate::failure::Failure;
@@ -18,17 +18,23 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn read(
-        paths: &[PathBuf],
-        summarizer: &Summarizer,
-        output: &Output,
-        run: &RunArgs,
-    ) -> Result<Self, Failure> {
+    /// Quick, so that it can come before a download.
+    pub fn check_present(paths: &[PathBuf]) -> Result<(), Failure> {
         if paths.is_empty() && std::io::stdin().is_terminal() {
             return Err(Failure::Usage(
                 "no input; name a file or folder, pipe text in, or see `gistr --help`".to_owned(),
             ));
         }
+        Ok(())
+    }
+
+    pub fn read(
+        paths: &[PathBuf],
+        read: impl Fn(Source) -> Result<Document, gistr::Error> + Sync,
+        output: &Output,
+        run: &RunArgs,
+    ) -> Result<Self, Failure> {
+        Self::check_present(paths)?;
         let mut sources = Vec::new();
         for path in paths {
             let before = sources.len();
@@ -46,8 +52,7 @@ impl Inputs {
         let count = sources.len();
         let bar = terminal::progress_bar(run.quiet || count < 2, Some(count as u64));
         let threads = if count > 1 { parallel::thread_count(run.threads).min(count) } else { 1 };
-        let read =
-            |source: Result<Source, String>| summarizer.read(source?).map_err(|error| error.to_string());
+        let read = |source: Result<Source, String>| read(source?).map_err(|error| error.to_string());
         let Ok(()) = parallel::map_in_order(threads, sources.into_iter(), read, |read| {
             bar.inc(1);
             match read {

@@ -7,6 +7,7 @@ mod failure;
 mod inputs;
 mod output;
 mod parallel;
+mod progress;
 mod render;
 mod terminal;
 

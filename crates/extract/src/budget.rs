@@ -72,6 +72,22 @@ impl<'a> Budget<'a> {
             .filter_map(|(measure, limit)| Some((measure, limit? as i64)))
     }
 
+    /// The limit on `measure`, if there is one.
+    pub fn limit(&self, measure: Measure) -> Option<usize> {
+        self.limits[measure as usize]
+    }
+
+    /// Whether it holds `text`, which has a sentence a line and a blank line between paragraphs.
+    pub fn holds(&self, text: &str) -> Result<bool, Error> {
+        self.limits().try_fold(true, |holds, (measure, limit)| {
+            let size = match measure {
+                Measure::Paragraphs => text.split("\n\n").count() as i64,
+                _ => self.measure(measure, text)?,
+            };
+            Ok(holds && size <= limit)
+        })
+    }
+
     /// The first limit that `size` passes.
     pub(crate) fn passed_by(&self, size: &Size) -> Option<(Measure, i64)> {
         self.limits().find(|&(measure, limit)| size[measure] > limit)

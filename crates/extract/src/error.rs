@@ -33,6 +33,18 @@ pub enum Error {
     /// The method picks by a reference summary, and none was given.
     #[error("{0} needs a reference summary; use it in `gistr eval` or `gistr batch`, on rows that have one")]
     NoReference(&'static str),
+    /// The method judges text against a query, and none was given.
+    #[error("{0} needs to know what is wanted; give --query or --title, or use auto or embed")]
+    NoQuery(&'static str),
+    /// The method runs a model, and none of its kind was given.
+    #[error("the method has no model of the kind that it runs")]
+    NoModel,
+    /// The model failed on the text.
+    #[error("{0}")]
+    Model(String),
+    /// The caller asked the model to stop.
+    #[error("it was stopped")]
+    Stopped,
     /// The tokenizer failed on the text.
     #[error("the tokenizer failed: {0}")]
     Tokenizer(String),

@@ -49,8 +49,8 @@ fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Re
     }
 }
 
-/// How gistr makes every request: with the system's TLS roots, and a time limit.
-pub fn http_config(time_limit: Duration) -> ConfigBuilder<AgentScope> {
+/// With the system's TLS roots, and a time limit.
+fn http_config(time_limit: Duration) -> ConfigBuilder<AgentScope> {
     #[allow(deprecated, reason = "the alternative, aws-lc, is a large C build; ring lacks only post-quantum")]
     let provider = rustls::crypto::ring::default_provider();
     let tls = TlsConfig::builder()

@@ -36,7 +36,7 @@ mod words;
 
 pub use error::Error;
 #[cfg(feature = "fetch")]
-pub use fetch::{http_config, read_url};
+pub use fetch::read_url;
 pub use format::Format;
 pub use options::ReadOptions;
 pub use pages::Pages;

@@ -16,6 +16,8 @@ pub enum ErrorKind {
     TooLong,
     /// A model or tokenizer could not be loaded or run.
     Model,
+    /// A progress callback asked to stop.
+    Stopped,
 }
 
 /// A failure. Its message names the cause and the remedy.
@@ -48,8 +50,11 @@ impl Error {
     pub(crate) fn from_extract(error: gistr_extract::Error) -> Self {
         let kind = match error {
             gistr_extract::Error::PinsDoNotFit { .. } => ErrorKind::Budget,
-            gistr_extract::Error::NoReference(_) => ErrorKind::Usage,
-            gistr_extract::Error::Tokenizer(_) => ErrorKind::Model,
+            gistr_extract::Error::NoReference(_) | gistr_extract::Error::NoQuery(_) => ErrorKind::Usage,
+            gistr_extract::Error::Tokenizer(_)
+            | gistr_extract::Error::Model(_)
+            | gistr_extract::Error::NoModel => ErrorKind::Model,
+            gistr_extract::Error::Stopped => ErrorKind::Stopped,
             _ => ErrorKind::TooLong,
         };
         Self::new(kind, error)

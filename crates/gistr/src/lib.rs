@@ -15,22 +15,29 @@
 //! ```
 //!
 //! A [`Summarizer`] is `Send + Sync`: make one and share it. To ask several things of the same text,
-//! [`read`](Summarizer::read) it once and pass the [`Document`]s with a [`Request`].
+//! [`read`](Summarizer::read) it once and pass the [`Document`]s with a [`Request`]. A `Writer` has a
+//! pretrained model write from what a method chose.
 
 mod error;
-#[cfg(feature = "huggingface")]
-mod hub;
 mod idf;
 mod methods;
 mod options;
+#[cfg_attr(not(feature = "models"), path = "no_pretrained.rs")]
+mod pretrained;
+mod progress;
 mod source;
 mod summarizer;
 mod summary;
 mod tokenizer;
+#[cfg(feature = "models")]
+mod write;
 
 pub use error::{Error, ErrorKind};
 pub use methods::{MethodInfo, methods};
-pub use options::{Options, Order, Request, Unit};
+pub use options::{Device, Options, Order, Precision, Request, Unit};
+pub use progress::{Progress, Stage};
 pub use source::{Document, Source};
 pub use summarizer::Summarizer;
 pub use summary::{Counts, Keyword, Segment, SourceInfo, Span, Summary};
+#[cfg(feature = "models")]
+pub use write::{Support, Writer, Written, WrittenSentence};

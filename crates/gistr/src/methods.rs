@@ -1,6 +1,6 @@
 //! The table of methods.
 
-use gistr_extract::{Granularity, METHODS, Method};
+use gistr_extract::{Granularity, METHODS, Method, ModelKind};
 use serde::Serialize;
 
 use crate::{Error, Unit};
@@ -23,6 +23,10 @@ pub struct MethodInfo {
     pub needs_reference: bool,
     /// The most units that it takes, if it has a limit.
     pub max_units: Option<usize>,
+    /// Whether it runs a pretrained model.
+    pub needs_model: bool,
+    /// The Hugging Face id of the one that it runs unless [`Options::model`](crate::Options::model) names another.
+    pub default_model: Option<&'static str>,
 }
 
 /// Every method, the default first.
@@ -40,14 +44,31 @@ pub(crate) fn describe(method: &Method) -> MethodInfo {
         uses_query: method.uses_query,
         needs_reference: method.needs_reference,
         max_units: method.most_units,
+        needs_model: method.model_kind().is_some(),
+        default_model: method.model_kind().and_then(default_model),
     }
+}
+
+pub(crate) fn default_model(kind: ModelKind) -> Option<&'static str> {
+    match kind {
+        ModelKind::Causal => Some("distilbert/distilgpt2"),
+        ModelKind::Masked => Some("distilbert/distilbert-base-uncased"),
+        ModelKind::CrossEncoder => Some("cross-encoder/ms-marco-MiniLM-L6-v2"),
+        ModelKind::Embedder => Some("sentence-transformers/all-MiniLM-L6-v2"),
+        ModelKind::Classifier => None,
+    }
+}
+
+/// The method that runs a model of this kind.
+pub(crate) fn for_model(kind: ModelKind) -> &'static Method {
+    METHODS.iter().find(|method| method.model_kind() == Some(kind)).unwrap_or(&METHODS[0])
 }
 
 /// Case, hyphens and underscores do not count, so sumy's `lex-rank` and `sum_basic` work.
 pub(crate) fn find(name: &str, granularity: Granularity) -> Result<&'static Method, Error> {
     let plain = name.to_lowercase().replace(['-', '_', ' '], "");
     let plain = if plain == "klsum" { "kl" } else { &plain };
-    let Some(method) = METHODS.iter().find(|method| method.name == plain) else {
+    let Some(method) = METHODS.iter().find(|method| method.name.replace('-', "") == plain) else {
         let nearest = METHODS
             .iter()
             .map(|method| method.name)

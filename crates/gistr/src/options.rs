@@ -33,6 +33,32 @@ pub enum Order {
     Rank,
 }
 
+/// Where a pretrained model runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Device {
+    /// The processor.
+    #[default]
+    Cpu,
+    /// The first NVIDIA GPU, in a build with the `cuda` feature.
+    Cuda,
+    /// Apple's GPU, in a build with the `metal` feature.
+    Metal,
+}
+
+/// The numbers that a pretrained model computes with.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Precision {
+    /// 32-bit floats, which give transformers' results.
+    #[default]
+    F32,
+    /// 8-bit integers in the linear layers: faster and smaller, on the processor only.
+    Int8,
+}
+
 /// How to summarize. Each field is the command line's option of the same name.
 ///
 /// Start from [`Options::default`] and set what you need. Where several budgets are set, all hold. With
@@ -61,9 +87,9 @@ pub struct Options {
     pub query: Option<String>,
     /// What the text is about.
     pub title: Option<String>,
-    /// One of [`methods`](crate::methods); `auto` by default.
+    /// One of [`methods`](crate::methods); by default the one that `model` is for, or else `auto`.
     pub method: Option<String>,
-    /// The folder of a trained model.
+    /// A model's folder or Hugging Face id: the method's, or for a `Writer` the one that writes.
     pub model: Option<String>,
     /// Regular expressions. Every unit that a match touches is kept, inside the budget.
     pub keep: Vec<String>,
@@ -86,8 +112,30 @@ pub struct Options {
     /// A corpus for `tfidf` to take document frequencies from: a file of rows, a folder, or text with a
     /// document a line.
     pub idf: Option<PathBuf>,
-    /// The seed of `random`.
+    /// The seed of `random` and of `top_k`.
     pub seed: u64,
+    /// Where a pretrained model runs.
+    pub device: Device,
+    /// The numbers that it computes with.
+    pub precision: Precision,
+    /// The most threads that it uses; by default one for each core. The result is the same with any number.
+    pub threads: Option<usize>,
+    /// For writing: the method that chooses what the model reads.
+    pub extractor: Option<String>,
+    /// For writing: that method's model.
+    pub extract_model: Option<String>,
+    /// For writing: the most of the model's tokens that the extract has. By default its window, up to 2,048.
+    pub input_tokens: Option<usize>,
+    /// For writing: what the model is asked, with `{text}` for the extract.
+    pub prompt: Option<String>,
+    /// For writing: the width of the beam search; 1 is greedy. This and the next two default to the model's own.
+    pub beams: Option<usize>,
+    /// For writing: beam search divides a text's log-probability by its length to this power.
+    pub length_penalty: Option<f32>,
+    /// For writing: no run of this many tokens comes twice; 0 allows all.
+    pub no_repeat_ngram: Option<usize>,
+    /// For writing: draw each token from this many of the likeliest, and do not search.
+    pub top_k: Option<usize>,
 }
 
 /// What differs from one summary to the next. A field that is set wins over the [`Options`].
@@ -123,6 +171,21 @@ impl Options {
             ))),
             _ => Ok(()),
         }
+    }
+
+    pub(crate) fn check_none_is_for_writing(&self) -> Result<(), Error> {
+        let given = [
+            ("extractor", self.extractor.is_some()),
+            ("extract-model", self.extract_model.is_some()),
+            ("input-tokens", self.input_tokens.is_some()),
+            ("prompt", self.prompt.is_some()),
+            ("beams", self.beams.is_some()),
+            ("length-penalty", self.length_penalty.is_some()),
+            ("no-repeat-ngram", self.no_repeat_ngram.is_some()),
+            ("top-k", self.top_k.is_some()),
+        ];
+        let first = given.iter().find(|(_, is_given)| *is_given);
+        first.map_or(Ok(()), |(name, _)| Err(Error::usage(format_args!("--{name} is for writing only"))))
     }
 
     pub(crate) fn budget<'a>(&self, input: &Counts, tokenizer: Option<&'a dyn CountTokens>) -> Budget<'a> {

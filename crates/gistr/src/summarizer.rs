@@ -1,17 +1,21 @@
 //! Options resolved into ready objects, and what can be done with them.
 
 use std::fmt;
+use std::ops::ControlFlow;
 use std::path::Path;
 
 use gistr_extract::salience::{self, Model};
-use gistr_extract::{Context, CountTokens, Granularity, Idf, Input, Method, Settings, Style};
+use gistr_extract::{
+    Budget, Context, CountTokens, Granularity, Idf, Input, Method, Pretrained, Settings, Style,
+};
 use gistr_formats::ReadOptions;
 use gistr_text::{Language, Place, count_words};
 use regex::{Regex, RegexBuilder};
 
+use crate::progress::Listener;
 use crate::{
-    Counts, Document, Error, ErrorKind, Keyword, MethodInfo, Options, Order, Request, Segment, Source, Span,
-    Summary, idf, methods, tokenizer,
+    Counts, Document, Error, ErrorKind, Keyword, MethodInfo, Options, Order, Progress, Request, Segment,
+    Source, Span, Summary, idf, methods, pretrained, tokenizer,
 };
 
 /// Summarizes with one set of [`Options`].
@@ -24,6 +28,7 @@ pub struct Summarizer {
     tokenizer: Option<Box<dyn CountTokens>>,
     idf: Option<Idf>,
     model: Option<Model>,
+    pretrained: Option<Box<dyn Pretrained + Send>>,
 }
 
 impl fmt::Debug for Summarizer {
@@ -35,18 +40,21 @@ impl fmt::Debug for Summarizer {
 impl Summarizer {
     /// Checks the options, and loads the tokenizer, model and corpus that they name.
     pub fn new(options: Options) -> Result<Self, Error> {
+        Self::with_progress(options, |_| ControlFlow::Continue(()))
+    }
+
+    /// As [`Self::new`]. `callback` hears often how far a download or a model is, now and in later calls, on the
+    /// thread that made the call. If it breaks, the call ends with [`ErrorKind::Stopped`].
+    pub fn with_progress(
+        options: Options,
+        callback: impl Fn(Progress<'_>) -> ControlFlow<()> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        options.check_none_is_for_writing()?;
+        Self::resolve(options, &Listener::new(callback))
+    }
+
+    pub(crate) fn resolve(options: Options, listener: &Listener) -> Result<Self, Error> {
         options.check_budget()?;
-        let method = methods::find(options.method.as_deref().unwrap_or("auto"), options.granularity())?;
-        for (option, is_set, owner) in
-            [("model", options.model.is_some(), "auto"), ("idf", options.idf.is_some(), "tfidf")]
-        {
-            if is_set && method.name != owner {
-                return Err(Error::usage(format_args!(
-                    "--{option} is for the method {owner}, not for {}",
-                    method.name
-                )));
-            }
-        }
         let reading = options.reading()?;
         let language = options.lang.as_deref().map(str::parse).transpose().map_err(Error::usage)?;
         let pin = |pattern: &String| {
@@ -59,10 +67,21 @@ impl Summarizer {
         };
         let pins = options.keep.iter().map(pin).collect::<Result<_, _>>()?;
         let tokenizer_name = options.tokenizer.as_deref().or(options.tokens.map(|_| tokenizer::DEFAULT));
-        let model = options.model.as_deref().map(|folder| Model::load(Path::new(folder))).transpose();
+        let method = match (&options.method, &options.model) {
+            (None, Some(model)) if !is_salience(model) => {
+                methods::for_model(pretrained::kind_of(model, listener)?)
+            }
+            (name, _) => methods::find(name.as_deref().unwrap_or("auto"), options.granularity())?,
+        };
+        if options.idf.is_some() && method.name != "tfidf" {
+            return Err(Error::usage(format_args!("--idf is for the method tfidf, not for {}", method.name)));
+        }
+        let tokenizer = tokenizer_name.map(|name| tokenizer::load(name, listener)).transpose()?;
+        let (model, pretrained) = load_model(method, &options, listener)?;
         Ok(Self {
-            model: model.map_err(|error| Error::new(ErrorKind::Model, error))?,
-            tokenizer: tokenizer_name.map(tokenizer::load).transpose()?,
+            model,
+            pretrained,
+            tokenizer,
             idf: options.idf.as_deref().map(|corpus| idf::load(corpus, language)).transpose()?,
             options,
             method,
@@ -91,17 +110,29 @@ impl Summarizer {
 
     /// One summary of documents that are already read.
     pub fn summarize_documents(&self, documents: &[Document], request: &Request) -> Result<Summary, Error> {
-        let texts = documents.iter().map(|document| document.text().trim_start_matches('\u{FEFF}'));
-        let input = self.count(texts, documents.iter().map(|d| d.segmented.sentences().len()).sum())?;
+        self.summarize_within(documents, request, |input| self.options.budget(input, self.tokenizer()))
+    }
+
+    pub(crate) fn summarize_within<'a>(
+        &self,
+        documents: &[Document],
+        request: &Request,
+        budget: impl FnOnce(&Counts) -> Budget<'a>,
+    ) -> Result<Summary, Error> {
+        let input = self.count_documents(documents)?;
         let sources: Vec<_> =
             documents.iter().enumerate().map(|(index, document)| document.info(index)).collect();
         let names: Option<Vec<String>> =
             self.options.cite.then(|| sources.iter().map(|source| source.name.clone()).collect());
         let gap = self.options.gap.as_deref().filter(|mark| !mark.is_empty());
         let style = Style { by_rank: self.options.order == Order::Rank, gap, cite: names.as_deref() };
-        let settings =
-            Settings { seed: self.options.seed, idf: self.idf.as_ref(), model: self.model.as_ref() };
-        let budget = self.options.budget(&input, self.tokenizer.as_deref());
+        let settings = Settings {
+            seed: self.options.seed,
+            idf: self.idf.as_ref(),
+            model: self.model.as_ref(),
+            pretrained: self.pretrained.as_deref().map(|model| model as _),
+        };
+        let budget = budget(&input);
         let extract = self.with_input(documents, self.options.granularity(), request, |input| {
             gistr_extract::select(input, self.method, &settings, budget, style, &self.pins)
         })?;
@@ -157,6 +188,11 @@ impl Summarizer {
 
     /// Up to `count` key phrases, best first, by `auto`'s model.
     pub fn keywords(&self, documents: &[Document], count: usize) -> Result<Vec<Keyword>, Error> {
+        if self.pretrained.is_some() {
+            return Err(Error::usage(
+                "key phrases take no pretrained model, only a folder that `gistr train salience` made",
+            ));
+        }
         self.with_input(documents, Granularity::Sentence, &Request::default(), |input| {
             let phrases =
                 salience::keywords(input, self.model.as_ref().unwrap_or_else(|| Model::built_in()), count);
@@ -164,31 +200,53 @@ impl Summarizer {
         })
     }
 
-    fn with_input<T>(
+    /// The query and the title.
+    pub(crate) fn focus<'a>(
+        &'a self,
+        documents: &'a [Document],
+        request: &'a Request,
+    ) -> (Option<&'a str>, Option<&'a str>) {
+        fn first_given(texts: [&Option<String>; 2]) -> Option<&str> {
+            texts.into_iter().flatten().map(String::as_str).find(|text| !text.trim().is_empty())
+        }
+        let only_title = if let [only] = documents { only.title.as_deref() } else { None };
+        (
+            first_given([&request.query, &self.options.query]),
+            first_given([&request.title, &self.options.title]).or(only_title),
+        )
+    }
+
+    pub(crate) fn with_input<T>(
         &self,
         documents: &[Document],
         granularity: Granularity,
         request: &Request,
         work: impl FnOnce(&Input<'_>) -> Result<T, gistr_extract::Error>,
     ) -> Result<T, Error> {
-        fn first_given(texts: [&Option<String>; 2]) -> Option<&str> {
-            texts.into_iter().flatten().map(String::as_str).find(|text| !text.trim().is_empty())
-        }
         let segmented: Vec<_> = documents.iter().map(|document| &document.segmented).collect();
         let source_titles: Vec<_> = documents.iter().map(|document| document.title.as_deref()).collect();
-        let only_title = if let [only] = source_titles[..] { only } else { None };
-        let context = Context {
-            query: first_given([&request.query, &self.options.query]),
-            title: first_given([&request.title, &self.options.title]).or(only_title),
-            source_titles: &source_titles,
-            references: &request.references,
-        };
+        let (query, title) = self.focus(documents, request);
+        let context =
+            Context { query, title, source_titles: &source_titles, references: &request.references };
         Input::new(&segmented, granularity, context)
             .and_then(|input| work(&input))
             .map_err(Error::from_extract)
     }
 
-    fn count<'a>(&self, texts: impl IntoIterator<Item = &'a str>, sentences: usize) -> Result<Counts, Error> {
+    pub(crate) fn tokenizer(&self) -> Option<&dyn CountTokens> {
+        self.tokenizer.as_deref()
+    }
+
+    pub(crate) fn count_documents(&self, documents: &[Document]) -> Result<Counts, Error> {
+        let texts = documents.iter().map(|document| document.text().trim_start_matches('\u{FEFF}'));
+        self.count(texts, documents.iter().map(|document| document.segmented.sentences().len()).sum())
+    }
+
+    pub(crate) fn count<'a>(
+        &self,
+        texts: impl IntoIterator<Item = &'a str>,
+        sentences: usize,
+    ) -> Result<Counts, Error> {
         let mut counts =
             Counts { sentences, tokens: self.tokenizer.as_ref().map(|_| 0), ..Counts::default() };
         for text in texts {
@@ -204,8 +262,41 @@ impl Summarizer {
     }
 }
 
+/// Whether `name` is a folder that `gistr train salience` made, and not a pretrained model.
+fn is_salience(name: &str) -> bool {
+    let config = std::fs::read(Path::new(name).join("config.json")).unwrap_or_default();
+    serde_json::from_slice(&config).is_ok_and(|config: serde_json::Value| {
+        config.get("architecture").is_some() && config.get("model_type").is_none()
+    })
+}
+
+type Models = (Option<Model>, Option<Box<dyn Pretrained + Send>>);
+
+fn load_model(method: &Method, options: &Options, listener: &Listener) -> Result<Models, Error> {
+    let (name, given) = (method.name, options.model.as_deref());
+    match (method.model_kind(), given) {
+        (None, None) => Ok((None, None)),
+        (None, Some(folder)) if name == "auto" => Ok((
+            Some(Model::load(Path::new(folder)).map_err(|error| Error::new(ErrorKind::Model, error))?),
+            None,
+        )),
+        (None, Some(_)) => Err(Error::usage(format_args!(
+            "{name} takes no model; leave out the method, and the model implies its own"
+        ))),
+        (Some(kind), _) => {
+            let model = given.or(methods::default_model(kind));
+            let model = model.ok_or_else(|| {
+                Error::usage(format_args!(
+                    "{name} has no default model; name a BERT token classifier with --model"
+                ))
+            })?;
+            Ok((None, Some(pretrained::load(model, kind, options, listener)?)))
+        }
+    }
+}
+
 /// A span's text, page and time.
-fn excerpt(document: &Document, span: gistr_text::Span) -> (String, Option<u32>, Option<f64>) {
+pub(crate) fn excerpt(document: &Document, span: gistr_text::Span) -> (String, Option<u32>, Option<f64>) {
     let text = document.segmented.slice(span).to_owned();
     match document.segmented.place(span.start as usize) {
         Some(Place::Page(page)) => (text, Some(page), None),

@@ -3,11 +3,12 @@
 use gistr_extract::CountTokens;
 use gistr_tokens::{ENCODINGS, Encoding};
 
+use crate::progress::Listener;
 use crate::{Error, ErrorKind};
 
 pub(crate) const DEFAULT: &str = "o200k_base";
 
-pub(crate) fn load(name: &str) -> Result<Box<dyn CountTokens>, Error> {
+pub(crate) fn load(name: &str, listener: &Listener) -> Result<Box<dyn CountTokens>, Error> {
     if let Some(encoding) = ENCODINGS.iter().find(|encoding| encoding.name == name) {
         return Ok(Box::new(BuiltIn(encoding)));
     }
@@ -23,8 +24,11 @@ pub(crate) fn load(name: &str) -> Result<Box<dyn CountTokens>, Error> {
     {
         return Err(Error::usage(format_args!("unknown tokenizer {name:?}; did you mean {meant}?")));
     }
-    from_file_or_hub(name)
-        .map_err(|cause| Error::new(ErrorKind::Model, format_args!("tokenizer {name}: {cause}")))
+    from_file_or_hub(name, listener)
+}
+
+fn failure(name: &str, cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Model, format_args!("tokenizer {name}: {cause}"))
 }
 
 struct BuiltIn(&'static Encoding);
@@ -36,27 +40,33 @@ impl CountTokens for BuiltIn {
 }
 
 #[cfg(not(feature = "huggingface"))]
-fn from_file_or_hub(_: &str) -> Result<Box<dyn CountTokens>, String> {
-    Err("this slim build has only o200k_base and cl100k_base; install gistr with its default features"
-        .to_owned())
+fn from_file_or_hub(name: &str, _: &Listener) -> Result<Box<dyn CountTokens>, Error> {
+    Err(failure(
+        name,
+        "this slim build has only o200k_base and cl100k_base; install gistr with its default features",
+    ))
 }
 
 #[cfg(feature = "huggingface")]
-fn from_file_or_hub(name: &str) -> Result<Box<dyn CountTokens>, String> {
+fn from_file_or_hub(name: &str, listener: &Listener) -> Result<Box<dyn CountTokens>, Error> {
     const FILE: &str = "tokenizer.json";
     let path = std::path::Path::new(name);
     let path = if path.is_dir() {
         path.join(FILE)
-    } else if path.exists() || !crate::hub::is_id(name) {
+    } else if path.exists() || !gistr_hub::is_id(name) {
         path.to_owned()
     } else {
-        crate::hub::fetch(name, FILE)?
+        let fetched = gistr_hub::Repository::new(name).and_then(|hub| hub.get(FILE, &listener.about(name)));
+        fetched.map_err(|error| match error {
+            gistr_hub::Error::Stopped => Error::from_extract(gistr_extract::Error::Stopped),
+            error => failure(name, error),
+        })?
     };
     let remedy = "give o200k_base, cl100k_base, the path of a tokenizer.json, or a Hugging Face id";
-    let mut tokenizer =
-        tokenizers::Tokenizer::from_file(&path).map_err(|error| format!("{error}; {remedy}"))?;
+    let mut tokenizer = tokenizers::Tokenizer::from_file(&path)
+        .map_err(|error| failure(name, format_args!("{error}; {remedy}")))?;
     // Some files turn these on, and either would falsify a count.
-    tokenizer.with_padding(None).with_truncation(None).map_err(|error| error.to_string())?;
+    tokenizer.with_padding(None).with_truncation(None).map_err(|error| failure(name, error))?;
     Ok(Box::new(HuggingFace(tokenizer)))
 }
 

@@ -15,6 +15,7 @@ Examples:
   gistr notes/ -q \"why did the launch slip?\" -t 500     500 tokens from a folder, for a question
   gistr paper.pdf -n 5 --cite                           five sentences, each with its page
   gistr -u word -r 50% < prompt.txt                     half the words of a prompt
+  gistr manual.pdf -m rerank -q \"how do I reset it?\"     by meaning, with a model that is downloaded once
   gistr report.docx -f html -o report.html              a page with the kept parts lit
   gistr batch news.jsonl -o out.jsonl -n 3              one summary a row
 
@@ -35,6 +36,10 @@ pub enum Command {
     /// One summary of all the inputs (the default)
     #[command(after_help = EXAMPLES)]
     Summarize(summarize::Args),
+    /// Have a model write a summary from what a method picks
+    #[cfg(feature = "models")]
+    #[command(after_help = "Example:\n  gistr write report.pdf -w 80 --model facebook/bart-large-cnn")]
+    Write(crate::commands::write::Args),
     /// Print the text that gistr reads from a file, which offsets index
     #[command(after_help = "Example:\n  gistr text paper.pdf --pages 3-9")]
     Text(text::Args),

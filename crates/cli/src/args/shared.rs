@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::{Args, ValueEnum};
-use gistr::{Options, Order, Unit};
+use gistr::{Device, Options, Order, Precision, Unit};
 use gistr_rouge::{Config, Limit, Metric};
 
 use super::values;
@@ -72,8 +72,8 @@ pub struct FocusArgs {
     /// What the text is about
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
-    /// A folder that `gistr train` made
-    #[arg(long, value_name = "DIR")]
+    /// A Hugging Face id or a model's folder; it implies its method
+    #[arg(long, value_name = "ID|DIR")]
     model: Option<String>,
 }
 
@@ -84,9 +84,24 @@ impl FocusArgs {
     }
 }
 
-/// All that decides a summary but the method, which `eval` takes a list of.
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum DeviceArg {
+    #[default]
+    Cpu,
+    Cuda,
+    Metal,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+enum PrecisionArg {
+    #[default]
+    F32,
+    Int8,
+}
+
+/// All that decides which units are kept but the method, which `eval` takes a list of.
 #[derive(Args)]
-pub struct SelectArgs {
+pub struct ExtractArgs {
     #[command(flatten)]
     budget: BudgetArgs,
     #[command(flatten)]
@@ -100,24 +115,46 @@ pub struct SelectArgs {
     /// For tfidf: rows, a folder, or text with a document a line, to take document frequencies from
     #[arg(long, value_name = "CORPUS", help_heading = "Selection")]
     idf: Option<PathBuf>,
-    /// For random
+    /// For random choices
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Selection")]
     seed: u64,
     /// As in the source, or best first
-    #[arg(long, value_enum, default_value_t, help_heading = "Output")]
+    #[arg(long, value_enum, default_value_t, help_heading = "Selection")]
     order: OrderArg,
+    /// Where a pretrained model runs
+    #[arg(long, value_enum, default_value_t, help_heading = "Running")]
+    device: DeviceArg,
+    /// What it computes with; int8 is faster and smaller
+    #[arg(long, value_enum, default_value_t, help_heading = "Running")]
+    precision: PrecisionArg,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+/// That, and how the units are printed.
+#[derive(Args)]
+pub struct SelectArgs {
+    #[command(flatten)]
+    extract: ExtractArgs,
     /// Put MARK wherever text was left out
     #[arg(long, value_name = "MARK", allow_hyphen_values = true, help_heading = "Output")]
     gap: Option<String>,
     /// Name the source, and the page or time, after each line
     #[arg(long, help_heading = "Output")]
     cite: bool,
-    #[command(flatten)]
-    read: ReadArgs,
 }
 
 impl SelectArgs {
-    pub fn options(&self, method: Option<&str>) -> Options {
+    pub fn options(&self, method: Option<&str>, run: &RunArgs) -> Options {
+        let mut options = self.extract.options(run);
+        (options.method, options.gap, options.cite) =
+            (method.map(str::to_owned), self.gap.clone(), self.cite);
+        options
+    }
+}
+
+impl ExtractArgs {
+    pub fn options(&self, run: &RunArgs) -> Options {
         let mut options = self.read.options();
         let budget = &self.budget;
         self.focus.apply(&mut options);
@@ -125,11 +162,17 @@ impl SelectArgs {
             (budget.sentences, budget.paragraphs, budget.words);
         (options.chars, options.tokens, options.ratio) = (budget.chars, budget.tokens, budget.ratio);
         options.tokenizer.clone_from(&budget.tokenizer);
-        options.method = method.map(str::to_owned);
         options.unit = self.unit.map(Unit::from);
         options.order = if self.order == OrderArg::Rank { Order::Rank } else { Order::Source };
-        (options.keep, options.gap, options.cite) = (self.keep.clone(), self.gap.clone(), self.cite);
-        (options.idf, options.seed) = (self.idf.clone(), self.seed);
+        (options.keep, options.idf, options.seed) = (self.keep.clone(), self.idf.clone(), self.seed);
+        options.device = match self.device {
+            DeviceArg::Cpu => Device::Cpu,
+            DeviceArg::Cuda => Device::Cuda,
+            DeviceArg::Metal => Device::Metal,
+        };
+        options.precision =
+            if self.precision == PrecisionArg::Int8 { Precision::Int8 } else { Precision::F32 };
+        options.threads = run.threads;
         options
     }
 }
@@ -167,7 +210,7 @@ impl ReadArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
 pub struct RunArgs {
-    /// Threads for files or rows [default: all cores]
+    /// Threads for files, rows and models [default: all cores]
     #[arg(long, value_name = "N", value_parser = values::count)]
     pub threads: Option<usize>,
     /// No warnings or progress; errors still show

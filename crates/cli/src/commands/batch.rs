@@ -1,6 +1,8 @@
 //! `gistr batch`
 
+use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use gistr::{Options, Summarizer, Summary};
@@ -9,6 +11,7 @@ use gistr_rows::{OutputFormat, Reader, Writer};
 use crate::args::{RowArgs, RunArgs, SelectArgs};
 use crate::corpus::{self, FailedRows, Parsed};
 use crate::failure::Failure;
+use crate::progress::ModelBar;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,14 +36,15 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let options = args.select.options(args.method.as_deref());
-    let summarizer = Summarizer::new(options.clone())?;
+    let options = args.select.options(args.method.as_deref(), &args.run);
+    let summarizer =
+        Summarizer::with_progress(options.clone(), ModelBar::for_downloads(args.run.quiet).callback())?;
     let output = args.output.as_deref().filter(|path| path.as_os_str() != "-");
     let reading = args.rows.options(summarizer.method().needs_reference, output);
     let reader = Reader::open(&args.input, &reading)?;
     let format = output.map_or(OutputFormat::Jsonl, OutputFormat::from_path);
     let mut writer =
-        Writer::create(output, &args.input, format, &fingerprint(&options, &reading), args.resume)?;
+        Writer::create(output, &args.input, format, &fingerprint(options, &reading), args.resume)?;
     let mut failed = FailedRows { count: writer.rows_failed(), quiet: args.run.quiet };
 
     let summarize = |parsed: Parsed| {
@@ -59,19 +63,27 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             result.err().map(|cause| format!("row {}: {cause}", id.as_json())),
         )
     };
-    corpus::each_row(reader, writer.rows_done(), &args.run, summarize, |results, bar| {
-        for (encoded, error) in results {
-            writer.write(encoded)?;
-            error.iter().for_each(|message| failed.add(message, bar));
-        }
-        Ok(writer.flush()?)
-    })?;
+    corpus::each_row(
+        reader,
+        writer.rows_done(),
+        summarizer.method().needs_model,
+        &args.run,
+        summarize,
+        |results, bar| {
+            for (encoded, error) in results {
+                writer.write(encoded)?;
+                error.iter().for_each(|message| failed.add(message, bar));
+            }
+            Ok(writer.flush()?)
+        },
+    )?;
     writer.finish()?;
     failed.outcome("has an error row in its place")
 }
 
 /// Differs whenever a row's result could: by an option, a file that one names, or the release.
-fn fingerprint(options: &Options, reading: &gistr_rows::ReadOptions) -> String {
+fn fingerprint(mut options: Options, reading: &gistr_rows::ReadOptions) -> String {
+    options.threads = None;
     let mut named_files = DefaultHasher::new();
     let named = [
         options.model.as_deref().map(Path::new),
@@ -84,7 +96,13 @@ fn fingerprint(options: &Options, reading: &gistr_rows::ReadOptions) -> String {
         } else {
             vec![path.to_owned()]
         };
-        files.iter().for_each(|file| named_files.write(&std::fs::read(file).unwrap_or_default()));
+        for mut file in files.iter().filter_map(|file| File::open(file).ok()) {
+            let mut part = Vec::new();
+            while file.by_ref().take(1 << 20).read_to_end(&mut part).is_ok_and(|read| read > 0) {
+                named_files.write(&part);
+                part.clear();
+            }
+        }
     }
     let fields = (&reading.text_field, &reading.id_field, &reading.summary_field, reading.max_row_bytes);
     format!("{} {options:?} {fields:?} {:x}", env!("CARGO_PKG_VERSION"), named_files.finish())

@@ -11,6 +11,7 @@ use crate::args::{PlainFormat, PlainOutputArgs, RowArgs, RunArgs, ScoringArgs, S
 use crate::corpus::{self, FailedRows, Parsed};
 use crate::failure::Failure;
 use crate::output::Output;
+use crate::progress::ModelBar;
 use crate::render::comparison::{Comparison, Outcome};
 
 #[derive(clap::Args)]
@@ -40,19 +41,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let summarizer = |name: &String| {
-        let mut options = args.select.options(Some(name));
-        // These two are for the one method of the list that takes them.
-        let (model, idf) = (options.model.take(), options.idf.take());
-        let plain = Summarizer::new(options.clone())?;
-        match plain.method().name {
-            "auto" if model.is_some() => options.model = model,
-            "tfidf" if idf.is_some() => options.idf = idf,
-            _ => return Ok(plain),
-        }
-        Summarizer::new(options)
-    };
-    let summarizers = args.method.iter().map(summarizer).collect::<Result<Vec<_>, _>>()?;
+    let summarizers = summarizers(args)?;
     let output = Output::new(args.out.output.as_deref(), std::slice::from_ref(&args.data))?;
     let config = args.scoring.config();
     // The papers that limit a summary's length report recall.
@@ -70,6 +59,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     corpus::each_row(
         Reader::open(&args.data, &args.rows.options(true, None))?,
         0,
+        summarizers.iter().any(|summarizer| summarizer.method().needs_model),
         &args.run,
         judge,
         |results, bar| {
@@ -84,12 +74,40 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             "give rows with `summary`, `summaries` or `answers`, or name the field with --summary-field";
         return Err(Failure::Failed(format!("{}: no row could be scored; {remedy}", args.data.display())));
     }
-    let report = comparison.report(args.select.options(None).seed);
+    let report = comparison.report(args.select.options(None, &args.run).seed);
     match args.out.format {
         PlainFormat::Text => output.lines(report.lines())?,
         PlainFormat::Json => output.json(&report)?,
     }
     failed.outcome("is left out for every method")
+}
+
+/// `--model` and `--idf` are for the one method of the list that takes them.
+fn summarizers(args: &Args) -> Result<Vec<Summarizer>, Failure> {
+    let bar = ModelBar::for_downloads(args.run.quiet);
+    let plain = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "");
+    let is_listed = |name: &str| args.method.iter().any(|listed| plain(listed) == plain(name));
+    let mut given = args.select.options(None, &args.run);
+    let idf = given.idf.take();
+    let takers = gistr::methods().into_iter().filter(|method| method.needs_model || method.name == "auto");
+    let takers: Vec<_> = takers.map(|method| method.name).filter(|name| is_listed(name)).collect();
+    let owner = match (&given.model, &takers[..]) {
+        (None, _) => None,
+        (Some(_), [only]) => Some(*only),
+        (Some(_), _) => Some(Summarizer::with_progress(given.clone(), bar.callback())?.method().name),
+    };
+    for (option, owner) in [("model", owner), ("idf", idf.as_ref().map(|_| "tfidf"))] {
+        if let Some(owner) = owner.filter(|owner| !is_listed(owner)) {
+            return Err(Failure::Usage(format!("this --{option} is for {owner}; add that to --method")));
+        }
+    }
+    let summarizer = |name: &String| {
+        let mut options = args.select.options(Some(name), &args.run);
+        options.model.take_if(|_| owner.map(plain) != Some(plain(name)));
+        options.idf.take_if(|_| plain(name) != "tfidf");
+        Ok(Summarizer::with_progress(options, bar.callback())?)
+    };
+    args.method.iter().map(summarizer).collect()
 }
 
 fn judge_row(

@@ -25,8 +25,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             "sentence, paragraph"
         };
         let query = if method.uses_query { "yes" } else { "no" };
-        [method.name, units, query, method.paper, method.about].map(str::to_owned).to_vec()
+        let model = method.default_model.unwrap_or(if method.needs_model { "give --model" } else { "" });
+        [method.name, units, query, method.paper, method.about, model].map(str::to_owned).to_vec()
     });
-    let header = ["method", "units", "query", "paper", "keeps"].map(str::to_owned).to_vec();
+    let header = ["method", "units", "query", "paper", "keeps", "model"].map(str::to_owned).to_vec();
     output.lines(render::table(std::iter::once(header).chain(rows).collect()))
 }

@@ -10,6 +10,8 @@ pub mod summarize;
 pub mod text;
 #[cfg(feature = "train")]
 pub mod train;
+#[cfg(feature = "models")]
+pub mod write;
 
 use clap::CommandFactory;
 
@@ -28,6 +30,8 @@ pub fn run(cli: Cli) -> Result<(), Failure> {
         Command::Eval(args) => eval::run(&args),
         #[cfg(feature = "train")]
         Command::Train(args) => train::run(&args),
+        #[cfg(feature = "models")]
+        Command::Write(args) => write::run(&args),
         Command::Methods(args) => methods::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

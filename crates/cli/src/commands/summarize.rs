@@ -9,6 +9,7 @@ use crate::args::{Cli, RunArgs, SelectArgs};
 use crate::failure::Failure;
 use crate::inputs::Inputs;
 use crate::output::Output;
+use crate::progress::ModelBar;
 use crate::{render, terminal};
 
 #[derive(Clone, Copy, Default, ValueEnum)]
@@ -43,8 +44,9 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<(), Failure> {
     refuse_misplaced_command(&args.inputs)?;
-    let options = args.select.options(args.method.as_deref());
-    let summarizer = Summarizer::new(options.clone())?;
+    let options = args.select.options(args.method.as_deref(), &args.run);
+    let bar = ModelBar::new(args.run.quiet);
+    let summarizer = Summarizer::with_progress(options.clone(), bar.callback())?;
     let method = summarizer.method();
     if method.needs_reference {
         return Err(Failure::Usage(format!(
@@ -55,12 +57,14 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     if options.query.is_some() && !method.uses_query {
         terminal::warn(
             args.run.quiet,
-            format_args!("{} takes no account of --query; auto, bm25, tfidf and mmr do", method.name),
+            format_args!("{} takes no account of --query; `gistr methods` says which do", method.name),
         );
     }
     let output = Output::new(args.output.as_deref(), &args.inputs)?;
-    let inputs = Inputs::read(&args.inputs, &summarizer, &output, &args.run)?;
-    let summary = summarizer.summarize_documents(&inputs.documents, &Request::default())?;
+    let inputs = Inputs::read(&args.inputs, |source| summarizer.read(source), &output, &args.run)?;
+    let summary = summarizer.summarize_documents(&inputs.documents, &Request::default());
+    bar.clear();
+    let summary = summary?;
     summary.warnings.iter().for_each(|warning| terminal::warn(args.run.quiet, warning));
     match args.format {
         Format::Text => output.lines(Some(&summary.text).filter(|text| !text.is_empty()))?,
@@ -68,7 +72,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         Format::Highlight => output.raw(&render::highlight(&inputs.documents, &summary))?,
         Format::Html => {
             let query = options.query.clone();
-            let chain = Summarizer::new(without_budget(options))?
+            // So that a model is in memory only once.
+            drop(summarizer);
+            let chain = Summarizer::with_progress(without_budget(options), bar.callback())?
                 .summarize_documents(&inputs.documents, &Request::default())?;
             output.raw(&render::html(&inputs.documents, &summary, &chain, query.as_deref()))?;
         }

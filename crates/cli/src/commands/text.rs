@@ -28,8 +28,8 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         return Err(Failure::Usage(format!("{} is a folder; `gistr text` takes one file", folder.display())));
     }
     let output = Output::new(args.output.as_deref(), args.input.as_slice())?;
-    let inputs =
-        Inputs::read(args.input.as_slice(), &Summarizer::new(args.read.options())?, &output, &args.run)?;
+    let summarizer = Summarizer::new(args.read.options())?;
+    let inputs = Inputs::read(args.input.as_slice(), |source| summarizer.read(source), &output, &args.run)?;
     inputs.tell_warnings(&args.run);
     output.text(inputs.documents.first().map_or("", Document::text))
 }

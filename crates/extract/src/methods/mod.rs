@@ -3,11 +3,14 @@
 mod auto;
 pub(crate) mod bm25;
 mod cheating;
+mod classifier;
 mod edmundson;
+mod embed;
 mod identity;
 mod kl;
 mod lead;
 mod lexrank;
+mod lm;
 mod lsa;
 mod luhn;
 mod mmr;
@@ -15,6 +18,7 @@ mod oracle;
 mod pacsum;
 mod random;
 mod reduction;
+mod rerank;
 mod sumbasic;
 #[cfg(test)]
 mod testing;
@@ -24,7 +28,7 @@ mod tfidf;
 use crate::graph::MOST_UNITS;
 use crate::salience::Model;
 use crate::select::Selection;
-use crate::{Error, Idf, Input};
+use crate::{Error, Idf, Input, ModelKind, Pretrained};
 
 /// What some methods need beside the input.
 #[derive(Clone, Copy, Default)]
@@ -35,9 +39,18 @@ pub struct Settings<'a> {
     pub idf: Option<&'a Idf>,
     /// For `auto`, in place of the built-in model.
     pub model: Option<&'a Model>,
+    /// For a method that has a [`Method::model_kind`].
+    pub pretrained: Option<&'a dyn Pretrained>,
 }
 
-type Run = fn(&Input<'_>, &Settings<'_>, &mut Selection<'_>);
+type RunAlone = fn(&Input<'_>, &Settings<'_>, &mut Selection<'_>);
+type RunModel = fn(&Input<'_>, &Settings<'_>, &dyn Pretrained, &mut Selection<'_>) -> Result<(), Error>;
+
+#[derive(Clone, Copy, Debug)]
+enum Run {
+    Alone(RunAlone),
+    Model(ModelKind, RunModel),
+}
 
 /// A way to choose units.
 #[derive(Debug)]
@@ -60,7 +73,21 @@ pub struct Method {
 }
 
 impl Method {
-    const fn new(name: &'static str, run: Run, paper: &'static str, about: &'static str) -> Self {
+    const fn new(name: &'static str, run: RunAlone, paper: &'static str, about: &'static str) -> Self {
+        Self::of(name, Run::Alone(run), paper, about)
+    }
+
+    const fn with_model(
+        name: &'static str,
+        kind: ModelKind,
+        run: RunModel,
+        paper: &'static str,
+        about: &'static str,
+    ) -> Self {
+        Self::of(name, Run::Model(kind, run), paper, about).words()
+    }
+
+    const fn of(name: &'static str, run: Run, paper: &'static str, about: &'static str) -> Self {
         Self {
             name,
             about,
@@ -89,6 +116,11 @@ impl Method {
         Self { most_units: Some(MOST_UNITS), ..self }
     }
 
+    /// The kind of pretrained model that it runs, if it runs one.
+    pub fn model_kind(&self) -> Option<ModelKind> {
+        if let Run::Model(kind, _) = self.run { Some(kind) } else { None }
+    }
+
     pub(crate) fn check(&self, input: &Input<'_>) -> Result<(), Error> {
         match self.most_units {
             Some(limit) if input.body.len() > limit => {
@@ -101,8 +133,19 @@ impl Method {
         }
     }
 
-    pub(crate) fn run(&self, input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
-        (self.run)(input, settings, selection);
+    pub(crate) fn run(
+        &self,
+        input: &Input<'_>,
+        settings: &Settings<'_>,
+        selection: &mut Selection<'_>,
+    ) -> Result<(), Error> {
+        match self.run {
+            Run::Alone(run) => run(input, settings, selection),
+            Run::Model(_, run) => {
+                run(input, settings, settings.pretrained.ok_or(Error::NoModel)?, selection)?
+            }
+        }
+        Ok(())
     }
 }
 
@@ -125,6 +168,11 @@ pub static METHODS: &[Method] = &[
     Method::new("edmundson", edmundson::run, "Edmundson 1969", "cue words, key words, title words and place"),
     Method::new("mmr", mmr::run, "Carbonell & Goldstein 1998", "relevant, and unlike what is kept").query(),
     Method::new("pacsum", pacsum::run, "Zheng & Lapata 2019", "units that later ones lean on").quadratic(),
+    Method::with_model("lm", ModelKind::Causal, lm::run, "Komatsuzaki 2018; Jiang et al. 2024", "what a causal model finds hardest to predict").query(),
+    Method::with_model("bi-lm", ModelKind::Masked, lm::run, "Komatsuzaki 2018", "what a masked model finds hardest to predict").query(),
+    Method::with_model("rerank", ModelKind::CrossEncoder, rerank::run, "Nogueira & Cho 2019", "what a cross-encoder says answers the query").query(),
+    Method::with_model("embed", ModelKind::Embedder, embed::run, "Reimers & Gurevych 2019", "central in meaning, and unlike what is kept").query(),
+    Method::with_model("classifier", ModelKind::Classifier, classifier::run, "Pan et al. 2024", "what a keep-or-drop token classifier keeps"),
     Method::new("oracle", oracle::run, "Nallapati et al. 2017", "the best ROUGE against the reference").reference(),
     Method::new("cheating", cheating::run, "Liu et al. 2018", "the best bigram recall of the reference").reference(),
 ];

@@ -99,6 +99,15 @@ impl<'a> Salience<'a> {
             .collect()
     }
 
+    /// [`Self::answer_chances`], or without a query each sentence's chance of being the best.
+    pub(crate) fn best_chances(&self) -> Vec<f32> {
+        if self.features.input.context.query.is_some() {
+            self.answer_chances()
+        } else {
+            self.sentence_chances.clone()
+        }
+    }
+
     /// How well a term matches a word of the query, from 0 to 1.
     pub(crate) fn in_query(&self, id: u32) -> f32 {
         self.features.focus.in_query(id as usize)

@@ -66,7 +66,7 @@ pub fn select(
     selection.pin(&pinned)?;
     let pinned_steps = selection.steps.len();
     if !input.units.is_empty() {
-        method.run(input, settings, &mut selection);
+        method.run(input, settings, &mut selection)?;
     }
     selection.fill(pinned_steps)?;
     let pieces = selection.pieces_or_cut()?;

@@ -5,6 +5,7 @@
 mod words;
 mod worth;
 
+pub(super) use self::words::take as take_words;
 use self::worth::{Items, Worth};
 use crate::salience::{Model, Salience, leans_on_previous};
 use crate::select::{Checkpoint, Gain, Selection};
@@ -17,10 +18,14 @@ const MOST_REPAIRS: usize = 3;
 const REPAIR_FLOOR: f32 = 0.7;
 const REPAIR_FLOOR_WITH_QUERY: f32 = 0.95;
 
+pub(super) fn salience<'a>(input: &'a Input<'a>, settings: &Settings<'a>) -> Salience<'a> {
+    Salience::new(input, settings.model.unwrap_or_else(|| Model::built_in()))
+}
+
 pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
-    let salience = Salience::new(input, settings.model.unwrap_or_else(|| Model::built_in()));
+    let salience = salience(input, settings);
     if input.granularity == Granularity::Word {
-        return words::take(input, &salience, selection);
+        return take_words(input, &salience, None, selection);
     }
     let items = Items::of_units(input, &salience, selection);
     items.junk().for_each(|row| selection.defer(input.body[row]));

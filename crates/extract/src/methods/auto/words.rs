@@ -17,9 +17,15 @@ const TELLING: f32 = 0.3;
 const SENTENCE_POWER: f32 = 0.3;
 const SENTENCE_POWER_WITH_QUERY: f32 = 0.6;
 
-pub(super) fn take(input: &Input<'_>, salience: &Salience<'_>, selection: &mut Selection<'_>) {
+/// Another method may bring `sentences`, in the form that [`rank_sentences`] gives.
+pub(in crate::methods) fn take(
+    input: &Input<'_>,
+    salience: &Salience<'_>,
+    sentences: Option<(Vec<u32>, Vec<f32>)>,
+    selection: &mut Selection<'_>,
+) {
     let (terms, items) = (input.terms(), Items::of_sentences(input, salience));
-    let (order, worths) = rank_sentences(input, &items);
+    let (order, worths) = sentences.unwrap_or_else(|| rank_sentences(input, &items));
     let best = worths.iter().fold(f32::MIN_POSITIVE, |best, &worth| best.max(worth));
     let power = if input.context.query.is_some() { SENTENCE_POWER_WITH_QUERY } else { SENTENCE_POWER };
     let weights: Vec<f32> = worths.iter().map(|worth| (worth / best).powf(power)).collect();

@@ -1,0 +1,105 @@
+//! `gistr write`
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+
+use gistr::{Options, Request, Writer};
+
+use crate::args::{ExtractArgs, PlainFormat, PlainOutputArgs, RunArgs, values};
+use crate::failure::Failure;
+use crate::inputs::Inputs;
+use crate::output::Output;
+use crate::progress::ModelBar;
+use crate::terminal;
+
+#[derive(clap::Args)]
+#[command(mut_arg("model", |arg| arg.help("The model that writes: a Hugging Face id or a folder [default: facebook/bart-large-cnn]")))]
+pub struct Args {
+    /// Files, folders or http(s) addresses; - or none is standard input
+    #[arg(value_name = "FILE|DIR|URL")]
+    inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    extract: ExtractArgs,
+    /// The one of `gistr methods` that chooses what the model reads [default: auto]
+    #[arg(short = 'm', long, alias = "method", value_name = "M", help_heading = "Selection")]
+    extractor: Option<String>,
+    /// That method's model
+    #[arg(long, value_name = "ID|DIR", help_heading = "Selection")]
+    extract_model: Option<String>,
+    /// At most N of the model's tokens for it to read [default: its window, up to 2048]
+    #[arg(long, value_name = "N", value_parser = values::count, help_heading = "Selection")]
+    input_tokens: Option<usize>,
+    #[command(flatten)]
+    decoding: DecodingArgs,
+    #[command(flatten)]
+    out: PlainOutputArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Writing (the defaults are the model's own)")]
+struct DecodingArgs {
+    /// What the model is asked, with {text} for the extract
+    #[arg(long, value_name = "TEXT")]
+    prompt: Option<String>,
+    /// The width of the beam search; 1 is greedy
+    #[arg(long, alias = "beam", value_name = "N", value_parser = values::count)]
+    beams: Option<usize>,
+    /// Higher makes beam search prefer longer text
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    length_penalty: Option<f32>,
+    /// No run of N tokens comes twice; 0 allows all
+    #[arg(long, value_name = "N")]
+    no_repeat_ngram: Option<usize>,
+    /// Draw each token from the K likeliest, by --seed
+    #[arg(long, value_name = "K", value_parser = values::count)]
+    top_k: Option<usize>,
+}
+
+impl Args {
+    fn options(&self) -> Options {
+        let (mut options, decoding) = (self.extract.options(&self.run), &self.decoding);
+        (options.extractor, options.extract_model) = (self.extractor.clone(), self.extract_model.clone());
+        (options.input_tokens, options.prompt) = (self.input_tokens, decoding.prompt.clone());
+        (options.beams, options.length_penalty) = (decoding.beams, decoding.length_penalty);
+        (options.no_repeat_ngram, options.top_k) = (decoding.no_repeat_ngram, decoding.top_k);
+        options
+    }
+}
+
+pub fn run(args: &Args) -> Result<(), Failure> {
+    let output = Output::new(args.out.output.as_deref(), &args.inputs)?;
+    Inputs::check_present(&args.inputs)?;
+    let bar = ModelBar::new(args.run.quiet);
+    let writer = Writer::with_progress(args.options(), bar.callback())?;
+    let inputs = Inputs::read(&args.inputs, |source| writer.read(source), &output, &args.run)?;
+    // A file is written whole or not at all.
+    let is_streamed = args.out.format == PlainFormat::Text && output.path().is_none();
+    let (mut streamed, mut is_first) = (Ok(()), true);
+    let written = writer.write_documents(&inputs.documents, &Request::default(), |piece| {
+        if is_streamed {
+            // Each line is ended at once, for whoever reads by lines.
+            let line = if std::mem::take(&mut is_first) { piece } else { &piece[1..] };
+            streamed = bar.suspend(|| output.lines([line]));
+        }
+        if streamed.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    bar.clear();
+    streamed?;
+    let written = written?;
+    written.warnings.iter().for_each(|warning| terminal::warn(args.run.quiet, warning));
+    if args.out.format == PlainFormat::Json {
+        output.json(&written)?;
+        return inputs.outcome();
+    }
+    if !is_streamed {
+        output.lines(Some(&written.text).filter(|text| !text.is_empty()))?;
+    }
+    let unsupported: Vec<_> =
+        written.sentences.iter().flat_map(|sentence| sentence.unsupported.clone()).collect();
+    if !unsupported.is_empty() {
+        terminal::warn(args.run.quiet, format_args!("in no source: {}", unsupported.join("; ")));
+    }
+    inputs.outcome()
+}

@@ -1,0 +1,154 @@
+//! A cross-encoder (Nogueira & Cho 2019) reads the query with each passage, and then with each sentence of the
+//! best passages. A sentence's chance of holding the answer comes from both scores and from `auto`'s, which also
+//! says which passages of a long input are read at all. The weights were chosen on validation rows.
+
+use std::ops::Range;
+
+use super::auto;
+use crate::input::NONE;
+use crate::pretrained::{Pretrained, plain, plain_sentences};
+use crate::select::{Selection, ranking};
+use crate::{Error, Granularity, Input, Settings};
+
+/// The length of the passages that rerankers are trained on, in words.
+const PASSAGE: usize = 130;
+/// The fewest passages that are read, and the fewest whose sentences are. A large budget raises both.
+const SHORTLIST: usize = 40;
+const READ_CLOSELY: usize = 5;
+const MOST_PASSAGES: usize = 400;
+
+const PASSAGE_WEIGHT: f32 = 0.6;
+const SENTENCE_WEIGHT: f32 = 0.4;
+const AUTO_WEIGHT: f32 = 0.3;
+/// How far a sentence that is not read by itself is taken to be under its passage.
+const UNREAD: f32 = 5.0;
+
+pub(super) fn run(
+    input: &Input<'_>,
+    settings: &Settings<'_>,
+    model: &dyn Pretrained,
+    selection: &mut Selection<'_>,
+) -> Result<(), Error> {
+    let query = plain(input.context.query.or(input.context.title).ok_or(Error::NoQuery("rerank"))?);
+    let salience = auto::salience(input, settings);
+    let logits = sentence_logits(input, model, &query, &salience.best_chances(), selection)?;
+    let length = |sentences: Range<usize>| words(input, sentences).max(1) as f32;
+    if input.granularity == Granularity::Word {
+        let best = logits.iter().copied().fold(f32::MIN, f32::max);
+        let worths = logits.iter().map(|logit| ((logit - best) / 3.0).exp()).collect();
+        auto::take_words(input, &salience, Some((ranking(&logits), worths)), selection);
+        return Ok(());
+    }
+    let score = |&unit: &u32| {
+        let sentences = input.sentence_range(&input.units[unit as usize]);
+        let cost = if selection.share(unit).is_some() { length(sentences.clone()).ln() } else { 0.0 };
+        logits[sentences].iter().copied().fold(f32::MIN, f32::max) - 0.0 * cost
+    };
+    selection.take_by_score(&input.body.iter().map(score).collect::<Vec<_>>());
+    Ok(())
+}
+
+/// The logarithm of each sentence's chance of holding the answer, up to a constant.
+fn sentence_logits(
+    input: &Input<'_>,
+    model: &dyn Pretrained,
+    query: &str,
+    chances: &[f32],
+    selection: &Selection<'_>,
+) -> Result<Vec<f32>, Error> {
+    let passages = passages(input);
+    let in_budget = passages_in_budget(input, passages.len(), selection);
+    let best = |scores: &[f32], count: usize| ranking(scores).into_iter().take(count.min(MOST_PASSAGES));
+    let judge = |stretches: &[Range<usize>]| {
+        let texts: Vec<_> = stretches.iter().map(|sentences| in_context(input, sentences.clone())).collect();
+        model.score_passages(query, &texts)
+    };
+    let promise: Vec<f32> = passages.iter().map(|passage| chances[passage.clone()].iter().sum()).collect();
+    let shortlist: Vec<_> =
+        best(&promise, SHORTLIST.max(3 * in_budget)).map(|at| passages[at as usize].clone()).collect();
+    let passage_scores = judge(&shortlist)?;
+    let closer =
+        best(&passage_scores, READ_CLOSELY.max(2 * in_budget)).map(|at| shortlist[at as usize].clone());
+    let closer: Vec<_> = closer.filter(|passage| passage.len() > 1).flatten().map(|at| at..at + 1).collect();
+    let sentence_scores = judge(&closer)?;
+
+    let least = passage_scores.iter().copied().reduce(f32::min).unwrap_or(0.0);
+    let mut scores = vec![(least, least - UNREAD); input.sentences.len()];
+    for (passage, &score) in shortlist.iter().zip(&passage_scores) {
+        scores[passage.clone()].fill((score, if passage.len() > 1 { score - UNREAD } else { score }));
+    }
+    closer.iter().zip(sentence_scores).for_each(|(sentence, score)| scores[sentence.start].1 = score);
+    if let Ok(path) = std::env::var("DUMP") {
+        use std::io::Write;
+        let rows: Vec<_> = (0..scores.len())
+            .map(|at| {
+                serde_json::json!([
+                    scores[at].0,
+                    scores[at].1,
+                    chances[at],
+                    passages.iter().position(|p| p.contains(&at)),
+                    closer.contains(&(at..at + 1)),
+                    plain_sentences(input, &input.sentences[at..at + 1])
+                ])
+            })
+            .collect();
+        std::fs::File::options()
+            .append(true)
+            .create(true)
+            .open(path)
+            .unwrap()
+            .write_all(format!("{}\n", serde_json::json!([query, rows])).as_bytes())
+            .unwrap();
+    }
+    let logit = |((passage, sentence), chance): ((f32, f32), &f32)| {
+        PASSAGE_WEIGHT * passage + SENTENCE_WEIGHT * sentence + AUTO_WEIGHT * chance.max(1e-20).ln()
+    };
+    Ok(scores.into_iter().zip(chances).map(logit).collect())
+}
+
+fn words(input: &Input<'_>, sentences: Range<usize>) -> usize {
+    sentences.map(|at| input.terms().sentence_range(at).len()).sum()
+}
+
+/// The body's paragraphs, as ranges of sentences, with long ones cut into even parts.
+fn passages(input: &Input<'_>) -> Vec<Range<usize>> {
+    let (mut passages, mut end) = (Vec::new(), 0);
+    for paragraph in
+        input.sentences.chunk_by(|a, b| (a.paragraph, a.kind.is_body()) == (b.paragraph, b.kind.is_body()))
+    {
+        let mut start = end;
+        end += paragraph.len();
+        if !paragraph[0].kind.is_body() {
+            continue;
+        }
+        let total = words(input, start..end).max(1);
+        let (size, mut held) = (total.div_ceil(total.div_ceil(PASSAGE)), 0);
+        for at in start..end {
+            held += words(input, at..at + 1);
+            if held >= size || at + 1 == end {
+                passages.push(start..at + 1);
+                (start, held) = (at + 1, 0);
+            }
+        }
+    }
+    passages
+}
+
+/// About how many of the input's `count` passages the budget holds.
+fn passages_in_budget(input: &Input<'_>, count: usize, selection: &Selection<'_>) -> usize {
+    let budgets: f32 = input.body.iter().filter_map(|&unit| selection.share(unit)).sum();
+    ((count as f32 / budgets.max(1.0)).round() as usize).min(selection.slots().unwrap_or(count))
+}
+
+/// `sentences` after their source's title and their heading, which often name what they only point at.
+fn in_context(input: &Input<'_>, sentences: Range<usize>) -> String {
+    /// Past this many bytes it is no title, and would drown what it stands over.
+    const LONGEST: usize = 300;
+    let first = &input.sentences[sentences.start];
+    let title = input.context.source_titles.get(first.source as usize).copied().flatten().map(plain);
+    let heading = (first.heading != NONE)
+        .then(|| plain_sentences(input, &input.sentences[first.heading as usize..][..1]));
+    let above = title.into_iter().chain(heading).filter(|text| text.len() <= LONGEST);
+    let above = above.map(|text| format!("{}: ", text.trim_start_matches(['#', ' '])));
+    above.chain([plain_sentences(input, &input.sentences[sentences])]).collect()
+}

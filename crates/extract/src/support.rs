@@ -1,0 +1,204 @@
+//! What the sources say for a sentence that a model wrote. It goes by words, so it finds where to look and does not
+//! judge what is true.
+
+use std::sync::LazyLock;
+
+use gistr_text::{Span, Term};
+use regex::Regex;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Input;
+use crate::input::NONE;
+use crate::terms::{Phrase, TermId};
+
+const MOST_SPANS: usize = 3;
+/// The share of a sentence that a span must add to those before it.
+const LEAST_SHARE: f32 = 0.15;
+/// The weight of two words in the same order, beside a word's idf.
+const PAIR: f32 = 0.5;
+
+/// From two, since "one" is as often a pronoun.
+const NUMBER_WORDS: [&str; 11] =
+    ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
+static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = format!(r"\d+(?:[.,]\d+)*|(?i-u:\b(?:{})\b)", NUMBER_WORDS.join("|"));
+    Regex::new(&pattern).expect("the pattern is fixed")
+});
+
+/// How a written sentence stands to the sources.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Support {
+    /// Source sentences, best first: the source's index, the bytes, and the share of the written sentence in them.
+    pub spans: Vec<(usize, Span, f32)>,
+    /// Its names and numbers that no source has, in order.
+    pub unsupported: Vec<String>,
+}
+
+/// The sources, ready to be searched.
+pub struct Evidence<'a> {
+    input: &'a Input<'a>,
+    /// For each term, the number of sentences with it.
+    frequencies: Vec<u32>,
+    numbers: FxHashSet<String>,
+    titles: Vec<Phrase>,
+}
+
+impl<'a> Evidence<'a> {
+    /// Titles count as part of the sources.
+    pub fn new(input: &'a Input<'a>) -> Self {
+        let terms = input.terms();
+        let (mut frequencies, mut last_seen) = (vec![0; terms.len()], vec![usize::MAX; terms.len()]);
+        for sentence in 0..input.sentences.len() {
+            for &id in terms.of_sentence(sentence) {
+                frequencies[id as usize] +=
+                    u32::from(std::mem::replace(&mut last_seen[id as usize], sentence) != sentence);
+            }
+        }
+        let titles = input.context.source_titles.iter().chain([&input.context.title]).flatten().copied();
+        let texts = input.documents.iter().map(|document| document.text()).chain(titles.clone());
+        let numbers =
+            texts.flat_map(|text| NUMBER.find_iter(text)).map(|found| value_of(found.as_str())).collect();
+        Self { input, frequencies, numbers, titles: titles.map(|title| terms.phrase(title)).collect() }
+    }
+
+    /// Looks `sentence` up.
+    pub fn support(&self, sentence: &str) -> Support {
+        let phrase = self.input.terms().phrase(sentence);
+        let numbers =
+            NUMBER.find_iter(sentence).filter(|found| !self.numbers.contains(&value_of(found.as_str())));
+        let names = names(sentence, &phrase.terms).into_iter().filter(|name| !self.has_name(name));
+        let mut places: Vec<_> = numbers.map(|found| found.range()).collect();
+        places.extend(names.map(|name| name[0].range.start..name[name.len() - 1].range.end));
+        places.sort_by_key(|place| place.start);
+        let mut seen = FxHashSet::default();
+        let unsupported = places.into_iter().map(|place| &sentence[place]).filter(|text| seen.insert(*text));
+        Support { spans: self.spans(&phrase), unsupported: unsupported.map(str::to_owned).collect() }
+    }
+
+    /// Whether one sentence or title has all of a name's words. Two people's names do not make a third's.
+    fn has_name(&self, name: &[Term]) -> bool {
+        let terms = self.input.terms();
+        let is_in = |sentence: usize, word: &Term| {
+            terms.of_sentence(sentence).iter().any(|&id| terms.info[id as usize].key == word.key)
+        };
+        let has = |title: &Phrase, word: &Term| title.terms.iter().any(|term| term.key == word.key);
+        self.titles.iter().any(|title| name.iter().all(|word| has(title, word)))
+            || (0..self.input.sentences.len()).any(|sentence| name.iter().all(|word| is_in(sentence, word)))
+    }
+
+    /// The few sentences that together have most of the phrase's words and word pairs.
+    fn spans(&self, phrase: &Phrase) -> Vec<(usize, Span, f32)> {
+        let (terms, count) = (self.input.terms(), self.input.sentences.len());
+        let mut weights: FxHashMap<[TermId; 2], f32> = FxHashMap::default();
+        let mut total = 0.0;
+        for (at, (&id, term)) in phrase.ids.iter().zip(&phrase.terms).enumerate() {
+            let frequency = self.frequencies.get(id as usize).map_or(1.0, |&frequency| frequency as f32);
+            let word = (!term.is_stop_word).then(|| ([id, NONE], (1.0 + count as f32 / frequency).ln()));
+            let pair = at.checked_sub(1).map(|before| ([id, phrase.ids[before]], PAIR));
+            for (is_pair, (key, weight)) in
+                word.map(|word| (false, word)).into_iter().chain(pair.map(|pair| (true, pair)))
+            {
+                total += weight;
+                if id != NONE && !(is_pair && key[1] == NONE) {
+                    *weights.entry(key).or_default() += weight;
+                }
+            }
+        }
+        let shared = |sentence: usize| {
+            let ids = terms.of_sentence(sentence);
+            let keys = ids.iter().map(|&id| [id, NONE]).chain(ids.windows(2).map(|pair| [pair[1], pair[0]]));
+            let mut keys: Vec<_> = keys.filter(|key| weights.contains_key(key)).collect();
+            keys.sort_unstable();
+            keys.dedup();
+            keys
+        };
+        let share = |keys: &[[TermId; 2]], covered: &[[TermId; 2]]| {
+            keys.iter().filter(|key| !covered.contains(key)).map(|key| weights[key]).sum::<f32>() / total
+        };
+        let mut candidates: Vec<_> = (0..count).map(|sentence| (sentence, shared(sentence))).collect();
+        candidates.retain(|(_, keys)| share(keys, &[]) >= LEAST_SHARE);
+        let (mut spans, mut covered) = (Vec::new(), Vec::new());
+        while spans.len() < MOST_SPANS {
+            let gains = candidates.iter().rev().map(|candidate| (share(&candidate.1, &covered), candidate));
+            let best = gains.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(gain, _)| *gain >= LEAST_SHARE);
+            let Some((_, (index, keys))) = best else { break };
+            let sentence = &self.input.sentences[*index];
+            spans.push((sentence.source as usize, sentence.span, share(keys, &[]).min(1.0)));
+            covered.extend(keys);
+        }
+        spans
+    }
+}
+
+/// One spelling for "1,200", "1.200" and "1200", and for "3", "03" and "three".
+fn value_of(number: &str) -> String {
+    if let Some(at) = NUMBER_WORDS.iter().position(|word| word.eq_ignore_ascii_case(number)) {
+        return (at + 2).to_string();
+    }
+    let mut parts = number.split(['.', ',']);
+    let whole = parts.next().unwrap_or_default().trim_start_matches('0').to_owned();
+    parts.fold(whole, |value, part| match part.trim_end_matches('0') {
+        _ if part.len() == 3 && !value.is_empty() => value + part,
+        "" => value,
+        fraction => value + "." + fraction,
+    })
+}
+
+/// The runs of capitalized words. The first word has a capital anyway, so it is no name if it ends as common
+/// words do.
+fn names<'t>(sentence: &str, terms: &'t [Term]) -> Vec<&'t [Term]> {
+    let text = |term: &Term| &sentence[term.range.clone()];
+    let is_first = |term: &Term| terms.first() == Some(term);
+    let is_name = |term: &Term| {
+        text(term).starts_with(char::is_uppercase)
+            && !term.is_stop_word
+            && !NUMBER_WORDS.iter().any(|word| word.eq_ignore_ascii_case(text(term)))
+            && !(is_first(term) && ["s", "ed", "ing", "ly"].iter().any(|ending| text(term).ends_with(ending)))
+    };
+    let is_joined = |a: &Term, b: &Term| matches!(sentence.get(a.range.end..b.range.start), Some(" " | "-"));
+    terms
+        .chunk_by(|a, b| is_name(a) && is_name(b) && is_joined(a, b))
+        .filter(|run| is_name(&run[0]))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use gistr_text::{Document, Language, Layout};
+
+    use super::*;
+    use crate::{Context, Granularity};
+
+    const SOURCE: &str = "Mara Voss runs the ferry. The wall cost 2,400 euros and took 3 weeks. \
+        Tom Reed said that lorries must wait. Gulls nest on the quay.";
+
+    fn look_up(sentence: &str) -> (Vec<String>, Vec<String>) {
+        let document = Document::new(SOURCE.to_owned(), &Layout::Plain, Some(Language::ENGLISH)).unwrap();
+        let documents = [&document];
+        let context = Context { title: Some("Skerry in 2031"), ..Context::default() };
+        let input = Input::new(&documents, Granularity::Sentence, context).unwrap();
+        let support = Evidence::new(&input).support(sentence);
+        (
+            support.spans.iter().map(|(_, span, _)| document.slice(*span).to_owned()).collect(),
+            support.unsupported,
+        )
+    }
+
+    #[test]
+    fn a_sentence_is_linked_to_each_that_it_draws_on() {
+        let (spans, unsupported) = look_up("Lorries must wait, said Tom Reed, and Voss runs the ferry.");
+        assert_eq!(spans, ["Tom Reed said that lorries must wait.", "Mara Voss runs the ferry."]);
+        assert!(unsupported.is_empty());
+        assert!(look_up("It snowed in the mountains.").0.is_empty());
+        assert_eq!(look_up("…"), (vec![], vec![]));
+    }
+
+    #[test]
+    fn new_names_and_numbers_are_flagged_and_other_spellings_are_not() {
+        assert!(look_up("Workers at Skerry spent 2400.00 euros in three weeks of 2031.").1.is_empty());
+        assert_eq!(
+            look_up("Oslo paid Mara Reed 2.4 euros for five weeks, or 400.").1,
+            ["Oslo", "Mara Reed", "2.4", "five", "400"]
+        );
+    }
+}

@@ -1,0 +1,261 @@
+//! Extract to a model's window, and then have the model write (Liu et al. 2018).
+
+mod draft;
+mod prompt;
+mod written;
+
+use std::fmt;
+use std::ops::ControlFlow;
+
+use gistr_extract::{Budget, CountTokens, Evidence, Granularity, Measure};
+use gistr_models::{Checkpoint, Decoding, Ending, Generator, Search};
+
+use self::draft::{Draft, Line};
+use self::prompt::{ExtractCounter, Prompt};
+pub use self::written::{Support, Written, WrittenSentence};
+use crate::pretrained::{self, failure};
+use crate::progress::Listener;
+use crate::summarizer::excerpt;
+use crate::{Document, Error, MethodInfo, Options, Progress, Request, Source, Summarizer, Summary, Unit};
+
+const DEFAULT_MODEL: &str = "facebook/bart-large-cnn";
+/// Unless more is asked for. Time grows with the square of the window, and some models' is a book long.
+const DEFAULT_INPUT_TOKENS: usize = 2048;
+const MOST_BEAMS: usize = 64;
+
+/// Writes summaries in a model's own words, with one set of [`Options`]. The budget caps what is written.
+///
+/// ```no_run
+/// use gistr::{Options, Source, Writer};
+///
+/// let mut options = Options::default();
+/// options.words = Some(60);
+/// let written = Writer::new(options)?.write(&[Source::file("report.pdf")])?;
+/// for sentence in &written.sentences {
+///     println!("{} (not in the report: {:?})", sentence.text, sentence.unsupported);
+/// }
+/// # Ok::<(), gistr::Error>(())
+/// ```
+pub struct Writer {
+    options: Options,
+    name: String,
+    generator: Generator,
+    extractor: Summarizer,
+    listener: Listener,
+}
+
+impl fmt::Debug for Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Writer").field(&self.options).finish()
+    }
+}
+
+impl Writer {
+    /// Checks the options, and loads the models that they name.
+    pub fn new(options: Options) -> Result<Self, Error> {
+        Self::with_progress(options, |_| ControlFlow::Continue(()))
+    }
+
+    /// As [`Self::new`], with a callback like [`Summarizer::with_progress`]'s.
+    pub fn with_progress(
+        options: Options,
+        callback: impl Fn(Progress<'_>) -> ControlFlow<()> + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        check(&options)?;
+        let listener = Listener::new(callback);
+        let extractor = Summarizer::resolve(for_extractor(&options), &listener)?;
+        let name = options.model.clone().unwrap_or_else(|| DEFAULT_MODEL.to_owned());
+        let runtime = pretrained::runtime(&options)?;
+        let generator = Checkpoint::open(&name, &listener.about(&name))
+            .and_then(|checkpoint| Generator::load(&checkpoint, &runtime))
+            .map_err(|error| failure(&name, error))?;
+        let window = generator.longest_prompt(0);
+        if let Some(asked) = options.input_tokens.filter(|&asked| asked > window) {
+            return Err(Error::usage(format_args!(
+                "--input-tokens is {asked}, and {name} reads at most {window}"
+            )));
+        }
+        Ok(Self { options, name, generator, extractor, listener })
+    }
+
+    /// The method that chooses what the model reads.
+    pub fn extractor(&self) -> MethodInfo {
+        self.extractor.method()
+    }
+
+    /// One written summary of all of `sources`.
+    pub fn write(&self, sources: &[Source]) -> Result<Written, Error> {
+        let documents =
+            sources.iter().map(|source| self.read(source.clone())).collect::<Result<Vec<_>, _>>()?;
+        self.write_documents(&documents, &Request::default(), |_| ControlFlow::Continue(()))
+    }
+
+    /// Reads and segments a source.
+    pub fn read(&self, source: Source) -> Result<Document, Error> {
+        self.extractor.read(source)
+    }
+
+    /// Writes from documents that are already read. `stream` gets [`Written::text`] in pieces, a sentence at a
+    /// time, as each is known to fit the budget. If it breaks, the text ends there.
+    pub fn write_documents(
+        &self,
+        documents: &[Document],
+        request: &Request,
+        mut stream: impl FnMut(&str) -> ControlFlow<()>,
+    ) -> Result<Written, Error> {
+        let input = self.extractor.count_documents(documents)?;
+        let budget = self.options.budget(&input, self.extractor.tokenizer());
+        let budget =
+            if self.options.ratio == Some(1.0) { budget.with(Measure::Words, input.words) } else { budget };
+        let decoding = self.decoding(&budget);
+        let (query, title) = self.extractor.focus(documents, request);
+        let prompt =
+            Prompt::new(self.generator.style(), self.options.prompt.as_deref(), query, title, &budget);
+        let (extract, ids) = self.extract(documents, request, &prompt, &decoding)?;
+
+        let language = documents.first().map(|document| document.segmented.language());
+        let mut draft = Draft::new(budget, language, prompt.ends_at_blank_line(), &mut stream);
+        let mut warnings = extract.warnings;
+        if !extract.text.is_empty() {
+            self.generate(&ids, &decoding, &mut draft)?;
+            warnings.extend(draft.warning().map(str::to_owned));
+        }
+        let (text, lines) = draft.into_parts();
+        let sentences = self.extractor.with_input(documents, Granularity::Sentence, request, |input| {
+            let evidence = Evidence::new(input);
+            Ok(lines.iter().map(|line| look_up(&text, line, &evidence, documents)).collect::<Vec<_>>())
+        })?;
+        Ok(Written {
+            output: self.extractor.count([text.as_str()], sentences.len())?,
+            text,
+            sentences,
+            extract: extract.spans,
+            sources: extract.sources,
+            input,
+            method: extract.method,
+            model: self.name.clone(),
+            warnings,
+        })
+    }
+
+    /// The model's own way to decode, but for what the options and the budget say.
+    fn decoding(&self, budget: &Budget<'_>) -> Decoding {
+        /// Few and many of a model's tokens, for one of each measure.
+        const RATES: [(Measure, f32, f32); 5] = [
+            (Measure::Sentences, 20.0, 80.0),
+            (Measure::Paragraphs, 60.0, 300.0),
+            (Measure::Words, 1.0, 2.0),
+            (Measure::Chars, 0.16, 1.0),
+            (Measure::Tokens, 0.75, 1.5),
+        ];
+        /// Enough to see the sentence after the last one begin.
+        const SLACK: usize = 16;
+        let options = &self.options;
+        let mut decoding = self.generator.decoding().clone();
+        decoding.most_tokens = self.generator.longest_output();
+        for (measure, few, many) in RATES {
+            let Some(limit) = budget.limit(measure) else { continue };
+            decoding.least_tokens = decoding.least_tokens.min((limit as f32 * few) as usize);
+            decoding.most_tokens =
+                decoding.most_tokens.min(((limit as f32 * many) as usize).saturating_add(SLACK));
+        }
+        let sampling = options.top_k.map(|k| Search::TopK { k, seed: options.seed });
+        decoding.search = sampling.or(options.beams.map(Search::Beams)).unwrap_or(decoding.search);
+        decoding.length_penalty = options.length_penalty.unwrap_or(decoding.length_penalty);
+        decoding.no_repeat_ngram = options.no_repeat_ngram.unwrap_or(decoding.no_repeat_ngram);
+        decoding
+    }
+
+    /// As much as the model has room for, and the whole prompt's tokens.
+    fn extract(
+        &self,
+        documents: &[Document],
+        request: &Request,
+        prompt: &Prompt,
+        decoding: &Decoding,
+    ) -> Result<(Summary, Vec<u32>), Error> {
+        let encode = |text: &str| {
+            self.generator.encode(&prompt.around(text)).map_err(|error| failure(&self.name, error))
+        };
+        let (longest, around) = (self.generator.longest_prompt(decoding.most_tokens), encode("")?.len());
+        let counter = ExtractCounter { generator: &self.generator, prompt };
+        let mut room =
+            longest.saturating_sub(around).min(self.options.input_tokens.unwrap_or(DEFAULT_INPUT_TOKENS));
+        while room > 0 {
+            let budget = Budget::new(Some(&counter as &dyn CountTokens)).with(Measure::Tokens, room);
+            let extract = self.extractor.summarize_within(documents, request, |_| budget)?;
+            let ids = encode(&extract.text)?;
+            // A word may be cut into more tokens after the prompt's words than at the start of a text.
+            match ids.len().saturating_sub(longest) {
+                0 => return Ok((extract, ids)),
+                excess => room = room.saturating_sub(excess),
+            }
+        }
+        Err(Error::usage(format_args!(
+            "the prompt, query and title take {around} of the {longest} tokens that {} can read; shorten them, or lower the budget",
+            self.name
+        )))
+    }
+
+    fn generate(&self, prompt: &[u32], decoding: &Decoding, draft: &mut Draft<'_>) -> Result<(), Error> {
+        let failed = |error| failure(&self.name, error);
+        let (mut ids, mut outcome) = (Vec::new(), Ok(true));
+        let ending =
+            self.generator.generate(prompt, decoding, &self.listener.about(&self.name), &mut |token| {
+                ids.push(token);
+                outcome = self.generator.decode(&ids).map_err(failed).and_then(|text| draft.update(text));
+                if outcome == Ok(true) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
+        outcome?;
+        draft.finish(ending.map_err(failed)? == Ending::Natural)
+    }
+}
+
+fn look_up(text: &str, line: &Line, evidence: &Evidence<'_>, documents: &[Document]) -> WrittenSentence {
+    let text = &text[line.range.clone()];
+    let found = evidence.support(text);
+    let support = found.spans.into_iter().map(|(source, span, score)| {
+        let (text, page, time) = excerpt(&documents[source], span);
+        Support { source, start: span.start as usize, end: span.end as usize, text, score, page, time }
+    });
+    WrittenSentence {
+        text: text.to_owned(),
+        support: support.collect(),
+        unsupported: found.unsupported,
+        cut: line.is_cut,
+    }
+}
+
+fn check(options: &Options) -> Result<(), Error> {
+    let counts = [("input-tokens", options.input_tokens), ("beams", options.beams), ("top-k", options.top_k)];
+    if let Some((name, _)) = counts.iter().find(|(_, count)| *count == Some(0)) {
+        return Err(Error::usage(format_args!("--{name} is 0; it must be at least 1")));
+    }
+    let faults = [
+        (options.method.is_some(), "to write, name the method with --extractor"),
+        (
+            options.gap.is_some() || options.cite,
+            "--gap and --cite are not for written text; its JSON has each sentence's sources",
+        ),
+        (options.beams.is_some_and(|beams| beams > MOST_BEAMS), "--beams is at most 64"),
+        (
+            options.top_k.is_some() && options.beams.is_some_and(|beams| beams > 1),
+            "--top-k samples and --beams searches; give one",
+        ),
+        (
+            options.length_penalty.is_some_and(|penalty| !(-10.0..=10.0).contains(&penalty)),
+            "--length-penalty is from -10 to 10",
+        ),
+    ];
+    faults.iter().find(|(is_wrong, _)| *is_wrong).map_or(Ok(()), |(_, message)| Err(Error::usage(message)))
+}
+
+/// The budget stays only so that it is checked and its tokenizer loaded.
+fn for_extractor(options: &Options) -> Options {
+    Options {
+        method: options.extractor.clone(),
+        model: options.extract_model.clone(),
+        unit: options.unit.or(Some(Unit::Sentence)),
+        ..options.clone()
+    }
+}

@@ -1,0 +1,101 @@
+//! What stands around the extract, for each style of model.
+
+use gistr_extract::{Budget, CountTokens, Measure};
+use gistr_models::{Generator, Style};
+
+/// Stands for the extract in a user's prompt.
+const PLACE: &str = "{text}";
+
+pub(super) struct Prompt {
+    before: String,
+    after: String,
+    style: Style,
+}
+
+impl Prompt {
+    pub fn new(
+        style: &Style,
+        own: Option<&str>,
+        query: Option<&str>,
+        title: Option<&str>,
+        budget: &Budget<'_>,
+    ) -> Self {
+        let (before, after) = match (own.map(|own| (own, own.split_once(PLACE))), style) {
+            (Some((_, Some((before, after)))), _) => (before.to_owned(), after.to_owned()),
+            (Some((own, None)), Style::TextToText(_)) => (format!("{} ", own.trim_end()), String::new()),
+            (Some((own, None)), _) => (String::new(), format!("\n\n{own}")),
+            (None, Style::TextToText(prefix)) => (prefix.clone(), String::new()),
+            (None, Style::Chat) => (String::new(), format!("\n\n{}", instruction(query, budget))),
+            (None, Style::Continuation) => {
+                (String::new(), query.map_or("\n\nTL;DR:".to_owned(), |query| format!("\n\nQ: {query}\nA:")))
+            }
+        };
+        let mut prompt = Self { before, after, style: style.clone() };
+        // The title leads the extract, as in Liu et al.
+        let title = title.map(|title| prompt.lay_out(&format!("{}\n", title.trim())));
+        prompt.before.extend(title);
+        prompt
+    }
+
+    pub fn around(&self, extract: &str) -> String {
+        format!("{}{}{}", self.before, self.lay_out(extract), self.after)
+    }
+
+    /// A model that only continues a text never ends it, and after a blank line is on to something else.
+    pub fn ends_at_blank_line(&self) -> bool {
+        self.style == Style::Continuation
+    }
+
+    /// Encoder-decoders were trained on articles without line breaks.
+    fn lay_out(&self, text: &str) -> String {
+        match self.style {
+            Style::TextToText(_) => text.replace("\n\n", " ").replace('\n', " "),
+            Style::Chat | Style::Continuation => text.to_owned(),
+        }
+    }
+}
+
+fn instruction(query: Option<&str>, budget: &Budget<'_>) -> String {
+    let limits = [Measure::Sentences, Measure::Words, Measure::Paragraphs, Measure::Chars, Measure::Tokens];
+    let length = limits.into_iter().find_map(|measure| Some((budget.limit(measure)?, measure.to_string())));
+    let length = length.map_or_else(String::new, |(limit, unit)| {
+        format!(" in at most {limit} {}", if limit == 1 { unit.trim_end_matches('s') } else { &unit })
+    });
+    match query {
+        Some(query) => format!("Using only the text above, answer{length}: {query}"),
+        None => format!("Summarize the text above{length}."),
+    }
+}
+
+/// Counts an extract's tokens as the model will get them.
+pub(super) struct ExtractCounter<'a> {
+    pub generator: &'a Generator,
+    pub prompt: &'a Prompt,
+}
+
+impl CountTokens for ExtractCounter<'_> {
+    fn count(&self, text: &str) -> Result<usize, String> {
+        self.generator.count(&self.prompt.lay_out(text)).map_err(|error| error.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_style_is_asked_in_its_own_way() {
+        let budget = Budget::default().with(Measure::Sentences, 1);
+        let ask = |style, own, query| Prompt::new(&style, own, query, Some("Quay"), &budget).around("A.\nB.");
+        let t5 = || Style::TextToText("summarize: ".to_owned());
+        assert_eq!(ask(t5(), None, Some("Why?")), "summarize: Quay A. B.");
+        assert_eq!(ask(t5(), Some("shorten:"), None), "shorten: Quay A. B.");
+        assert_eq!(
+            ask(Style::Chat, None, None),
+            "Quay\nA.\nB.\n\nSummarize the text above in at most 1 sentence."
+        );
+        assert!(ask(Style::Chat, None, Some("Why?")).ends_with("1 sentence: Why?"));
+        assert_eq!(ask(Style::Chat, Some("<{text}> Be brief."), None), "<Quay\nA.\nB.> Be brief.");
+        assert_eq!(ask(Style::Continuation, None, None), "Quay\nA.\nB.\n\nTL;DR:");
+    }
+}

@@ -1,0 +1,180 @@
+//! The f32 matrix product under linear layers and attention.
+//!
+//! The right-hand side is laid out once, in panels of 16 columns, and serves one row as well as a thousand.
+//! Every element is one chain of multiply-adds in order of depth, so its bits do not depend on the tiling.
+
+use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Isa, SimdOp};
+
+use crate::rows::Rows;
+
+/// The columns of a panel: a cache line.
+pub(crate) const PANEL: usize = 16;
+/// AVX-512 takes two panels at once, so widths are padded to a multiple of this.
+pub(crate) const STEP: usize = 2 * PANEL;
+
+/// How far ahead weights are fetched. The processor's own fetching stops at each page's end.
+pub(crate) const PREFETCH_LINES: usize = 32;
+
+/// One row of one panel.
+#[derive(Clone, Copy, Default)]
+#[repr(C, align(64))]
+pub(crate) struct Line(pub [f32; PANEL]);
+
+/// A right-hand side. Row `k` of panel `p` is `lines[p * panel_stride + k * row_stride]`.
+#[derive(Clone, Copy)]
+pub(crate) struct Panels<'a> {
+    pub lines: &'a [Line],
+    pub panel_stride: usize,
+    pub row_stride: usize,
+    /// A multiple of [`STEP`].
+    pub width: usize,
+}
+
+/// Sets `out`, whose rows are `right.width` long, to `left` times the first `left.width` rows of `right`.
+pub(crate) fn multiply(left: Rows<'_>, right: Panels<'_>, out: &mut [f32]) {
+    Product::new(left, right, out).dispatch();
+}
+
+struct Product<'a> {
+    left: Rows<'a>,
+    right: Panels<'a>,
+    out: &'a mut [f32],
+}
+
+impl SimdOp for Product<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) {
+        // As many sums as leave registers for the operands: AVX2 has 16, AVX-512 and NEON 32.
+        match isa.f32().len() {
+            16 => self.run::<I, 12, 2>(isa),
+            8 => self.run::<I, 6, 2>(isa),
+            _ => self.run::<I, 6, 4>(isa),
+        }
+    }
+}
+
+impl<'a> Product<'a> {
+    /// Makes the checks that [`Self::tile`] relies on.
+    fn new(left: Rows<'a>, right: Panels<'a>, out: &'a mut [f32]) -> Self {
+        assert!(left.count > 0 && left.width > 0 && right.width > 0 && right.width.is_multiple_of(STEP));
+        assert!((left.count - 1) * left.stride + left.width <= left.data.len());
+        let last_line = (right.width / PANEL - 1) * right.panel_stride + (left.width - 1) * right.row_stride;
+        assert!(last_line < right.lines.len() && left.count * right.width <= out.len());
+        Self { left, right, out }
+    }
+
+    #[inline(always)]
+    fn run<I: Isa, const ROWS: usize, const VECTORS: usize>(mut self, isa: I) {
+        let mut row = 0;
+        while row < self.left.count {
+            row += match self.left.count - row {
+                left if left >= ROWS => self.band::<I, ROWS, VECTORS>(isa, row),
+                4.. => self.band::<I, 4, VECTORS>(isa, row),
+                3 => self.band::<I, 3, VECTORS>(isa, row),
+                2 => self.band::<I, 2, VECTORS>(isa, row),
+                _ => self.band::<I, 1, VECTORS>(isa, row),
+            };
+        }
+    }
+
+    /// Fills `ROWS` rows from `row`, and returns their number.
+    #[inline(always)]
+    fn band<I: Isa, const ROWS: usize, const VECTORS: usize>(&mut self, isa: I, row: usize) -> usize {
+        let columns = VECTORS * isa.f32().len();
+        assert!(row + ROWS <= self.left.count && STEP.is_multiple_of(columns) && columns >= PANEL);
+        for column in (0..self.right.width).step_by(columns) {
+            // SAFETY: the tile is inside the result, by the assertion and since `columns` divides the width.
+            unsafe { self.tile::<I, ROWS, VECTORS>(isa, row, column) };
+        }
+        ROWS
+    }
+
+    /// # Safety
+    /// The tile must lie inside the result, and `column` must start a panel.
+    #[inline(always)]
+    unsafe fn tile<I: Isa, const ROWS: usize, const VECTORS: usize>(
+        &mut self,
+        isa: I,
+        row: usize,
+        column: usize,
+    ) {
+        const UNROLL: usize = 4;
+        let (ops, left, right) = (isa.f32(), self.left, self.right);
+        let lanes = ops.len();
+        let mut sums = [[ops.zero(); VECTORS]; ROWS];
+        // SAFETY: `new` checked that the last row of `left`, the last line of `right` and all of `out` exist.
+        unsafe {
+            let from_left = left.data.as_ptr().add(row * left.stride);
+            let from_right = right.lines.as_ptr().add(column / PANEL * right.panel_stride);
+            macro_rules! step {
+                ($k:expr) => {{
+                    let mut weights = [ops.zero(); VECTORS];
+                    for (v, weight) in weights.iter_mut().enumerate() {
+                        let line =
+                            from_right.add(v * lanes / PANEL * right.panel_stride + $k * right.row_stride);
+                        if v * lanes % PANEL == 0 {
+                            ops.prefetch(line.wrapping_add(PREFETCH_LINES).cast());
+                        }
+                        *weight = ops.load_ptr(line.cast::<f32>().add(v * lanes % PANEL));
+                    }
+                    for (r, sums) in sums.iter_mut().enumerate() {
+                        let value = ops.splat(*from_left.add(r * left.stride + $k));
+                        for (sum, &weight) in sums.iter_mut().zip(&weights) {
+                            *sum = ops.mul_add(value, weight, *sum);
+                        }
+                    }
+                }};
+            }
+            for quad in 0..left.width / UNROLL {
+                for k in 0..UNROLL {
+                    step!(quad * UNROLL + k);
+                }
+            }
+            for k in left.width / UNROLL * UNROLL..left.width {
+                step!(k);
+            }
+            let out = self.out.as_mut_ptr().add(row * right.width + column);
+            for (r, sums) in sums.iter().enumerate() {
+                for (v, &sum) in sums.iter().enumerate() {
+                    ops.store_ptr(sum, out.add(r * right.width + v * lanes));
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rten_simd::isa::GenericIsa;
+
+    use super::*;
+
+    /// The tile shapes of the other instruction sets run here too, on vectors of four.
+    #[test]
+    fn every_tile_shape_gives_the_product() {
+        let isa = GenericIsa::new();
+        let runs: [&dyn Fn(Product<'_>); 3] =
+            [&|p| p.dispatch(), &|p| p.run::<_, 6, 4>(isa), &|p| p.run::<_, 12, 8>(isa)];
+        let (depth, width) = (7, 2 * STEP);
+        let weight = |k: usize, column: usize| ((k * 31 + column * 17) % 13) as f32 - 6.0;
+        let line =
+            |at: usize| Line(std::array::from_fn(|lane| weight(at % depth, at / depth * PANEL + lane)));
+        let lines: Vec<Line> = (0..width / PANEL * depth).map(line).collect();
+        for (run, count) in runs.into_iter().flat_map(|run| (1..26).map(move |count| (run, count))) {
+            let data: Vec<f32> = (0..count * 9).map(|at| (at % 11) as f32).collect();
+            let left = Rows { data: &data, count, width: depth, stride: 9 };
+            let mut out = vec![f32::NAN; count * width];
+            run(Product::new(
+                left,
+                Panels { lines: &lines, panel_stride: depth, row_stride: 1, width },
+                &mut out,
+            ));
+            let expected =
+                |at: usize| (0..depth).map(|k| left.row(at / width)[k] * weight(k, at % width)).sum();
+            assert_eq!(out, (0..out.len()).map(expected).collect::<Vec<f32>>(), "{count} rows");
+        }
+    }
+}

@@ -1,0 +1,205 @@
+"""Records what transformers gives for fixed texts, for the tests of crates/models to agree with.
+
+    pip install torch transformers
+    python scripts/model_fixtures.py crates/models/tests/fixtures
+
+It makes a tiny model of each architecture with random weights, trains a tiny keep-or-drop classifier, and
+records those and the pretrained models that gistr names.
+"""
+
+import json
+import random
+import sys
+from pathlib import Path
+from typing import Any
+
+import tokenizers
+import torch
+import transformers
+
+TEXTS = [
+    "The ferry leaves the north quay at noon, and it costs 12 euros.",
+    "A storm shut the coast road on Monday. Nobody was hurt, but 40 homes lost power.",
+]
+QUERY = "When does the ferry leave?"
+ARTICLE = (
+    "The harbour board voted on Tuesday to close the north quay for eleven weeks, starting in March. Engineers found "
+    "that the winter storms had loosened the stones under its outer wall. The island ferry will leave from the fish "
+    "dock while the work goes on, and the first crossing of the day will move from seven to half past six. The board "
+    "expects the repairs to cost 2.4 million euros, half of which will come from the region. Fishermen said that the "
+    "dock is already crowded in spring, and asked for the work to wait until autumn. The board refused, because the "
+    "wall might not last another winter."
+)
+STEPS = 40
+PASSES = 4
+KEPT = "ferry quay noon storm road Monday homes power harbour board wall dock island 12 40 euros".split()  # noqa: SIM905
+
+ENCODER = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2}
+DISTILLED = {"dim": 16, "hidden_dim": 24, "n_layers": 2, "n_heads": 2, "max_position_embeddings": 96}
+BERT = ENCODER | {"max_position_embeddings": 96}
+ROBERTA = ENCODER | {"max_position_embeddings": 98, "type_vocab_size": 1, "layer_norm_eps": 1e-5}
+T5 = {"d_model": 16, "d_kv": 6, "d_ff": 24, "num_layers": 2, "num_heads": 2, "decoder_start_token_id": 1}
+T5 |= {"relative_attention_num_buckets": 8, "relative_attention_max_distance": 20}
+ROPE = {"rope_type": "llama3", "rope_theta": 500.0, "factor": 4.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+LLAMA = ENCODER | {"num_attention_heads": 4, "num_key_value_heads": 2, "head_dim": 8, "max_position_embeddings": 256}
+LLAMA |= {"rope_parameters": ROPE | {"original_max_position_embeddings": 64}}
+BART = {"d_model": 16, "max_position_embeddings": 96, "scale_embedding": True}
+for side in ("encoder", "decoder"):
+    BART |= {f"{side}_layers": 2, f"{side}_attention_heads": 2, f"{side}_ffn_dim": 24}
+
+# name: (class, config, the special tokens around one text and around two)
+BERT_FRAME = ("<s> $A </s>", "<s> $A </s> $B:1 </s>:1")
+ROBERTA_FRAME = ("<s> $A </s>", "<s> $A </s> </s> $B </s>")
+TINY: dict[str, tuple[str, dict[str, Any], tuple[str, str]]] = {
+    "gpt2": ("GPT2LMHeadModel", {"n_embd": 16, "n_layer": 2, "n_head": 2, "n_positions": 192}, ("$A", "$A $B")),
+    "llama": ("LlamaForCausalLM", LLAMA, ("<s> $A", "<s> $A $B")),
+    "bert-masked": ("BertForMaskedLM", BERT, BERT_FRAME),
+    "bert-pairs": ("BertForSequenceClassification", BERT | {"num_labels": 1}, BERT_FRAME),
+    "bert-vectors": ("BertModel", BERT, BERT_FRAME),
+    "bert-keep": ("BertForTokenClassification", BERT | {"id2label": {0: "drop", 1: "keep"}}, BERT_FRAME),
+    "distilbert-masked": ("DistilBertForMaskedLM", DISTILLED, BERT_FRAME),
+    "distilbert-pairs": ("DistilBertForSequenceClassification", DISTILLED, BERT_FRAME),
+    "roberta-masked": ("RobertaForMaskedLM", ROBERTA, ROBERTA_FRAME),
+    "roberta-pairs": ("XLMRobertaForSequenceClassification", ROBERTA | {"num_labels": 1}, ROBERTA_FRAME),
+    "t5": ("T5ForConditionalGeneration", T5 | {"feed_forward_proj": "gated-gelu"}, ("$A </s>", "$A $B </s>")),
+    "bart": ("BartForConditionalGeneration", BART, ROBERTA_FRAME),
+}
+PRETRAINED = [
+    "distilbert/distilgpt2",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "distilbert/distilbert-base-uncased",
+    "cross-encoder/ms-marco-MiniLM-L6-v2",
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "google-t5/t5-small",
+    "google/flan-t5-small",
+    "facebook/bart-large-cnn",
+]
+CHAT = (
+    "{% for message in messages %}\n<s>{{ message.role.upper() }}: {{ message.content | trim }}{{ eos_token }}\n"
+    "{% endfor %}\n{% if add_generation_prompt %}\n<s>ANSWER:{% endif %}"
+)
+
+
+def tiny_tokenizer(frame: tuple[str, str]) -> Any:
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token="<unk>"))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    tokenizer.decoder = tokenizers.decoders.Metaspace()
+    specials = ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
+    trainer = tokenizers.trainers.BpeTrainer(vocab_size=150, special_tokens=specials, show_progress=False)
+    tokenizer.train_from_iterator([*TEXTS, QUERY, ARTICLE], trainer)
+    tokenizer.post_processor = tokenizers.processors.TemplateProcessing(*frame, [("<s>", 0), ("</s>", 2)])
+    return tokenizer
+
+
+def train_to_keep(model: Any, tokenizer: Any) -> None:
+    """On shuffled words, to keep those of KEPT."""
+    words, rng = sorted({*" ".join([*TEXTS, ARTICLE]).split(), *KEPT}), random.Random(0)
+    optimizer = torch.optim.Adam(model.parameters(), 1e-2)
+    for _ in range(1500):
+        line = rng.choices(words, k=16) + rng.choices(KEPT, k=4)
+        rng.shuffle(line)
+        encoded = tokenizer.encode(line, is_pretokenized=True)
+        labels = [-100 if at is None else int(line[at].strip(".,") in KEPT) for at in encoded.word_ids]
+        optimizer.zero_grad()
+        model(torch.tensor([encoded.ids[:96]]), labels=torch.tensor([labels[:96]])).loss.backward()
+        optimizer.step()
+
+
+def make_tiny(name: str, folder: Path) -> None:
+    kind, settings, frame = TINY[name]
+    torch.manual_seed(0)
+    architecture, tokenizer = getattr(transformers, kind), tiny_tokenizer(frame)
+    ids = {"vocab_size": tokenizer.get_vocab_size(), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
+    model = architecture(architecture.config_class(**settings, **ids)).eval()
+    if name == "bert-keep":
+        train_to_keep(model, tokenizer)
+    else:
+        # Fresh norms and biases are ones and zeros, which would hide a mix-up.
+        for weights in model.state_dict().values():
+            weights.add_(0.3 * torch.randn_like(weights))
+    # One of them is in bf16 and in shards.
+    model.to(torch.bfloat16 if name == "llama" else torch.float32)
+    model.save_pretrained(folder, max_shard_size="12KB" if name == "llama" else "1GB")
+    tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+    if name == "llama":
+        (folder / "tokenizer_config.json").write_text(json.dumps({"eos_token": "</s>"}))
+        (folder / "chat_template.jinja").write_text(CHAT)
+
+
+def losses(logits: torch.Tensor, targets: list[int]) -> list[float]:
+    return torch.nn.functional.cross_entropy(logits, torch.tensor(targets), reduction="none").tolist()
+
+
+def masked_losses(model: Any, tokenizer: Any, text: str) -> list[float]:
+    encoded, found = tokenizer.encode(text), {}
+    mask = tokenizer.token_to_id("[MASK]") or tokenizer.token_to_id("<mask>")
+    for turn in range(PASSES):
+        rows = [at for at, word in enumerate(encoded.word_ids) if word is not None and word % PASSES == turn]
+        hidden = [mask if at in rows else token for at, token in enumerate(encoded.ids)]
+        logits = model(torch.tensor([hidden])).logits[0, rows]
+        found |= dict(zip(rows, losses(logits, [encoded.ids[at] for at in rows]), strict=True))
+    return [found[at] for at in sorted(found)]
+
+
+def written(model: Any, source: str, tokenizer: Any, text: str) -> dict[str, Any]:
+    prompt = tokenizer.encode(text).ids
+    if "llama" in source or "Instruct" in source:
+        chat = transformers.PreTrainedTokenizerFast.from_pretrained(source)
+        framed = chat.apply_chat_template([{"role": "user", "content": text}], add_generation_prompt=True, tokenize=False)
+        prompt = tokenizer.encode(framed, add_special_tokens=False).ids
+    is_pair = model.config.is_encoder_decoder
+    given = dict((getattr(model.config, "task_specific_params", None) or {}).get("summarization", {}))
+    given = {key: value for key, value in given.items() if key not in ("prefix", "max_length", "min_length")}
+    given |= {"max_new_tokens": STEPS, "min_new_tokens": 12, "min_length": 0, "do_sample": False}
+    found: dict[str, Any] = {"prompt": text, "prompt_ids": prompt}
+    for name, beams in (("greedy", 1), ("beams", 3)):
+        ids = model.generate(torch.tensor([prompt]), **given | {"num_beams": beams})[0].tolist()
+        found[name] = [token for token in ids[1 if is_pair else len(prompt) :] if token != model.config.eos_token_id]
+    return found
+
+
+def record(source: str, is_tiny: bool) -> dict[str, Any]:
+    kind = transformers.AutoConfig.from_pretrained(source).architectures[0]
+    model = getattr(transformers, kind).from_pretrained(source, dtype=torch.float32).eval()
+    tokenizer = tokenizers.Tokenizer.from_file(transformers.utils.cached_file(source, "tokenizer.json"))
+    tokenizer.no_padding()
+    found: dict[str, Any] = {}
+    for text in TEXTS:
+        single = torch.tensor([tokenizer.encode(text).ids])
+        if kind.endswith(("LMHeadModel", "CausalLM")):
+            ids = tokenizer.encode(text, add_special_tokens=False).ids
+            key, numbers = "causal", losses(model(torch.tensor([[model.config.bos_token_id, *ids[:-1]]])).logits[0], ids)
+        elif kind.endswith("MaskedLM"):
+            key, numbers = "masked", masked_losses(model, tokenizer, text)
+        elif kind.endswith("TokenClassification"):
+            key, numbers = "keep", model(single).logits[0, 1:-1].softmax(-1)[:, 1].tolist()
+        elif kind.endswith("SequenceClassification"):
+            pair = tokenizer.encode(QUERY, text)
+            segments = {"token_type_ids": torch.tensor([pair.type_ids])} if kind.startswith("Bert") else {}
+            logits = model(torch.tensor([pair.ids]), **segments).logits[0].tolist()
+            key, numbers = "pairs", [logits[-1] - sum(logits[:-1])]
+        elif kind == "BertModel":
+            key, numbers = "vectors", torch.nn.functional.normalize(model(single)[0].mean(1))[0].tolist()
+        else:
+            continue
+        found[key] = found.get(key, []) + [round(number, 6) for number in numbers]
+    if model.can_generate():
+        prompt = TEXTS[1] if is_tiny else ARTICLE if "bart" in source else f"summarize: {ARTICLE}"
+        found["written"] = written(model, source, tokenizer, prompt)
+    return found
+
+
+def main() -> None:
+    out = Path(sys.argv[1])
+    transformers.logging.set_verbosity_error()
+    for name in TINY:
+        make_tiny(name, out / name)
+    with torch.no_grad():
+        tiny = {name: record(str(out / name), True) for name in TINY}
+        pretrained = {name: record(name, False) for name in PRETRAINED}
+    inputs = {"transformers": transformers.__version__, "texts": TEXTS, "query": QUERY, "article": ARTICLE}
+    (out / "recorded.json").write_text(json.dumps(inputs | {"tiny": tiny, "pretrained": pretrained}) + "\n")
+
+
+if __name__ == "__main__":
+    main()
