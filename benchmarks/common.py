@@ -2,6 +2,7 @@
 
 import argparse
 import gzip
+import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -28,7 +29,7 @@ def as_jsonl(items: Iterable[Row]) -> bytes:
 
 
 def print_table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> None:
-    for cells in [header, ["---"] * len(header), *lines]:
+    for cells in itertools.chain([header, ["---"] * len(header)], lines):
         print("|", " | ".join(cells), "|", flush=True)
     print()
 

@@ -42,7 +42,8 @@ def main() -> None:
         path.write_bytes(b"\n".join(split.splitlines()[:100_000]))
         listed = subprocess.run([args.gistr, "methods", "-f", "json"], stdout=subprocess.PIPE, check=True).stdout
         lines = []
-        for method in (entry["name"] for entry in json.loads(listed)["methods"] if not entry["needs_reference"]):
+        methods = json.loads(listed)["methods"]
+        for method in (entry["name"] for entry in methods if not entry["needs_reference"] and not entry["needs_model"]):
             seconds, peak, worked = measure(args.gistr, path, "-n", "5", "-m", method)
             lines.append([method, f"{seconds:.2f}", f"{peak:.0f}", "" if worked else "refuses"])
         print_table(["100,000 sentences", "seconds", "peak MB", ""], lines)

@@ -145,7 +145,9 @@ def written(model: Any, source: str, tokenizer: Any, text: str) -> dict[str, Any
     prompt = tokenizer.encode(text).ids
     if "llama" in source or "Instruct" in source:
         chat = transformers.PreTrainedTokenizerFast.from_pretrained(source)
-        framed = chat.apply_chat_template([{"role": "user", "content": text}], add_generation_prompt=True, tokenize=False)
+        framed = chat.apply_chat_template(
+            [{"role": "user", "content": text}], add_generation_prompt=True, tokenize=False
+        )
         prompt = tokenizer.encode(framed, add_special_tokens=False).ids
     is_pair = model.config.is_encoder_decoder
     given = dict((getattr(model.config, "task_specific_params", None) or {}).get("summarization", {}))
@@ -168,7 +170,10 @@ def record(source: str, is_tiny: bool) -> dict[str, Any]:
         single = torch.tensor([tokenizer.encode(text).ids])
         if kind.endswith(("LMHeadModel", "CausalLM")):
             ids = tokenizer.encode(text, add_special_tokens=False).ids
-            key, numbers = "causal", losses(model(torch.tensor([[model.config.bos_token_id, *ids[:-1]]])).logits[0], ids)
+            key, numbers = (
+                "causal",
+                losses(model(torch.tensor([[model.config.bos_token_id, *ids[:-1]]])).logits[0], ids),
+            )
         elif kind.endswith("MaskedLM"):
             key, numbers = "masked", masked_losses(model, tokenizer, text)
         elif kind.endswith("TokenClassification"):

@@ -66,6 +66,7 @@ fn options() -> impl Strategy<Value = Options> {
     let budgets = (limit(5), limit(4), limit(40), limit(200), limit(60));
     let methods = gistr::methods()
         .into_iter()
+        .filter(|method| !method.needs_model || cfg!(feature = "models"))
         .flat_map(|method| method.units.iter().map(move |unit| (method.name, *unit)));
     // The default gets as many cases as all the others together.
     let method = prop_oneof![
@@ -76,13 +77,30 @@ fn options() -> impl Strategy<Value = Options> {
         |(budgets, (method, unit), [is_markdown, by_rank, has_query])| {
             let mut options = Options::default();
             (options.sentences, options.paragraphs, options.words, options.chars, options.tokens) = budgets;
-            (options.method, options.unit) = (Some(method.to_owned()), Some(unit));
+            options.unit = Some(unit);
+            set_method(&mut options, method);
             options.input_format = is_markdown.then(|| "markdown".to_owned());
             options.order = if by_rank { Order::Rank } else { Order::Source };
             options.query = has_query.then(|| "which roads shut in the storm?".to_owned());
             options
         },
     )
+}
+
+/// With a tiny model, if it runs one.
+fn set_method(options: &mut Options, method: &str) {
+    let models = [
+        ("lm", "gpt2"),
+        ("bi-lm", "bert-masked"),
+        ("rerank", "bert-pairs"),
+        ("embed", "bert-vectors"),
+        ("classifier", "bert-keep"),
+    ];
+    let model = models.iter().find(|(name, _)| *name == method);
+    options.model =
+        model.map(|(_, model)| format!("{}/../models/tests/fixtures/{model}", env!("CARGO_MANIFEST_DIR")));
+    options.title = (method == "rerank").then(|| "the dam".to_owned());
+    options.method = Some(method.to_owned());
 }
 
 fn summarize(texts: &[String], options: &Options) -> Summary {
@@ -128,6 +146,7 @@ fn sentence_method() -> impl Strategy<Value = &'static str> {
     select(
         gistr::methods()
             .iter()
+            .filter(|method| !method.needs_model || cfg!(feature = "models"))
             .map(|method| method.name)
             .filter(|name| !["identity", "oracle"].contains(name))
             .collect::<Vec<_>>(),
@@ -174,7 +193,8 @@ proptest! {
     #[test]
     fn no_sentence_that_fits_is_left_out(sentences in sentences(), method in sentence_method(), chars in 20usize..300) {
         let mut options = Options::default();
-        (options.chars, options.method) = (Some(chars), Some(method.to_owned()));
+        options.chars = Some(chars);
+        set_method(&mut options, method);
         let summary = summarize(&[sentences.join(" ")], &options);
         let is_cut = summary.spans.iter().any(|span| span.cut);
         let room = if is_cut { chars } else { (chars - summary.text.len()).saturating_sub(1) };
@@ -185,7 +205,8 @@ proptest! {
     #[test]
     fn no_repeat_is_kept_while_something_new_is_left_out(sentences in sentences(), method in sentence_method(), count in 1usize..20) {
         let mut options = Options::default();
-        (options.sentences, options.method) = (Some(count), Some(method.to_owned()));
+        options.sentences = Some(count);
+        set_method(&mut options, method);
         let summary = summarize(&[sentences.join(" "), sentences.join("  ").replace("today", "TODAY")], &options);
         let distinct: HashSet<String> = summary.text.lines().map(str::to_lowercase).collect();
         prop_assert_eq!((distinct.len(), summary.spans.len()), (count.min(sentences.len()), count.min(2 * sentences.len())));

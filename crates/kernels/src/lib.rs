@@ -9,7 +9,9 @@
 
 mod activation;
 mod attention;
+mod exponentials;
 mod linear;
+mod look_up;
 mod norm;
 mod product;
 mod rotary;
@@ -21,6 +23,7 @@ use rten_simd::{Isa, SimdOp};
 pub use activation::{Activation, log_softmax};
 pub use attention::{Attention, DistanceBias, Memory};
 pub use linear::{Finish, Linear};
+pub use look_up::look_up;
 pub use norm::Norm;
 pub use rotary::Rotary;
 
@@ -52,7 +55,8 @@ impl Backend {
         }
     }
 
-    fn is_fused(&self) -> bool {
+    /// Whether it is the fused form.
+    pub fn is_fused(&self) -> bool {
         matches!(self, Self::Fused(_))
     }
 }

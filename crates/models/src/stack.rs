@@ -1,7 +1,8 @@
 //! Embeddings and layers: an encoder, or a decoder.
 
 use candle_core::{Result, Tensor};
-use gistr_kernels::{Memory, Norm, Rotary};
+use gistr_kernels::{Memory, Norm, Rotary, look_up};
+use rayon::prelude::*;
 
 use crate::block::{Block, Design, Sight};
 
@@ -56,7 +57,20 @@ pub(crate) struct Cache {
 impl Stack {
     /// The wanted rows of all `sequences`: `[rows, width]`.
     pub fn forward(&self, sequences: &[Sequence]) -> Result<Tensor> {
-        self.go_on(sequences, &mut [], &[])
+        // A thread that takes a few sequences through all the layers keeps them in its own cache, and waits for no other.
+        const GROUP_TOKENS: usize = 200;
+        let mut held = 0;
+        let groups: Vec<&[Sequence]> = sequences
+            .chunk_by(|last, _| {
+                held += last.ids.len();
+                let goes_on = held < GROUP_TOKENS || !self.design.attention.backend.is_fused();
+                held *= usize::from(goes_on);
+                goes_on
+            })
+            .collect();
+        let results: Result<Vec<_>> =
+            groups.into_par_iter().map(|group| self.go_on(group, &mut [], &[])).collect();
+        Tensor::cat(&results?, 0)
     }
 
     /// As [`Self::forward`], with each sequence following what its cache has read, if there are caches.
@@ -100,25 +114,19 @@ impl Stack {
     }
 
     fn embed(&self, sequences: &[Sequence], positions: Vec<u32>) -> Result<Tensor> {
-        let look_up =
-            |table: &Tensor, rows: Vec<u32>| table.index_select(&Tensor::new(rows, table.device())?, 0);
-        let mut x = look_up(
-            &self.tokens,
-            sequences.iter().flat_map(|sequence| sequence.ids.iter().copied()).collect(),
-        )?;
-        if let Some(scale) = self.token_scale {
-            x = (x * scale)?;
-        }
+        let ids = sequences.iter().flat_map(|sequence| sequence.ids.iter().copied()).collect();
+        let mut parts = vec![(&self.tokens, ids, self.token_scale.unwrap_or(1.0) as f32)];
         if let Some(table) = &self.segments {
             let is_second = |sequence: &Sequence| {
                 let second = sequence.second.unwrap_or(usize::MAX);
                 (0..sequence.ids.len()).map(move |at| u32::from(at >= second))
             };
-            x = (x + look_up(table, sequences.iter().flat_map(is_second).collect())?)?;
+            parts.push((table, sequences.iter().flat_map(is_second).collect(), 1.0));
         }
         if let Positions::Learned(table) = &self.positions {
-            x = (x + look_up(table, positions)?)?;
+            parts.push((table, positions, 1.0));
         }
+        let x = look_up(&parts, &self.design.attention.backend)?;
         self.first_norm.iter().try_fold(x, |x, norm| norm.forward(&x))
     }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::vocabulary::Tokens;
 use crate::{Error, OnProgress, Result, report};
 
-/// Enough rows to keep the threads busy, and few enough to stay in the cache.
-const BATCH_TOKENS: usize = 1024;
+/// Enough rows to keep the threads busy, and few enough for progress to move.
+const BATCH_TOKENS: usize = 2048;
 
 /// A stretch of one text's tokens.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -49,7 +49,7 @@ fn every_method_copes_with_only_function_words() {
 
 #[test]
 fn repeats_get_no_budget() {
-    for method in methods().into_iter().filter(|&method| method != "identity") {
+    for method in methods().into_iter().filter(|method| method != "identity") {
         let text = "The dam held. ".repeat(5) + "Roads shut.";
         assert_eq!(
             pipe(&format!("-n 2 -m {method}"), &text).ok(),

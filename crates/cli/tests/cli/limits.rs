@@ -13,12 +13,23 @@ const CAPS: &str = "ulimit -v 2000000; ulimit -t 60";
 fn every_method_ends_on_100_000_sentences_or_names_one_that_can() {
     let scratch = Scratch::new();
     scratch.write("long.txt", sentences(100_000));
-    for method in gistr::methods().iter().filter(|method| !method.needs_reference) {
+    for method in gistr::methods().iter().filter(|method| !method.needs_reference && !method.needs_model) {
         let ran = scratch.run_under(CAPS, &format!("long.txt -n 5 -m {}", method.name));
         match method.max_units {
             Some(_) => _ = ran.fails(1, "use auto"),
             None => assert_eq!(ran.ok().lines().count(), 5, "{}", method.name),
         }
+    }
+}
+
+#[test]
+#[cfg(feature = "models")]
+fn models_read_a_long_text_in_bounded_memory() {
+    let scratch = Scratch::new();
+    scratch.write("long.txt", sentences(10_000));
+    for (method, model) in TINY {
+        let line = format!("long.txt -n 5 --threads 2 --title dam --model {}", fixture(model));
+        assert_eq!(scratch.run_under(CAPS, &line).ok().lines().count(), 5, "{method}");
     }
 }
 

@@ -6,6 +6,8 @@ mod commands;
 mod documents;
 mod errors;
 mod limits;
+#[cfg(feature = "models")]
+mod models;
 mod readme;
 mod support;
 #[cfg(feature = "huggingface")]
@@ -13,3 +15,5 @@ mod tokenizers;
 #[cfg(feature = "train")]
 mod train;
 mod views;
+#[cfg(feature = "models")]
+mod write;

@@ -117,9 +117,27 @@ pub fn json_lines(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
-/// The methods that need no reference.
-pub fn methods() -> Vec<&'static str> {
-    gistr::methods().iter().filter(|method| !method.needs_reference).map(|method| method.name).collect()
+/// The folder of a tiny model.
+pub fn fixture(name: &str) -> String {
+    repository().join("crates/models/tests/fixtures").join(name).to_str().unwrap().replace(' ', "·")
+}
+
+/// Each method that runs a model, and a tiny one for it.
+pub const TINY: [(&str, &str); 5] = [
+    ("lm", "gpt2"),
+    ("bi-lm", "bert-masked"),
+    ("rerank", "bert-pairs"),
+    ("embed", "bert-vectors"),
+    ("classifier", "bert-keep"),
+];
+
+/// The methods that need no reference, each with the options that it needs.
+pub fn methods() -> Vec<String> {
+    let alone = gistr::methods().into_iter().filter(|method| !method.needs_reference && !method.needs_model);
+    let with_models = TINY.iter().filter(|_| cfg!(feature = "models"));
+    let with_models =
+        with_models.map(|(method, model)| format!("{method} --title dam --model {}", fixture(model)));
+    alone.map(|method| method.name.to_owned()).chain(with_models).collect()
 }
 
 /// `count` different sentences, with a few common words and many rare ones.

@@ -31,16 +31,20 @@ fn a_hub_id_is_fetched_once_into_the_shared_cache() {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let endpoint = format!("http://{}", listener.local_addr().unwrap());
     let server = std::thread::spawn(move || {
-        let (mut stream, _) = listener.accept().unwrap();
-        let head: Vec<String> =
-            BufReader::new(&stream).lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        write!(
-            stream,
-            "HTTP/1.1 200 OK\r\nX-Repo-Commit: abc123\r\nContent-Length: {}\r\n\r\n{TOKENIZER}",
-            TOKENIZER.len()
-        )
-        .unwrap();
-        head.join("\n").to_lowercase()
+        let answer = |body: &str| {
+            let (mut stream, _) = listener.accept().unwrap();
+            let lines = BufReader::new(&stream).lines().map(Result::unwrap);
+            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+            let fields = "Connection: close\r\nX-Repo-Commit: abc123\r\nETag: \"def456\"";
+            write!(
+                stream,
+                "HTTP/1.1 200 OK\r\n{fields}\r\nContent-Length: {}\r\n\r\n{body}",
+                TOKENIZER.len()
+            )
+            .unwrap();
+            head.join("\n").to_lowercase()
+        };
+        ["", TOKENIZER].map(answer)
     });
     let scratch = Scratch::new();
     let run = |offline: &str| {
@@ -54,9 +58,9 @@ fn a_hub_id_is_fetched_once_into_the_shared_cache() {
     };
     run("1").fails(1, "HF_HUB_OFFLINE");
     assert_eq!((run("0").ok(), run("1").ok()), ("Roads shut.\n".to_owned(), "Roads shut.\n".to_owned()));
-    let request = server.join().unwrap();
+    let [request, _] = server.join().unwrap();
     assert!(
-        request.starts_with("get /harbour/words/resolve/main/tokenizer.json")
+        request.starts_with("head /harbour/words/resolve/main/tokenizer.json")
             && request.contains("bearer sesame"),
         "{request}"
     );

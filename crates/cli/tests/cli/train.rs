@@ -82,7 +82,7 @@ fn bad_rows_are_named_and_the_rest_are_used() {
 #[test]
 fn a_model_that_cannot_be_used_says_why() {
     let scratch = scratch();
-    scratch.run("new.txt --model nowhere").fails(1, "config.json");
+    scratch.run("new.txt --model ./nowhere").fails(1, "./nowhere");
     scratch.run(&format!("{TRAIN} --steps 1 --out model")).ok();
     let weights = std::fs::read(scratch.path("model/model.safetensors")).unwrap();
     scratch

@@ -11,8 +11,8 @@ pub(super) fn run(
     model: &dyn Pretrained,
     selection: &mut Selection<'_>,
 ) -> Result<(), Error> {
-    let totals = Script::new(input).totals(model, None, |token| token.score)?;
-    let scores: Vec<f32> = totals.iter().map(|total| total.mean()).collect();
+    let totals = Script::new(input).totals(model, None)?;
+    let scores: Vec<f32> = totals.iter().map(|total| total.mean(total.score)).collect();
     if input.granularity == Granularity::Word {
         selection.take_words_by_mean(&scores);
     } else {

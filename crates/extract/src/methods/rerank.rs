@@ -12,16 +12,19 @@ use crate::{Error, Granularity, Input, Settings};
 
 /// The length of the passages that rerankers are trained on, in words.
 const PASSAGE: usize = 130;
+const SHORT: usize = 40;
 /// The fewest passages that are read, and the fewest whose sentences are. A large budget raises both.
 const SHORTLIST: usize = 40;
 const READ_CLOSELY: usize = 5;
 const MOST_PASSAGES: usize = 400;
 
-const PASSAGE_WEIGHT: f32 = 0.6;
+const PASSAGE_WEIGHT: f32 = 0.4;
 const SENTENCE_WEIGHT: f32 = 0.4;
 const AUTO_WEIGHT: f32 = 0.3;
 /// How far a sentence that is not read by itself is taken to be under its passage.
 const UNREAD: f32 = 5.0;
+/// Words are also taken from sentences that are many times less likely than the best.
+const FLATTENING: f32 = 3.0;
 
 pub(super) fn run(
     input: &Input<'_>,
@@ -32,17 +35,14 @@ pub(super) fn run(
     let query = plain(input.context.query.or(input.context.title).ok_or(Error::NoQuery("rerank"))?);
     let salience = auto::salience(input, settings);
     let logits = sentence_logits(input, model, &query, &salience.best_chances(), selection)?;
-    let length = |sentences: Range<usize>| words(input, sentences).max(1) as f32;
     if input.granularity == Granularity::Word {
         let best = logits.iter().copied().fold(f32::MIN, f32::max);
-        let worths = logits.iter().map(|logit| ((logit - best) / 3.0).exp()).collect();
+        let worths = logits.iter().map(|logit| ((logit - best) / FLATTENING).exp()).collect();
         auto::take_words(input, &salience, Some((ranking(&logits), worths)), selection);
         return Ok(());
     }
     let score = |&unit: &u32| {
-        let sentences = input.sentence_range(&input.units[unit as usize]);
-        let cost = if selection.share(unit).is_some() { length(sentences.clone()).ln() } else { 0.0 };
-        logits[sentences].iter().copied().fold(f32::MIN, f32::max) - 0.0 * cost
+        logits[input.sentence_range(&input.units[unit as usize])].iter().copied().fold(f32::MIN, f32::max)
     };
     selection.take_by_score(&input.body.iter().map(score).collect::<Vec<_>>());
     Ok(())
@@ -78,28 +78,6 @@ fn sentence_logits(
         scores[passage.clone()].fill((score, if passage.len() > 1 { score - UNREAD } else { score }));
     }
     closer.iter().zip(sentence_scores).for_each(|(sentence, score)| scores[sentence.start].1 = score);
-    if let Ok(path) = std::env::var("DUMP") {
-        use std::io::Write;
-        let rows: Vec<_> = (0..scores.len())
-            .map(|at| {
-                serde_json::json!([
-                    scores[at].0,
-                    scores[at].1,
-                    chances[at],
-                    passages.iter().position(|p| p.contains(&at)),
-                    closer.contains(&(at..at + 1)),
-                    plain_sentences(input, &input.sentences[at..at + 1])
-                ])
-            })
-            .collect();
-        std::fs::File::options()
-            .append(true)
-            .create(true)
-            .open(path)
-            .unwrap()
-            .write_all(format!("{}\n", serde_json::json!([query, rows])).as_bytes())
-            .unwrap();
-    }
     let logit = |((passage, sentence), chance): ((f32, f32), &f32)| {
         PASSAGE_WEIGHT * passage + SENTENCE_WEIGHT * sentence + AUTO_WEIGHT * chance.max(1e-20).ln()
     };
@@ -110,28 +88,34 @@ fn words(input: &Input<'_>, sentences: Range<usize>) -> usize {
     sentences.map(|at| input.terms().sentence_range(at).len()).sum()
 }
 
-/// The body's paragraphs, as ranges of sentences, with long ones cut into even parts.
+/// The body's paragraphs, as ranges of sentences. Short ones under one heading are joined, and long ones cut evenly.
 fn passages(input: &Input<'_>) -> Vec<Range<usize>> {
-    let (mut passages, mut end) = (Vec::new(), 0);
-    for paragraph in
-        input.sentences.chunk_by(|a, b| (a.paragraph, a.kind.is_body()) == (b.paragraph, b.kind.is_body()))
-    {
-        let mut start = end;
-        end += paragraph.len();
-        if !paragraph[0].kind.is_body() {
-            continue;
-        }
-        let total = words(input, start..end).max(1);
-        let (size, mut held) = (total.div_ceil(total.div_ceil(PASSAGE)), 0);
-        for at in start..end {
-            held += words(input, at..at + 1);
-            if held >= size || at + 1 == end {
-                passages.push(start..at + 1);
-                (start, held) = (at + 1, 0);
+    let section = |at: usize| input.sentences.get(at).map(|s| (s.source, s.heading, s.kind.is_body()));
+    let (mut passages, mut start, mut held) = (Vec::new(), 0, 0);
+    for (at, sentence) in input.sentences.iter().enumerate() {
+        held += words(input, at..at + 1);
+        if section(at) != section(at + 1)
+            || held >= SHORT && input.sentences[at + 1].paragraph != sentence.paragraph
+        {
+            if sentence.kind.is_body() {
+                cut_evenly(input, start..at + 1, &mut passages);
             }
+            (start, held) = (at + 1, 0);
         }
     }
     passages
+}
+
+fn cut_evenly(input: &Input<'_>, sentences: Range<usize>, passages: &mut Vec<Range<usize>>) {
+    let total = words(input, sentences.clone()).max(1);
+    let (size, mut start, mut held) = (total.div_ceil(total.div_ceil(PASSAGE)), sentences.start, 0);
+    for at in sentences.clone() {
+        held += words(input, at..at + 1);
+        if held >= size || at + 1 == sentences.end {
+            passages.push(start..at + 1);
+            (start, held) = (at + 1, 0);
+        }
+    }
 }
 
 /// About how many of the input's `count` passages the budget holds.
@@ -151,4 +135,48 @@ fn in_context(input: &Input<'_>, sentences: Range<usize>) -> String {
     let above = title.into_iter().chain(heading).filter(|text| text.len() <= LONGEST);
     let above = above.map(|text| format!("{}: ", text.trim_start_matches(['#', ' '])));
     above.chain([plain_sentences(input, &input.sentences[sentences])]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Mutex;
+
+    use super::*;
+    use crate::methods::testing::*;
+
+    /// Notes what it reads, and gives 10 for each of "Voss" and "noon".
+    #[derive(Default)]
+    struct Judge(Mutex<Vec<String>>);
+
+    impl Pretrained for Judge {
+        fn score_passages(&self, _: &str, passages: &[String]) -> Result<Vec<f32>, Error> {
+            self.0.lock().unwrap().extend_from_slice(passages);
+            let score = |text: &String| ["Voss", "noon"].iter().filter(|word| text.contains(**word)).count();
+            Ok(passages.iter().map(|text| 10.0 * score(text) as f32).collect())
+        }
+    }
+
+    #[test]
+    fn a_sentence_gains_from_its_passage() {
+        let filler = "Gulls nest along the quay all summer. ".repeat(7);
+        let text = format!("He leaves at noon. {filler}\n\nVoss runs the ferry. She sails at noon. {filler}");
+        for granularity in [Granularity::Sentence, Granularity::Word] {
+            let ranked = ranked_by(&Judge::default(), "rerank", granularity, &text, Some("when?"));
+            let place = |word: &str| ranked.iter().position(|(text, _)| text.contains(word)).unwrap();
+            assert!(place("sails") < place("leaves"), "{ranked:?}");
+        }
+    }
+
+    #[test]
+    fn only_a_shortlist_of_a_long_input_is_read() {
+        let paragraph =
+            |n: usize| format!("Crate {n} went to the shed {}.\n\n", "and back again ".repeat(15));
+        let text: String =
+            (0..MOST_PASSAGES + 50).map(paragraph).chain(["The ferry sails at noon.".to_owned()]).collect();
+        let judge = Judge::default();
+        let ranked =
+            ranked_by(&judge, "rerank", Granularity::Sentence, &text, Some("When does the ferry sail?"));
+        assert_eq!((ranked[0].0.as_str(), ranked.len()), ("The ferry sails at noon.", MOST_PASSAGES + 51));
+        assert_eq!(judge.0.lock().unwrap().len(), MOST_PASSAGES);
+    }
 }

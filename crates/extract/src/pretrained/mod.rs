@@ -5,7 +5,7 @@ mod script;
 use gistr_text::Span;
 use unicode_normalization::UnicodeNormalization;
 
-pub(crate) use script::Script;
+pub(crate) use script::{Script, Total};
 
 use crate::input::{Input, Sentence};
 use crate::{Error, unwrap_lines};

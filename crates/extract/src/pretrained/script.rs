@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Pretrained, TokenScore, plain, push_plain};
+use super::{Pretrained, plain, push_plain};
 use crate::{Error, Input};
 
 /// Each source as one text, so that a unit is read in its context.
@@ -13,16 +13,17 @@ pub(crate) struct Script<'a> {
     places: Vec<Range<usize>>,
 }
 
-/// The sum of a unit's tokens' values, and their number.
+/// The sums over a unit's tokens, and their number.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Total {
-    pub sum: f32,
+    pub score: f32,
+    pub eased: f32,
     pub count: f32,
 }
 
 impl Total {
-    pub fn mean(self) -> f32 {
-        self.sum / self.count.max(1.0)
+    pub fn mean(self, sum: f32) -> f32 {
+        sum / self.count.max(1.0)
     }
 }
 
@@ -46,13 +47,8 @@ impl<'a> Script<'a> {
         Self { input, texts, places }
     }
 
-    /// For each body unit, the total of `value` over the tokens that overlap it.
-    pub fn totals(
-        &self,
-        model: &dyn Pretrained,
-        query: Option<&str>,
-        value: impl Fn(TokenScore) -> f32,
-    ) -> Result<Vec<Total>, Error> {
+    /// For each body unit, the total over the tokens that overlap it.
+    pub fn totals(&self, model: &dyn Pretrained, query: Option<&str>) -> Result<Vec<Total>, Error> {
         let input = self.input;
         let source_of = |unit: usize| input.sentence_of(&input.units[unit]).source as usize;
         let mut totals = vec![Total::default(); input.units.len()];
@@ -68,7 +64,8 @@ impl<'a> Script<'a> {
             let overlaps =
                 |&unit: &usize| source_of(unit) == token.text && self.places[unit].start < token.end;
             for unit in (first..totals.len()).take_while(overlaps) {
-                totals[unit].sum += value(token);
+                totals[unit].score += token.score;
+                totals[unit].eased += token.eased;
                 totals[unit].count += 1.0;
             }
         })?;

@@ -95,7 +95,7 @@ impl<'a> Draft<'a> {
                 (false, true) => "\n\n",
                 (false, false) => "\n",
             };
-            self.is_closed |= joint == "\n\n" && self.ends_at_blank_line;
+            self.is_closed |= joint == "\n\n" && self.ends_at_blank_line || self.has(pending.slice(span));
             if !self.is_closed && !(are_whole && self.add(joint, pending.slice(span), false)?) {
                 self.is_closed = true;
                 if self.lines.is_empty() {
@@ -106,6 +106,12 @@ impl<'a> Draft<'a> {
         }
         self.done += end;
         Ok(())
+    }
+
+    /// A model that says a sentence again is in a loop.
+    fn has(&self, sentence: &str) -> bool {
+        let words = |text: &str| text.split_whitespace().map(str::to_lowercase).collect::<Vec<_>>();
+        self.lines.iter().any(|line| words(&self.text[line.range.clone()]) == words(sentence))
     }
 
     /// Adds as many of a sentence's words as fit.
@@ -172,6 +178,14 @@ mod tests {
         assert_eq!(pieces(Chars, 42, true, false).0, all[..1]);
         assert_eq!(pieces(Words, 99, false, false).0, all[..2]);
         assert_eq!(pieces(Words, 99, true, true).0, all[..2]);
+    }
+
+    #[test]
+    fn a_repeat_ends_the_text() {
+        let mut stream = |_: &str| ControlFlow::Continue(());
+        let mut draft = Draft::new(Budget::default(), None, false, &mut stream);
+        assert!(!draft.update("Roads shut. Rain fell. Roads SHUT. Rain fell again".to_owned()).unwrap());
+        assert_eq!(draft.into_parts().0, "Roads shut.\nRain fell.");
     }
 
     #[test]

@@ -1,9 +1,7 @@
 //! One head's keys and values, laid out for the products that read them, and attention over them.
 
-use rten_simd::SimdOp;
-use rten_vecmath::Softmax;
-
 use super::Attention;
+use crate::exponentials::exponentials;
 use crate::product::{Line, PANEL, Panels, STEP, multiply};
 use crate::rows::{Rows, pieces};
 
@@ -65,16 +63,17 @@ impl Head {
             let width = seen.next_multiple_of(STEP);
             let keys = Panels { lines: &self.keys, panel_stride: size, row_stride: 1, width };
             multiply(queries.part(rows.clone(), 0..size), keys, &mut scores);
-            for (row, scores) in rows.clone().zip(scores.chunks_mut(width)) {
-                let (visible, hidden) = scores[..seen].split_at_mut(seen_by(row));
+            let mut sums = [0.0; BAND];
+            for ((row, scores), sum) in rows.clone().zip(scores.chunks_mut(width)).zip(&mut sums) {
+                let (visible, hidden) = scores.split_at_mut(seen_by(row));
                 if let Some(bias) = &bias {
                     visible
                         .iter_mut()
                         .zip(&bias[queries.count - 1 - row..])
                         .for_each(|(score, bias)| *score += bias);
                 }
-                Softmax::new_mut(visible).dispatch();
-                hidden.fill(0.0);
+                hidden.fill(f32::NEG_INFINITY);
+                *sum = exponentials(scores).1;
             }
             let values =
                 Panels { lines: &self.values, panel_stride: 1, row_stride: padded / PANEL, width: padded };
@@ -83,7 +82,10 @@ impl Head {
                 values,
                 &mut mixed,
             );
-            rows.zip(mixed.chunks(padded)).for_each(|(row, values)| take(row, &values[..size]));
+            for ((row, values), share) in rows.zip(mixed.chunks_mut(padded)).zip(sums.map(f32::recip)) {
+                values.iter_mut().for_each(|value| *value *= share);
+                take(row, &values[..size]);
+            }
         }
     }
 }

@@ -6,10 +6,10 @@ mod tiles;
 
 use candle_core::{D, Result, Tensor, bail};
 use rayon::prelude::*;
-use rten_simd::SimdOp;
-use rten_vecmath::{MaxNum, SumExpSub};
 
 use self::tiles::Packed;
+use crate::exponentials::exponentials;
+use crate::product::STEP;
 use crate::rows::{Canvas, Rows, pieces, with_rows};
 use crate::{Activation, Backend};
 
@@ -169,13 +169,14 @@ fn fused_loss(packed: &Packed, x: Rows<'_>, targets: &[u32]) -> Result<Tensor> {
     // For each block of columns and each row: the log of its sum of exponentials, and the target's logit or 0.
     let fill = |canvas: &Canvas<'_>| {
         packed.for_each_tile(x, |mut tile| {
-            let (block, first) = (tile.block, tile.columns.start);
-            for (row, logits) in tile.rows() {
-                let most = MaxNum::new(logits).dispatch();
-                let log_sum = most + SumExpSub::new(logits, most).dispatch().ln();
-                let wanted = (targets[row] as usize).checked_sub(first).and_then(|at| logits.get(at));
+            let (block, columns) = (tile.block, tile.columns.clone());
+            for (row, logits) in tile.padded_rows() {
+                let target = targets[row] as usize;
+                let wanted = if columns.contains(&target) { logits[target - columns.start] } else { 0.0 };
+                logits[columns.len()..].fill(f32::NEG_INFINITY);
+                let (most, sum) = exponentials(logits);
                 // SAFETY: one tile has this row of this block.
-                unsafe { canvas.write(block, 2 * row, &[log_sum, wanted.copied().unwrap_or(0.0)]) };
+                unsafe { canvas.write(block, 2 * row, &[most + sum.ln(), wanted]) };
             }
         })
     };
@@ -184,9 +185,10 @@ fn fused_loss(packed: &Packed, x: Rows<'_>, targets: &[u32]) -> Result<Tensor> {
     let losses: Vec<f32> = with_rows(&parts, |parts| {
         let loss = |row: usize| {
             let column = |at: usize| (0..parts.count).map(move |block| parts.row(block)[at]);
-            let log_sums: Vec<f32> = column(2 * row).collect();
-            let most = MaxNum::new(&log_sums).dispatch();
-            most - column(2 * row + 1).sum::<f32>() + SumExpSub::new(&log_sums, most).dispatch().ln()
+            let mut log_sums: Vec<f32> = column(2 * row).collect();
+            log_sums.resize(parts.count.next_multiple_of(STEP), f32::NEG_INFINITY);
+            let (most, sum) = exponentials(&mut log_sums);
+            most - column(2 * row + 1).sum::<f32>() + sum.ln()
         };
         Ok((0..x.count).into_par_iter().with_min_len(64).map(loss).collect())
     })?;

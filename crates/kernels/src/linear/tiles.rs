@@ -43,8 +43,11 @@ pub(super) struct Tile<'a> {
 impl Tile<'_> {
     pub fn rows(&mut self) -> impl Iterator<Item = (usize, &mut [f32])> {
         let width = self.columns.len();
-        (self.first_row..)
-            .zip(self.values.chunks_mut(width.next_multiple_of(STEP)).map(move |row| &mut row[..width]))
+        self.padded_rows().map(move |(at, row)| (at, &mut row[..width]))
+    }
+
+    pub fn padded_rows(&mut self) -> impl Iterator<Item = (usize, &mut [f32])> {
+        (self.first_row..).zip(self.values.chunks_mut(self.columns.len().next_multiple_of(STEP)))
     }
 }
 

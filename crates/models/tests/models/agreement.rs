@@ -82,11 +82,14 @@ fn downloads_pretrained_models_which_agree() {
 #[test]
 #[ignore = "needs the network"]
 fn downloads_pretrained_models_which_stay_close_in_int8() {
-    for (id, recorded) in RECORDED["pretrained"].as_object().unwrap() {
-        let pairs = numbers(id, recorded, Hardware::Cpu(Precision::Int8));
+    let pretrained = RECORDED["pretrained"].as_object().unwrap().iter();
+    let scorers =
+        pretrained.map(|(id, recorded)| (id, numbers(id, recorded, Hardware::Cpu(Precision::Int8))));
+    let scorers: Vec<_> = scorers.filter(|(_, pairs)| !pairs.is_empty()).collect();
+    assert_eq!(scorers.len(), 5);
+    for (id, pairs) in scorers {
         let error: f32 = pairs.iter().map(|(ours, theirs)| (ours - theirs).abs()).sum();
         let size: f32 = pairs.iter().map(|(_, theirs)| theirs.abs()).sum();
-        eprintln!("{id} {}", error / size);
-        assert!(error <= 0.5 * size, "{id} is off by {} of its size", error / size);
+        assert!(error <= 0.06 * size, "{id} is off by {} of its size", error / size);
     }
 }

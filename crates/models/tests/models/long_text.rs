@@ -67,5 +67,5 @@ fn progress_can_stop_the_work() {
     let (stop, mut count) =
         (|_: &str, done, _| if done > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }, 0);
     assert!(matches!(model.score(&[articles(20)], None, &stop, &mut |_| count += 1), Err(Error::Stopped)));
-    assert!((1..=1024).contains(&count));
+    assert!((1..=2048).contains(&count));
 }

@@ -1,0 +1,158 @@
+"""What the pretrained models are worth: answers kept by `rerank`, facts kept by compression, and written summaries."""
+
+import functools
+import json
+import re
+import statistics
+import string
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import torch
+import transformers
+from common import Row, as_jsonl, parser, print_table, rows
+from quality import OTHERS, PEERS, mean_rouge
+
+READER = "distilbert/distilbert-base-cased-distilled-squad"
+COMPRESSORS = ["auto", "tfidf", "lm", "bi-lm", "random", "lead"]
+LONGEST_ANSWER = 30
+
+
+def spread(path: Path, count: int) -> list[Row]:
+    """At most `count` rows, from all through the file."""
+    every = list(rows(path))
+    count = min(count, len(every))
+    return [every[at * len(every) // count] for at in range(count)]
+
+
+def sources(row: Row) -> list[str]:
+    return list(row.get("documents") or [row["document"]])
+
+
+def rerank(gistr: Path, data: Path, split: str) -> None:
+    runs = [[], ["-m", "rerank"], ["-m", "rerank", "--precision", "int8"]]
+    lines = (
+        [
+            task.name,
+            f"{PEERS[task.name]['model: MiniLM reranker']:.1f}",
+            *(f"{task.score(gistr, data, split, flags):.1f}" for flags in runs),
+        ]
+        for task in OTHERS
+        if task.name in ["xquad_en", "nq20"]
+    )
+    print_table(["task", "the same model in PyTorch", "`auto`", "`rerank`", "in int8"], lines)
+
+
+class Reader:
+    """Answers a question with a span of a text, which it reads in overlapping windows."""
+
+    def __init__(self) -> None:
+        self.tokenizer = transformers.AutoTokenizer.from_pretrained(READER)
+        self.model = transformers.AutoModelForQuestionAnswering.from_pretrained(READER).eval()
+
+    def answer(self, question: str, text: str) -> str:
+        framing = {"truncation": "only_second", "max_length": 512, "stride": 64, "return_overflowing_tokens": True}
+        found = [(-1e9, "")]
+        for window in self.tokenizer(question, text, **framing).encodings:
+            with torch.inference_mode():
+                logits = self.model(torch.tensor([window.ids]))
+            outside = torch.tensor([0.0 if part == 1 else -1e9 for part in window.sequence_ids])
+            pairs = (logits.start_logits[0] + outside)[:, None] + (logits.end_logits[0] + outside)[None, :]
+            pairs = pairs.masked_fill(torch.ones_like(pairs).triu().tril(LONGEST_ANSWER - 1) == 0, -1e9)
+            start, end = divmod(int(pairs.argmax()), len(window.ids))
+            found.append((float(pairs.max()), text[window.offsets[start][0] : window.offsets[end][1]]))
+        return max(found)[1]
+
+    def f1(self, row: Row, text: str) -> float:
+        """SQuAD's, against the best of the row's answers."""
+
+        def words(answer: str) -> Counter[str]:
+            bare = answer.lower().translate(str.maketrans("", "", string.punctuation))
+            return Counter(re.sub(r"\b(a|an|the)\b", " ", bare).split())
+
+        own = words(self.answer(row["query"], text))
+        return max(200 * (own & other).total() / max(1, (own + other).total()) for other in map(words, row["answers"]))
+
+
+def compress(gistr: Path, given: list[Row], has_query: bool, flags: list[str]) -> list[str]:
+    keys = [as_jsonl([{"documents": sources(row), **({"query": row["query"]} if has_query else {})}]) for row in given]
+    # Many questions are about the same text.
+    distinct = list(dict.fromkeys(keys))
+    command = [str(gistr), "batch", "-", "-u", "word", *flags]
+    output = subprocess.run(command, input=b"".join(distinct), stdout=subprocess.PIPE, check=True).stdout
+    texts = dict(zip(distinct, (json.loads(line)["text"] for line in output.splitlines()), strict=True))
+    return [texts[key] for key in keys]
+
+
+def facts(gistr: Path, given: list[Row], precision: str) -> None:
+    reader = Reader()
+    # A method that takes no account of the question gives the reader the same text twice.
+    f1 = functools.cache(lambda at, text: reader.f1(given[at], text))
+
+    def mean_f1(texts: list[str]) -> str:
+        return f"{statistics.fmean(f1(at, text) for at, text in enumerate(texts)):.1f}"
+
+    def line(method: str) -> list[str]:
+        runs = [(has_query, ratio) for has_query in (False, True) for ratio in ("0.5", "0.3334")]
+        flags = ["-m", method, "--precision", precision, "-r"]
+        return [method, *(mean_f1(compress(gistr, given, has_query, [*flags, ratio])) for has_query, ratio in runs)]
+
+    print(f"{len(given)} rows; all of the text: {mean_f1([' '.join(sources(row)) for row in given])}\n")
+    print_table(
+        ["method", "a half", "a third", "a half, with the question", "a third, with it"], map(line, COMPRESSORS)
+    )
+
+
+def write(gistr: Path, row: Row, flags: list[str]) -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{at}.txt") for at in range(len(sources(row)))]
+        for file, text in zip(files, sources(row), strict=True):
+            file.write_text(text)
+        title = [f"--title={row['title']}"] if row.get("title") else []
+        command = [str(gistr), "write", *map(str, files), "--from", "text", "--quiet", *title, *flags]
+        return subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True).stdout
+
+
+def writing(gistr: Path, data: Path, split: str, count: int, flags: list[str]) -> Iterator[list[str]]:
+    for name, words in [("wikigen", "150"), ("multinews", "250")]:
+        given = spread(data / name / f"{split}.jsonl.gz", count)
+        truncated, extracted = (
+            [100 * mean_rouge(row, write(gistr, row, [*flags, "-w", words, "--extractor", method])) for row in given]
+            for method in ["identity", "auto"]
+        )
+        gains = [b - a for a, b in zip(truncated, extracted, strict=True)]
+        margin = f"{statistics.fmean(gains):+.1f} ± {1.96 * statistics.stdev(gains) / len(gains) ** 0.5:.1f}"
+        yield [
+            name,
+            str(len(given)),
+            f"{statistics.fmean(truncated):.1f}",
+            f"{statistics.fmean(extracted):.1f}",
+            margin,
+        ]
+
+
+def main() -> None:
+    options = parser(__doc__)
+    options.add_argument("--only", choices=["rerank", "facts", "write"])
+    options.add_argument("--split", default="test")
+    options.add_argument("--rows", type=int, default=100, help="the most rows of a set, for facts and write")
+    options.add_argument("--precision", default="int8", help="for facts and write")
+    options.add_argument("--writer", default="google-t5/t5-small")
+    args = options.parse_args()
+    transformers.logging.disable_progress_bar()
+    if args.only in (None, "rerank"):
+        rerank(args.gistr, args.data, args.split)
+    if args.only in (None, "facts"):
+        facts(args.gistr, spread(args.data / f"xquad_en/{args.split}.jsonl.gz", args.rows), args.precision)
+    if args.only in (None, "write"):
+        lines = writing(
+            args.gistr, args.data, args.split, args.rows, ["--model", args.writer, "--precision", args.precision]
+        )
+        print_table([args.writer, "rows", "truncation", "`auto`", "gain"], lines)
+
+
+if __name__ == "__main__":
+    main()
