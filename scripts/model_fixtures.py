@@ -34,7 +34,7 @@ STEPS = 40
 PASSES = 4
 KEPT = "ferry quay noon storm road Monday homes power harbour board wall dock island 12 40 euros".split()  # noqa: SIM905
 
-ENCODER = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2}
+ENCODER: dict[str, Any] = {"hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 2, "num_attention_heads": 2}
 DISTILLED = {"dim": 16, "hidden_dim": 24, "n_layers": 2, "n_heads": 2, "max_position_embeddings": 96}
 BERT = ENCODER | {"max_position_embeddings": 96}
 ROBERTA = ENCODER | {"max_position_embeddings": 98, "type_vocab_size": 1, "layer_norm_eps": 1e-5}
@@ -127,11 +127,12 @@ def make_tiny(name: str, folder: Path) -> None:
 
 
 def losses(logits: torch.Tensor, targets: list[int]) -> list[float]:
-    return torch.nn.functional.cross_entropy(logits, torch.tensor(targets), reduction="none").tolist()
+    return list(torch.nn.functional.cross_entropy(logits, torch.tensor(targets), reduction="none").tolist())
 
 
 def masked_losses(model: Any, tokenizer: Any, text: str) -> list[float]:
-    encoded, found = tokenizer.encode(text), {}
+    encoded = tokenizer.encode(text)
+    found: dict[int, float] = {}
     mask = tokenizer.token_to_id("[MASK]") or tokenizer.token_to_id("<mask>")
     for turn in range(PASSES):
         rows = [at for at, word in enumerate(encoded.word_ids) if word is not None and word % PASSES == turn]

@@ -18,14 +18,20 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// Quick, so that it can come before a download.
+    /// Fails if there is plainly nothing to read.
+    #[cfg(feature = "models")]
     pub fn check_present(paths: &[PathBuf]) -> Result<(), Failure> {
-        if paths.is_empty() && std::io::stdin().is_terminal() {
-            return Err(Failure::Usage(
-                "no input; name a file or folder, pipe text in, or see `gistr --help`".to_owned(),
-            ));
+        let is_absent = |path: &PathBuf| {
+            path.as_os_str() != "-"
+                && !is_url(&path.to_string_lossy())
+                && path.try_exists().is_ok_and(|exists| !exists)
+        };
+        match paths {
+            [first, ..] if paths.iter().all(is_absent) => {
+                Err(Failure::Failed(format!("{}: no such file or folder", first.display())))
+            }
+            _ => refuse_a_terminal(paths),
         }
-        Ok(())
     }
 
     pub fn read(
@@ -34,7 +40,7 @@ impl Inputs {
         output: &Output,
         run: &RunArgs,
     ) -> Result<Self, Failure> {
-        Self::check_present(paths)?;
+        refuse_a_terminal(paths)?;
         let mut sources = Vec::new();
         for path in paths {
             let before = sources.len();
@@ -84,14 +90,26 @@ impl Inputs {
     }
 }
 
+fn refuse_a_terminal(paths: &[PathBuf]) -> Result<(), Failure> {
+    if paths.is_empty() && std::io::stdin().is_terminal() {
+        return Err(Failure::Usage(
+            "no input; name a file or folder, pipe text in, or see `gistr --help`".to_owned(),
+        ));
+    }
+    Ok(())
+}
+
+fn is_url(name: &str) -> bool {
+    ["http://", "https://"]
+        .iter()
+        .any(|scheme| name.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)))
+}
+
 fn add_sources(path: &Path, output: Option<&Path>, sources: &mut Vec<Result<Source, String>>) {
     let name = path.to_string_lossy();
-    let is_url = ["http://", "https://"]
-        .iter()
-        .any(|scheme| name.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)));
     if name == "-" {
         sources.push(Ok(Source::stdin()));
-    } else if is_url {
+    } else if is_url(&name) {
         sources.push(Ok(Source::url(name)));
     } else if path.is_dir() {
         let is_output = |file: &PathBuf| {

@@ -31,6 +31,20 @@ impl Output {
         }
     }
 
+    #[cfg(feature = "models")]
+    pub fn check_folder(&self) -> Result<(), Failure> {
+        match self
+            .path()
+            .and_then(Path::parent)
+            .filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
+        {
+            Some(folder) => {
+                Err(Failure::Failed(format!("cannot write to {}: there is no such folder", folder.display())))
+            }
+            None => Ok(()),
+        }
+    }
+
     pub fn stdout() -> Self {
         Self(None)
     }

@@ -40,4 +40,4 @@ pub use source::{Document, Source};
 pub use summarizer::Summarizer;
 pub use summary::{Counts, Keyword, Segment, SourceInfo, Span, Summary};
 #[cfg(feature = "models")]
-pub use write::{Support, Writer, Written, WrittenSentence};
+pub use write::{SupportingSpan, Unsupported, Writer, Written, WrittenSentence};

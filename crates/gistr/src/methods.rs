@@ -59,6 +59,10 @@ pub(crate) fn default_model(kind: ModelKind) -> Option<&'static str> {
     }
 }
 
+pub(crate) fn mismatch(model: &str, kind: ModelKind, method: &str) -> Error {
+    Error::usage(format_args!("model {model} is for the method {}, not for {method}", for_model(kind).name))
+}
+
 /// The method that runs a model of this kind.
 pub(crate) fn for_model(kind: ModelKind) -> &'static Method {
     METHODS.iter().find(|method| method.model_kind() == Some(kind)).unwrap_or(&METHODS[0])

@@ -120,7 +120,7 @@ pub struct Options {
     pub precision: Precision,
     /// The most threads that it uses; by default one for each core. The result is the same with any number.
     pub threads: Option<usize>,
-    /// For writing: the method that chooses what the model reads.
+    /// For writing: the method that chooses what the model reads; `method` is taken for the same.
     pub extractor: Option<String>,
     /// For writing: that method's model.
     pub extract_model: Option<String>,

@@ -7,10 +7,15 @@ use crate::progress::Listener;
 use crate::{Device, Error, ErrorKind, Options, Precision};
 
 pub(crate) fn runtime(options: &Options) -> Result<Runtime, Error> {
+    let not_built = |name| {
+        Error::usage(format_args!("this build cannot use {name}; install gistr with --features {name}"))
+    };
     let hardware = match (options.device, options.precision) {
         (Device::Cpu, Precision::F32) => Hardware::Cpu(gistr_models::Precision::F32),
         (Device::Cpu, Precision::Int8) => Hardware::Cpu(gistr_models::Precision::Int8),
         (_, Precision::Int8) => return Err(Error::usage("--precision int8 is for --device cpu")),
+        (Device::Cuda, _) if cfg!(not(feature = "cuda")) => return Err(not_built("cuda")),
+        (Device::Metal, _) if cfg!(not(feature = "metal")) => return Err(not_built("metal")),
         (Device::Cuda, _) => Hardware::Cuda,
         (Device::Metal, _) => Hardware::Metal,
     };
@@ -38,7 +43,7 @@ pub(crate) fn kind_of(name: &str, listener: &Listener) -> Result<ModelKind, Erro
         Role::PairScore => Ok(ModelKind::CrossEncoder),
         Role::Vectors => Ok(ModelKind::Embedder),
         Role::TextToText => Err(Error::usage(format_args!(
-            "{name} writes text and does not choose it; use `gistr write --model {name}`"
+            "{name} writes text and cannot choose it; it is for the --model of `gistr write`"
         ))),
     }
 }

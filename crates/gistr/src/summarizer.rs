@@ -276,6 +276,9 @@ fn load_model(method: &Method, options: &Options, listener: &Listener) -> Result
     let (name, given) = (method.name, options.model.as_deref());
     match (method.model_kind(), given) {
         (None, None) => Ok((None, None)),
+        (None, Some(model)) if name == "auto" && !is_salience(model) => {
+            Err(methods::mismatch(model, pretrained::kind_of(model, listener)?, name))
+        }
         (None, Some(folder)) if name == "auto" => Ok((
             Some(Model::load(Path::new(folder)).map_err(|error| Error::new(ErrorKind::Model, error))?),
             None,
@@ -287,10 +290,17 @@ fn load_model(method: &Method, options: &Options, listener: &Listener) -> Result
             let model = given.or(methods::default_model(kind));
             let model = model.ok_or_else(|| {
                 Error::usage(format_args!(
-                    "{name} has no default model; name a BERT token classifier with --model"
+                    "{name} has no default model; name a BERT token classifier with --model, or to write with --extract-model"
                 ))
             })?;
-            Ok((None, Some(pretrained::load(model, kind, options, listener)?)))
+            // A model may do for a method that its config does not name, so that is asked only of one that fails.
+            let explained = |error: Error| match pretrained::kind_of(model, listener) {
+                Ok(own) if own != kind && error.kind() == ErrorKind::Model => {
+                    methods::mismatch(model, own, name)
+                }
+                _ => error,
+            };
+            Ok((None, Some(pretrained::load(model, kind, options, listener).map_err(explained)?)))
         }
     }
 }

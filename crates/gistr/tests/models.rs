@@ -29,7 +29,10 @@ fn a_callback_stops_reading_and_writing() {
 
 #[test]
 fn threads_share_a_writer_and_each_streams_its_text() {
-    let writer = Writer::new(with_model("bart")).unwrap();
+    let mut options = with_model("bart");
+    // Or the tiny model writes one endless word.
+    options.no_repeat_ngram = Some(1);
+    let writer = Writer::new(options).unwrap();
     let write = || {
         let (documents, mut streamed) = ([writer.read(Source::text(TEXT)).unwrap()], String::new());
         let written = writer.write_documents(&documents, &Request::default(), |piece| {
@@ -50,6 +53,6 @@ fn an_option_of_the_other_type_is_refused() {
     let mut options = with_model("gpt2");
     options.beams = Some(2);
     assert!(Summarizer::new(options.clone()).unwrap_err().to_string().contains("--beams"));
-    options.method = Some("lead".to_owned());
-    assert!(Writer::new(options).unwrap_err().to_string().contains("--extractor"));
+    options.cite = true;
+    assert!(Writer::new(options).unwrap_err().to_string().contains("--cite"));
 }

@@ -31,12 +31,7 @@ pub struct Runtime {
 impl Runtime {
     /// With `threads` threads, or one for each core.
     pub fn new(hardware: Hardware, threads: Option<usize>) -> Result<Self> {
-        let open = |name: &str, is_built: bool, device: fn(usize) -> candle_core::Result<Device>| {
-            if !is_built {
-                return Err(Error::Device(format!(
-                    "this build cannot use {name}; install gistr with --features {name}"
-                )));
-            }
+        let open = |name: &str, device: fn(usize) -> candle_core::Result<Device>| {
             device(0).map_err(|error| {
                 Error::Device(format!("cannot open the {name} device: {error}; use --device cpu"))
             })
@@ -44,8 +39,8 @@ impl Runtime {
         let backend = match hardware {
             Hardware::Cpu(precision) => Backend::Fused(precision),
             Hardware::PlainCpu => Backend::Plain(Device::Cpu),
-            Hardware::Cuda => Backend::Plain(open("cuda", cfg!(feature = "cuda"), Device::new_cuda)?),
-            Hardware::Metal => Backend::Plain(open("metal", cfg!(feature = "metal"), Device::new_metal)?),
+            Hardware::Cuda => Backend::Plain(open("cuda", Device::new_cuda)?),
+            Hardware::Metal => Backend::Plain(open("metal", Device::new_metal)?),
         };
         // Threads that wait on each other at every layer only lose by outnumbering the cores.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);

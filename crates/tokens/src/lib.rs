@@ -82,6 +82,15 @@ impl Encoding {
         count
     }
 
+    /// Whether `word` is more often in lower case in mid-sentence than as it is given. Ranks go by frequency.
+    pub fn prefers_lower_case(&self, word: &str) -> bool {
+        let rarity = |word: &str| {
+            let spaced = format!(" {word}");
+            (self.count_piece(spaced.as_bytes()), self.rank(spaced.as_bytes()))
+        };
+        rarity(&word.to_lowercase()) < rarity(word)
+    }
+
     /// A number that sorts as the rank of `token` does, if it is one.
     fn rank(&self, token: &[u8]) -> Option<u32> {
         let table = self.table.as_chunks().0;
@@ -128,6 +137,17 @@ mod tests {
     use super::ENCODINGS;
 
     const TEXT: &str = "( ?[a-zA-Z]{1,12}| the| Ferry's|I'LL|[0-9]{1,5}|[ \t\r\n\u{A0}]{1,4}|[.,/!'\"(-]{1,3}|[一-龥а-яก-ฮ]{1,5}|\\PC|a{30}){0,30}";
+
+    #[test]
+    fn names_prefer_their_capitals() {
+        let is_common = |word| ENCODINGS[0].prefers_lower_case(word);
+        assert!(
+            ["Overall", "Despite", "Traffic", "Construction", "Officials", "Twenty"]
+                .into_iter()
+                .all(is_common)
+        );
+        assert!(!["James", "Paris", "Italy", "Boeing", "Ahmed", "Smith"].into_iter().any(is_common));
+    }
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 3000, rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..ProptestConfig::default() })]

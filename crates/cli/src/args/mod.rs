@@ -15,7 +15,7 @@ Examples:
   gistr notes/ -q \"why did the launch slip?\" -t 500     500 tokens from a folder, for a question
   gistr paper.pdf -n 5 --cite                           five sentences, each with its page
   gistr -u word -r 50% < prompt.txt                     half the words of a prompt
-  gistr manual.pdf -m rerank -q \"how do I reset it?\"     by meaning, with a model that is downloaded once
+  gistr manual.pdf -m rerank -q \"how do I reset it?\"    by meaning, with a downloaded model
   gistr report.docx -f html -o report.html              a page with the kept parts lit
   gistr batch news.jsonl -o out.jsonl -n 3              one summary a row
 

@@ -14,6 +14,8 @@ use crate::terminal;
 
 #[derive(clap::Args)]
 #[command(mut_arg("model", |arg| arg.help("The model that writes: a Hugging Face id or a folder [default: facebook/bart-large-cnn]")))]
+#[command(mut_arg("keep", |arg| arg.help("Have the model read every unit that a match touches; repeatable")))]
+#[command(mut_arg("paragraphs", |arg| arg.help("At most N paragraphs")))]
 pub struct Args {
     /// Files, folders or http(s) addresses; - or none is standard input
     #[arg(value_name = "FILE|DIR|URL")]
@@ -70,7 +72,9 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<(), Failure> {
     let output = Output::new(args.out.output.as_deref(), &args.inputs)?;
+    // Before a download of gigabytes, and minutes of writing.
     Inputs::check_present(&args.inputs)?;
+    output.check_folder()?;
     let bar = ModelBar::new(args.run.quiet);
     let writer = Writer::with_progress(args.options(), bar.callback())?;
     let inputs = Inputs::read(&args.inputs, |source| writer.read(source), &output, &args.run)?;
@@ -96,8 +100,12 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     if !is_streamed {
         output.lines(Some(&written.text).filter(|text| !text.is_empty()))?;
     }
-    let unsupported: Vec<_> =
-        written.sentences.iter().flat_map(|sentence| sentence.unsupported.clone()).collect();
+    let unsupported: Vec<_> = written
+        .sentences
+        .iter()
+        .flat_map(|sentence| &sentence.unsupported)
+        .map(|mention| mention.text.as_str())
+        .collect();
     if !unsupported.is_empty() {
         terminal::warn(args.run.quiet, format_args!("in no source: {}", unsupported.join("; ")));
     }

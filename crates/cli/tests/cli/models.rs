@@ -33,14 +33,15 @@ fn a_classifier_keeps_the_words_that_it_was_trained_to_past_its_window() {
 fn a_model_that_does_not_suit_says_why() {
     let run = |line: &str, model: &str| pipe(&format!("{line} --model {}", fixture(model)), SAMPLE);
     run("-m rerank", "bert-pairs").fails(2, "--query");
-    run("-m lm", "bert-masked").fails(1, "GPT-2 or Llama");
-    run("-m classifier", "bert-vectors").fails(1, "classifier");
+    run("-m lm", "bert-masked").fails(2, "is for the method bi-lm");
+    run("-m classifier", "bert-vectors").fails(2, "is for the method embed");
+    run("-m auto", "gpt2").fails(2, "is for the method lm");
     run("-m lead", "gpt2").fails(2, "takes no model");
     run("", "t5").fails(2, "gistr write");
     run("keywords", "gpt2").fails(2, "no pretrained model");
     run("--device cuda --precision int8", "gpt2").fails(2, "--device cpu");
     if cfg!(not(feature = "cuda")) {
-        run("--device cuda", "gpt2").fails(1, "--features cuda");
+        run("--device cuda", "gpt2").fails(2, "--features cuda");
     }
     pipe("-m classifier", SAMPLE).fails(2, "--model");
     let scratch = Scratch::new();

@@ -8,7 +8,11 @@ fn write(model: &str, line: &str, text: &str) -> Ran {
 
 #[test]
 fn the_budget_is_hard_for_every_model_and_search() {
-    let searches = ["--beams 1", "--beams 3 --length-penalty 2 --no-repeat-ngram 2", "--top-k 20 --seed 3"];
+    let searches = [
+        "--beams 1 --no-repeat-ngram 1",
+        "--beams 3 --length-penalty 2 --no-repeat-ngram 2",
+        "--top-k 20 --seed 3",
+    ];
     for (model, search) in
         ["gpt2", "llama", "t5", "bart"].iter().flat_map(|model| searches.map(|search| (model, search)))
     {
@@ -52,6 +56,9 @@ fn nothing_is_written_from_nothing_or_with_wrong_options() {
     write("t5", "--length-penalty NaN", SAMPLE).fails(2, "--length-penalty");
     write("bart", "--input-tokens 100000", SAMPLE).fails(2, "at most");
     write("bart", &format!("--title {}", "wall·".repeat(400)), SAMPLE).fails(2, "shorten");
+    write("bart", "--keep .", SAMPLE).fails(1, "narrow the pattern");
+    Scratch::new().run("write missing.txt --model ./absent").fails(1, "missing.txt");
+    write("t5", "-q quay", "The quay shut.").fails(0, "the query changed nothing");
     write("bert-masked", "", SAMPLE).fails(1, "bert-masked");
 }
 

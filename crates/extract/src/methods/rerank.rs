@@ -168,6 +168,14 @@ mod tests {
     }
 
     #[test]
+    fn a_sentence_is_read_with_its_speaker() {
+        let (judge, text) =
+            (Judge::default(), "Ann: Hello. I walk.\nBob: Hi. I drive.\nAnn: Good.\nBob: Bye.");
+        ranked_by(&judge, "rerank", Granularity::Sentence, text, Some("How does Bob travel?"));
+        assert!(judge.0.lock().unwrap().contains(&"Bob: I drive.".to_owned()));
+    }
+
+    #[test]
     fn only_a_shortlist_of_a_long_input_is_read() {
         let paragraph =
             |n: usize| format!("Crate {n} went to the shed {}.\n\n", "and back again ".repeat(15));

@@ -76,10 +76,12 @@ pub(crate) fn plain(text: &str) -> String {
     out
 }
 
-/// The plain text of `sentences`, which follow each other in one source.
+/// The plain text of `sentences`, which follow each other in one source, after the name of whoever says the first.
 pub(crate) fn plain_sentences(input: &Input<'_>, sentences: &[Sentence]) -> String {
-    let ends = sentences.first().zip(sentences.last());
-    ends.map_or_else(String::new, |(first, last)| {
-        plain(input.document_of(first).slice(Span { end: last.span.end, ..first.span }))
-    })
+    let Some((first, last)) = sentences.first().zip(sentences.last()) else { return String::new() };
+    let document = input.document_of(first);
+    let speaker = input.block_of(first).speaker.filter(|speaker| speaker.start < first.span.start);
+    let mut text = speaker.map_or_else(String::new, |speaker| plain(document.slice(speaker)) + " ");
+    push_plain(document.slice(Span { end: last.span.end, ..first.span }), &mut text);
+    text
 }

@@ -3,12 +3,15 @@
 use std::ops::{ControlFlow, Range};
 
 use gistr_extract::{Budget, unwrap_lines};
+use gistr_models::Style;
 use gistr_text::{Document, Language, Layout, Span, count_words, word_groups};
 
 use crate::Error;
 
 /// Whether a full stop ends a sentence shows only in the words after it.
 const LOOKAHEAD_WORDS: usize = 2;
+/// A model that has said this many sentences again is in a loop.
+const MOST_REPEATS: usize = 3;
 
 /// A sentence of the text.
 pub(super) struct Line {
@@ -19,55 +22,57 @@ pub(super) struct Line {
 pub(super) struct Draft<'a> {
     budget: Budget<'a>,
     language: Option<Language>,
-    ends_at_blank_line: bool,
+    style: Style,
     stream: &'a mut dyn FnMut(&str) -> ControlFlow<()>,
     /// All that the model has written, and how many of its bytes are dealt with.
     raw: String,
     done: usize,
     text: String,
     lines: Vec<Line>,
+    repeats: usize,
     is_closed: bool,
+    /// Whether the model was stopped with the budget not yet full.
+    ran_out: bool,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(
         budget: Budget<'a>,
         language: Option<Language>,
-        ends_at_blank_line: bool,
+        style: Style,
         stream: &'a mut dyn FnMut(&str) -> ControlFlow<()>,
     ) -> Self {
-        let (raw, done, text, lines, is_closed) = Default::default();
-        Self { budget, language, ends_at_blank_line, stream, raw, done, text, lines, is_closed }
+        let (raw, done, text, lines, repeats, is_closed, ran_out) = Default::default();
+        Self { budget, language, style, stream, raw, done, text, lines, repeats, is_closed, ran_out }
     }
 
     /// Takes all that the model has written so far, and says whether more is wanted.
     pub fn update(&mut self, raw: String) -> Result<bool, Error> {
         self.raw = raw;
-        let pending = self.pending()?;
-        let is_settled = |span: &Span| count_words(&pending.text()[span.end as usize..]) >= LOOKAHEAD_WORDS;
-        let spans = pending.sentences().iter().map(|sentence| sentence.span);
-        self.add_all(&pending, spans.take_while(is_settled), true)?;
+        self.take(|pending, span| count_words(&pending.text()[span.end as usize..]) >= LOOKAHEAD_WORDS)?;
+        if let Some((pending, begun)) = self.begun()?
+            && !self.fits(if self.lines.is_empty() { "" } else { "\n" }, pending.slice(begun))?
+        {
+            self.close(&pending, begun)?;
+        }
         Ok(!self.is_closed)
     }
 
     /// Takes the rest. If the model did not end it, an unfinished sentence is kept only where there is no other.
     pub fn finish(&mut self, is_ended: bool) -> Result<(), Error> {
-        // The last character may lack some of its bytes.
-        self.raw.truncate(self.raw.trim_end_matches('\u{FFFD}').len());
-        let pending = self.pending()?;
-        let spans: Vec<Span> = pending.sentences().iter().map(|sentence| sentence.span).collect();
-        let (whole, unfinished) = spans.split_at(spans.len().saturating_sub(usize::from(!is_ended)));
-        self.add_all(&pending, whole.iter().copied(), true)?;
-        self.add_all(&pending, unfinished.iter().copied().filter(|_| whole.is_empty()), false)
+        self.take(|pending, span| {
+            is_ended || pending.sentences().last().is_some_and(|last| last.span != span)
+        })?;
+        self.ran_out = !is_ended && !self.is_closed;
+        self.begun()?.map_or(Ok(()), |(pending, begun)| self.close(&pending, begun))
     }
 
     pub fn warning(&self) -> Option<&'static str> {
-        match (self.lines.first(), self.raw.trim().is_empty()) {
-            (None, true) => Some("the model wrote nothing; try another --prompt or --model"),
-            (None, false) => Some("the model's first word does not fit the budget; raise it"),
-            (Some(first), _) => {
-                first.is_cut.then_some("the model's first sentence was cut to fit the budget")
-            }
+        match self.lines.first() {
+            _ if self.ran_out => Some("the model ran out of room before it ended its text"),
+            Some(first) => first.is_cut.then_some("the model's first sentence was cut to fit the budget"),
+            None if self.is_closed => Some("the model's first word does not fit the budget; raise it"),
+            None => Some("the model wrote nothing; try another --prompt or --model"),
         }
     }
 
@@ -81,61 +86,82 @@ impl<'a> Draft<'a> {
             .map_err(|error| Error::input("the written text", error))
     }
 
-    fn add_all(
-        &mut self,
-        pending: &Document,
-        spans: impl Iterator<Item = Span>,
-        are_whole: bool,
-    ) -> Result<(), Error> {
-        let mut end = 0;
-        for span in spans {
-            let is_new_paragraph = pending.text()[end..span.start as usize].matches('\n').count() > 1;
-            let joint = match (self.lines.is_empty(), is_new_paragraph) {
-                (true, _) => "",
-                (false, true) => "\n\n",
-                (false, false) => "\n",
-            };
-            self.is_closed |= joint == "\n\n" && self.ends_at_blank_line || self.has(pending.slice(span));
-            if !self.is_closed && !(are_whole && self.add(joint, pending.slice(span), false)?) {
-                self.is_closed = true;
-                if self.lines.is_empty() {
-                    self.add_cut(pending, span)?;
-                }
+    /// The next sentence so far, without its last word, which may be only part of one.
+    fn begun(&self) -> Result<Option<(Document, Span)>, Error> {
+        let pending = self.pending()?;
+        let first = pending.sentences().first().map(|sentence| sentence.span).filter(|_| !self.is_closed);
+        let whole =
+            |span: Span| Some(Span { end: word_groups(&pending, span).iter().nth_back(1)?.span.end, ..span });
+        Ok(first.and_then(whole).map(|span| (pending, span)))
+    }
+
+    /// Deals with the pending sentences up to the first that is not whole.
+    fn take(&mut self, is_whole: impl Fn(&Document, Span) -> bool) -> Result<(), Error> {
+        let (pending, mut end) = (self.pending()?, 0);
+        for span in pending.sentences().iter().map(|sentence| sentence.span) {
+            if self.is_closed || !is_whole(&pending, span) {
+                break;
             }
+            let (sentence, is_first) = (pending.slice(span), self.lines.is_empty());
+            let is_new_paragraph =
+                !is_first && pending.text()[end..span.start as usize].matches('\n').count() > 1;
+            let joint = if is_new_paragraph {
+                "\n\n"
+            } else if is_first {
+                ""
+            } else {
+                "\n"
+            };
             end = span.end as usize;
+            // "Here is a summary:"
+            let is_preamble = is_first && self.style == Style::Chat && sentence.ends_with(':');
+            if is_new_paragraph && self.style == Style::Continuation {
+                // Such a model never ends its text, and after a blank line is on to something else.
+                self.is_closed = true;
+            } else if self.has(sentence) {
+                self.repeats += 1;
+                self.is_closed = self.repeats >= MOST_REPEATS;
+            } else if !is_preamble && !self.add(joint, sentence, false)? {
+                self.close(&pending, span)?;
+            }
         }
         self.done += end;
         Ok(())
     }
 
-    /// A model that says a sentence again is in a loop.
     fn has(&self, sentence: &str) -> bool {
         let words = |text: &str| text.split_whitespace().map(str::to_lowercase).collect::<Vec<_>>();
         self.lines.iter().any(|line| words(&self.text[line.range.clone()]) == words(sentence))
     }
 
-    /// Adds as many of a sentence's words as fit.
-    fn add_cut(&mut self, pending: &Document, span: Span) -> Result<(), Error> {
+    /// Ends the text. If it is empty, it gets as many of the words of `span` as fit.
+    fn close(&mut self, pending: &Document, span: Span) -> Result<(), Error> {
+        self.is_closed = true;
         for group in word_groups(pending, span).iter().rev() {
-            if self.add("", pending.slice(Span { end: group.span.end, ..span }), true)? {
+            if !self.lines.is_empty() {
                 break;
             }
+            self.add("", pending.slice(Span { end: group.span.end, ..span }), true)?;
         }
         Ok(())
     }
 
+    fn fits(&self, joint: &str, sentence: &str) -> Result<bool, Error> {
+        let mut text = self.text.clone() + joint;
+        unwrap_lines(sentence, &mut text);
+        self.budget.holds(&text).map_err(Error::from_extract)
+    }
+
     /// Adds `sentence` if it fits, and says whether it did.
     fn add(&mut self, joint: &str, sentence: &str, is_cut: bool) -> Result<bool, Error> {
-        let before = self.text.len();
-        self.text.push_str(joint);
-        unwrap_lines(sentence, &mut self.text);
-        if !self.budget.holds(&self.text).map_err(Error::from_extract)? {
-            self.text.truncate(before);
-            return Ok(false);
+        let (fits, before) = (self.fits(joint, sentence)?, self.text.len());
+        if fits {
+            self.text.push_str(joint);
+            unwrap_lines(sentence, &mut self.text);
+            self.lines.push(Line { range: before + joint.len()..self.text.len(), is_cut });
+            self.is_closed |= (self.stream)(&self.text[before..]).is_break();
         }
-        self.lines.push(Line { range: before + joint.len()..self.text.len(), is_cut });
-        self.is_closed |= (self.stream)(&self.text[before..]).is_break();
-        Ok(true)
+        Ok(fits)
     }
 }
 
@@ -159,8 +185,12 @@ mod tests {
             pieces.push(piece.to_owned());
             ControlFlow::Continue(())
         };
-        let mut draft =
-            Draft::new(Budget::default().with(measure, limit), None, ends_at_blank_line, &mut stream);
+        let mut draft = Draft::new(
+            Budget::default().with(measure, limit),
+            None,
+            if ends_at_blank_line { Style::Continuation } else { Style::Chat },
+            &mut stream,
+        );
         let wanted = (1..=RAW.len()).take_while(|&end| draft.update(RAW[..end].to_owned()).unwrap()).count();
         draft.finish(is_ended).unwrap();
         let (text, _) = draft.into_parts();
@@ -180,12 +210,28 @@ mod tests {
         assert_eq!(pieces(Words, 99, true, true).0, all[..2]);
     }
 
-    #[test]
-    fn a_repeat_ends_the_text() {
+    /// Whether more is wanted after `raw`, and the text and warning if the model is stopped there.
+    fn stopped_after(raw: &str) -> (bool, String, Option<&'static str>) {
         let mut stream = |_: &str| ControlFlow::Continue(());
-        let mut draft = Draft::new(Budget::default(), None, false, &mut stream);
-        assert!(!draft.update("Roads shut. Rain fell. Roads SHUT. Rain fell again".to_owned()).unwrap());
-        assert_eq!(draft.into_parts().0, "Roads shut.\nRain fell.");
+        let mut draft = Draft::new(Budget::default(), None, Style::Chat, &mut stream);
+        let is_wanted = draft.update(raw.to_owned()).unwrap();
+        draft.finish(false).unwrap();
+        let warning = draft.warning();
+        (is_wanted, draft.into_parts().0, warning)
+    }
+
+    #[test]
+    fn a_preamble_and_a_repeat_are_skipped_and_a_loop_ends_the_text() {
+        let (is_wanted, text, _) =
+            stopped_after("Here it is:\n\nRoads shut. Roads SHUT. Rain fell. And so on");
+        assert_eq!((is_wanted, text.as_str()), (true, "Roads shut.\nRain fell."));
+        assert_eq!(stopped_after(&"Roads shut. ".repeat(6)), (false, "Roads shut.".to_owned(), None));
+    }
+
+    #[test]
+    fn a_model_that_runs_out_of_room_leaves_no_part_of_a_word() {
+        let (_, text, warning) = stopped_after("The wall cost 2,50");
+        assert!(text == "The wall cost" && warning.unwrap().contains("ran out"));
     }
 
     #[test]

@@ -8,15 +8,16 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use gistr_extract::{Budget, CountTokens, Evidence, Granularity, Measure};
-use gistr_models::{Checkpoint, Decoding, Ending, Generator, Search};
+use gistr_models::{Checkpoint, Decoding, Ending, Generator, Search, Style};
 
-use self::draft::{Draft, Line};
+use self::draft::Draft;
 use self::prompt::{ExtractCounter, Prompt};
-pub use self::written::{Support, Written, WrittenSentence};
+pub use self::written::{SupportingSpan, Unsupported, Written, WrittenSentence};
 use crate::pretrained::{self, failure};
 use crate::progress::Listener;
-use crate::summarizer::excerpt;
-use crate::{Document, Error, MethodInfo, Options, Progress, Request, Source, Summarizer, Summary, Unit};
+use crate::{
+    Document, Error, ErrorKind, MethodInfo, Options, Progress, Request, Source, Summarizer, Summary, Unit,
+};
 
 const DEFAULT_MODEL: &str = "facebook/bart-large-cnn";
 /// Unless more is asked for. Time grows with the square of the window, and some models' is a book long.
@@ -95,8 +96,9 @@ impl Writer {
         self.extractor.read(source)
     }
 
-    /// Writes from documents that are already read. `stream` gets [`Written::text`] in pieces, a sentence at a
-    /// time, as each is known to fit the budget. If it breaks, the text ends there.
+    /// Writes from documents that are already read. `stream` gets [`Written::text`] in pieces, each as soon as it is
+    /// known to fit the budget: a sentence, after the line breaks that part it from the last. If it breaks, the text
+    /// ends there.
     pub fn write_documents(
         &self,
         documents: &[Document],
@@ -107,23 +109,30 @@ impl Writer {
         let budget = self.options.budget(&input, self.extractor.tokenizer());
         let budget =
             if self.options.ratio == Some(1.0) { budget.with(Measure::Words, input.words) } else { budget };
-        let decoding = self.decoding(&budget);
+        let mut decoding = self.decoding(&budget);
         let (query, title) = self.extractor.focus(documents, request);
         let prompt =
             Prompt::new(self.generator.style(), self.options.prompt.as_deref(), query, title, &budget);
-        let (extract, ids) = self.extract(documents, request, &prompt, &decoding)?;
-
+        let (mut extract, ids) = self.extract(documents, request, &prompt, &decoding)?;
+        // The draft stops the model when the budget is full, so the guess at its tokens need not. But beams can
+        // disagree, and hold all of their text back, up to the very end.
+        if !matches!(decoding.search, Search::Beams(2..)) {
+            decoding.most_tokens = (decoding.most_tokens * 4).min(self.generator.room_after(ids.len()));
+        }
         let language = documents.first().map(|document| document.segmented.language());
-        let mut draft = Draft::new(budget, language, prompt.ends_at_blank_line(), &mut stream);
-        let mut warnings = extract.warnings;
+        let mut draft = Draft::new(budget, language, self.generator.style().clone(), &mut stream);
         if !extract.text.is_empty() {
+            extract.warnings.extend(self.unread(&extract, &ids, query)?);
             self.generate(&ids, &decoding, &mut draft)?;
-            warnings.extend(draft.warning().map(str::to_owned));
+            extract.warnings.extend(draft.warning().map(str::to_owned));
         }
         let (text, lines) = draft.into_parts();
         let sentences = self.extractor.with_input(documents, Granularity::Sentence, request, |input| {
             let evidence = Evidence::new(input);
-            Ok(lines.iter().map(|line| look_up(&text, line, &evidence, documents)).collect::<Vec<_>>())
+            Ok(lines
+                .iter()
+                .map(|line| WrittenSentence::look_up(&text, line, &evidence, documents))
+                .collect::<Vec<_>>())
         })?;
         Ok(Written {
             output: self.extractor.count([text.as_str()], sentences.len())?,
@@ -134,7 +143,7 @@ impl Writer {
             input,
             method: extract.method,
             model: self.name.clone(),
-            warnings,
+            warnings: extract.warnings,
         })
     }
 
@@ -183,7 +192,29 @@ impl Writer {
             longest.saturating_sub(around).min(self.options.input_tokens.unwrap_or(DEFAULT_INPUT_TOKENS));
         while room > 0 {
             let budget = Budget::new(Some(&counter as &dyn CountTokens)).with(Measure::Tokens, room);
-            let extract = self.extractor.summarize_within(documents, request, |_| budget)?;
+            let limit = format!("the {room} tokens that {} is given", self.name);
+            let mut extract = self.extractor.summarize_within(documents, request, |_| budget).map_err(
+                |error| match error.kind() {
+                    ErrorKind::Budget => Error::new(
+                        ErrorKind::Budget,
+                        format_args!("the text that --keep matches is over {limit}; narrow the pattern"),
+                    ),
+                    _ => error,
+                },
+            )?;
+            if extract.text.is_empty() && extract.input.words > 0 {
+                // In place of the selection's, which speaks of the budget.
+                extract.warnings.pop();
+                extract.warnings.push(format!("no whole word, code block or table row fits {limit}"));
+            }
+            // Only a decoder's window is shared with what it writes.
+            if self.options.input_tokens.is_some_and(|asked| asked > longest)
+                && extract.output.words < extract.input.words
+            {
+                extract.warnings.push(format!(
+                    "the budget leaves only {room} tokens of --input-tokens in the model's window"
+                ));
+            }
             let ids = encode(&extract.text)?;
             // A word may be cut into more tokens after the prompt's words than at the start of a text.
             match ids.len().saturating_sub(longest) {
@@ -195,6 +226,26 @@ impl Writer {
             "the prompt, query and title take {around} of the {longest} tokens that {} can read; shorten them, or lower the budget",
             self.name
         )))
+    }
+
+    /// Warnings of what was given and had no effect.
+    fn unread(&self, extract: &Summary, ids: &[u32], query: Option<&str>) -> Result<Vec<String>, Error> {
+        let letters = |text: &str| text.chars().filter(|c| c.is_alphabetic()).count();
+        let known = self.generator.decode(ids).map_err(|error| failure(&self.name, error))?;
+        let is_asked =
+            self.options.prompt.is_none() && !matches!(self.generator.style(), Style::TextToText(_));
+        let is_focused = self.extractor().uses_query && extract.output.words < extract.input.words;
+        let faults = [
+            (
+                2 * letters(&known) < letters(&extract.text),
+                "the model has no tokens for most of this text; use one that knows its script",
+            ),
+            (
+                query.is_some() && !is_asked && !is_focused,
+                "the query changed nothing: it is not in the prompt, and did not narrow the text; use a chat model, or lower --input-tokens",
+            ),
+        ];
+        Ok(faults.into_iter().filter(|(is_so, _)| *is_so).map(|(_, warning)| warning.to_owned()).collect())
     }
 
     fn generate(&self, prompt: &[u32], decoding: &Decoding, draft: &mut Draft<'_>) -> Result<(), Error> {
@@ -211,28 +262,16 @@ impl Writer {
     }
 }
 
-fn look_up(text: &str, line: &Line, evidence: &Evidence<'_>, documents: &[Document]) -> WrittenSentence {
-    let text = &text[line.range.clone()];
-    let found = evidence.support(text);
-    let support = found.spans.into_iter().map(|(source, span, score)| {
-        let (text, page, time) = excerpt(&documents[source], span);
-        Support { source, start: span.start as usize, end: span.end as usize, text, score, page, time }
-    });
-    WrittenSentence {
-        text: text.to_owned(),
-        support: support.collect(),
-        unsupported: found.unsupported,
-        cut: line.is_cut,
-    }
-}
-
 fn check(options: &Options) -> Result<(), Error> {
     let counts = [("input-tokens", options.input_tokens), ("beams", options.beams), ("top-k", options.top_k)];
     if let Some((name, _)) = counts.iter().find(|(_, count)| *count == Some(0)) {
         return Err(Error::usage(format_args!("--{name} is 0; it must be at least 1")));
     }
     let faults = [
-        (options.method.is_some(), "to write, name the method with --extractor"),
+        (
+            options.method.is_some() && options.extractor.is_some(),
+            "--method is another name for --extractor; give one",
+        ),
         (
             options.gap.is_some() || options.cite,
             "--gap and --cite are not for written text; its JSON has each sentence's sources",
@@ -253,7 +292,7 @@ fn check(options: &Options) -> Result<(), Error> {
 /// The budget stays only so that it is checked and its tokenizer loaded.
 fn for_extractor(options: &Options) -> Options {
     Options {
-        method: options.extractor.clone(),
+        method: options.extractor.clone().or_else(|| options.method.clone()),
         model: options.extract_model.clone(),
         unit: options.unit.or(Some(Unit::Sentence)),
         ..options.clone()

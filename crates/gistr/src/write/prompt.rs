@@ -41,11 +41,6 @@ impl Prompt {
         format!("{}{}{}", self.before, self.lay_out(extract), self.after)
     }
 
-    /// A model that only continues a text never ends it, and after a blank line is on to something else.
-    pub fn ends_at_blank_line(&self) -> bool {
-        self.style == Style::Continuation
-    }
-
     /// Encoder-decoders were trained on articles without line breaks.
     fn lay_out(&self, text: &str) -> String {
         match self.style {

@@ -1,8 +1,12 @@
 //! What a [`Writer`](crate::Writer) returns. It serializes to the JSON that the command prints.
 
+use gistr_extract::Evidence;
+use gistr_tokens::ENCODINGS;
 use serde::{Deserialize, Serialize};
 
-use crate::{Counts, SourceInfo, Span};
+use super::draft::Line;
+use crate::summarizer::excerpt;
+use crate::{Counts, Document, SourceInfo, Span};
 
 /// A summary in a model's words.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,18 +40,48 @@ pub struct WrittenSentence {
     /// The sentence.
     pub text: String,
     /// Up to three source sentences that have most of its words, best first.
-    pub support: Vec<Support>,
-    /// Its names and numbers that no source has.
-    pub unsupported: Vec<String>,
+    pub support: Vec<SupportingSpan>,
+    /// Its names and numbers that no source has, in order.
+    pub unsupported: Vec<Unsupported>,
     /// Whether it was cut short, because no whole sentence fitted.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,
 }
 
+impl WrittenSentence {
+    pub(super) fn look_up(text: &str, line: &Line, evidence: &Evidence<'_>, documents: &[Document]) -> Self {
+        let text = &text[line.range.clone()];
+        let found = evidence.support(text, &|word| ENCODINGS[0].prefers_lower_case(word));
+        let support = found.spans.into_iter().map(|(source, span, score)| {
+            let (text, page, time) = excerpt(&documents[source], span);
+            SupportingSpan {
+                source,
+                start: span.start as usize,
+                end: span.end as usize,
+                text,
+                score,
+                page,
+                time,
+            }
+        });
+        let mut unsupported = Vec::new();
+        for (kind, ranges) in [("name", found.new_names), ("number", found.new_numbers)] {
+            unsupported.extend(ranges.into_iter().map(|range| Unsupported {
+                kind: kind.to_owned(),
+                start: range.start,
+                end: range.end,
+                text: text[range].to_owned(),
+            }));
+        }
+        unsupported.sort_by_key(|mention| mention.start);
+        Self { text: text.to_owned(), support: support.collect(), unsupported, cut: line.is_cut }
+    }
+}
+
 /// A source sentence that a written one draws on.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct Support {
+pub struct SupportingSpan {
     /// An index into [`Written::sources`].
     pub source: usize,
     /// Its first byte in [`Document::text`](crate::Document::text).
@@ -64,4 +98,18 @@ pub struct Support {
     /// When it starts in subtitles, in seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
+}
+
+/// Something in a written sentence that no source has.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Unsupported {
+    /// `name` or `number`. Later releases may add kinds.
+    pub kind: String,
+    /// Its first byte in [`WrittenSentence::text`].
+    pub start: usize,
+    /// One past its last byte.
+    pub end: usize,
+    /// Those bytes.
+    pub text: String,
 }

@@ -98,6 +98,12 @@ impl Generator {
             .map_or(self.model.decoder.window.saturating_sub(output), |encoder| encoder.window)
     }
 
+    /// The most tokens that it can write after a prompt of this length.
+    pub fn room_after(&self, prompt: usize) -> usize {
+        let shared = if self.model.encoder.is_some() { 0 } else { prompt };
+        self.model.decoder.window.saturating_sub(shared).min(self.longest_output())
+    }
+
     /// The tokens of `text` by itself.
     pub fn count(&self, text: &str) -> Result<usize> {
         Ok(self.vocabulary.tokens(text)?.ids.len())

@@ -1,10 +1,11 @@
 //! What the sources say for a sentence that a model wrote. It goes by words, so it finds where to look and does not
 //! judge what is true.
 
-use std::sync::LazyLock;
+mod mentions;
 
-use gistr_text::{Span, Term};
-use regex::Regex;
+use std::ops::Range;
+
+use gistr_text::{Span, Term, list_marker_length};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Input;
@@ -17,21 +18,15 @@ const LEAST_SHARE: f32 = 0.15;
 /// The weight of two words in the same order, beside a word's idf.
 const PAIR: f32 = 0.5;
 
-/// From two, since "one" is as often a pronoun.
-const NUMBER_WORDS: [&str; 11] =
-    ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"];
-static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = format!(r"\d+(?:[.,]\d+)*|(?i-u:\b(?:{})\b)", NUMBER_WORDS.join("|"));
-    Regex::new(&pattern).expect("the pattern is fixed")
-});
-
 /// How a written sentence stands to the sources.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Support {
     /// Source sentences, best first: the source's index, the bytes, and the share of the written sentence in them.
     pub spans: Vec<(usize, Span, f32)>,
-    /// Its names and numbers that no source has, in order.
-    pub unsupported: Vec<String>,
+    /// The bytes of each of its names that no source has.
+    pub new_names: Vec<Range<usize>>,
+    /// The same for its numbers.
+    pub new_numbers: Vec<Range<usize>>,
 }
 
 /// The sources, ready to be searched.
@@ -39,7 +34,8 @@ pub struct Evidence<'a> {
     input: &'a Input<'a>,
     /// For each term, the number of sentences with it.
     frequencies: Vec<u32>,
-    numbers: FxHashSet<String>,
+    /// Each with its magnitude, and without.
+    numbers: FxHashSet<(String, Option<char>)>,
     titles: Vec<Phrase>,
 }
 
@@ -56,23 +52,30 @@ impl<'a> Evidence<'a> {
         }
         let titles = input.context.source_titles.iter().chain([&input.context.title]).flatten().copied();
         let texts = input.documents.iter().map(|document| document.text()).chain(titles.clone());
-        let numbers =
-            texts.flat_map(|text| NUMBER.find_iter(text)).map(|found| value_of(found.as_str())).collect();
+        let numbers = texts.flat_map(mentions::numbers);
+        let numbers = numbers
+            .flat_map(|number| [(number.value.clone(), None), (number.value, number.magnitude)])
+            .collect();
         Self { input, frequencies, numbers, titles: titles.map(|title| terms.phrase(title)).collect() }
     }
 
-    /// Looks `sentence` up.
-    pub fn support(&self, sentence: &str) -> Support {
-        let phrase = self.input.terms().phrase(sentence);
+    /// Looks `sentence` up. `is_common` says whether a word has its capital only for coming first.
+    pub fn support(&self, sentence: &str, is_common: &dyn Fn(&str) -> bool) -> Support {
+        let (terms, start) = (self.input.terms(), list_marker_length(sentence).unwrap_or(0));
+        let sentence = &sentence[start..];
+        let phrase = terms.phrase(sentence);
+        let names = mentions::names(sentence, &phrase.terms, terms.language, is_common);
+        let names = names.into_iter().filter(|name| !self.has_name(name));
+        let numbers = mentions::numbers(sentence);
         let numbers =
-            NUMBER.find_iter(sentence).filter(|found| !self.numbers.contains(&value_of(found.as_str())));
-        let names = names(sentence, &phrase.terms).into_iter().filter(|name| !self.has_name(name));
-        let mut places: Vec<_> = numbers.map(|found| found.range()).collect();
-        places.extend(names.map(|name| name[0].range.start..name[name.len() - 1].range.end));
-        places.sort_by_key(|place| place.start);
-        let mut seen = FxHashSet::default();
-        let unsupported = places.into_iter().map(|place| &sentence[place]).filter(|text| seen.insert(*text));
-        Support { spans: self.spans(&phrase), unsupported: unsupported.map(str::to_owned).collect() }
+            numbers.filter(|number| !self.numbers.contains(&(number.value.clone(), number.magnitude)));
+        Support {
+            spans: self.spans(&phrase),
+            new_names: names
+                .map(|name| start + name[0].range.start..start + name[name.len() - 1].range.end)
+                .collect(),
+            new_numbers: numbers.map(|number| start + number.range.start..start + number.range.end).collect(),
+        }
     }
 
     /// Whether one sentence or title has all of a name's words. Two people's names do not make a third's.
@@ -130,38 +133,6 @@ impl<'a> Evidence<'a> {
     }
 }
 
-/// One spelling for "1,200", "1.200" and "1200", and for "3", "03" and "three".
-fn value_of(number: &str) -> String {
-    if let Some(at) = NUMBER_WORDS.iter().position(|word| word.eq_ignore_ascii_case(number)) {
-        return (at + 2).to_string();
-    }
-    let mut parts = number.split(['.', ',']);
-    let whole = parts.next().unwrap_or_default().trim_start_matches('0').to_owned();
-    parts.fold(whole, |value, part| match part.trim_end_matches('0') {
-        _ if part.len() == 3 && !value.is_empty() => value + part,
-        "" => value,
-        fraction => value + "." + fraction,
-    })
-}
-
-/// The runs of capitalized words. The first word has a capital anyway, so it is no name if it ends as common
-/// words do.
-fn names<'t>(sentence: &str, terms: &'t [Term]) -> Vec<&'t [Term]> {
-    let text = |term: &Term| &sentence[term.range.clone()];
-    let is_first = |term: &Term| terms.first() == Some(term);
-    let is_name = |term: &Term| {
-        text(term).starts_with(char::is_uppercase)
-            && !term.is_stop_word
-            && !NUMBER_WORDS.iter().any(|word| word.eq_ignore_ascii_case(text(term)))
-            && !(is_first(term) && ["s", "ed", "ing", "ly"].iter().any(|ending| text(term).ends_with(ending)))
-    };
-    let is_joined = |a: &Term, b: &Term| matches!(sentence.get(a.range.end..b.range.start), Some(" " | "-"));
-    terms
-        .chunk_by(|a, b| is_name(a) && is_name(b) && is_joined(a, b))
-        .filter(|run| is_name(&run[0]))
-        .collect()
-}
-
 #[cfg(test)]
 mod tests {
     use gistr_text::{Document, Language, Layout};
@@ -170,18 +141,17 @@ mod tests {
     use crate::{Context, Granularity};
 
     const SOURCE: &str = "Mara Voss runs the ferry. The wall cost 2,400 euros and took 3 weeks. \
-        Tom Reed said that lorries must wait. Gulls nest on the quay.";
+        Tom Reed said that lorries must wait. Gulls nest on the quay. Its 21 stones weigh 1.5m grams.";
 
     fn look_up(sentence: &str) -> (Vec<String>, Vec<String>) {
         let document = Document::new(SOURCE.to_owned(), &Layout::Plain, Some(Language::ENGLISH)).unwrap();
         let documents = [&document];
         let context = Context { title: Some("Skerry in 2031"), ..Context::default() };
         let input = Input::new(&documents, Granularity::Sentence, context).unwrap();
-        let support = Evidence::new(&input).support(sentence);
-        (
-            support.spans.iter().map(|(_, span, _)| document.slice(*span).to_owned()).collect(),
-            support.unsupported,
-        )
+        let support = Evidence::new(&input).support(sentence, &|word| word == "Workers");
+        let spans = support.spans.iter().map(|(_, span, _)| document.slice(*span).to_owned());
+        let new = support.new_names.into_iter().chain(support.new_numbers);
+        (spans.collect(), new.map(|range| sentence[range].to_owned()).collect())
     }
 
     #[test]
@@ -196,9 +166,11 @@ mod tests {
     #[test]
     fn new_names_and_numbers_are_flagged_and_other_spellings_are_not() {
         assert!(look_up("Workers at Skerry spent 2400.00 euros in three weeks of 2031.").1.is_empty());
+        assert!(look_up("7. Workers in the U.S. laid twenty-one stones of 1.5 million grams.").1.is_empty());
+        assert_eq!(look_up("James and the WHO paid Mara Reed.").1, ["James", "WHO", "Mara Reed"]);
         assert_eq!(
-            look_up("Oslo paid Mara Reed 2.4 euros for five weeks, or 400.").1,
-            ["Oslo", "Mara Reed", "2.4", "five", "400"]
+            look_up("It was 2.4 or 400, fifty, or 1.5 billion.").1,
+            ["2.4", "400", "fifty", "1.5 billion"]
         );
     }
 }
