@@ -32,18 +32,13 @@ def sources(row: Row) -> list[str]:
     return list(row.get("documents") or [row["document"]])
 
 
-def rerank(gistr: Path, data: Path, split: str) -> None:
-    runs = [[], ["-m", "rerank"], ["-m", "rerank", "--precision", "int8"]]
-    lines = (
-        [
-            task.name,
-            f"{PEERS[task.name]['model: MiniLM reranker']:.1f}",
-            *(f"{task.score(gistr, data, split, flags):.1f}" for flags in runs),
-        ]
-        for task in OTHERS
-        if task.name in ["xquad_en", "nq20"]
-    )
-    print_table(["task", "the same model in PyTorch", "`auto`", "`rerank`", "in int8"], lines)
+def choosing(gistr: Path, data: Path, split: str) -> Iterator[list[str]]:
+    for task in OTHERS:
+        for peer, method in [("model: MiniLM reranker", "rerank"), ("model: distilgpt2 loss", "lm")]:
+            if peer in PEERS[task.name] and (data / task.name / f"{split}.jsonl.gz").exists():
+                runs = (["-m", method, "--precision", precision] for precision in ["f32", "int8"])
+                scores = (f"{task.score(gistr, data, split, flags):.1f}" for flags in runs)
+                yield [task.name, f"`{method}`", *scores, f"{PEERS[task.name][peer]:.1f}"]
 
 
 class Reader:
@@ -136,15 +131,16 @@ def writing(gistr: Path, data: Path, split: str, count: int, flags: list[str]) -
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--only", choices=["rerank", "facts", "write"])
+    options.add_argument("--only", choices=["choose", "facts", "write"])
     options.add_argument("--split", default="test")
     options.add_argument("--rows", type=int, default=100, help="the most rows of a set, for facts and write")
     options.add_argument("--precision", default="int8", help="for facts and write")
     options.add_argument("--writer", default="google-t5/t5-small")
     args = options.parse_args()
     transformers.logging.disable_progress_bar()
-    if args.only in (None, "rerank"):
-        rerank(args.gistr, args.data, args.split)
+    if args.only in (None, "choose"):
+        header = ["task", "method", "f32", "int8", "the same model in PyTorch"]
+        print_table(header, choosing(args.gistr, args.data, args.split))
     if args.only in (None, "facts"):
         facts(args.gistr, spread(args.data / f"xquad_en/{args.split}.jsonl.gz", args.rows), args.precision)
     if args.only in (None, "write"):

@@ -20,6 +20,7 @@
 
 mod error;
 mod idf;
+mod method_model;
 mod methods;
 mod options;
 #[cfg_attr(not(feature = "models"), path = "no_pretrained.rs")]

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::ops::ControlFlow;
-use std::path::Path;
 
 use gistr_extract::salience::{self, Model};
 use gistr_extract::{
@@ -14,8 +13,8 @@ use regex::{Regex, RegexBuilder};
 
 use crate::progress::Listener;
 use crate::{
-    Counts, Document, Error, ErrorKind, Keyword, MethodInfo, Options, Order, Progress, Request, Segment,
-    Source, Span, Summary, idf, methods, pretrained, tokenizer,
+    Counts, Document, Error, Keyword, MethodInfo, Options, Order, Progress, Request, Segment, Source, Span,
+    Summary, idf, method_model, methods, tokenizer,
 };
 
 /// Summarizes with one set of [`Options`].
@@ -44,7 +43,7 @@ impl Summarizer {
     }
 
     /// As [`Self::new`]. `callback` hears often how far a download or a model is, now and in later calls, on the
-    /// thread that made the call. If it breaks, the call ends with [`ErrorKind::Stopped`].
+    /// thread that made the call. If it breaks, the call ends with [`ErrorKind::Stopped`](crate::ErrorKind::Stopped).
     pub fn with_progress(
         options: Options,
         callback: impl Fn(Progress<'_>) -> ControlFlow<()> + Send + Sync + 'static,
@@ -67,17 +66,12 @@ impl Summarizer {
         };
         let pins = options.keep.iter().map(pin).collect::<Result<_, _>>()?;
         let tokenizer_name = options.tokenizer.as_deref().or(options.tokens.map(|_| tokenizer::DEFAULT));
-        let method = match (&options.method, &options.model) {
-            (None, Some(model)) if !is_salience(model) => {
-                methods::for_model(pretrained::kind_of(model, listener)?)
-            }
-            (name, _) => methods::find(name.as_deref().unwrap_or("auto"), options.granularity())?,
-        };
+        let method = method_model::method(&options, listener)?;
         if options.idf.is_some() && method.name != "tfidf" {
             return Err(Error::usage(format_args!("--idf is for the method tfidf, not for {}", method.name)));
         }
         let tokenizer = tokenizer_name.map(|name| tokenizer::load(name, listener)).transpose()?;
-        let (model, pretrained) = load_model(method, &options, listener)?;
+        let (model, pretrained) = method_model::load(method, &options, listener)?;
         Ok(Self {
             model,
             pretrained,
@@ -259,49 +253,6 @@ impl Summarizer {
             }
         }
         Ok(counts)
-    }
-}
-
-/// Whether `name` is a folder that `gistr train salience` made, and not a pretrained model.
-fn is_salience(name: &str) -> bool {
-    let config = std::fs::read(Path::new(name).join("config.json")).unwrap_or_default();
-    serde_json::from_slice(&config).is_ok_and(|config: serde_json::Value| {
-        config.get("architecture").is_some() && config.get("model_type").is_none()
-    })
-}
-
-type Models = (Option<Model>, Option<Box<dyn Pretrained + Send>>);
-
-fn load_model(method: &Method, options: &Options, listener: &Listener) -> Result<Models, Error> {
-    let (name, given) = (method.name, options.model.as_deref());
-    match (method.model_kind(), given) {
-        (None, None) => Ok((None, None)),
-        (None, Some(model)) if name == "auto" && !is_salience(model) => {
-            Err(methods::mismatch(model, pretrained::kind_of(model, listener)?, name))
-        }
-        (None, Some(folder)) if name == "auto" => Ok((
-            Some(Model::load(Path::new(folder)).map_err(|error| Error::new(ErrorKind::Model, error))?),
-            None,
-        )),
-        (None, Some(_)) => Err(Error::usage(format_args!(
-            "{name} takes no model; leave out the method, and the model implies its own"
-        ))),
-        (Some(kind), _) => {
-            let model = given.or(methods::default_model(kind));
-            let model = model.ok_or_else(|| {
-                Error::usage(format_args!(
-                    "{name} has no default model; name a BERT token classifier with --model, or to write with --extract-model"
-                ))
-            })?;
-            // A model may do for a method that its config does not name, so that is asked only of one that fails.
-            let explained = |error: Error| match pretrained::kind_of(model, listener) {
-                Ok(own) if own != kind && error.kind() == ErrorKind::Model => {
-                    methods::mismatch(model, own, name)
-                }
-                _ => error,
-            };
-            Ok((None, Some(pretrained::load(model, kind, options, listener).map_err(explained)?)))
-        }
     }
 }
 

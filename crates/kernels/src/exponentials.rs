@@ -3,6 +3,8 @@
 //! rten-vecmath's takes three passes with a masked tail in each, and calls its maximum out of line. Rows here are
 //! padded, and whoever needs the sum divides by it later, over fewer numbers.
 
+use std::f32::consts::{LN_2, LOG2_E};
+
 use rten_simd::ops::{BitOps, IntOps, NumOps};
 use rten_simd::{Isa, Simd, SimdOp};
 
@@ -23,8 +25,7 @@ impl SimdOp for Exponentials<'_> {
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) -> (f32, f32) {
         /// `2^x` on `[-0.5, 0.5]` to 3e-7, from the highest power down.
-        const POLYNOMIAL: [f32; 6] =
-            [1.340_043_2e-3, 9.676_037e-3, 5.550_327e-2, 0.240_221_07, 0.693_147_2, 1.0];
+        const POLYNOMIAL: [f32; 6] = [1.340_043_2e-3, 9.676_037e-3, 5.550_327e-2, 0.240_221_07, LN_2, 1.0];
         /// A float of this size has a step of 1, so a sum's low bits are the whole part, with an exponent's bias.
         const ROUNDER: f32 = ((3 << 22) + 127) as f32;
         /// 2 to this power is made of zero bits.
@@ -40,8 +41,7 @@ impl SimdOp for Exponentials<'_> {
         }
         let mut sum = ops.zero();
         for chunk in self.0.chunks_exact_mut(lanes) {
-            let power =
-                ops.mul(ops.sub(ops.load(chunk), ops.splat(most)), ops.splat(std::f32::consts::LOG2_E));
+            let power = ops.mul(ops.sub(ops.load(chunk), ops.splat(most)), ops.splat(LOG2_E));
             // In this order a NaN stays one.
             let power = ops.max(ops.splat(LEAST_POWER), power);
             let rounded = ops.add(power, ops.splat(ROUNDER));

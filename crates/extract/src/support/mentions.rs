@@ -62,7 +62,7 @@ pub(super) fn names<'t>(
         let is_acronym = word.chars().all(char::is_uppercase);
         word.starts_with(char::is_uppercase)
             && word.chars().nth(1).is_some()
-            && (is_acronym || !term.is_stop_word && !(terms.first() == Some(term) && is_common(word)))
+            && (is_acronym || !(term.is_stop_word || terms.first() == Some(term) && is_common(word)))
     };
     let is_joined = |a: &Term, b: &Term| matches!(sentence.get(a.range.end..b.range.start), Some(" " | "-"));
     // In German every noun has a capital.

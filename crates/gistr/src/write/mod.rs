@@ -2,6 +2,7 @@
 
 mod draft;
 mod prompt;
+mod settings;
 mod written;
 
 use std::fmt;
@@ -16,13 +17,12 @@ pub use self::written::{SupportingSpan, Unsupported, Written, WrittenSentence};
 use crate::pretrained::{self, failure};
 use crate::progress::Listener;
 use crate::{
-    Document, Error, ErrorKind, MethodInfo, Options, Progress, Request, Source, Summarizer, Summary, Unit,
+    Document, Error, ErrorKind, MethodInfo, Options, Progress, Request, Source, Summarizer, Summary,
 };
 
 const DEFAULT_MODEL: &str = "facebook/bart-large-cnn";
 /// Unless more is asked for. Time grows with the square of the window, and some models' is a book long.
 const DEFAULT_INPUT_TOKENS: usize = 2048;
-const MOST_BEAMS: usize = 64;
 
 /// Writes summaries in a model's own words, with one set of [`Options`]. The budget caps what is written.
 ///
@@ -62,9 +62,9 @@ impl Writer {
         options: Options,
         callback: impl Fn(Progress<'_>) -> ControlFlow<()> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        check(&options)?;
+        settings::check(&options)?;
         let listener = Listener::new(callback);
-        let extractor = Summarizer::resolve(for_extractor(&options), &listener)?;
+        let extractor = Summarizer::resolve(settings::for_extractor(&options), &listener)?;
         let name = options.model.clone().unwrap_or_else(|| DEFAULT_MODEL.to_owned());
         let runtime = pretrained::runtime(&options)?;
         let generator = Checkpoint::open(&name, &listener.about(&name))
@@ -109,7 +109,7 @@ impl Writer {
         let budget = self.options.budget(&input, self.extractor.tokenizer());
         let budget =
             if self.options.ratio == Some(1.0) { budget.with(Measure::Words, input.words) } else { budget };
-        let mut decoding = self.decoding(&budget);
+        let mut decoding = settings::decoding(&self.options, &self.generator, &budget);
         let (query, title) = self.extractor.focus(documents, request);
         let prompt =
             Prompt::new(self.generator.style(), self.options.prompt.as_deref(), query, title, &budget);
@@ -145,34 +145,6 @@ impl Writer {
             model: self.name.clone(),
             warnings: extract.warnings,
         })
-    }
-
-    /// The model's own way to decode, but for what the options and the budget say.
-    fn decoding(&self, budget: &Budget<'_>) -> Decoding {
-        /// Few and many of a model's tokens, for one of each measure.
-        const RATES: [(Measure, f32, f32); 5] = [
-            (Measure::Sentences, 20.0, 80.0),
-            (Measure::Paragraphs, 60.0, 300.0),
-            (Measure::Words, 1.0, 2.0),
-            (Measure::Chars, 0.16, 1.0),
-            (Measure::Tokens, 0.75, 1.5),
-        ];
-        /// Enough to see the sentence after the last one begin.
-        const SLACK: usize = 16;
-        let options = &self.options;
-        let mut decoding = self.generator.decoding().clone();
-        decoding.most_tokens = self.generator.longest_output();
-        for (measure, few, many) in RATES {
-            let Some(limit) = budget.limit(measure) else { continue };
-            decoding.least_tokens = decoding.least_tokens.min((limit as f32 * few) as usize);
-            decoding.most_tokens =
-                decoding.most_tokens.min(((limit as f32 * many) as usize).saturating_add(SLACK));
-        }
-        let sampling = options.top_k.map(|k| Search::TopK { k, seed: options.seed });
-        decoding.search = sampling.or(options.beams.map(Search::Beams)).unwrap_or(decoding.search);
-        decoding.length_penalty = options.length_penalty.unwrap_or(decoding.length_penalty);
-        decoding.no_repeat_ngram = options.no_repeat_ngram.unwrap_or(decoding.no_repeat_ngram);
-        decoding
     }
 
     /// As much as the model has room for, and the whole prompt's tokens.
@@ -259,42 +231,5 @@ impl Writer {
             });
         outcome?;
         draft.finish(ending.map_err(failed)? == Ending::Natural)
-    }
-}
-
-fn check(options: &Options) -> Result<(), Error> {
-    let counts = [("input-tokens", options.input_tokens), ("beams", options.beams), ("top-k", options.top_k)];
-    if let Some((name, _)) = counts.iter().find(|(_, count)| *count == Some(0)) {
-        return Err(Error::usage(format_args!("--{name} is 0; it must be at least 1")));
-    }
-    let faults = [
-        (
-            options.method.is_some() && options.extractor.is_some(),
-            "--method is another name for --extractor; give one",
-        ),
-        (
-            options.gap.is_some() || options.cite,
-            "--gap and --cite are not for written text; its JSON has each sentence's sources",
-        ),
-        (options.beams.is_some_and(|beams| beams > MOST_BEAMS), "--beams is at most 64"),
-        (
-            options.top_k.is_some() && options.beams.is_some_and(|beams| beams > 1),
-            "--top-k samples and --beams searches; give one",
-        ),
-        (
-            options.length_penalty.is_some_and(|penalty| !(-10.0..=10.0).contains(&penalty)),
-            "--length-penalty is from -10 to 10",
-        ),
-    ];
-    faults.iter().find(|(is_wrong, _)| *is_wrong).map_or(Ok(()), |(_, message)| Err(Error::usage(message)))
-}
-
-/// The budget stays only so that it is checked and its tokenizer loaded.
-fn for_extractor(options: &Options) -> Options {
-    Options {
-        method: options.extractor.clone().or_else(|| options.method.clone()),
-        model: options.extract_model.clone(),
-        unit: options.unit.or(Some(Unit::Sentence)),
-        ..options.clone()
     }
 }
