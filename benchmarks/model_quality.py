@@ -82,7 +82,7 @@ def compress(gistr: Path, given: list[Row], has_query: bool, flags: list[str]) -
     return [texts[key] for key in keys]
 
 
-def facts(gistr: Path, given: list[Row], precision: str) -> None:
+def facts(gistr: Path, given: list[Row], methods: list[str], precision: str) -> None:
     reader = Reader()
     # A method that takes no account of the question gives the reader the same text twice.
     f1 = functools.cache(lambda at, text: reader.f1(given[at], text))
@@ -96,9 +96,7 @@ def facts(gistr: Path, given: list[Row], precision: str) -> None:
         return [method, *(mean_f1(compress(gistr, given, has_query, [*flags, ratio])) for has_query, ratio in runs)]
 
     print(f"{len(given)} rows; all of the text: {mean_f1([' '.join(sources(row)) for row in given])}\n")
-    print_table(
-        ["method", "a half", "a third", "a half, with the question", "a third, with it"], map(line, COMPRESSORS)
-    )
+    print_table(["method", "a half", "a third", "a half, with the question", "a third, with it"], map(line, methods))
 
 
 def write(gistr: Path, row: Row, flags: list[str]) -> str:
@@ -135,6 +133,7 @@ def main() -> None:
     options.add_argument("--split", default="test")
     options.add_argument("--rows", type=int, default=100, help="the most rows of a set, for facts and write")
     options.add_argument("--precision", default="int8", help="for facts and write")
+    options.add_argument("--methods", nargs="+", default=COMPRESSORS, help="for facts")
     options.add_argument("--writer", default="google-t5/t5-small")
     args = options.parse_args()
     transformers.logging.disable_progress_bar()
@@ -142,7 +141,9 @@ def main() -> None:
         header = ["task", "method", "f32", "int8", "the same model in PyTorch"]
         print_table(header, choosing(args.gistr, args.data, args.split))
     if args.only in (None, "facts"):
-        facts(args.gistr, spread(args.data / f"xquad_en/{args.split}.jsonl.gz", args.rows), args.precision)
+        facts(
+            args.gistr, spread(args.data / f"xquad_en/{args.split}.jsonl.gz", args.rows), args.methods, args.precision
+        )
     if args.only in (None, "write"):
         lines = writing(
             args.gistr, args.data, args.split, args.rows, ["--model", args.writer, "--precision", args.precision]

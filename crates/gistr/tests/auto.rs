@@ -112,3 +112,16 @@ fn decomposed_accents_get_the_same_scores() {
     };
     assert_eq!(scores(&decomposed), scores(composed));
 }
+
+#[test]
+fn with_a_query_the_answering_sentence_loses_no_word() {
+    let mut options = Options::default();
+    (options.unit, options.ratio) = (Some(gistr::Unit::Word), Some(0.3));
+    options.query = Some("When can lorries board?".to_owned());
+    let sample = Source::text(include_str!("../../../samples/harbour.md"));
+    let kept = Summarizer::new(options).unwrap().summarize(&[sample]).unwrap().text.replace('\n', " ");
+    assert!(
+        kept.contains("Lorries over 12 tonnes cannot board until the ramp is replaced in June."),
+        "{kept}"
+    );
+}

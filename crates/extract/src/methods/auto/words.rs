@@ -16,6 +16,8 @@ const TELLING: f32 = 0.3;
 /// The power of its sentence's worth that a word's is multiplied by.
 const SENTENCE_POWER: f32 = 0.3;
 const SENTENCE_POWER_WITH_QUERY: f32 = 0.6;
+/// What every word is worth beside that. The answer is often a word that a person would drop from its sentence.
+const ANY_WORD_WITH_QUERY: f32 = 1.0;
 
 /// Another method may bring `sentences`, in the form that [`rank_sentences`] gives.
 pub(in crate::methods) fn take(
@@ -27,7 +29,11 @@ pub(in crate::methods) fn take(
     let (terms, items) = (input.terms(), Items::of_sentences(input, salience));
     let (order, worths) = sentences.unwrap_or_else(|| rank_sentences(input, &items));
     let best = worths.iter().fold(f32::MIN_POSITIVE, |best, &worth| best.max(worth));
-    let power = if input.context.query.is_some() { SENTENCE_POWER_WITH_QUERY } else { SENTENCE_POWER };
+    let (power, least) = if input.context.query.is_some() {
+        (SENTENCE_POWER_WITH_QUERY, ANY_WORD_WITH_QUERY)
+    } else {
+        (SENTENCE_POWER, 0.0)
+    };
     let weights: Vec<f32> = worths.iter().map(|worth| (worth / best).powf(power)).collect();
     let chances = keep_chances(salience);
     let function_word = if order.len() > 1 { FUNCTION_WORD } else { 1.0 };
@@ -42,7 +48,8 @@ pub(in crate::methods) fn take(
     };
     let score = |&unit: &u32| {
         let unit = &input.units[unit as usize];
-        terms.unit_range(input, unit).map(of_token).fold(0.0, f32::max) * weights[unit.sentence as usize]
+        (least + terms.unit_range(input, unit).map(of_token).fold(0.0, f32::max))
+            * weights[unit.sentence as usize]
     };
     selection.take_words(&input.body.iter().map(score).collect::<Vec<_>>(), &order, DENSITY);
 }
