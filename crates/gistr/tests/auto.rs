@@ -116,12 +116,12 @@ fn decomposed_accents_get_the_same_scores() {
 #[test]
 fn with_a_query_the_answering_sentence_loses_no_word() {
     let mut options = Options::default();
-    (options.unit, options.ratio) = (Some(gistr::Unit::Word), Some(0.3));
-    options.query = Some("When can lorries board?".to_owned());
+    (options.unit, options.ratio) = (Some(gistr::Unit::Word), Some(0.2));
+    options.query = Some("How often will the ferry sail?".to_owned());
     let sample = Source::text(include_str!("../../../samples/harbour.md"));
     let kept = Summarizer::new(options).unwrap().summarize(&[sample]).unwrap().text.replace('\n', " ");
     assert!(
-        kept.contains("Lorries over 12 tonnes cannot board until the ramp is replaced in June."),
+        kept.contains("The ferry will sail three times a day from 3 March, leaving Skerry at 7:00,"),
         "{kept}"
     );
 }
