@@ -94,8 +94,7 @@ def boundary_f1(gistr: Path, path: Path) -> float:
 def line(name: str, flags: str, score: float) -> list[str]:
     plain = {peer: value for peer, value in PEERS[name].items() if not peer.startswith("model:")}
     best = max(plain, key=plain.__getitem__)
-    models = [f"{peer.removeprefix('model: ')} {value:.1f}" for peer, value in PEERS[name].items() if peer not in plain]
-    return [name, flags, f"{score:.1f}", f"{best} {plain[best]:.1f}", f"{score - plain[best]:+.1f}", *models]
+    return [name, flags, f"{score:.1f}", f"{best} {plain[best]:.1f}", f"{score - plain[best]:+.1f}"]
 
 
 def main() -> None:
@@ -105,14 +104,14 @@ def main() -> None:
     header = ["task", "budget", "gistr", "best peer", "margin"]
     flags = ["--model", args.model] if args.model else []
 
-    def table(tasks: list[Task], more: list[str]) -> dict[str, float]:
+    def table(tasks: list[Task]) -> dict[str, float]:
         scores = {task.name: task.score(args.gistr, args.data, "test", flags) for task in tasks}
-        print_table(header + more, (line(task.name, f"`{task.flags}`", scores[task.name]) for task in tasks))
+        print_table(header, (line(task.name, f"`{task.flags}`", scores[task.name]) for task in tasks))
         return scores
 
-    scores = table(SUMMARIES, [])
+    scores = table(SUMMARIES)
     print(f"mean margin {statistics.fmean(score - max(PEERS[name].values()) for name, score in scores.items()):+.2f}\n")
-    table(OTHERS[:3] if args.model else OTHERS, ["with a model"])
+    table(OTHERS[:3] if args.model else OTHERS)
     if args.model:
         return
     f1s = {name: boundary_f1(args.gistr, args.data / name / "test.jsonl.gz") for name in BOUNDARIES}

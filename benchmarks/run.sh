@@ -5,7 +5,7 @@
 #
 # DATA has a folder for each set; docs/benchmarks.md describes it. Results go to target/benchmarks, and the
 # plot, which needs speed and quality, to docs. Run it on a machine that is doing nothing else.
-# The two parts with pretrained models download 6 GB and take an hour, so they run only when named.
+# The two parts with pretrained models download 6 GB and take over an hour, so they run only when named.
 set -euo pipefail
 [ $# -ge 1 ] || { sed -n '2,8s/^# \?//p' "$0" >&2; exit 2; }
 data=$(cd "$1" && pwd)

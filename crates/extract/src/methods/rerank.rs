@@ -78,8 +78,11 @@ fn sentence_logits(
         scores[passage.clone()].fill((score, if passage.len() > 1 { score - UNREAD } else { score }));
     }
     closer.iter().zip(sentence_scores).for_each(|(sentence, score)| scores[sentence.start].1 = score);
+    // Where the text has none of the query's words, `auto` only likes what comes first.
+    let is_matched = input.terms().focus(input).is_some_and(|terms| !terms.is_empty());
+    let auto_weight = if is_matched { AUTO_WEIGHT } else { 0.0 };
     let logit = |((passage, sentence), chance): ((f32, f32), &f32)| {
-        PASSAGE_WEIGHT * passage + SENTENCE_WEIGHT * sentence + AUTO_WEIGHT * chance.max(1e-20).ln()
+        PASSAGE_WEIGHT * passage + SENTENCE_WEIGHT * sentence + auto_weight * chance.max(1e-20).ln()
     };
     Ok(scores.into_iter().zip(chances).map(logit).collect())
 }
