@@ -84,6 +84,9 @@ fn join(cues: &[Cue]) -> Vec<Block> {
             let paused =
                 number == 0 && cue.start - last_end >= LONG_PAUSE_SECONDS && (finished || !is_punctuated);
             let spoken = label.map_or(spoken, |(_, said)| said);
+            if spoken.trim().is_empty() {
+                continue;
+            }
             let place = Place::Time(cue.start);
             match blocks.last_mut() {
                 Some(block) if !new_speaker && !paused => {

@@ -61,3 +61,8 @@ fn only_brackets_that_stand_free_are_sounds() {
     let cues = [(1, "[horn] Then read a[0] and [coughs] b[i][j].[door][steps]")];
     assert_eq!(read(vtt(&cues)).text, "Then read a[0] and b[i][j].\n");
 }
+
+#[test]
+fn a_dash_with_nothing_after_it_starts_no_turn() {
+    assert_eq!(read(vtt(&[(1, "The ferry leaves."), (2, "-"), (3, ">>")])).text, "The ferry leaves.\n");
+}
