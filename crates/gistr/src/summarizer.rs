@@ -104,16 +104,17 @@ impl Summarizer {
 
     /// One summary of documents that are already read.
     pub fn summarize_documents(&self, documents: &[Document], request: &Request) -> Result<Summary, Error> {
-        self.summarize_within(documents, request, |input| self.options.budget(input, self.tokenizer()))
+        let input = self.count_documents(documents)?;
+        self.summarize_within(documents, request, input, self.options.budget(&input, self.tokenizer()))
     }
 
-    pub(crate) fn summarize_within<'a>(
+    pub(crate) fn summarize_within(
         &self,
         documents: &[Document],
         request: &Request,
-        budget: impl FnOnce(&Counts) -> Budget<'a>,
+        input: Counts,
+        budget: Budget<'_>,
     ) -> Result<Summary, Error> {
-        let input = self.count_documents(documents)?;
         let sources: Vec<_> =
             documents.iter().enumerate().map(|(index, document)| document.info(index)).collect();
         let names: Option<Vec<String>> =
@@ -126,7 +127,6 @@ impl Summarizer {
             model: self.model.as_ref(),
             pretrained: self.pretrained.as_deref().map(|model| model as _),
         };
-        let budget = budget(&input);
         let extract = self.with_input(documents, self.options.granularity(), request, |input| {
             gistr_extract::select(input, self.method, &settings, budget, style, &self.pins)
         })?;

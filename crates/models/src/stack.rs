@@ -9,7 +9,7 @@ use crate::block::{Block, Design, Sight};
 pub(crate) struct Stack {
     /// `[vocabulary, width]`
     pub tokens: Tensor,
-    pub token_scale: Option<f64>,
+    pub token_scale: f32,
     pub positions: Positions,
     /// BERT's embeddings for the first and second text of a pair.
     pub segments: Option<Tensor>,
@@ -115,7 +115,7 @@ impl Stack {
 
     fn embed(&self, sequences: &[Sequence], positions: Vec<u32>) -> Result<Tensor> {
         let ids = sequences.iter().flat_map(|sequence| sequence.ids.iter().copied()).collect();
-        let mut parts = vec![(&self.tokens, ids, self.token_scale.unwrap_or(1.0) as f32)];
+        let mut parts = vec![(&self.tokens, ids, self.token_scale)];
         if let Some(table) = &self.segments {
             let is_second = |sequence: &Sequence| {
                 let second = sequence.second.unwrap_or(usize::MAX);

@@ -16,9 +16,7 @@ use self::prompt::{ExtractCounter, Prompt};
 pub use self::written::{SupportingSpan, Unsupported, Written, WrittenSentence};
 use crate::pretrained::{self, failure};
 use crate::progress::Listener;
-use crate::{
-    Document, Error, ErrorKind, MethodInfo, Options, Progress, Request, Source, Summarizer, Summary,
-};
+use crate::{Counts, Document, Error, ErrorKind, Options, Progress, Request, Source, Summarizer, Summary};
 
 const DEFAULT_MODEL: &str = "facebook/bart-large-cnn";
 /// Unless more is asked for. Time grows with the square of the window, and some models' is a book long.
@@ -79,11 +77,6 @@ impl Writer {
         Ok(Self { options, name, generator, extractor, listener })
     }
 
-    /// The method that chooses what the model reads.
-    pub fn extractor(&self) -> MethodInfo {
-        self.extractor.method()
-    }
-
     /// One written summary of all of `sources`.
     pub fn write(&self, sources: &[Source]) -> Result<Written, Error> {
         let documents =
@@ -113,7 +106,7 @@ impl Writer {
         let (query, title) = self.extractor.focus(documents, request);
         let prompt =
             Prompt::new(self.generator.style(), self.options.prompt.as_deref(), query, title, &budget);
-        let (mut extract, ids) = self.extract(documents, request, &prompt, &decoding)?;
+        let (mut extract, ids) = self.extract(documents, request, input, &prompt, &decoding)?;
         // The draft stops the model when the budget is full, so the guess at its tokens need not. But beams can
         // disagree, and hold all of their text back, up to the very end.
         if !matches!(decoding.search, Search::Beams(2..)) {
@@ -152,6 +145,7 @@ impl Writer {
         &self,
         documents: &[Document],
         request: &Request,
+        input: Counts,
         prompt: &Prompt,
         decoding: &Decoding,
     ) -> Result<(Summary, Vec<u32>), Error> {
@@ -165,15 +159,16 @@ impl Writer {
         while room > 0 {
             let budget = Budget::new(Some(&counter as &dyn CountTokens)).with(Measure::Tokens, room);
             let limit = format!("the {room} tokens that {} is given", self.name);
-            let mut extract = self.extractor.summarize_within(documents, request, |_| budget).map_err(
-                |error| match error.kind() {
-                    ErrorKind::Budget => Error::new(
-                        ErrorKind::Budget,
-                        format_args!("the text that --keep matches is over {limit}; narrow the pattern"),
-                    ),
-                    _ => error,
-                },
-            )?;
+            let mut extract =
+                self.extractor.summarize_within(documents, request, input, budget).map_err(|error| {
+                    match error.kind() {
+                        ErrorKind::Budget => Error::new(
+                            ErrorKind::Budget,
+                            format_args!("the text that --keep matches is over {limit}; narrow the pattern"),
+                        ),
+                        _ => error,
+                    }
+                })?;
             if extract.text.is_empty() && extract.input.words > 0 {
                 // In place of the selection's, which speaks of the budget.
                 extract.warnings.pop();
@@ -206,7 +201,7 @@ impl Writer {
         let known = self.generator.decode(ids).map_err(|error| failure(&self.name, error))?;
         let is_asked =
             self.options.prompt.is_none() && !matches!(self.generator.style(), Style::TextToText(_));
-        let is_focused = self.extractor().uses_query && extract.output.words < extract.input.words;
+        let is_focused = self.extractor.method().uses_query && extract.output.words < extract.input.words;
         let faults = [
             (
                 2 * letters(&known) < letters(&extract.text),

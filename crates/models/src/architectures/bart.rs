@@ -72,7 +72,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Pre
             weights.table(&format!("{side}.embed_positions"), UNUSED_POSITIONS + window, width)?;
         Ok::<_, Error>(Stack {
             tokens: tokens.clone(),
-            token_scale: config.scale_embedding.then(|| (width as f64).sqrt()),
+            token_scale: if config.scale_embedding { (width as f64).sqrt() as f32 } else { 1.0 },
             positions: Positions::Learned(positions.narrow(0, UNUSED_POSITIONS, window)?),
             segments: None,
             first_norm: Some(weights.layer_norm(&format!("{side}.layernorm_embedding"), width, EPSILON)?),

@@ -185,7 +185,7 @@ fn load_stack(config: &Config, family: Family, names: &Names, weights: &Weights)
     let segments = || table("token_type", config.type_vocab_size.map_or(2, Size::get));
     Ok(Stack {
         tokens,
-        token_scale: None,
+        token_scale: 1.0,
         positions: Positions::Learned(
             table("position", config.max_position_embeddings.get())?.narrow(0, unused, window)?,
         ),

@@ -54,7 +54,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Pre
     let head = weights.vocabulary_head("lm_head.weight", &tokens, is_tied(checkpoint, true), None)?;
     let decoder = Stack {
         tokens,
-        token_scale: None,
+        token_scale: 1.0,
         positions: Positions::Learned(weights.table("wpe", window, width)?),
         segments: None,
         first_norm: None,

@@ -69,7 +69,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Pre
     let head = weights.vocabulary_head("lm_head.weight", &tokens, is_tied(checkpoint, false), None)?;
     let decoder = Stack {
         tokens,
-        token_scale: None,
+        token_scale: 1.0,
         positions: Positions::Rotary(frequencies(&checkpoint.config, attention.size)?),
         segments: None,
         first_norm: None,

@@ -86,7 +86,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Pre
         };
         Ok::<_, Error>(Stack {
             tokens: tokens.clone(),
-            token_scale: None,
+            token_scale: 1.0,
             positions: Positions::Relative,
             segments: None,
             first_norm: None,
