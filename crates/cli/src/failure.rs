@@ -11,6 +11,15 @@ pub enum Failure {
     Reported,
     /// Exit 0: whoever read the output has had enough.
     ClosedPipe,
+    /// By a signal, with the work saved.
+    #[cfg(feature = "train")]
+    Stopped(String),
+}
+
+#[cfg(feature = "train")]
+impl Failure {
+    /// The exit code that a shell gives for Ctrl-C.
+    pub const STOPPED: u8 = 130;
 }
 
 impl From<gistr::Error> for Failure {

@@ -10,6 +10,8 @@ mod parallel;
 mod progress;
 mod render;
 mod terminal;
+#[cfg(feature = "train")]
+mod training;
 
 use std::process::ExitCode;
 
@@ -25,6 +27,11 @@ fn main() -> ExitCode {
         Err(Failure::Failed(message)) => {
             terminal::say(message);
             ExitCode::from(1)
+        }
+        #[cfg(feature = "train")]
+        Err(Failure::Stopped(message)) => {
+            terminal::say(message);
+            ExitCode::from(Failure::STOPPED)
         }
         Err(Failure::Reported) => ExitCode::from(1),
         Err(Failure::Usage(message)) => {

@@ -44,17 +44,24 @@ impl Graph {
 
     /// Each node's PageRank, on the scale where the mean is 1 if every node has an edge.
     pub fn page_rank(&self, damping: f32) -> Vec<f32> {
-        let mut shares = vec![0.0; self.degrees.len()];
         power_iteration(vec![1.0; self.degrees.len()], 1e-4, |ranks, next| {
-            for ((share, rank), degree) in shares.iter_mut().zip(ranks).zip(&self.degrees) {
-                *share = damping * rank / degree.max(f32::MIN_POSITIVE);
-            }
-            next.fill(1.0 - damping);
-            for &(i, j, weight) in &self.edges {
-                next[usize::from(i)] += weight * shares[usize::from(j)];
-                next[usize::from(j)] += weight * shares[usize::from(i)];
-            }
+            self.pass_on(ranks, next);
+            next.iter_mut().for_each(|rank| *rank = 1.0 - damping + damping * *rank);
         })
+    }
+
+    /// What each node gets when each shares its value out among its edges, by their weights.
+    pub fn pass_on(&self, values: &[f32], received: &mut [f32]) {
+        let shares: Vec<f32> = values
+            .iter()
+            .zip(&self.degrees)
+            .map(|(value, degree)| value / degree.max(f32::MIN_POSITIVE))
+            .collect();
+        received.fill(0.0);
+        for &(i, j, weight) in &self.edges {
+            received[usize::from(i)] += weight * shares[usize::from(j)];
+            received[usize::from(j)] += weight * shares[usize::from(i)];
+        }
     }
 }
 

@@ -121,6 +121,11 @@ impl<'a> Input<'a> {
         &self.sentences[unit.sentence as usize]
     }
 
+    /// How many sentences of its source stand before the sentence of this index.
+    pub(crate) fn place_in_source(&self, sentence: usize) -> usize {
+        sentence - self.sentences.partition_point(|other| other.source < self.sentences[sentence].source)
+    }
+
     pub(crate) fn document_of(&self, sentence: &Sentence) -> &'a Document {
         self.documents[sentence.source as usize]
     }

@@ -13,10 +13,12 @@ mod methods;
 mod overlap;
 mod pretrained;
 mod print;
+mod program;
 pub mod salience;
 mod select;
 mod support;
 mod terms;
+mod topics;
 
 pub use budget::{Budget, CountTokens, Measure};
 pub use error::Error;

@@ -31,6 +31,8 @@ mod summarizer;
 mod summary;
 mod tokenizer;
 #[cfg(feature = "models")]
+mod trained;
+#[cfg(feature = "models")]
 mod write;
 
 pub use error::{Error, ErrorKind};

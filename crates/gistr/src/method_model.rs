@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gistr_extract::salience::Model;
-use gistr_extract::{Method, Pretrained};
+use gistr_extract::{Method, ModelKind, Pretrained};
 
 use crate::progress::Listener;
 use crate::{Error, ErrorKind, Options, methods, pretrained};
@@ -18,15 +18,15 @@ pub(crate) fn method(options: &Options, listener: &Listener) -> Result<&'static 
     })
 }
 
-/// Whether `name` is a folder that `gistr train salience` made, and not a pretrained model.
+/// Whether `name` is a folder that `gistr train salience` made.
 fn is_salience(name: &str) -> bool {
     let config = std::fs::read(Path::new(name).join("config.json")).unwrap_or_default();
-    serde_json::from_slice(&config).is_ok_and(|config: serde_json::Value| {
-        config.get("architecture").is_some() && config.get("model_type").is_none()
-    })
+    serde_json::from_slice(&config)
+        .is_ok_and(|config: serde_json::Value| config["architecture"] == Model::ARCHITECTURE)
 }
 
-type Models = (Option<Model>, Option<Box<dyn Pretrained + Send>>);
+/// The model of `auto`, if it is not the built-in one, and the method's own.
+pub(crate) type Models = (Option<Model>, Option<Box<dyn Pretrained + Send>>);
 
 pub(crate) fn load(method: &Method, options: &Options, listener: &Listener) -> Result<Models, Error> {
     let (name, given) = (method.name, options.model.as_deref());
@@ -45,9 +45,11 @@ pub(crate) fn load(method: &Method, options: &Options, listener: &Listener) -> R
         (Some(kind), _) => {
             let model = given.or(methods::default_model(kind));
             let model = model.ok_or_else(|| {
-                Error::usage(format_args!(
-                    "{name} has no default model; name a BERT token classifier with --model, or to write with --extract-model"
-                ))
+                let wanted = match kind {
+                    ModelKind::Classifier => "a BERT token classifier".to_owned(),
+                    _ => format!("a folder that `gistr train {name}` made"),
+                };
+                Error::usage(format_args!("{name} has no default model; name {wanted} with --model, or to write with --extract-model"))
             })?;
             // A model may do for a method that its config does not name, so that is asked only of one that fails.
             let explained = |error: Error| match pretrained::kind_of(model, listener) {
@@ -56,7 +58,12 @@ pub(crate) fn load(method: &Method, options: &Options, listener: &Listener) -> R
                 }
                 _ => error,
             };
-            Ok((None, Some(pretrained::load(model, kind, options, listener).map_err(explained)?)))
+            if is_salience(model) {
+                return Err(Error::usage(format_args!(
+                    "model {model} is for the method auto, not for {name}"
+                )));
+            }
+            pretrained::load(model, kind, options, listener).map_err(explained)
         }
     }
 }

@@ -23,7 +23,7 @@ pub struct MethodInfo {
     pub needs_reference: bool,
     /// The most units that it takes, if it has a limit.
     pub max_units: Option<usize>,
-    /// Whether it runs a pretrained model.
+    /// Whether it runs a model that is not built in.
     pub needs_model: bool,
     /// The Hugging Face id of the one that it runs unless [`Options::model`](crate::Options::model) names another.
     pub default_model: Option<&'static str>,
@@ -55,7 +55,7 @@ pub(crate) fn default_model(kind: ModelKind) -> Option<&'static str> {
         ModelKind::Masked => Some("distilbert/distilbert-base-uncased"),
         ModelKind::CrossEncoder => Some("cross-encoder/ms-marco-MiniLM-L6-v2"),
         ModelKind::Embedder => Some("sentence-transformers/all-MiniLM-L6-v2"),
-        ModelKind::Classifier => None,
+        ModelKind::Classifier | ModelKind::NnSe | ModelKind::Lreg | ModelKind::Encoder => None,
     }
 }
 

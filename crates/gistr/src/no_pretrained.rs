@@ -1,7 +1,8 @@
 //! What a build without models says when one is asked for.
 
-use gistr_extract::{ModelKind, Pretrained};
+use gistr_extract::ModelKind;
 
+use crate::method_model::Models;
 use crate::progress::Listener;
 use crate::{Error, ErrorKind, Options};
 
@@ -9,12 +10,7 @@ pub(crate) fn kind_of(name: &str, _: &Listener) -> Result<ModelKind, Error> {
     Err(absent(name))
 }
 
-pub(crate) fn load(
-    name: &str,
-    _: ModelKind,
-    _: &Options,
-    _: &Listener,
-) -> Result<Box<dyn Pretrained + Send>, Error> {
+pub(crate) fn load(name: &str, _: ModelKind, _: &Options, _: &Listener) -> Result<Models, Error> {
     Err(absent(name))
 }
 

@@ -3,8 +3,9 @@
 use gistr_extract::{ModelKind, Pretrained, TokenScore};
 use gistr_models::{Checkpoint, CrossEncoder, Embedder, Hardware, Role, Runtime, TokenScorer};
 
+use crate::method_model::Models;
 use crate::progress::Listener;
-use crate::{Device, Error, ErrorKind, Options, Precision};
+use crate::{Device, Error, ErrorKind, Options, Precision, trained};
 
 pub(crate) fn runtime(options: &Options) -> Result<Runtime, Error> {
     let not_built = |name| {
@@ -36,16 +37,23 @@ fn cause(name: &str, error: gistr_models::Error) -> gistr_extract::Error {
 
 /// What the model `name` is for, by its config.
 pub(crate) fn kind_of(name: &str, listener: &Listener) -> Result<ModelKind, Error> {
+    if let Some(folder) = trained::open(name)? {
+        return trained::kind_of(folder.architecture).ok_or_else(|| only_writes(name));
+    }
     match Checkpoint::open(name, &listener.about(name)).map_err(|error| failure(name, error))?.role() {
         Role::Causal => Ok(ModelKind::Causal),
         Role::Masked => Ok(ModelKind::Masked),
         Role::TokenLabels => Ok(ModelKind::Classifier),
         Role::PairScore => Ok(ModelKind::CrossEncoder),
         Role::Vectors => Ok(ModelKind::Embedder),
-        Role::TextToText => Err(Error::usage(format_args!(
-            "{name} writes text and cannot choose it; it is for the --model of `gistr write`"
-        ))),
+        Role::TextToText => Err(only_writes(name)),
     }
+}
+
+pub(crate) fn only_writes(name: &str) -> Error {
+    Error::usage(format_args!(
+        "{name} writes text and cannot choose it; it is for the --model of `gistr write`"
+    ))
 }
 
 pub(crate) fn load(
@@ -53,7 +61,10 @@ pub(crate) fn load(
     kind: ModelKind,
     options: &Options,
     listener: &Listener,
-) -> Result<Box<dyn Pretrained + Send>, Error> {
+) -> Result<Models, Error> {
+    if let Some(folder) = trained::open(name)? {
+        return trained::load(name, &folder, kind, options, listener);
+    }
     let (runtime, progress) = (runtime(options)?, listener.about(name));
     let model = Checkpoint::open(name, &progress).and_then(|checkpoint| {
         let tokens = |role| TokenScorer::load(&checkpoint, role, &runtime).map(Model::Tokens);
@@ -63,10 +74,13 @@ pub(crate) fn load(
             ModelKind::Classifier => tokens(Role::TokenLabels),
             ModelKind::CrossEncoder => CrossEncoder::load(&checkpoint, &runtime).map(Model::Passages),
             ModelKind::Embedder => Embedder::load(&checkpoint, &runtime).map(Model::Vectors),
+            ModelKind::NnSe | ModelKind::Lreg | ModelKind::Encoder => {
+                Err(gistr_models::Error::Unsupported("`gistr train` did not make it".to_owned()))
+            }
         }
     });
     let model = model.map_err(|error| failure(name, error))?;
-    Ok(Box::new(Loaded { model, name: name.to_owned(), listener: listener.clone() }))
+    Ok((None, Some(Box::new(Loaded { model, name: name.to_owned(), listener: listener.clone() }))))
 }
 
 enum Model {

@@ -19,7 +19,8 @@ pub enum Activation {
 }
 
 impl Activation {
-    pub(crate) fn in_place(self, values: &mut [f32]) {
+    /// Applies it to each of `values`.
+    pub fn in_place(self, values: &mut [f32]) {
         match self {
             Self::Relu => values.iter_mut().for_each(|value| *value = value.max(0.0)),
             Self::Gelu => rten_vecmath::Gelu {}.map_mut(values),

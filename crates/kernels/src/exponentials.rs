@@ -12,7 +12,7 @@ use crate::product::STEP;
 
 /// Replaces each value by `exp(value - most)`, and returns `most`, their maximum, and their new sum. The length
 /// must be a multiple of [`STEP`]; minus infinity pads it, and becomes 0.
-pub(crate) fn exponentials(values: &mut [f32]) -> (f32, f32) {
+pub fn exponentials(values: &mut [f32]) -> (f32, f32) {
     assert!(values.len().is_multiple_of(STEP));
     Exponentials(values).dispatch()
 }

@@ -6,12 +6,15 @@
 //!
 //! Activations are `[rows, width]`, with the sequences of a batch one after another and no padding. A
 //! row's result never depends on the other sequences or on the number of threads.
+//!
+//! Training has its own tape, and takes from here only the product of plain slices ([`Factor`]).
 
 mod activation;
 mod attention;
 mod exponentials;
 mod linear;
 mod look_up;
+mod matrices;
 mod norm;
 mod product;
 mod rotary;
@@ -22,9 +25,12 @@ use rten_simd::{Isa, SimdOp};
 
 pub use activation::{Activation, log_softmax};
 pub use attention::{Attention, DistanceBias, Memory};
+pub use exponentials::exponentials;
 pub use linear::{Finish, Linear};
 pub use look_up::look_up;
+pub use matrices::{Factor, Onto, View};
 pub use norm::Norm;
+pub use product::STEP;
 pub use rotary::Rotary;
 
 /// The numbers that a fused [`Linear`] multiplies.
@@ -62,7 +68,7 @@ impl Backend {
 }
 
 /// Runs `work`, compiled for the widest vectors that the processor has. It must be `#[inline(always)]`.
-fn vectorized(work: impl FnOnce()) {
+pub fn vectorized(work: impl FnOnce()) {
     struct Work<F>(F);
     impl<F: FnOnce()> SimdOp for Work<F> {
         type Output = ();

@@ -11,7 +11,7 @@ use crate::rows::Rows;
 /// The columns of a panel: a cache line.
 pub(crate) const PANEL: usize = 16;
 /// AVX-512 takes two panels at once, so widths are padded to a multiple of this.
-pub(crate) const STEP: usize = 2 * PANEL;
+pub const STEP: usize = 2 * PANEL;
 
 /// How far ahead weights are fetched. The processor's own fetching stops at each page's end.
 pub(crate) const PREFETCH_LINES: usize = 32;
@@ -33,16 +33,23 @@ pub(crate) struct Panels<'a> {
 
 /// Sets `out`, whose rows are `right.width` long, to `left` times the first `left.width` rows of `right`.
 pub(crate) fn multiply(left: Rows<'_>, right: Panels<'_>, out: &mut [f32]) {
-    Product::new(left, right, out).dispatch();
+    Product::<false>::new(left, right, out).dispatch();
 }
 
-struct Product<'a> {
+/// As [`multiply`], with the transpose of `left`.
+pub(crate) fn multiply_transposed(left: Rows<'_>, right: Panels<'_>, out: &mut [f32]) {
+    Product::<true>::new(left, right, out).dispatch();
+}
+
+struct Product<'a, const TRANSPOSED: bool> {
+    count: usize,
+    depth: usize,
     left: Rows<'a>,
     right: Panels<'a>,
     out: &'a mut [f32],
 }
 
-impl SimdOp for Product<'_> {
+impl<const TRANSPOSED: bool> SimdOp for Product<'_, TRANSPOSED> {
     type Output = ();
 
     #[inline(always)]
@@ -56,21 +63,22 @@ impl SimdOp for Product<'_> {
     }
 }
 
-impl<'a> Product<'a> {
+impl<'a, const TRANSPOSED: bool> Product<'a, TRANSPOSED> {
     /// Makes the checks that [`Self::tile`] relies on.
     fn new(left: Rows<'a>, right: Panels<'a>, out: &'a mut [f32]) -> Self {
         assert!(left.count > 0 && left.width > 0 && right.width > 0 && right.width.is_multiple_of(STEP));
         assert!((left.count - 1) * left.stride + left.width <= left.data.len());
-        let last_line = (right.width / PANEL - 1) * right.panel_stride + (left.width - 1) * right.row_stride;
-        assert!(last_line < right.lines.len() && left.count * right.width <= out.len());
-        Self { left, right, out }
+        let (count, depth) = if TRANSPOSED { (left.width, left.count) } else { (left.count, left.width) };
+        let last_line = (right.width / PANEL - 1) * right.panel_stride + (depth - 1) * right.row_stride;
+        assert!(last_line < right.lines.len() && count * right.width <= out.len());
+        Self { count, depth, left, right, out }
     }
 
     #[inline(always)]
     fn run<I: Isa, const ROWS: usize, const VECTORS: usize>(mut self, isa: I) {
         let mut row = 0;
-        while row < self.left.count {
-            row += match self.left.count - row {
+        while row < self.count {
+            row += match self.count - row {
                 left if left >= ROWS => self.band::<I, ROWS, VECTORS>(isa, row),
                 4.. => self.band::<I, 4, VECTORS>(isa, row),
                 3 => self.band::<I, 3, VECTORS>(isa, row),
@@ -84,7 +92,7 @@ impl<'a> Product<'a> {
     #[inline(always)]
     fn band<I: Isa, const ROWS: usize, const VECTORS: usize>(&mut self, isa: I, row: usize) -> usize {
         let columns = VECTORS * isa.f32().len();
-        assert!(row + ROWS <= self.left.count && STEP.is_multiple_of(columns) && columns >= PANEL);
+        assert!(row + ROWS <= self.count && STEP.is_multiple_of(columns) && columns >= PANEL);
         for column in (0..self.right.width).step_by(columns) {
             // SAFETY: the tile is inside the result, by the assertion and since `columns` divides the width.
             unsafe { self.tile::<I, ROWS, VECTORS>(isa, row, column) };
@@ -103,11 +111,12 @@ impl<'a> Product<'a> {
     ) {
         const UNROLL: usize = 4;
         let (ops, left, right) = (isa.f32(), self.left, self.right);
-        let lanes = ops.len();
+        let (lanes, depth) = (ops.len(), self.depth);
+        let (down, along) = if TRANSPOSED { (1, left.stride) } else { (left.stride, 1) };
         let mut sums = [[ops.zero(); VECTORS]; ROWS];
         // SAFETY: `new` checked that the last row of `left`, the last line of `right` and all of `out` exist.
         unsafe {
-            let from_left = left.data.as_ptr().add(row * left.stride);
+            let from_left = left.data.as_ptr().add(row * down);
             let from_right = right.lines.as_ptr().add(column / PANEL * right.panel_stride);
             macro_rules! step {
                 ($k:expr) => {{
@@ -121,19 +130,19 @@ impl<'a> Product<'a> {
                         *weight = ops.load_ptr(line.cast::<f32>().add(v * lanes % PANEL));
                     }
                     for (r, sums) in sums.iter_mut().enumerate() {
-                        let value = ops.splat(*from_left.add(r * left.stride + $k));
+                        let value = ops.splat(*from_left.add(r * down + $k * along));
                         for (sum, &weight) in sums.iter_mut().zip(&weights) {
                             *sum = ops.mul_add(value, weight, *sum);
                         }
                     }
                 }};
             }
-            for quad in 0..left.width / UNROLL {
+            for quad in 0..depth / UNROLL {
                 for k in 0..UNROLL {
                     step!(quad * UNROLL + k);
                 }
             }
-            for k in left.width / UNROLL * UNROLL..left.width {
+            for k in depth / UNROLL * UNROLL..depth {
                 step!(k);
             }
             let out = self.out.as_mut_ptr().add(row * right.width + column);
@@ -156,7 +165,7 @@ mod tests {
     #[test]
     fn every_tile_shape_gives_the_product() {
         let isa = GenericIsa::new();
-        let runs: [&dyn Fn(Product<'_>); 3] =
+        let runs: [&dyn Fn(Product<'_, false>); 3] =
             [&|p| p.dispatch(), &|p| p.run::<_, 6, 4>(isa), &|p| p.run::<_, 12, 8>(isa)];
         let (depth, width) = (7, 2 * STEP);
         let weight = |k: usize, column: usize| ((k * 31 + column * 17) % 13) as f32 - 6.0;

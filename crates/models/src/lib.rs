@@ -15,13 +15,15 @@ mod vocabulary;
 mod weights;
 mod windows;
 
+pub use architectures::bert::{EncoderSizes, EncoderWeights};
 pub use checkpoint::{Checkpoint, Role};
-pub use decode::{Decoding, Ending, Search};
+pub use decode::{Decoding, Ending, Search, Steps, run as decode};
 pub use error::Error;
 pub use gistr_hub::OnProgress;
 pub use gistr_kernels::Precision;
 pub use runtime::{Hardware, Runtime};
 pub use tasks::{CrossEncoder, Embedder, Generator, ScoredToken, Style, TokenScorer};
+pub use vocabulary::{Tokens, Vocabulary};
 
 type Result<T> = std::result::Result<T, Error>;
 

@@ -50,7 +50,8 @@ impl Runtime {
         Ok(Self { backend, pool: Arc::new(pool) })
     }
 
-    pub(crate) fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+    /// Does `work` on its threads.
+    pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         self.pool.install(work)
     }
 }

@@ -1,5 +1,7 @@
 //! A model's tokenizer, for text of any length.
 
+use std::path::Path;
+
 use tokenizers::{Encoding, Tokenizer};
 
 use crate::checkpoint::read_text;
@@ -9,8 +11,9 @@ use crate::{Checkpoint, Error, Result};
 /// The tokenizer takes a hundred times its input in memory, so it gets this many bytes at a time.
 const STRETCH: usize = 32 << 10;
 
-pub(crate) struct Vocabulary {
-    pub tokenizer: Tokenizer,
+/// A tokenizer, and its special tokens.
+pub struct Vocabulary {
+    pub(crate) tokenizer: Tokenizer,
     /// The special tokens before and after one text.
     single: [Vec<u32>; 2],
     /// Those before, between and after two.
@@ -21,19 +24,24 @@ pub(crate) struct Vocabulary {
 
 /// A text's tokens, without special ones.
 #[derive(Default)]
-pub(crate) struct Tokens {
+pub struct Tokens {
+    /// Their ids.
     pub ids: Vec<u32>,
     /// The byte that each ends at.
     pub ends: Vec<u32>,
-    pub starts_word: Vec<bool>,
+    pub(crate) starts_word: Vec<bool>,
 }
 
 impl Vocabulary {
-    pub fn load(checkpoint: &Checkpoint<'_>) -> Result<Self> {
-        let path = checkpoint.file("tokenizer.json")?;
-        let parsed = read_text(&path)?.parse::<Tokenizer>();
+    pub(crate) fn load(checkpoint: &Checkpoint<'_>) -> Result<Self> {
+        Self::open(&checkpoint.file("tokenizer.json")?)
+    }
+
+    /// From a tokenizer.json.
+    pub fn open(path: &Path) -> Result<Self> {
+        let parsed = read_text(path)?.parse::<Tokenizer>();
         let mut tokenizer =
-            parsed.map_err(|error| Error::file(&path, format_args!("it is no tokenizer: {error}")))?;
+            parsed.map_err(|error| Error::file(path, format_args!("it is no tokenizer: {error}")))?;
         // Some files turn these on. Windows are ours to cut.
         tokenizer.with_padding(None).with_truncation(None)?;
         // A document that says "[SEP]" or "<|endoftext|>" means those characters.
@@ -53,6 +61,12 @@ impl Vocabulary {
         Ok(Self { tokenizer, single: [before, after], pair: [first, between, last], has_segments })
     }
 
+    /// The special tokens before and after one text.
+    pub fn around(&self) -> &[Vec<u32>; 2] {
+        &self.single
+    }
+
+    /// Cuts `text` up.
     pub fn tokens(&self, text: &str) -> Result<Tokens> {
         let (mut tokens, mut start) = (Tokens::default(), 0);
         while start < text.len() {
@@ -72,7 +86,7 @@ impl Vocabulary {
     }
 
     /// The tokens of a query, which may take up to half of a `window`.
-    pub fn query(&self, text: &str, window: usize) -> Result<Vec<u32>> {
+    pub(crate) fn query(&self, text: &str, window: usize) -> Result<Vec<u32>> {
         let ids = self.tokens(text)?.ids;
         if ids.len() > window / 2 {
             return Err(Error::TooLong { what: "query", tokens: ids.len(), most: window / 2 });
@@ -81,12 +95,12 @@ impl Vocabulary {
     }
 
     /// The tokens that [`Self::frame`] adds to a text.
-    pub fn overhead(&self, query: Option<&[u32]>) -> usize {
+    pub(crate) fn overhead(&self, query: Option<&[u32]>) -> usize {
         self.frame(query, &[]).0.ids.len()
     }
 
     /// `ids` between the special tokens, as the second of a pair if there is a `query`; and where they start.
-    pub fn frame(&self, query: Option<&[u32]>, ids: &[u32]) -> (Sequence, usize) {
+    pub(crate) fn frame(&self, query: Option<&[u32]>, ids: &[u32]) -> (Sequence, usize) {
         let (before, after) = match query {
             Some(query) => ([&self.pair[0][..], query, &self.pair[1]].concat(), &self.pair[2]),
             None => (self.single[0].clone(), &self.single[1]),

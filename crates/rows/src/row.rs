@@ -21,6 +21,10 @@ pub struct Row {
     pub summaries: Vec<String>,
     /// Answers to the query that a summary should keep.
     pub answers: Vec<String>,
+    /// The texts' sentences, and whether each belongs in the summary.
+    pub labelled: Vec<(String, bool)>,
+    /// A summary in the texts' own words.
+    pub word_summary: Option<String>,
 }
 
 /// One text of a [`Row`].

@@ -25,4 +25,4 @@ pub use groups::{WordGroup, word_groups};
 pub use language::{Language, UnknownLanguage};
 pub use layout::{Anchor, Kind, Layout, Place, Region};
 pub use terms::{Term, fold, scan_terms, stable_hash};
-pub use words::count_words;
+pub use words::{count_words, each_word};

@@ -30,7 +30,7 @@ pub fn count_words(text: &str) -> usize {
 }
 
 /// Calls `found` with each word. Together they cover all but white space: punctuation stays with a word.
-pub(crate) fn each_word(text: &str, mut found: impl FnMut(Range<usize>)) {
+pub fn each_word(text: &str, mut found: impl FnMut(Range<usize>)) {
     for chunk in text.split_whitespace() {
         let offset = chunk.as_ptr() as usize - text.as_ptr() as usize;
         let mut start = 0;

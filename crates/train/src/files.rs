@@ -2,22 +2,65 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::Error;
+
+pub(crate) const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
+
+/// A file that is on the disk under another name. That name is fixed, so a killed run leaves no pile of them; the
+/// folder's lock keeps other runs away.
+pub(crate) struct Staged {
+    from: PathBuf,
+    to: PathBuf,
+}
+
+impl Staged {
+    pub fn new(
+        folder: &Path,
+        name: &str,
+        bytes: Result<impl AsRef<[u8]>, impl std::fmt::Display>,
+    ) -> Result<Self, Error> {
+        let staged = Self { from: folder.join(format!(".{name}.part")), to: folder.join(name) };
+        let write = || {
+            fs::create_dir_all(folder)?;
+            let mut file = fs::File::create(&staged.from)?;
+            file.write_all(bytes.map_err(|error| io::Error::other(error.to_string()))?.as_ref())?;
+            file.sync_all()
+        };
+        write().map_err(|source| Error::Write { path: staged.to.clone(), source })?;
+        Ok(staged)
+    }
+
+    pub fn commit(self) -> Result<(), Error> {
+        fs::rename(&self.from, &self.to).map_err(|source| Error::Write { path: self.to.clone(), source })
+    }
+}
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.from);
+    }
+}
 
 pub(crate) fn write_whole(
     folder: &Path,
     name: &str,
-    bytes: Result<Vec<u8>, impl std::error::Error>,
+    bytes: Result<impl AsRef<[u8]>, impl std::fmt::Display>,
 ) -> Result<(), Error> {
-    let path = folder.join(name);
-    let write = || {
-        fs::create_dir_all(folder)?;
-        let mut staged = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        staged.write_all(&bytes.map_err(|error| io::Error::other(error.to_string()))?)?;
-        staged.as_file().sync_all()?;
-        staged.persist(&path).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(|source| Error::Write { path: path.clone(), source })
+    Staged::new(folder, name, bytes)?.commit()
+}
+
+pub(crate) fn pretty(value: &impl serde::Serialize) -> serde_json::Result<String> {
+    serde_json::to_string_pretty(value).map(|json| json + "\n")
+}
+
+/// Makes `folder`, and keeps other runs out of it while the result lives. Not every system can lock one.
+pub(crate) fn lock(folder: &Path) -> Result<Option<fs::File>, Error> {
+    fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
+    let handle = fs::File::open(folder).ok();
+    match handle.as_ref().map(fs::File::try_lock) {
+        Some(Err(fs::TryLockError::WouldBlock)) => Err(Error::Busy(folder.to_owned())),
+        _ => Ok(handle),
+    }
 }

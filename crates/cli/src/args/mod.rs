@@ -58,12 +58,24 @@ pub enum Command {
     /// Compare methods on rows that have references or answers
     #[command(after_help = "Example:\n  gistr eval test.jsonl -m auto,lead,textrank,oracle -n 3 --stem")]
     Eval(eval::Args),
-    /// Fit a model to rows with summaries or answers, for --model
+    /// Label each row's sentences and words from its summary, for training
+    #[cfg(feature = "train")]
+    #[command(after_help = "Example:\n  gistr label train.jsonl -o labelled.jsonl --by rules")]
+    Label(crate::commands::label::Args),
+    /// Fit a model to rows with summaries, for --model
     #[cfg(feature = "train")]
     #[command(
-        after_help = "Example:\n  gistr train salience --data train.jsonl --valid valid.jsonl --from auto --out my-model"
+        after_help = "Examples:\n  gistr train nn-se --data train.jsonl --valid valid.jsonl --out my-model\n  gistr train salience --data train.jsonl --valid valid.jsonl --from auto --out my-model"
     )]
     Train(crate::commands::train::Args),
+    /// Say how well a trained writer predicts reference summaries
+    #[cfg(feature = "train")]
+    #[command(after_help = "Example:\n  gistr perplexity test.jsonl --model my-writer")]
+    Perplexity(crate::commands::perplexity::Args),
+    /// Train and score a paper's systems, beside the published figures
+    #[cfg(feature = "train")]
+    #[command(after_help = "Example:\n  gistr reproduce cheng-lapata --data cnndm --out results")]
+    Reproduce(crate::commands::reproduce::Args),
     /// List the methods, with their units and papers
     Methods(methods::Args),
     /// Print a shell's completion script

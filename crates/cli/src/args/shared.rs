@@ -245,6 +245,7 @@ impl RowArgs {
                 .max_row_size
                 .unwrap_or_else(|| gistr_rows::ReadOptions::default().max_row_bytes),
             needs_references,
+            reads_labels: false,
             output: output.map(Path::to_owned),
         }
     }

@@ -3,7 +3,13 @@
 pub mod batch;
 pub mod eval;
 pub mod keywords;
+#[cfg(feature = "train")]
+pub mod label;
 pub mod methods;
+#[cfg(feature = "train")]
+pub mod perplexity;
+#[cfg(feature = "train")]
+pub mod reproduce;
 pub mod rouge;
 pub mod split;
 pub mod summarize;
@@ -29,7 +35,13 @@ pub fn run(cli: Cli) -> Result<(), Failure> {
         Command::Rouge(args) => rouge::run(&args),
         Command::Eval(args) => eval::run(&args),
         #[cfg(feature = "train")]
+        Command::Label(args) => label::run(&args),
+        #[cfg(feature = "train")]
         Command::Train(args) => train::run(&args),
+        #[cfg(feature = "train")]
+        Command::Perplexity(args) => perplexity::run(&args),
+        #[cfg(feature = "train")]
+        Command::Reproduce(args) => reproduce::run(&args),
         #[cfg(feature = "models")]
         Command::Write(args) => write::run(&args),
         Command::Methods(args) => methods::run(&args),

@@ -3,55 +3,47 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use gistr_train::Error;
-use gistr_train::salience::{Event, IfExists, Run, Start};
+use gistr_train::salience::Start;
+use gistr_train::{Architecture, IfExists, Plan, Preset, Run};
 
-use crate::args::{RowArgs, RunArgs, values};
-use crate::corpus::FailedRows;
+use crate::args::{RowArgs, RunArgs};
 use crate::failure::Failure;
-use crate::{parallel, terminal};
+use crate::parallel;
+use crate::training::{SettingArgs, Watcher};
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Architecture {
+enum ArchitectureArg {
     /// The model behind the method auto
     Salience,
-}
-
-#[derive(Clone, Copy, Default, ValueEnum)]
-enum Preset {
-    /// 40 steps, to try the command out
-    Tiny,
-    /// Two passes over the rows, in 300 to 20,000 steps
-    #[default]
-    Cpu,
+    /// Cheng & Lapata's sentence extractor
+    NnSe,
+    /// Their word extractor, for `gistr write`
+    NnWe,
+    /// Its twin with an open vocabulary, for `gistr write`
+    NnAbs,
+    /// Logistic regression on five features
+    Lreg,
+    /// A pretrained encoder, fine-tuned to choose sentences
+    Encoder,
 }
 
 #[derive(clap::Args)]
 pub struct Args {
     /// What to train
     #[arg(value_name = "ARCH")]
-    architecture: Architecture,
-    /// Rows with summaries, or with a query and answers; each file is drawn from by the square root of its size
+    architecture: ArchitectureArg,
+    /// Rows with summaries, or those that `gistr label` made; salience also takes a query and answers
     #[arg(long, value_name = "FILE", required = true, num_args = 1..)]
     data: Vec<PathBuf>,
-    /// Rows to choose the best checkpoint by [default: the last is taken]
+    /// Rows to choose the best weights by, and to stop early by [default: the last are taken]
     #[arg(long, value_name = "FILE", num_args = 1..)]
     valid: Vec<PathBuf>,
     /// The model folder to make
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Start from a model folder, or with `auto` from the built-in model [default: from scratch]
-    #[arg(long, value_name = "auto|DIR")]
-    from: Option<PathBuf>,
-    /// How long to train
-    #[arg(long, value_enum, default_value_t)]
-    preset: Preset,
-    /// The number of batches of 16 rows, in place of the preset's
-    #[arg(long, value_name = "N", value_parser = values::count)]
-    steps: Option<usize>,
-    /// Decides the first weights and the order of the rows
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    seed: u64,
+    /// For encoder, a BERT-like model [default: sentence-transformers/all-MiniLM-L6-v2]; for salience, `auto` or a folder
+    #[arg(long, value_name = "ID|DIR")]
+    from: Option<String>,
     /// Go on from the checkpoint in DIR
     #[arg(long)]
     resume: bool,
@@ -59,56 +51,62 @@ pub struct Args {
     #[arg(long, conflicts_with = "resume")]
     overwrite: bool,
     #[command(flatten)]
+    settings: SettingArgs,
+    #[command(flatten)]
     rows: RowArgs,
     #[command(flatten)]
     run: RunArgs,
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let Architecture::Salience = args.architecture;
-    let run = Run {
+    let mut watcher = Watcher::new(args.run.quiet);
+    let mut run = Run {
         data: args.data.clone(),
         valid: args.valid.clone(),
         reading: args.rows.options(true, None),
         out: args.out.clone(),
-        steps: args.steps.or(matches!(args.preset, Preset::Tiny).then_some(40)),
-        seed: args.seed,
-        start: match &args.from {
-            None => Start::Scratch,
-            Some(name) if name.as_os_str() == "auto" => Start::BuiltIn,
-            Some(folder) => Start::Folder(folder.clone()),
-        },
+        seed: args.settings.seed,
         if_exists: match (args.resume, args.overwrite) {
             (true, _) => IfExists::Resume,
             (_, true) => IfExists::Overwrite,
             _ => IfExists::Refuse,
         },
         threads: parallel::thread_count(args.run.threads),
+        stop: Default::default(),
     };
-    let quiet = args.run.quiet;
-    let bar = terminal::progress_bar(quiet, Some(1));
-    let mut failed = FailedRows { count: 0, quiet };
-    let result = run.train(|event| match event {
-        Event::Reading(path) => {
-            bar.set_message(format!("reading {}", terminal::harmless(&path.to_string_lossy())))
-        }
-        Event::BadRow { path, cause } => failed.add(&format!("{}: {cause}", path.display()), &bar),
-        Event::Step { done, total } => {
-            bar.set_length(total as u64);
-            bar.set_position(done as u64);
-            bar.set_message(format!("step {done}"));
-        }
-        Event::Checkpoint { .. } if quiet => {}
-        Event::Checkpoint { step, train_loss, valid_loss } => {
-            let valid = valid_loss.map(|loss| format!(", valid loss {loss:.4}")).unwrap_or_default();
-            bar.suspend(|| terminal::say(format_args!("step {step}: train loss {train_loss:.4}{valid}")));
-        }
-    });
-    bar.finish_and_clear();
-    result.map_err(|error| match error {
-        Error::Rows(error) => error.into(),
-        Error::Exists(_) | Error::Resume { .. } => Failure::Usage(error.to_string()),
-        _ => Failure::Failed(error.to_string()),
-    })?;
-    failed.outcome("was left out of the training")
+    let architecture = match args.architecture {
+        ArchitectureArg::Salience => return salience(args, &run, watcher),
+        ArchitectureArg::NnSe => Architecture::NnSe,
+        ArchitectureArg::NnWe => Architecture::NnWe,
+        ArchitectureArg::NnAbs => Architecture::NnAbs,
+        ArchitectureArg::Lreg => Architecture::Lreg,
+        ArchitectureArg::Encoder => Architecture::Encoder,
+    };
+    let plan = Plan {
+        architecture,
+        preset: args.settings.preset(),
+        overrides: args.settings.overrides()?,
+        from: args.from.clone(),
+        embeddings: args.settings.embeddings.clone(),
+    };
+    run.stop = watcher.stop_on_signal();
+    run.train(&plan, &mut |event| watcher.hear(event))?;
+    watcher.failed.outcome("was left out of the training")
+}
+
+fn salience(args: &Args, run: &Run, mut watcher: Watcher) -> Result<(), Failure> {
+    let settings = &args.settings;
+    if !settings.are_few() || settings.preset() == Preset::Paper {
+        return Err(Failure::Usage(
+            "of the settings, salience takes only --preset tiny or cpu, --steps and --seed".to_owned(),
+        ));
+    }
+    let start = match args.from.as_deref() {
+        None => Start::Scratch,
+        Some("auto") => Start::BuiltIn,
+        Some(folder) => Start::Folder(folder.into()),
+    };
+    let steps = settings.steps.or((settings.preset() == Preset::Tiny).then_some(40));
+    run.train_salience(&start, steps, &mut |event| watcher.hear(event))?;
+    watcher.failed.outcome("was left out of the training")
 }

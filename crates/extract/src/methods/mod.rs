@@ -6,7 +6,9 @@ mod cheating;
 mod classifier;
 mod edmundson;
 mod embed;
+mod encoder;
 mod identity;
+mod ilp;
 mod kl;
 mod lead;
 mod lexrank;
@@ -24,6 +26,9 @@ mod sumbasic;
 mod testing;
 mod textrank;
 mod tfidf;
+mod tgraph;
+mod trained;
+mod urank;
 
 use crate::graph::MOST_UNITS;
 use crate::salience::Model;
@@ -33,7 +38,7 @@ use crate::{Error, Idf, Input, ModelKind, Pretrained};
 /// What some methods need beside the input.
 #[derive(Clone, Copy, Default)]
 pub struct Settings<'a> {
-    /// For `random`.
+    /// For `random` and `tgraph`.
     pub seed: u64,
     /// For `tfidf`, in place of the input's own document frequencies.
     pub idf: Option<&'a Idf>,
@@ -85,6 +90,10 @@ impl Method {
         about: &'static str,
     ) -> Self {
         Self::of(name, Run::Model(kind, run), paper, about).words()
+    }
+
+    const fn trained(name: &'static str, kind: ModelKind, about: &'static str) -> Self {
+        Self::of(name, Run::Model(kind, trained::run), "Cheng & Lapata 2016", about)
     }
 
     const fn of(name: &'static str, run: Run, paper: &'static str, about: &'static str) -> Self {
@@ -168,11 +177,17 @@ pub static METHODS: &[Method] = &[
     Method::new("edmundson", edmundson::run, "Edmundson 1969", "cue words, key words, title words and place"),
     Method::new("mmr", mmr::run, "Carbonell & Goldstein 1998", "relevant, and unlike what is kept").query(),
     Method::new("pacsum", pacsum::run, "Zheng & Lapata 2019", "units that later ones lean on").quadratic(),
+    Method::new("ilp", ilp::run, "Woodsend & Lapata 2010", "the best set of clauses or sentences, by an integer program").words(),
+    Method::new("urank", urank::run, "Wan 2010", "central in its own source and in all of them").quadratic(),
+    Method::new("tgraph", tgraph::run, "Parveen et al. 2015", "important, coherent and covering the topics"),
     Method::with_model("lm", ModelKind::Causal, lm::run, "Komatsuzaki 2018; Jiang et al. 2024", "what a causal model finds hardest to predict").query(),
     Method::with_model("bi-lm", ModelKind::Masked, lm::run, "Komatsuzaki 2018", "what a masked model finds hardest to predict").query(),
     Method::with_model("rerank", ModelKind::CrossEncoder, rerank::run, "Nogueira & Cho 2019", "what a cross-encoder says answers the query").query(),
     Method::with_model("embed", ModelKind::Embedder, embed::run, "Reimers & Gurevych 2019", "central in meaning, and unlike what is kept").query(),
     Method::with_model("classifier", ModelKind::Classifier, classifier::run, "Pan et al. 2024", "what a keep-or-drop token classifier keeps"),
+    Method::trained("nn-se", ModelKind::NnSe, "what a trained CNN and LSTM would extract"),
+    Method::trained("lreg", ModelKind::Lreg, "what a trained regression on five features would extract"),
+    Method::with_model("encoder", ModelKind::Encoder, encoder::run, "gistr's own", "auto's choice, corrected by a fine-tuned encoder").query(),
     Method::new("oracle", oracle::run, "Nallapati et al. 2017", "the best ROUGE against the reference").reference(),
     Method::new("cheating", cheating::run, "Liu et al. 2018", "the best bigram recall of the reference").reference(),
 ];

@@ -43,6 +43,15 @@ fn ranked_with(
     extract.picks.iter().map(|pick| (document.slice(pick.span).to_owned(), pick.score)).collect()
 }
 
+/// What is kept under a budget of `words`.
+pub(super) fn kept_in_words(name: &str, granularity: Granularity, text: &str, words: usize) -> String {
+    let document = Document::new(text.to_owned(), &Layout::Plain, Some(Language::ENGLISH)).unwrap();
+    let (documents, budget) = ([&document], Budget::default().with(crate::Measure::Words, words));
+    let input = Input::new(&documents, granularity, Context::default()).unwrap();
+    let method = METHODS.iter().find(|method| method.name == name).unwrap();
+    select(&input, method, &Settings::default(), budget, Style::default(), &[]).unwrap().text
+}
+
 pub(super) fn ranked(name: &str, text: &str) -> Vec<(String, f32)> {
     ranked_as(name, Granularity::Sentence, text, Context::default())
 }

@@ -8,6 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 pub(crate) use script::{Script, Total};
 
 use crate::input::{Input, Sentence};
+use crate::salience::Shortlist;
 use crate::{Error, unwrap_lines};
 
 /// The kind of model that a method runs.
@@ -23,6 +24,12 @@ pub enum ModelKind {
     CrossEncoder,
     /// It gives a text a vector.
     Embedder,
+    /// `gistr train nn-se` made it. It gives each sentence of a document its chance of being kept.
+    NnSe,
+    /// `gistr train lreg` made it. It does the same.
+    Lreg,
+    /// `gistr train encoder` made it. It corrects a [`Shortlist`].
+    Encoder,
 }
 
 /// One token of one text.
@@ -57,6 +64,21 @@ pub trait Pretrained: Sync {
 
     /// Gives `take` the index and unit vector of each text that has tokens, in order.
     fn embed(&self, _texts: &[String], _take: &mut dyn FnMut(usize, &[f32])) -> Result<(), Error> {
+        Err(Error::NoModel)
+    }
+
+    /// The chance that each of one document's `sentences` belongs in its summary.
+    fn score_sentences(&self, _sentences: &[String]) -> Result<Vec<f32>, Error> {
+        Err(Error::NoModel)
+    }
+
+    /// The most words of a shortlist that it reads.
+    fn shortlist_words(&self) -> usize {
+        0
+    }
+
+    /// What to add to each logit of each of `shortlists`.
+    fn correct(&self, _shortlists: &[Shortlist]) -> Result<Vec<Vec<f32>>, Error> {
         Err(Error::NoModel)
     }
 }

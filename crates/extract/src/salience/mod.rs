@@ -14,6 +14,7 @@ mod model;
 mod predict;
 mod product;
 mod readability;
+mod shortlist;
 mod store;
 mod words;
 
@@ -25,6 +26,7 @@ pub use learn::{Example, Gradient};
 pub use model::{EMBEDDING, Model};
 pub(crate) use predict::Salience;
 pub(crate) use readability::{Flaw, flaw_of, is_notice, leans_on_previous};
+pub use shortlist::{ListedWord, Shortlist};
 pub use store::ModelError;
 pub(crate) use words::keep_chances;
 

@@ -143,6 +143,20 @@ impl<'a> Selection<'a> {
         limit.filter(|_| !self.ledger.is_unlimited).map(|(_, limit)| limit as usize)
     }
 
+    /// How many of [`Self::slots`] the picks so far have left.
+    pub fn free_slots(&self) -> Option<usize> {
+        let units = self.picks().iter().map(|&unit| &self.input.units[unit as usize]);
+        self.slots().map(|slots| {
+            slots.saturating_sub(units.map(|unit| unit.sentence).collect::<FxHashSet<_>>().len())
+        })
+    }
+
+    /// For a method that plans ahead: says of each unit, asked in order, whether it is open and not like an earlier one.
+    pub fn is_new(&self) -> impl FnMut(u32) -> bool {
+        let mut seen = self.kept_texts.clone();
+        move |unit| self.is_open(unit) && self.key(unit).is_none_or(|key| seen.insert(key))
+    }
+
     pub fn checkpoint(&self) -> Checkpoint {
         Checkpoint { mark: self.ledger.mark(), refused: self.refused.len(), steps: self.steps.len() }
     }

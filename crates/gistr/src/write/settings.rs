@@ -1,7 +1,7 @@
 //! What the options mean for the extractor and for decoding.
 
 use gistr_extract::{Budget, Measure};
-use gistr_models::{Decoding, Generator, Search};
+use gistr_models::{Decoding, Search};
 
 use crate::{Error, Options, Unit};
 
@@ -34,10 +34,16 @@ pub(super) fn check(options: &Options) -> Result<(), Error> {
     faults.iter().find(|(is_wrong, _)| *is_wrong).map_or(Ok(()), |(_, message)| Err(Error::usage(message)))
 }
 
-/// The budget stays only so that it is checked and its tokenizer loaded.
-pub(super) fn for_extractor(options: &Options) -> Options {
+/// The budget stays only so that it is checked and its tokenizer loaded. A model that `reads_the_start` of
+/// each document in training is given the same, unless something else is asked for.
+pub(super) fn for_extractor(options: &Options, reads_the_start: bool) -> Options {
+    let is_lead = reads_the_start && options.extract_model.is_none() && options.query.is_none();
     Options {
-        method: options.extractor.clone().or_else(|| options.method.clone()),
+        method: options
+            .extractor
+            .clone()
+            .or_else(|| options.method.clone())
+            .or_else(|| is_lead.then(|| "lead".to_owned())),
         model: options.extract_model.clone(),
         unit: options.unit.or(Some(Unit::Sentence)),
         ..options.clone()
@@ -45,7 +51,12 @@ pub(super) fn for_extractor(options: &Options) -> Options {
 }
 
 /// The model's own way to decode, but for what the options and the budget say.
-pub(super) fn decoding(options: &Options, generator: &Generator, budget: &Budget<'_>) -> Decoding {
+pub(super) fn decoding(
+    options: &Options,
+    mut decoding: Decoding,
+    most_tokens: usize,
+    budget: &Budget<'_>,
+) -> Decoding {
     /// Few and many of a model's tokens, for one of each measure.
     const RATES: [(Measure, f32, f32); 5] = [
         (Measure::Sentences, 20.0, 80.0),
@@ -56,8 +67,7 @@ pub(super) fn decoding(options: &Options, generator: &Generator, budget: &Budget
     ];
     /// Enough to see the sentence after the last one begin.
     const SLACK: usize = 16;
-    let mut decoding = generator.decoding().clone();
-    decoding.most_tokens = generator.longest_output();
+    decoding.most_tokens = most_tokens;
     for (measure, few, many) in RATES {
         let Some(limit) = budget.limit(measure) else { continue };
         decoding.least_tokens = decoding.least_tokens.min((limit as f32 * few) as usize);

@@ -55,12 +55,27 @@ pub enum Ending {
 }
 
 /// A model in the middle of some texts.
-pub(crate) trait Steps {
+pub trait Steps {
     /// Makes new texts, each one of the present ones (by index) and a token. Returns their next tokens' logits.
     fn advance(&mut self, next: &[(usize, u32)]) -> Result<Vec<f32>>;
 }
 
 impl Decoding {
+    /// Four beams, and no run of three tokens twice, for a model whose texts end with the token `end`.
+    pub fn ending_with(end: u32, least_tokens: usize, most_tokens: usize) -> Self {
+        Self {
+            search: Search::Beams(4),
+            length_penalty: 1.0,
+            no_repeat_ngram: 3,
+            least_tokens,
+            most_tokens,
+            stops_early: true,
+            ends: vec![end],
+            forced_first: None,
+            forced_last: None,
+        }
+    }
+
     /// From transformers' settings. An encoder-decoder's lengths count its start token. A decoder's count the
     /// prompt, which says nothing about a summary.
     pub(crate) fn from_settings<'a>(setting: &dyn Fn(&str) -> &'a Value, has_encoder: bool) -> Self {
@@ -119,7 +134,7 @@ impl Decoding {
 }
 
 /// Decodes after `first`, which the model has yet to read. `begun` counts as text for repeats.
-pub(crate) fn run(
+pub fn run(
     model: &mut dyn Steps,
     first: u32,
     begun: &[u32],

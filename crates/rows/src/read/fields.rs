@@ -11,6 +11,9 @@ const TEXT: Ranks = &[
     &["text", "article", "body", "content", "fulltext", "articletext", "dialogue", "transcript"],
     &["passage", "context", "story", "report", "review", "src", "input"],
 ];
+/// A labelled row needs no other text than its sentences.
+const TEXT_OR_SENTENCES: Ranks = &[TEXT[0], TEXT[1], TEXT[2], &["sentences"]];
+const LABELS: [Ranks; 3] = [&[&["sentences"]], &[&["labels"]], &[&["wordsummary"]]];
 const SUMMARIES: Ranks = &[
     &["summaries"],
     &["summary"],
@@ -35,6 +38,8 @@ pub(super) struct Columns {
     pub lang: Option<usize>,
     pub summaries: Option<usize>,
     pub answers: Option<usize>,
+    /// `sentences`, `labels` and `word_summary`.
+    pub labels: [Option<usize>; 3],
     pub needs_references: bool,
 }
 
@@ -44,6 +49,7 @@ pub(super) struct Fields {
     id: Role,
     summaries: Role,
     needs_references: bool,
+    reads_labels: bool,
 }
 
 /// A field that the user may name.
@@ -60,10 +66,16 @@ impl Fields {
         let role =
             |what, flag, usual, named: &Option<String>| Role { what, flag, usual, named: named.clone() };
         Self {
-            text: role("text", "--text-field", TEXT, &options.text_field),
+            text: role(
+                "text",
+                "--text-field",
+                if options.reads_labels { TEXT_OR_SENTENCES } else { TEXT },
+                &options.text_field,
+            ),
             id: role("id", "--id-field", ID, &options.id_field),
             summaries: role("summary", "--summary-field", SUMMARIES, &options.summary_field),
             needs_references: options.needs_references,
+            reads_labels: options.reads_labels,
         }
     }
 
@@ -90,6 +102,7 @@ impl Fields {
             lang: first(LANG),
             summaries,
             answers: first(ANSWERS),
+            labels: LABELS.map(|ranks| self.reads_labels.then(|| usual(ranks, names, &[]).pop()).flatten()),
             needs_references: self.needs_references,
         })
     }
@@ -117,7 +130,10 @@ impl Fields {
     #[cfg(feature = "parquet")]
     pub fn may_use(&self, name: &str) -> bool {
         [&self.text, &self.id, &self.summaries].iter().any(|role| !role.matches(&[name], None).is_empty())
-            || [TITLE, QUERY, LANG, ANSWERS].iter().any(|ranks| !usual(ranks, &[name], &[]).is_empty())
+            || [TITLE, QUERY, LANG, ANSWERS]
+                .iter()
+                .chain(LABELS.iter().filter(|_| self.reads_labels))
+                .any(|ranks| !usual(ranks, &[name], &[]).is_empty())
     }
 }
 

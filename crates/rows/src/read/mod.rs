@@ -39,6 +39,8 @@ pub struct ReadOptions {
     pub max_row_bytes: usize,
     /// Whether ambiguous or malformed references are an error. Otherwise they are left out of the row.
     pub needs_references: bool,
+    /// Whether the fields that `gistr label` adds are read.
+    pub reads_labels: bool,
     /// Where the run writes, so that a folder input does not give that file as a row.
     pub output: Option<PathBuf>,
 }
@@ -51,6 +53,7 @@ impl Default for ReadOptions {
             summary_field: None,
             max_row_bytes: 64 << 20,
             needs_references: false,
+            reads_labels: false,
             output: None,
         }
     }

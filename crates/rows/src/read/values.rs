@@ -51,7 +51,25 @@ pub(super) fn build_row<'a>(
             }
         }
     }
+    if let [Some(sentences), Some(labels), _] = columns.labels {
+        let texts = cell(sentences).and_then(|cell| cell.items(name(sentences), |item| item.into_text()));
+        let marks = cell(labels).and_then(|cell| cell.items(name(labels), label));
+        let texts = texts.ok_or_else(|| wrong_type(sentences, "a JSON list of texts"))?;
+        let marks = marks.filter(|marks| marks.len() == texts.len());
+        let marks = marks.ok_or_else(|| wrong_type(labels, "a JSON list with a 0 or 1 for each sentence"))?;
+        row.labelled = texts.into_iter().zip(marks).collect();
+    }
+    row.word_summary =
+        columns.labels[2].and_then(cell).and_then(Cell::into_text).filter(|text| !text.is_empty());
     Ok(row)
+}
+
+fn label(cell: Cell<'_>) -> Option<bool> {
+    match &*cell.into_text()? {
+        "1" | "1.0" | "true" => Some(true),
+        "0" | "0.0" | "false" => Some(false),
+        _ => None,
+    }
 }
 
 impl Cell<'_> {

@@ -10,9 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::optimizer::Optimizer;
 use crate::Error;
-use crate::files::write_whole;
+use crate::files::{CHECKPOINT_FILE as FILE, write_whole};
 
-pub(super) const FILE: &str = "checkpoint.safetensors";
 const FORMAT_VERSION: u32 = 1;
 
 /// What decides a run's weights. It is kept in the checkpoint and in the finished model's configuration.

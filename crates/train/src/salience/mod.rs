@@ -5,18 +5,19 @@ mod data;
 mod optimizer;
 mod questions;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use fastrand::Rng;
 use gistr_extract::salience::{Gradient, Model};
-use gistr_rows::ReadOptions;
 use rayon::prelude::*;
 
 use self::checkpoint::{Recipe, State};
-use self::data::{Row, Variation};
+use self::data::Variation;
 use self::optimizer::Optimizer;
-use crate::Error;
+use crate::corpus::{self, Row};
 use crate::files::write_whole;
+use crate::run::Found;
+use crate::{Error, Event, Run, Tell};
 
 const BATCH: usize = 16;
 /// How many times a run validates and saves a checkpoint.
@@ -44,104 +45,32 @@ pub enum Start {
     Folder(PathBuf),
 }
 
-/// What to do about a model or checkpoint in the output folder.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum IfExists {
-    /// Stop with an error.
-    #[default]
-    Refuse,
-    /// Go on from the checkpoint.
-    Resume,
-    /// Start again. The old model stays until the new one is finished.
-    Overwrite,
-}
-
-/// A training run.
-#[derive(Clone, Debug, Default)]
-pub struct Run {
-    /// Files of rows. Each is drawn from in proportion to the square root of its size.
-    pub data: Vec<PathBuf>,
-    /// Files of rows to choose the best checkpoint by. With none, the last is taken.
-    pub valid: Vec<PathBuf>,
-    /// How to read them.
-    pub reading: ReadOptions,
-    /// The model folder to make.
-    pub out: PathBuf,
-    /// The number of batches. By default, enough for two passes over the rows, from 300 to 20,000.
-    pub steps: Option<usize>,
-    /// Decides the first weights and every draw.
-    pub seed: u64,
-    /// The weights to start from.
-    pub start: Start,
-    /// What to do about an earlier run in `out`.
-    pub if_exists: IfExists,
-    /// The number of threads. The weights do not depend on it.
-    pub threads: usize,
-}
-
-/// Progress.
-#[derive(Clone, Copy, Debug)]
-pub enum Event<'a> {
-    /// A file is being read.
-    Reading(&'a Path),
-    /// A row is left out.
-    BadRow {
-        /// Its file.
-        path: &'a Path,
-        /// Which row, and why.
-        cause: &'a str,
-    },
-    /// A step was taken.
-    Step {
-        /// The steps so far.
-        done: usize,
-        /// All steps.
-        total: usize,
-    },
-    /// A checkpoint was saved.
-    Checkpoint {
-        /// The steps so far.
-        step: usize,
-        /// The mean loss since the last checkpoint.
-        train_loss: f32,
-        /// The mean over the validation files of each one's mean loss.
-        valid_loss: Option<f32>,
-    },
-}
-
 impl Run {
-    /// Trains, and writes the model folder.
-    pub fn train(&self, mut tell: impl FnMut(Event<'_>) + Send) -> Result<(), Error> {
-        match rayon::ThreadPoolBuilder::new().num_threads(self.threads).build() {
-            Ok(pool) => pool.install(|| self.train_on_pool(&mut tell)),
-            Err(_) => self.train_on_pool(&mut tell),
-        }
+    /// Trains the salience model for `steps` batches, and writes its folder. By default they are enough for two passes
+    /// over the rows, from 300 to 20,000. Each file is drawn from in proportion to the square root of its size.
+    pub fn train_salience(&self, start: &Start, steps: Option<usize>, tell: Tell<'_>) -> Result<(), Error> {
+        self.in_folder(|found| self.fit_salience(start, steps, found, tell))
     }
 
-    fn train_on_pool(&self, tell: &mut dyn FnMut(Event<'_>)) -> Result<(), Error> {
-        let has_checkpoint = self.out.join(checkpoint::FILE).exists();
-        let has_model =
-            [Model::CONFIG_FILE, Model::WEIGHTS_FILE].iter().any(|name| self.out.join(name).exists());
-        if self.if_exists == IfExists::Refuse && (has_checkpoint || has_model) {
-            return Err(Error::Exists(self.out.clone()));
-        }
-        std::fs::create_dir_all(&self.out)
-            .map_err(|source| Error::Write { path: self.out.clone(), source })?;
+    fn fit_salience(
+        &self,
+        start: &Start,
+        steps: Option<usize>,
+        found: Found,
+        tell: Tell<'_>,
+    ) -> Result<(), Error> {
         let mut read_all = |paths: &[PathBuf]| {
-            let read = |path: &PathBuf| {
-                tell(Event::Reading(path));
-                data::read(path, &self.reading, tell)
-            };
+            let read = |path: &PathBuf| corpus::read(path, &self.reading, usize::MAX, &data::fault, tell);
             paths.iter().map(read).collect::<Result<Vec<_>, _>>()
         };
         let (sets, valid) = (read_all(&self.data)?, read_all(&self.valid)?);
-        let mut model = match &self.start {
+        let mut model = match start {
             Start::Scratch => Model::untrained(&data::vocabulary(&sets), self.seed),
             Start::BuiltIn => Model::built_in().clone(),
             Start::Folder(folder) => Model::load(folder)?,
         };
         let rows: Vec<usize> = sets.iter().map(Vec::len).collect();
-        let steps = self.steps.unwrap_or((2 * rows.iter().sum::<usize>() / BATCH).clamp(300, 20_000));
+        let steps = steps.unwrap_or((2 * rows.iter().sum::<usize>() / BATCH).clamp(300, 20_000));
         let recipe = Recipe {
             steps,
             seed: self.seed,
@@ -149,10 +78,12 @@ impl Run {
             digest: format!("{:016x}", data::digest(&[&sets, &valid], &model)),
         };
         let mut state = State { optimizer: Optimizer::new(&mut model), model, step: 0, best: None };
-        match (self.if_exists, has_checkpoint) {
-            (IfExists::Resume, true) => state.restore(&self.out, &recipe)?,
-            (IfExists::Resume, false) if has_model => return self.check_finished(&recipe),
-            _ => {}
+        match found {
+            Found::Checkpoint => state.restore(&self.out, &recipe)?,
+            Found::Model => {
+                return self.check_finished(|config| config["training"] == serde_json::json!(recipe));
+            }
+            Found::Nothing => {}
         }
 
         let mut losses = Vec::new();
@@ -182,10 +113,10 @@ impl Run {
                 tell(Event::Checkpoint { step: state.step, train_loss, valid_loss });
             }
         }
-        self.finish(state, &recipe)
+        self.finish_salience(state, &recipe)
     }
 
-    fn finish(&self, state: State, recipe: &Recipe) -> Result<(), Error> {
+    fn finish_salience(&self, state: State, recipe: &Recipe) -> Result<(), Error> {
         let config = serde_json::json!({ "architecture": Model::ARCHITECTURE, "format_version": Model::FORMAT_VERSION, "training": recipe });
         write_whole(
             &self.out,
@@ -197,23 +128,7 @@ impl Run {
             Model::CONFIG_FILE,
             serde_json::to_string_pretty(&config).map(|json| (json + "\n").into_bytes()),
         )?;
-        let path = self.out.join(checkpoint::FILE);
-        std::fs::remove_file(&path).map_err(|source| Error::Write { path, source })
-    }
-
-    /// Resuming a run that had finished is nothing to do; resuming over another's model is refused.
-    fn check_finished(&self, recipe: &Recipe) -> Result<(), Error> {
-        let path = self.out.join(Model::CONFIG_FILE);
-        let config = std::fs::read(&path)
-            .ok()
-            .and_then(|bytes| serde_json::from_slice::<serde_json::Value>(&bytes).ok());
-        match config {
-            Some(config) if config["training"] == serde_json::json!(recipe) => Ok(()),
-            _ => Err(Error::Resume {
-                path,
-                cause: "it is a finished model of other data or options".to_owned(),
-            }),
-        }
+        self.remove_checkpoint()
     }
 }
 

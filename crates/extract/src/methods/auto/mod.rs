@@ -23,11 +23,14 @@ pub(super) fn salience<'a>(input: &'a Input<'a>, settings: &Settings<'a>) -> Sal
 }
 
 pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
-    let salience = salience(input, settings);
+    choose(input, &salience(input, settings), selection);
+}
+
+pub(super) fn choose(input: &Input<'_>, salience: &Salience<'_>, selection: &mut Selection<'_>) {
     if input.granularity == Granularity::Word {
-        return take_words(input, &salience, None, selection);
+        return take_words(input, salience, None, selection);
     }
-    let items = Items::of_units(input, &salience, selection);
+    let items = Items::of_units(input, salience, selection);
     items.junk().for_each(|row| selection.defer(input.body[row]));
     let pinned = selection.kept_rows();
     let mut planner = Planner {

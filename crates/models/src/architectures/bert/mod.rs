@@ -1,10 +1,13 @@
 //! BERT (Devlin et al. 2019): learned positions, attention both ways, and a norm after each sublayer.
 //! DistilBERT (Sanh et al. 2019) and RoBERTa (Liu et al. 2019) are the same under other names.
 
+mod weights;
+
 use candle_core::Tensor;
-use gistr_kernels::{Activation, Finish, Linear, Norm};
+use gistr_kernels::{Activation, Backend, Finish, Linear, Norm};
 use serde::Deserialize;
 
+pub use self::weights::{EncoderSizes, EncoderWeights};
 use super::{Family, Size, activation, attention, is_tied, require};
 use crate::block::{Block, Design, Sublayer};
 use crate::stack::{Positions, Sequence, Stack};
@@ -82,18 +85,9 @@ pub(crate) struct Encoder {
 
 impl Encoder {
     pub fn load(checkpoint: &Checkpoint<'_>, role: Role, runtime: &Runtime) -> Result<Self> {
-        let names = match checkpoint.family {
-            Family::Bert => &BERT,
-            Family::DistilBert => &DISTILBERT,
-            Family::Roberta => &ROBERTA,
-            _ => return Err(Error::Unsupported("this needs a BERT, DistilBERT or RoBERTa model".to_owned())),
-        };
-        let config: Config = checkpoint.typed_config()?;
-        require(checkpoint, "position_embedding_type", "absolute")?;
-        require(checkpoint, "is_decoder", false)?;
-        let weights = &Weights::open(checkpoint, &["bert.", "distilbert.", "roberta."], &runtime.backend)?;
+        let (names, config, weights) = &open(checkpoint, &runtime.backend)?;
         runtime.run(|| {
-            let stack = load_stack(&config, checkpoint.family, names, weights)?;
+            let stack = load_stack(config, checkpoint.family, names, weights)?;
             let width = config.hidden_size.get();
             let square = |name| weights.linear(name, width, width, true);
             let labels =
@@ -145,9 +139,36 @@ impl Encoder {
     }
 }
 
+fn open(checkpoint: &Checkpoint<'_>, backend: &Backend) -> Result<(&'static Names, Config, Weights)> {
+    let names = match checkpoint.family {
+        Family::Bert => &BERT,
+        Family::DistilBert => &DISTILBERT,
+        Family::Roberta => &ROBERTA,
+        _ => return Err(Error::Unsupported("this needs a BERT, DistilBERT or RoBERTa model".to_owned())),
+    };
+    let config = checkpoint.typed_config()?;
+    require(checkpoint, "position_embedding_type", "absolute")?;
+    require(checkpoint, "is_decoder", false)?;
+    Ok((names, config, Weights::open(checkpoint, &["bert.", "distilbert.", "roberta."], backend)?))
+}
+
 impl Config {
+    /// The first row of the position table that is used, and their number. RoBERTa counts from after its padding token.
+    fn positions(&self, family: Family) -> (usize, usize) {
+        let unused = if family == Family::Roberta { self.pad_token_id.unwrap_or(1) as usize + 1 } else { 0 };
+        (unused, self.max_position_embeddings.get().saturating_sub(unused))
+    }
+
+    fn segments(&self) -> usize {
+        self.type_vocab_size.map_or(2, Size::get)
+    }
+
+    fn epsilon(&self) -> f64 {
+        self.layer_norm_eps.unwrap_or(1e-12)
+    }
+
     fn norm(&self, weights: &Weights, name: &str) -> Result<Norm> {
-        weights.layer_norm(name, self.hidden_size.get(), self.layer_norm_eps.unwrap_or(1e-12))
+        weights.layer_norm(name, self.hidden_size.get(), self.epsilon())
     }
 }
 
@@ -179,10 +200,8 @@ fn load_stack(config: &Config, family: Family, names: &Names, weights: &Weights)
             gate: None,
         })
     })?;
-    // RoBERTa counts positions from after its padding token.
-    let unused = if family == Family::Roberta { config.pad_token_id.unwrap_or(1) as usize + 1 } else { 0 };
-    let window = config.max_position_embeddings.get().saturating_sub(unused);
-    let segments = || table("token_type", config.type_vocab_size.map_or(2, Size::get));
+    let (unused, window) = config.positions(family);
+    let segments = || table("token_type", config.segments());
     Ok(Stack {
         tokens,
         token_scale: 1.0,

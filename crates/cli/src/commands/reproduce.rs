@@ -1,0 +1,80 @@
+//! `gistr reproduce`
+
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use gistr_train::reproduce::Reproduction;
+use gistr_train::{IfExists, Run};
+
+use crate::args::{RowArgs, RunArgs, values};
+use crate::failure::Failure;
+use crate::output::Output;
+use crate::parallel;
+use crate::training::{SettingArgs, Watcher};
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Table {
+    /// Cheng & Lapata 2016, "Neural Summarization by Extracting Sentences and Words"
+    ChengLapata,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The paper
+    table: Table,
+    /// A folder of rows with summaries, in files whose names start with train, valid and test
+    #[arg(long, value_name = "DIR")]
+    data: PathBuf,
+    /// The folder for the models, the scores and table.md; a run goes on from what is there
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Only these systems, and lead [default: all]
+    #[arg(long, value_name = "S1,S2", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Score only the first N test rows
+    #[arg(long, value_name = "N", value_parser = values::count)]
+    test_rows: Option<usize>,
+    /// The model that encoder starts from [default: sentence-transformers/all-MiniLM-L6-v2]
+    #[arg(long, value_name = "ID|DIR")]
+    from: Option<String>,
+    /// Go on from what is in DIR, which is the default
+    #[arg(long)]
+    resume: bool,
+    /// Train the models again
+    #[arg(long, conflicts_with = "resume")]
+    overwrite: bool,
+    #[command(flatten)]
+    settings: SettingArgs,
+    #[command(flatten)]
+    rows: RowArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(args: &Args) -> Result<(), Failure> {
+    let Table::ChengLapata = args.table;
+    let mut watcher = Watcher::new(args.run.quiet);
+    let reproduction = Reproduction {
+        data: args.data.clone(),
+        run: Run {
+            reading: args.rows.options(true, None),
+            out: args.out.clone(),
+            seed: args.settings.seed,
+            if_exists: if args.overwrite { IfExists::Overwrite } else { IfExists::Resume },
+            threads: parallel::thread_count(args.run.threads),
+            stop: watcher.stop_on_signal(),
+            ..Run::default()
+        },
+        preset: args.settings.preset(),
+        overrides: args.settings.overrides()?,
+        from: args.from.clone(),
+        embeddings: args.settings.embeddings.clone(),
+        only: args.only.clone(),
+        test_rows: args.test_rows,
+    };
+    let table = reproduction.cheng_lapata(&mut |event| watcher.hear(event))?;
+    let outcome = watcher.failed.outcome("was left out");
+    drop(watcher);
+    Output::stdout().text(&table)?;
+    outcome
+}

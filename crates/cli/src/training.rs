@@ -1,0 +1,182 @@
+//! What the commands that train share: their settings, their progress, and Ctrl-C.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use clap::ValueEnum;
+use gistr_train::{Error, Event, Overrides, Preset};
+use indicatif::{HumanDuration, ProgressBar};
+
+use crate::args::values;
+use crate::corpus::FailedRows;
+use crate::failure::Failure;
+use crate::terminal;
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+enum PresetArg {
+    /// 40 steps of a very small model, to try the command out
+    Tiny,
+    /// A useful model in about half an hour on two cores
+    #[default]
+    Cpu,
+    /// The published sizes
+    Paper,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Settings (a flag wins over the file, and that over the preset)")]
+pub struct SettingArgs {
+    /// The model's size, and how long it trains
+    #[arg(long, value_enum, default_value_t)]
+    preset: PresetArg,
+    /// Settings in TOML, such as `dropout = 0.3`
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// One setting; repeatable. A wrong name lists the right ones
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// The number of batches
+    #[arg(long, value_name = "N", value_parser = values::count)]
+    pub steps: Option<usize>,
+    /// The examples in each
+    #[arg(long, value_name = "N", alias = "batch-size", value_parser = values::count)]
+    batch: Option<usize>,
+    /// The highest learning rate
+    #[arg(long, value_name = "R", aliases = ["lr", "learning-rate"])]
+    rate: Option<f64>,
+    /// Decides the first weights and the order of the rows
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// A word2vec or GloVe text file to start the word embeddings from
+    #[arg(long, value_name = "FILE")]
+    pub embeddings: Option<PathBuf>,
+}
+
+impl SettingArgs {
+    pub fn preset(&self) -> Preset {
+        match self.preset {
+            PresetArg::Tiny => Preset::Tiny,
+            PresetArg::Cpu => Preset::Cpu,
+            PresetArg::Paper => Preset::Paper,
+        }
+    }
+
+    pub fn overrides(&self) -> Result<Overrides, Failure> {
+        let mut overrides = self.config.as_deref().map(Overrides::read).transpose()?.unwrap_or_default();
+        for setting in &self.set {
+            let parts = setting.split_once('=');
+            let (name, value) = parts
+                .ok_or_else(|| Failure::Usage(format!("--set {setting} has no value; write NAME=VALUE")))?;
+            overrides.set(name, value);
+        }
+        let counts = [("steps", self.steps), ("batch", self.batch)];
+        counts
+            .iter()
+            .for_each(|(name, count)| count.iter().for_each(|count| overrides.set(name, &count.to_string())));
+        self.rate.iter().for_each(|rate| overrides.set("rate", &format!("{rate:?}")));
+        Ok(overrides)
+    }
+
+    /// Whether only the length of the run and its seed are given.
+    pub fn are_few(&self) -> bool {
+        (&self.config, self.batch, self.rate, &self.embeddings) == (&None, None, None, &None)
+            && self.set.is_empty()
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Rows(error) => error.into(),
+            Error::Method(error) => error.into(),
+            Error::Exists(_) | Error::Resume { .. } | Error::Usage(_) => Self::Usage(error.to_string()),
+            Error::Stopped(_) => Self::Stopped(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+/// Shows a run's progress.
+pub struct Watcher {
+    bar: ProgressBar,
+    quiet: bool,
+    pub failed: FailedRows,
+    /// When the first step of this process was heard of, and its number.
+    first: Option<(Instant, usize)>,
+    is_stepping: Arc<AtomicBool>,
+}
+
+impl Watcher {
+    pub fn new(quiet: bool) -> Self {
+        let bar = terminal::progress_bar(quiet, Some(1));
+        Self { bar, quiet, failed: FailedRows { count: 0, quiet }, first: None, is_stepping: Arc::default() }
+    }
+
+    /// A flag that Ctrl-C sets while steps are being taken. At other times, or if it comes twice, it ends the process.
+    pub fn stop_on_signal(&self) -> Arc<AtomicBool> {
+        let (stop, is_stepping) = (Arc::new(AtomicBool::new(false)), self.is_stepping.clone());
+        let flag = stop.clone();
+        // Without a handler the signal ends the process, and only the steps since the last checkpoint are lost.
+        _ = ctrlc::set_handler(move || {
+            if flag.swap(true, Ordering::Relaxed) || !is_stepping.load(Ordering::Relaxed) {
+                std::process::exit(Failure::STOPPED.into());
+            }
+        });
+        stop
+    }
+
+    pub fn hear(&mut self, event: Event<'_>) {
+        match event {
+            Event::Doing(work) => {
+                self.is_stepping.store(false, Ordering::Relaxed);
+                self.first = None;
+                self.bar.set_position(0);
+                self.bar.set_message(terminal::harmless(work).into_owned());
+            }
+            Event::Note(note) => self.say(note),
+            Event::BadRow { path, cause } => {
+                self.failed.add(&format!("{}: {cause}", path.display()), &self.bar)
+            }
+            Event::Step { done, total } | Event::Scored { done, total } => {
+                self.is_stepping
+                    .store(matches!(event, Event::Step { .. }) && done < total, Ordering::Relaxed);
+                self.bar.set_length(total as u64);
+                self.bar.set_position(done as u64);
+                self.bar.set_message(format!("{done} of {total}"));
+                self.first.get_or_insert_with(|| {
+                    self.bar.reset_eta();
+                    (Instant::now(), done)
+                });
+            }
+            Event::Checkpoint { step, train_loss, valid_loss } => {
+                let valid = valid_loss.map(|loss| format!(", valid loss {loss:.4}")).unwrap_or_default();
+                let left = self.bar.length().unwrap_or(0).saturating_sub(step as u64);
+                let time =
+                    self.first.filter(|(_, first)| *first < step && left > 0).map(|(started, first)| {
+                        format!(
+                            ", {} left",
+                            HumanDuration(started.elapsed().mul_f64(left as f64 / (step - first) as f64))
+                        )
+                    });
+                self.say(&format!(
+                    "step {step}: train loss {train_loss:.4}{valid}{}",
+                    time.unwrap_or_default()
+                ));
+            }
+        }
+    }
+
+    fn say(&self, message: &str) {
+        if !self.quiet {
+            self.bar.suspend(|| terminal::say(message));
+        }
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.bar.finish_and_clear();
+    }
+}

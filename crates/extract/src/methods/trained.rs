@@ -1,0 +1,63 @@
+//! `nn-se` and `lreg` (Cheng & Lapata 2016): a trained model reads each source's sentences, and they are taken by the
+//! chance that it gives them. A paragraph has the mean of its sentences'.
+
+use crate::pretrained::{Pretrained, plain};
+use crate::select::Selection;
+use crate::{Error, Input, Settings};
+
+pub(super) fn run(
+    input: &Input<'_>,
+    _: &Settings<'_>,
+    model: &dyn Pretrained,
+    selection: &mut Selection<'_>,
+) -> Result<(), Error> {
+    let mut chances = vec![0.0; input.sentences.len()];
+    let body: Vec<_> =
+        input.sentences.iter().enumerate().filter(|(_, sentence)| sentence.kind.is_body()).collect();
+    for source in body.chunk_by(|(_, a), (_, b)| a.source == b.source) {
+        let texts: Vec<_> =
+            source.iter().map(|(_, one)| plain(input.document_of(one).slice(one.span))).collect();
+        source.iter().zip(model.score_sentences(&texts)?).for_each(|((at, _), chance)| chances[*at] = chance);
+    }
+    let score = |&unit: &u32| {
+        let own = &chances[input.sentence_range(&input.units[unit as usize])];
+        own.iter().sum::<f32>() / own.len() as f32
+    };
+    selection.take_by_score(&input.body.iter().map(score).collect::<Vec<_>>());
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::methods::testing::*;
+    use crate::{Error, Granularity, Pretrained};
+
+    struct ByLength;
+
+    impl Pretrained for ByLength {
+        fn score_sentences(&self, sentences: &[String]) -> Result<Vec<f32>, Error> {
+            Ok(sentences.iter().map(|sentence| sentence.len() as f32 / 100.0).collect())
+        }
+    }
+
+    #[test]
+    fn a_paragraph_has_the_mean_of_its_sentences() {
+        let ranked = |unit| {
+            ranked_by(
+                &ByLength,
+                "nn-se",
+                unit,
+                "It rained. The old dam held firm.\n\nBoth roads closed.",
+                None,
+            )
+        };
+        assert_starts(
+            &ranked(Granularity::Sentence),
+            &[("The old dam held firm.", 0.22), ("Both roads closed.", 0.18)],
+        );
+        assert_starts(
+            &ranked(Granularity::Paragraph),
+            &[("Both roads closed.", 0.18), ("It rained. The old dam held firm.", 0.16)],
+        );
+    }
+}

@@ -1,0 +1,140 @@
+//! Loads an extractor that `gistr train` made, and answers its method's questions with it.
+
+use std::path::Path;
+
+use gistr_extract::salience::{self, Shortlist};
+use gistr_extract::{ModelKind, Pretrained};
+use gistr_models::Runtime;
+use gistr_systems::architectures::encoder::{AUTO_FOLDER, Encoder};
+use gistr_systems::architectures::lreg::Lreg;
+use gistr_systems::architectures::nn_se::NnSe;
+use gistr_systems::{Architecture, CONFIG_FILE, Folder};
+use gistr_tape::Parameters;
+
+use crate::method_model::Models;
+use crate::progress::Listener;
+use crate::{Device, Error, ErrorKind, Options, Precision, methods, pretrained};
+
+/// `None` if `name` is some other model.
+pub(crate) fn open(name: &str) -> Result<Option<Folder>, Error> {
+    let path = Path::new(name);
+    if !path.join(CONFIG_FILE).exists() {
+        if path.join("checkpoint.safetensors").exists() {
+            return Err(failure(name, "its training is not finished; repeat that command with --resume"));
+        }
+        return Ok(None);
+    }
+    match Folder::open(path) {
+        Err(gistr_systems::Error::Other) => Ok(None),
+        folder => folder.map(Some).map_err(|error| failure(name, error)),
+    }
+}
+
+pub(crate) fn failure(name: &str, cause: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Model, format_args!("model {name}: {cause}"))
+}
+
+/// `None` for one that writes.
+pub(crate) fn kind_of(architecture: Architecture) -> Option<ModelKind> {
+    match architecture {
+        Architecture::NnSe => Some(ModelKind::NnSe),
+        Architecture::Lreg => Some(ModelKind::Lreg),
+        Architecture::Encoder => Some(ModelKind::Encoder),
+        Architecture::NnWe | Architecture::NnAbs => None,
+    }
+}
+
+pub(crate) fn runtime(name: &str, options: &Options) -> Result<Runtime, Error> {
+    if (options.device, options.precision) != (Device::Cpu, Precision::F32) {
+        return Err(Error::usage(format_args!(
+            "{name} runs on the processor in f32; leave out --device and --precision"
+        )));
+    }
+    pretrained::runtime(options)
+}
+
+pub(crate) fn load(
+    name: &str,
+    folder: &Folder,
+    kind: ModelKind,
+    options: &Options,
+    listener: &Listener,
+) -> Result<Models, Error> {
+    let own = kind_of(folder.architecture).ok_or_else(|| pretrained::only_writes(name))?;
+    if own != kind {
+        return Err(methods::mismatch(name, own, methods::for_model(kind).name));
+    }
+    let runtime = runtime(name, options)?;
+    let loaded = match kind {
+        ModelKind::NnSe => NnSe::load(folder).map(|(model, weights)| (Model::NnSe(model.into()), weights)),
+        ModelKind::Lreg => Lreg::load(folder).map(|(model, weights)| (Model::Lreg(model), weights)),
+        _ => Encoder::load(folder).map(|(model, weights)| (Model::Encoder(model.into()), weights)),
+    };
+    let (model, parameters) = loaded.map_err(|error| failure(name, error))?;
+    let auto = (kind == ModelKind::Encoder).then(|| salience::Model::load(&folder.path.join(AUTO_FOLDER)));
+    let auto = auto.transpose().map_err(|error| Error::new(ErrorKind::Model, error))?;
+    Ok((
+        auto,
+        Some(Box::new(Loaded {
+            model,
+            parameters,
+            runtime,
+            name: name.to_owned(),
+            listener: listener.clone(),
+        })),
+    ))
+}
+
+enum Model {
+    NnSe(Box<NnSe>),
+    Lreg(Lreg),
+    Encoder(Box<Encoder>),
+}
+
+struct Loaded {
+    model: Model,
+    parameters: Parameters,
+    runtime: Runtime,
+    name: String,
+    listener: Listener,
+}
+
+type Answer<T> = Result<T, gistr_extract::Error>;
+
+impl Loaded {
+    fn failed(&self, error: gistr_systems::Error) -> gistr_extract::Error {
+        gistr_extract::Error::Model(format!("model {}: {error}", self.name))
+    }
+
+    fn report(&self, done: usize, total: usize) -> Answer<()> {
+        let heard = self.listener.about(&self.name)("reading", done as u64, Some(total as u64));
+        heard.continue_value().ok_or(gistr_extract::Error::Stopped)
+    }
+}
+
+impl Pretrained for Loaded {
+    fn score_sentences(&self, sentences: &[String]) -> Answer<Vec<f32>> {
+        let chances = match &self.model {
+            Model::NnSe(model) => self.runtime.run(|| model.chances(&self.parameters, sentences)),
+            Model::Lreg(model) => self.runtime.run(|| model.chances(&self.parameters, sentences)),
+            Model::Encoder(_) => return Err(gistr_extract::Error::NoModel),
+        };
+        chances.map_err(|error| self.failed(error))
+    }
+
+    fn shortlist_words(&self) -> usize {
+        if let Model::Encoder(model) = &self.model { model.config.words } else { 0 }
+    }
+
+    fn correct(&self, shortlists: &[Shortlist]) -> Answer<Vec<Vec<f32>>> {
+        let Model::Encoder(model) = &self.model else { return Err(gistr_extract::Error::NoModel) };
+        let (total, mut done) = (shortlists.iter().map(|list| list.words.len()).sum(), 0);
+        let correct = |list: &Shortlist| {
+            self.report(done, total)?;
+            done += list.words.len();
+            self.runtime.run(|| model.correct(&self.parameters, list)).map_err(|error| self.failed(error))
+        };
+        let changes = shortlists.iter().map(correct).collect::<Answer<_>>()?;
+        self.report(total, total).map(|()| changes)
+    }
+}

@@ -1,0 +1,108 @@
+//! The architectures, one a file, and the two parts that Cheng & Lapata's share: `reader` and `decoder`.
+
+pub mod decoder;
+pub mod encoder;
+pub mod lreg;
+pub mod nn_abs;
+pub mod nn_se;
+pub mod nn_we;
+pub mod reader;
+
+use std::fmt::Display;
+use std::ops::{Range, RangeInclusive};
+
+use gistr_tape::{Function, Tape, Var};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+/// A kind of model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Architecture {
+    /// See [`nn_se`].
+    NnSe,
+    /// See [`nn_we`].
+    NnWe,
+    /// See [`nn_abs`].
+    NnAbs,
+    /// See [`lreg`].
+    Lreg,
+    /// See [`encoder`].
+    Encoder,
+}
+
+impl Architecture {
+    /// Each of them.
+    pub const ALL: [Self; 5] = [Self::Lreg, Self::NnSe, Self::NnWe, Self::NnAbs, Self::Encoder];
+
+    /// Its name on the command line and in a folder.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NnSe => "nn-se",
+            Self::NnWe => "nn-we",
+            Self::NnAbs => "nn-abs",
+            Self::Lreg => "lreg",
+            Self::Encoder => "encoder",
+        }
+    }
+
+    /// Whether it writes a text. If not, it chooses one.
+    pub fn writes(self) -> bool {
+        matches!(self, Self::NnWe | Self::NnAbs)
+    }
+}
+
+/// An architecture's settings: `model` in a folder's configuration.
+pub trait Config: Serialize + DeserializeOwned {
+    /// Refuses a setting that is out of range.
+    fn check(&self) -> Result<()>;
+}
+
+/// What a trainer needs of a model.
+pub trait Objective: Sync {
+    /// A text and what is wanted for it.
+    type Example: Target + Send + Sync;
+
+    /// The summed loss of `batch`, which is not empty, at `progress` of the way through the run.
+    fn loss(&self, tape: &Tape<'_>, batch: &[&Self::Example], progress: f32) -> Var;
+}
+
+/// What a trainer needs of an example.
+pub trait Target {
+    /// Examples of like length share a batch.
+    fn length(&self) -> usize;
+    /// The number of predictions that its loss is a sum over. At least 1.
+    fn predictions(&self) -> usize;
+}
+
+fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
+    if range.contains(&value) {
+        return Ok(());
+    }
+    Err(Error::Setting(format!("{name} is {value}, and must be from {} to {}", range.start(), range.end())))
+}
+
+/// For each query of some sequences, the keys of its own sequence.
+pub(crate) fn pairing(queries: &[usize], keys: &[usize]) -> Vec<Range<usize>> {
+    let mut end = 0;
+    let each = queries.iter().zip(keys).flat_map(|(&queries, &keys)| {
+        end += keys;
+        std::iter::repeat_n(end - keys..end, queries)
+    });
+    each.collect()
+}
+
+/// A result's numbers, unless the weights have overflowed.
+fn numbers(result: &Var) -> std::result::Result<Vec<f32>, gistr_models::Error> {
+    if result.iter().all(|value| value.is_finite()) {
+        Ok(result.to_vec())
+    } else {
+        Err(gistr_models::Error::NotFinite)
+    }
+}
+
+fn chances(tape: &Tape<'_>, logits: &Var) -> Result<Vec<f32>> {
+    numbers(logits)?;
+    Ok(tape.apply(Function::Sigmoid, logits).to_vec())
+}

@@ -1,0 +1,53 @@
+//! What the architectures are made of.
+
+mod lstm;
+mod transformer;
+
+use gistr_tape::{Pairing, Parameter, Tape, Var};
+
+pub(crate) use lstm::{Lstm, State, Timetable};
+pub(crate) use transformer::{Block, Norm};
+
+use crate::{Builder, Result};
+
+pub(crate) struct Linear {
+    /// `[outputs, inputs]`
+    pub weight: Parameter,
+    pub bias: Option<Parameter>,
+}
+
+impl Linear {
+    pub fn new(builder: &mut Builder<'_>, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
+        let plain = Self::without_bias(builder, name, inputs, outputs)?;
+        Ok(Self { bias: Some(builder.row(&format!("{name}.bias"), outputs, 0.0)?), ..plain })
+    }
+
+    pub fn without_bias(
+        builder: &mut Builder<'_>,
+        name: &str,
+        inputs: usize,
+        outputs: usize,
+    ) -> Result<Self> {
+        Ok(Self { weight: builder.weight(&format!("{name}.weight"), outputs, inputs)?, bias: None })
+    }
+
+    pub fn forward(&self, tape: &Tape<'_>, x: &Var) -> Var {
+        tape.linear(x, self.weight, self.bias)
+    }
+}
+
+/// The weights `z` of `z · tanh(query + key)`.
+pub(crate) struct Additive(Parameter);
+
+impl Additive {
+    pub fn new(builder: &mut Builder<'_>, name: &str, size: usize) -> Result<Self> {
+        Ok(Self(builder.weight(name, 1, size)?))
+    }
+
+    pub fn scores(&self, tape: &Tape<'_>, queries: &Var, keys: &Var, pairing: &Pairing) -> Var {
+        tape.additive_scores(queries, keys, self.0, pairing)
+    }
+}
+
+#[cfg(test)]
+mod tests;

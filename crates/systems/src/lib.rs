@@ -1,0 +1,18 @@
+//! The summarizers that users train.
+//!
+//! Each architecture is a file of `architectures`, written once on a [`Tape`](gistr_tape::Tape) for both training and
+//! use. It names its weights to a [`Builder`], which draws them at random or reads them from a [`Folder`].
+
+pub mod architectures;
+mod builder;
+mod error;
+mod folder;
+mod layers;
+pub mod text;
+
+pub use architectures::{Architecture, Config, Objective, Target};
+pub use builder::Builder;
+pub use error::Error;
+pub use folder::{CONFIG_FILE, FORMAT_VERSION, Folder, WEIGHTS_FILE, read_floats, to_safetensors};
+
+type Result<T> = std::result::Result<T, Error>;

@@ -1,0 +1,257 @@
+//! Each operation's result against its definition, and its gradient against finite differences.
+
+use gistr_tape::{Function, Gradient, Matrix, Parameter, Parameters, Tape, Var, gradient_faults};
+
+fn random<const N: usize>(shapes: [[usize; 2]; N]) -> (Parameters, [Parameter; N]) {
+    let (mut parameters, mut random) = (Parameters::default(), fastrand::Rng::with_seed(3));
+    let handles = shapes.map(|shape| {
+        let values = (0..shape[0] * shape[1]).map(|_| 2.0 * random.f32() - 1.0).collect();
+        parameters.add(&format!("tensor {} of {shape:?}", parameters.tensors.len()), shape, values)
+    });
+    (parameters, handles)
+}
+
+/// Runs `operation` on tensors of these shapes, given both as results and as weights.
+#[track_caller]
+fn check<const N: usize>(
+    shapes: [[usize; 2]; N],
+    operation: impl Fn(&Tape<'_>, &[Var; N], [Parameter; N]) -> Var,
+    definition: impl Fn(&[Var; N], usize, usize) -> f32,
+) {
+    let (mut parameters, handles) = random(shapes);
+    let inputs = |tape: &Tape<'_>| {
+        std::array::from_fn(|at| tape.look_up(handles[at], &(0..shapes[at][0] as u32).collect::<Vec<_>>()))
+    };
+    let tape = Tape::reading(&parameters);
+    let (x, y) = (inputs(&tape), operation(&tape, &inputs(&tape), handles));
+    for (at, found) in y.iter().enumerate() {
+        let expected = definition(&x, at / y.columns, at % y.columns);
+        assert!(
+            (found - expected).abs() < 1e-4 * expected.abs().max(1.0),
+            "element {at}: {found} is not {expected}"
+        );
+    }
+    drop(tape);
+    let faults = gradient_faults(&mut parameters, |tape| {
+        let y = tape.scale(&operation(tape, &inputs(tape), handles), 0.7);
+        let targets: Vec<f32> = (0..y.len()).map(|at| (at * 5 % 7) as f32 / 7.0).collect();
+        if y.len() == 1 { y } else { tape.binary_loss(&y, &targets) }
+    });
+    assert_eq!(faults, [""; 0]);
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn sigmoid(x: f32) -> f32 {
+    1.0 / (1.0 + (-x).exp())
+}
+
+/// The mean of `value` under the softmax of `score`.
+fn expected(keys: std::ops::Range<usize>, score: impl Fn(usize) -> f32, value: impl Fn(usize) -> f32) -> f32 {
+    keys.clone().map(|key| score(key).exp() * value(key)).sum::<f32>()
+        / keys.map(|key| score(key).exp()).sum::<f32>()
+}
+
+#[test]
+fn linear() {
+    for rows in [3, 200] {
+        check(
+            [[rows, 5], [2, 5], [1, 2]],
+            |tape, [x, ..], [_, w, b]| tape.add(&tape.linear(x, w, Some(b)), &tape.linear(x, w, None)),
+            |[x, w, b], row, column| 2.0 * dot(x.row(row), w.row(column)) + b[column],
+        );
+    }
+}
+
+#[test]
+fn functions() {
+    let below = |x: f32| {
+        0.5 + (0..2000).map(|at| (-(x * (at as f32 + 0.5) / 2000.0).powi(2) / 2.0).exp()).sum::<f32>() * x
+            / 2000.0
+            / std::f32::consts::TAU.sqrt()
+    };
+    let functions: [(Function, &dyn Fn(f32) -> f32); 3] =
+        [(Function::Tanh, &f32::tanh), (Function::Sigmoid, &sigmoid), (Function::Gelu, &|x| x * below(x))];
+    for (function, definition) in functions {
+        check(
+            [[3, 7]],
+            |tape, [x], _| tape.apply(function, &tape.scale(x, 3.0)),
+            |[x], row, column| definition(3.0 * x.row(row)[column]),
+        );
+    }
+}
+
+#[test]
+fn moving_and_scaling_rows() {
+    const ROWS: [u32; 3] = [2, 0, 2];
+    check([[3, 4]], |tape, [x], _| tape.pick(x, &ROWS), |[x], row, column| x.row(ROWS[row] as usize)[column]);
+    check([[3, 1]], |tape, _, [x]| tape.look_up(x, &ROWS), |[x], row, _| x[ROWS[row] as usize]);
+    check(
+        [[3, 4], [1, 4]],
+        |tape, [a, b], _| tape.stack(&[tape.first_rows(a, 2), b.clone()]),
+        |[a, b], row, column| if row < 2 { a.row(row)[column] } else { b[column] },
+    );
+    check(
+        [[4, 2]],
+        |tape, [x], _| tape.mean_by(x, &[2, 9, 2, 0], 3),
+        |[x], row, column| [x.row(3)[column], 0.0, x.row(0)[column].midpoint(x.row(2)[column])][row],
+    );
+    check(
+        [[3, 4], [3, 1]],
+        |tape, [x, by], _| tape.scale_rows(x, by),
+        |[x, by], row, column| x.row(row)[column] * by[row],
+    );
+}
+
+#[test]
+fn dropout_drops_its_share_only_while_learning() {
+    check([[5, 8]], |tape, [x], _| tape.dropout(x, 0.4), |[x], row, column| x.row(row)[column]);
+    let (parameters, ones) = (Parameters::default(), Var::from(Matrix::new(&[1.0; 20_000], 100)));
+    let tape = Tape::learning(&parameters, 1);
+    let (a, b) = (tape.dropout(&ones, 0.25), tape.dropout(&ones, 0.25));
+    let share = |is_so: &dyn Fn(usize) -> bool| (0..19_999).filter(|&at| is_so(at)).count() as f32 / 20_000.0;
+    assert!(
+        (a.iter().sum::<f32>() / 20_000.0 - 1.0).abs() < 0.02
+            && (share(&|at| a[at] == 0.0) - 0.25).abs() < 0.01
+    );
+    assert!((share(&|at| a[at] + b[at] == 0.0) - 0.0625).abs() < 0.01);
+    assert!((share(&|at| a[at] + a[at + 1] == 0.0) - 0.0625).abs() < 0.01);
+}
+
+#[test]
+fn norm() {
+    check(
+        [[3, 19], [1, 19], [1, 19]],
+        |tape, [x, ..], [_, gain, bias]| tape.norm(x, gain, bias, 0.01),
+        |[x, gain, bias], row, column| {
+            let mean = x.row(row).iter().sum::<f32>() / 19.0;
+            let spread = (dot(x.row(row), x.row(row)) / 19.0 - mean * mean + 0.01).sqrt();
+            (x.row(row)[column] - mean) / spread * gain[column] + bias[column]
+        },
+    );
+}
+
+#[test]
+fn lstm_cell() {
+    check(
+        [[2, 12], [2, 3]],
+        |tape, [gates, memory], _| tape.stack(&<[Var; 2]>::from(tape.lstm_cell(gates, memory))),
+        |[gates, memory], row, column| {
+            let gate = |part: usize| gates.row(row % 2)[3 * part + column];
+            let next = sigmoid(gate(1)) * memory.row(row % 2)[column] + sigmoid(gate(0)) * gate(3).tanh();
+            if row < 2 { sigmoid(gate(2)) * next.tanh() } else { next }
+        },
+    );
+}
+
+#[test]
+fn convolution_pads_a_short_sentence() {
+    const SENTENCES: [&[u32]; 2] = [&[0, 1, 2, 1, 3], &[3, 0]];
+    check(
+        [[4, 5], [3 * 18, 5], [1, 18]],
+        |tape, [words, ..], [_, kernel, bias]| {
+            tape.convolve(words, &SENTENCES.concat(), &[5, 2], kernel, bias)
+        },
+        |[words, kernel, bias], row, filter| {
+            let tap = |(tap, &id): (usize, &u32)| dot(words.row(id as usize), kernel.row(18 * tap + filter));
+            let windows = SENTENCES[row].windows(SENTENCES[row].len().min(3));
+            windows.map(|ids| ids.iter().enumerate().map(tap).sum()).fold(f32::MIN, f32::max) + bias[filter]
+        },
+    );
+}
+
+#[test]
+fn additive_attention() {
+    let pairing = [0..3, 0..3, 3..5];
+    check(
+        [[3, 18], [5, 18], [1, 18], [5, 2]],
+        |tape, [queries, keys, _, values], [_, _, v, _]| {
+            tape.mix(&tape.additive_scores(queries, keys, v, &pairing), values, &pairing)
+        },
+        |[queries, keys, v, values], row, column| {
+            let score =
+                |key| (0..18).map(|at| v[at] * (queries.row(row)[at] + keys.row(key)[at]).tanh()).sum();
+            expected(pairing[row].clone(), score, |key| values.row(key)[column])
+        },
+    );
+}
+
+#[test]
+fn self_attention_keeps_to_each_sequence_across_bands() {
+    for long in [4, 100] {
+        check(
+            [[long + 3, 12]],
+            |tape, [x], _| tape.attend(&tape.scale(x, 2.0), 2, &[3, long]),
+            |[x], row, column| {
+                let of = |row: usize, third: usize| &x.row(row)[4 * third + column / 2 * 2..][..2];
+                let score = |key| 4.0 * dot(of(row, 0), of(key, 1)) / 2f32.sqrt();
+                expected(if row < 3 { 0..3 } else { 3..long + 3 }, score, |key| 2.0 * x.row(key)[8 + column])
+            },
+        );
+    }
+}
+
+#[test]
+fn losses() {
+    check(
+        [[2, 1]],
+        |tape, [x], _| tape.binary_loss(x, &[1.0, 0.0]),
+        |[x], _, _| -sigmoid(x[0]).ln() - sigmoid(-x[1]).ln(),
+    );
+    let is_right = [true, false, true, false, true];
+    check(
+        [[5, 1]],
+        |tape, [x], _| tape.choice_loss(x, &[7..10, 0..2], &is_right),
+        |[x], _, _| {
+            [0..3, 3..5]
+                .map(|keys| -expected(keys, |key| x[key], |key| f32::from(is_right[key])).ln())
+                .iter()
+                .sum()
+        },
+    );
+    for rows in [2, 200] {
+        let targets: Vec<u32> = (0..rows as u32).map(|row| row % 3).collect();
+        check(
+            [[rows, 4], [3, 4], [1, 3]],
+            |tape, [x, ..], [_, w, b]| tape.vocabulary_loss(x, w, b, &targets),
+            |[x, w, b], _, _| {
+                let chance = |row| {
+                    expected(
+                        0..3,
+                        |word| dot(x.row(row), w.row(word)) + b[word],
+                        |word| f32::from(word == row % 3),
+                    )
+                };
+                (0..rows).map(|row| -chance(row).ln()).sum()
+            },
+        );
+    }
+}
+
+#[test]
+fn the_check_finds_a_missing_and_a_wrong_gradient() {
+    let (mut parameters, [used, _]) = random([[1, 3], [1, 3]]);
+    let faults = gradient_faults(&mut parameters, |tape| {
+        let x = tape.look_up(used, &[0]);
+        tape.binary_loss(&tape.add(&x, &Matrix::clone(&x).into()), &[1.0; 3])
+    });
+    assert!(
+        faults[0].contains("has a slope of") && faults.last().unwrap().contains("no gradient"),
+        "{faults:?}"
+    );
+}
+
+#[test]
+fn a_frozen_tensor_gets_no_gradient_and_passes_one_on() {
+    let (mut parameters, [x, w]) = random([[1, 3], [2, 3]]);
+    parameters[w].pace = 0.0;
+    let loss = |tape: &Tape<'_>| tape.binary_loss(&tape.linear(&tape.look_up(x, &[0]), w, None), &[1.0; 2]);
+    assert_eq!(gradient_faults(&mut parameters, loss), [""; 0]);
+    parameters[x].pace = 0.0;
+    let (tape, mut gradient) = (Tape::learning(&parameters, 0), Gradient::new(&parameters));
+    let result = loss(&tape);
+    tape.backward(&result, &mut gradient);
+    assert_eq!(gradient.norm(), 0.0);
+}

@@ -1,0 +1,155 @@
+//! Cheng & Lapata 2016, Table 1.
+
+use std::path::Path;
+
+use gistr::{Options, Unit};
+use gistr_systems::{Architecture, Folder};
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+use serde_json::json;
+
+use super::scores::{Scores, Summaries, TestSet};
+use super::{Reproduction, table};
+use crate::files::{lock, pretty, write_whole};
+use crate::run::on_threads;
+use crate::trainer::{METRICS_FILE, Record};
+use crate::{Error, Event, Plan, Run, Tell, perplexity};
+
+const SENTENCES: usize = 3;
+/// Woodsend & Lapata's own limit, since `ilp` chooses clauses.
+const ILP_WORDS: usize = 75;
+
+/// Each system, and its published ROUGE-1, -2 and -L recall: on DailyMail at 75 bytes, and on DUC 2002.
+const SYSTEMS: [(&str, &[f64], &[f64]); 11] = [
+    ("lead", &[20.4, 7.7, 11.4], &[43.6, 21.0, 40.2]),
+    ("lreg", &[18.5, 6.9, 10.2], &[43.8, 20.7, 40.3]),
+    ("ilp", &[], &[45.4, 21.3, 42.8]),
+    ("tgraph", &[], &[48.1, 24.3]),
+    ("urank", &[], &[48.5, 21.5]),
+    ("nn-se", &[21.2, 8.3, 12.0], &[47.4, 23.0, 43.5]),
+    ("nn-we", &[15.7, 6.4, 9.8], &[27.0, 7.9, 22.8]),
+    ("nn-abs", &[7.8, 1.7, 7.1], &[15.8, 5.2, 13.8]),
+    ("auto", &[], &[]),
+    ("encoder", &[], &[]),
+    ("oracle", &[], &[]),
+];
+
+/// A row of the table.
+pub(super) struct Outcome {
+    pub name: &'static str,
+    pub daily_mail: &'static [f64],
+    pub duc: &'static [f64],
+    pub scores: Scores,
+    pub training: Option<Training>,
+}
+
+/// What a model is and took.
+#[derive(Serialize)]
+pub(super) struct Training {
+    pub weights: u64,
+    pub steps: usize,
+    pub best_step: u64,
+    pub batch: u64,
+    pub minutes: f32,
+    pub processor_minutes: f32,
+    /// On the test rows, for one that writes.
+    pub log_ppl: Option<f64>,
+}
+
+impl Reproduction {
+    /// Writes `table.md` and `table.json`, and returns the first.
+    pub fn cheng_lapata(&self, tell: Tell<'_>) -> Result<String, Error> {
+        let names = SYSTEMS.map(|(name, ..)| name);
+        if let Some(unknown) = self.only.iter().find(|name| !names.contains(&name.as_str())) {
+            return Err(Error::Usage(format!(
+                "the table has no system {unknown}; it has {}",
+                names.join(", ")
+            )));
+        }
+        let is_wanted =
+            |name: &str| name == "lead" || self.only.is_empty() || self.only.iter().any(|only| only == name);
+        let plans =
+            self.plans(Architecture::ALL.into_iter().filter(|one| is_wanted(one.name())).collect())?;
+        let run = Run {
+            data: self.split(&["train"])?,
+            valid: self.split(&["valid", "val.", "dev"])?,
+            ..self.run.clone()
+        };
+        // Every model reads the same files, and would name the same bad rows.
+        let mut named = FxHashSet::default();
+        let tell = &mut |event: Event<'_>| match event {
+            Event::BadRow { path, cause } if !named.insert((path.to_owned(), cause.to_owned())) => {}
+            _ => tell(event),
+        };
+        let test_files = self.split(&["test"])?;
+        let test =
+            on_threads(run.threads, || TestSet::read(&test_files, &run.reading, self.test_rows, tell))?;
+        let (_lock, mut outcomes) = (lock(&run.out)?, Vec::new());
+        for (name, daily_mail, duc) in SYSTEMS.into_iter().filter(|(name, ..)| is_wanted(name)) {
+            let mut options = Options::default();
+            (options.sentences, options.threads) = (Some(SENTENCES), Some(run.threads));
+            let (summaries, training) =
+                if let Some(plan) = plans.iter().find(|plan| plan.architecture.name() == name) {
+                    let out = run.out.join(name);
+                    Run { out: out.clone(), ..run.clone() }.train(plan, tell)?;
+                    let folder = Folder::open(&out).map_err(|error| Error::model(out.display(), error))?;
+                    options.model = Some(out.to_string_lossy().into_owned());
+                    let summaries = Summaries {
+                        options,
+                        writes: plan.architecture.writes(),
+                        version: folder.config["run"].to_string(),
+                    };
+                    (summaries, Some(self.training(&folder, &test_files[0], tell)?))
+                } else {
+                    options.method = Some(name.to_owned());
+                    if name == "ilp" {
+                        (options.sentences, options.words, options.unit) =
+                            (None, Some(ILP_WORDS), Some(Unit::Word));
+                    }
+                    (Summaries { options, writes: false, version: String::new() }, None)
+                };
+            tell(Event::Doing(&format!("scoring {name}")));
+            let scores =
+                on_threads(run.threads, || test.scores(name, &summaries, &run.out.join("scores"), tell))?;
+            tell(Event::Note(&format!(
+                "{name}: mean ROUGE F1 {:.2}",
+                100.0 * table::mean(&scores.mean_f1s())
+            )));
+            outcomes.push(Outcome { name, daily_mail, duc, scores, training });
+        }
+        let (markdown, systems) = (table::markdown(&outcomes, self.preset), table::json(&outcomes));
+        let json = json!({ "format_version": 1, "preset": self.preset.name(), "seed": run.seed, "systems": systems });
+        write_whole(&run.out, "table.json", pretty(&json))?;
+        write_whole(&run.out, "table.md", Ok::<_, Error>(&markdown))?;
+        Ok(markdown)
+    }
+
+    fn plans(&self, architectures: Vec<Architecture>) -> Result<Vec<Plan>, Error> {
+        let plan = |(&architecture, overrides): (&Architecture, _)| {
+            let has_reader = !matches!(architecture, Architecture::Lreg | Architecture::Encoder);
+            let from = self.from.clone().filter(|_| architecture == Architecture::Encoder);
+            let embeddings = self.embeddings.clone().filter(|_| has_reader);
+            let plan = Plan { architecture, preset: self.preset, overrides, from, embeddings };
+            plan.settings().map(|_| plan)
+        };
+        architectures.iter().zip(self.overrides.shared_out(&architectures)?).map(plan).collect()
+    }
+
+    fn training(&self, folder: &Folder, test: &Path, tell: Tell<'_>) -> Result<Training, Error> {
+        let log = std::fs::read_to_string(folder.path.join(METRICS_FILE)).unwrap_or_default();
+        let last: Option<Record> = log.lines().last().and_then(|line| serde_json::from_str(line).ok());
+        let (steps, spent) = last.map(|record| (record.step, record.spent)).unwrap_or_default();
+        let number =
+            |pointer: &str| folder.config.pointer(pointer).and_then(|value| value.as_u64()).unwrap_or(0);
+        let measure = || perplexity(&folder.path, test, &self.run.reading, self.run.threads, tell);
+        Ok(Training {
+            weights: number("/weights"),
+            steps,
+            best_step: number("/best_step"),
+            batch: number("/training/batch"),
+            minutes: spent.seconds / 60.0,
+            processor_minutes: spent.processor_seconds / 60.0,
+            log_ppl: folder.architecture.writes().then(measure).transpose()?.map(|result| result.log_ppl),
+        })
+    }
+}

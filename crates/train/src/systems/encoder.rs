@@ -1,0 +1,66 @@
+//! Fine-tuning a pretrained encoder.
+
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::sync::Mutex;
+
+use gistr_extract::salience::{Model, Shortlist};
+use gistr_models::{Checkpoint, EncoderWeights, Vocabulary};
+use gistr_systems::Builder;
+use gistr_systems::architectures::encoder::{AUTO_FOLDER, Config, Encoder, TOKENIZER_FILE};
+use gistr_text::stable_hash;
+use serde_json::json;
+
+use super::job::Job;
+use crate::corpus::Row;
+use crate::{Error, Event};
+
+/// What `encoder` starts from, unless it is told otherwise.
+pub const DEFAULT_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
+
+pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
+    let name = job.plan.from.as_deref().unwrap_or(DEFAULT_ENCODER);
+    let failed = |cause: &dyn std::fmt::Display| Error::model(name, cause);
+    let EncoderWeights { sizes, tokenizer, mut tensors } = {
+        let tell = Mutex::new(&mut *job.tell);
+        let progress = |file: &str, done: u64, _| {
+            tell.lock()
+                .iter_mut()
+                .for_each(|tell| tell(Event::Doing(&format!("downloading {file}: {} MB", done >> 20))));
+            ControlFlow::Continue(())
+        };
+        Checkpoint::open(name, &progress)
+            .and_then(|checkpoint| EncoderWeights::read(&checkpoint))
+            .map_err(|error| failed(&error))?
+    };
+    job.settings.0.insert("pretrained".to_owned(), json!(sizes));
+    let config: Config = job.settings.config()?;
+    let vocabulary = Vocabulary::open(&tokenizer).map_err(|error| failed(&error))?;
+    let mut builder = Builder::new(job.run.seed, |name, _| Ok(tensors.remove(name)));
+    let model = Encoder::new(config.clone(), vocabulary, &mut builder).map_err(|error| failed(&error))?;
+    let weights = builder.parameters.tensors.iter().flat_map(|tensor| tensor.values());
+    job.start = stable_hash(weights.flat_map(|weight| weight.to_le_bytes()));
+
+    let (auto, folder) = (Model::built_in(), Path::new(AUTO_FOLDER));
+    let about_auto = json!({ "architecture": Model::ARCHITECTURE, "format_version": Model::FORMAT_VERSION });
+    let files = vec![
+        (TOKENIZER_FILE.into(), std::fs::read(&tokenizer).map_err(|error| Error::file(&tokenizer, error))?),
+        (folder.join(Model::WEIGHTS_FILE), auto.to_safetensors().map_err(|error| failed(&error))?),
+        (folder.join(Model::CONFIG_FILE), about_auto.to_string().into_bytes()),
+    ];
+    let rows = job.read()?;
+    job.fit(&model, builder.parameters, &config, rows, files, |row| {
+        let reference = reference(row);
+        let listed =
+            row.with_input(true, |input| Shortlist::with_targets(input, auto, config.words, &reference));
+        let Some((shortlist, targets)) = listed.flatten() else { return Ok(Vec::new()) };
+        Ok(model.example(&shortlist, &targets).map_err(|error| failed(&error))?.into_iter().collect())
+    })
+}
+
+/// Where a row has only labels, the chosen sentences stand for its summary.
+fn reference(row: &Row) -> String {
+    let chosen =
+        || row.labelled.iter().filter(|(_, label)| *label).map(|(text, _)| format!("{text}\n")).collect();
+    row.summaries.first().cloned().unwrap_or_else(chosen)
+}

@@ -1,0 +1,183 @@
+//! What the training of every architecture has in common.
+
+use std::path::PathBuf;
+
+use gistr_rows::ReadOptions;
+use gistr_systems::{CONFIG_FILE, Config, FORMAT_VERSION, Objective, WEIGHTS_FILE, to_safetensors};
+use gistr_tape::Parameters;
+use gistr_text::stable_hash;
+use rayon::prelude::*;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Plan;
+use crate::corpus::{self, Row};
+use crate::files::{Staged, pretty};
+use crate::labels::{By, Labeller};
+use crate::run::Found;
+use crate::settings::Settings;
+use crate::trainer::{Schedule, Trainer};
+use crate::{Error, Event, Run, Tell, Vectors};
+
+pub(super) struct Job<'a> {
+    pub run: &'a Run,
+    pub plan: &'a Plan,
+    pub settings: Settings,
+    /// A hash of what the weights start from, if that is not the seed alone.
+    pub start: u64,
+    pub tell: Tell<'a>,
+    schedule: Schedule,
+    found: Found,
+}
+
+pub(super) struct Rows {
+    pub train: Vec<Row>,
+    pub valid: Vec<Row>,
+}
+
+/// A file of the model's folder, beside its weights and configuration.
+pub(super) type File = (PathBuf, Vec<u8>);
+
+impl<'a> Job<'a> {
+    pub fn new(
+        run: &'a Run,
+        plan: &'a Plan,
+        settings: Settings,
+        found: Found,
+        tell: Tell<'a>,
+    ) -> Result<Self, Error> {
+        let schedule: Schedule = settings.typed()?;
+        schedule.check()?;
+        let job = Self { run, plan, settings, start: 0, tell, schedule, found };
+        job.labeller(None)?;
+        Ok(job)
+    }
+
+    pub fn labeller(&self, vectors: Option<Vectors>) -> Result<Labeller, Error> {
+        let by = self.settings.0.get("labels").map(By::deserialize).transpose();
+        let by = by.map_err(|_| Error::Usage("the setting labels must be oracle or rules".to_owned()))?;
+        Ok(Labeller { by: by.unwrap_or_default(), vectors, anonymize: false })
+    }
+
+    pub fn read(&mut self) -> Result<Rows, Error> {
+        let architecture = self.plan.architecture;
+        let fault = |row: &Row| row.fault_for(architecture);
+        let reading = ReadOptions { reads_labels: true, ..self.run.reading.clone() };
+        let mut read = |paths: &[PathBuf], most: usize| {
+            let each = paths.iter().map(|path| corpus::read(path, &reading, most, &fault, self.tell));
+            Ok::<_, Error>(each.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
+        };
+        let valid = read(&self.run.valid, self.schedule.valid_rows)?;
+        Ok(Rows {
+            valid,
+            train: read(
+                &self.run.data,
+                if self.schedule.rows > 0 { self.schedule.rows } else { usize::MAX },
+            )?,
+        })
+    }
+
+    /// Trains on the `examples` of each row, and writes the folder.
+    pub fn fit<O: Objective>(
+        self,
+        objective: &O,
+        mut parameters: Parameters,
+        config: &impl Config,
+        rows: Rows,
+        files: Vec<File>,
+        examples: impl Fn(&Row) -> Result<Vec<O::Example>, Error> + Sync,
+    ) -> Result<(), Error> {
+        let (run, recipe) = (self.run, self.recipe(config, &rows));
+        if self.found == Found::Model {
+            return run.check_finished(|config| change("run", config, &recipe).is_none());
+        }
+        (self.tell)(Event::Doing("making examples"));
+        let mut make = |rows: Vec<Row>, paths: &[PathBuf]| {
+            let made = rows.into_par_iter().map(|row| examples(&row)).collect::<Result<Vec<_>, _>>()?;
+            match (made.iter().filter(|examples| examples.is_empty()).count(), paths.first()) {
+                (0, _) | (_, None) => {}
+                (all, Some(path)) if all == made.len() => return Err(Error::NoExamples(path.clone())),
+                (some, _) => (self.tell)(Event::Note(&format!(
+                    "rows with nothing to learn from are passed over: {some}"
+                ))),
+            }
+            Ok(made.into_iter().flatten().collect::<Vec<_>>())
+        };
+        let (train, valid) = (make(rows.train, &run.data)?, make(rows.valid, &run.valid)?);
+        let (name, count) = (self.plan.architecture.name(), parameters.count());
+        (self.tell)(Event::Note(&format!(
+            "training {name}, with {count} weights, on {} examples",
+            train.len()
+        )));
+        let trainer = Trainer {
+            run,
+            recipe: &recipe,
+            schedule: &self.schedule,
+            objective,
+            train: &train,
+            valid: &valid,
+        };
+        let step = trainer.fit(&mut parameters, self.found, self.tell)?;
+        store(run, recipe, step, &parameters, files)
+    }
+
+    /// All that decides the weights. It is kept in the checkpoint and in the model's configuration.
+    fn recipe(&self, config: &impl Config, rows: &Rows) -> Value {
+        let digest = |rows: &[Row]| {
+            let each: Vec<u64> = rows.par_iter().map(Row::digest).collect();
+            format!(
+                "{} rows, hash {:016x}",
+                rows.len(),
+                stable_hash(each.into_iter().flat_map(u64::to_le_bytes))
+            )
+        };
+        let mut training = json!(self.schedule);
+        training["labels"] = self.settings.0.get("labels").cloned().into();
+        training["seed"] = self.run.seed.into();
+        training["data"] = digest(&rows.train).into();
+        training["valid"] = digest(&rows.valid).into();
+        training["start"] = format!("hash {:016x}", self.start).into();
+        json!({ "architecture": self.plan.architecture.name(), "model": config, "training": training })
+    }
+}
+
+/// The first part of the recipe `now` that was otherwise `before`.
+pub(crate) fn change(name: &str, before: &Value, now: &Value) -> Option<String> {
+    match (now, before.as_f64()) {
+        (Value::Object(parts), _) => parts.iter().find_map(|(name, part)| change(name, &before[name], part)),
+        // JSON may round the last digit.
+        (Value::Number(now), Some(before))
+            if now.is_f64() && now.as_f64().is_some_and(|now| now as f32 == before as f32) =>
+        {
+            None
+        }
+        _ => (before != now).then(|| format!("its {name} was {before}, and is now {now}")),
+    }
+}
+
+/// Every file is on the disk before any takes its name. The weights and the configuration name their run, so a folder
+/// caught between two renames is refused, and `--resume` finishes it.
+fn store(
+    run: &Run,
+    mut config: Value,
+    step: usize,
+    parameters: &Parameters,
+    files: Vec<File>,
+) -> Result<(), Error> {
+    let name = format!("{:016x}", stable_hash(config.to_string().bytes()));
+    config["format_version"] = FORMAT_VERSION.into();
+    config["best_step"] = step.into();
+    config["weights"] = parameters.count().into();
+    config["run"] = name.clone().into();
+    let tensors =
+        parameters.tensors.iter().map(|tensor| (tensor.name.clone(), tensor.shape, tensor.values()));
+    let mut staged = vec![Staged::new(&run.out, WEIGHTS_FILE, to_safetensors(tensors, name))?];
+    for (path, bytes) in files {
+        let (folder, name) =
+            (run.out.join(path.parent().unwrap_or(&path)), path.file_name().unwrap_or_default());
+        staged.push(Staged::new(&folder, &name.to_string_lossy(), Ok::<_, Error>(bytes))?);
+    }
+    staged.push(Staged::new(&run.out, CONFIG_FILE, pretty(&config))?);
+    staged.into_iter().try_for_each(Staged::commit)?;
+    run.remove_checkpoint()
+}

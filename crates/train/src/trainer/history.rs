@@ -1,0 +1,138 @@
+//! A run's log, `metrics.jsonl`, and its plot, `loss.svg`.
+
+use std::path::Path;
+use std::time::Instant;
+
+use cpu_time::ProcessTime;
+use plotters::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+use crate::files::write_whole;
+
+pub(crate) const METRICS_FILE: &str = "metrics.jsonl";
+const PLOT_FILE: &str = "loss.svg";
+
+/// A line of the log. The loss and the norm are means over the steps since the line before.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Record {
+    pub step: usize,
+    train_loss: f32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    valid_loss: Option<f32>,
+    gradient_norm: f32,
+    rate: f32,
+    #[serde(flatten)]
+    pub spent: Spent,
+}
+
+/// The time of all steps so far.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Spent {
+    pub seconds: f32,
+    /// Summed over the threads, and so not raised by other work on the machine.
+    pub processor_seconds: f32,
+}
+
+pub(super) struct Clock {
+    earlier: Spent,
+    started: Instant,
+    processor: Option<ProcessTime>,
+}
+
+impl Clock {
+    pub fn read(&self) -> Spent {
+        let processor = self.processor.and_then(|started| started.try_elapsed().ok()).unwrap_or_default();
+        Spent {
+            seconds: self.earlier.seconds + self.started.elapsed().as_secs_f32(),
+            processor_seconds: self.earlier.processor_seconds + processor.as_secs_f32(),
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct History {
+    records: Vec<Record>,
+    /// Since the last record: the sums of the losses and of the norms, and the number of steps.
+    sums: [f32; 3],
+    pub spent: Spent,
+}
+
+impl History {
+    pub fn clock(&self) -> Clock {
+        Clock { earlier: self.spent, started: Instant::now(), processor: ProcessTime::try_now().ok() }
+    }
+
+    pub fn add(&mut self, loss: f32, norm: f32) {
+        self.sums
+            .iter_mut()
+            .zip([loss, norm, 1.0])
+            .for_each(|(sum, value)| *sum = (*sum + value).min(f32::MAX));
+    }
+
+    /// Returns the record's train loss.
+    pub fn record(&mut self, step: usize, rate: f32, valid_loss: Option<f32>, spent: Spent) -> f32 {
+        let [loss, norm, steps] = std::mem::take(&mut self.sums);
+        self.records.push(Record {
+            step,
+            train_loss: loss / steps,
+            valid_loss,
+            gradient_norm: norm / steps,
+            rate,
+            spent,
+        });
+        loss / steps
+    }
+
+    pub fn write(&self, folder: &Path) -> Result<(), Error> {
+        let lines = self.records.iter().map(|record| serde_json::to_string(record).map(|json| json + "\n"));
+        write_whole(folder, METRICS_FILE, lines.collect::<Result<String, _>>())?;
+        write_whole(folder, PLOT_FILE, self.plot())
+    }
+
+    fn plot(&self) -> Result<String, Box<dyn std::error::Error>> {
+        let points = |loss: fn(&Record) -> Option<f32>| -> Vec<(usize, f64)> {
+            self.records.iter().filter_map(|record| Some((record.step, f64::from(loss(record)?)))).collect()
+        };
+        let lines = [
+            ("train", RGBColor(31, 95, 176), points(|record| Some(record.train_loss))),
+            ("valid", RGBColor(217, 95, 2), points(|record| record.valid_loss)),
+        ];
+        let losses = lines.iter().flat_map(|(.., points)| points).map(|(_, loss)| *loss);
+        let (low, high) = (losses.clone().reduce(f64::min).unwrap_or(0.0), losses.fold(0.0, f64::max));
+        let (margin, steps) = (
+            0.05 * (high - low).max(0.01 * high + 1e-3),
+            self.records.last().map_or(1, |record| record.step),
+        );
+        let mut svg = String::new();
+        {
+            let page = SVGBackend::with_string(&mut svg, (720, 420)).into_drawing_area();
+            page.fill(&WHITE)?;
+            let mut chart = ChartBuilder::on(&page);
+            chart.margin(20).x_label_area_size(45).y_label_area_size(70);
+            let mut chart = chart.build_cartesian_2d(0..steps, low - margin..high + margin)?;
+            let font = ("sans-serif", 16);
+            chart
+                .configure_mesh()
+                .max_light_lines(1)
+                .light_line_style(TRANSPARENT)
+                .label_style(font)
+                .x_desc("step")
+                .y_desc("loss (nats)")
+                .draw()?;
+            for (name, colour, points) in lines.into_iter().filter(|(.., points)| !points.is_empty()) {
+                let style = colour.stroke_width(2);
+                let line = chart.draw_series(LineSeries::new(points, style))?;
+                line.label(name).legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
+            }
+            let mut legend = chart.configure_series_labels();
+            legend
+                .position(SeriesLabelPosition::UpperRight)
+                .label_font(font)
+                .background_style(WHITE)
+                .draw()?;
+            page.present()?;
+        }
+        Ok(svg)
+    }
+}

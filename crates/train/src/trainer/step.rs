@@ -1,0 +1,78 @@
+//! One step: a batch's gradient, clipped, into Adam.
+
+use gistr_systems::{Objective, Target};
+use gistr_tape::{Adam, Gradient, Parameters, Tape, Update};
+use rayon::prelude::*;
+
+use super::Schedule;
+
+/// Takes steps. A batch is dealt out into a fixed number of shards, each with a gradient of its own, and they are
+/// summed in order.
+pub struct Stepper {
+    pub(super) adam: Adam,
+    shards: Vec<Gradient>,
+    clip: f32,
+    decay: f32,
+}
+
+/// What a batch gave.
+pub struct Slope {
+    /// The mean loss of its predictions.
+    pub loss: f32,
+    /// The norm of that mean's gradient.
+    pub norm: f32,
+    predictions: usize,
+}
+
+impl Stepper {
+    /// Before the first step.
+    pub fn new(parameters: &Parameters, schedule: &Schedule) -> Self {
+        let shards = (0..schedule.shards.min(schedule.batch)).map(|_| Gradient::new(parameters)).collect();
+        Self { adam: Adam::new(parameters), shards, clip: schedule.clip as f32, decay: schedule.decay as f32 }
+    }
+
+    /// Works out the gradient for [`Self::update`]. `None` if it or the loss is not a number.
+    pub fn slope<O: Objective>(
+        &mut self,
+        objective: &O,
+        parameters: &Parameters,
+        batch: &[&O::Example],
+        progress: f32,
+        seed: u64,
+    ) -> Option<Slope> {
+        let count = self.shards.len().min(batch.len());
+        let of_shard = |(shard, gradient): (usize, &mut Gradient)| {
+            let own: Vec<_> = batch.iter().skip(shard).step_by(count).copied().collect();
+            let tape = Tape::learning(parameters, seed.wrapping_add(shard as u64));
+            let loss = objective.loss(&tape, &own, progress);
+            tape.backward(&loss, gradient);
+            loss[0]
+        };
+        let losses: Vec<f32> =
+            self.shards[..count].par_iter_mut().enumerate().with_max_len(1).map(of_shard).collect();
+        let (total, others) = self.shards[..count].split_first_mut()?;
+        others.iter_mut().for_each(|other| total.absorb(other));
+        let predictions: usize = batch.iter().map(|example| example.predictions()).sum();
+        let [loss, norm] = [losses.iter().sum(), total.norm()].map(|sum: f32| sum / predictions as f32);
+        (loss.is_finite() && norm.is_finite()).then_some(Slope { loss, norm, predictions })
+    }
+
+    /// Moves the weights down that gradient, as the step after `step` others.
+    pub fn update(&mut self, parameters: &mut Parameters, slope: &Slope, step: usize, rate: f32) {
+        let scale = (self.clip / slope.norm).min(1.0) / slope.predictions as f32;
+        self.adam.step(parameters, &mut self.shards[0], Update { step, rate, scale, decay: self.decay });
+    }
+}
+
+/// The summed loss of `examples`, as at the end of a run, and the number of predictions that it is of.
+pub(crate) fn total_loss<O: Objective>(
+    objective: &O,
+    parameters: &Parameters,
+    examples: &[O::Example],
+) -> (f64, usize) {
+    let of_some = |some: &[O::Example]| {
+        f64::from(objective.loss(&Tape::reading(parameters), &some.iter().collect::<Vec<_>>(), 1.0)[0])
+    };
+    let losses: Vec<f64> = examples.par_chunks(8).map(of_some).collect();
+    (losses.iter().sum(), examples.iter().map(Target::predictions).sum())
+}

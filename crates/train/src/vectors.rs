@@ -1,0 +1,113 @@
+//! Word embeddings from a word2vec or GloVe text file.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use gistr_text::{fold, stable_hash};
+use rustc_hash::FxHashMap;
+
+use crate::Error;
+
+/// A vector for each of some words, in lower case.
+#[derive(Default)]
+pub struct Vectors {
+    /// The numbers in each.
+    pub(crate) size: usize,
+    starts: FxHashMap<String, usize>,
+    values: Vec<f32>,
+}
+
+impl Vectors {
+    /// Those of the file's words that `is_wanted`. It may be gzipped. Of words that differ only in case, the first wins.
+    pub fn read(path: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<Self, Error> {
+        let unreadable = |error| Error::file(path, error);
+        let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
+        let lines: Box<dyn BufRead> = match file.fill_buf().map_err(unreadable)? {
+            [0x1F, 0x8B, ..] => Box::new(BufReader::new(flate2::bufread::MultiGzDecoder::new(file))),
+            _ => Box::new(file),
+        };
+        let mut vectors = Self::default();
+        for (number, line) in (1..).zip(lines.split(b'\n')) {
+            let line = line.map_err(unreadable)?;
+            let line = String::from_utf8_lossy(&line);
+            let fields: Vec<&str> = line.trim_start_matches('\u{FEFF}').split_ascii_whitespace().collect();
+            let is_header =
+                number == 1 && fields.len() == 2 && fields.iter().all(|field| field.parse::<u64>().is_ok());
+            if !is_header && !fields.is_empty() && vectors.add(&fields, &is_wanted).is_none() {
+                let numbers =
+                    if vectors.values.is_empty() { "its".to_owned() } else { vectors.size.to_string() };
+                let remedy = "give a word2vec or GloVe file in text form, not a binary one";
+                return Err(Error::file(
+                    path,
+                    format_args!("line {number} is not a word and {numbers} numbers; {remedy}"),
+                ));
+            }
+        }
+        if vectors.values.is_empty() {
+            return Err(Error::file(
+                path,
+                "it has none of the data's words; give vectors of the same language",
+            ));
+        }
+        Ok(vectors)
+    }
+
+    fn add(&mut self, fields: &[&str], is_wanted: &impl Fn(&str) -> bool) -> Option<()> {
+        let parse = |field: &&str| field.parse::<f32>().ok().filter(|value| value.is_finite());
+        if self.size == 0 {
+            self.size = fields[1..].iter().rev().map_while(parse).count();
+        }
+        // A few of GloVe's words have spaces in them.
+        let (word, numbers) =
+            fields.split_at(fields.len().checked_sub(self.size).filter(|&at| at > 0 && self.size > 0)?);
+        if word.len() > 1 {
+            return word.last().and_then(parse).is_none().then_some(());
+        }
+        let key = fold(word[0]);
+        if is_wanted(&key) && !self.starts.contains_key(&key) {
+            self.starts.insert(key, self.values.len());
+            self.values.extend(numbers.iter().map(parse).collect::<Option<Vec<_>>>()?);
+        }
+        Some(())
+    }
+
+    pub(crate) fn get(&self, key: &str) -> Option<&[f32]> {
+        self.starts.get(key).map(|&start| &self.values[start..][..self.size])
+    }
+
+    /// Differs if any number does.
+    pub fn digest(&self) -> u64 {
+        stable_hash(self.values.iter().flat_map(|value| value.to_le_bytes()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(bytes: &[u8]) -> Result<Vectors, Error> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        Vectors::read(file.path(), |word| word != "skipped")
+    }
+
+    #[test]
+    fn both_forms_are_read_and_a_bad_line_is_named() {
+        for text in [
+            "Dam 1 -2.5\ndam 3 4\n. . . 0 0\nskipped 5 6\n",
+            "\u{FEFF}2 2\r\ndam 1 -2.5 \r\n\r\n1990 7 8\r\n",
+        ] {
+            let vectors = read(text.as_bytes()).unwrap();
+            assert_eq!((vectors.get("dam"), vectors.get("skipped")), (Some(&[1.0, -2.5][..]), None));
+        }
+        for bytes in [
+            &b"dam 1 2\nroad 1\n"[..],
+            b"dam 1 2\nroad 1 2 3\n",
+            b"dam 1 2\nroad 1 nan\n",
+            b"1 2\ndam \x00\x9a\xff\x3f\n",
+        ] {
+            assert!(read(bytes).err().unwrap().to_string().contains("line 2"));
+        }
+    }
+}
