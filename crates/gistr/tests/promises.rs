@@ -95,6 +95,9 @@ fn set_method(options: &mut Options, method: &str) {
         ("rerank", "bert-pairs"),
         ("embed", "bert-vectors"),
         ("classifier", "bert-keep"),
+        ("nn-se", "trained-v1/nn-se"),
+        ("lreg", "trained-v1/lreg"),
+        ("encoder", "trained-v1/encoder"),
     ];
     let model = models.iter().find(|(name, _)| *name == method);
     options.model =

@@ -9,6 +9,8 @@ use gistr_kernels::View;
 
 /// The most numbers that one thread keeps for later.
 const MOST_SPARE: usize = 1 << 27;
+/// The numbers in a cache line.
+const LINE: usize = 16;
 
 #[derive(Default)]
 struct Spares {
@@ -25,19 +27,22 @@ pub struct Matrix {
     /// The number of columns.
     pub columns: usize,
     data: Vec<f32>,
+    /// Where its numbers start there: at a cache line, so that no vector straddles two.
+    start: usize,
 }
 
 impl Matrix {
     /// With whatever numbers the memory held.
     pub(crate) fn stale(rows: usize, columns: usize) -> Self {
-        let needed = (rows * columns).max(16);
+        let needed = rows * columns + LINE;
         // Four lengths to each doubling, so that batches of like size share memory.
         let length = needed.next_multiple_of(needed.next_power_of_two() / 8);
         let spare = SPARES.with_borrow_mut(|spares| {
             let mut fitting = spares.by_length.range_mut(length..2 * length);
             fitting.find_map(|(_, list)| list.pop()).inspect(|data| spares.total -= data.len())
         });
-        Self { rows, columns, data: spare.unwrap_or_else(|| vec![0.0; length]) }
+        let data = spare.unwrap_or_else(|| vec![0.0; length]);
+        Self { rows, columns, start: data.as_ptr().align_offset(4 * LINE).min(LINE), data }
     }
 
     /// All 0.
@@ -57,12 +62,12 @@ impl Matrix {
     /// One row.
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[f32] {
-        &self.data[row * self.columns..][..self.columns]
+        &self.data[self.start + row * self.columns..][..self.columns]
     }
 
     #[inline(always)]
     pub(crate) fn row_mut(&mut self, row: usize) -> &mut [f32] {
-        &mut self.data[row * self.columns..][..self.columns]
+        &mut self.data[self.start + row * self.columns..][..self.columns]
     }
 
     pub(crate) fn view(&self) -> View<'_> {
@@ -81,14 +86,14 @@ impl Deref for Matrix {
 
     #[inline(always)]
     fn deref(&self) -> &[f32] {
-        &self.data[..self.rows * self.columns]
+        &self.data[self.start..][..self.rows * self.columns]
     }
 }
 
 impl DerefMut for Matrix {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [f32] {
-        &mut self.data[..self.rows * self.columns]
+        &mut self.data[self.start..][..self.rows * self.columns]
     }
 }
 
@@ -108,7 +113,15 @@ impl Drop for Matrix {
 /// `to += scale * from`
 #[inline(always)]
 pub(crate) fn add_scaled(to: &mut [f32], from: &[f32], scale: f32) {
-    to.iter_mut().zip(from).for_each(|(to, from)| *to += scale * from);
+    // In whole lines first: the checks before a plain loop would take longer than a short row does.
+    let length = to.len().min(from.len());
+    let ((lines, rest), (from_lines, from_rest)) =
+        (to[..length].as_chunks_mut::<LINE>(), from[..length].as_chunks::<LINE>());
+    for (to, from) in lines.iter_mut().zip(from_lines) {
+        let (old, from) = (*to, *from);
+        *to = std::array::from_fn(|at| old[at] + scale * from[at]);
+    }
+    rest.iter_mut().zip(from_rest).for_each(|(to, from)| *to += scale * from);
 }
 
 /// The sum of `term` of each pair, in an order that vectorizes and is the same for every width of vector.

@@ -11,12 +11,15 @@ const STYLE: &str = include_str!("report.css");
 const SCRIPT: &str = include_str!("report.js");
 /// The number of shades for what is not kept.
 const SHADES: usize = 6;
+/// The methods whose scores are a trained extractor's weights, and are shown to scale.
+const WEIGHED: [&str; 3] = ["nn-se", "lreg", "encoder"];
 
 struct Mark {
     end: usize,
     /// The slider's position from which it is lit, from 1.
     step: usize,
     shade: usize,
+    score: f32,
 }
 
 /// `chain` is a summary of everything, for the order of what `summary` left out.
@@ -31,6 +34,12 @@ pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: O
         .unwrap_or_default();
     let (words, total, method) = (summary.output.words, summary.input.words, &summary.method);
     let first = kept.min(1);
+    let heaviest = marks.values().map(|mark| mark.score).fold(f32::MIN_POSITIVE, f32::max);
+    let is_weighed = WEIGHED.contains(&method.as_str());
+    let (class, key) = match is_weighed {
+        true => (" class=\"weighed\"", "What is kept is underlined. Stronger shading is a higher weight."),
+        false => ("", "Stronger shading is nearer to being kept."),
+    };
     let mut page = format!(
         r#"<!doctype html>
 <html lang="en">
@@ -43,7 +52,7 @@ pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: O
 <style>{STYLE}</style>
 </head>
 <body>
-<header><h1 dir="auto">{title}</h1>{query}<p>gistr kept {words} of {total} words, by {method}. Stronger shading is nearer to being kept.</p></header>
+<header><h1 dir="auto">{title}</h1>{query}<p>gistr kept {words} of {total} words, by {method}. {key}</p></header>
 <form id="controls" hidden>
 <label for="amount">Keep</label>
 <input id="amount" type="range" min="{first}" max="{steps}" value="{kept}" autocomplete="off">
@@ -51,7 +60,7 @@ pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: O
 <label class="toggle"><input id="only" type="checkbox" autocomplete="off"> Hide the rest</label>
 <button type="reset">Reset</button>
 </form>
-<main>
+<main{class}>
 "#
     );
     for (index, (document, source)) in documents.iter().zip(&summary.sources).enumerate() {
@@ -60,10 +69,14 @@ pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: O
         }
         _ = write!(page, "<article lang=\"{}\" dir=\"auto\">", escape(&source.language));
         let (text, mut done) = (document.text(), 0);
-        for (&(_, start), Mark { end, step, shade }) in marks.range((index, 0)..(index + 1, 0)) {
+        for (&(_, start), Mark { end, step, shade, score }) in marks.range((index, 0)..(index + 1, 0)) {
             let lit = if *step <= kept { " kept" } else { "" };
             let (before, inside) = (escape(&text[done..start]), escape(&text[start..*end]));
-            _ = write!(page, "{before}<span class=\"s{shade}{lit}\" data-step=\"{step}\">{inside}</span>");
+            _ = write!(page, "{before}<span class=\"s{shade}{lit}\" data-step=\"{step}\"");
+            if is_weighed {
+                _ = write!(page, " style=\"--weight:{:.2}\" title=\"weight {score:.3}\"", score / heaviest);
+            }
+            _ = write!(page, ">{inside}</span>");
             done = *end;
         }
         _ = writeln!(page, "{}</article>", escape(text[done..].trim_end()));
@@ -100,9 +113,10 @@ fn marks(summary: &Summary, chain: &Summary) -> (BTreeMap<(usize, usize), Mark>,
             }
             step += usize::from(!free.is_empty());
             let shade = shade(span).min(SHADES - 1);
-            marks.extend(
-                free.into_iter().map(|(start, end)| ((span.source, start), Mark { end, step, shade })),
-            );
+            marks
+                .extend(free.into_iter().map(|(start, end)| {
+                    ((span.source, start), Mark { end, step, shade, score: span.score })
+                }));
         }
         *total = step;
     }

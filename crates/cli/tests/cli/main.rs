@@ -5,15 +5,25 @@ mod cases;
 mod commands;
 mod documents;
 mod errors;
+#[cfg(feature = "train")]
+mod label;
 mod limits;
 #[cfg(feature = "models")]
 mod models;
 mod readme;
+#[cfg(feature = "train")]
+mod reports;
+#[cfg(feature = "train")]
+mod reproduce;
 mod support;
+#[cfg(feature = "train")]
+mod systems;
 #[cfg(feature = "huggingface")]
 mod tokenizers;
 #[cfg(feature = "train")]
 mod train;
+#[cfg(feature = "train")]
+mod trainer;
 mod views;
 #[cfg(feature = "models")]
 mod write;

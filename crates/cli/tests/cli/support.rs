@@ -123,12 +123,15 @@ pub fn fixture(name: &str) -> String {
 }
 
 /// Each method that runs a model, and a tiny one for it.
-pub const TINY: [(&str, &str); 5] = [
+pub const TINY: [(&str, &str); 8] = [
     ("lm", "gpt2"),
     ("bi-lm", "bert-masked"),
     ("rerank", "bert-pairs"),
     ("embed", "bert-vectors"),
     ("classifier", "bert-keep"),
+    ("nn-se", "trained-v1/nn-se"),
+    ("lreg", "trained-v1/lreg"),
+    ("encoder", "trained-v1/encoder"),
 ];
 
 /// The methods that need no reference, each with the options that it needs.

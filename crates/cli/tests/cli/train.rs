@@ -3,34 +3,8 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use serde_json::json;
-
+use crate::reports::{report, scratch};
 use crate::support::*;
-
-/// A report whose verdict stands at a place that changes from row to row.
-fn report(n: usize) -> (String, String) {
-    let verdict = format!("Inspectors therefore rate vessel v{n} as seaworthy until year y{}.", n % 13);
-    let mut lines: Vec<String> = (0..6)
-        .map(|line| format!("The harbour crew moved crate c{} to shed s{line} today.", n * 7 + line))
-        .collect();
-    lines.insert(2 + n % 5, verdict.clone());
-    (lines.join(" "), verdict)
-}
-
-fn scratch() -> Scratch {
-    let rows = |range: std::ops::Range<usize>| {
-        range
-            .map(report)
-            .map(|(text, verdict)| format!("{}\n", json!({"text": text, "summary": verdict})))
-            .collect::<String>()
-    };
-    let scratch = Scratch::new();
-    scratch
-        .write("train.jsonl", rows(0..60))
-        .write("valid.jsonl", rows(60..70))
-        .write("new.txt", report(101).0);
-    scratch
-}
 
 const TRAIN: &str = "train salience --data train.jsonl --valid valid.jsonl";
 

@@ -9,6 +9,9 @@ use super::stretches;
 use crate::matrix::add_scaled;
 use crate::{Matrix, Parameter, Tape, Var};
 
+/// The filters whose sums are kept in registers at once.
+const GROUP: usize = 32;
+
 impl Tape<'_> {
     /// `[sentences, filters]`: each filter's largest value in each sentence, plus its `bias`.
     ///
@@ -24,29 +27,21 @@ impl Tape<'_> {
     ) -> Var {
         let (weights, biases) = (&self.parameters[kernel], self.parameters[bias].values());
         let (filters, width) = (biases.len(), weights.shape[0] / biases.len());
-        let mut taps = Matrix::stale(words.rows, width * filters);
+        // With a spare row or more, so that the last filters can be read as a whole group.
+        let mut taps = Matrix::stale(words.rows + GROUP.div_ceil(filters), width * filters);
         weights.factor(true).times(words.view(), &mut taps, width * filters, Onto::Nothing);
 
-        let (mut y, mut winners) =
-            (Matrix::stale(lengths.len(), filters), vec![0u32; lengths.len() * filters]);
-        let mut window = vec![0.0; filters];
-        wide!(for ((sentence, bests), winners) in
-            stretches(lengths).zip(y.chunks_mut(filters)).zip(winners.chunks_mut(filters))
-        {
-            bests.fill(f32::NEG_INFINITY);
-            for (start, ids) in (0..).zip(ids[sentence.clone()].windows(width.min(sentence.len()))) {
-                window.copy_from_slice(biases);
-                for (tap, &id) in ids.iter().enumerate() {
-                    add_scaled(&mut window, &taps.row(id as usize)[tap * filters..], 1.0);
-                }
-                for ((best, winner), &value) in bests.iter_mut().zip(winners.iter_mut()).zip(&window) {
-                    // So written, a NaN wins, and is seen in the loss.
-                    let is_worse = value <= *best;
-                    (*best, *winner) =
-                        (if is_worse { *best } else { value }, if is_worse { *winner } else { start });
+        let (mut y, mut winners) = (Matrix::stale(lengths.len(), filters), vec![0; lengths.len() * filters]);
+        for (at, sentence) in stretches(lengths).enumerate() {
+            for first in (0..filters).step_by(GROUP) {
+                let (mut bests, mut starts) = ([0.0; GROUP], [0; GROUP]);
+                wide!((bests, starts) = best_windows(&taps[first..], &ids[sentence.clone()], width, filters));
+                for (filter, (best, start)) in (first..filters).zip(bests.into_iter().zip(starts)) {
+                    (y[at * filters + filter], winners[at * filters + filter]) =
+                        (best + biases[filter], start);
                 }
             }
-        });
+        }
 
         let (words, ids, sentences): (_, _, Vec<_>) =
             (words.clone(), ids.to_vec(), stretches(lengths).collect());
@@ -54,25 +49,46 @@ impl Tape<'_> {
             if let Some(of_bias) = slopes.gradient.of(bias) {
                 slope.chunks(filters).for_each(|row| add_scaled(of_bias, row, 1.0));
             }
-            let Some(of_kernel) = slopes.gradient.of(kernel) else { return };
-            let (mut of_words, size) = (Matrix::zeros(words.rows, words.columns), words.columns);
+            let weights = Matrix::new(weights.values(), words.columns);
+            let [mut of_words, mut of_kernel] = [&*words, &weights].map(|x| Matrix::zeros(x.rows, x.columns));
             // A few filters at a time, so that their weights and slopes stay in the cache.
-            for first in (0..filters).step_by(16) {
+            for first in (0..filters).step_by(8) {
                 wide!(for (at, sentence) in sentences.iter().enumerate() {
-                    for filter in first..filters.min(first + 16) {
+                    for filter in first..filters.min(first + 8) {
                         let (slope, start) =
                             (slope[at * filters + filter], winners[at * filters + filter] as usize);
                         for (tap, &id) in
                             ids[sentence.start + start..sentence.end].iter().take(width).enumerate()
                         {
                             let row = tap * filters + filter;
-                            add_scaled(&mut of_kernel[row * size..][..size], words.row(id as usize), slope);
+                            add_scaled(of_kernel.row_mut(row), words.row(id as usize), slope);
                             add_scaled(of_words.row_mut(id as usize), weights.row(row), slope);
                         }
                     }
                 });
             }
+            slopes.gradient.of(kernel).into_iter().for_each(|sum| add_scaled(sum, &of_kernel, 1.0));
             slopes.add(words.slot, of_words);
         })
     }
+}
+
+/// For a group of filters, whose first starts `taps`: the largest sum over a window of `ids`, and where it starts.
+#[inline(always)]
+fn best_windows(taps: &[f32], ids: &[u32], width: usize, filters: usize) -> ([f32; GROUP], [u32; GROUP]) {
+    let (mut bests, mut starts) = ([f32::NEG_INFINITY; GROUP], [0; GROUP]);
+    for (start, window) in (0..).zip(ids.windows(width.min(ids.len()))) {
+        let mut sums = [0.0; GROUP];
+        for (tap, &id) in window.iter().enumerate() {
+            let values = &taps[(id as usize * width + tap) * filters..][..GROUP];
+            (0..GROUP).for_each(|at| sums[at] += values[at]);
+        }
+        for at in 0..GROUP {
+            // So written, a NaN wins, and is seen in the loss.
+            let is_worse = sums[at] <= bests[at];
+            bests[at] = if is_worse { bests[at] } else { sums[at] };
+            starts[at] = if is_worse { starts[at] } else { start };
+        }
+    }
+    (bests, starts)
 }

@@ -1,0 +1,44 @@
+//! `gistr reproduce`
+
+use serde_json::Value;
+
+use crate::reports::scratch;
+use crate::support::*;
+
+#[test]
+fn every_system_is_trained_and_scored_and_a_second_run_does_only_what_is_left() {
+    let scratch = scratch();
+    let line = format!(
+        "reproduce cheng-lapata --data . --out results --preset tiny --from {}",
+        fixture("bert-vectors")
+    );
+    scratch.run(&line).fails(1, "starts with test");
+    scratch.write("test.jsonl", scratch.read("valid.jsonl"));
+    scratch.run(&format!("{line} --only nn-es")).fails(2, "no system nn-es");
+    scratch.run(&format!("{line} --only lreg --set dropout=0.1")).fails(2, "dropout");
+    assert_eq!(scratch.run(&format!("{line} --only nn-se")).ok().matches("| `").count(), 5);
+
+    let second = scratch.run(&line);
+    assert!(
+        second.err.contains("training nn-we") && !second.err.contains("training nn-se"),
+        "{}",
+        second.err
+    );
+    let printed = second.ok();
+    assert!(printed == scratch.read("results/table.md") && printed.contains("21.2 / 8.3 / 12.0"));
+    let table: Value = serde_json::from_str(&scratch.read("results/table.json")).unwrap();
+    let systems = table["systems"].as_array().unwrap();
+    let system = |name: &str| systems.iter().find(|system| system["system"] == name).unwrap();
+    assert!(systems.len() == 11 && system("nn-se")["over_lead"]["low"].as_f64().unwrap() > 0.0);
+    assert!(system("nn-we")["training"]["log_ppl"].is_f64() && system("lreg")["training"]["steps"] == 40);
+    for (name, flags, statistic) in [
+        ("lead", "", "f1"),
+        ("nn-se", "--model results/nn-se --order rank --limit-bytes 75", "recall_75_bytes"),
+    ] {
+        let evaluated = scratch.run(&format!("eval test.jsonl -m {name} -n 3 --stem -f json {flags}")).json();
+        let expected = 100.0 * evaluated["methods"][0]["rouge1"]["mean"].as_f64().unwrap();
+        assert!((system(name)[statistic][0]["mean"].as_f64().unwrap() - expected).abs() < 1e-9, "{name}");
+    }
+    assert_eq!(scratch.run(&line).ok(), printed);
+    scratch.run(&format!("{line} --seed 1")).fails(2, "--overwrite");
+}
