@@ -136,9 +136,7 @@ impl Watcher {
                 self.bar.set_message(terminal::harmless(work).into_owned());
             }
             Event::Note(note) => self.say(note),
-            Event::BadRow { path, cause } => {
-                self.failed.add(&format!("{}: {cause}", path.display()), &self.bar)
-            }
+            Event::BadRow(cause) => self.failed.add(cause, &self.bar),
             Event::Step { done, total } | Event::Scored { done, total } => {
                 self.is_stepping
                     .store(matches!(event, Event::Step { .. }) && done < total, Ordering::Relaxed);

@@ -12,6 +12,7 @@ use crate::{Error, Event, Tell};
 
 #[derive(Default)]
 pub(crate) struct Row {
+    pub id: String,
     pub documents: Vec<Document>,
     pub source_titles: Vec<Option<String>>,
     pub title: Option<String>,
@@ -40,11 +41,11 @@ pub(crate) fn read(
         let id = row.id.clone();
         let checked =
             Row::new(row).and_then(|row| fault(&row).map_or(Ok(row), |fault| Err(fault.to_owned())));
-        checked.map_err(|cause| format!("row {id}: {cause}"))
+        checked.map_err(|cause| format!("{}, row {id}: {cause}", path.display()))
     };
     let mut rows = Vec::new();
     for row in records.into_par_iter().map(parse).collect::<Vec<_>>() {
-        row.map_or_else(|cause| tell(Event::BadRow { path, cause: &cause }), |row| rows.push(row));
+        row.map_or_else(|cause| tell(Event::BadRow(&cause)), |row| rows.push(row));
     }
     if rows.is_empty() { Err(Error::NoExamples(path.to_owned())) } else { Ok(rows) }
 }
@@ -67,6 +68,7 @@ impl Row {
         let (texts, source_titles): (Vec<_>, _) = texts.into_iter().unzip();
         let documents = texts.into_iter().map(|text| Document::new(text, &Layout::Plain, language));
         Ok(Self {
+            id: row.id.to_string(),
             documents: documents.collect::<Result<_, _>>().map_err(|error| error.to_string())?,
             source_titles,
             title: row.title,

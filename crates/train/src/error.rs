@@ -58,7 +58,7 @@ pub enum Error {
     Method(#[from] gistr::Error),
     /// The loss stopped being a number.
     #[error(
-        "the loss is not a number at step {0}; the last good checkpoint is kept, and a lower --rate or another --seed may help"
+        "the loss is not a number at step {0}; the last good checkpoint is kept, so try --resume with a lower --rate"
     )]
     Diverged(usize),
     /// The caller asked it to stop.

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::corpus::{self, Row};
+use crate::files::CHECKPOINT_FILE;
 use crate::labels::Labeller;
 use crate::run::on_threads;
 use crate::trainer::total_loss;
@@ -42,7 +43,6 @@ pub fn perplexity(
     threads: usize,
     tell: Tell<'_>,
 ) -> Result<Perplexity, Error> {
-    let failed = |error| Error::model(model.display(), error);
     let not_ours = |what: &str| {
         Error::Usage(format!(
             "{} {what}; give a folder that `gistr train nn-we` or `nn-abs` made",
@@ -52,36 +52,48 @@ pub fn perplexity(
     let folder = match Folder::open(model) {
         Err(_) if !model.is_dir() => return Err(not_ours("is not a folder")),
         Err(gistr_systems::Error::Other) => return Err(not_ours("has another kind of model")),
-        folder => folder.map_err(failed)?,
+        Err(_) if model.join(CHECKPOINT_FILE).exists() => {
+            return Err(Error::model(
+                model.display(),
+                "its training is not finished; repeat that command with --resume",
+            ));
+        }
+        folder => folder.map_err(|error| Error::model(model.display(), error))?,
     };
-    let result = on_threads(threads, || match folder.architecture {
-        Architecture::NnWe => {
-            let example = |model: &NnWe, row: &Row, sentences: &[String]| {
-                model.example(sentences, &Labeller::default().word_summary(row, sentences)?)
-            };
-            score(NnWe::load(&folder).map_err(failed)?, example, data, reading, tell)
-        }
-        Architecture::NnAbs => {
-            let example = |model: &NnAbs, row: &Row, sentences: &[String]| {
-                model.example(sentences, row.summaries.first()?)
-            };
-            score(NnAbs::load(&folder).map_err(failed)?, example, data, reading, tell)
-        }
-        _ => Err(not_ours("chooses sentences, and predicts no words")),
+    if !folder.architecture.writes() {
+        return Err(not_ours("chooses sentences, and predicts no words"));
+    }
+    let (reading, architecture) =
+        (ReadOptions { reads_labels: true, ..reading.clone() }, folder.architecture);
+    let result = on_threads(threads, || {
+        let rows = corpus::read(data, &reading, usize::MAX, &|row| row.fault_for(architecture), tell)?;
+        of_rows(&folder, &rows, tell)
     })?;
+    if result.tokens == 0 { Err(Error::NoExamples(data.to_owned())) } else { Ok(result) }
+}
+
+/// `folder` has a model that writes.
+pub(crate) fn of_rows(folder: &Folder, rows: &[Row], tell: Tell<'_>) -> Result<Perplexity, Error> {
+    let failed = |error| Error::model(folder.path.display(), error);
+    let result = if folder.architecture == Architecture::NnWe {
+        let example = |model: &NnWe, row: &Row, sentences: &[String]| {
+            model.example(sentences, &Labeller::default().word_summary(row, sentences)?)
+        };
+        score(NnWe::load(folder).map_err(failed)?, example, rows, tell)
+    } else {
+        let example =
+            |model: &NnAbs, row: &Row, sentences: &[String]| model.example(sentences, row.summaries.first()?);
+        score(NnAbs::load(folder).map_err(failed)?, example, rows, tell)
+    };
     if result.log_ppl.is_finite() { Ok(result) } else { Err(failed(gistr_models::Error::NotFinite.into())) }
 }
 
 fn score<M: Objective>(
     (model, parameters): (M, Parameters),
     example: fn(&M, &Row, &[String]) -> Option<M::Example>,
-    data: &Path,
-    reading: &ReadOptions,
+    rows: &[Row],
     tell: Tell<'_>,
-) -> Result<Perplexity, Error> {
-    let fault = |row: &Row| row.fault_for(Architecture::NnAbs);
-    let rows =
-        corpus::read(data, &ReadOptions { reads_labels: true, ..reading.clone() }, usize::MAX, &fault, tell)?;
+) -> Perplexity {
     let (mut result, mut loss) = (Perplexity::default(), 0.0);
     for some in rows.chunks(STRIDE) {
         let examples: Vec<_> =
@@ -93,9 +105,6 @@ fn score<M: Objective>(
         result.skipped += some.len() - examples.len();
         tell(Event::Scored { done: result.rows + result.skipped, total: rows.len() });
     }
-    if result.tokens == 0 {
-        return Err(Error::NoExamples(data.to_owned()));
-    }
-    let log_ppl = loss / result.tokens as f64;
-    Ok(Perplexity { log_ppl, ppl: log_ppl.exp(), ..result })
+    let log_ppl = loss / result.tokens.max(1) as f64;
+    Perplexity { log_ppl, ppl: log_ppl.exp(), ..result }
 }

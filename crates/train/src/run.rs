@@ -1,6 +1,6 @@
 //! What every training run has: its data, its folder, and news of its progress.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
@@ -51,13 +51,8 @@ pub enum Event<'a> {
     Doing(&'a str),
     /// Something that a user should know.
     Note(&'a str),
-    /// A row is left out.
-    BadRow {
-        /// Its file.
-        path: &'a Path,
-        /// Which row, and why.
-        cause: &'a str,
-    },
+    /// A row is left out: its file, which row, and why.
+    BadRow(&'a str),
     /// A step was taken.
     Step {
         /// The steps so far.
@@ -125,7 +120,10 @@ impl Run {
 
     /// Resuming a run that had finished is nothing to do; resuming over another's model is refused.
     pub(crate) fn check_finished(&self, is_ours: impl FnOnce(&Value) -> bool) -> Result<(), Error> {
-        let path = self.out.join(CONFIG_FILE);
+        let (path, weights) = (self.out.join(CONFIG_FILE), self.out.join(WEIGHTS_FILE));
+        if !weights.exists() {
+            return Err(Error::Resume { path: weights, cause: "it is missing".to_owned() });
+        }
         match std::fs::read(&path).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
             Some(config) if is_ours(&config) => Ok(()),
             _ => Err(Error::Resume {

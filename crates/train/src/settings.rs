@@ -3,10 +3,12 @@
 use std::path::Path;
 
 use gistr_systems::Architecture;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::Error;
+use crate::labels::By;
 
 const PRESETS: &str = include_str!("../data/presets.toml");
 
@@ -114,6 +116,11 @@ impl Settings {
         Ok(Self(settings))
     }
 
+    pub fn labels(&self) -> Result<By, Error> {
+        let by = self.0.get("labels").map_or(Ok(By::default()), By::deserialize);
+        by.map_err(|_| Error::Usage("the setting labels must be oracle or rules".to_owned()))
+    }
+
     /// Those that `T` has.
     pub fn typed<T: DeserializeOwned>(&self) -> Result<T, Error> {
         T::deserialize(&Value::Object(self.0.clone()))
@@ -123,7 +130,7 @@ impl Settings {
     /// The same, with their ranges checked.
     pub fn config<C: gistr_systems::Config>(&self) -> Result<C, Error> {
         let config: C = self.typed()?;
-        config.check().map_err(|error| Error::Usage(format!("the setting {error}")))?;
+        config.check().map_err(|error| Error::Usage(format!("a setting is out of range: {error}")))?;
         Ok(config)
     }
 }

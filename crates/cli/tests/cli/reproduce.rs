@@ -16,6 +16,8 @@ fn every_system_is_trained_and_scored_and_a_second_run_does_only_what_is_left() 
     scratch.write("test.jsonl", scratch.read("valid.jsonl"));
     scratch.run(&format!("{line} --only nn-es")).fails(2, "no system nn-es");
     scratch.run(&format!("{line} --only lreg --set dropout=0.1")).fails(2, "dropout");
+    scratch.run(&format!("{line} --set trained_layers=0")).fails(2, "trained_layers is 0");
+    assert!(!scratch.path("results").exists());
     assert_eq!(scratch.run(&format!("{line} --only nn-se")).ok().matches("| `").count(), 5);
 
     let second = scratch.run(&line);
@@ -39,6 +41,8 @@ fn every_system_is_trained_and_scored_and_a_second_run_does_only_what_is_left() 
         let expected = 100.0 * evaluated["methods"][0]["rouge1"]["mean"].as_f64().unwrap();
         assert!((system(name)[statistic][0]["mean"].as_f64().unwrap() - expected).abs() < 1e-9, "{name}");
     }
+    scratch.write("test-notes.md", "Not rows.").run(&format!("{line} --only auto")).ok();
+    assert!(scratch.read("results/table.md") == printed && scratch.read("results/part.md") != printed);
     assert_eq!(scratch.run(&line).ok(), printed);
     scratch.run(&format!("{line} --seed 1")).fails(2, "--overwrite");
 }

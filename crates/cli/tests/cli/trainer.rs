@@ -61,15 +61,20 @@ fn a_run_that_is_killed_and_then_interrupted_resumes_to_the_same_weights_at_any_
 fn a_model_is_replaced_only_when_asked_and_only_by_a_finished_one() {
     let scratch = scratch();
     scratch.run(&format!("{TRAIN} --out model")).ok();
-    let first = weights(&scratch, "model");
+    let (first, log) = (weights(&scratch, "model"), scratch.read("model/metrics.jsonl"));
     scratch.run(&format!("{TRAIN} --out model --seed 1")).fails(2, "--overwrite");
     scratch.run(&format!("{TRAIN} --out model --seed 1 --resume")).fails(2, "finished model of other");
     scratch.run(&format!("{TRAIN} --out model --overwrite --rate 1e38")).fails(1, "not a number");
-    assert!(weights(&scratch, "model") == first);
+    assert!(weights(&scratch, "model") == first && scratch.read("model/metrics.jsonl") == log);
     scratch.run("new.txt --model model").ok();
     scratch.run(&format!("{TRAIN} --out model --seed 1 --overwrite")).ok();
     assert!(weights(&scratch, "model") != first);
     scratch.write("model/model.safetensors", first).run("new.txt --model model").fails(1, "of another run");
+    std::fs::remove_file(scratch.path("model/model.safetensors")).unwrap();
+    scratch.run(&format!("{TRAIN} --out model --seed 1 --resume")).fails(2, "it is missing");
+
+    scratch.write("mine/loss.svg", "mine").run(&format!("{TRAIN} --out mine")).fails(2, "would be replaced");
+    assert_eq!(scratch.read("mine/loss.svg"), "mine");
 }
 
 #[test]
@@ -80,6 +85,10 @@ fn a_loss_that_is_not_a_number_stops_the_run_and_leaves_a_good_checkpoint() {
     assert!(!scratch.path("model/model.safetensors").exists());
     // Only a checkpoint whose numbers are all finite is read, and it leads to the same step.
     scratch.run(&format!("{line} --resume")).fails(1, stopped.err.lines().last().unwrap());
+    scratch.run("perplexity valid.jsonl --model model").fails(1, "not finished");
+    scratch.run(&format!("{line} --resume --rate 0.01 --seed 1")).fails(2, "its seed was 0");
+    scratch.run(&format!("{line} --resume --rate 0.01")).ok();
+    scratch.run("new.txt --model model").ok();
 }
 
 #[test]

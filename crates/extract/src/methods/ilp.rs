@@ -5,13 +5,14 @@
 //! They had a parser and a trained salience. Here, with `--unit word`, clauses cut at punctuation and English conjunctions
 //! stand in for phrases, and each depends on its sentence's main clause; otherwise a phrase is a whole unit. Salience is
 //! tf-idf, falling with position. Covering a top word is a large reward and not a rule, so that any budget has a
-//! solution. What room the solution leaves is filled by salience.
+//! solution. What room the solution leaves is filled by salience: with whole clauses, and then with the start of one.
 
 use std::ops::Range;
 
 use gistr_text::count_words;
 
 use crate::bags::Bags;
+use crate::input::NONE;
 use crate::program::{Program, candidates};
 use crate::select::{Selection, ranking};
 use crate::{Granularity, Input, Settings};
@@ -21,6 +22,8 @@ const MOST_WORDS: usize = 28;
 const TOP_WORDS: usize = 3;
 /// The main clause is the first with this many words.
 const MAIN_CLAUSE: usize = 4;
+/// Undoing a clause that did not fit takes time, so only this many are tried in vain.
+const MOST_MISSES: usize = 64;
 const CONJUNCTIONS: [&str; 12] = [
     "after", "although", "because", "before", "but", "despite", "since", "when", "where", "which", "while",
     "who",
@@ -59,7 +62,7 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
     let totals: Vec<f32> = sentences.iter().map(|own| own.iter().map(|&at| saliences[at]).sum()).collect();
     let (mut program, mut choices) = (Program::new(), Vec::new());
     for own in candidates(&totals).into_iter().map(|at| sentences[at]) {
-        let main = own.iter().position(|&at| phrases[at].words >= MAIN_CLAUSE).unwrap_or(0);
+        let main = main_clause(own, &phrases);
         let choice = |(nth, &at): (usize, &usize)| {
             program.choice(saliences[at], units(&phrases[at]), nth == main, selection)
         };
@@ -90,20 +93,40 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
 
     let is_made = program.solve(selection);
     choices.into_iter().filter(|(_, choice)| is_made(*choice)).for_each(|(at, _)| saliences[at] += 1.0);
-    for at in ranking(&saliences) {
-        units(&phrases[at as usize])
-            .iter()
-            .for_each(|&unit| _ = selection.offer(unit, saliences[at as usize]));
+    let order: Vec<usize> = ranking(&saliences).into_iter().map(|at| at as usize).collect();
+    let mut mains = vec![None; phrases.len()];
+    for own in sentences.iter().filter(|_| input.granularity == Granularity::Word) {
+        let main = own[main_clause(own, &phrases)];
+        own.iter().for_each(|&at| mains[at] = Some(main));
     }
+    let is_missed = |&(main, at): &(usize, usize)| {
+        let before = selection.checkpoint();
+        let mut offers = [main, at].into_iter().flat_map(|at| units(&phrases[at]));
+        let fits = offers.all(|&unit| selection.is_kept(unit) || selection.offer(unit, saliences[at]));
+        if !fits {
+            selection.rewind(before);
+        }
+        !fits
+    };
+    order.iter().filter_map(|&at| Some((mains[at]?, at))).filter(is_missed).take(MOST_MISSES).for_each(drop);
+    for at in order {
+        units(&phrases[at]).iter().for_each(|&unit| _ = selection.offer(unit, saliences[at]));
+    }
+}
+
+/// Which of a sentence's `own` phrases the others depend on.
+fn main_clause(own: &[usize], phrases: &[Phrase]) -> usize {
+    own.iter().position(|&at| phrases[at].words >= MAIN_CLAUSE).unwrap_or(0)
 }
 
 fn phrases(input: &Input<'_>) -> Vec<Phrase> {
     let (mut phrases, mut last) = (Vec::<Phrase>::new(), "");
     for (row, unit) in input.body.iter().map(|&unit| &input.units[unit as usize]).enumerate() {
         let text = input.text_of(unit);
-        let goes_on = input.granularity == Granularity::Word
-            && !last.ends_with([',', ';', ':', '—', '–', '，', '、', '；'])
-            && !CONJUNCTIONS.contains(&text);
+        let is_negated = unit.requires != NONE && !input.units[unit.requires as usize].is_speaker;
+        let is_break =
+            last.ends_with([',', ';', ':', '—', '–', '，', '、', '；']) || CONJUNCTIONS.contains(&text);
+        let goes_on = input.granularity == Granularity::Word && (is_negated || !is_break);
         match phrases.last_mut().filter(|phrase| goes_on && phrase.sentence == unit.sentence) {
             Some(phrase) => (phrase.rows.end, phrase.words) = (row + 1, phrase.words + count_words(text)),
             None => {
@@ -128,6 +151,16 @@ mod tests {
             kept_in_words("ilp", Sentence, text, 12),
             "Ash oak elm fig pine lime.\nPlum pear teak palm larch birch."
         );
+    }
+
+    #[test]
+    fn a_negation_is_not_parted_from_a_clause_that_it_governs() {
+        let text = "Crews did not say when the Ashby spillway gates would reopen.";
+        let documents =
+            [gistr_text::Document::new(text.to_owned(), &gistr_text::Layout::Plain, None).unwrap()];
+        let documents = [&documents[0]];
+        let input = crate::Input::new(&documents, Word, crate::Context::default()).unwrap();
+        assert_eq!(super::phrases(&input).len(), 1);
     }
 
     #[test]

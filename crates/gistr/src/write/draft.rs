@@ -72,7 +72,9 @@ impl<'a> Draft<'a> {
             _ if self.ran_out => Some("the model ran out of room before it ended its text"),
             Some(first) => first.is_cut.then_some("the model's first sentence was cut to fit the budget"),
             None if self.is_closed => Some("the model's first word does not fit the budget; raise it"),
-            None => Some("the model wrote nothing; try another --prompt or --model"),
+            None => {
+                Some("the model wrote nothing; try another --model, or for a pretrained one another --prompt")
+            }
         }
     }
 

@@ -1,7 +1,5 @@
 //! Cheng & Lapata 2016, Table 1.
 
-use std::path::Path;
-
 use gistr::{Options, Unit};
 use gistr_systems::{Architecture, Folder};
 use rustc_hash::FxHashSet;
@@ -57,7 +55,7 @@ pub(super) struct Training {
 }
 
 impl Reproduction {
-    /// Writes `table.md` and `table.json`, and returns the first.
+    /// Writes `table.md` and `table.json`, and returns the first. Some of the systems go to `part.md` and `part.json`.
     pub fn cheng_lapata(&self, tell: Tell<'_>) -> Result<String, Error> {
         let names = SYSTEMS.map(|(name, ..)| name);
         if let Some(unknown) = self.only.iter().find(|name| !names.contains(&name.as_str())) {
@@ -78,7 +76,7 @@ impl Reproduction {
         // Every model reads the same files, and would name the same bad rows.
         let mut named = FxHashSet::default();
         let tell = &mut |event: Event<'_>| match event {
-            Event::BadRow { path, cause } if !named.insert((path.to_owned(), cause.to_owned())) => {}
+            Event::BadRow(cause) if !named.insert(cause.to_owned()) => {}
             _ => tell(event),
         };
         let test_files = self.split(&["test"])?;
@@ -99,7 +97,7 @@ impl Reproduction {
                         writes: plan.architecture.writes(),
                         version: folder.config["run"].to_string(),
                     };
-                    (summaries, Some(self.training(&folder, &test_files[0], tell)?))
+                    (summaries, Some(self.training(&folder, &test, tell)?))
                 } else {
                     options.method = Some(name.to_owned());
                     if name == "ilp" {
@@ -119,8 +117,9 @@ impl Reproduction {
         }
         let (markdown, systems) = (table::markdown(&outcomes, self.preset), table::json(&outcomes));
         let json = json!({ "format_version": 1, "preset": self.preset.name(), "seed": run.seed, "systems": systems });
-        write_whole(&run.out, "table.json", pretty(&json))?;
-        write_whole(&run.out, "table.md", Ok::<_, Error>(&markdown))?;
+        let name = if self.only.is_empty() { "table" } else { "part" };
+        write_whole(&run.out, &format!("{name}.json"), pretty(&json))?;
+        write_whole(&run.out, &format!("{name}.md"), Ok::<_, Error>(&markdown))?;
         Ok(markdown)
     }
 
@@ -135,13 +134,13 @@ impl Reproduction {
         architectures.iter().zip(self.overrides.shared_out(&architectures)?).map(plan).collect()
     }
 
-    fn training(&self, folder: &Folder, test: &Path, tell: Tell<'_>) -> Result<Training, Error> {
+    fn training(&self, folder: &Folder, test: &TestSet, tell: Tell<'_>) -> Result<Training, Error> {
         let log = std::fs::read_to_string(folder.path.join(METRICS_FILE)).unwrap_or_default();
         let last: Option<Record> = log.lines().last().and_then(|line| serde_json::from_str(line).ok());
         let (steps, spent) = last.map(|record| (record.step, record.spent)).unwrap_or_default();
         let number =
             |pointer: &str| folder.config.pointer(pointer).and_then(|value| value.as_u64()).unwrap_or(0);
-        let measure = || perplexity(&folder.path, test, &self.run.reading, self.run.threads, tell);
+        let measure = || on_threads(self.run.threads, || perplexity::of_rows(folder, &test.0, tell));
         Ok(Training {
             weights: number("/weights"),
             steps,

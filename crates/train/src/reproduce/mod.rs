@@ -9,6 +9,8 @@ use std::path::PathBuf;
 
 use crate::{Error, Overrides, Preset, Run};
 
+const ROW_FILES: [&str; 6] = [".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"];
+
 /// The making of one paper's table.
 #[derive(Clone, Debug)]
 pub struct Reproduction {
@@ -37,14 +39,19 @@ impl Reproduction {
             .map_err(|error| Error::file(&self.data, format_args!("{error}; give a folder")))?;
         let is_wanted = |entry: &std::fs::DirEntry| {
             let name = entry.file_name().to_string_lossy().to_lowercase();
-            entry.path().is_file() && starts.iter().any(|start| name.starts_with(start))
+            let is_rows = ROW_FILES.iter().any(|end| name.trim_end_matches(".gz").ends_with(end));
+            is_rows && entry.path().is_file() && starts.iter().any(|start| name.starts_with(start))
         };
         let mut files: Vec<PathBuf> = entries.flatten().filter(is_wanted).map(|entry| entry.path()).collect();
         files.sort();
         if files.is_empty() {
             return Err(Error::file(
                 &self.data,
-                format_args!("it has no file whose name starts with {}", starts[0]),
+                format_args!(
+                    "it has no file whose name starts with {} and ends in one of {}",
+                    starts[0],
+                    ROW_FILES.join(" ")
+                ),
             ));
         }
         Ok(files)

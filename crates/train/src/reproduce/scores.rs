@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use gistr::{Options, Request, Source, Summarizer, Writer};
+use gistr::{Options, Request, Source, Span, Summarizer, Writer};
 use gistr_rouge::{Config, Limit, Metric, Scorer};
 use gistr_rows::ReadOptions;
 use gistr_systems::Architecture;
@@ -50,7 +50,7 @@ impl Scores {
     }
 }
 
-pub(super) struct TestSet(Vec<Row>);
+pub(super) struct TestSet(pub Vec<Row>);
 
 impl TestSet {
     pub fn read(
@@ -108,6 +108,17 @@ impl TestSet {
     }
 }
 
+/// ROUGE-Lsum needs that of chosen words too, which are printed with the source's own line breaks.
+fn a_sentence_a_line(row: &Row, spans: &[Span]) -> String {
+    let sentence = |span: &Span| {
+        let sentences = row.documents[span.source].sentences();
+        (span.source, sentences.partition_point(|sentence| sentence.span.start as usize <= span.start))
+    };
+    let line =
+        |own: &[Span]| own.iter().flat_map(|span| span.text.split_whitespace()).collect::<Vec<_>>().join(" ");
+    spans.chunk_by(|a, b| sentence(a) == sentence(b)).map(line).collect::<Vec<_>>().join("\n")
+}
+
 enum Runner {
     Chooses(Box<Summarizer>),
     Writes(Box<Writer>),
@@ -125,11 +136,9 @@ impl Runner {
                 let documents =
                     sources.map(|source| summarizer.read(source)).collect::<Result<Vec<_>, _>>()?;
                 let mut summary = summarizer.summarize_documents(&documents, &request)?;
+                let text = a_sentence_a_line(row, &summary.spans);
                 summary.spans.sort_by_key(|span| span.rank);
-                Ok((
-                    summary.text,
-                    summary.spans.into_iter().map(|span| span.text).collect::<Vec<_>>().join(" "),
-                ))
+                Ok((text, summary.spans.into_iter().map(|span| span.text).collect::<Vec<_>>().join(" ")))
             }
             Self::Writes(writer) => {
                 let documents = sources.map(|source| writer.read(source)).collect::<Result<Vec<_>, _>>()?;

@@ -92,7 +92,7 @@ pub(super) fn markdown(outcomes: &[Outcome], preset: Preset) -> String {
     let three = |estimates: [Estimate; 3]| estimates.map(|estimate| format!("{estimate:.1}")).join(" | ");
     let published =
         |figures: &[f64]| figures.iter().map(|figure| format!("{figure:.1}")).collect::<Vec<_>>().join(" / ");
-    let whole = table("ROUGE-1 | ROUGE-2 | ROUGE-L | mean, over `lead` | words", &|outcome| {
+    let whole = table("ROUGE-1 | ROUGE-2 | ROUGE-Lsum | mean, over `lead` | words", &|outcome| {
         let over = if outcome.name == outcomes[0].name {
             String::new()
         } else {
@@ -101,7 +101,7 @@ pub(super) fn markdown(outcomes: &[Outcome], preset: Preset) -> String {
         Some(format!("{} | {over} | {:.0}", three(outcome.each(|row| row.f1)), outcome.words()))
     });
     let start = table(
-        "ROUGE-1 | ROUGE-2 | ROUGE-L | published: DailyMail | published: DUC 2002, 100 words",
+        "ROUGE-1 | ROUGE-2 | ROUGE-Lsum | published: DailyMail | published: DUC 2002, 100 words",
         &|outcome| {
             Some(format!(
                 "{} | {} | {}",

@@ -90,7 +90,10 @@ impl Run {
         while state.step < steps {
             let (loss, gradient, examples) = batch(&sets, &state.model, &recipe, state.step);
             if !loss.is_finite() {
-                return Err(Error::Diverged(state.step));
+                return Err(Error::model(
+                    self.out.display(),
+                    format_args!("the loss is not a number at step {}; try another --seed", state.step),
+                ));
             }
             if examples > 0 {
                 state.optimizer.step(&mut state.model, &gradient, examples, state.step, steps);

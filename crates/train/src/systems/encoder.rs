@@ -5,18 +5,38 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use gistr_extract::salience::{Model, Shortlist};
-use gistr_models::{Checkpoint, EncoderWeights, Vocabulary};
-use gistr_systems::Builder;
+use gistr_models::{Checkpoint, EncoderSizes, EncoderWeights, Vocabulary};
 use gistr_systems::architectures::encoder::{AUTO_FOLDER, Config, Encoder, TOKENIZER_FILE};
+use gistr_systems::{Builder, Folder};
 use gistr_text::stable_hash;
 use serde_json::json;
 
+use super::Plan;
 use super::job::Job;
 use crate::corpus::Row;
+use crate::settings::Settings;
 use crate::{Error, Event};
 
 /// What `encoder` starts from, unless it is told otherwise.
 pub const DEFAULT_ENCODER: &str = "sentence-transformers/all-MiniLM-L6-v2";
+
+/// Refuses a model that is not there, and a setting that is out of range. Only the model's configuration is fetched.
+pub(super) fn check(plan: &Plan, settings: &Settings) -> Result<(), Error> {
+    let name = plan.from.as_deref().unwrap_or(DEFAULT_ENCODER);
+    if Folder::open(Path::new(name)).is_ok() {
+        return Err(Error::Usage(format!(
+            "`gistr train` made {name}, and --from takes a pretrained BERT-like model; name the one that it began from"
+        )));
+    }
+    let smallest =
+        EncoderSizes { subwords: 1, positions: 8, width: 1, inner: 1, layers: 1, heads: 1, epsilon: 0.0 };
+    let mut settings = Settings(settings.0.clone());
+    settings.0.insert("pretrained".to_owned(), json!(smallest));
+    settings.config::<Config>()?;
+    Checkpoint::open(name, &|_, _, _| ControlFlow::Continue(()))
+        .map_err(|error| Error::model(name, error))?;
+    Ok(())
+}
 
 pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
     let name = job.plan.from.as_deref().unwrap_or(DEFAULT_ENCODER);
@@ -49,6 +69,11 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
         (folder.join(Model::CONFIG_FILE), about_auto.to_string().into_bytes()),
     ];
     let rows = job.read()?;
+    if rows.train.iter().any(|row| !row.labelled.is_empty() && !row.summaries.is_empty()) {
+        (job.tell)(Event::Note(
+            "encoder learns from a row's summary, and from its labels only if it has none",
+        ));
+    }
     job.fit(&model, builder.parameters, &config, rows, files, |row| {
         let reference = reference(row);
         let listed =

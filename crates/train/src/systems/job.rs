@@ -7,13 +7,12 @@ use gistr_systems::{CONFIG_FILE, Config, FORMAT_VERSION, Objective, WEIGHTS_FILE
 use gistr_tape::Parameters;
 use gistr_text::stable_hash;
 use rayon::prelude::*;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Plan;
 use crate::corpus::{self, Row};
 use crate::files::{Staged, pretty};
-use crate::labels::{By, Labeller};
+use crate::labels::Labeller;
 use crate::run::Found;
 use crate::settings::Settings;
 use crate::trainer::{Schedule, Trainer};
@@ -46,17 +45,11 @@ impl<'a> Job<'a> {
         found: Found,
         tell: Tell<'a>,
     ) -> Result<Self, Error> {
-        let schedule: Schedule = settings.typed()?;
-        schedule.check()?;
-        let job = Self { run, plan, settings, start: 0, tell, schedule, found };
-        job.labeller(None)?;
-        Ok(job)
+        Ok(Self { run, plan, schedule: settings.typed()?, settings, start: 0, tell, found })
     }
 
     pub fn labeller(&self, vectors: Option<Vectors>) -> Result<Labeller, Error> {
-        let by = self.settings.0.get("labels").map(By::deserialize).transpose();
-        let by = by.map_err(|_| Error::Usage("the setting labels must be oracle or rules".to_owned()))?;
-        Ok(Labeller { by: by.unwrap_or_default(), vectors, anonymize: false })
+        Ok(Labeller { by: self.settings.labels()?, vectors, anonymize: false })
     }
 
     pub fn read(&mut self) -> Result<Rows, Error> {
@@ -93,15 +86,19 @@ impl<'a> Job<'a> {
         }
         (self.tell)(Event::Doing("making examples"));
         let mut make = |rows: Vec<Row>, paths: &[PathBuf]| {
-            let made = rows.into_par_iter().map(|row| examples(&row)).collect::<Result<Vec<_>, _>>()?;
-            match (made.iter().filter(|examples| examples.is_empty()).count(), paths.first()) {
+            let made = rows.into_par_iter().map(|row| Ok((examples(&row)?, row.id)));
+            let made = made.collect::<Result<Vec<_>, Error>>()?;
+            let empty: Vec<&str> =
+                made.iter().filter(|(examples, _)| examples.is_empty()).map(|(_, id)| &**id).collect();
+            match (empty.len(), paths.first()) {
                 (0, _) | (_, None) => {}
                 (all, Some(path)) if all == made.len() => return Err(Error::NoExamples(path.clone())),
                 (some, _) => (self.tell)(Event::Note(&format!(
-                    "rows with nothing to learn from are passed over: {some}"
+                    "{some} rows have nothing to learn from, and are passed over; the first: {}",
+                    empty[..some.min(5)].join(", ")
                 ))),
             }
-            Ok(made.into_iter().flatten().collect::<Vec<_>>())
+            Ok(made.into_iter().flat_map(|(examples, _)| examples).collect::<Vec<_>>())
         };
         let (train, valid) = (make(rows.train, &run.data)?, make(rows.valid, &run.valid)?);
         let (name, count) = (self.plan.architecture.name(), parameters.count());

@@ -6,15 +6,20 @@ mod readers;
 
 use std::path::PathBuf;
 
+use gistr_systems::architectures::encoder::{AUTO_FOLDER, TOKENIZER_FILE};
 use gistr_systems::architectures::lreg::{self, Lreg};
+use gistr_systems::architectures::{nn_abs, nn_se, nn_we};
+use gistr_systems::text::Vocabulary;
 use gistr_systems::{Architecture, Builder};
 
 pub use self::encoder::DEFAULT_ENCODER;
 use self::job::Job;
 pub(crate) use self::job::change;
 use crate::corpus::Row;
+use crate::run::Found;
 use crate::settings::Settings;
-use crate::{Error, Overrides, Preset, Run, Tell};
+use crate::trainer::{METRICS_FILE, PLOT_FILE, Schedule};
+use crate::{Error, IfExists, Overrides, Preset, Run, Tell};
 
 /// What to train.
 #[derive(Clone, Debug)]
@@ -43,7 +48,17 @@ impl Plan {
         {
             return Err(Error::Usage(format!("--embeddings is for nn-se, nn-we and nn-abs, not for {name}")));
         }
-        Settings::new(self.architecture, self.preset, &self.overrides)
+        let settings = Settings::new(self.architecture, self.preset, &self.overrides)?;
+        settings.typed::<Schedule>()?.check()?;
+        settings.labels()?;
+        match self.architecture {
+            Architecture::Lreg => {}
+            Architecture::NnSe => _ = settings.config::<nn_se::Config>()?,
+            Architecture::NnWe => _ = settings.config::<nn_we::Config>()?,
+            Architecture::NnAbs => _ = settings.config::<nn_abs::Config>()?,
+            Architecture::Encoder => encoder::check(self, &settings)?,
+        }
+        Ok(settings)
     }
 }
 
@@ -51,7 +66,20 @@ impl Run {
     /// Trains a model, and writes its folder.
     pub fn train(&self, plan: &Plan, tell: Tell<'_>) -> Result<(), Error> {
         let settings = plan.settings()?;
+        let from = plan.from.as_ref().and_then(|from| std::fs::canonicalize(from).ok());
+        if from.is_some() && from == std::fs::canonicalize(&self.out).ok() {
+            return Err(Error::Usage("--out would replace the model of --from; give another".to_owned()));
+        }
         self.in_folder(|found| {
+            let own = [METRICS_FILE, PLOT_FILE, Vocabulary::FILE, TOKENIZER_FILE, AUTO_FOLDER];
+            if (found, self.if_exists == IfExists::Overwrite) == (Found::Nothing, false)
+                && let Some(path) = own.map(|name| self.out.join(name)).iter().find(|path| path.exists())
+            {
+                return Err(Error::Usage(format!(
+                    "{} would be replaced; pass --overwrite, or give another --out",
+                    path.display()
+                )));
+            }
             let job = Job::new(self, plan, settings, found, tell)?;
             match plan.architecture {
                 Architecture::Lreg => regression(job),

@@ -64,7 +64,6 @@ fn train<C: Config + Clone, M: Objective>(
     reader_of: fn(&M) -> &Reader,
     examples: fn(&M, &Labeller, &Row) -> Vec<M::Example>,
 ) -> Result<(), Error> {
-    job.settings.config::<C>()?;
     let (rows, reader::Config { vocabulary, anonymize, word_size, .. }) =
         (job.read()?, job.settings.typed()?);
     (job.tell)(Event::Doing("counting words"));

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use gistr_systems::{read_floats, to_safetensors};
+use gistr_systems::{CONFIG_FILE, read_floats, to_safetensors};
 use gistr_tape::{Adam, Parameters};
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,12 @@ use crate::Error;
 use crate::files::{CHECKPOINT_FILE, write_whole};
 
 const FORMAT_VERSION: u32 = 1;
+/// While this file is beside the checkpoint, the run may go on at another rate.
+const DIVERGED_FILE: &str = ".diverged";
+
+pub(super) fn mark_diverged(folder: &Path) -> Result<(), Error> {
+    write_whole(folder, DIVERGED_FILE, Ok::<_, Error>(""))
+}
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct State {
@@ -75,7 +81,9 @@ impl State {
         });
         let header = json!({ "format_version": FORMAT_VERSION, "recipe": recipe, "state": self });
         write_whole(folder, CHECKPOINT_FILE, to_safetensors(tensors, header.to_string()))?;
-        self.history.write(folder)
+        _ = std::fs::remove_file(folder.join(DIVERGED_FILE));
+        // A model that is being replaced keeps its own log until the new one is finished.
+        if folder.join(CONFIG_FILE).exists() { Ok(()) } else { self.history.write(folder) }
     }
 
     /// Also fills `parameters` and `adam`, which are fresh ones of `recipe`.
@@ -104,13 +112,18 @@ impl State {
             .as_ref()
             .and_then(|entries| entries.get("gistr"))
             .ok_or("it is not gistr's")?;
-        let header: Value = serde_json::from_str(header)?;
+        let mut header: Value = serde_json::from_str(header)?;
         if header["format_version"] != FORMAT_VERSION {
             return Err(format!(
                 "its format version is {}, and this gistr reads {FORMAT_VERSION}",
                 header["format_version"]
             )
             .into());
+        }
+        if path.with_file_name(DIVERGED_FILE).exists()
+            && let Some(rate) = header.pointer_mut("/recipe/training/rate")
+        {
+            *rate = recipe["training"]["rate"].clone();
         }
         if let Some(change) = crate::systems::change("run", &header["recipe"], recipe) {
             return Err(change.into());

@@ -11,7 +11,7 @@ use crate::Error;
 use crate::files::write_whole;
 
 pub(crate) const METRICS_FILE: &str = "metrics.jsonl";
-const PLOT_FILE: &str = "loss.svg";
+pub(crate) const PLOT_FILE: &str = "loss.svg";
 
 /// A line of the log. The loss and the norm are means over the steps since the line before.
 #[derive(Serialize, Deserialize)]

@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use self::batches::Batches;
 use self::checkpoint::State;
-pub(crate) use self::history::{METRICS_FILE, Record};
+pub(crate) use self::history::{METRICS_FILE, PLOT_FILE, Record};
 pub use self::schedule::Schedule;
 pub use self::step::Stepper;
 pub(crate) use self::step::total_loss;
@@ -45,6 +45,14 @@ impl<O: Objective> Trainer<'_, O> {
     /// Leaves the best weights in `parameters`, and returns their step. The checkpoint stays until the caller has
     /// stored them.
     pub fn fit(&self, parameters: &mut Parameters, found: Found, tell: Tell<'_>) -> Result<usize, Error> {
+        let result = self.take_steps(parameters, found, tell);
+        if let Err(Error::Diverged(_)) = result {
+            checkpoint::mark_diverged(&self.run.out)?;
+        }
+        result
+    }
+
+    fn take_steps(&self, parameters: &mut Parameters, found: Found, tell: Tell<'_>) -> Result<usize, Error> {
         let (schedule, out) = (self.schedule, &self.run.out);
         let (steps, mut stepper) = (schedule.steps_for(self.train.len()), Stepper::new(parameters, schedule));
         let mut state = match found {
