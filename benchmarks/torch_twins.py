@@ -60,7 +60,8 @@ class Twin:
         """The sentences stand in one row, padded only up to the widest kernel, so little is convolved in vain."""
         self.embeddings, lstm = self.take("embeddings"), self.lstm("encoder")
         widths, counts = self.settings["widths"], [len(one["lengths"]) for one in batch]
-        ids, spans = [], []
+        ids: list[int] = []
+        spans = []
         for one in batch:
             words = iter(one["ids"])
             for length in one["lengths"]:

@@ -12,7 +12,8 @@ import tempfile
 import time
 import tomllib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -20,6 +21,9 @@ from common import Row, parser, print_table, rows
 from safetensors.torch import load_file
 from torch_twins import END, LINE, Twin
 
+Step = Callable[[], list[float]]
+
+HAS_BF16 = torch.cpu._is_avx512_bf16_supported()
 THREADS = 2
 ROUNDS = 5
 PRESETS = tomllib.loads((Path(__file__).parent.parent / "crates/train/data/presets.toml").read_text())
@@ -47,7 +51,7 @@ def news_batch(news: list[Row], architecture: str, settings: Row) -> list[Row]:
     """The articles of middling length, as a bucketed batch has."""
     counts = Counter(word for row in news for word in row["document"].split())
     ids = {word: at for at, (word, _) in enumerate(counts.most_common(settings["vocabulary"]), END + 1)}
-    examples = []
+    examples: list[Row] = []
     for row in news:
         sentences = [f"{text} .".split()[: settings["longest_sentence"]] for text in row["document"].split(" . ")]
         del sentences[settings.get("most_sentences", len(sentences)) :]
@@ -84,7 +88,7 @@ def encoder_batch(settings: Row, length: int = 224) -> list[Row]:
     ]
 
 
-def seconds(step: Callable[[], list[float]], count: int) -> float:
+def seconds(step: Step, count: int) -> float:
     # The other side's threads spin for a moment after their work.
     time.sleep(0.05)
     started = time.perf_counter()
@@ -93,33 +97,53 @@ def seconds(step: Callable[[], list[float]], count: int) -> float:
     return (time.perf_counter() - started) / count
 
 
-def compare(program: Path, architecture: str, settings: Row, batch: list[Row], folder: Path) -> list[float]:
-    job, weights = folder / "job.json", folder / "weights.safetensors"
-    job.write_text(json.dumps({"architecture": architecture, "settings": settings, "batch": batch}))
-    command = [str(program), str(job), str(weights), str(THREADS)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+@contextmanager
+def gistr_steps(program: Path, job: Row, weights: Path) -> Iterator[Step]:
+    """Its first step also writes the weights that it started from."""
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(json.dumps(job), file=file, flush=True)
+        command = [str(program), file.name, str(weights), str(THREADS)]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
 
-        def ours() -> list[float]:
-            assert child.stdin and child.stdout
-            print(file=child.stdin, flush=True)
-            return list(json.loads(child.stdout.readline()))
+            def step() -> list[float]:
+                assert child.stdin and child.stdout
+                print(file=child.stdin, flush=True)
+                return list(json.loads(child.stdout.readline()))
 
-        first = ours()
-        twin = Twin(load_file(weights), settings)
-        loss_of = getattr(twin, architecture.replace("-", "_"))(batch)
-        adam = torch.optim.AdamW(twin.learned, lr=1e-4, weight_decay=settings["decay"], fused=True)
+            yield step
 
-        def theirs() -> list[float]:
-            adam.zero_grad()
+
+def torch_steps(job: Row, weights: Path, bf16: bool) -> Step:
+    settings = job["settings"]
+    twin = Twin(load_file(weights), settings)
+    loss_of = getattr(twin, job["architecture"].replace("-", "_"))(job["batch"])
+    adam = torch.optim.AdamW(twin.learned, lr=1e-4, weight_decay=settings["decay"], fused=True)
+
+    def step() -> list[float]:
+        adam.zero_grad()
+        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
             loss = loss_of()
-            loss.backward()
-            norm = torch.nn.utils.clip_grad_norm_(twin.learned, settings["clip"])
-            adam.step()
-            return [loss.item(), norm.item()]
+        loss.backward()
+        norm = torch.nn.utils.clip_grad_norm_(twin.learned, settings["clip"])
+        adam.step()
+        return [loss.item(), norm.item()]
 
-        torch.testing.assert_close(first, theirs(), rtol=2e-3, atol=0)
-        count = max(1, round(0.5 / max(seconds(step, 1) for step in [ours, theirs])))
-        rounds = [[seconds(step, count) for step in [ours, theirs]] for _ in range(ROUNDS)]
+    return step
+
+
+def compare(program: Path, job: Row, weights: Path) -> list[float]:
+    """The seconds of a step in PyTorch f32, gistr f32, and where the processor has bf16, gistr and PyTorch in that."""
+    exact, rounded = (job | {"settings": job["settings"] | {"bf16": bf16}} for bf16 in [False, True])
+    with gistr_steps(program, exact, weights) as ours, gistr_steps(program, rounded, weights) as ours_rounded:
+        first, first_rounded = ours(), ours_rounded()
+        steps = [torch_steps(job, weights, bf16=False), ours]
+        expected = steps[0]()
+        torch.testing.assert_close(first, expected, rtol=2e-3, atol=0)
+        torch.testing.assert_close(first_rounded, expected, rtol=1e-2, atol=0)
+        if HAS_BF16:
+            steps += [ours_rounded, torch_steps(job, weights, bf16=True)]
+        count = max(1, round(0.5 / max(seconds(step, 1) for step in steps)))
+        rounds = [[seconds(step, count) for step in steps] for _ in range(ROUNDS)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
 
 
@@ -130,11 +154,11 @@ def main() -> None:
     for label, architecture, preset, overrides in WORKLOADS:
         settings = settings_of(architecture, preset) | overrides
         batch = encoder_batch(settings) if architecture == "encoder" else news_batch(news, architecture, settings)
+        job = {"architecture": architecture, "settings": settings, "batch": batch}
         with tempfile.TemporaryDirectory() as folder:
-            program = args.gistr.parent / "examples/step_workload"
-            ours, theirs = compare(program, architecture, settings, batch, Path(folder))
-        lines.append([label, f"{1000 * ours:.0f}", f"{1000 * theirs:.0f}", f"{theirs / ours:.2f}"])
-    print_table(["model", "gistr, ms", "PyTorch, ms", "times as fast"], lines)
+            peer, *others = compare(args.gistr.parent / "examples/step_workload", job, Path(folder, "weights"))
+        lines.append([label, f"{1000 * peer:.0f}", *(f"{peer / other:.2f}" for other in others)])
+    print_table(["model", "PyTorch f32, ms", "gistr f32", *(["gistr bf16", "PyTorch bf16"] if HAS_BF16 else [])], lines)
 
 
 if __name__ == "__main__":

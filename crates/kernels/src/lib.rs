@@ -11,6 +11,8 @@
 
 mod activation;
 mod attention;
+#[cfg_attr(not(target_arch = "x86_64"), path = "no_bf16.rs")]
+mod bf16;
 mod exponentials;
 mod linear;
 mod look_up;
@@ -28,7 +30,7 @@ pub use attention::{Attention, DistanceBias, Memory};
 pub use exponentials::exponentials;
 pub use linear::{Finish, Linear};
 pub use look_up::look_up;
-pub use matrices::{Factor, Onto, View};
+pub use matrices::{Digits, Factor, Onto, View};
 pub use norm::Norm;
 pub use product::STEP;
 pub use rotary::Rotary;

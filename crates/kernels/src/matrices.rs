@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use crate::bf16::Bf16;
 use crate::product::{Line, PANEL, Panels, STEP, multiply, multiply_transposed};
 use crate::rows::{Rows, pieces};
 use crate::vectorized;
@@ -59,26 +60,51 @@ pub enum Onto<'a> {
     Itself,
 }
 
+/// How exactly the two sides of a product are read. Sums are in f32 either way.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Digits {
+    /// As they are.
+    #[default]
+    F32,
+    /// Rounded to bf16 on a processor that multiplies those, and as they are on any other.
+    Bf16,
+}
+
 /// The right-hand side of a product, laid out for it.
 #[derive(Clone, Default)]
 pub struct Factor {
     lines: Vec<Line>,
     depth: usize,
     width: usize,
+    /// With it, `lines` hold pairs, and are half as deep.
+    pairs: Option<Bf16>,
 }
 
 impl Factor {
     /// Lays out `matrix`.
-    pub fn new(matrix: View<'_>) -> Self {
+    pub fn new(matrix: View<'_>, digits: Digits) -> Self {
         let mut factor = Self::default();
-        factor.set(matrix);
+        factor.set(matrix, digits);
         factor
     }
 
     /// Lays out `matrix` in the same memory.
-    pub fn set(&mut self, matrix: View<'_>) {
+    pub fn set(&mut self, matrix: View<'_>, digits: Digits) {
+        thread_local!(static SCRATCH: Cell<Vec<f32>> = const { Cell::new(Vec::new()) });
+        (self.depth, self.width) = matrix.shape();
+        self.pairs = Bf16::detect().filter(|_| digits == Digits::Bf16 && self.depth * self.width > 0);
+        let Some(pairs) = self.pairs else { return self.lay_out(matrix) };
+        let mut scratch = SCRATCH.take();
+        scratch.resize(scratch.len().max(self.depth.div_ceil(2) * self.width), 0.0);
+        self.lay_out(View {
+            stored: pairs.pair_up(matrix.stored, !matrix.is_transposed, &mut scratch),
+            ..matrix
+        });
+        SCRATCH.set(scratch);
+    }
+
+    fn lay_out(&mut self, matrix: View<'_>) {
         let ((depth, width), stored) = (matrix.shape(), matrix.stored);
-        (self.depth, self.width) = (depth, width);
         let needed = width.next_multiple_of(STEP) / PANEL * depth;
         self.lines.resize(needed.max(self.lines.len()), Line::default());
         self.lines[width / PANEL * depth..needed].fill(Line::default());
@@ -126,26 +152,26 @@ impl Factor {
         scratch.resize(TILE_ROWS * BLOCK_WIDTH + TASK_ROWS * BLOCK_DEPTH, 0.0);
         let (tile, copies) = scratch.split_at_mut(TILE_ROWS * BLOCK_WIDTH);
         let tiles = pieces(0..left.shape().0, TILE_ROWS);
-        for depths in pieces(0..self.depth, self.depth.div_ceil(self.depth.div_ceil(BLOCK_DEPTH))) {
+        let per_line = if self.pairs.is_some() { 2 } else { 1 };
+        let depth = self.depth.div_ceil(per_line);
+        for depths in pieces(0..depth, depth.div_ceil(depth.div_ceil(BLOCK_DEPTH))) {
             let onto = if depths.start == 0 { onto } else { Onto::Itself };
-            // A transpose is read down its columns, which far-apart rows would push out of the cache.
-            for (rows, copy) in tiles.clone().zip(copies.chunks_mut(TILE_ROWS * BLOCK_DEPTH)) {
-                for (at, copy) in
-                    depths.clone().zip(copy.chunks_mut(TILE_ROWS)).take_while(|_| left.is_transposed)
-                {
-                    copy[..rows.len()].copy_from_slice(&left.stored.row(at)[rows.clone()]);
-                }
+            let along = per_line * depths.start..self.depth.min(per_line * depths.end);
+            let mut lefts = [left.stored; TASK_ROWS / TILE_ROWS];
+            let copies = copies.chunks_mut(TILE_ROWS * BLOCK_DEPTH);
+            for ((rows, copy), ready) in tiles.clone().zip(copies).zip(&mut lefts) {
+                *ready = self.make_ready(left.part(rows, along.clone()), copy);
             }
             for columns in pieces(0..self.width, BLOCK_WIDTH) {
                 let width = columns.len().next_multiple_of(STEP);
-                let lines = &self.lines[columns.start / PANEL * self.depth + depths.start..];
-                let right = Panels { lines, panel_stride: self.depth, row_stride: 1, width };
-                for (rows, data) in tiles.clone().zip(copies.chunks(TILE_ROWS * BLOCK_DEPTH)) {
-                    if left.is_transposed {
-                        let copy = Rows { data, count: depths.len(), width: rows.len(), stride: TILE_ROWS };
-                        multiply_transposed(copy, right, tile);
-                    } else {
-                        multiply(left.stored.part(rows.clone(), depths.clone()), right, tile);
+                let lines = &self.lines[columns.start / PANEL * depth + depths.start..];
+                let right = Panels { lines, panel_stride: depth, row_stride: 1, width };
+                for (rows, ready) in tiles.clone().zip(lefts) {
+                    match (self.pairs, left.is_transposed) {
+                        (None, false) => multiply(ready, right, tile),
+                        (None, true) => multiply_transposed(ready, right, tile),
+                        (Some(pairs), false) => pairs.multiply::<false>(ready, right, tile),
+                        (Some(pairs), true) => pairs.multiply::<true>(ready, right, tile),
                     }
                     let sums = Rows { data: tile, count: rows.len(), width: columns.len(), stride: width };
                     store(sums, &mut out[rows.start * stride + columns.start..], stride, onto, columns.start);
@@ -153,6 +179,22 @@ impl Factor {
             }
         }
         SCRATCH.set(scratch);
+    }
+
+    /// A tile of the left-hand side, as the product reads it.
+    fn make_ready<'a>(&self, tile: View<'a>, copy: &'a mut [f32]) -> Rows<'a> {
+        let stored = tile.stored;
+        match self.pairs {
+            Some(pairs) => pairs.pair_up(stored, tile.is_transposed, copy),
+            // A transpose is read down its columns, which far-apart rows would push out of the cache.
+            None if tile.is_transposed => {
+                for (at, copy) in copy.chunks_mut(TILE_ROWS).take(stored.count).enumerate() {
+                    copy[..stored.width].copy_from_slice(stored.row(at));
+                }
+                Rows { data: copy, stride: TILE_ROWS, ..stored }
+            }
+            None => stored,
+        }
     }
 }
 
@@ -183,10 +225,13 @@ mod tests {
         let whole =
             |count: usize, period: usize| (0..count).map(|at| (at * 7 % period) as f32 - 3.0).collect();
         let mut factor = Factor::default();
-        for (rows, depth, columns) in [(205, 390, 150), (1, 1, 1), (7, 33, 17)] {
+        for (rows, depth, columns) in [(205, 781, 150), (1, 1, 1), (7, 33, 17)] {
             let (a, b, bias): (Vec<f32>, Vec<f32>, Vec<f32>) =
                 (whole(rows * depth, 11), whole(depth * columns, 13), whole(columns, 5));
-            for is_transposed in [false, true] {
+            // Small whole numbers are exact in bf16 too.
+            for (is_transposed, digits) in
+                [Digits::F32, Digits::Bf16].into_iter().flat_map(|digits| [(false, digits), (true, digits)])
+            {
                 let view = |data, rows, columns| match is_transposed {
                     true => View::new(data, columns, rows).t(),
                     false => View::new(data, rows, columns),
@@ -195,7 +240,7 @@ mod tests {
                     true => data[column * rows + row],
                     false => data[row * columns + column],
                 };
-                factor.set(view(&b, depth, columns));
+                factor.set(view(&b, depth, columns), digits);
                 let mut out = vec![f32::NAN; rows * columns];
                 factor.times(view(&a, rows, depth), &mut out, columns, Onto::Row(&bias));
                 factor.times(view(&a, rows, depth), &mut out, columns, Onto::Itself);
@@ -206,5 +251,17 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn only_bf16_rounds_and_to_the_nearest() {
+        let fine = [1.0 + 3.0 / 512.0];
+        let square = |digits| {
+            let (view, mut out) = (View::new(&fine, 1, 1), [0.0]);
+            Factor::new(view, digits).times(view, &mut out, 1, Onto::Nothing);
+            out[0]
+        };
+        let read = if Bf16::detect().is_some() { 1.0 + 1.0 / 128.0 } else { fine[0] };
+        assert_eq!([square(Digits::F32), square(Digits::Bf16)], [fine[0] * fine[0], read * read]);
     }
 }

@@ -41,7 +41,11 @@ pub(crate) fn multiply_transposed(left: Rows<'_>, right: Panels<'_>, out: &mut [
     Product::<true>::new(left, right, out).dispatch();
 }
 
-struct Product<'a, const TRANSPOSED: bool> {
+/// `a * b + sum`
+pub(crate) trait AddProduct<I: Isa>: Fn(I::F32, I::F32, I::F32) -> I::F32 + Copy {}
+impl<I: Isa, F: Fn(I::F32, I::F32, I::F32) -> I::F32 + Copy> AddProduct<I> for F {}
+
+pub(crate) struct Product<'a, const TRANSPOSED: bool> {
     count: usize,
     depth: usize,
     left: Rows<'a>,
@@ -54,18 +58,23 @@ impl<const TRANSPOSED: bool> SimdOp for Product<'_, TRANSPOSED> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
+        let ops = isa.f32();
+        let add_product = {
+            #[inline(always)]
+            move |a, b, sum| ops.mul_add(a, b, sum)
+        };
         // As many sums as leave registers for the operands: AVX2 has 16, AVX-512 and NEON 32.
-        match isa.f32().len() {
-            16 => self.run::<I, 12, 2>(isa),
-            8 => self.run::<I, 6, 2>(isa),
-            _ => self.run::<I, 6, 4>(isa),
+        match ops.len() {
+            16 => self.run::<I, 12, 2>(isa, add_product),
+            8 => self.run::<I, 6, 2>(isa, add_product),
+            _ => self.run::<I, 6, 4>(isa, add_product),
         }
     }
 }
 
 impl<'a, const TRANSPOSED: bool> Product<'a, TRANSPOSED> {
     /// Makes the checks that [`Self::tile`] relies on.
-    fn new(left: Rows<'a>, right: Panels<'a>, out: &'a mut [f32]) -> Self {
+    pub fn new(left: Rows<'a>, right: Panels<'a>, out: &'a mut [f32]) -> Self {
         assert!(left.count > 0 && left.width > 0 && right.width > 0 && right.width.is_multiple_of(STEP));
         assert!((left.count - 1) * left.stride + left.width <= left.data.len());
         let (count, depth) = if TRANSPOSED { (left.width, left.count) } else { (left.count, left.width) };
@@ -75,27 +84,32 @@ impl<'a, const TRANSPOSED: bool> Product<'a, TRANSPOSED> {
     }
 
     #[inline(always)]
-    fn run<I: Isa, const ROWS: usize, const VECTORS: usize>(mut self, isa: I) {
+    pub fn run<I: Isa, const ROWS: usize, const VECTORS: usize>(mut self, isa: I, add: impl AddProduct<I>) {
         let mut row = 0;
         while row < self.count {
             row += match self.count - row {
-                left if left >= ROWS => self.band::<I, ROWS, VECTORS>(isa, row),
-                4.. => self.band::<I, 4, VECTORS>(isa, row),
-                3 => self.band::<I, 3, VECTORS>(isa, row),
-                2 => self.band::<I, 2, VECTORS>(isa, row),
-                _ => self.band::<I, 1, VECTORS>(isa, row),
+                left if left >= ROWS => self.band::<I, ROWS, VECTORS>(isa, add, row),
+                4.. => self.band::<I, 4, VECTORS>(isa, add, row),
+                3 => self.band::<I, 3, VECTORS>(isa, add, row),
+                2 => self.band::<I, 2, VECTORS>(isa, add, row),
+                _ => self.band::<I, 1, VECTORS>(isa, add, row),
             };
         }
     }
 
     /// Fills `ROWS` rows from `row`, and returns their number.
     #[inline(always)]
-    fn band<I: Isa, const ROWS: usize, const VECTORS: usize>(&mut self, isa: I, row: usize) -> usize {
+    fn band<I: Isa, const ROWS: usize, const VECTORS: usize>(
+        &mut self,
+        isa: I,
+        add: impl AddProduct<I>,
+        row: usize,
+    ) -> usize {
         let columns = VECTORS * isa.f32().len();
         assert!(row + ROWS <= self.count && STEP.is_multiple_of(columns) && columns >= PANEL);
         for column in (0..self.right.width).step_by(columns) {
             // SAFETY: the tile is inside the result, by the assertion and since `columns` divides the width.
-            unsafe { self.tile::<I, ROWS, VECTORS>(isa, row, column) };
+            unsafe { self.tile::<I, ROWS, VECTORS>(isa, add, row, column) };
         }
         ROWS
     }
@@ -106,6 +120,7 @@ impl<'a, const TRANSPOSED: bool> Product<'a, TRANSPOSED> {
     unsafe fn tile<I: Isa, const ROWS: usize, const VECTORS: usize>(
         &mut self,
         isa: I,
+        add: impl AddProduct<I>,
         row: usize,
         column: usize,
     ) {
@@ -132,7 +147,7 @@ impl<'a, const TRANSPOSED: bool> Product<'a, TRANSPOSED> {
                     for (r, sums) in sums.iter_mut().enumerate() {
                         let value = ops.splat(*from_left.add(r * down + $k * along));
                         for (sum, &weight) in sums.iter_mut().zip(&weights) {
-                            *sum = ops.mul_add(value, weight, *sum);
+                            *sum = add(value, weight, *sum);
                         }
                     }
                 }};
@@ -165,8 +180,9 @@ mod tests {
     #[test]
     fn every_tile_shape_gives_the_product() {
         let isa = GenericIsa::new();
+        let add = |a, b, sum| isa.f32().mul_add(a, b, sum);
         let runs: [&dyn Fn(Product<'_, false>); 3] =
-            [&|p| p.dispatch(), &|p| p.run::<_, 6, 4>(isa), &|p| p.run::<_, 12, 8>(isa)];
+            [&|p| p.dispatch(), &|p| p.run::<_, 6, 4>(isa, add), &|p| p.run::<_, 12, 8>(isa, add)];
         let (depth, width) = (7, 2 * STEP);
         let weight = |k: usize, column: usize| ((k * 31 + column * 17) % 13) as f32 - 6.0;
         let line =

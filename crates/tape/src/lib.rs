@@ -24,6 +24,7 @@ mod tape;
 
 pub use adam::{Adam, Update};
 pub use check::gradient_faults;
+pub use gistr_kernels::Digits;
 pub use gradient::Gradient;
 pub use matrix::Matrix;
 pub use ops::{Function, Pairing};

@@ -3,7 +3,7 @@
 use std::ops::{Index, IndexMut};
 use std::sync::OnceLock;
 
-use gistr_kernels::{Factor, View};
+use gistr_kernels::{Digits, Factor, View};
 
 /// Names one tensor of some [`Parameters`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +20,7 @@ pub struct Tensor {
     pub(crate) values: Vec<f32>,
     /// Itself and its transpose as right-hand sides, each made on first use.
     factors: [OnceLock<Factor>; 2],
+    digits: Digits,
 }
 
 impl Tensor {
@@ -41,14 +42,14 @@ impl Tensor {
 
     pub(crate) fn factor(&self, is_transposed: bool) -> &Factor {
         self.factors[usize::from(is_transposed)]
-            .get_or_init(|| Factor::new(view(&self.values, self.shape, is_transposed)))
+            .get_or_init(|| Factor::new(view(&self.values, self.shape, is_transposed), self.digits))
     }
 
     /// Brings the factors in use up to date with `values`.
     pub(crate) fn refresh(&mut self) {
         for (factor, is_transposed) in self.factors.iter_mut().zip([false, true]) {
             if let Some(factor) = factor.get_mut() {
-                factor.set(view(&self.values, self.shape, is_transposed));
+                factor.set(view(&self.values, self.shape, is_transposed), self.digits);
             }
         }
     }
@@ -64,6 +65,7 @@ fn view(values: &[f32], [rows, columns]: [usize; 2], is_transposed: bool) -> Vie
 pub struct Parameters {
     /// In the order that they were added.
     pub tensors: Vec<Tensor>,
+    pub(crate) digits: Digits,
 }
 
 impl Parameters {
@@ -76,8 +78,17 @@ impl Parameters {
             pace: 1.0,
             values,
             factors: Default::default(),
+            digits: self.digits,
         });
         Parameter(self.tensors.len() - 1)
+    }
+
+    /// Sets how products on a tape of these read their sides. The weights themselves stay f32.
+    pub fn multiply_in(&mut self, digits: Digits) {
+        self.digits = digits;
+        self.tensors
+            .iter_mut()
+            .for_each(|tensor| (tensor.digits, tensor.factors) = (digits, Default::default()));
     }
 
     /// The number of weights.

@@ -35,7 +35,7 @@ fn serve<O: Objective>(
     std::fs::write(weights, to_safetensors(tensors, String::new())?)?;
     let examples = field::<Vec<Value>>(job, "batch")?.iter().map(example).collect::<Outcome<Vec<_>>>()?;
     let (batch, mut stepper) =
-        (Vec::from_iter(&examples), Stepper::new(&parameters, &Schedule::deserialize(&job["settings"])?));
+        (Vec::from_iter(&examples), Stepper::new(&mut parameters, &Schedule::deserialize(&job["settings"])?));
     for (step, _) in stdin().lines().enumerate() {
         let slope = stepper.slope(model, &parameters, &batch, 1.0, 0).ok_or("the loss is not a number")?;
         stepper.update(&mut parameters, &slope, step, 1e-4);

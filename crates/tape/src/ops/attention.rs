@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use gistr_kernels::{Factor, Onto, STEP, View};
+use gistr_kernels::{Digits, Factor, Onto, STEP, View};
 use rayon::prelude::*;
 
 use super::linear::add_weight_slope;
@@ -18,8 +18,10 @@ impl Tape<'_> {
     /// sequence.
     pub fn attend(&self, x: &Var, heads: usize, lengths: &[usize]) -> Var {
         let (width, size) = (x.columns / 3, x.columns / 3 / heads);
-        let of_sequence =
-            |rows: Range<usize>| (0..heads).map(move |at| Head { rows: rows.clone(), at, size, width });
+        let digits = self.parameters.digits;
+        let of_sequence = |rows: Range<usize>| {
+            (0..heads).map(move |at| Head { rows: rows.clone(), at, size, width, digits })
+        };
         let tasks: Vec<Head> = stretches(lengths).flat_map(of_sequence).collect();
         let (mut y, all): (_, &Matrix) = (Matrix::stale(x.rows, width), x);
         let results: Vec<_> = tasks.par_iter().map(|head| head.forward(all)).collect();
@@ -42,6 +44,7 @@ struct Head {
     at: usize,
     size: usize,
     width: usize,
+    digits: Digits,
 }
 
 impl Head {
@@ -66,7 +69,8 @@ impl Head {
 
     /// Calls `take` with each band of queries and its chances, whose rows are padded.
     fn each_band(&self, x: &Matrix, mut take: impl FnMut(Range<usize>, &Matrix)) {
-        let (length, keys, scale) = (self.rows.len(), Factor::new(self.of(x, 1).t()), self.scale());
+        let (length, keys, scale) =
+            (self.rows.len(), Factor::new(self.of(x, 1).t(), self.digits), self.scale());
         let padded = length.next_multiple_of(STEP);
         for start in (0..length).step_by(BAND) {
             let band = start..length.min(start + BAND);
@@ -82,7 +86,7 @@ impl Head {
 
     fn forward(&self, x: &Matrix) -> Matrix {
         let (length, size) = (self.rows.len(), self.size);
-        let (values, mut y) = (Factor::new(self.of(x, 2)), Matrix::stale(length, size));
+        let (values, mut y) = (Factor::new(self.of(x, 2), self.digits), Matrix::stale(length, size));
         self.each_band(x, |band, chances| {
             values.times(
                 chances.view().part(0..band.len(), 0..length),
@@ -97,11 +101,18 @@ impl Head {
     /// The slopes of the queries, keys and values.
     fn backward(&self, x: &Matrix, slope: &Matrix) -> [Matrix; 3] {
         let (length, size, scale) = (self.rows.len(), self.size, self.scale());
-        let (keys, values) = (Factor::new(self.of(x, 1)), Factor::new(self.of(x, 2).t()));
+        let (keys, values) =
+            (Factor::new(self.of(x, 1), self.digits), Factor::new(self.of(x, 2).t(), self.digits));
         let [mut of_queries, mut of_keys, mut of_values] = [(); 3].map(|()| Matrix::zeros(length, size));
         self.each_band(x, |band, chances| {
             let [slope, queries] = [slope, x].map(|all| self.of(all, 0).part(band.clone(), 0..size));
-            add_weight_slope(&mut of_values, chances.view().part(0..band.len(), 0..length), slope, size);
+            add_weight_slope(
+                &mut of_values,
+                chances.view().part(0..band.len(), 0..length),
+                slope,
+                size,
+                self.digits,
+            );
             let mut of_scores = Matrix::stale(band.len(), length);
             values.times(slope, &mut of_scores, length, Onto::Nothing);
             wide!(for row in 0..band.len() {
@@ -113,7 +124,7 @@ impl Head {
                     .for_each(|(slope, chance)| *slope = scale * chance * (*slope - mean));
             });
             keys.times(of_scores.view(), &mut of_queries[band.start * size..], size, Onto::Nothing);
-            add_weight_slope(&mut of_keys, of_scores.view(), queries, size);
+            add_weight_slope(&mut of_keys, of_scores.view(), queries, size, self.digits);
         });
         [of_queries, of_keys, of_values]
     }

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use gistr_kernels::{Factor, Onto, View};
+use gistr_kernels::{Digits, Factor, Onto, View};
 
 use crate::matrix::add_scaled;
 use crate::{Gradient, Matrix, Parameter, Tape, Var};
@@ -30,17 +30,17 @@ impl Tape<'_> {
                 });
             }
             if parameters[weight].pace > 0.0 {
-                slopes.postponed.add(weight, slope, x, slopes.gradient);
+                slopes.postponed.add(weight, slope, x, parameters.digits, slopes.gradient);
             }
         })
     }
 }
 
 /// Adds `slopeᵀ x` to `sum`.
-pub(super) fn add_weight_slope(sum: &mut [f32], slope: View<'_>, x: View<'_>, inputs: usize) {
+pub(super) fn add_weight_slope(sum: &mut [f32], slope: View<'_>, x: View<'_>, inputs: usize, digits: Digits) {
     thread_local!(static FACTOR: Cell<Factor> = Cell::default());
     let mut factor = FACTOR.take();
-    factor.set(x);
+    factor.set(x, digits);
     factor.times(slope.t(), sum, inputs, Onto::Itself);
     FACTOR.set(factor);
 }
@@ -52,15 +52,16 @@ pub(crate) struct Postponed(Vec<Waiting>);
 
 struct Waiting {
     weight: Parameter,
+    digits: Digits,
     rows: usize,
     /// The slopes of results, and their inputs.
     uses: Vec<(Matrix, Var)>,
 }
 
 impl Postponed {
-    fn add(&mut self, weight: Parameter, slope: Matrix, x: Var, gradient: &mut Gradient) {
+    fn add(&mut self, weight: Parameter, slope: Matrix, x: Var, digits: Digits, gradient: &mut Gradient) {
         let at = self.0.iter().position(|waiting| waiting.weight == weight).unwrap_or_else(|| {
-            self.0.push(Waiting { weight, rows: 0, uses: Vec::new() });
+            self.0.push(Waiting { weight, digits, rows: 0, uses: Vec::new() });
             self.0.len() - 1
         });
         self.0[at].rows += x.rows;
@@ -79,10 +80,10 @@ impl Waiting {
     fn settle(self, gradient: &mut Gradient) {
         let Some(sum) = gradient.of(self.weight) else { return };
         if let [(slope, x)] = &self.uses[..] {
-            return add_weight_slope(sum, slope.view(), x.view(), x.columns);
+            return add_weight_slope(sum, slope.view(), x.view(), x.columns, self.digits);
         }
         let slope = super::rows::stacked(self.uses.iter().map(|(slope, _)| slope));
         let x = super::rows::stacked(self.uses.iter().map(|(_, x)| &**x));
-        add_weight_slope(sum, slope.view(), x.view(), x.columns);
+        add_weight_slope(sum, slope.view(), x.view(), x.columns, self.digits);
     }
 }

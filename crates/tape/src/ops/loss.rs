@@ -69,7 +69,7 @@ impl Tape<'_> {
             if is_followed {
                 let slope = logits.view().part(0..targets.len(), 0..words);
                 weights.factor(false).times(slope, &mut of_x[start * inputs..], inputs, Onto::Nothing);
-                add_weight_slope(&mut of_weight, slope, band, inputs);
+                add_weight_slope(&mut of_weight, slope, band, inputs, self.parameters.digits);
             }
         }
         let slot = x.slot;

@@ -23,6 +23,8 @@ pub struct Schedule {
     pub(crate) rows: usize,
     pub(crate) valid_rows: usize,
     pub(crate) shards: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) bf16: bool,
 }
 
 impl Schedule {

@@ -1,7 +1,7 @@
 //! One step: a batch's gradient, clipped, into Adam.
 
 use gistr_systems::{Objective, Target};
-use gistr_tape::{Adam, Gradient, Parameters, Tape, Update};
+use gistr_tape::{Adam, Digits, Gradient, Parameters, Tape, Update};
 use rayon::prelude::*;
 
 use super::Schedule;
@@ -26,7 +26,8 @@ pub struct Slope {
 
 impl Stepper {
     /// Before the first step.
-    pub fn new(parameters: &Parameters, schedule: &Schedule) -> Self {
+    pub fn new(parameters: &mut Parameters, schedule: &Schedule) -> Self {
+        parameters.multiply_in(if schedule.bf16 { Digits::Bf16 } else { Digits::F32 });
         let shards = (0..schedule.shards.min(schedule.batch)).map(|_| Gradient::new(parameters)).collect();
         Self { adam: Adam::new(parameters), shards, clip: schedule.clip as f32, decay: schedule.decay as f32 }
     }
