@@ -124,7 +124,8 @@ impl<'a, const TRANSPOSED: bool> Product<'a, TRANSPOSED> {
         row: usize,
         column: usize,
     ) {
-        const UNROLL: usize = 4;
+        // With twelve rows, several steps at once have the compiler load ahead and run out of registers.
+        let unroll = if ROWS > 6 { 1 } else { 4 };
         let (ops, left, right) = (isa.f32(), self.left, self.right);
         let (lanes, depth) = (ops.len(), self.depth);
         let (down, along) = if TRANSPOSED { (1, left.stride) } else { (left.stride, 1) };
@@ -152,12 +153,12 @@ impl<'a, const TRANSPOSED: bool> Product<'a, TRANSPOSED> {
                     }
                 }};
             }
-            for quad in 0..depth / UNROLL {
-                for k in 0..UNROLL {
-                    step!(quad * UNROLL + k);
+            for group in 0..depth / unroll {
+                for k in 0..unroll {
+                    step!(group * unroll + k);
                 }
             }
-            for k in depth / UNROLL * UNROLL..depth {
+            for k in depth / unroll * unroll..depth {
                 step!(k);
             }
             let out = self.out.as_mut_ptr().add(row * right.width + column);
