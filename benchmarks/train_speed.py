@@ -1,4 +1,4 @@
-"""A training step on two threads, beside the same model in PyTorch f32 in the same run.
+"""A training step on two threads, beside the same model in PyTorch in the same run.
 
 A step is the loss, the gradient, clipping and Adam, without dropout. Both start from the same weights, and their first
 loss and gradient norm must agree. A figure is the median of rounds in which they take turns.
