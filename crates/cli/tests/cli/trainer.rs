@@ -24,8 +24,8 @@ fn under_way(scratch: &Scratch, line: &str) -> Child {
 #[test]
 fn a_run_that_is_killed_and_then_interrupted_resumes_to_the_same_weights_at_any_thread_count() {
     let scratch = scratch();
-    let line =
-        format!("{TRAIN} --steps 1200 --set checks=23 --set patience=0 --set dropout=0.2 --set shards=3");
+    let settings = "--set checks=23 --set patience=0 --set dropout=0.2 --set shards=3 --set bf16=true";
+    let line = format!("{TRAIN} --steps 1200 {settings}");
     scratch.run(&format!("{line} --out whole --threads 1")).ok();
     let line = format!("{line} --out broken --threads 3");
     let mut child = under_way(&scratch, &line);
@@ -55,6 +55,23 @@ fn a_run_that_is_killed_and_then_interrupted_resumes_to_the_same_weights_at_any_
     assert_eq!(losses("broken"), losses("whole"));
     assert!(!scratch.path("broken/checkpoint.safetensors").exists());
     assert!(!scratch.run(&format!("{line} --resume")).err.contains("step"));
+}
+
+#[test]
+fn a_run_in_bf16_follows_the_one_in_f32() {
+    let scratch = scratch();
+    for architecture in ["nn-se", "nn-abs"] {
+        let [exact, rounded] = [false, true].map(|bf16| {
+            let line = TRAIN.replace("nn-se", architecture);
+            scratch.run(&format!("{line} --steps 8 --set bf16={bf16} --out model --overwrite")).ok();
+            json_lines(&scratch.read("model/metrics.jsonl"))
+        });
+        assert_eq!((exact.len(), rounded.len()), (8, 8));
+        for (exact, rounded) in exact.iter().zip(&rounded) {
+            let ratio = rounded["train_loss"].as_f64().unwrap() / exact["train_loss"].as_f64().unwrap();
+            assert!((ratio - 1.0).abs() < 0.02, "{architecture}: {exact} and {rounded}");
+        }
+    }
 }
 
 #[test]
