@@ -1,8 +1,8 @@
 //! `gistr reproduce`
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::reports::scratch;
+use crate::reports::{report, scratch};
 use crate::support::*;
 
 #[test]
@@ -13,7 +13,13 @@ fn every_system_is_trained_and_scored_and_a_second_run_does_only_what_is_left() 
         fixture("bert-vectors")
     );
     scratch.run(&line).fails(1, "starts with test");
-    scratch.write("test.jsonl", scratch.read("valid.jsonl"));
+    for (file, bytes) in [("test.jsonl", 100), ("cut.jsonl", 75)] {
+        let row = |(text, verdict)| {
+            let summary = format!("{verdict} Its owners were told so by letter within a week.");
+            format!("{}\n", json!({"text": text, "summary": summary[..bytes]}))
+        };
+        scratch.write(file, (60..70).map(report).map(row).collect::<String>());
+    }
     scratch.run(&format!("{line} --only nn-es")).fails(2, "no system nn-es");
     scratch.run(&format!("{line} --only lreg --set dropout=0.1")).fails(2, "dropout");
     scratch.run(&format!("{line} --set trained_layers=0")).fails(2, "trained_layers is 0");
@@ -34,10 +40,10 @@ fn every_system_is_trained_and_scored_and_a_second_run_does_only_what_is_left() 
     assert!(systems.len() == 11 && system("nn-se")["over_lead"]["low"].as_f64().unwrap() > 0.0);
     assert!(system("nn-we")["training"]["log_ppl"].is_f64() && system("lreg")["training"]["steps"] == 40);
     for (name, flags, statistic) in [
-        ("lead", "", "f1"),
-        ("nn-se", "--model results/nn-se --order rank --limit-bytes 75", "recall_75_bytes"),
+        ("lead", "test.jsonl", "f1"),
+        ("nn-se", "cut.jsonl --model results/nn-se --order rank --limit-bytes 75", "recall_75_bytes"),
     ] {
-        let evaluated = scratch.run(&format!("eval test.jsonl -m {name} -n 3 --stem -f json {flags}")).json();
+        let evaluated = scratch.run(&format!("eval {flags} -m {name} -n 3 --stem -f json")).json();
         let expected = 100.0 * evaluated["methods"][0]["rouge1"]["mean"].as_f64().unwrap();
         assert!((system(name)[statistic][0]["mean"].as_f64().unwrap() - expected).abs() < 1e-9, "{name}");
     }

@@ -125,7 +125,8 @@ pub(super) fn markdown(outcomes: &[Outcome], preset: Preset) -> String {
     );
     format!(
         "# Cheng & Lapata 2016\n\n{} test rows, stemmed, in %, ± half of a 95% bootstrap interval. Each system has three \
-         sentences, but `ilp` 75 words.\n\n## Full-length F1\n\n{whole}\n## Recall at 75 bytes, best sentence first\n\n{start}\n\
+         sentences, but `ilp` 75 words.\n\n## Full-length F1\n\n{whole}\n## Recall at 75 bytes\n\nThe best sentence is put first, and \
+         both the summary and the reference are cut.\n\n{start}\n\
          ## Models, at the `{}` preset\n\n{models}",
         outcomes[0].scores.rows.len(),
         preset.name()
