@@ -54,7 +54,7 @@ impl Writer {
         let encode =
             |text: &str| generator.encode(&prompt.around(text)).map_err(|error| failure(&self.name, error));
         let (longest, around) = (generator.longest_prompt(decoding.most_tokens), encode("")?.len());
-        let counter = ExtractCounter { generator: generator, prompt };
+        let counter = ExtractCounter { generator, prompt };
         let mut room =
             longest.saturating_sub(around).min(self.options.input_tokens.unwrap_or(DEFAULT_INPUT_TOKENS));
         while room > 0 {
