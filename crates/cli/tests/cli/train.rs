@@ -13,8 +13,10 @@ fn a_model_learns_what_its_rows_summaries_keep() {
     let scratch = scratch();
     for (start, folder) in [("", "fresh"), ("--from auto", "tuned"), ("--from fresh", "again")] {
         let log = scratch.run(&format!("{TRAIN} --preset tiny --out {folder} {start}")).err;
-        let losses: Vec<f32> =
-            log.lines().filter_map(|line| line.split("valid loss ").nth(1)?.parse().ok()).collect();
+        let losses: Vec<f32> = log
+            .lines()
+            .filter_map(|line| line.split("valid loss ").nth(1)?.split(',').next()?.parse().ok())
+            .collect();
         assert!(losses.len() == 10 && losses[9] < losses[0], "{log}");
         assert_eq!(
             scratch.run(&format!("new.txt -n 1 --model {folder}")).ok().trim_end(),

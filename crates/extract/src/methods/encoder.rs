@@ -60,6 +60,10 @@ mod tests {
             "The old dam held through the storm. Crews will inspect the dam today. Some zany zebras zoomed.";
         let corrected = |by| ranked_by(&Favours(by), "encoder", Granularity::Sentence, text, None);
         assert_eq!(corrected(0.0), ranked("auto", text));
-        assert!(!corrected(0.0)[0].0.contains('z') && corrected(9.0)[0].0.contains('z'));
+        let [before, after] = [0.0, 9.0].map(|by| {
+            corrected(by).into_iter().enumerate().find(|(_, (text, _))| text.contains('z')).unwrap()
+        });
+        let ((old_rank, (_, old_score)), (rank, (_, score))) = (before, after);
+        assert!(rank < old_rank && score > 5.0 * old_score, "{old_rank} {old_score} to {rank} {score}");
     }
 }

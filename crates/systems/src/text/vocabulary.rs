@@ -28,7 +28,7 @@ impl Vocabulary {
     pub(crate) const LINE: u32 = 2;
     pub(crate) const END: u32 = 3;
 
-    /// The `most` commonest words, of those that come at least twice.
+    /// The `most` commonest words, of those with a count of at least 2.
     pub fn of_counts(counts: impl IntoIterator<Item = (String, u64)>, most: usize) -> Self {
         let mut counts: Vec<_> = counts.into_iter().filter(|(_, count)| *count >= 2).collect();
         counts.sort_unstable_by(|a, b| (b.1, &a.0).cmp(&(a.1, &b.0)));

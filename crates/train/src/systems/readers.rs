@@ -8,7 +8,7 @@ use gistr_systems::architectures::reader::{self, Reader};
 use gistr_systems::text::{Article, Vocabulary};
 use gistr_systems::{Builder, Config, Objective};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::by_source;
 use super::job::Job;
@@ -102,15 +102,19 @@ fn train<C: Config + Clone, M: Objective>(
     job.fit(&model, parameters, &config, rows, files, |row| Ok(examples(&model, &labeller, row)))
 }
 
+/// The number of rows that each word is in. By its uses, one row's word would be known just when its summary repeats it:
+/// that gives the label away, and `nn-we` would never learn to copy an unknown word.
 fn count_words(rows: &[Row], anonymize: bool) -> FxHashMap<String, u64> {
     let add_row = |mut counts: FxHashMap<String, u64>, row: &Row| {
         let sentences = row.sentences();
         let article = Article::new(&sentences, anonymize);
         let summaries: Vec<_> = row.summaries.iter().flat_map(|summary| article.summary(summary)).collect();
-        for word in article.sentences.iter().chain(&summaries).flatten() {
-            match counts.get_mut(&*word.key) {
+        let keys: FxHashSet<&str> =
+            article.sentences.iter().chain(&summaries).flatten().map(|word| &*word.key).collect();
+        for key in keys {
+            match counts.get_mut(key) {
                 Some(count) => *count += 1,
-                None => _ = counts.insert(word.key.to_string(), 1),
+                None => _ = counts.insert(key.to_owned(), 1),
             }
         }
         counts
