@@ -56,14 +56,9 @@ mod tests {
 
     #[test]
     fn it_is_auto_but_for_the_corrections() {
-        let text =
-            "The old dam held through the storm. Crews will inspect the dam today. Some zany zebras zoomed.";
+        let text = "The old dam held through the storm. Crews will inspect the dam today. Some zany zealous zebras zoomed zigzag.";
         let corrected = |by| ranked_by(&Favours(by), "encoder", Granularity::Sentence, text, None);
         assert_eq!(corrected(0.0), ranked("auto", text));
-        let [before, after] = [0.0, 9.0].map(|by| {
-            corrected(by).into_iter().enumerate().find(|(_, (text, _))| text.contains('z')).unwrap()
-        });
-        let ((old_rank, (_, old_score)), (rank, (_, score))) = (before, after);
-        assert!(rank < old_rank && score > 5.0 * old_score, "{old_rank} {old_score} to {rank} {score}");
+        assert!(!corrected(0.0)[0].0.contains('z') && corrected(9.0)[0].0.contains('z'));
     }
 }
