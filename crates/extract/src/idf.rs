@@ -12,6 +12,11 @@ pub struct Idf {
 }
 
 impl Idf {
+    /// From what [`Self::documents`] and [`Self::counts`] gave.
+    pub fn of_counts(documents: u32, counts: impl IntoIterator<Item = (u64, u32)>) -> Self {
+        Self { documents, counts: counts.into_iter().map(|(key, count)| (key, (count.max(1), 0))).collect() }
+    }
+
     /// Counts one more document.
     pub fn add(&mut self, text: &str, language: Language) {
         self.documents += 1;

@@ -103,6 +103,21 @@ impl<'a> Input<'a> {
         Ok(input)
     }
 
+    /// With a unit for all that white space separates, so that no words are grouped and none depends on another.
+    pub fn of_tokens(documents: &'a [&'a Document]) -> Result<Self, Error> {
+        let mut input = Self::new(documents, Granularity::Sentence, Context::default())?;
+        let tokens = (0..).zip(&input.sentences).flat_map(|(index, sentence)| {
+            let document = input.document_of(sentence);
+            document.slice(sentence.span).split_whitespace().map(move |token| {
+                let start = token.as_ptr().addr() - document.text().as_ptr().addr();
+                Unit { span: Span::new(start..start + token.len()), sentence: index, requires: NONE, is_speaker: false }
+            })
+        });
+        (input.units, input.granularity) = (tokens.collect(), Granularity::Word);
+        input.body = (0..input.units.len() as u32).collect();
+        Ok(input)
+    }
+
     /// Each unit's source, bytes and kind. A speaker is part of the turn's first sentence.
     pub fn spans(&self) -> impl Iterator<Item = (usize, Span, Kind)> {
         let by_sentence = self.granularity == Granularity::Sentence;

@@ -27,5 +27,5 @@ pub use input::{Context, Granularity, Input};
 pub use methods::{METHODS, Method, Settings};
 pub use pretrained::{ModelKind, Pretrained, TokenScore};
 pub use print::{Style, unwrap_lines};
-pub use select::{Extract, Pick, select};
+pub use select::{Extract, Pick, rank, select};
 pub use support::{Evidence, Support};

@@ -38,7 +38,7 @@ fn cause(name: &str, error: gistr_models::Error) -> gistr_extract::Error {
 /// What the model `name` is for, by its config.
 pub(crate) fn kind_of(name: &str, listener: &Listener) -> Result<ModelKind, Error> {
     if let Some(folder) = trained::open(name)? {
-        return trained::kind_of(folder.architecture).ok_or_else(|| only_writes(name));
+        return trained::kind_of(name, &folder);
     }
     match Checkpoint::open(name, &listener.about(name)).map_err(|error| failure(name, error))?.role() {
         Role::Causal => Ok(ModelKind::Causal),

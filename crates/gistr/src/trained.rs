@@ -1,13 +1,14 @@
-//! Loads an extractor that `gistr train` made, and answers its method's questions with it.
+//! Loads an extractor or a language model that `gistr train` made, and answers its method's questions with it.
 
 use std::path::Path;
 
 use gistr_extract::salience::{self, Shortlist};
-use gistr_extract::{ModelKind, Pretrained};
+use gistr_extract::{ModelKind, Pretrained, TokenScore};
 use gistr_models::Runtime;
 use gistr_systems::architectures::encoder::{AUTO_FOLDER, Encoder};
 use gistr_systems::architectures::lreg::Lreg;
 use gistr_systems::architectures::nn_se::NnSe;
+use gistr_systems::lines::{LineModel, Scorer};
 use gistr_systems::{Architecture, CONFIG_FILE, Folder};
 use gistr_tape::Parameters;
 
@@ -34,13 +35,17 @@ pub(crate) fn failure(name: &str, cause: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Model, format_args!("model {name}: {cause}"))
 }
 
-/// `None` for one that writes.
-pub(crate) fn kind_of(architecture: Architecture) -> Option<ModelKind> {
-    match architecture {
-        Architecture::NnSe => Some(ModelKind::NnSe),
-        Architecture::Lreg => Some(ModelKind::Lreg),
-        Architecture::Encoder => Some(ModelKind::Encoder),
-        Architecture::NnWe | Architecture::NnAbs => None,
+pub(crate) fn kind_of(name: &str, folder: &Folder) -> Result<ModelKind, Error> {
+    match folder.architecture {
+        Architecture::NnSe => Ok(ModelKind::NnSe),
+        Architecture::Lreg => Ok(ModelKind::Lreg),
+        Architecture::Encoder => Ok(ModelKind::Encoder),
+        Architecture::BiLm => Ok(ModelKind::Masked),
+        Architecture::Latent if folder.config["model"]["latent"] != "none" => Err(Error::usage(format_args!(
+            "{name} predicts text from a latent, and cannot choose it; it is for `gistr generate` and `gistr perplexity`"
+        ))),
+        Architecture::LstmLm | Architecture::TransformerLm | Architecture::Cot | Architecture::Latent => Ok(ModelKind::Causal),
+        Architecture::NnWe | Architecture::NnAbs => Err(pretrained::only_writes(name)),
     }
 }
 
@@ -60,24 +65,24 @@ pub(crate) fn load(
     options: &Options,
     listener: &Listener,
 ) -> Result<Models, Error> {
-    let own = kind_of(folder.architecture).ok_or_else(|| pretrained::only_writes(name))?;
+    let own = kind_of(name, folder)?;
     if own != kind {
         return Err(methods::mismatch(name, own, methods::for_model(kind).name));
     }
     let runtime = runtime(name, options)?;
     let loaded = match kind {
-        ModelKind::NnSe => NnSe::load(folder).map(|(model, weights)| (Model::NnSe(model.into()), weights)),
-        ModelKind::Lreg => Lreg::load(folder).map(|(model, weights)| (Model::Lreg(model), weights)),
-        _ => Encoder::load(folder).map(|(model, weights)| (Model::Encoder(model.into()), weights)),
+        ModelKind::NnSe => NnSe::load(folder).map(|(model, weights)| Model::NnSe(model.into(), weights)),
+        ModelKind::Lreg => Lreg::load(folder).map(|(model, weights)| Model::Lreg(model, weights)),
+        ModelKind::Causal | ModelKind::Masked => LineModel::load(folder).map(|model| Model::Words(Scorer { model, is_tokenized: false }.into())),
+        _ => Encoder::load(folder).map(|(model, weights)| Model::Encoder(model.into(), weights)),
     };
-    let (model, parameters) = loaded.map_err(|error| failure(name, error))?;
+    let model = loaded.map_err(|error| failure(name, error))?;
     let auto = (kind == ModelKind::Encoder).then(|| salience::Model::load(&folder.path.join(AUTO_FOLDER)));
     let auto = auto.transpose().map_err(|error| Error::new(ErrorKind::Model, error))?;
     Ok((
         auto,
         Some(Box::new(Loaded {
             model,
-            parameters,
             runtime,
             name: name.to_owned(),
             listener: listener.clone(),
@@ -86,14 +91,14 @@ pub(crate) fn load(
 }
 
 enum Model {
-    NnSe(Box<NnSe>),
-    Lreg(Lreg),
-    Encoder(Box<Encoder>),
+    NnSe(Box<NnSe>, Parameters),
+    Lreg(Lreg, Parameters),
+    Encoder(Box<Encoder>, Parameters),
+    Words(Box<Scorer>),
 }
 
 struct Loaded {
     model: Model,
-    parameters: Parameters,
     runtime: Runtime,
     name: String,
     listener: Listener,
@@ -113,26 +118,37 @@ impl Loaded {
 }
 
 impl Pretrained for Loaded {
+    fn score_tokens(&self, texts: &[String], query: Option<&str>, take: &mut dyn FnMut(TokenScore)) -> Answer<()> {
+        let Model::Words(scorer) = &self.model else { return Err(gistr_extract::Error::NoModel) };
+        let (mut scores, go_on) = (Vec::new(), |done, total| self.report(done, total).is_ok());
+        match self.runtime.run(|| scorer.score(texts, query, &go_on, &mut |score| scores.push(score))) {
+            Ok(()) => scores.into_iter().for_each(take),
+            Err(gistr_systems::Error::Model(gistr_models::Error::Stopped)) => return Err(gistr_extract::Error::Stopped),
+            Err(error) => return Err(self.failed(error)),
+        }
+        Ok(())
+    }
+
     fn score_sentences(&self, sentences: &[String]) -> Answer<Vec<f32>> {
         let chances = match &self.model {
-            Model::NnSe(model) => self.runtime.run(|| model.chances(&self.parameters, sentences)),
-            Model::Lreg(model) => self.runtime.run(|| model.chances(&self.parameters, sentences)),
-            Model::Encoder(_) => return Err(gistr_extract::Error::NoModel),
+            Model::NnSe(model, weights) => self.runtime.run(|| model.chances(weights, sentences)),
+            Model::Lreg(model, weights) => self.runtime.run(|| model.chances(weights, sentences)),
+            _ => return Err(gistr_extract::Error::NoModel),
         };
         chances.map_err(|error| self.failed(error))
     }
 
     fn shortlist_words(&self) -> usize {
-        if let Model::Encoder(model) = &self.model { model.config.words } else { 0 }
+        if let Model::Encoder(model, _) = &self.model { model.config.words } else { 0 }
     }
 
     fn correct(&self, shortlists: &[Shortlist]) -> Answer<Vec<Vec<f32>>> {
-        let Model::Encoder(model) = &self.model else { return Err(gistr_extract::Error::NoModel) };
+        let Model::Encoder(model, weights) = &self.model else { return Err(gistr_extract::Error::NoModel) };
         let (total, mut done) = (shortlists.iter().map(|list| list.words.len()).sum(), 0);
         let correct = |list: &Shortlist| {
             self.report(done, total)?;
             done += list.words.len();
-            self.runtime.run(|| model.correct(&self.parameters, list)).map_err(|error| self.failed(error))
+            self.runtime.run(|| model.correct(weights, list)).map_err(|error| self.failed(error))
         };
         let changes = shortlists.iter().map(correct).collect::<Answer<_>>()?;
         self.report(total, total).map(|()| changes)

@@ -12,6 +12,17 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// A model inside the folder cannot be used.
+    #[error("in its {name}, {cause}")]
+    Part {
+        /// Its subfolder.
+        name: &'static str,
+        /// What is wrong with it.
+        cause: Box<Error>,
+    },
+    /// A text could not be segmented or ranked.
+    #[error("{0}")]
+    Text(String),
     /// The folder has a pretrained or a salience model.
     #[error("it is not one of the systems that `gistr train` makes")]
     Other,

@@ -1,4 +1,4 @@
-//! The summarizers that users train.
+//! The summarizers and language models that users train.
 //!
 //! Each architecture is a file of `architectures`, written once on a [`Tape`](gistr_tape::Tape) for both training and
 //! use. It names its weights to a [`Builder`], which draws them at random or reads them from a [`Folder`].
@@ -8,6 +8,7 @@ mod builder;
 mod error;
 mod folder;
 mod layers;
+pub mod lines;
 pub mod text;
 
 pub use architectures::{Architecture, Config, Objective, Target};

@@ -45,6 +45,12 @@ impl Adam {
                 let rate = update.rate * tensor.pace;
                 let kept = if tensor.shape[0] > 1 { 1.0 - rate * update.decay } else { 1.0 };
                 let (stride, scale) = (rate * second.sqrt() / first, update.scale);
+                if let Some(inertia) = tensor.inertia {
+                    for at in part.used().into_iter().flatten() {
+                        tensor.values[at] = inertia * tensor.values[at] + (1.0 - inertia) * part.values[at] + FLOOR;
+                    }
+                    part.clear();
+                }
                 wide!(for stretch in part.used() {
                     let moments = means[stretch.clone()].iter_mut().zip(&mut squares[stretch.clone()]);
                     let weights = tensor.values[stretch.clone()].iter_mut().zip(&part.values[stretch]);
@@ -80,5 +86,21 @@ mod tests {
         let values = parameters[table].values();
         assert!((values[0] - expected).abs() < 1e-5 && values[1] == 1.0, "{values:?}");
         assert_eq!(gradient.norm(), 0.0);
+    }
+
+    #[test]
+    fn a_moving_average_takes_the_sum_of_a_steps_tallies_and_waits_out_a_step_with_none() {
+        let mut parameters = Parameters::default();
+        let average = parameters.add("average", [2, 1], vec![8.0, 4.0]);
+        parameters[average].inertia = Some(0.75);
+        let (mut adam, mut gradient) = (Adam::new(&parameters), Gradient::new(&parameters));
+        let tape = crate::Tape::learning(&parameters, 0);
+        tape.tally(average, &[0, 0], crate::Matrix::new(&[1.0, 3.0], 1));
+        tape.backward(&crate::Matrix::zeros(1, 1).into(), &mut gradient);
+        assert_eq!(gradient.norm(), 0.0);
+        for step in 0..2 {
+            adam.step(&mut parameters, &mut gradient, Update { step, rate: 0.1, scale: 0.5, decay: 0.5 });
+            assert_eq!(parameters[average].values(), [7.0, 3.0]);
+        }
     }
 }

@@ -12,6 +12,8 @@ pub(crate) struct Part {
     pub values: Vec<f32>,
     is_used: Vec<bool>,
     columns: usize,
+    /// Whether they are a step's sums for a moving average, and no slopes.
+    pub is_tally: bool,
 }
 
 impl Part {
@@ -42,7 +44,7 @@ impl Gradient {
     pub fn new(parameters: &Parameters) -> Self {
         let parts = parameters.tensors.iter().map(|tensor| {
             let (rows, columns) = (if tensor.pace > 0.0 { tensor.shape[0] } else { 0 }, tensor.shape[1]);
-            Part { values: vec![0.0; rows * columns], is_used: vec![false; rows], columns }
+            Part { values: vec![0.0; rows * columns], is_used: vec![false; rows], columns, is_tally: tensor.inertia.is_some() }
         });
         Self { parts: parts.collect() }
     }
@@ -81,7 +83,7 @@ impl Gradient {
             });
             sum
         };
-        let squares: Vec<f64> = self.parts.par_iter().with_max_len(1).map(square).collect();
+        let squares: Vec<f64> = self.parts.par_iter().with_max_len(1).filter(|part| !part.is_tally).map(square).collect();
         squares.iter().sum::<f64>().sqrt() as f32
     }
 }

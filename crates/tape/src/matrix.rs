@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::{Deref, DerefMut};
 
-use gistr_kernels::View;
+use gistr_kernels::{Digits, Factor, Onto, View};
 
 /// The most numbers that one thread keeps for later.
 const MOST_SPARE: usize = 1 << 27;
@@ -65,9 +65,28 @@ impl Matrix {
         &self.data[self.start + row * self.columns..][..self.columns]
     }
 
+    /// The same, to change.
     #[inline(always)]
-    pub(crate) fn row_mut(&mut self, row: usize) -> &mut [f32] {
+    pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
         &mut self.data[self.start + row * self.columns..][..self.columns]
+    }
+
+    /// For each row, the row of `others` that is nearest to it.
+    pub fn nearest(&self, others: &Self) -> Vec<u32> {
+        let halves: Vec<f32> = others.chunks(others.columns).map(|row| -0.5 * dot(row, row)).collect();
+        let mut scores = Self::stale(self.rows, others.rows);
+        Factor::new(others.view().t(), Digits::F32).times(self.view(), &mut scores, others.rows, Onto::Row(&halves));
+        let best = |scores: &[f32]| {
+            let mut best = (f32::NEG_INFINITY, 0);
+            for (start, part) in (0..).step_by(64).zip(scores.chunks(64)) {
+                // Most parts have nothing better, which a whole vector at a time can tell.
+                if part.iter().fold(false, |any, &score| any | (score > best.0)) {
+                    best = part.iter().copied().zip(start..).fold(best, |best, next| if next.0 > best.0 { next } else { best });
+                }
+            }
+            best.1
+        };
+        scores.chunks(others.rows).map(best).collect()
     }
 
     pub(crate) fn view(&self) -> View<'_> {

@@ -17,6 +17,9 @@ pub struct Tensor {
     pub shape: [usize; 2],
     /// What the learning rate is multiplied by. At 0 it is frozen, and gets no gradient.
     pub pace: f32,
+    /// With this it has no gradient, and is a moving average of what [`Tape::tally`](crate::Tape::tally) is given: the
+    /// share of itself that a step keeps.
+    pub inertia: Option<f32>,
     pub(crate) values: Vec<f32>,
     /// Itself and its transpose as right-hand sides, each made on first use.
     factors: [OnceLock<Factor>; 2],
@@ -76,6 +79,7 @@ impl Parameters {
             name: name.to_owned(),
             shape,
             pace: 1.0,
+            inertia: None,
             values,
             factors: Default::default(),
             digits: self.digits,

@@ -47,8 +47,10 @@ type Backward<'a> = Box<dyn FnOnce(Matrix, &mut Slopes<'_>) + 'a>;
 
 /// One pass through a model.
 pub struct Tape<'a> {
-    pub(crate) parameters: &'a Parameters,
+    /// The weights that it reads.
+    pub parameters: &'a Parameters,
     nodes: RefCell<Vec<Backward<'a>>>,
+    tallies: RefCell<Vec<(Parameter, Vec<u32>, Matrix)>>,
     /// For dropout. Without it nothing is dropped or recorded.
     pub(crate) random: Option<RefCell<Rng>>,
 }
@@ -56,12 +58,24 @@ pub struct Tape<'a> {
 impl<'a> Tape<'a> {
     /// For results alone.
     pub fn reading(parameters: &'a Parameters) -> Self {
-        Self { parameters, nodes: RefCell::default(), random: None }
+        Self { parameters, nodes: RefCell::default(), tallies: RefCell::default(), random: None }
     }
 
     /// For a gradient. `seed` decides the dropout.
     pub fn learning(parameters: &'a Parameters, seed: u64) -> Self {
         Self { random: Some(Rng::with_seed(seed).into()), ..Self::reading(parameters) }
+    }
+
+    /// While learning, a source of noise and of draws.
+    pub fn random(&self) -> Option<Rng> {
+        self.random.as_ref().map(|random| random.borrow_mut().fork())
+    }
+
+    /// Adds each row of `values` to this step's sum for one of the `rows` of `average`, which has an
+    /// [`inertia`](crate::Tensor::inertia).
+    pub fn tally(&self, average: Parameter, rows: &[u32], values: Matrix) {
+        assert_eq!((values.rows, values.columns), (rows.len(), self.parameters[average].shape[1]));
+        self.tallies.borrow_mut().push((average, rows.to_vec(), values));
     }
 
     /// Whether a result of these needs a slope.
@@ -87,6 +101,12 @@ impl<'a> Tape<'a> {
 
     /// Adds the gradient of `loss`, which is one number, to `gradient`.
     pub fn backward(self, loss: &Var, gradient: &mut Gradient) {
+        for (average, rows, values) in self.tallies.into_inner() {
+            let Some(sums) = gradient.of(average) else { continue };
+            for (&row, values) in rows.iter().zip(values.chunks(values.columns)) {
+                add_scaled(&mut sums[row as usize * values.len()..], values, 1.0);
+            }
+        }
         let nodes = self.nodes.into_inner();
         let mut slopes =
             Slopes { results: vec![None; nodes.len()], gradient, postponed: Postponed::default() };

@@ -1,6 +1,6 @@
 //! Each operation's result against its definition, and its gradient against finite differences.
 
-use gistr_tape::{Function, Gradient, Matrix, Parameter, Parameters, Tape, Var, gradient_faults};
+use gistr_tape::{Function, Gradient, Matrix, Parameter, Parameters, Sight, Tape, Var, gradient_faults};
 
 fn random<const N: usize>(shapes: [[usize; 2]; N]) -> (Parameters, [Parameter; N]) {
     let (mut parameters, mut random) = (Parameters::default(), fastrand::Rng::with_seed(3));
@@ -72,8 +72,8 @@ fn functions() {
             / 2000.0
             / std::f32::consts::TAU.sqrt()
     };
-    let functions: [(Function, &dyn Fn(f32) -> f32); 3] =
-        [(Function::Tanh, &f32::tanh), (Function::Sigmoid, &sigmoid), (Function::Gelu, &|x| x * below(x))];
+    let functions: [(Function, &dyn Fn(f32) -> f32); 4] =
+        [(Function::Tanh, &f32::tanh), (Function::SaturatingSigmoid, &|x| (1.2 * sigmoid(x) - 0.1).clamp(0.0, 1.0)), (Function::Sigmoid, &sigmoid), (Function::Gelu, &|x| x * below(x))];
     for (function, definition) in functions {
         check(
             [[3, 7]],
@@ -87,6 +87,8 @@ fn functions() {
 fn moving_and_scaling_rows() {
     const ROWS: [u32; 3] = [2, 0, 2];
     check([[3, 4]], |tape, [x], _| tape.pick(x, &ROWS), |[x], row, column| x.row(ROWS[row] as usize)[column]);
+    check([[3, 4]], |tape, [x], _| tape.reshape(x, 6), |[x], row, column| x[6 * row + column]);
+    check([[3, 2], [3, 2]], |tape, [a, b], _| tape.beside(a, b), |both, row, column| both[column / 2].row(row)[column % 2]);
     check([[3, 1]], |tape, _, [x]| tape.look_up(x, &ROWS), |[x], row, _| x[ROWS[row] as usize]);
     check(
         [[3, 4], [1, 4]],
@@ -180,17 +182,77 @@ fn additive_attention() {
 
 #[test]
 fn self_attention_keeps_to_each_sequence_across_bands() {
-    for long in [4, 100] {
+    for (long, sight) in [(4, Sight::All), (100, Sight::All), (100, Sight::Past)] {
         check(
             [[long + 3, 12]],
-            |tape, [x], _| tape.attend(&tape.scale(x, 2.0), 2, &[3, long]),
+            |tape, [x], _| tape.attend(&tape.scale(x, 2.0), 2, &[3, long], sight),
             |[x], row, column| {
                 let of = |row: usize, third: usize| &x.row(row)[4 * third + column / 2 * 2..][..2];
                 let score = |key| 4.0 * dot(of(row, 0), of(key, 1)) / 2f32.sqrt();
-                expected(if row < 3 { 0..3 } else { 3..long + 3 }, score, |key| 2.0 * x.row(key)[8 + column])
+                let own = if row < 3 { 0..3 } else { 3..long + 3 };
+                expected(if sight == Sight::Past { own.start..row + 1 } else { own }, score, |key| 2.0 * x.row(key)[8 + column])
             },
         );
     }
+}
+
+#[test]
+fn attention_to_a_memory_of_other_lengths() {
+    check(
+        [[5, 4], [6, 8]],
+        |tape, [queries, memory], _| tape.attend_to(queries, memory, 2, [&[4, 1], &[2, 4]]),
+        |[queries, memory], row, column| {
+            let head = column / 2 * 2..column / 2 * 2 + 2;
+            let score = |key| dot(&queries.row(row)[head.clone()], &memory.row(key)[head.clone()]) / 2f32.sqrt();
+            expected(if row < 4 { 0..2 } else { 2..6 }, score, |key| memory.row(key)[4 + column])
+        },
+    );
+}
+
+#[test]
+fn distances() {
+    let other = || Matrix::new(&[0.5, -1.0, 2.0, 0.0, 1.0, 0.3], 3);
+    check(
+        [[2, 3]],
+        |tape, [x], _| tape.divergence(x, &other()),
+        |[x], _, _| {
+            let log_chance = |x: &[f32], at: usize| x[at] - x.iter().map(|x| x.exp()).sum::<f32>().ln();
+            let gap = |row, at| log_chance(x.row(row), at) - log_chance(other().row(row), at);
+            (0..2).map(|row| expected(0..3, |at| x.row(row)[at], |at| gap(row, at))).sum()
+        },
+    );
+    check(
+        [[2, 3]],
+        |tape, [x], _| tape.squared_loss(x, &other()),
+        |[x], _, _| x.iter().zip(other().iter()).map(|(a, b)| (a - b).powi(2)).sum(),
+    );
+    let line = Matrix::new(&(0..200).flat_map(|at| [at as f32, 1.0]).collect::<Vec<_>>(), 2);
+    assert_eq!(Matrix::new(&[-5.0, 0.0, 130.4, 9.0, 70.6, 1.0], 2).nearest(&line), [0, 130, 71]);
+}
+
+#[test]
+fn a_stand_in_has_its_own_value_and_passes_its_slope_on() {
+    let (mut parameters, [x]) = random([[2, 3]]);
+    let faults = gradient_faults(&mut parameters, |tape| {
+        let x = tape.look_up(x, &[0, 1]);
+        let y = tape.stand_in(&x, Matrix::new(&x.iter().map(|x| x + 1.0).collect::<Vec<_>>(), 3));
+        assert_eq!(y[4], x[4] + 1.0);
+        tape.binary_loss(&y, &[0.0; 6])
+    });
+    assert_eq!(faults, [""; 0]);
+}
+
+#[test]
+fn each_rows_loss_and_chances_agree_with_the_summed_loss() {
+    let (parameters, [x, w, b]) = random([[200, 4], [37, 4], [1, 37]]);
+    let (tape, targets) = (Tape::reading(&parameters), Vec::from_iter((0..200).map(|row| row % 37)));
+    let x = tape.look_up(x, &Vec::from_iter(0..200));
+    let (losses, mut seen) = (tape.row_losses(&x, w, b, &targets), 0);
+    assert!((losses.iter().sum::<f32>() - tape.vocabulary_loss(&x, w, b, &targets)[0]).abs() < 1e-2);
+    tape.each_chances(&x, w, b, |row, chances| {
+        seen += usize::from((chances[targets[row] as usize].ln() + losses[row]).abs() < 1e-4);
+    });
+    assert_eq!(seen, 200);
 }
 
 #[test]

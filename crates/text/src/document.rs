@@ -92,6 +92,19 @@ impl Document {
         Ok(Self { text, language, language_is_certain, blocks, sentences, anchors: Vec::new() })
     }
 
+    /// One paragraph of prose, of sentences that are already split and are not blank.
+    pub fn of_sentences(texts: &[String], language: Language) -> Result<Self, TooLarge> {
+        let (text, mut start) = (texts.join(" "), 0);
+        u32::try_from(text.len()).map_err(|_| TooLarge)?;
+        let sentence = |text: &String| {
+            start += text.len() + 1;
+            Sentence { span: Span::new(start - 1 - text.len()..start - 1), block: 0 }
+        };
+        let sentences = texts.iter().map(sentence).collect();
+        let blocks = vec![Block { span: Span::new(0..text.len()), kind: Kind::Prose, speaker: None, continues: false }];
+        Ok(Self { text, language, language_is_certain: true, blocks, sentences, anchors: Vec::new() })
+    }
+
     /// Adds the pages or times of the original file, in order of offset.
     #[must_use]
     pub fn with_anchors(self, anchors: Vec<Anchor>) -> Self {

@@ -1,8 +1,10 @@
-//! Writes files whole or not at all.
+//! A run's folder: files are written whole or not at all, and by one run at a time.
 
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+
+use gistr_systems::Folder;
 
 use crate::Error;
 
@@ -53,6 +55,19 @@ pub(crate) fn write_whole(
 
 pub(crate) fn pretty(value: &impl serde::Serialize) -> serde_json::Result<String> {
     serde_json::to_string_pretty(value).map(|json| json + "\n")
+}
+
+/// A finished model's folder. `makers` are the architectures that would do, for the message.
+pub(crate) fn open_model(path: &Path, makers: &str) -> Result<Folder, Error> {
+    let not_ours = |what| Error::Usage(format!("{} {what}; give a folder that `gistr train {makers}` made", path.display()));
+    match Folder::open(path) {
+        Err(_) if !path.is_dir() => Err(not_ours("is not a folder")),
+        Err(gistr_systems::Error::Other) => Err(not_ours("has another kind of model")),
+        Err(_) if path.join(CHECKPOINT_FILE).exists() => {
+            Err(Error::model(path.display(), "its training is not finished; repeat that command with --resume"))
+        }
+        folder => folder.map_err(|error| Error::model(path.display(), error)),
+    }
 }
 
 /// Makes `folder`, and keeps other runs out of it while the result lives. Not every system can lock one.

@@ -4,12 +4,15 @@ mod corpus;
 mod error;
 mod files;
 pub mod labels;
+mod lines;
 mod perplexity;
+mod plot;
 pub mod reproduce;
 mod run;
 pub mod salience;
 mod settings;
 mod systems;
+mod texts;
 pub mod trainer;
 mod vectors;
 

@@ -75,6 +75,8 @@ pub enum Event<'a> {
         train_loss: f32,
         /// The mean loss on the validation rows.
         valid_loss: Option<f32>,
+        /// What else the architecture watches, by name.
+        gauges: &'a [(&'static str, f32)],
     },
 }
 

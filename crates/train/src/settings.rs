@@ -59,13 +59,14 @@ impl Overrides {
         self.0.contains_key(name)
     }
 
+    pub(crate) fn known_to(&self, architecture: Architecture) -> Self {
+        let known = preset(architecture, Preset::Cpu);
+        Self(self.0.clone().into_iter().filter(|(name, _)| known.contains_key(name)).collect())
+    }
+
     /// Refuses a name that none of `architectures` has, and gives each its own.
     pub(crate) fn shared_out(&self, architectures: &[Architecture]) -> Result<Vec<Self>, Error> {
-        let own = |architecture: &Architecture| {
-            let known = preset(*architecture, Preset::Cpu);
-            Self(self.0.clone().into_iter().filter(|(name, _)| known.contains_key(name)).collect())
-        };
-        let each: Vec<Self> = architectures.iter().map(own).collect();
+        let each: Vec<Self> = architectures.iter().map(|&architecture| self.known_to(architecture)).collect();
         match self.0.keys().find(|name| !each.iter().any(|own| own.has(name))) {
             Some(name) => Err(Error::Usage(format!("none of the systems to train has the setting {name}"))),
             None => Ok(each),

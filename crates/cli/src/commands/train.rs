@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use gistr_train::salience::Start;
 use gistr_train::{Architecture, IfExists, Plan, Preset, Run};
 
-use crate::args::{RowArgs, RunArgs};
+use crate::args::{RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::parallel;
 use crate::training::{SettingArgs, Watcher};
@@ -25,6 +25,33 @@ enum ArchitectureArg {
     Lreg,
     /// A pretrained encoder, fine-tuned to choose sentences
     Encoder,
+    /// An LSTM language model
+    LstmLm,
+    /// A Transformer language model
+    TransformerLm,
+    /// An LSTM language model, by cooperative training
+    Cot,
+    /// Two Transformers that predict a word from both sides
+    BiLm,
+    /// A Transformer that predicts a text from a few symbols, for `gistr generate`
+    Latent,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "For latent")]
+struct LatentArgs {
+    /// Where the symbols come from [default: tfidf]
+    #[arg(long, value_name = "L", value_parser = ["none", "lead", "random", "tfidf", "lm", "bi-lm", "auto", "rl", "vq-vae", "semhash"])]
+    latent: Option<String>,
+    /// A text has as many symbols as the longest has units, over K [default: 8]
+    #[arg(long, value_name = "K", value_parser = values::count)]
+    factor: Option<usize>,
+    /// Keep words of sentences, or sentences of paragraphs [default: word]
+    #[arg(short, long, value_name = "U", value_parser = ["word", "sentence"])]
+    unit: Option<String>,
+    /// The trained language model of the latent lm or bi-lm [default: one is trained first]
+    #[arg(long, value_name = "DIR")]
+    scorer: Option<PathBuf>,
 }
 
 #[derive(clap::Args)]
@@ -32,7 +59,7 @@ pub struct Args {
     /// What to train
     #[arg(value_name = "ARCH")]
     architecture: ArchitectureArg,
-    /// Rows with summaries, or those that `gistr label` made; salience also takes a query and answers
+    /// Rows with summaries, or those that `gistr label` made; salience also takes a query and answers. For language models and latent, a sentence a line
     #[arg(long, value_name = "FILE", required = true, num_args = 1..)]
     data: Vec<PathBuf>,
     /// Rows to choose the best weights by, and to stop early by [default: the last are taken]
@@ -50,6 +77,8 @@ pub struct Args {
     /// Replace the model in DIR
     #[arg(long, conflicts_with = "resume")]
     overwrite: bool,
+    #[command(flatten)]
+    latent: LatentArgs,
     #[command(flatten)]
     settings: SettingArgs,
     #[command(flatten)]
@@ -74,6 +103,14 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         threads: parallel::thread_count(args.run.threads),
         stop: Default::default(),
     };
+    let LatentArgs { latent, factor, unit, scorer } = &args.latent;
+    let given = [("latent", latent.clone()), ("factor", factor.map(|factor| factor.to_string())), ("unit", unit.clone())];
+    let given = given.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    if let Some(name) = given.clone().map(|(name, _)| name).chain(scorer.as_ref().map(|_| "scorer")).next()
+        && !matches!(args.architecture, ArchitectureArg::Latent)
+    {
+        return Err(Failure::Usage(format!("--{name} is for `gistr train latent`")));
+    }
     let architecture = match args.architecture {
         ArchitectureArg::Salience => return salience(args, &run, watcher),
         ArchitectureArg::NnSe => Architecture::NnSe,
@@ -81,13 +118,21 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         ArchitectureArg::NnAbs => Architecture::NnAbs,
         ArchitectureArg::Lreg => Architecture::Lreg,
         ArchitectureArg::Encoder => Architecture::Encoder,
+        ArchitectureArg::LstmLm => Architecture::LstmLm,
+        ArchitectureArg::TransformerLm => Architecture::TransformerLm,
+        ArchitectureArg::Cot => Architecture::Cot,
+        ArchitectureArg::BiLm => Architecture::BiLm,
+        ArchitectureArg::Latent => Architecture::Latent,
     };
+    let mut overrides = args.settings.overrides()?;
+    given.for_each(|(name, value)| overrides.set(name, &value));
     let plan = Plan {
         architecture,
         preset: args.settings.preset(),
-        overrides: args.settings.overrides()?,
+        overrides,
         from: args.from.clone(),
         embeddings: args.settings.embeddings.clone(),
+        scorer: scorer.clone(),
     };
     run.stop = watcher.stop_on_signal();
     run.train(&plan, &mut |event| watcher.hear(event))?;

@@ -84,6 +84,21 @@ pub fn select(
     Ok(extract)
 }
 
+/// For each source, the places of its units from the one that `method` finds best to the worst.
+pub fn rank(input: &Input<'_>, method: &Method, settings: &Settings<'_>) -> Result<Vec<Vec<u32>>, Error> {
+    method.check(input)?;
+    let printer = Printer { input, style: Style::default() };
+    let mut selection = Selection::new(input, Ledger::new(printer, Budget::default())?);
+    if !input.units.is_empty() {
+        method.run(input, settings, &mut selection)?;
+    }
+    let mut scores = vec![Vec::new(); input.documents.len()];
+    for (unit, &score) in input.units.iter().zip(&selection.scores) {
+        scores[input.sentence_of(unit).source as usize].push(score);
+    }
+    Ok(scores.iter().map(|scores| ranking(scores)).collect())
+}
+
 impl Selection<'_> {
     fn pin(&mut self, pinned: &[u32]) -> Result<(), Error> {
         if pinned.is_empty() {

@@ -33,6 +33,11 @@ impl Trained {
             Architecture::NnAbs => {
                 NnAbs::load(folder).map(|(model, weights)| (Box::new(model) as Box<_>, weights))
             }
+            architecture if architecture.reads_lines() => {
+                return Err(Error::usage(format_args!(
+                    "{name} is a language model, and cannot write a summary; it is for `gistr generate` and `gistr perplexity`"
+                )));
+            }
             _ => {
                 return Err(Error::usage(format_args!(
                     "{name} chooses text and cannot write it; it is for --extract-model, or the --model of `gistr summarize`"

@@ -1,8 +1,14 @@
-//! The architectures, one a file, and the two parts that Cheng & Lapata's share: `reader` and `decoder`.
+//! The architectures, one a file, with what Cheng & Lapata's share (`reader`, `decoder`) and Komatsuzaki's (`language`).
 
+pub mod bi_lm;
+pub mod cot;
 pub mod decoder;
 pub mod encoder;
+pub mod language;
+pub mod latent;
 pub mod lreg;
+pub mod lstm_lm;
+pub mod transformer_lm;
 pub mod nn_abs;
 pub mod nn_se;
 pub mod nn_we;
@@ -11,7 +17,7 @@ pub mod reader;
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
 
-use gistr_tape::{Function, Tape, Var};
+use gistr_tape::{Function, Parameters, Tape, Var};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -30,11 +36,21 @@ pub enum Architecture {
     Lreg,
     /// See [`encoder`].
     Encoder,
+    /// See [`lstm_lm`].
+    LstmLm,
+    /// See [`transformer_lm`].
+    TransformerLm,
+    /// See [`cot`].
+    Cot,
+    /// See [`bi_lm`].
+    BiLm,
+    /// See [`latent`].
+    Latent,
 }
 
 impl Architecture {
     /// Each of them.
-    pub const ALL: [Self; 5] = [Self::Lreg, Self::NnSe, Self::NnWe, Self::NnAbs, Self::Encoder];
+    pub const ALL: [Self; 10] = [Self::Lreg, Self::NnSe, Self::NnWe, Self::NnAbs, Self::Encoder, Self::LstmLm, Self::TransformerLm, Self::Cot, Self::BiLm, Self::Latent];
 
     /// Its name on the command line and in a folder.
     pub fn name(self) -> &'static str {
@@ -44,10 +60,20 @@ impl Architecture {
             Self::NnAbs => "nn-abs",
             Self::Lreg => "lreg",
             Self::Encoder => "encoder",
+            Self::LstmLm => "lstm-lm",
+            Self::TransformerLm => "transformer-lm",
+            Self::Cot => "cot",
+            Self::BiLm => "bi-lm",
+            Self::Latent => "latent",
         }
     }
 
-    /// Whether it writes a text. If not, it chooses one.
+    /// Whether it learns from lines of text, and not from documents and their summaries.
+    pub fn reads_lines(self) -> bool {
+        matches!(self, Self::LstmLm | Self::TransformerLm | Self::Cot | Self::BiLm | Self::Latent)
+    }
+
+    /// Whether it writes a summary.
     pub fn writes(self) -> bool {
         matches!(self, Self::NnWe | Self::NnAbs)
     }
@@ -66,6 +92,22 @@ pub trait Objective: Sync {
 
     /// The summed loss of `batch`, which is not empty, at `progress` of the way through the run.
     fn loss(&self, tape: &Tape<'_>, batch: &[&Self::Example], progress: f32) -> Var;
+
+    /// A partner is some of the model's weights that learn in turns with the rest. This is how many steps it has taken
+    /// once they have taken `steps`.
+    fn partner_steps(&self, _steps: usize) -> usize {
+        0
+    }
+
+    /// The partner's loss, which gives no other weight a gradient.
+    fn partner_loss(&self, _tape: &Tape<'_>, _batch: &[&Self::Example]) -> Option<Var> {
+        None
+    }
+
+    /// What else there is to watch at a check, by name.
+    fn gauges(&self, _parameters: &Parameters, _examples: &[Self::Example]) -> Vec<(&'static str, f32)> {
+        Vec::new()
+    }
 }
 
 /// What a trainer needs of an example.

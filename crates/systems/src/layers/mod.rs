@@ -1,12 +1,18 @@
 //! What the architectures are made of.
 
+mod embedding;
 mod lstm;
+mod norm;
+mod stack;
 mod transformer;
 
 use gistr_tape::{Pairing, Parameter, Tape, Var};
 
+pub(crate) use embedding::{Embedding, with_positions};
+pub(crate) use stack::{Memory, Role, Stack};
 pub(crate) use lstm::{Lstm, State, Timetable};
-pub(crate) use transformer::{Block, Norm};
+pub(crate) use norm::Norm;
+pub(crate) use transformer::Block;
 
 use crate::{Builder, Result};
 
@@ -20,6 +26,12 @@ impl Linear {
     pub fn new(builder: &mut Builder<'_>, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
         let plain = Self::without_bias(builder, name, inputs, outputs)?;
         Ok(Self { bias: Some(builder.row(&format!("{name}.bias"), outputs, 0.0)?), ..plain })
+    }
+
+    /// With first weights that suit its number of inputs.
+    pub fn scaled(builder: &mut Builder<'_>, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
+        builder.spread = (inputs as f32).sqrt().recip();
+        Self::new(builder, name, inputs, outputs)
     }
 
     pub fn without_bias(

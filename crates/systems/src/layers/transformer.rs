@@ -1,31 +1,10 @@
 //! A Transformer layer (Vaswani et al. 2017), with a norm after each sublayer, as in BERT.
 
 use gistr_models::EncoderSizes;
-use gistr_tape::{Function, Parameter, Tape, Var};
+use gistr_tape::{Function, Sight, Tape, Var};
 
-use super::Linear;
+use super::{Linear, Norm};
 use crate::{Builder, Result};
-
-pub(crate) struct Norm {
-    gain: Parameter,
-    bias: Parameter,
-    epsilon: f32,
-}
-
-impl Norm {
-    pub fn new(builder: &mut Builder<'_>, name: &str, sizes: &EncoderSizes) -> Result<Self> {
-        let gain = builder.row(&format!("{name}.weight"), sizes.width, 1.0)?;
-        Ok(Self {
-            gain,
-            bias: builder.row(&format!("{name}.bias"), sizes.width, 0.0)?,
-            epsilon: sizes.epsilon as f32,
-        })
-    }
-
-    pub fn forward(&self, tape: &Tape<'_>, x: &Var) -> Var {
-        tape.norm(x, self.gain, self.bias, self.epsilon)
-    }
-}
 
 /// `norm(x + output(f(input(x))))`
 struct Sublayer {
@@ -66,7 +45,7 @@ impl Block {
 
     /// `[rows, width]` to the same. `lengths` has each sequence's number of rows.
     pub fn forward(&self, tape: &Tape<'_>, x: &Var, lengths: &[usize], dropout: f32) -> Var {
-        let x = self.attention.forward(tape, x, dropout, |entered| tape.attend(entered, self.heads, lengths));
+        let x = self.attention.forward(tape, x, dropout, |entered| tape.attend(entered, self.heads, lengths, Sight::All));
         self.feed_forward.forward(tape, &x, dropout, |entered| tape.apply(Function::Gelu, entered))
     }
 }

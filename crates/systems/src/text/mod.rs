@@ -1,11 +1,11 @@
-//! Text as Cheng & Lapata's systems read and write it: whole words, in lower case, with names hidden if asked.
+//! Text as the papers' systems read and write it: whole words, in lower case, with names hidden if asked.
 
 mod entities;
 mod vocabulary;
 mod words;
 
 pub use entities::{Entities, names};
-pub use vocabulary::Vocabulary;
+pub use vocabulary::{UNKNOWN_WORD, Vocabulary};
 pub use words::{Word, join, words};
 
 /// A document's sentences, as words.

@@ -16,6 +16,8 @@ pub enum Function {
     Tanh,
     /// `1 / (1 + exp(-x))`.
     Sigmoid,
+    /// `1.2 sigmoid(x) - 0.1`, held between 0 and 1 (Kaiser & Bengio 2018).
+    SaturatingSigmoid,
     /// `x` times the normal distribution's share below it.
     Gelu,
 }
@@ -25,6 +27,10 @@ impl Function {
         match self {
             Self::Tanh => Activation::Tanh.in_place(values),
             Self::Sigmoid => Sigmoid {}.map_mut(values),
+            Self::SaturatingSigmoid => {
+                Sigmoid {}.map_mut(values);
+                values.iter_mut().for_each(|value| *value = (1.2 * *value - 0.1).clamp(0.0, 1.0));
+            }
             Self::Gelu => Activation::Gelu.in_place(values),
         }
     }
@@ -42,10 +48,20 @@ impl Tape<'_> {
             match function {
                 Function::Tanh => wide!(pairs.for_each(|(slope, y)| *slope *= 1.0 - y * y)),
                 Function::Sigmoid => wide!(pairs.for_each(|(slope, y)| *slope *= y * (1.0 - y))),
+                Function::SaturatingSigmoid => pairs.for_each(|(slope, &y)| {
+                    *slope *= if y > 0.0 && y < 1.0 { (y + 0.1) * (1.1 - y) / 1.2 } else { 0.0 };
+                }),
                 Function::Gelu => through_gelu(&mut slope, &kept),
             }
             slopes.add(slot, slope);
         })
+    }
+
+    /// `values` going forward, and `x` going back: the straight-through estimator (Bengio et al. 2013).
+    pub fn stand_in(&self, x: &Var, values: Matrix) -> Var {
+        assert_eq!((x.rows, x.columns), (values.rows, values.columns));
+        let slot = x.slot;
+        self.record(values, self.follows(&[x], &[]), move |slope, slopes| slopes.add(slot, slope))
     }
 
     /// `a + b`, of one shape.

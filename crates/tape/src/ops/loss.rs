@@ -1,11 +1,10 @@
 //! Losses. Each is one number: a sum, in nats.
 
-use gistr_kernels::{Onto, STEP};
+use gistr_kernels::STEP;
 
-use super::linear::add_weight_slope;
 use super::{Pairing, softmax};
-use crate::matrix::add_scaled;
-use crate::{Matrix, Parameter, Tape, Var};
+use crate::matrix::dot;
+use crate::{Matrix, Tape, Var};
 
 impl Tape<'_> {
     /// The cross-entropy of each of `logits` against its target chance.
@@ -44,45 +43,33 @@ impl Tape<'_> {
         self.loss_of(scores, loss, slope)
     }
 
-    /// The cross-entropy of a linear layer's logits against each row's target. It goes a band of rows at a time, forward
-    /// and back at once, so the logits of all rows never exist.
-    pub fn vocabulary_loss(&self, x: &Var, weight: Parameter, bias: Parameter, targets: &[u32]) -> Var {
-        const BAND: usize = 192;
-        assert_eq!(x.rows, targets.len());
-        let (weights, biases) = (&self.parameters[weight], self.parameters[bias].values());
-        let ([words, inputs], is_followed) = (weights.shape, self.follows(&[x], &[weight, bias]));
-        let (padded, mut loss) = (words.next_multiple_of(STEP), 0.0);
-        let [mut of_x, mut of_weight, mut of_bias] = [(x.rows, inputs), (words, inputs), (1, words)]
-            .map(|(rows, columns)| Matrix::zeros(if is_followed { rows } else { 0 }, columns));
-        for (start, targets) in (0..).step_by(BAND).zip(targets.chunks(BAND)) {
-            let (band, mut logits) = (
-                x.view().part(start..start + targets.len(), 0..inputs),
-                Matrix::stale(targets.len(), padded),
-            );
-            weights.factor(true).times(band, &mut logits, padded, Onto::Row(biases));
-            for (row, &target) in logits.chunks_mut(padded).zip(targets) {
-                let own = row[..words][target as usize];
-                loss += f64::from(softmax(row, words) - own);
-                row[target as usize] -= 1.0;
-                wide!(add_scaled(&mut of_bias, row, 1.0));
-            }
-            if is_followed {
-                let slope = logits.view().part(0..targets.len(), 0..words);
-                weights.factor(false).times(slope, &mut of_x[start * inputs..], inputs, Onto::Nothing);
-                add_weight_slope(&mut of_weight, slope, band, inputs, self.parameters.digits);
-            }
+    /// The KL divergence of the softmax of each row of `logits` from that of the same row of `others`.
+    pub fn divergence(&self, logits: &Var, others: &Matrix) -> Var {
+        assert_eq!((logits.rows, logits.columns), (others.rows, others.columns));
+        let (mut slope, mut loss, words) = (Matrix::stale(logits.rows, logits.columns), 0.0, logits.columns);
+        let mut chances = vec![0.0; words.next_multiple_of(STEP)];
+        for row in 0..logits.rows {
+            let (own, other, slope) = (logits.row(row), others.row(row), slope.row_mut(row));
+            let [of_other, of_own] = [other, own].map(|logits| {
+                chances[..words].copy_from_slice(logits);
+                softmax(&mut chances, words)
+            });
+            wide!({
+                slope.iter_mut().zip(own.iter().zip(other)).for_each(|(gap, (own, other))| *gap = own - other);
+                let mean = dot(slope, &chances[..words]);
+                slope.iter_mut().zip(&chances).for_each(|(gap, chance)| *gap = chance * (*gap - mean));
+                loss += f64::from(mean - of_own + of_other);
+            });
         }
-        let slot = x.slot;
-        self.record(Matrix::new(&[loss as f32], 1), is_followed, move |slope, slopes| {
-            slopes.of(slot).into_iter().for_each(|sum| add_scaled(sum, &of_x, slope[0]));
-            for (parameter, own) in [(weight, of_weight), (bias, of_bias)] {
-                slopes
-                    .gradient
-                    .of(parameter)
-                    .into_iter()
-                    .for_each(|sum| wide!(add_scaled(sum, &own, slope[0])));
-            }
-        })
+        self.loss_of(logits, loss, slope)
+    }
+
+    /// The squared distance of `x` from `target`.
+    pub fn squared_loss(&self, x: &Var, target: &Matrix) -> Var {
+        assert_eq!((x.rows, x.columns), (target.rows, target.columns));
+        let mut slope = Matrix::clone(x);
+        slope.iter_mut().zip(target.iter()).for_each(|(slope, target)| *slope = 2.0 * (*slope - target));
+        self.loss_of(x, f64::from(dot(&slope, &slope)) / 4.0, slope)
     }
 
     fn loss_of(&self, x: &Var, loss: f64, mut of_x: Matrix) -> Var {

@@ -9,8 +9,10 @@ mod loss;
 mod lstm;
 mod norm;
 mod rows;
+mod vocabulary;
 
 pub use additive::Pairing;
+pub use attention::Sight;
 pub use elements::Function;
 pub(crate) use linear::Postponed;
 

@@ -45,6 +45,20 @@ impl Tape<'_> {
         })
     }
 
+    /// The same numbers, in rows of `columns`.
+    pub fn reshape(&self, x: &Var, columns: usize) -> Var {
+        let slot = x.slot;
+        self.record(Matrix::new(x, columns), self.follows(&[x], &[]), move |slope, slopes| {
+            slopes.add(slot, Matrix::new(&slope, slot.columns));
+        })
+    }
+
+    /// Each row of `a`, and then that of `b`, as one row. They have one shape.
+    pub fn beside(&self, a: &Var, b: &Var) -> Var {
+        let rows: Vec<u32> = (0..a.rows as u32).flat_map(|row| [row, a.rows as u32 + row]).collect();
+        self.reshape(&self.pick(&self.stack(&[a.clone(), b.clone()]), &rows), 2 * a.columns)
+    }
+
     /// `[groups, columns]`: the mean of the rows that `owners` gives to each group. A row whose owner is past the last
     /// group is left out, and a group without rows gets 0.
     pub fn mean_by(&self, x: &Var, owners: &[u32], groups: usize) -> Var {

@@ -67,7 +67,7 @@ impl Reproduction {
         let is_wanted =
             |name: &str| name == "lead" || self.only.is_empty() || self.only.iter().any(|only| only == name);
         let plans =
-            self.plans(Architecture::ALL.into_iter().filter(|one| is_wanted(one.name())).collect())?;
+            self.plans(Architecture::ALL.into_iter().filter(|one| names.contains(&one.name()) && is_wanted(one.name())).collect())?;
         let run = Run {
             data: self.split(&["train"])?,
             valid: self.split(&["valid", "val.", "dev"])?,
@@ -128,7 +128,7 @@ impl Reproduction {
             let has_reader = !matches!(architecture, Architecture::Lreg | Architecture::Encoder);
             let from = self.from.clone().filter(|_| architecture == Architecture::Encoder);
             let embeddings = self.embeddings.clone().filter(|_| has_reader);
-            let plan = Plan { architecture, preset: self.preset, overrides, from, embeddings };
+            let plan = Plan { architecture, preset: self.preset, overrides, from, embeddings, scorer: None };
             plan.settings().map(|_| plan)
         };
         architectures.iter().zip(self.overrides.shared_out(&architectures)?).map(plan).collect()

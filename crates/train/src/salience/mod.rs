@@ -113,7 +113,7 @@ impl Run {
                         .map(|weights| (valid_loss.unwrap_or(f32::MAX), weights));
                 }
                 state.save(&self.out, &recipe)?;
-                tell(Event::Checkpoint { step: state.step, train_loss, valid_loss });
+                tell(Event::Checkpoint { step: state.step, train_loss, valid_loss, gauges: &[] });
             }
         }
         self.finish_salience(state, &recipe)

@@ -12,7 +12,7 @@ use gistr_text::stable_hash;
 use serde_json::json;
 
 use super::Plan;
-use super::job::Job;
+use super::job::{File, Job};
 use crate::corpus::Row;
 use crate::settings::Settings;
 use crate::{Error, Event};
@@ -61,13 +61,8 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
     let weights = builder.parameters.tensors.iter().flat_map(|tensor| tensor.values());
     job.start = stable_hash(weights.flat_map(|weight| weight.to_le_bytes()));
 
-    let (auto, folder) = (Model::built_in(), Path::new(AUTO_FOLDER));
-    let about_auto = json!({ "architecture": Model::ARCHITECTURE, "format_version": Model::FORMAT_VERSION });
-    let files = vec![
-        (TOKENIZER_FILE.into(), std::fs::read(&tokenizer).map_err(|error| Error::file(&tokenizer, error))?),
-        (folder.join(Model::WEIGHTS_FILE), auto.to_safetensors().map_err(|error| failed(&error))?),
-        (folder.join(Model::CONFIG_FILE), about_auto.to_string().into_bytes()),
-    ];
+    let (auto, mut files) = (Model::built_in(), auto_files()?);
+    files.push((TOKENIZER_FILE.into(), std::fs::read(&tokenizer).map_err(|error| Error::file(&tokenizer, error))?));
     let rows = job.read()?;
     if rows.train.iter().any(|row| !row.labelled.is_empty() && !row.summaries.is_empty()) {
         (job.tell)(Event::Note(
@@ -81,6 +76,16 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
         let Some((shortlist, targets)) = listed.flatten() else { return Ok(Vec::new()) };
         Ok(model.example(&shortlist, &targets).map_err(|error| failed(&error))?.into_iter().collect())
     })
+}
+
+/// A copy of the built-in model of `auto`, which may change from release to release.
+pub(super) fn auto_files() -> Result<Vec<File>, Error> {
+    let (folder, weights) = (Path::new(AUTO_FOLDER), Model::built_in().to_safetensors());
+    let about = json!({ "architecture": Model::ARCHITECTURE, "format_version": Model::FORMAT_VERSION });
+    Ok(vec![
+        (folder.join(Model::WEIGHTS_FILE), weights.map_err(|error| Error::model("auto", error))?),
+        (folder.join(Model::CONFIG_FILE), about.to_string().into_bytes()),
+    ])
 }
 
 /// Where a row has only labels, the chosen sentences stand for its summary.

@@ -25,13 +25,20 @@ pub(super) struct Job<'a> {
     /// A hash of what the weights start from, if that is not the seed alone.
     pub start: u64,
     pub tell: Tell<'a>,
-    schedule: Schedule,
-    found: Found,
+    pub schedule: Schedule,
+    pub found: Found,
 }
 
 pub(super) struct Rows {
     pub train: Vec<Row>,
     pub valid: Vec<Row>,
+}
+
+pub(super) struct Examples<E> {
+    pub train: Vec<E>,
+    pub valid: Vec<E>,
+    /// For a partner, in place of `train`.
+    pub held_out: Vec<E>,
 }
 
 /// A file of the model's folder, beside its weights and configuration.
@@ -65,7 +72,7 @@ impl<'a> Job<'a> {
             valid,
             train: read(
                 &self.run.data,
-                if self.schedule.rows > 0 { self.schedule.rows } else { usize::MAX },
+                self.schedule.most_rows(),
             )?,
         })
     }
@@ -74,17 +81,19 @@ impl<'a> Job<'a> {
     pub fn fit<O: Objective>(
         self,
         objective: &O,
-        mut parameters: Parameters,
+        parameters: Parameters,
         config: &impl Config,
         rows: Rows,
         files: Vec<File>,
         examples: impl Fn(&Row) -> Result<Vec<O::Example>, Error> + Sync,
     ) -> Result<(), Error> {
-        let (run, recipe) = (self.run, self.recipe(config, &rows));
-        if self.found == Found::Model {
-            return run.check_finished(|config| change("run", config, &recipe).is_none());
-        }
-        (self.tell)(Event::Doing("making examples"));
+        let digest = |rows: &Vec<Row>| {
+            let each: Vec<u64> = rows.par_iter().map(Row::digest).collect();
+            format!("{} rows, hash {:016x}", rows.len(), stable_hash(each.into_iter().flat_map(u64::to_le_bytes)))
+        };
+        let (run, recipe) = (self.run, self.recipe(config, [&rows.train, &rows.valid].map(digest)));
+        self.fit_examples(objective, parameters, recipe, files, |tell| {
+            tell(Event::Doing("making examples"));
         let mut make = |rows: Vec<Row>, paths: &[PathBuf]| {
             let made = rows.into_par_iter().map(|row| Ok((examples(&row)?, row.id)));
             let made = made.collect::<Result<Vec<_>, Error>>()?;
@@ -93,46 +102,47 @@ impl<'a> Job<'a> {
             match (empty.len(), paths.first()) {
                 (0, _) | (_, None) => {}
                 (all, Some(path)) if all == made.len() => return Err(Error::NoExamples(path.clone())),
-                (some, _) => (self.tell)(Event::Note(&format!(
+                (some, _) => tell(Event::Note(&format!(
                     "{some} rows have nothing to learn from, and are passed over; the first: {}",
                     empty[..some.min(5)].join(", ")
                 ))),
             }
             Ok(made.into_iter().flat_map(|(examples, _)| examples).collect::<Vec<_>>())
         };
-        let (train, valid) = (make(rows.train, &run.data)?, make(rows.valid, &run.valid)?);
+
+            Ok(Examples { train: make(rows.train, &run.data)?, valid: make(rows.valid, &run.valid)?, held_out: Vec::new() })
+        })
+    }
+
+    /// Trains on what `make` gives, unless the run is finished already, and writes the folder.
+    pub fn fit_examples<O: Objective>(
+        self,
+        objective: &O,
+        mut parameters: Parameters,
+        recipe: Value,
+        files: Vec<File>,
+        make: impl FnOnce(Tell<'_>) -> Result<Examples<O::Example>, Error>,
+    ) -> Result<(), Error> {
+        let run = self.run;
+        if self.found == Found::Model {
+            return run.check_finished(|config| change("run", config, &recipe).is_none());
+        }
+        let Examples { train, valid, held_out } = &make(self.tell)?;
         let (name, count) = (self.plan.architecture.name(), parameters.count());
-        (self.tell)(Event::Note(&format!(
-            "training {name}, with {count} weights, on {} examples",
-            train.len()
-        )));
-        let trainer = Trainer {
-            run,
-            recipe: &recipe,
-            schedule: &self.schedule,
-            objective,
-            train: &train,
-            valid: &valid,
-        };
+        (self.tell)(Event::Note(&format!("training {name}, with {count} weights, on {} examples", train.len())));
+        (self.tell)(Event::Doing("training"));
+        let trainer = Trainer { run, recipe: &recipe, schedule: &self.schedule, objective, train, valid, held_out };
         let step = trainer.fit(&mut parameters, self.found, self.tell)?;
         store(run, recipe, step, &parameters, files)
     }
 
     /// All that decides the weights. It is kept in the checkpoint and in the model's configuration.
-    fn recipe(&self, config: &impl Config, rows: &Rows) -> Value {
-        let digest = |rows: &[Row]| {
-            let each: Vec<u64> = rows.par_iter().map(Row::digest).collect();
-            format!(
-                "{} rows, hash {:016x}",
-                rows.len(),
-                stable_hash(each.into_iter().flat_map(u64::to_le_bytes))
-            )
-        };
+    pub fn recipe(&self, config: &impl Config, [data, valid]: [String; 2]) -> Value {
         let mut training = json!(self.schedule);
         training["labels"] = self.settings.0.get("labels").cloned().into();
         training["seed"] = self.run.seed.into();
-        training["data"] = digest(&rows.train).into();
-        training["valid"] = digest(&rows.valid).into();
+        training["data"] = data.into();
+        training["valid"] = valid.into();
         training["start"] = format!("hash {:016x}", self.start).into();
         json!({ "architecture": self.plan.architecture.name(), "model": config, "training": training })
     }

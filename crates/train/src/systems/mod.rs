@@ -2,6 +2,8 @@
 
 mod encoder;
 mod job;
+mod language;
+mod latent;
 mod readers;
 
 use std::path::PathBuf;
@@ -9,12 +11,15 @@ use std::path::PathBuf;
 use gistr_systems::architectures::encoder::{AUTO_FOLDER, TOKENIZER_FILE};
 use gistr_systems::architectures::lreg::{self, Lreg};
 use gistr_systems::architectures::{nn_abs, nn_se, nn_we};
+use gistr_systems::architectures::{bi_lm::BiLm, cot::Cot, lstm_lm::LstmLm, transformer_lm::TransformerLm};
+use gistr_systems::lines::{IDF_FILE, SCORER_FOLDER};
 use gistr_systems::text::Vocabulary;
 use gistr_systems::{Architecture, Builder};
 
 pub use self::encoder::DEFAULT_ENCODER;
 use self::job::Job;
 pub(crate) use self::job::change;
+pub(crate) use self::latent::give_plans;
 use crate::corpus::Row;
 use crate::run::Found;
 use crate::settings::Settings;
@@ -34,6 +39,8 @@ pub struct Plan {
     pub from: Option<String>,
     /// For those with a reader: a word2vec or GloVe text file to start the embeddings from.
     pub embeddings: Option<PathBuf>,
+    /// For the latents `lm` and `bi-lm`: the language model's folder. Without it, one is trained first.
+    pub scorer: Option<PathBuf>,
 }
 
 impl Plan {
@@ -44,9 +51,12 @@ impl Plan {
             return Err(Error::Usage(format!("--from is for encoder and salience, not for {name}")));
         }
         if self.embeddings.is_some()
-            && matches!(self.architecture, Architecture::Lreg | Architecture::Encoder)
+            && !matches!(self.architecture, Architecture::NnSe | Architecture::NnWe | Architecture::NnAbs)
         {
             return Err(Error::Usage(format!("--embeddings is for nn-se, nn-we and nn-abs, not for {name}")));
+        }
+        if self.scorer.is_some() && self.architecture != Architecture::Latent {
+            return Err(Error::Usage(format!("--scorer is for latent, not for {name}")));
         }
         let settings = Settings::new(self.architecture, self.preset, &self.overrides)?;
         settings.typed::<Schedule>()?.check()?;
@@ -57,6 +67,10 @@ impl Plan {
             Architecture::NnWe => _ = settings.config::<nn_we::Config>()?,
             Architecture::NnAbs => _ = settings.config::<nn_abs::Config>()?,
             Architecture::Encoder => encoder::check(self, &settings)?,
+            Architecture::Latent => latent::check(self, &settings)?,
+            Architecture::LstmLm | Architecture::TransformerLm | Architecture::Cot | Architecture::BiLm => {
+                language::before_reading(&settings).config::<gistr_systems::architectures::language::Config>()?;
+            }
         }
         Ok(settings)
     }
@@ -66,12 +80,14 @@ impl Run {
     /// Trains a model, and writes its folder.
     pub fn train(&self, plan: &Plan, tell: Tell<'_>) -> Result<(), Error> {
         let settings = plan.settings()?;
-        let from = plan.from.as_ref().and_then(|from| std::fs::canonicalize(from).ok());
-        if from.is_some() && from == std::fs::canonicalize(&self.out).ok() {
-            return Err(Error::Usage("--out would replace the model of --from; give another".to_owned()));
+        for (flag, path) in [("--from", plan.from.as_ref().map(PathBuf::from)), ("--scorer", plan.scorer.clone())] {
+            let path = path.and_then(|path| std::fs::canonicalize(path).ok());
+            if path.is_some() && path == std::fs::canonicalize(&self.out).ok() {
+                return Err(Error::Usage(format!("--out would replace the model of {flag}; give another")));
+            }
         }
         self.in_folder(|found| {
-            let own = [METRICS_FILE, PLOT_FILE, Vocabulary::FILE, TOKENIZER_FILE, AUTO_FOLDER];
+            let own = [METRICS_FILE, PLOT_FILE, Vocabulary::FILE, TOKENIZER_FILE, AUTO_FOLDER, IDF_FILE, SCORER_FOLDER];
             if (found, self.if_exists == IfExists::Overwrite) == (Found::Nothing, false)
                 && let Some(path) = own.map(|name| self.out.join(name)).iter().find(|path| path.exists())
             {
@@ -87,6 +103,11 @@ impl Run {
                 Architecture::NnWe => readers::nn_we(job),
                 Architecture::NnAbs => readers::nn_abs(job),
                 Architecture::Encoder => encoder::train(job),
+                Architecture::LstmLm => language::train(job, LstmLm::new),
+                Architecture::TransformerLm => language::train(job, TransformerLm::new),
+                Architecture::Cot => language::train(job, Cot::new),
+                Architecture::BiLm => language::train(job, BiLm::new),
+                Architecture::Latent => latent::train(job),
             }
         })
     }

@@ -1,14 +1,15 @@
 //! A run's log, `metrics.jsonl`, and its plot, `loss.svg`.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Instant;
 
 use cpu_time::ProcessTime;
-use plotters::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
 use crate::files::write_whole;
+use crate::plot::plot;
 
 pub(crate) const METRICS_FILE: &str = "metrics.jsonl";
 pub(crate) const PLOT_FILE: &str = "loss.svg";
@@ -22,6 +23,8 @@ pub(crate) struct Record {
     valid_loss: Option<f32>,
     gradient_norm: f32,
     rate: f32,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    gauges: BTreeMap<String, f32>,
     #[serde(flatten)]
     pub spent: Spent,
 }
@@ -71,7 +74,7 @@ impl History {
     }
 
     /// Returns the record's train loss.
-    pub fn record(&mut self, step: usize, rate: f32, valid_loss: Option<f32>, spent: Spent) -> f32 {
+    pub fn record(&mut self, step: usize, rate: f32, valid_loss: Option<f32>, gauges: &[(&str, f32)], spent: Spent) -> f32 {
         let [loss, norm, steps] = std::mem::take(&mut self.sums);
         self.records.push(Record {
             step,
@@ -79,6 +82,7 @@ impl History {
             valid_loss,
             gradient_norm: norm / steps,
             rate,
+            gauges: gauges.iter().map(|&(name, value)| (name.to_owned(), value)).collect(),
             spent,
         });
         loss / steps
@@ -91,48 +95,10 @@ impl History {
     }
 
     fn plot(&self) -> Result<String, Box<dyn std::error::Error>> {
-        let points = |loss: fn(&Record) -> Option<f32>| -> Vec<(usize, f64)> {
+        let points = |loss: fn(&Record) -> Option<f32>| {
             self.records.iter().filter_map(|record| Some((record.step, f64::from(loss(record)?)))).collect()
         };
-        let lines = [
-            ("train", RGBColor(31, 95, 176), points(|record| Some(record.train_loss))),
-            ("valid", RGBColor(217, 95, 2), points(|record| record.valid_loss)),
-        ];
-        let losses = lines.iter().flat_map(|(.., points)| points).map(|(_, loss)| *loss);
-        let (low, high) = (losses.clone().reduce(f64::min).unwrap_or(0.0), losses.fold(0.0, f64::max));
-        let (margin, steps) = (
-            0.05 * (high - low).max(0.01 * high + 1e-3),
-            self.records.last().map_or(1, |record| record.step),
-        );
-        let mut svg = String::new();
-        {
-            let page = SVGBackend::with_string(&mut svg, (720, 420)).into_drawing_area();
-            page.fill(&WHITE)?;
-            let mut chart = ChartBuilder::on(&page);
-            chart.margin(20).x_label_area_size(45).y_label_area_size(70);
-            let mut chart = chart.build_cartesian_2d(0..steps, low - margin..high + margin)?;
-            let font = ("sans-serif", 16);
-            chart
-                .configure_mesh()
-                .max_light_lines(1)
-                .light_line_style(TRANSPARENT)
-                .label_style(font)
-                .x_desc("step")
-                .y_desc("loss (nats)")
-                .draw()?;
-            for (name, colour, points) in lines.into_iter().filter(|(.., points)| !points.is_empty()) {
-                let style = colour.stroke_width(2);
-                let line = chart.draw_series(LineSeries::new(points, style))?;
-                line.label(name).legend(move |(x, y)| PathElement::new([(x, y), (x + 20, y)], style));
-            }
-            let mut legend = chart.configure_series_labels();
-            legend
-                .position(SeriesLabelPosition::UpperRight)
-                .label_font(font)
-                .background_style(WHITE)
-                .draw()?;
-            page.present()?;
-        }
-        Ok(svg)
+        let lines = [("train", points(|record| Some(record.train_loss))), ("valid", points(|record| record.valid_loss))];
+        plot("step", "loss (nats)", &lines)
     }
 }

@@ -39,6 +39,8 @@ pub(crate) struct Trainer<'a, O: Objective> {
     pub objective: &'a O,
     pub train: &'a [O::Example],
     pub valid: &'a [O::Example],
+    /// What the objective's partner learns from. With none, it is `train`.
+    pub held_out: &'a [O::Example],
 }
 
 impl<O: Objective> Trainer<'_, O> {
@@ -60,6 +62,8 @@ impl<O: Objective> Trainer<'_, O> {
             _ => State::default(),
         };
         let mut batches = Batches::new(self.train, schedule.batch, self.run.seed);
+        let for_partner = if self.held_out.is_empty() { self.train } else { self.held_out };
+        let mut partner_batches = Batches::new(for_partner, schedule.batch, !self.run.seed);
         let (clock, mut saved) = (state.history.clock(), None::<Instant>);
         while state.step < steps && !state.is_stale(schedule.patience) {
             let progress = state.step as f32 / steps as f32;
@@ -79,6 +83,11 @@ impl<O: Objective> Trainer<'_, O> {
             }
             let rate = schedule.rate_at(state.step, steps);
             stepper.update(parameters, &slope, state.step, rate);
+            for step in self.objective.partner_steps(state.step)..self.objective.partner_steps(state.step + 1) {
+                let (batch, seed) = partner_batches.at(step);
+                let slope = stepper.slope_of(parameters, &batch, seed, |tape, own| self.objective.partner_loss(tape, own));
+                stepper.update(parameters, &slope.ok_or(Error::Diverged(state.step))?, step, rate);
+            }
             state.history.add(slope.loss, slope.norm);
             state.step += 1;
             tell(Event::Step { done: state.step, total: steps });
@@ -93,10 +102,12 @@ impl<O: Objective> Trainer<'_, O> {
                 if valid_loss.into_iter().chain(last_loss).any(|loss| !loss.is_finite()) {
                     return Err(Error::Diverged(step));
                 }
-                let train_loss = state.history.record(step, rate, valid_loss, clock.read());
+                let watched = if self.valid.is_empty() { &self.train[..self.train.len().min(schedule.valid_rows)] } else { self.valid };
+                let gauges = if is_check { self.objective.gauges(parameters, watched) } else { Vec::new() };
+                let train_loss = state.history.record(step, rate, valid_loss, &gauges, clock.read());
                 if is_check {
                     valid_loss.into_iter().for_each(|loss| state.judge(loss, parameters));
-                    tell(Event::Checkpoint { step, train_loss, valid_loss });
+                    tell(Event::Checkpoint { step, train_loss, valid_loss, gauges: &gauges });
                     saved = None;
                 }
             }

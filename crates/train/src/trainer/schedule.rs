@@ -47,7 +47,11 @@ impl Schedule {
         }
     }
 
-    pub(super) fn steps_for(&self, examples: usize) -> usize {
+    pub(crate) fn most_rows(&self) -> usize {
+        if self.rows > 0 { self.rows } else { usize::MAX }
+    }
+
+    pub(crate) fn steps_for(&self, examples: usize) -> usize {
         let by_passes = (self.passes * examples.div_ceil(self.batch) as f64).ceil() as usize;
         if self.steps > 0 { self.steps } else { by_passes.max(FEWEST_STEPS).min(self.most_steps) }
     }

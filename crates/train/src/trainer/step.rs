@@ -1,7 +1,7 @@
 //! One step: a batch's gradient, clipped, into Adam.
 
 use gistr_systems::{Objective, Target};
-use gistr_tape::{Adam, Digits, Gradient, Parameters, Tape, Update};
+use gistr_tape::{Adam, Digits, Gradient, Parameters, Tape, Update, Var};
 use rayon::prelude::*;
 
 use super::Schedule;
@@ -41,11 +41,22 @@ impl Stepper {
         progress: f32,
         seed: u64,
     ) -> Option<Slope> {
+        self.slope_of(parameters, batch, seed, |tape, own| Some(objective.loss(tape, own, progress)))
+    }
+
+    /// The same, for any `loss`.
+    pub(super) fn slope_of<E: Target + Sync>(
+        &mut self,
+        parameters: &Parameters,
+        batch: &[&E],
+        seed: u64,
+        loss: impl Fn(&Tape<'_>, &[&E]) -> Option<Var> + Sync,
+    ) -> Option<Slope> {
         let count = self.shards.len().min(batch.len());
         let of_shard = |(shard, gradient): (usize, &mut Gradient)| {
             let own: Vec<_> = batch.iter().skip(shard).step_by(count).copied().collect();
             let tape = Tape::learning(parameters, seed.wrapping_add(shard as u64));
-            let loss = objective.loss(&tape, &own, progress);
+            let Some(loss) = loss(&tape, &own) else { return 0.0 };
             tape.backward(&loss, gradient);
             loss[0]
         };
