@@ -18,7 +18,7 @@ use crate::terminal;
 enum PresetArg {
     /// 40 steps of a very small model, to try the command out
     Tiny,
-    /// A useful model in about half an hour on two cores
+    /// A useful model in half an hour or less on two cores
     #[default]
     Cpu,
     /// The published sizes

@@ -1,11 +1,13 @@
-//! Labels, the trainer, and the papers' tables.
+//! Labels and corpora, the trainer, measures of a trained model, and the papers' tables.
 
 mod corpus;
 mod error;
 mod files;
+pub mod generate;
 pub mod labels;
 mod lines;
-mod perplexity;
+pub mod perplexity;
+pub mod prepare;
 mod plot;
 pub mod reproduce;
 mod run;
@@ -18,7 +20,6 @@ mod vectors;
 
 pub use error::Error;
 pub use gistr_systems::Architecture;
-pub use perplexity::{Perplexity, perplexity};
 pub use run::{Event, IfExists, Run, Tell};
 pub use settings::{Overrides, Preset};
 pub use systems::{DEFAULT_ENCODER, Plan};

@@ -62,19 +62,27 @@ pub enum Command {
     #[cfg(feature = "train")]
     #[command(after_help = "Example:\n  gistr label train.jsonl -o labelled.jsonl --by rules")]
     Label(crate::commands::label::Args),
-    /// Fit a model to rows with summaries, for --model
+    /// Make training data from a corpus
+    #[cfg(feature = "train")]
+    #[command(after_help = "Example:\n  gistr prepare sentences news.jsonl --out sentences")]
+    Prepare(crate::commands::prepare::Args),
+    /// Fit a model to rows with summaries, or to sentences, for --model
     #[cfg(feature = "train")]
     #[command(
-        after_help = "Examples:\n  gistr train nn-se --data train.jsonl --valid valid.jsonl --out my-model\n  gistr train salience --data train.jsonl --valid valid.jsonl --from auto --out my-model"
+        after_help = "Examples:\n  gistr train nn-se --data train.jsonl --valid valid.jsonl --out my-model\n  gistr train salience --data train.jsonl --valid valid.jsonl --from auto --out my-model\n  gistr train latent --latent tfidf --data train.txt --valid valid.txt --out my-model"
     )]
     Train(crate::commands::train::Args),
-    /// Say how well a trained writer predicts reference summaries
+    /// Say how well a trained model predicts sentences, or reference summaries
     #[cfg(feature = "train")]
-    #[command(after_help = "Example:\n  gistr perplexity test.jsonl --model my-writer")]
+    #[command(after_help = "Examples:\n  gistr perplexity test.txt --model my-latent --baseline my-lm\n  gistr perplexity test.jsonl --model my-writer")]
     Perplexity(crate::commands::perplexity::Args),
+    /// Have a trained model write new text, keywords first
+    #[cfg(feature = "train")]
+    #[command(after_help = "Examples:\n  gistr generate --model my-latent -n 5 --plan\n  gistr generate --model my-latent --keywords \"storm coast power\"")]
+    Generate(crate::commands::generate::Args),
     /// Train and score a paper's systems, beside the published figures
     #[cfg(feature = "train")]
-    #[command(after_help = "Example:\n  gistr reproduce cheng-lapata --data cnndm --out results")]
+    #[command(after_help = "Examples:\n  gistr reproduce cheng-lapata --data cnndm --out results\n  gistr reproduce komatsuzaki --data sentences --out results")]
     Reproduce(crate::commands::reproduce::Args),
     /// List the methods, with their units and papers
     Methods(methods::Args),

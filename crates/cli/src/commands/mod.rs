@@ -2,12 +2,16 @@
 
 pub mod batch;
 pub mod eval;
+#[cfg(feature = "train")]
+pub mod generate;
 pub mod keywords;
 #[cfg(feature = "train")]
 pub mod label;
 pub mod methods;
 #[cfg(feature = "train")]
 pub mod perplexity;
+#[cfg(feature = "train")]
+pub mod prepare;
 #[cfg(feature = "train")]
 pub mod reproduce;
 pub mod rouge;
@@ -36,6 +40,10 @@ pub fn run(cli: Cli) -> Result<(), Failure> {
         Command::Eval(args) => eval::run(&args),
         #[cfg(feature = "train")]
         Command::Label(args) => label::run(&args),
+        #[cfg(feature = "train")]
+        Command::Prepare(args) => prepare::run(&args),
+        #[cfg(feature = "train")]
+        Command::Generate(args) => generate::run(&args),
         #[cfg(feature = "train")]
         Command::Train(args) => train::run(&args),
         #[cfg(feature = "train")]

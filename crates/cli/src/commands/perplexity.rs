@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use crate::args::{PlainFormat, PlainOutputArgs, RowArgs, RunArgs};
+use gistr_train::perplexity::{Measurement, OfLines, Perplexity};
+
+use crate::args::{PlainFormat, PlainOutputArgs, RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::parallel;
@@ -10,11 +12,20 @@ use crate::training::Watcher;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Rows with summaries, in any format that `gistr batch` reads
+    /// For a language model, a sentence a line; for a writer, rows with summaries
     file: PathBuf,
-    /// A folder that `gistr train nn-we` or `nn-abs` made
+    /// A folder that `gistr train` made of a language model, latent, nn-we or nn-abs
     #[arg(long, value_name = "DIR")]
     model: PathBuf,
+    /// For a latent: a language model of the same lines, for DSAE and the LEAD bound
+    #[arg(long, value_name = "DIR")]
+    baseline: Option<PathBuf>,
+    /// For a language model: the K of the LEAD bound [default: 8]
+    #[arg(long, value_name = "K", value_parser = values::count)]
+    factor: Option<usize>,
+    /// Also list the mean loss at each position, which JSON always has
+    #[arg(long)]
+    by_position: bool,
     #[command(flatten)]
     rows: RowArgs,
     #[command(flatten)]
@@ -26,19 +37,56 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<(), Failure> {
     let output = Output::new(args.out.output.as_deref(), std::slice::from_ref(&args.file))?;
     output.check_folder()?;
-    let (mut watcher, threads) = (Watcher::new(args.run.quiet), parallel::thread_count(args.run.threads));
-    let reading = args.rows.options(true, None);
-    let result = gistr_train::perplexity(&args.model, &args.file, &reading, threads, &mut |event| {
-        watcher.hear(event)
-    })?;
+    let mut watcher = Watcher::new(args.run.quiet);
+    let measurement = Measurement {
+        model: args.model.clone(),
+        data: args.file.clone(),
+        reading: args.rows.options(true, None),
+        baseline: args.baseline.clone(),
+        factor: args.factor,
+        threads: parallel::thread_count(args.run.threads),
+    };
+    let result = measurement.run(&mut |event| watcher.hear(event))?;
     let outcome = watcher.failed.outcome("is left out");
     drop(watcher);
-    match args.out.format {
-        PlainFormat::Json => output.json(&result)?,
-        PlainFormat::Text => output.lines([format!(
+    match (args.out.format, &result) {
+        (PlainFormat::Json, _) => output.json(&result)?,
+        (PlainFormat::Text, Perplexity::Lines(result)) => output.lines(report(result, args.by_position))?,
+        (PlainFormat::Text, Perplexity::Summaries(result)) => output.lines([format!(
             "log-perplexity {:.4} (perplexity {:.2}), over {} tokens of {} rows",
             result.log_ppl, result.ppl, result.tokens, result.rows
         )])?,
     }
     outcome
+}
+
+fn report(result: &OfLines, by_position: bool) -> Vec<String> {
+    let OfLines { log_ppl, margin, ppl, tokens, rows, unadjusted_log_ppl, padded_length, .. } = result;
+    let mut lines = vec![
+        format!(
+            "log-perplexity {log_ppl:.4} ±{margin:.4} (perplexity {ppl:.2}), over {tokens} tokens of {rows} lines, {:.1}% unknown",
+            100.0 * result.unknown
+        ),
+        format!("unadjusted {unadjusted_log_ppl:.4}, with lines padded to {padded_length} tokens"),
+    ];
+    if let Some(latent) = &result.latent {
+        let (name, spread) = (latent.name.name(), latent.spread);
+        lines.push(format!(
+            "latent {name}: {:.1} symbols a line; {} of {} used, with a perplexity of {:.1}",
+            latent.symbols, spread.used, latent.size, spread.perplexity
+        ));
+        lines.extend(latent.prior_log_ppl.map(|own| format!("with the prior's loss on the symbols, {:.4}", log_ppl + own)));
+    }
+    lines.extend(result.dsae.map(|dsae| {
+        format!("DSAE {:.3} by padded length and {:.3} by true length, against {:.4}", dsae.padded, dsae.true_length, dsae.baseline_log_ppl)
+    }));
+    lines.extend(result.lead.map(|lead| {
+        format!("LEAD bound {:.4} for {} tokens, and {:.4} by their own losses", lead.bound, lead.symbols, lead.estimate)
+    }));
+    if by_position {
+        lines.push("position\tloss\tlines".to_owned());
+        let each = (1..).zip(result.by_position.iter().zip(&result.rows_by_position));
+        lines.extend(each.map(|(position, (loss, rows))| format!("{position}\t{loss:.4}\t{rows}")));
+    }
+    lines
 }

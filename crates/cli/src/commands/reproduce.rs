@@ -16,19 +16,21 @@ use crate::training::{SettingArgs, Watcher};
 enum Table {
     /// Cheng & Lapata 2016, "Neural Summarization by Extracting Sentences and Words"
     ChengLapata,
+    /// Komatsuzaki 2018, "Extractive Summary as Discrete Latent Variables"
+    Komatsuzaki,
 }
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The paper
     table: Table,
-    /// A folder of rows with summaries, in files whose names start with train, valid and test
+    /// A folder of files whose names start with train, valid and test: rows with summaries, or for komatsuzaki sentences
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
     /// The folder for the models, the scores and table.md; a run goes on from what is there
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
-    /// Only these systems, and lead [default: all]
+    /// Only these systems, and the baseline [default: all]
     #[arg(long, value_name = "S1,S2", value_delimiter = ',')]
     only: Vec<String>,
     /// Score only the first N test rows
@@ -37,6 +39,12 @@ pub struct Args {
     /// The model that encoder starts from [default: sentence-transformers/all-MiniLM-L6-v2]
     #[arg(long, value_name = "ID|DIR")]
     from: Option<String>,
+    /// For komatsuzaki: sentences from elsewhere, to score on as well
+    #[arg(long, value_name = "FILE")]
+    second_test: Option<PathBuf>,
+    /// For komatsuzaki: the model that scores generated text, or none [default: openai-community/gpt2; none for tiny]
+    #[arg(long, value_name = "ID|DIR")]
+    judge: Option<String>,
     /// Go on from what is in DIR, which is the default
     #[arg(long)]
     resume: bool,
@@ -52,7 +60,6 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let Table::ChengLapata = args.table;
     let mut watcher = Watcher::new(args.run.quiet);
     let reproduction = Reproduction {
         data: args.data.clone(),
@@ -71,8 +78,13 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         embeddings: args.settings.embeddings.clone(),
         only: args.only.clone(),
         test_rows: args.test_rows,
+        second_test: args.second_test.clone(),
+        judge: args.judge.clone(),
     };
-    let table = reproduction.cheng_lapata(&mut |event| watcher.hear(event))?;
+    let table = match args.table {
+        Table::ChengLapata => reproduction.cheng_lapata(&mut |event| watcher.hear(event))?,
+        Table::Komatsuzaki => reproduction.komatsuzaki(&mut |event| watcher.hear(event))?,
+    };
     let outcome = watcher.failed.outcome("was left out");
     drop(watcher);
     Output::stdout().text(&table)?;

@@ -34,6 +34,16 @@ impl Linear {
         Self::new(builder, name, inputs, outputs)
     }
 
+    /// The same, but its last outputs start near its inputs.
+    pub fn copying(builder: &mut Builder<'_>, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
+        let (spread, first) = ((inputs as f32).sqrt().recip(), outputs - inputs);
+        let weight = builder.tensor(&format!("{name}.weight"), [outputs, inputs], |at, random| {
+            let noise = spread * (2.0 * random.f32() - 1.0);
+            (at / inputs).checked_sub(first).map_or(noise, |row| f32::from(row == at % inputs) + 0.2 * noise)
+        })?;
+        Ok(Self { weight, bias: Some(builder.row(&format!("{name}.bias"), outputs, 0.0)?) })
+    }
+
     pub fn without_bias(
         builder: &mut Builder<'_>,
         name: &str,

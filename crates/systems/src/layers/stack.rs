@@ -66,8 +66,14 @@ impl Stack {
             let attention = Sublayer::new(builder, &part("attention"), config, [3 * width, width])?;
             let mut cross = None;
             if role == Role::DecoderWithMemory {
-                let own = Sublayer::new(builder, &part("cross"), config, [width, width])?;
-                cross = Some((own, Linear::scaled(builder, &part("cross.memory"), width, 2 * width)?));
+                // It starts by passing on what it attends to (Trockman & Kolter 2023), so copying is learned far sooner.
+                let own = Sublayer {
+                    norm: Norm::plain(builder, &part("cross.norm"), width)?,
+                    input: Linear::scaled(builder, &part("cross.input"), width, width)?,
+                    output: Linear::copying(builder, &part("cross.output"), width, width)?,
+                    dropout: config.dropout as f32,
+                };
+                cross = Some((own, Linear::copying(builder, &part("cross.memory"), width, 2 * width)?));
             }
             let feed_forward = Sublayer::new(builder, &part("feed_forward"), config, [config.inner; 2])?;
             layers.push(Layer { attention, cross, feed_forward });

@@ -12,6 +12,9 @@ pub struct Sampler {
 }
 
 impl Sampler {
+    /// The paper's.
+    pub const TOP_TEN: Self = Self { top_k: Some(10), top_p: None, min_p: None };
+
     /// The index that `uniform`, from 0 to 1, draws. `chances` need not sum to 1. `None` if all are 0.
     pub(crate) fn choose(&self, chances: &[f32], uniform: f32) -> Option<u32> {
         let (total, best) = (chances.iter().sum::<f32>(), chances.iter().copied().fold(0.0, f32::max));

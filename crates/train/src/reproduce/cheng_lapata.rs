@@ -3,14 +3,13 @@
 use gistr::{Options, Unit};
 use gistr_systems::{Architecture, Folder};
 use rustc_hash::FxHashSet;
-use serde::Serialize;
 use serde_json::json;
 
 use super::scores::{Scores, Summaries, TestSet};
-use super::{Reproduction, table};
+use super::{Reproduction, TEST, TRAIN, Training, VALID, table};
 use crate::files::{lock, pretty, write_whole};
 use crate::run::on_threads;
-use crate::trainer::{METRICS_FILE, Record};
+use crate::texts::ROW_FILES;
 use crate::{Error, Event, Plan, Run, Tell, perplexity};
 
 const SENTENCES: usize = 3;
@@ -41,36 +40,21 @@ pub(super) struct Outcome {
     pub training: Option<Training>,
 }
 
-/// What a model is and took.
-#[derive(Serialize)]
-pub(super) struct Training {
-    pub weights: u64,
-    pub steps: usize,
-    pub best_step: u64,
-    pub batch: u64,
-    pub minutes: f32,
-    pub processor_minutes: f32,
-    /// On the test rows, for one that writes.
-    pub log_ppl: Option<f64>,
-}
-
 impl Reproduction {
     /// Writes `table.md` and `table.json`, and returns the first. Some of the systems go to `part.md` and `part.json`.
     pub fn cheng_lapata(&self, tell: Tell<'_>) -> Result<String, Error> {
-        let names = SYSTEMS.map(|(name, ..)| name);
-        if let Some(unknown) = self.only.iter().find(|name| !names.contains(&name.as_str())) {
-            return Err(Error::Usage(format!(
-                "the table has no system {unknown}; it has {}",
-                names.join(", ")
-            )));
+        if self.second_test.is_some() || self.judge.is_some() {
+            return Err(Error::Usage("--second-test and --judge are for komatsuzaki".to_owned()));
         }
+        let names = SYSTEMS.map(|(name, ..)| name);
+        self.check_only(&names)?;
         let is_wanted =
             |name: &str| name == "lead" || self.only.is_empty() || self.only.iter().any(|only| only == name);
         let plans =
             self.plans(Architecture::ALL.into_iter().filter(|one| names.contains(&one.name()) && is_wanted(one.name())).collect())?;
         let run = Run {
-            data: self.split(&["train"])?,
-            valid: self.split(&["valid", "val.", "dev"])?,
+            data: self.split(TRAIN, &ROW_FILES)?,
+            valid: self.split(VALID, &ROW_FILES)?,
             ..self.run.clone()
         };
         // Every model reads the same files, and would name the same bad rows.
@@ -79,7 +63,7 @@ impl Reproduction {
             Event::BadRow(cause) if !named.insert(cause.to_owned()) => {}
             _ => tell(event),
         };
-        let test_files = self.split(&["test"])?;
+        let test_files = self.split(TEST, &ROW_FILES)?;
         let test =
             on_threads(run.threads, || TestSet::read(&test_files, &run.reading, self.test_rows, tell))?;
         let (_lock, mut outcomes) = (lock(&run.out)?, Vec::new());
@@ -135,20 +119,8 @@ impl Reproduction {
     }
 
     fn training(&self, folder: &Folder, test: &TestSet, tell: Tell<'_>) -> Result<Training, Error> {
-        let log = std::fs::read_to_string(folder.path.join(METRICS_FILE)).unwrap_or_default();
-        let last: Option<Record> = log.lines().last().and_then(|line| serde_json::from_str(line).ok());
-        let (steps, spent) = last.map(|record| (record.step, record.spent)).unwrap_or_default();
-        let number =
-            |pointer: &str| folder.config.pointer(pointer).and_then(|value| value.as_u64()).unwrap_or(0);
-        let measure = || on_threads(self.run.threads, || perplexity::of_rows(folder, &test.0, tell));
-        Ok(Training {
-            weights: number("/weights"),
-            steps,
-            best_step: number("/best_step"),
-            batch: number("/training/batch"),
-            minutes: spent.seconds / 60.0,
-            processor_minutes: spent.processor_seconds / 60.0,
-            log_ppl: folder.architecture.writes().then(measure).transpose()?.map(|result| result.log_ppl),
-        })
+        let measure = || on_threads(self.run.threads, || perplexity::summaries::of_rows(folder, &test.0, tell));
+        let log_ppl = folder.architecture.writes().then(measure).transpose()?.map(|result| result.log_ppl);
+        Ok(Training { log_ppl, ..Training::of(folder) })
     }
 }

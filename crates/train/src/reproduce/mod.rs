@@ -2,14 +2,22 @@
 //! done, so a second run does only what is left.
 
 mod cheng_lapata;
+mod komatsuzaki;
 mod scores;
 mod table;
 
 use std::path::PathBuf;
 
+use gistr_systems::Folder;
+use serde::Serialize;
+
+use crate::trainer::{METRICS_FILE, Record};
 use crate::{Error, Overrides, Preset, Run};
 
-const ROW_FILES: [&str; 6] = [".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"];
+/// What the names of each split's files start with.
+const TRAIN: &[&str] = &["train"];
+const VALID: &[&str] = &["valid", "val.", "dev"];
+const TEST: &[&str] = &["test"];
 
 /// The making of one paper's table.
 #[derive(Clone, Debug)]
@@ -30,17 +38,59 @@ pub struct Reproduction {
     pub only: Vec<String>,
     /// The most test rows that are scored.
     pub test_rows: Option<usize>,
+    /// Lines from elsewhere, as a second test.
+    pub second_test: Option<PathBuf>,
+    /// The pretrained model that judges generated text.
+    pub judge: Option<String>,
+}
+
+/// What a model is and took.
+#[derive(Serialize)]
+struct Training {
+    weights: u64,
+    steps: usize,
+    best_step: u64,
+    batch: u64,
+    minutes: f32,
+    processor_minutes: f32,
+    /// On the test rows, for one that predicts words.
+    log_ppl: Option<f64>,
+}
+
+impl Training {
+    fn of(folder: &Folder) -> Self {
+        let log = std::fs::read_to_string(folder.path.join(METRICS_FILE)).unwrap_or_default();
+        let last: Option<Record> = log.lines().last().and_then(|line| serde_json::from_str(line).ok());
+        let (steps, spent) = last.map(|record| (record.step, record.spent)).unwrap_or_default();
+        let number = |pointer: &str| folder.config.pointer(pointer).and_then(|value| value.as_u64()).unwrap_or(0);
+        Self {
+            weights: number("/weights"),
+            steps,
+            best_step: number("/best_step"),
+            batch: number("/training/batch"),
+            minutes: spent.seconds / 60.0,
+            processor_minutes: spent.processor_seconds / 60.0,
+            log_ppl: None,
+        }
+    }
 }
 
 impl Reproduction {
+    fn check_only(&self, names: &[&str]) -> Result<(), Error> {
+        match self.only.iter().find(|name| !names.contains(&name.as_str())) {
+            Some(unknown) => Err(Error::Usage(format!("the table has no system {unknown}; it has {}", names.join(", ")))),
+            None => Ok(()),
+        }
+    }
+
     /// The files of one split, in order of name.
-    fn split(&self, starts: &[&str]) -> Result<Vec<PathBuf>, Error> {
+    fn split(&self, starts: &[&str], ends: &[&str]) -> Result<Vec<PathBuf>, Error> {
         let entries = std::fs::read_dir(&self.data)
             .map_err(|error| Error::file(&self.data, format_args!("{error}; give a folder")))?;
         let is_wanted = |entry: &std::fs::DirEntry| {
             let name = entry.file_name().to_string_lossy().to_lowercase();
-            let is_rows = ROW_FILES.iter().any(|end| name.trim_end_matches(".gz").ends_with(end));
-            is_rows && entry.path().is_file() && starts.iter().any(|start| name.starts_with(start))
+            let is_data = ends.iter().any(|end| name.trim_end_matches(".gz").ends_with(end));
+            is_data && entry.path().is_file() && starts.iter().any(|start| name.starts_with(start))
         };
         let mut files: Vec<PathBuf> = entries.flatten().filter(is_wanted).map(|entry| entry.path()).collect();
         files.sort();
@@ -50,7 +100,7 @@ impl Reproduction {
                 format_args!(
                     "it has no file whose name starts with {} and ends in one of {}",
                     starts[0],
-                    ROW_FILES.join(" ")
+                    ends.join(" ")
                 ),
             ));
         }

@@ -39,6 +39,11 @@ struct Coded {
     loss: Option<Var>,
 }
 
+/// Each row and a 1, so that a tally of them has both a sum and a count.
+fn with_counts(x: &Matrix) -> Matrix {
+    Matrix::new(&Vec::from_iter(x.chunks(x.columns).flat_map(|row| row.iter().copied().chain([1.0]))), x.columns + 1)
+}
+
 /// What makes the symbols of a line that has none.
 enum Maker {
     Controller(Controller),

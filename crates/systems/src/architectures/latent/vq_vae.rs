@@ -49,8 +49,7 @@ impl VqVae {
     pub fn forward(&self, tape: &Tape<'_>, x: &Var) -> Coded {
         let (x, codebook) = (self.norm.forward(tape, x), self.codebook(tape));
         let codes = x.nearest(&codebook);
-        let counted: Vec<f32> = x.chunks(x.columns).flat_map(|row| row.iter().copied().chain([1.0])).collect();
-        tape.tally(self.sums, &codes, Matrix::new(&counted, x.columns + 1));
+        tape.tally(self.sums, &codes, super::with_counts(&x));
         let nearest = Matrix::clone(&tape.pick(&codebook, &codes));
         let loss = tape.scale(&tape.squared_loss(&x, &nearest), COMMITMENT / x.columns as f32);
         Coded { vectors: tape.stand_in(&x, nearest), codes, loss: Some(loss) }

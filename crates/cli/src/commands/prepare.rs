@@ -1,0 +1,82 @@
+//! `gistr prepare`
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+use gistr_train::prepare::Preparation;
+
+use crate::args::{RowArgs, RunArgs, values};
+use crate::failure::Failure;
+use crate::parallel;
+use crate::training::Watcher;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    kind: Kind,
+}
+
+#[derive(Subcommand)]
+enum Kind {
+    /// A sentence a line, in a closed vocabulary, as train.txt, valid.txt and test.txt
+    Sentences(LineArgs),
+    /// The same with several sentences a line, for `gistr train latent --unit sentence`
+    Paragraphs(LineArgs),
+}
+
+#[derive(clap::Args)]
+struct LineArgs {
+    /// Files of rows, documents of any format, and folders of either
+    #[arg(value_name = "FILE|DIR", required = true)]
+    inputs: Vec<PathBuf>,
+    /// The folder to make
+    #[arg(short, long, value_name = "DIR", alias = "output")]
+    out: PathBuf,
+    /// How many of the commonest words are kept; others become `<unk>`
+    #[arg(long, value_name = "N", default_value_t = 5740, value_parser = values::count)]
+    vocabulary: usize,
+    /// The fewest words and marks of a line [default: 20, or 40 for paragraphs]
+    #[arg(long, value_name = "N", value_parser = values::count)]
+    min_words: Option<usize>,
+    /// The most [default: 50, or 100 for paragraphs]
+    #[arg(long, value_name = "N", value_parser = values::count)]
+    max_words: Option<usize>,
+    /// The lines for valid.txt [default: 1 in 30, up to 5,000]
+    #[arg(long, value_name = "N")]
+    valid: Option<usize>,
+    /// The lines for test.txt [default: 1 in 15, up to 10,000]
+    #[arg(long, value_name = "N")]
+    test: Option<usize>,
+    /// Decides which line goes where
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Replace the files in DIR
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    rows: RowArgs,
+    #[command(flatten)]
+    run: RunArgs,
+}
+
+pub fn run(args: &Args) -> Result<(), Failure> {
+    let (args, paragraphs, least, most) = match &args.kind {
+        Kind::Sentences(args) => (args, false, 20, 50),
+        Kind::Paragraphs(args) => (args, true, 40, 100),
+    };
+    let mut watcher = Watcher::new(args.run.quiet);
+    let preparation = Preparation {
+        inputs: args.inputs.clone(),
+        reading: args.rows.options(false, None),
+        out: args.out.clone(),
+        paragraphs,
+        lengths: args.min_words.unwrap_or(least)..=args.max_words.unwrap_or(most),
+        vocabulary: args.vocabulary,
+        held_out: [args.valid, args.test],
+        seed: args.seed,
+        overwrite: args.overwrite,
+        threads: parallel::thread_count(args.run.threads),
+    };
+    preparation.run(&mut |event| watcher.hear(event))?;
+    watcher.failed.outcome("was left out")
+}
