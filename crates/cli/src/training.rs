@@ -150,7 +150,9 @@ impl Watcher {
             }
             Event::Checkpoint { step, train_loss, valid_loss, gauges } => {
                 let valid = valid_loss.map(|loss| format!(", valid loss {loss:.4}")).unwrap_or_default();
-                let gauges = String::from_iter(gauges.iter().map(|(name, value)| format!(", {} {value:.0}", name.replace('_', " "))));
+                let gauges = String::from_iter(
+                    gauges.iter().map(|(name, value)| format!(", {} {value:.0}", name.replace('_', " "))),
+                );
                 let left = self.bar.length().unwrap_or(0).saturating_sub(step as u64);
                 let time =
                     self.first.filter(|(_, first)| *first < step && left > 0).map(|(started, first)| {

@@ -110,7 +110,12 @@ impl<'a> Input<'a> {
             let document = input.document_of(sentence);
             document.slice(sentence.span).split_whitespace().map(move |token| {
                 let start = token.as_ptr().addr() - document.text().as_ptr().addr();
-                Unit { span: Span::new(start..start + token.len()), sentence: index, requires: NONE, is_speaker: false }
+                Unit {
+                    span: Span::new(start..start + token.len()),
+                    sentence: index,
+                    requires: NONE,
+                    is_speaker: false,
+                }
             })
         });
         (input.units, input.granularity) = (tokens.collect(), Granularity::Word);

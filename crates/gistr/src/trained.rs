@@ -41,10 +41,14 @@ pub(crate) fn kind_of(name: &str, folder: &Folder) -> Result<ModelKind, Error> {
         Architecture::Lreg => Ok(ModelKind::Lreg),
         Architecture::Encoder => Ok(ModelKind::Encoder),
         Architecture::BiLm => Ok(ModelKind::Masked),
-        Architecture::Latent if folder.config["model"]["latent"] != "none" => Err(Error::usage(format_args!(
-            "{name} predicts text from a latent, and cannot choose it; it is for `gistr generate` and `gistr perplexity`"
-        ))),
-        Architecture::LstmLm | Architecture::TransformerLm | Architecture::Cot | Architecture::Latent => Ok(ModelKind::Causal),
+        Architecture::Latent if folder.config["model"]["latent"] != "none" => {
+            Err(Error::usage(format_args!(
+                "{name} predicts text from a latent, and cannot choose it; it is for `gistr generate` and `gistr perplexity`"
+            )))
+        }
+        Architecture::LstmLm | Architecture::TransformerLm | Architecture::Cot | Architecture::Latent => {
+            Ok(ModelKind::Causal)
+        }
         Architecture::NnWe | Architecture::NnAbs => Err(pretrained::only_writes(name)),
     }
 }
@@ -73,21 +77,15 @@ pub(crate) fn load(
     let loaded = match kind {
         ModelKind::NnSe => NnSe::load(folder).map(|(model, weights)| Model::NnSe(model.into(), weights)),
         ModelKind::Lreg => Lreg::load(folder).map(|(model, weights)| Model::Lreg(model, weights)),
-        ModelKind::Causal | ModelKind::Masked => LineModel::load(folder).map(|model| Model::Words(Scorer { model, is_tokenized: false }.into())),
+        ModelKind::Causal | ModelKind::Masked => {
+            LineModel::load(folder).map(|model| Model::Words(Scorer { model, is_tokenized: false }.into()))
+        }
         _ => Encoder::load(folder).map(|(model, weights)| Model::Encoder(model.into(), weights)),
     };
     let model = loaded.map_err(|error| failure(name, error))?;
     let auto = (kind == ModelKind::Encoder).then(|| salience::Model::load(&folder.path.join(AUTO_FOLDER)));
     let auto = auto.transpose().map_err(|error| Error::new(ErrorKind::Model, error))?;
-    Ok((
-        auto,
-        Some(Box::new(Loaded {
-            model,
-            runtime,
-            name: name.to_owned(),
-            listener: listener.clone(),
-        })),
-    ))
+    Ok((auto, Some(Box::new(Loaded { model, runtime, name: name.to_owned(), listener: listener.clone() }))))
 }
 
 enum Model {
@@ -118,12 +116,19 @@ impl Loaded {
 }
 
 impl Pretrained for Loaded {
-    fn score_tokens(&self, texts: &[String], query: Option<&str>, take: &mut dyn FnMut(TokenScore)) -> Answer<()> {
+    fn score_tokens(
+        &self,
+        texts: &[String],
+        query: Option<&str>,
+        take: &mut dyn FnMut(TokenScore),
+    ) -> Answer<()> {
         let Model::Words(scorer) = &self.model else { return Err(gistr_extract::Error::NoModel) };
         let (mut scores, go_on) = (Vec::new(), |done, total| self.report(done, total).is_ok());
         match self.runtime.run(|| scorer.score(texts, query, &go_on, &mut |score| scores.push(score))) {
             Ok(()) => scores.into_iter().for_each(take),
-            Err(gistr_systems::Error::Model(gistr_models::Error::Stopped)) => return Err(gistr_extract::Error::Stopped),
+            Err(gistr_systems::Error::Model(gistr_models::Error::Stopped)) => {
+                return Err(gistr_extract::Error::Stopped);
+            }
             Err(error) => return Err(self.failed(error)),
         }
         Ok(())

@@ -48,7 +48,8 @@ impl<'a> Builder<'a> {
 
     /// A moving average, that starts at 0.
     pub(crate) fn average(&mut self, name: &str, shape: [usize; 2], inertia: f32) -> Result<Parameter> {
-        self.tensor(name, shape, |_, _| 0.0).inspect(|&average| self.parameters[average].inertia = Some(inertia))
+        self.tensor(name, shape, |_, _| 0.0)
+            .inspect(|&average| self.parameters[average].inertia = Some(inertia))
     }
 
     pub(crate) fn tensor(

@@ -47,7 +47,8 @@ impl Adam {
                 let (stride, scale) = (rate * second.sqrt() / first, update.scale);
                 if let Some(inertia) = tensor.inertia {
                     for at in part.used().into_iter().flatten() {
-                        tensor.values[at] = inertia * tensor.values[at] + (1.0 - inertia) * part.values[at] + FLOOR;
+                        tensor.values[at] =
+                            inertia * tensor.values[at] + (1.0 - inertia) * part.values[at] + FLOOR;
                     }
                     part.clear();
                 }

@@ -15,7 +15,9 @@ pub fn gradient_faults(parameters: &mut Parameters, loss: impl Fn(&Tape<'_>) -> 
     tape.backward(&result, &mut gradient);
     let rounding = 4.0 * f32::EPSILON * result[0].abs().max(1.0) / MOVE;
     let mut faults = Vec::new();
-    for (index, part) in gradient.parts.iter().enumerate().filter(|(_, part)| !part.values.is_empty() && !part.is_tally) {
+    for (index, part) in
+        gradient.parts.iter().enumerate().filter(|(_, part)| !part.values.is_empty() && !part.is_tally)
+    {
         let (slopes, name) = (&part.values, parameters.tensors[index].name.clone());
         let (norm, before) = (dot(slopes, slopes).sqrt(), parameters.tensors[index].values().to_vec());
         if norm == 0.0 {

@@ -44,7 +44,12 @@ impl Gradient {
     pub fn new(parameters: &Parameters) -> Self {
         let parts = parameters.tensors.iter().map(|tensor| {
             let (rows, columns) = (if tensor.pace > 0.0 { tensor.shape[0] } else { 0 }, tensor.shape[1]);
-            Part { values: vec![0.0; rows * columns], is_used: vec![false; rows], columns, is_tally: tensor.inertia.is_some() }
+            Part {
+                values: vec![0.0; rows * columns],
+                is_used: vec![false; rows],
+                columns,
+                is_tally: tensor.inertia.is_some(),
+            }
         });
         Self { parts: parts.collect() }
     }
@@ -83,7 +88,8 @@ impl Gradient {
             });
             sum
         };
-        let squares: Vec<f64> = self.parts.par_iter().with_max_len(1).filter(|part| !part.is_tally).map(square).collect();
+        let squares: Vec<f64> =
+            self.parts.par_iter().with_max_len(1).filter(|part| !part.is_tally).map(square).collect();
         squares.iter().sum::<f64>().sqrt() as f32
     }
 }

@@ -75,13 +75,22 @@ impl Matrix {
     pub fn nearest(&self, others: &Self) -> Vec<u32> {
         let halves: Vec<f32> = others.chunks(others.columns).map(|row| -0.5 * dot(row, row)).collect();
         let mut scores = Self::stale(self.rows, others.rows);
-        Factor::new(others.view().t(), Digits::F32).times(self.view(), &mut scores, others.rows, Onto::Row(&halves));
+        Factor::new(others.view().t(), Digits::F32).times(
+            self.view(),
+            &mut scores,
+            others.rows,
+            Onto::Row(&halves),
+        );
         let best = |scores: &[f32]| {
             let mut best = (f32::NEG_INFINITY, 0);
             for (start, part) in (0..).step_by(64).zip(scores.chunks(64)) {
                 // Most parts have nothing better, which a whole vector at a time can tell.
                 if part.iter().fold(false, |any, &score| any | (score > best.0)) {
-                    best = part.iter().copied().zip(start..).fold(best, |best, next| if next.0 > best.0 { next } else { best });
+                    best = part
+                        .iter()
+                        .copied()
+                        .zip(start..)
+                        .fold(best, |best, next| if next.0 > best.0 { next } else { best });
                 }
             }
             best.1

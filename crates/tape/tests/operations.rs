@@ -72,8 +72,12 @@ fn functions() {
             / 2000.0
             / std::f32::consts::TAU.sqrt()
     };
-    let functions: [(Function, &dyn Fn(f32) -> f32); 4] =
-        [(Function::Tanh, &f32::tanh), (Function::SaturatingSigmoid, &|x| (1.2 * sigmoid(x) - 0.1).clamp(0.0, 1.0)), (Function::Sigmoid, &sigmoid), (Function::Gelu, &|x| x * below(x))];
+    let functions: [(Function, &dyn Fn(f32) -> f32); 4] = [
+        (Function::Tanh, &f32::tanh),
+        (Function::SaturatingSigmoid, &|x| (1.2 * sigmoid(x) - 0.1).clamp(0.0, 1.0)),
+        (Function::Sigmoid, &sigmoid),
+        (Function::Gelu, &|x| x * below(x)),
+    ];
     for (function, definition) in functions {
         check(
             [[3, 7]],
@@ -88,7 +92,11 @@ fn moving_and_scaling_rows() {
     const ROWS: [u32; 3] = [2, 0, 2];
     check([[3, 4]], |tape, [x], _| tape.pick(x, &ROWS), |[x], row, column| x.row(ROWS[row] as usize)[column]);
     check([[3, 4]], |tape, [x], _| tape.reshape(x, 6), |[x], row, column| x[6 * row + column]);
-    check([[3, 2], [3, 2]], |tape, [a, b], _| tape.beside(a, b), |both, row, column| both[column / 2].row(row)[column % 2]);
+    check(
+        [[3, 2], [3, 2]],
+        |tape, [a, b], _| tape.beside(a, b),
+        |both, row, column| both[column / 2].row(row)[column % 2],
+    );
     check([[3, 1]], |tape, _, [x]| tape.look_up(x, &ROWS), |[x], row, _| x[ROWS[row] as usize]);
     check(
         [[3, 4], [1, 4]],
@@ -190,7 +198,9 @@ fn self_attention_keeps_to_each_sequence_across_bands() {
                 let of = |row: usize, third: usize| &x.row(row)[4 * third + column / 2 * 2..][..2];
                 let score = |key| 4.0 * dot(of(row, 0), of(key, 1)) / 2f32.sqrt();
                 let own = if row < 3 { 0..3 } else { 3..long + 3 };
-                expected(if sight == Sight::Past { own.start..row + 1 } else { own }, score, |key| 2.0 * x.row(key)[8 + column])
+                expected(if sight == Sight::Past { own.start..row + 1 } else { own }, score, |key| {
+                    2.0 * x.row(key)[8 + column]
+                })
             },
         );
     }
@@ -203,7 +213,8 @@ fn attention_to_a_memory_of_other_lengths() {
         |tape, [queries, memory], _| tape.attend_to(queries, memory, 2, [&[4, 1], &[2, 4]]),
         |[queries, memory], row, column| {
             let head = column / 2 * 2..column / 2 * 2 + 2;
-            let score = |key| dot(&queries.row(row)[head.clone()], &memory.row(key)[head.clone()]) / 2f32.sqrt();
+            let score =
+                |key| dot(&queries.row(row)[head.clone()], &memory.row(key)[head.clone()]) / 2f32.sqrt();
             expected(if row < 4 { 0..2 } else { 2..6 }, score, |key| memory.row(key)[4 + column])
         },
     );
@@ -225,6 +236,14 @@ fn distances() {
         [[2, 3]],
         |tape, [x], _| tape.squared_loss(x, &other()),
         |[x], _, _| x.iter().zip(other().iter()).map(|(a, b)| (a - b).powi(2)).sum(),
+    );
+    check(
+        [[5, 2]],
+        |tape, [x], _| tape.whiteness_loss(x),
+        |[x], _, _| {
+            let mean = |a: usize, b: usize| x.chunks(2).map(|row| row[a] * row[b]).sum::<f32>() / 5.0;
+            5.0 * ((mean(0, 0) - 1.0).powi(2) + (mean(1, 1) - 1.0).powi(2) + 2.0 * mean(0, 1).powi(2))
+        },
     );
     let line = Matrix::new(&(0..200).flat_map(|at| [at as f32, 1.0]).collect::<Vec<_>>(), 2);
     assert_eq!(Matrix::new(&[-5.0, 0.0, 130.4, 9.0, 70.6, 1.0], 2).nearest(&line), [0, 130, 71]);

@@ -101,7 +101,12 @@ impl Document {
             Sentence { span: Span::new(start - 1 - text.len()..start - 1), block: 0 }
         };
         let sentences = texts.iter().map(sentence).collect();
-        let blocks = vec![Block { span: Span::new(0..text.len()), kind: Kind::Prose, speaker: None, continues: false }];
+        let blocks = vec![Block {
+            span: Span::new(0..text.len()),
+            kind: Kind::Prose,
+            speaker: None,
+            continues: false,
+        }];
         Ok(Self { text, language, language_is_certain: true, blocks, sentences, anchors: Vec::new() })
     }
 

@@ -59,13 +59,16 @@ pub(crate) fn pretty(value: &impl serde::Serialize) -> serde_json::Result<String
 
 /// A finished model's folder. `makers` are the architectures that would do, for the message.
 pub(crate) fn open_model(path: &Path, makers: &str) -> Result<Folder, Error> {
-    let not_ours = |what| Error::Usage(format!("{} {what}; give a folder that `gistr train {makers}` made", path.display()));
+    let not_ours = |what| {
+        Error::Usage(format!("{} {what}; give a folder that `gistr train {makers}` made", path.display()))
+    };
     match Folder::open(path) {
         Err(_) if !path.is_dir() => Err(not_ours("is not a folder")),
         Err(gistr_systems::Error::Other) => Err(not_ours("has another kind of model")),
-        Err(_) if path.join(CHECKPOINT_FILE).exists() => {
-            Err(Error::model(path.display(), "its training is not finished; repeat that command with --resume"))
-        }
+        Err(_) if path.join(CHECKPOINT_FILE).exists() => Err(Error::model(
+            path.display(),
+            "its training is not finished; repeat that command with --resume",
+        )),
         folder => folder.map_err(|error| Error::model(path.display(), error)),
     }
 }

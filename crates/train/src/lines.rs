@@ -18,7 +18,12 @@ const SAMPLE: usize = 2000;
 const LARGEST_FILE: usize = u32::MAX as usize;
 
 /// The first `most` lines of each file, with spaces between their tokens. A file of rows gives its sentences.
-pub(crate) fn read(paths: &[impl AsRef<Path>], reading: &ReadOptions, most: usize, tell: Tell<'_>) -> Result<Vec<String>, Error> {
+pub(crate) fn read(
+    paths: &[impl AsRef<Path>],
+    reading: &ReadOptions,
+    most: usize,
+    tell: Tell<'_>,
+) -> Result<Vec<String>, Error> {
     let mut all = Vec::new();
     for path in paths.iter().map(AsRef::as_ref) {
         tell(Event::Doing(&format!("reading {}", path.display())));
@@ -34,13 +39,21 @@ pub(crate) fn read(paths: &[impl AsRef<Path>], reading: &ReadOptions, most: usiz
             }
         }
         if all.len() == before {
-            return Err(Error::file(path, "it has no line that can be used; give a sentence a line, as `gistr prepare sentences` does"));
+            return Err(Error::file(
+                path,
+                "it has no line that can be used; give a sentence a line, as `gistr prepare sentences` does",
+            ));
         }
     }
     Ok(all)
 }
 
-fn numbered(path: &Path, reading: &ReadOptions, most: usize, tell: Tell<'_>) -> Result<Vec<(usize, String)>, Error> {
+fn numbered(
+    path: &Path,
+    reading: &ReadOptions,
+    most: usize,
+    tell: Tell<'_>,
+) -> Result<Vec<(usize, String)>, Error> {
     if texts::is_rows(path) {
         let mut sentences = Vec::new();
         texts::read(path, reading, tell, &mut |text| {
@@ -50,9 +63,16 @@ fn numbered(path: &Path, reading: &ReadOptions, most: usize, tell: Tell<'_>) -> 
         return Ok((1..).zip(sentences).take(most).collect());
     }
     if path.is_dir() {
-        return Err(Error::file(path, "it is a folder; name a file of sentences in it, or make one with `gistr prepare sentences`"));
+        return Err(Error::file(
+            path,
+            "it is a folder; name a file of sentences in it, or make one with `gistr prepare sentences`",
+        ));
     }
-    let options = gistr_formats::ReadOptions { format: Some(Format::Text), max_bytes: LARGEST_FILE, ..Default::default() };
+    let options = gistr_formats::ReadOptions {
+        format: Some(Format::Text),
+        max_bytes: LARGEST_FILE,
+        ..Default::default()
+    };
     let text = match path.as_os_str() == "-" {
         true => gistr_formats::read_stream(std::io::stdin().lock(), None, &options),
         false => gistr_formats::read_file(path, &options),
@@ -62,7 +82,10 @@ fn numbered(path: &Path, reading: &ReadOptions, most: usize, tell: Tell<'_>) -> 
     let lines: Vec<(usize, &str)> = lines.filter(|(_, line)| !line.trim().is_empty()).take(most).collect();
     let respell = spelling(&Vec::from_iter(lines.iter().take(SAMPLE).map(|(_, line)| *line)));
     let respelled = |(number, line): (usize, &str)| {
-        (number, Vec::from_iter(line.split('\t').map(respell).filter(|sentence| !sentence.is_empty())).join("\t"))
+        (
+            number,
+            Vec::from_iter(line.split('\t').map(respell).filter(|sentence| !sentence.is_empty())).join("\t"),
+        )
     };
     Ok(lines.into_par_iter().map(respelled).collect())
 }
@@ -70,7 +93,8 @@ fn numbered(path: &Path, reading: &ReadOptions, most: usize, tell: Tell<'_>) -> 
 /// Tokenized text is taken as it is, so that its counts are its makers'.
 fn spelling(lines: &[&str]) -> fn(&str) -> String {
     let is_plain = |line: &&&str| {
-        let last = line.split_whitespace().next_back().filter(|&last| last != UNKNOWN_WORD).unwrap_or_default();
+        let last =
+            line.split_whitespace().next_back().filter(|&last| last != UNKNOWN_WORD).unwrap_or_default();
         last.contains(char::is_alphanumeric) && words(last).len() > 1
     };
     let count = |token: &str| lines.iter().filter(|line| line.contains(token)).count();
@@ -94,7 +118,11 @@ pub(crate) fn tokenize(sentence: &str) -> String {
 fn mend(sentence: &str) -> String {
     let endings = ["t", "s", "re", "ve", "ll", "d", "m"];
     let spaced = format!("{} ", sentence.to_lowercase());
-    tokenize(&endings.iter().fold(spaced, |text, ending| text.replace(&format!(" ' {ending} "), &format!("'{ending} "))))
+    tokenize(
+        &endings
+            .iter()
+            .fold(spaced, |text, ending| text.replace(&format!(" ' {ending} "), &format!("'{ending} "))),
+    )
 }
 
 /// Its tokens, counting the breaks between its sentences.
@@ -105,7 +133,10 @@ pub(crate) fn length(line: &str) -> usize {
 /// Each token but the unknown one, with its count.
 pub(crate) fn counts<'a>(lines: impl IntoIterator<Item = &'a String>) -> FxHashMap<&'a str, u64> {
     let mut counts = FxHashMap::default();
-    lines.into_iter().flat_map(|line| line.split_whitespace()).for_each(|token| *counts.entry(token).or_default() += 1);
+    lines
+        .into_iter()
+        .flat_map(|line| line.split_whitespace())
+        .for_each(|token| *counts.entry(token).or_default() += 1);
     counts.remove(UNKNOWN_WORD);
     counts
 }
@@ -116,7 +147,11 @@ pub(crate) fn vocabulary(lines: &[String], most: usize) -> Vocabulary {
 
 /// Differs if the lines do. A stored checkpoint holds it, so it must not change.
 pub(crate) fn digest(lines: &[String]) -> String {
-    format!("{} lines, hash {:016x}", lines.len(), stable_hash(lines.iter().flat_map(|line| line.bytes().chain([0xFF]))))
+    format!(
+        "{} lines, hash {:016x}",
+        lines.len(),
+        stable_hash(lines.iter().flat_map(|line| line.bytes().chain([0xFF])))
+    )
 }
 
 #[cfg(test)]

@@ -58,12 +58,18 @@ impl Preparation {
 
         let _lock = lock(&self.out)?;
         let stage = |(name, lines): (&str, &Vec<String>)| {
-            Staged::new(&self.out, name, Ok::<_, Error>(String::from_iter(lines.iter().flat_map(|line| [line, "\n"]))))
+            Staged::new(
+                &self.out,
+                name,
+                Ok::<_, Error>(String::from_iter(lines.iter().flat_map(|line| [line, "\n"]))),
+            )
         };
-        let staged: Result<Vec<_>, _> = FILES.into_iter().zip(splits.iter().chain([&words])).map(stage).collect();
+        let staged: Result<Vec<_>, _> =
+            FILES.into_iter().zip(splits.iter().chain([&words])).map(stage).collect();
         staged?.into_iter().try_for_each(Staged::commit)?;
         let tokens = splits[0].iter().flat_map(|line| line.split_whitespace());
-        let (unknown, tokens) = (tokens.clone().filter(|&token| token == UNKNOWN_WORD).count() as f64, tokens.count() as f64);
+        let (unknown, tokens) =
+            (tokens.clone().filter(|&token| token == UNKNOWN_WORD).count() as f64, tokens.count() as f64);
         let [train, valid, test] = splits.each_ref().map(Vec::len);
         tell(Event::Note(&format!(
             "{sentences} sentences gave {train} train, {valid} valid and {test} test lines, with {} words; a train line has {:.1} tokens, {:.1}% of them {UNKNOWN_WORD}",
@@ -81,13 +87,21 @@ impl Preparation {
                 "--min-words is {least} and --max-words {most}; the second must be from the first to {LONGEST_LINE}"
             )));
         }
-        let is_input = |path: &Path| self.inputs.iter().any(|input| input.canonicalize().ok() == path.canonicalize().ok());
+        let is_input = |path: &Path| {
+            self.inputs.iter().any(|input| input.canonicalize().ok() == path.canonicalize().ok())
+        };
         for path in FILES.map(|name| self.out.join(name)).iter().filter(|path| path.exists()) {
             if is_input(path) {
-                return Err(Error::Usage(format!("{} is an input, and would be replaced; give another --out", path.display())));
+                return Err(Error::Usage(format!(
+                    "{} is an input, and would be replaced; give another --out",
+                    path.display()
+                )));
             }
             if !self.overwrite {
-                return Err(Error::Usage(format!("{} would be replaced; pass --overwrite, or give another --out", path.display())));
+                return Err(Error::Usage(format!(
+                    "{} would be replaced; pass --overwrite, or give another --out",
+                    path.display()
+                )));
             }
         }
         match self.inputs.iter().find(|input| input.as_os_str() != "-" && !input.exists()) {
@@ -113,7 +127,10 @@ impl Preparation {
             }
             let is_own = |path: &PathBuf| path.canonicalize().is_ok_and(|path| own.contains(&Some(path)));
             for path in gistr_rows::files_under(input).filter(|path| !path.as_ref().is_ok_and(is_own)) {
-                if let Err(error) = path.map_err(Error::from).and_then(|path| texts::read(&path, &self.reading, tell, &mut take)) {
+                if let Err(error) = path
+                    .map_err(Error::from)
+                    .and_then(|path| texts::read(&path, &self.reading, tell, &mut take))
+                {
                     tell(Event::BadRow(&error.to_string()));
                 }
             }
@@ -124,8 +141,11 @@ impl Preparation {
     /// Train, valid and test, each shuffled.
     fn split(&self, found: FxHashSet<String>, sentences: usize) -> Result<[Vec<String>; 3], Error> {
         let mut train = Vec::from_iter(found);
-        train.sort_by_cached_key(|line| (stable_hash(self.seed.to_le_bytes().into_iter().chain(line.bytes())), line.len()));
-        let sizes = [0, 1].map(|at| self.held_out[at].unwrap_or((train.len() / SHARES[at].0).clamp(1, SHARES[at].1)));
+        train.sort_by_cached_key(|line| {
+            (stable_hash(self.seed.to_le_bytes().into_iter().chain(line.bytes())), line.len())
+        });
+        let sizes =
+            [0, 1].map(|at| self.held_out[at].unwrap_or((train.len() / SHARES[at].0).clamp(1, SHARES[at].1)));
         if train.len() <= sizes[0].saturating_add(sizes[1]) {
             let cause = format!(
                 "{sentences} sentences gave {} different lines of {} to {} tokens, and valid and test take {} and {}; give more text, or change --min-words and --max-words",
@@ -163,7 +183,10 @@ fn paragraphs(text: Text, lengths: &RangeInclusive<usize>) -> Vec<String> {
 }
 
 fn closed(line: &str, known: &FxHashSet<&str>) -> String {
-    let of_sentence = |text: &str| Vec::from_iter(text.split(' ').map(|word| if known.contains(word) { word } else { UNKNOWN_WORD })).join(" ");
+    let of_sentence = |text: &str| {
+        Vec::from_iter(text.split(' ').map(|word| if known.contains(word) { word } else { UNKNOWN_WORD }))
+            .join(" ")
+    };
     Vec::from_iter(line.split('\t').map(of_sentence)).join("\t")
 }
 
@@ -174,7 +197,8 @@ fn keep_apart(splits: &mut [Vec<String>; 3]) {
     for (split, lines) in splits.iter_mut().enumerate() {
         lines.retain(|line| {
             let sentences = line.split('\t').map(|sentence| stable_hash(sentence.bytes()));
-            let is_own = sentences.clone().all(|sentence| owners.get(&sentence).is_none_or(|&owner| owner == split));
+            let is_own =
+                sentences.clone().all(|sentence| owners.get(&sentence).is_none_or(|&owner| owner == split));
             owners.extend(sentences.filter(|_| is_own).map(|sentence| (sentence, split)));
             is_own && seen.insert(stable_hash(line.bytes()))
         });
@@ -187,13 +211,15 @@ mod tests {
 
     #[test]
     fn short_paragraphs_are_joined_and_long_ones_cut() {
-        let text = ["a b", "c d", "e f|g h|i j|k l|m n", "o p q r s t u v w"].map(|text| text.split('|').map(str::to_owned).collect());
+        let text = ["a b", "c d", "e f|g h|i j|k l|m n", "o p q r s t u v w"]
+            .map(|text| text.split('|').map(str::to_owned).collect());
         assert_eq!(paragraphs(text.into(), &(4..=8)), ["a b\tc d", "e f\tg h\ti j", "k l\tm n"]);
     }
 
     #[test]
     fn no_sentence_stays_in_two_splits() {
-        let mut splits = [&["a\tb", "a\tb", "b\tc"][..], &["c\td", "e\tf"], &["f", "d"]].map(|lines| Vec::from_iter(lines.iter().map(|&line| line.to_owned())));
+        let mut splits = [&["a\tb", "a\tb", "b\tc"][..], &["c\td", "e\tf"], &["f", "d"]]
+            .map(|lines| Vec::from_iter(lines.iter().map(|&line| line.to_owned())));
         keep_apart(&mut splits);
         assert_eq!(splits, [&["a\tb", "b\tc"][..], &["e\tf"], &["d"]]);
     }

@@ -24,14 +24,21 @@ pub(crate) fn is_rows(path: &Path) -> bool {
 }
 
 /// Gives `take` each text of a file, in order, for as long as it returns true.
-pub(crate) fn read(path: &Path, reading: &ReadOptions, tell: Tell<'_>, take: &mut dyn FnMut(Text) -> bool) -> Result<(), Error> {
+pub(crate) fn read(
+    path: &Path,
+    reading: &ReadOptions,
+    tell: Tell<'_>,
+    take: &mut dyn FnMut(Text) -> bool,
+) -> Result<(), Error> {
     if !is_rows(path) {
         let read = match path.as_os_str() == "-" {
             true => gistr_formats::read_stream(std::io::stdin().lock(), None, &Default::default()),
             false => gistr_formats::read_file(path, &Default::default()),
         };
         let read = read.map_err(|error| Error::file(path, error))?;
-        take(paragraphs(&Document::new(read.text, &read.layout, None).map_err(|error| Error::file(path, error))?));
+        take(paragraphs(
+            &Document::new(read.text, &read.layout, None).map_err(|error| Error::file(path, error))?,
+        ));
         return Ok(());
     }
     let mut records = Reader::open(path, &ReadOptions { needs_references: false, ..reading.clone() })?;

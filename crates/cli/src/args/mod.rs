@@ -74,15 +74,21 @@ pub enum Command {
     Train(crate::commands::train::Args),
     /// Say how well a trained model predicts sentences, or reference summaries
     #[cfg(feature = "train")]
-    #[command(after_help = "Examples:\n  gistr perplexity test.txt --model my-latent --baseline my-lm\n  gistr perplexity test.jsonl --model my-writer")]
+    #[command(
+        after_help = "Examples:\n  gistr perplexity test.txt --model my-latent --baseline my-lm\n  gistr perplexity test.jsonl --model my-writer"
+    )]
     Perplexity(crate::commands::perplexity::Args),
     /// Have a trained model write new text, keywords first
     #[cfg(feature = "train")]
-    #[command(after_help = "Examples:\n  gistr generate --model my-latent -n 5 --plan\n  gistr generate --model my-latent --keywords \"storm coast power\"")]
+    #[command(
+        after_help = "Examples:\n  gistr generate --model my-latent -n 5 --plan\n  gistr generate --model my-latent --keywords \"storm coast power\""
+    )]
     Generate(crate::commands::generate::Args),
     /// Train and score a paper's systems, beside the published figures
     #[cfg(feature = "train")]
-    #[command(after_help = "Examples:\n  gistr reproduce cheng-lapata --data cnndm --out results\n  gistr reproduce komatsuzaki --data sentences --out results")]
+    #[command(
+        after_help = "Examples:\n  gistr reproduce cheng-lapata --data cnndm --out results\n  gistr reproduce komatsuzaki --data sentences --out results"
+    )]
     Reproduce(crate::commands::reproduce::Args),
     /// List the methods, with their units and papers
     Methods(methods::Args),

@@ -91,19 +91,30 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         }
         (None, PlainFormat::Text) => output.lines(samples.iter().map(|sample| {
             let plan = sample.keywords.iter().cloned().chain(sample.codes.iter().map(u32::to_string));
-            if args.plan { format!("{}\t{}", Vec::from_iter(plan).join(" "), sample.text) } else { sample.text.clone() }
+            if args.plan {
+                format!("{}\t{}", Vec::from_iter(plan).join(" "), sample.text)
+            } else {
+                sample.text.clone()
+            }
         })),
     }
 }
 
-fn compare(args: &Args, generation: &Generation, samples: &[Sample], other: PathBuf, tell: Tell<'_>) -> Result<Vec<Measures>, Error> {
+fn compare(
+    args: &Args,
+    generation: &Generation,
+    samples: &[Sample],
+    other: PathBuf,
+    tell: Tell<'_>,
+) -> Result<Vec<Measures>, Error> {
     let names = [&args.model, &other].map(|path| path.display().to_string());
     let others = Generation { model: other, keywords: None, ..generation.clone() }.run(tell)?;
     let judge = Some(args.judge.as_deref().unwrap_or(DEFAULT_JUDGE)).filter(|&name| name != "none");
     let judge = judge.map(|name| Judge::load(name, generation.threads, tell)).transpose()?;
     let sets = [samples, &others];
     let measure = |at: usize| {
-        let planned = if sets[at].iter().all(|sample| sample.keywords.is_empty()) { sets[1 - at] } else { sets[at] };
+        let planned =
+            if sets[at].iter().all(|sample| sample.keywords.is_empty()) { sets[1 - at] } else { sets[at] };
         Measures::new(&names[at], sets[at], planned, judge.as_ref(), tell)
     };
     (0..2).map(measure).collect()

@@ -75,13 +75,23 @@ fn report(result: &OfLines, by_position: bool) -> Vec<String> {
             "latent {name}: {:.1} symbols a line; {} of {} used, with a perplexity of {:.1}",
             latent.symbols, spread.used, latent.size, spread.perplexity
         ));
-        lines.extend(latent.prior_log_ppl.map(|own| format!("with the prior's loss on the symbols, {:.4}", log_ppl + own)));
+        lines.extend(
+            latent
+                .prior_log_ppl
+                .map(|own| format!("with the prior's loss on the symbols, {:.4}", log_ppl + own)),
+        );
     }
     lines.extend(result.dsae.map(|dsae| {
-        format!("DSAE {:.3} by padded length and {:.3} by true length, against {:.4}", dsae.padded, dsae.true_length, dsae.baseline_log_ppl)
+        format!(
+            "DSAE {:.3} by padded length and {:.3} by true length, against {:.4}",
+            dsae.padded, dsae.true_length, dsae.baseline_log_ppl
+        )
     }));
     lines.extend(result.lead.map(|lead| {
-        format!("LEAD bound {:.4} for {} tokens, and {:.4} by their own losses", lead.bound, lead.symbols, lead.estimate)
+        format!(
+            "LEAD bound {:.4} for {} tokens, and {:.4} by their own losses",
+            lead.bound, lead.symbols, lead.estimate
+        )
     }));
     if by_position {
         lines.push("position\tloss\tlines".to_owned());

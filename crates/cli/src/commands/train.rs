@@ -104,7 +104,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         stop: Default::default(),
     };
     let LatentArgs { latent, factor, unit, scorer } = &args.latent;
-    let given = [("latent", latent.clone()), ("factor", factor.map(|factor| factor.to_string())), ("unit", unit.clone())];
+    let given = [
+        ("latent", latent.clone()),
+        ("factor", factor.map(|factor| factor.to_string())),
+        ("unit", unit.clone()),
+    ];
     let given = given.into_iter().filter_map(|(name, value)| Some((name, value?)));
     if let Some(name) = given.clone().map(|(name, _)| name).chain(scorer.as_ref().map(|_| "scorer")).next()
         && !matches!(args.architecture, ArchitectureArg::Latent)

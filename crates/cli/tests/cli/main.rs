@@ -6,10 +6,16 @@ mod commands;
 mod documents;
 mod errors;
 #[cfg(feature = "train")]
+mod generate;
+#[cfg(feature = "train")]
 mod label;
+#[cfg(feature = "train")]
+mod language;
 mod limits;
 #[cfg(feature = "models")]
 mod models;
+#[cfg(feature = "train")]
+mod notices;
 mod readme;
 #[cfg(feature = "train")]
 mod reports;

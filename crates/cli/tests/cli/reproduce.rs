@@ -52,3 +52,51 @@ fn every_system_is_trained_and_scored_and_a_second_run_does_only_what_is_left() 
     assert_eq!(scratch.run(&line).ok(), printed);
     scratch.run(&format!("{line} --seed 1")).fails(2, "--overwrite");
 }
+
+#[test]
+fn komatsuzakis_models_take_equal_steps_and_a_second_run_does_only_what_is_left() {
+    let scratch = crate::notices::scratch();
+    let line = format!(
+        "reproduce komatsuzaki --data . --out results --preset tiny --second-test valid.txt --judge {}",
+        fixture("gpt2")
+    );
+    scratch.run(&format!("{line} --only tf-idf")).fails(2, "no system tf-idf");
+    scratch.run(&format!("{line} --set factor=2")).fails(2, "the tables decide");
+    scratch.run(&format!("{line} --judge ./absent")).fails(1, "absent");
+    assert!(!scratch.path("results").exists());
+    let line = format!("{line} --set steps=0 --set most_steps=60");
+    assert_eq!(scratch.run(&format!("{line} --only bi-lm-k8")).err.matches("training ").count(), 3);
+
+    let second = scratch.run(&line);
+    assert_eq!(second.err.matches("training ").count(), 15, "{}", second.err);
+    let printed = second.ok();
+    assert_eq!(printed, scratch.read("results/table.md"));
+    assert!(
+        ["4.02 / 2.14", "| 2.32 |", "stand-in", "keywords first, min-p"]
+            .iter()
+            .all(|part| printed.contains(part))
+    );
+    assert!(
+        scratch.read("results/factor.svg").contains("tfidf")
+            && scratch.read("results/position.svg").contains("bi-lm")
+    );
+    let table: Value = serde_json::from_str(&scratch.read("results/table.json")).unwrap();
+    let systems = table["systems"].as_array().unwrap();
+    let system = |name: &str| systems.iter().find(|system| system["system"] == name).unwrap();
+    assert!(
+        systems.iter().all(|system| system["training"]["steps"] == 60)
+            && system("transformer-lm-4x")["training"]["batch"] == 32
+    );
+    for (file, key) in [("test.txt", "test"), ("valid.txt", "second_test")] {
+        let alone = scratch
+            .run(&format!(
+                "perplexity {file} --model results/bi-lm-k8 --baseline results/transformer-lm -f json"
+            ))
+            .json();
+        let [ours, theirs] =
+            [&system("bi-lm-k8")[key], &alone].map(|result| result["dsae"]["padded"].as_f64().unwrap());
+        assert!((ours - theirs).abs() < 1e-9, "{file}");
+    }
+    let again = scratch.run(&line);
+    assert!(!again.err.contains("training ") && again.ok() == printed);
+}

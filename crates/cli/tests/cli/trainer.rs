@@ -159,7 +159,9 @@ fn a_flag_wins_over_the_file_and_a_wrong_setting_is_refused_at_once() {
 fn each_preset_of_each_architecture_is_in_range() {
     let scratch = scratch();
     let encoder = format!("encoder --from {}", fixture("bert-vectors"));
-    for architecture in ["lreg", "nn-se", "nn-we", "nn-abs", &encoder] {
+    for architecture in
+        ["lreg", "nn-se", "nn-we", "nn-abs", &encoder, "lstm-lm", "transformer-lm", "cot", "bi-lm", "latent"]
+    {
         for preset in ["tiny", "cpu", "paper"] {
             scratch
                 .run(&format!("train {architecture} --data absent.jsonl --out model --preset {preset}"))

@@ -41,7 +41,8 @@ pub struct BiLm {
 impl BiLm {
     /// For a vocabulary of this many `words`.
     pub fn new(config: &Config, words: usize, builder: &mut Builder<'_>) -> Result<Self> {
-        let (forward, backward) = (Side::new("forward", config, words, builder)?, Side::new("backward", config, words, builder)?);
+        let (forward, backward) =
+            (Side::new("forward", config, words, builder)?, Side::new("backward", config, words, builder)?);
         builder.spread = 0.5 / (config.width as f32).sqrt();
         let weight = builder.weight("both.output.weight", words, 2 * config.width)?;
         Ok(Self { forward, backward, output: Output::new(builder, "both", weight)? })

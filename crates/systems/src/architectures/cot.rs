@@ -23,16 +23,19 @@ impl Cot {
     /// For a vocabulary of this many `words`.
     pub fn new(config: &Config, words: usize, builder: &mut Builder<'_>) -> Result<Self> {
         let generator = LstmLm::named("generator", config, words, builder)?;
-        let mediator = LstmLm::named("mediator", &Config { width: 2 * config.width, ..config.clone() }, words, builder)?;
+        let mediator =
+            LstmLm::named("mediator", &Config { width: 2 * config.width, ..config.clone() }, words, builder)?;
         Ok(Self { generator, mediator, longest: config.longest })
     }
 
     /// Lines from the generator's whole distribution. One that outgrows the data is cut, and has no end.
     fn sample(&self, tape: &Tape<'_>, count: usize, mut random: Rng) -> Vec<Line> {
         let (tape, output) = (Tape::reading(tape.parameters), self.generator.output());
-        let (mut lines, mut open, mut states) = (vec![Line::default(); count], Vec::from_iter(0..count), self.generator.blank(count));
+        let (mut lines, mut open, mut states) =
+            (vec![Line::default(); count], Vec::from_iter(0..count), self.generator.blank(count));
         for _ in 0..=self.longest {
-            let last: Vec<u32> = open.iter().map(|&at| lines[at].ids.last().copied().unwrap_or(Vocabulary::START)).collect();
+            let last: Vec<u32> =
+                open.iter().map(|&at| lines[at].ids.last().copied().unwrap_or(Vocabulary::START)).collect();
             let (x, mut going) = (self.generator.step(&tape, &last, &mut states), Vec::new());
             tape.each_chances(&x, output.weight, output.bias, |row, chances| {
                 let id = draw(chances.iter().copied(), random.f32()) as u32;
@@ -60,7 +63,10 @@ impl Cot {
             let states = model.states(tape, &Vec::from_iter(generated));
             tape.linear(&states, model.output().weight, Some(model.output().bias))
         };
-        tape.divergence(&logits(&self.generator, tape), &logits(&self.mediator, &Tape::reading(tape.parameters)))
+        tape.divergence(
+            &logits(&self.generator, tape),
+            &logits(&self.mediator, &Tape::reading(tape.parameters)),
+        )
     }
 }
 

@@ -38,7 +38,10 @@ impl crate::Config for Config {
         within("dropout", self.dropout, 0.0..=0.9)?;
         within("longest", self.longest, 1..=LONGEST_LINE)?;
         if !self.width.is_multiple_of(self.heads) {
-            return Err(Error::Setting(format!("{} heads do not divide a width of {}", self.heads, self.width)));
+            return Err(Error::Setting(format!(
+                "{} heads do not divide a width of {}",
+                self.heads, self.width
+            )));
         }
         Ok(())
     }

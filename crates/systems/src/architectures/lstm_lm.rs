@@ -28,10 +28,16 @@ impl LstmLm {
         Self::named("lstm", config, words, builder)
     }
 
-    pub(super) fn named(name: &str, config: &Config, words: usize, builder: &mut Builder<'_>) -> Result<Self> {
+    pub(super) fn named(
+        name: &str,
+        config: &Config,
+        words: usize,
+        builder: &mut Builder<'_>,
+    ) -> Result<Self> {
         let width = config.width;
         let words = Embedding::new(builder, &format!("{name}.words"), words, width)?;
-        let layers = (0..config.layers).map(|layer| Lstm::new(builder, &format!("{name}.{layer}"), width, width));
+        let layers =
+            (0..config.layers).map(|layer| Lstm::new(builder, &format!("{name}.{layer}"), width, width));
         Ok(Self {
             layers: layers.collect::<Result<_>>()?,
             norm: Norm::plain(builder, &format!("{name}.norm"), width)?,
@@ -77,5 +83,22 @@ impl Objective for LstmLm {
 
     fn loss(&self, tape: &Tape<'_>, batch: &[&Line], _: f32) -> Var {
         self.output.loss(tape, &self.states(tape, batch), batch)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn word_by_word_is_as_all_at_once() {
+        let config =
+            Config { vocabulary: 9, width: 4, inner: 1, layers: 2, heads: 1, dropout: 0.0, longest: 3 };
+        let mut builder = Builder::fresh(0);
+        let (model, line) = (LstmLm::new(&config, 9, &mut builder).unwrap(), Line::ended(&[5, 8, 4]));
+        let (tape, mut states) = (Tape::reading(&builder.parameters), model.blank(1));
+        let rows =
+            Vec::from_iter(shifted(&[&line]).into_iter().map(|id| model.step(&tape, &[id], &mut states)));
+        assert_eq!(tape.stack(&rows)[..], model.states(&tape, &[&line])[..]);
     }
 }

@@ -8,11 +8,11 @@ pub mod language;
 pub mod latent;
 pub mod lreg;
 pub mod lstm_lm;
-pub mod transformer_lm;
 pub mod nn_abs;
 pub mod nn_se;
 pub mod nn_we;
 pub mod reader;
+pub mod transformer_lm;
 
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
@@ -50,7 +50,18 @@ pub enum Architecture {
 
 impl Architecture {
     /// Each of them.
-    pub const ALL: [Self; 10] = [Self::Lreg, Self::NnSe, Self::NnWe, Self::NnAbs, Self::Encoder, Self::LstmLm, Self::TransformerLm, Self::Cot, Self::BiLm, Self::Latent];
+    pub const ALL: [Self; 10] = [
+        Self::Lreg,
+        Self::NnSe,
+        Self::NnWe,
+        Self::NnAbs,
+        Self::Encoder,
+        Self::LstmLm,
+        Self::TransformerLm,
+        Self::Cot,
+        Self::BiLm,
+        Self::Latent,
+    ];
 
     /// Its name on the command line and in a folder.
     pub fn name(self) -> &'static str {

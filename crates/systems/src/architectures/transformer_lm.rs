@@ -27,7 +27,13 @@ impl TransformerLm {
         Self::named("decoder", Role::Decoder, config, words, builder)
     }
 
-    pub(super) fn named(name: &str, role: Role, config: &Config, words: usize, builder: &mut Builder<'_>) -> Result<Self> {
+    pub(super) fn named(
+        name: &str,
+        role: Role,
+        config: &Config,
+        words: usize,
+        builder: &mut Builder<'_>,
+    ) -> Result<Self> {
         let words = Embedding::new(builder, &format!("{name}.words"), words, config.width)?;
         let output = Output::new(builder, name, words.table)?;
         Ok(Self { words, stack: Stack::new(builder, name, config, role)?, output })

@@ -9,9 +9,9 @@ mod transformer;
 use gistr_tape::{Pairing, Parameter, Tape, Var};
 
 pub(crate) use embedding::{Embedding, with_positions};
-pub(crate) use stack::{Memory, Role, Stack};
 pub(crate) use lstm::{Lstm, State, Timetable};
 pub(crate) use norm::Norm;
+pub(crate) use stack::{Memory, Role, Stack};
 pub(crate) use transformer::Block;
 
 use crate::{Builder, Result};

@@ -22,7 +22,12 @@ struct Sublayer {
 }
 
 impl Sublayer {
-    fn new(builder: &mut Builder<'_>, name: &str, config: &Config, [entered, left]: [usize; 2]) -> Result<Self> {
+    fn new(
+        builder: &mut Builder<'_>,
+        name: &str,
+        config: &Config,
+        [entered, left]: [usize; 2],
+    ) -> Result<Self> {
         Ok(Self {
             norm: Norm::plain(builder, &format!("{name}.norm"), config.width)?,
             input: Linear::scaled(builder, &format!("{name}.input"), config.width, entered)?,
@@ -48,7 +53,11 @@ struct Layer {
 pub(crate) enum Role {
     Encoder,
     Decoder,
-    DecoderWithMemory,
+    /// One that `copies` starts by passing on what it attends to (Trockman & Kolter 2023), and so learns far sooner to
+    /// write its memory's words.
+    DecoderWithMemory {
+        copies: bool,
+    },
 }
 
 pub(crate) struct Stack {
@@ -65,30 +74,39 @@ impl Stack {
             let part = |part: &str| format!("{name}.{layer}.{part}");
             let attention = Sublayer::new(builder, &part("attention"), config, [3 * width, width])?;
             let mut cross = None;
-            if role == Role::DecoderWithMemory {
-                // It starts by passing on what it attends to (Trockman & Kolter 2023), so copying is learned far sooner.
+            if let Role::DecoderWithMemory { copies } = role {
+                let linear = if copies { Linear::copying } else { Linear::scaled };
                 let own = Sublayer {
                     norm: Norm::plain(builder, &part("cross.norm"), width)?,
                     input: Linear::scaled(builder, &part("cross.input"), width, width)?,
-                    output: Linear::copying(builder, &part("cross.output"), width, width)?,
+                    output: linear(builder, &part("cross.output"), width, width)?,
                     dropout: config.dropout as f32,
                 };
-                cross = Some((own, Linear::copying(builder, &part("cross.memory"), width, 2 * width)?));
+                cross = Some((own, linear(builder, &part("cross.memory"), width, 2 * width)?));
             }
             let feed_forward = Sublayer::new(builder, &part("feed_forward"), config, [config.inner; 2])?;
             layers.push(Layer { attention, cross, feed_forward });
         }
         let sight = if role == Role::Encoder { Sight::All } else { Sight::Past };
-        Ok(Self { layers, norm: Norm::plain(builder, &format!("{name}.norm"), width)?, heads: config.heads, sight })
+        Ok(Self {
+            layers,
+            norm: Norm::plain(builder, &format!("{name}.norm"), width)?,
+            heads: config.heads,
+            sight,
+        })
     }
 
     /// `[rows, width]` to the same. `lengths` has each sequence's number of rows.
     pub fn forward(&self, tape: &Tape<'_>, mut x: Var, lengths: &[usize], memory: Option<&Memory>) -> Var {
         for layer in &self.layers {
-            x = layer.attention.forward(tape, &x, |entered| tape.attend(entered, self.heads, lengths, self.sight));
+            x = layer
+                .attention
+                .forward(tape, &x, |entered| tape.attend(entered, self.heads, lengths, self.sight));
             if let Some(((cross, of_memory), memory)) = layer.cross.as_ref().zip(memory) {
                 let keys = of_memory.forward(tape, &memory.states);
-                x = cross.forward(tape, &x, |queries| tape.attend_to(queries, &keys, self.heads, [lengths, &memory.lengths]));
+                x = cross.forward(tape, &x, |queries| {
+                    tape.attend_to(queries, &keys, self.heads, [lengths, &memory.lengths])
+                });
             }
             x = layer.feed_forward.forward(tape, &x, |entered| tape.apply(Function::Gelu, entered));
         }

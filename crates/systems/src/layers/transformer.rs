@@ -45,7 +45,9 @@ impl Block {
 
     /// `[rows, width]` to the same. `lengths` has each sequence's number of rows.
     pub fn forward(&self, tape: &Tape<'_>, x: &Var, lengths: &[usize], dropout: f32) -> Var {
-        let x = self.attention.forward(tape, x, dropout, |entered| tape.attend(entered, self.heads, lengths, Sight::All));
+        let x = self
+            .attention
+            .forward(tape, x, dropout, |entered| tape.attend(entered, self.heads, lengths, Sight::All));
         self.feed_forward.forward(tape, &x, dropout, |entered| tape.apply(Function::Gelu, entered))
     }
 }

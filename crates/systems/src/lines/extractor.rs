@@ -54,9 +54,12 @@ impl Aid {
                 let stored: StoredIdf = read_json(folder, IDF_FILE)?;
                 Self::Idf(Idf::of_counts(stored.documents, stored.counts))
             }
-            Kind::Auto => Self::Auto(Model::load(&folder.join(AUTO_FOLDER)).map_err(|error| damaged(AUTO_FOLDER, error))?.into()),
+            Kind::Auto => Self::Auto(
+                Model::load(&folder.join(AUTO_FOLDER)).map_err(|error| damaged(AUTO_FOLDER, error))?.into(),
+            ),
             Kind::Lm | Kind::BiLm => {
-                let scorer = Folder::open(&folder.join(SCORER_FOLDER)).and_then(|folder| Self::scorer(&folder, config));
+                let scorer = Folder::open(&folder.join(SCORER_FOLDER))
+                    .and_then(|folder| Self::scorer(&folder, config));
                 scorer.map_err(|error| Error::Part { name: SCORER_FOLDER, cause: error.into() })?
             }
             _ => Self::Nothing,
@@ -96,7 +99,8 @@ impl<'a> Extractor<'a> {
         let at_once = if matches!(self.aid, Aid::Scorer(_)) { lines.len().max(1) } else { 1 };
         for lines in lines.chunks_mut(at_once) {
             let documents = lines.iter().map(|line| self.document(line)).collect::<Result<Vec<_>>>()?;
-            let rankings = self.rank(&Vec::from_iter(&documents)).map_err(|error| Error::Text(error.to_string()))?;
+            let rankings =
+                self.rank(&Vec::from_iter(&documents)).map_err(|error| Error::Text(error.to_string()))?;
             for (line, mut places) in lines.iter_mut().zip(rankings) {
                 places.truncate(self.config.symbols);
                 places.sort_unstable();
@@ -108,7 +112,8 @@ impl<'a> Extractor<'a> {
                     }
                     Unit::Sentence => {
                         let sentences = Vec::from_iter(sentences);
-                        Vec::from_iter(places.iter().map(|&at| sentences[at as usize])).join(&Vocabulary::LINE)
+                        Vec::from_iter(places.iter().map(|&at| sentences[at as usize]))
+                            .join(&Vocabulary::LINE)
                     }
                 };
             }

@@ -74,7 +74,12 @@ impl LineModel {
     }
 }
 
-fn plain(architecture: Architecture, config: &Config, words: usize, builder: &mut Builder<'_>) -> Result<Box<dyn Predictor>> {
+fn plain(
+    architecture: Architecture,
+    config: &Config,
+    words: usize,
+    builder: &mut Builder<'_>,
+) -> Result<Box<dyn Predictor>> {
     Ok(match architecture {
         Architecture::LstmLm => Box::new(LstmLm::new(config, words, builder)?),
         Architecture::TransformerLm => Box::new(TransformerLm::new(config, words, builder)?),

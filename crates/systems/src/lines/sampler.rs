@@ -19,7 +19,8 @@ impl Sampler {
     pub(crate) fn choose(&self, chances: &[f32], uniform: f32) -> Option<u32> {
         let (total, best) = (chances.iter().sum::<f32>(), chances.iter().copied().fold(0.0, f32::max));
         let least = (best * self.min_p.unwrap_or(0.0)).max(f32::MIN_POSITIVE);
-        let mut kept: Vec<(f32, u32)> = chances.iter().copied().zip(0..).filter(|&(chance, _)| chance >= least).collect();
+        let mut kept: Vec<(f32, u32)> =
+            chances.iter().copied().zip(0..).filter(|&(chance, _)| chance >= least).collect();
         let likelier = |a: &(f32, u32), b: &(f32, u32)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
         if let Some(k) = self.top_k.filter(|&k| k < kept.len()) {
             kept.select_nth_unstable_by(k, likelier);
@@ -53,7 +54,8 @@ mod tests {
         let counts = |top_k, top_p, min_p| {
             let (sampler, mut counts) = (Sampler { top_k, top_p, min_p }, [0; 5]);
             for at in 0..630 {
-                counts[sampler.choose(&[0.2, 0.8, 0.0, 0.6, 0.4], (at as f32 + 0.5) / 630.0).unwrap() as usize] += 1;
+                counts[sampler.choose(&[0.2, 0.8, 0.0, 0.6, 0.4], (at as f32 + 0.5) / 630.0).unwrap()
+                    as usize] += 1;
             }
             counts
         };

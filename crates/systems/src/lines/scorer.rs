@@ -32,18 +32,28 @@ impl Scorer {
     fn tokens(&self, text: &str, start: usize) -> Vec<Token> {
         let vocabulary = &self.model.vocabulary;
         let token = |word: &str| {
-            let (id, end) = (vocabulary.id_of_token(word), word.as_ptr().addr() - text.as_ptr().addr() + word.len());
+            let (id, end) =
+                (vocabulary.id_of_token(word), word.as_ptr().addr() - text.as_ptr().addr() + word.len());
             let is_rare = id == Vocabulary::UNKNOWN && word != UNKNOWN_WORD;
-            Token { id, end: start + end, surcharge: if is_rare { (vocabulary.words.len() as f32).ln() } else { 0.0 } }
+            Token {
+                id,
+                end: start + end,
+                surcharge: if is_rare { (vocabulary.words.len() as f32).ln() } else { 0.0 },
+            }
         };
-        if self.is_tokenized { text.split_whitespace().map(token).collect() } else { words(text).iter().map(|word| token(&word.text)).collect() }
+        if self.is_tokenized {
+            text.split_whitespace().map(token).collect()
+        } else {
+            words(text).iter().map(|word| token(&word.text)).collect()
+        }
     }
 
     fn sentences(&self, text: &str) -> Result<Vec<Vec<Token>>> {
         if self.is_tokenized {
             return Ok(vec![self.tokens(text, 0)]);
         }
-        let document = Document::new(text.to_owned(), &Layout::Plain, None).map_err(|error| Error::Text(error.to_string()))?;
+        let document = Document::new(text.to_owned(), &Layout::Plain, None)
+            .map_err(|error| Error::Text(error.to_string()))?;
         let spans = document.sentences().iter().map(|sentence| sentence.span);
         Ok(spans.map(|span| self.tokens(document.slice(span), span.start as usize)).collect())
     }
@@ -57,7 +67,8 @@ impl Scorer {
         take: &mut dyn FnMut(TokenScore),
     ) -> Result<()> {
         let (model, longest) = (&self.model, self.model.config.longest);
-        let query: Vec<u32> = self.tokens(query.unwrap_or_default(), 0).iter().map(|token| token.id).take(longest).collect();
+        let query: Vec<u32> =
+            self.tokens(query.unwrap_or_default(), 0).iter().map(|token| token.id).take(longest).collect();
         let sentences = texts.iter().map(|text| self.sentences(text)).collect::<Result<Vec<_>>>()?;
         let mut pieces: Vec<(usize, &[Token])> = Vec::new();
         for (text, sentences) in sentences.iter().enumerate() {
@@ -68,7 +79,9 @@ impl Scorer {
         }
         for (at, batch) in pieces.chunks(BATCH).enumerate() {
             let after = |start: &[u32]| {
-                let ids = |tokens: &[Token]| start.iter().copied().chain(tokens.iter().map(|token| token.id)).collect();
+                let ids = |tokens: &[Token]| {
+                    start.iter().copied().chain(tokens.iter().map(|token| token.id)).collect()
+                };
                 let lines = batch.iter().map(|(_, tokens)| Line { ids: ids(tokens), plan: Vec::new() });
                 model.losses(model.predictor(), &lines.collect::<Vec<_>>())
             };
@@ -76,7 +89,12 @@ impl Scorer {
             let asked = if query.is_empty() { plain.clone() } else { after(&query)? };
             for (&(text, tokens), (plain, asked)) in batch.iter().zip(plain.iter().zip(&asked)) {
                 for (token, (loss, asked)) in tokens.iter().zip(plain.iter().zip(&asked[query.len()..])) {
-                    take(TokenScore { text, end: token.end, score: loss + token.surcharge, eased: loss - asked });
+                    take(TokenScore {
+                        text,
+                        end: token.end,
+                        score: loss + token.surcharge,
+                        eased: loss - asked,
+                    });
                 }
             }
             if !go_on(at * BATCH + batch.len(), pieces.len()) {
@@ -94,6 +112,7 @@ impl Pretrained for Scorer {
         query: Option<&str>,
         take: &mut dyn FnMut(TokenScore),
     ) -> std::result::Result<(), gistr_extract::Error> {
-        self.score(texts, query, &|_, _| true, take).map_err(|error| gistr_extract::Error::Model(error.to_string()))
+        self.score(texts, query, &|_, _| true, take)
+            .map_err(|error| gistr_extract::Error::Model(error.to_string()))
     }
 }

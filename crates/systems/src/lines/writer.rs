@@ -29,18 +29,28 @@ impl Writer<'_> {
         // An unknown word is written only for one of the plan's.
         let unknown = |ids: &[u32]| ids.iter().filter(|&&id| id == Vocabulary::UNKNOWN).count();
         let allows = |line: &Line, id| id != Vocabulary::UNKNOWN || unknown(&line.ids) < unknown(given);
-        self.extend(self.model.predictor(), &mut lines, &mut randoms, |line| line.ids.len() >= self.most_words, allows)?;
+        self.extend(
+            self.model.predictor(),
+            &mut lines,
+            &mut randoms,
+            |line| line.ids.len() >= self.most_words,
+            allows,
+        )?;
         Ok(lines)
     }
 
     fn plans(&self, given: &[u32], randoms: &mut [Rng]) -> Result<Vec<Vec<u32>>> {
         let mut plans = vec![Line { ids: given.to_vec(), plan: Vec::new() }; randoms.len()];
-        if let Some((config, Some(prior))) = self.model.latent().map(|latent| (&latent.config, &latent.prior)) {
+        if let Some((config, Some(prior))) = self.model.latent().map(|latent| (&latent.config, &latent.prior))
+        {
             let is_full = |plan: &Line| match config.unit {
                 Unit::Word => plan.ids.len() >= config.symbols,
                 Unit::Sentence => !given.is_empty() || plan.ids.len() >= config.shape.longest,
             };
-            let allows = |_: &Line, id| !config.latent.is_code() && (id == Vocabulary::END || id == Vocabulary::LINE && config.unit == Unit::Sentence);
+            let allows = |_: &Line, id| {
+                !config.latent.is_code()
+                    && (id == Vocabulary::END || id == Vocabulary::LINE && config.unit == Unit::Sentence)
+            };
             self.extend(prior, &mut plans, randoms, is_full, allows)?;
         }
         Ok(plans.into_iter().map(|plan| plan.ids).collect())
@@ -58,7 +68,9 @@ impl Writer<'_> {
         let (tape, output) = (Tape::reading(&self.model.parameters), predictor.output());
         let mut open: Vec<usize> = (0..lines.len()).filter(|&at| !is_full(&lines[at])).collect();
         while !open.is_empty() {
-            let asked = Vec::from_iter(open.iter().map(|&at| Line { plan: lines[at].plan.clone(), ..Line::ended(&lines[at].ids) }));
+            let asked = Vec::from_iter(
+                open.iter().map(|&at| Line { plan: lines[at].plan.clone(), ..Line::ended(&lines[at].ids) }),
+            );
             let lasts = asked.iter().scan(0, |end, line| {
                 *end += line.ids.len() as u32;
                 Some(*end - 1)

@@ -75,14 +75,16 @@ impl Vocabulary {
 
     /// The ids of a line with spaces between its tokens, and tabs between its sentences.
     pub fn encode(&self, line: &str) -> Vec<u32> {
-        let of_sentence = |text: &str| Vec::from_iter(text.split_whitespace().map(|token| self.id_of_token(token)));
+        let of_sentence =
+            |text: &str| Vec::from_iter(text.split_whitespace().map(|token| self.id_of_token(token)));
         Vec::from_iter(line.split('\t').map(of_sentence).filter(|ids| !ids.is_empty())).join(&Self::LINE)
     }
 
     /// The reverse.
     pub fn spell(&self, ids: &[u32]) -> String {
         let word = |&id: &u32| if id == Self::UNKNOWN { UNKNOWN_WORD } else { &self.words[id as usize] };
-        let sentences = ids.split(|&id| id == Self::LINE).map(|ids| Vec::from_iter(ids.iter().map(word)).join(" "));
+        let sentences =
+            ids.split(|&id| id == Self::LINE).map(|ids| Vec::from_iter(ids.iter().map(word)).join(" "));
         Vec::from_iter(sentences).join("\t")
     }
 }

@@ -41,7 +41,8 @@ impl Tape<'_> {
         let heads = Heads::new(self, heads, queries.columns, lengths, Sight::All);
         let (y, queries, memory) = (heads.forward(queries, memory), queries.clone(), memory.clone());
         self.record(y, self.follows(&[&queries, &memory], &[]), move |slope, slopes| {
-            let [mut of_queries, mut of_memory] = [&queries, &memory].map(|x| Matrix::stale(x.rows, x.columns));
+            let [mut of_queries, mut of_memory] =
+                [&queries, &memory].map(|x| Matrix::stale(x.rows, x.columns));
             heads.backward(&queries, &memory, &slope, |head, part, result| {
                 head.put(part, result, if part == Part::Queries { &mut of_queries } else { &mut of_memory });
             });
@@ -68,8 +69,15 @@ impl Heads {
     fn new(tape: &Tape<'_>, heads: usize, width: usize, lengths: [&[usize]; 2], sight: Sight) -> Self {
         let (size, digits) = (width / heads, tape.parameters.digits);
         let of_sequence = |(queries, keys): (Range<usize>, Range<usize>)| {
-            (0..heads)
-                .map(move |at| Head { queries: queries.clone(), keys: keys.clone(), at, size, width, sight, digits })
+            (0..heads).map(move |at| Head {
+                queries: queries.clone(),
+                keys: keys.clone(),
+                at,
+                size,
+                width,
+                sight,
+                digits,
+            })
         };
         Self { each: stretches(lengths[0]).zip(stretches(lengths[1])).flat_map(of_sequence).collect(), width }
     }
@@ -81,7 +89,13 @@ impl Heads {
         y
     }
 
-    fn backward(&self, x: &Matrix, memory: &Matrix, slope: &Matrix, mut take: impl FnMut(&Head, Part, &Matrix)) {
+    fn backward(
+        &self,
+        x: &Matrix,
+        memory: &Matrix,
+        slope: &Matrix,
+        mut take: impl FnMut(&Head, Part, &Matrix),
+    ) {
         let results: Vec<_> = self.each.par_iter().map(|head| head.backward(x, memory, slope)).collect();
         for (head, results) in self.each.iter().zip(results) {
             for (part, result) in [Part::Queries, Part::Keys, Part::Values].into_iter().zip(&results) {
@@ -136,8 +150,10 @@ impl Head {
         let padded = length.next_multiple_of(STEP);
         for start in (0..self.queries.len()).step_by(BAND) {
             let band = start..self.queries.len().min(start + BAND);
-            let (queries, mut chances) =
-                (self.of(Part::Queries, x).part(band.clone(), 0..self.size), Matrix::stale(band.len(), padded));
+            let (queries, mut chances) = (
+                self.of(Part::Queries, x).part(band.clone(), 0..self.size),
+                Matrix::stale(band.len(), padded),
+            );
             keys.times(queries, &mut chances, padded, Onto::Nothing);
             for (query, row) in band.clone().zip(chances.chunks_mut(padded)) {
                 let seen = if self.sight == Sight::Past { query + 1 } else { length };
@@ -151,8 +167,10 @@ impl Head {
 
     fn forward(&self, x: &Matrix, memory: &Matrix) -> Matrix {
         let (length, size) = (self.keys.len(), self.size);
-        let (values, mut y) =
-            (Factor::new(self.of(Part::Values, memory), self.digits), Matrix::stale(self.queries.len(), size));
+        let (values, mut y) = (
+            Factor::new(self.of(Part::Values, memory), self.digits),
+            Matrix::stale(self.queries.len(), size),
+        );
         self.each_band(x, memory, |band, chances| {
             let chances = chances.view().part(0..band.len(), 0..length);
             values.times(chances, &mut y[band.start * size..], size, Onto::Nothing);
@@ -168,7 +186,8 @@ impl Head {
         let [mut of_queries, mut of_keys, mut of_values] =
             [self.queries.len(), length, length].map(|rows| Matrix::zeros(rows, size));
         self.each_band(x, memory, |band, chances| {
-            let [slope, queries] = [slope, x].map(|all| self.of(Part::Queries, all).part(band.clone(), 0..size));
+            let [slope, queries] =
+                [slope, x].map(|all| self.of(Part::Queries, all).part(band.clone(), 0..size));
             add_weight_slope(
                 &mut of_values,
                 chances.view().part(0..band.len(), 0..length),

@@ -3,7 +3,7 @@
 use gistr_kernels::STEP;
 
 use super::{Pairing, softmax};
-use crate::matrix::dot;
+use crate::matrix::{add_scaled, dot};
 use crate::{Matrix, Tape, Var};
 
 impl Tape<'_> {
@@ -55,7 +55,10 @@ impl Tape<'_> {
                 softmax(&mut chances, words)
             });
             wide!({
-                slope.iter_mut().zip(own.iter().zip(other)).for_each(|(gap, (own, other))| *gap = own - other);
+                slope
+                    .iter_mut()
+                    .zip(own.iter().zip(other))
+                    .for_each(|(gap, (own, other))| *gap = own - other);
                 let mean = dot(slope, &chances[..words]);
                 slope.iter_mut().zip(&chances).for_each(|(gap, chance)| *gap = chance * (*gap - mean));
                 loss += f64::from(mean - of_own + of_other);
@@ -70,6 +73,19 @@ impl Tape<'_> {
         let mut slope = Matrix::clone(x);
         slope.iter_mut().zip(target.iter()).for_each(|(slope, target)| *slope = 2.0 * (*slope - target));
         self.loss_of(x, f64::from(dot(&slope, &slope)) / 4.0, slope)
+    }
+
+    /// The rows of `x` times the squared distance of their mean outer product from the identity. It is 0 when the columns
+    /// are uncorrelated and of size 1.
+    pub fn whiteness_loss(&self, x: &Var) -> Var {
+        let (mut excess, mut slope) = (Matrix::zeros(x.columns, x.columns), Matrix::zeros(x.rows, x.columns));
+        for column in 0..x.columns {
+            let excess = excess.row_mut(column);
+            x.chunks(x.columns).for_each(|row| add_scaled(excess, row, row[column] / x.rows as f32));
+            excess[column] -= 1.0;
+            (0..x.rows).for_each(|row| slope.row_mut(row)[column] = 4.0 * dot(x.row(row), excess));
+        }
+        self.loss_of(x, f64::from(x.rows as f32 * dot(&excess, &excess)), slope)
     }
 
     fn loss_of(&self, x: &Var, loss: f64, mut of_x: Matrix) -> Var {

@@ -61,7 +61,13 @@ impl Tape<'_> {
     }
 
     /// Gives `take` each row's number, and its chance of each word.
-    pub fn each_chances(&self, x: &Var, weight: Parameter, bias: Parameter, mut take: impl FnMut(usize, &mut [f32])) {
+    pub fn each_chances(
+        &self,
+        x: &Var,
+        weight: Parameter,
+        bias: Parameter,
+        mut take: impl FnMut(usize, &mut [f32]),
+    ) {
         let words = self.parameters[weight].shape[0];
         self.each_logits(x, weight, bias, |row, logits| {
             softmax(logits, words);
@@ -70,13 +76,24 @@ impl Tape<'_> {
     }
 
     /// The logits have room for [`softmax`].
-    fn each_logits(&self, x: &Var, weight: Parameter, bias: Parameter, mut take: impl FnMut(usize, &mut [f32])) {
+    fn each_logits(
+        &self,
+        x: &Var,
+        weight: Parameter,
+        bias: Parameter,
+        mut take: impl FnMut(usize, &mut [f32]),
+    ) {
         let (weights, biases) = (&self.parameters[weight], self.parameters[bias].values());
         let padded = weights.shape[0].next_multiple_of(STEP);
         for start in (0..x.rows).step_by(BAND) {
             let band = start..x.rows.min(start + BAND);
             let mut logits = Matrix::stale(band.len(), padded);
-            weights.factor(true).times(x.view().part(band.clone(), 0..x.columns), &mut logits, padded, Onto::Row(biases));
+            weights.factor(true).times(
+                x.view().part(band.clone(), 0..x.columns),
+                &mut logits,
+                padded,
+                Onto::Row(biases),
+            );
             band.zip(logits.chunks_mut(padded)).for_each(|(row, logits)| take(row, logits));
         }
     }

@@ -24,7 +24,9 @@ impl Judge {
     pub fn load(name: &str, threads: usize, tell: Tell<'_>) -> Result<Self, Error> {
         let tell = Mutex::new(tell);
         let progress = |file: &str, done: u64, _| {
-            tell.lock().iter_mut().for_each(|tell| tell(Event::Doing(&format!("downloading {file}: {} MB", done >> 20))));
+            tell.lock()
+                .iter_mut()
+                .for_each(|tell| tell(Event::Doing(&format!("downloading {file}: {} MB", done >> 20))));
             ControlFlow::Continue(())
         };
         let load = || {
@@ -45,9 +47,10 @@ impl Judge {
         tell(Event::Doing(&format!("judging by {}", self.name)));
         for (at, some) in samples.chunks(STRIDE).enumerate() {
             let texts = Vec::from_iter(some.iter().map(|sample| sample.text.clone()));
-            let scored = self.scorer.score(&texts, None, &|_, _, _| ControlFlow::Continue(()), &mut |token| {
-                (loss, tokens) = (loss + f64::from(token.score), tokens + 1.0);
-            });
+            let scored =
+                self.scorer.score(&texts, None, &|_, _, _| ControlFlow::Continue(()), &mut |token| {
+                    (loss, tokens) = (loss + f64::from(token.score), tokens + 1.0);
+                });
             scored.map_err(|error| Error::model(&self.name, error))?;
             tell(Event::Scored { done: at * STRIDE + some.len(), total: samples.len() });
         }
@@ -73,7 +76,13 @@ pub struct Measures {
 
 impl Measures {
     /// Of `samples`, with the plans of `planned`.
-    pub fn new(name: &str, samples: &[Sample], planned: &[Sample], judge: Option<&Judge>, tell: Tell<'_>) -> Result<Self, Error> {
+    pub fn new(
+        name: &str,
+        samples: &[Sample],
+        planned: &[Sample],
+        judge: Option<&Judge>,
+        tell: Tell<'_>,
+    ) -> Result<Self, Error> {
         let share = |part: usize, whole: usize| part as f64 / whole.max(1) as f64;
         let (mut found, mut wanted) = (0, 0);
         for (sample, planned) in samples.iter().zip(planned) {
@@ -110,7 +119,9 @@ pub fn table(all: &[Measures]) -> String {
         )
     };
     let rows = String::from_iter(all.iter().map(row));
-    format!("| texts | tokens | coverage, % | distinct 1 / 2 / 3, % | judge's perplexity |\n|---|---|---|---|---|\n{rows}")
+    format!(
+        "| texts | tokens | coverage, % | distinct 1 / 2 / 3, % | judge's perplexity |\n|---|---|---|---|---|\n{rows}"
+    )
 }
 
 #[cfg(test)]
@@ -120,8 +131,12 @@ mod tests {
     #[test]
     fn a_word_covers_one_of_the_plans_and_runs_are_counted_across_texts() {
         let samples = ["the dam held the water", "the dam broke"].map(Sample::of_line);
-        let planned = ["dam dam water", "flood"].map(|plan| Sample { planned_tokens: Sample::of_line(plan).tokens, ..Sample::default() });
+        let planned = ["dam dam water", "flood"]
+            .map(|plan| Sample { planned_tokens: Sample::of_line(plan).tokens, ..Sample::default() });
         let measures = Measures::new("", &samples, &planned, None, &mut |_| {}).unwrap();
-        assert_eq!((measures.tokens, measures.coverage, measures.distinct), (4.0, Some(0.5), [5.0 / 8.0, 5.0 / 6.0, 1.0]));
+        assert_eq!(
+            (measures.tokens, measures.coverage, measures.distinct),
+            (4.0, Some(0.5), [5.0 / 8.0, 5.0 / 6.0, 1.0])
+        );
     }
 }

@@ -63,7 +63,14 @@ impl Sample {
     /// Of a line of tokens, with no plan.
     pub(crate) fn of_line(line: &str) -> Self {
         let tokens = Vec::from_iter(line.split_whitespace().map(str::to_owned));
-        Self { text: Vec::from_iter(line.split('\t').map(|sentence| join(sentence.split(' ')))).join(" ").trim_end().to_owned(), tokens, ..Self::default() }
+        Self {
+            text: Vec::from_iter(line.split('\t').map(|sentence| join(sentence.split(' '))))
+                .join(" ")
+                .trim_end()
+                .to_owned(),
+            tokens,
+            ..Self::default()
+        }
     }
 }
 
@@ -79,15 +86,23 @@ impl Generation {
     /// Draws the texts.
     pub fn run(&self, tell: Tell<'_>) -> Result<Vec<Sample>, Error> {
         let model = self.model()?;
-        let given = self.keywords.as_deref().map(|text| self.given(&model, text, tell)).transpose()?.unwrap_or_default();
+        let given = self
+            .keywords
+            .as_deref()
+            .map(|text| self.given(&model, text, tell))
+            .transpose()?
+            .unwrap_or_default();
         let most_words = self.most_words.unwrap_or(model.config.longest).min(LONGEST_LINE);
         let (writer, mut samples) = (Writer { model: &model, sampler: self.sampler, most_words }, Vec::new());
         tell(Event::Doing("writing"));
         on_threads(self.threads, || {
             while samples.len() < self.count {
-                let seed = |number: usize| stable_hash([self.seed, number as u64].into_iter().flat_map(u64::to_le_bytes));
+                let seed = |number: usize| {
+                    stable_hash([self.seed, number as u64].into_iter().flat_map(u64::to_le_bytes))
+                };
                 let seeds = Vec::from_iter((samples.len()..self.count).take(STRIDE).map(seed));
-                let lines: Result<Vec<_>, _> = seeds.par_chunks(8).map(|seeds| writer.write(&given.ids, seeds)).collect();
+                let lines: Result<Vec<_>, _> =
+                    seeds.par_chunks(8).map(|seeds| writer.write(&given.ids, seeds)).collect();
                 let lines = lines.map_err(|error| Error::model(self.model.display(), error))?;
                 samples.extend(lines.iter().flatten().map(|line| sample(&model, line, &given)));
                 tell(Event::Scored { done: samples.len(), total: self.count });
@@ -106,7 +121,9 @@ impl Generation {
         }
         let model = load(&folder)?;
         if model.latent().is_some_and(|latent| latent.prior.is_none()) && self.keywords.is_none() {
-            return Err(Error::Usage(format!("{name} was trained with prior = false, and cannot draw a plan; give --keywords")));
+            return Err(Error::Usage(format!(
+                "{name} was trained with prior = false, and cannot draw a plan; give --keywords"
+            )));
         }
         Ok(model)
     }
@@ -114,7 +131,10 @@ impl Generation {
     fn given(&self, model: &LineModel, text: &str, tell: Tell<'_>) -> Result<Given, Error> {
         let config = model.latent().map(|latent| &latent.config).filter(|config| !config.latent.is_code());
         let config = config.ok_or_else(|| {
-            Error::Usage(format!("{} does not write from words; for --keywords, train a latent such as tfidf", self.model.display()))
+            Error::Usage(format!(
+                "{} does not write from words; for --keywords, train a latent such as tfidf",
+                self.model.display()
+            ))
         })?;
         let (vocabulary, mut given) = (&model.vocabulary, Given::default());
         let line = match config.unit {
@@ -122,27 +142,46 @@ impl Generation {
                 let is_known = |word| vocabulary.id_of_token(word) != Vocabulary::UNKNOWN;
                 let words = text.split_whitespace().map(|word| word.trim_matches(',')).flat_map(|word| {
                     // A comma parts keywords, unless it is in a number that the model knows.
-                    if is_known(word) { vec![word.to_lowercase()] } else { word.split(',').map(tokenize).collect() }
+                    if is_known(word) {
+                        vec![word.to_lowercase()]
+                    } else {
+                        word.split(',').map(tokenize).collect()
+                    }
                 });
                 Vec::from_iter(words).join(" ")
             }
             Unit::Sentence => {
-                let document = Document::new(text.to_owned(), &Layout::Plain, None).map_err(|error| Error::Usage(error.to_string()))?;
-                Vec::from_iter(document.sentences().iter().map(|sentence| tokenize(document.slice(sentence.span)))).join("\t")
+                let document = Document::new(text.to_owned(), &Layout::Plain, None)
+                    .map_err(|error| Error::Usage(error.to_string()))?;
+                Vec::from_iter(
+                    document.sentences().iter().map(|sentence| tokenize(document.slice(sentence.span))),
+                )
+                .join("\t")
             }
         };
         given.ids = vocabulary.encode(&line);
-        given.unknown.extend(line.split_whitespace().filter(|word| vocabulary.id_of_token(word) == Vocabulary::UNKNOWN).map(str::to_owned));
+        given.unknown.extend(
+            line.split_whitespace()
+                .filter(|word| vocabulary.id_of_token(word) == Vocabulary::UNKNOWN)
+                .map(str::to_owned),
+        );
         let (count, longest) = (given.ids.len(), config.shape.longest);
         if count == 0 || count > longest {
-            return Err(Error::Usage(format!("--keywords has {count} words, and this model takes from 1 to {longest}")));
+            return Err(Error::Usage(format!(
+                "--keywords has {count} words, and this model takes from 1 to {longest}"
+            )));
         }
         if config.unit == Unit::Word && count > config.symbols {
-            tell(Event::Note(&format!("warning: the model was trained on {} keywords, and may pass over some of these {count}", config.symbols)));
+            tell(Event::Note(&format!(
+                "warning: the model was trained on {} keywords, and may pass over some of these {count}",
+                config.symbols
+            )));
         }
         if !given.unknown.is_empty() {
             let words = given.unknown.join(", ");
-            tell(Event::Note(&format!("warning: the model does not know {words}; such a word goes where it would write any rare one")));
+            tell(Event::Note(&format!(
+                "warning: the model does not know {words}; such a word goes where it would write any rare one"
+            )));
         }
         Ok(given)
     }
@@ -151,18 +190,26 @@ impl Generation {
 fn sample(model: &LineModel, line: &Line, given: &Given) -> Sample {
     let spell = |ids: &[u32]| {
         let (text, mut own) = (model.vocabulary.spell(ids), given.unknown.iter());
-        String::from_iter(text.split(UNKNOWN_WORD).flat_map(|part| [part, own.next().map_or("", String::as_str)]).take(2 * text.matches(UNKNOWN_WORD).count() + 1))
+        String::from_iter(
+            text.split(UNKNOWN_WORD)
+                .flat_map(|part| [part, own.next().map_or("", String::as_str)])
+                .take(2 * text.matches(UNKNOWN_WORD).count() + 1),
+        )
     };
     let mut sample = Sample::of_line(&spell(&line.ids));
     match model.latent().map(|latent| &latent.config) {
         None => {}
-        Some(config) if config.latent.is_code() => sample.codes = line.plan.iter().map(|symbol| symbol - FIRST_CODE).collect(),
+        Some(config) if config.latent.is_code() => {
+            sample.codes = line.plan.iter().map(|symbol| symbol - FIRST_CODE).collect()
+        }
         Some(config) => {
             let plan = spell(&line.plan);
             sample.planned_tokens = plan.split_whitespace().map(str::to_owned).collect();
             sample.keywords = match config.unit {
                 Unit::Word => sample.planned_tokens.clone(),
-                Unit::Sentence => plan.split_terminator('\t').map(|sentence| join(sentence.split(' '))).collect(),
+                Unit::Sentence => {
+                    plan.split_terminator('\t').map(|sentence| join(sentence.split(' '))).collect()
+                }
             };
         }
     }

@@ -101,8 +101,13 @@ impl OfLines {
 
     pub(crate) fn lead_with(&self, symbols: usize) -> Lead {
         let rest = self.by_position.iter().zip(&self.rows_by_position).skip(symbols);
-        let (loss, tokens) = rest.fold((0.0, 0), |(loss, tokens), (mean, &rows)| (loss + mean * rows as f64, tokens + rows));
-        Lead { symbols, bound: self.log_ppl * tokens as f64 / self.tokens as f64, estimate: loss / self.tokens as f64 }
+        let (loss, tokens) =
+            rest.fold((0.0, 0), |(loss, tokens), (mean, &rows)| (loss + mean * rows as f64, tokens + rows));
+        Lead {
+            symbols,
+            bound: self.log_ppl * tokens as f64 / self.tokens as f64,
+            estimate: loss / self.tokens as f64,
+        }
     }
 
     /// From the loss of each token of each line, of which there is at least one.
@@ -147,12 +152,15 @@ impl Measurement {
         let model = load(folder)?;
         let baseline = self.baseline.as_deref().map(|path| open_baseline(path, &model)).transpose()?;
         if self.factor.is_some() && !is_plain(&model) {
-            return Err(Error::Usage("--factor is for the LEAD bound of a left-to-right model without a latent".to_owned()));
+            return Err(Error::Usage(
+                "--factor is for the LEAD bound of a left-to-right model without a latent".to_owned(),
+            ));
         }
         let lines = lines::read(&[&self.data], &self.reading, usize::MAX, tell)?;
         let mut result = score(folder, &model, &lines, tell)?;
         if is_plain(&model) {
-            result.lead = Some(result.lead_with(model.config.longest.div_ceil(self.factor.unwrap_or(USUAL_FACTOR))));
+            result.lead =
+                Some(result.lead_with(model.config.longest.div_ceil(self.factor.unwrap_or(USUAL_FACTOR))));
         }
         if let Some(((folder, baseline), latent)) = baseline.zip(model.latent()) {
             let plain = score(&folder, &baseline, &lines, tell)?;
@@ -170,17 +178,25 @@ fn open_baseline(path: &std::path::Path, model: &LineModel) -> Result<(Folder, L
     }
     let folder = open_model(path, "transformer-lm")?;
     match folder.architecture.reads_lines().then(|| load(&folder)).transpose()?.filter(is_plain) {
-        None => refused("it must read from left to right and have no latent, as `gistr train transformer-lm` makes it"),
-        Some(baseline) if baseline.vocabulary.words != model.vocabulary.words => {
-            refused("its vocabulary is not the model's, so their losses do not compare; train both on the same lines")
-        }
+        None => refused(
+            "it must read from left to right and have no latent, as `gistr train transformer-lm` makes it",
+        ),
+        Some(baseline) if baseline.vocabulary.words != model.vocabulary.words => refused(
+            "its vocabulary is not the model's, so their losses do not compare; train both on the same lines",
+        ),
         Some(baseline) => Ok((folder, baseline)),
     }
 }
 
 /// `model` is that of `folder`.
-pub(crate) fn score(folder: &Folder, model: &LineModel, texts: &[String], tell: Tell<'_>) -> Result<OfLines, Error> {
-    let (failed, has_end) = (|error| Error::model(folder.path.display(), error), model.architecture != Architecture::BiLm);
+pub(crate) fn score(
+    folder: &Folder,
+    model: &LineModel,
+    texts: &[String],
+    tell: Tell<'_>,
+) -> Result<OfLines, Error> {
+    let (failed, has_end) =
+        (|error| Error::model(folder.path.display(), error), model.architecture != Architecture::BiLm);
     let line = |ids: Vec<u32>| if has_end { Line::ended(&ids) } else { Line { ids, plan: Vec::new() } };
     let mut lines: Vec<Line> = texts.iter().map(|text| line(model.vocabulary.encode(text))).collect();
     if let Some(latent) = model.latent() {
@@ -204,7 +220,11 @@ pub(crate) fn score(folder: &Folder, model: &LineModel, texts: &[String], tell: 
         name: latent.config.latent,
         factor: latent.config.factor,
         symbols: symbols.clone().count() as f64 / total as f64,
-        size: if latent.config.latent.is_code() { 1 << latent.config.bits } else { model.vocabulary.words.len() },
+        size: if latent.config.latent.is_code() {
+            1 << latent.config.bits
+        } else {
+            model.vocabulary.words.len()
+        },
         spread: Spread::of(symbols),
         prior_log_ppl: latent.prior.as_ref().map(|_| prior_loss / result.tokens as f64),
     });
@@ -236,11 +256,21 @@ mod tests {
     #[test]
     fn the_papers_own_sums_come_out() {
         let wmt = OfLines::new(&[vec![3.84; 27]], 51, 0);
-        assert_eq!(rounded([wmt.log_ppl, wmt.unadjusted_log_ppl, wmt.lead_with(7).bound]), [3.84, 2.03, 2.84]);
+        assert_eq!(
+            rounded([wmt.log_ppl, wmt.unadjusted_log_ppl, wmt.lead_with(7).bound]),
+            [3.84, 2.03, 2.84]
+        );
         let bound = OfLines::new(&[vec![3.59; 27]], 50, 0).lead_with(7).bound;
         let mut lead = OfLines::new(&[vec![bound as f32; 27]], 50, 0);
         let spread = Spread::of([]);
-        lead.latent = Some(LatentUse { name: Kind::Lead, factor: 8, symbols: 7.0, size: 32_000, spread, prior_log_ppl: None });
+        lead.latent = Some(LatentUse {
+            name: Kind::Lead,
+            factor: 8,
+            symbols: 7.0,
+            size: 32_000,
+            spread,
+            prior_log_ppl: None,
+        });
         let dsae = lead.dsae_against(3.59).unwrap();
         assert_eq!(rounded([bound, dsae.padded, dsae.true_length]), [2.66, 0.72, 0.35]);
     }
@@ -248,7 +278,10 @@ mod tests {
     #[test]
     fn a_position_has_the_mean_of_the_lines_that_reach_it() {
         let result = OfLines::new(&[vec![6.0, 2.0, 1.0], vec![4.0, 2.0]], 0, 0);
-        assert_eq!((&result.by_position[..], &result.rows_by_position[..]), (&[5.0, 2.0, 1.0][..], &[2, 2, 1][..]));
+        assert_eq!(
+            (&result.by_position[..], &result.rows_by_position[..]),
+            (&[5.0, 2.0, 1.0][..], &[2, 2, 1][..])
+        );
         let lead = result.lead_with(1);
         assert_eq!(rounded([lead.bound, lead.estimate, result.unadjusted_log_ppl]), [1.8, 1.0, 2.5]);
     }

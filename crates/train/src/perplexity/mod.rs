@@ -50,19 +50,29 @@ impl Measurement {
         let folder = open_model(&self.model, "transformer-lm`, `latent`, `nn-we` or `nn-abs")?;
         let (architecture, name) = (folder.architecture, self.model.display());
         if architecture.reads_lines() {
-            return on_threads(self.threads, || self.of_lines(&folder, tell)).map(|result| Perplexity::Lines(result.into()));
+            return on_threads(self.threads, || self.of_lines(&folder, tell))
+                .map(|result| Perplexity::Lines(result.into()));
         }
         if !architecture.writes() {
-            return Err(Error::Usage(format!("{name} chooses sentences, and predicts no words; give a writer or a language model")));
+            return Err(Error::Usage(format!(
+                "{name} chooses sentences, and predicts no words; give a writer or a language model"
+            )));
         }
         if self.baseline.is_some() || self.factor.is_some() {
-            return Err(Error::Usage(format!("{name} writes summaries, and --baseline and --factor are for language models")));
+            return Err(Error::Usage(format!(
+                "{name} writes summaries, and --baseline and --factor are for language models"
+            )));
         }
         let reading = ReadOptions { reads_labels: true, ..self.reading.clone() };
         let result = on_threads(self.threads, || {
-            let rows = corpus::read(&self.data, &reading, usize::MAX, &|row| row.fault_for(architecture), tell)?;
+            let rows =
+                corpus::read(&self.data, &reading, usize::MAX, &|row| row.fault_for(architecture), tell)?;
             summaries::of_rows(&folder, &rows, tell)
         })?;
-        if result.tokens == 0 { Err(Error::NoExamples(self.data.clone())) } else { Ok(Perplexity::Summaries(result)) }
+        if result.tokens == 0 {
+            Err(Error::NoExamples(self.data.clone()))
+        } else {
+            Ok(Perplexity::Summaries(result))
+        }
     }
 }

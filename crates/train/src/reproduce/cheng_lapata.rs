@@ -50,8 +50,12 @@ impl Reproduction {
         self.check_only(&names)?;
         let is_wanted =
             |name: &str| name == "lead" || self.only.is_empty() || self.only.iter().any(|only| only == name);
-        let plans =
-            self.plans(Architecture::ALL.into_iter().filter(|one| names.contains(&one.name()) && is_wanted(one.name())).collect())?;
+        let plans = self.plans(
+            Architecture::ALL
+                .into_iter()
+                .filter(|one| names.contains(&one.name()) && is_wanted(one.name()))
+                .collect(),
+        )?;
         let run = Run {
             data: self.split(TRAIN, &ROW_FILES)?,
             valid: self.split(VALID, &ROW_FILES)?,
@@ -119,7 +123,8 @@ impl Reproduction {
     }
 
     fn training(&self, folder: &Folder, test: &TestSet, tell: Tell<'_>) -> Result<Training, Error> {
-        let measure = || on_threads(self.run.threads, || perplexity::summaries::of_rows(folder, &test.0, tell));
+        let measure =
+            || on_threads(self.run.threads, || perplexity::summaries::of_rows(folder, &test.0, tell));
         let log_ppl = folder.architecture.writes().then(measure).transpose()?.map(|result| result.log_ppl);
         Ok(Training { log_ppl, ..Training::of(folder) })
     }

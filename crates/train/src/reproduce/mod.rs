@@ -62,7 +62,8 @@ impl Training {
         let log = std::fs::read_to_string(folder.path.join(METRICS_FILE)).unwrap_or_default();
         let last: Option<Record> = log.lines().last().and_then(|line| serde_json::from_str(line).ok());
         let (steps, spent) = last.map(|record| (record.step, record.spent)).unwrap_or_default();
-        let number = |pointer: &str| folder.config.pointer(pointer).and_then(|value| value.as_u64()).unwrap_or(0);
+        let number =
+            |pointer: &str| folder.config.pointer(pointer).and_then(|value| value.as_u64()).unwrap_or(0);
         Self {
             weights: number("/weights"),
             steps,
@@ -78,7 +79,9 @@ impl Training {
 impl Reproduction {
     fn check_only(&self, names: &[&str]) -> Result<(), Error> {
         match self.only.iter().find(|name| !names.contains(&name.as_str())) {
-            Some(unknown) => Err(Error::Usage(format!("the table has no system {unknown}; it has {}", names.join(", ")))),
+            Some(unknown) => {
+                Err(Error::Usage(format!("the table has no system {unknown}; it has {}", names.join(", "))))
+            }
             None => Ok(()),
         }
     }

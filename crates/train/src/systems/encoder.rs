@@ -62,7 +62,10 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
     job.start = stable_hash(weights.flat_map(|weight| weight.to_le_bytes()));
 
     let (auto, mut files) = (Model::built_in(), auto_files()?);
-    files.push((TOKENIZER_FILE.into(), std::fs::read(&tokenizer).map_err(|error| Error::file(&tokenizer, error))?));
+    files.push((
+        TOKENIZER_FILE.into(),
+        std::fs::read(&tokenizer).map_err(|error| Error::file(&tokenizer, error))?,
+    ));
     let rows = job.read()?;
     if rows.train.iter().any(|row| !row.labelled.is_empty() && !row.summaries.is_empty()) {
         (job.tell)(Event::Note(

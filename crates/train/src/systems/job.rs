@@ -68,13 +68,7 @@ impl<'a> Job<'a> {
             Ok::<_, Error>(each.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect())
         };
         let valid = read(&self.run.valid, self.schedule.valid_rows)?;
-        Ok(Rows {
-            valid,
-            train: read(
-                &self.run.data,
-                self.schedule.most_rows(),
-            )?,
-        })
+        Ok(Rows { valid, train: read(&self.run.data, self.schedule.most_rows())? })
     }
 
     /// Trains on the `examples` of each row, and writes the folder.
@@ -89,28 +83,36 @@ impl<'a> Job<'a> {
     ) -> Result<(), Error> {
         let digest = |rows: &Vec<Row>| {
             let each: Vec<u64> = rows.par_iter().map(Row::digest).collect();
-            format!("{} rows, hash {:016x}", rows.len(), stable_hash(each.into_iter().flat_map(u64::to_le_bytes)))
+            format!(
+                "{} rows, hash {:016x}",
+                rows.len(),
+                stable_hash(each.into_iter().flat_map(u64::to_le_bytes))
+            )
         };
         let (run, recipe) = (self.run, self.recipe(config, [&rows.train, &rows.valid].map(digest)));
         self.fit_examples(objective, parameters, recipe, files, |tell| {
             tell(Event::Doing("making examples"));
-        let mut make = |rows: Vec<Row>, paths: &[PathBuf]| {
-            let made = rows.into_par_iter().map(|row| Ok((examples(&row)?, row.id)));
-            let made = made.collect::<Result<Vec<_>, Error>>()?;
-            let empty: Vec<&str> =
-                made.iter().filter(|(examples, _)| examples.is_empty()).map(|(_, id)| &**id).collect();
-            match (empty.len(), paths.first()) {
-                (0, _) | (_, None) => {}
-                (all, Some(path)) if all == made.len() => return Err(Error::NoExamples(path.clone())),
-                (some, _) => tell(Event::Note(&format!(
-                    "{some} rows have nothing to learn from, and are passed over; the first: {}",
-                    empty[..some.min(5)].join(", ")
-                ))),
-            }
-            Ok(made.into_iter().flat_map(|(examples, _)| examples).collect::<Vec<_>>())
-        };
+            let mut make = |rows: Vec<Row>, paths: &[PathBuf]| {
+                let made = rows.into_par_iter().map(|row| Ok((examples(&row)?, row.id)));
+                let made = made.collect::<Result<Vec<_>, Error>>()?;
+                let empty: Vec<&str> =
+                    made.iter().filter(|(examples, _)| examples.is_empty()).map(|(_, id)| &**id).collect();
+                match (empty.len(), paths.first()) {
+                    (0, _) | (_, None) => {}
+                    (all, Some(path)) if all == made.len() => return Err(Error::NoExamples(path.clone())),
+                    (some, _) => tell(Event::Note(&format!(
+                        "{some} rows have nothing to learn from, and are passed over; the first: {}",
+                        empty[..some.min(5)].join(", ")
+                    ))),
+                }
+                Ok(made.into_iter().flat_map(|(examples, _)| examples).collect::<Vec<_>>())
+            };
 
-            Ok(Examples { train: make(rows.train, &run.data)?, valid: make(rows.valid, &run.valid)?, held_out: Vec::new() })
+            Ok(Examples {
+                train: make(rows.train, &run.data)?,
+                valid: make(rows.valid, &run.valid)?,
+                held_out: Vec::new(),
+            })
         })
     }
 
@@ -129,9 +131,13 @@ impl<'a> Job<'a> {
         }
         let Examples { train, valid, held_out } = &make(self.tell)?;
         let (name, count) = (self.plan.architecture.name(), parameters.count());
-        (self.tell)(Event::Note(&format!("training {name}, with {count} weights, on {} examples", train.len())));
+        (self.tell)(Event::Note(&format!(
+            "training {name}, with {count} weights, on {} examples",
+            train.len()
+        )));
         (self.tell)(Event::Doing("training"));
-        let trainer = Trainer { run, recipe: &recipe, schedule: &self.schedule, objective, train, valid, held_out };
+        let trainer =
+            Trainer { run, recipe: &recipe, schedule: &self.schedule, objective, train, valid, held_out };
         let step = trainer.fit(&mut parameters, self.found, self.tell)?;
         store(run, recipe, step, &parameters, files)
     }

@@ -38,7 +38,8 @@ pub(super) fn check(plan: &Plan, settings: &Settings) -> Result<(), Error> {
 
 fn open_scorer(path: &Path, config: &Config) -> Result<Folder, Error> {
     let name = config.latent.name();
-    let wanted = scorer_architecture(config.latent).ok_or_else(|| Error::Usage(format!("--scorer is for the latents lm and bi-lm, not for {name}")))?;
+    let wanted = scorer_architecture(config.latent)
+        .ok_or_else(|| Error::Usage(format!("--scorer is for the latents lm and bi-lm, not for {name}")))?;
     let folder = crate::files::open_model(path, wanted.name())?;
     let is_causal = folder.architecture.reads_lines() && folder.architecture != Architecture::BiLm;
     if folder.architecture != wanted && !(is_causal && config.latent == Kind::Lm) {
@@ -55,7 +56,8 @@ fn open_scorer(path: &Path, config: &Config) -> Result<Folder, Error> {
 pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
     let mut corpus = Corpus::read(&mut job)?;
     let (config, mut builder) = (configure(&mut job, &corpus)?, Builder::fresh(job.run.seed));
-    let model = Latent::new(config.clone(), corpus.vocabulary.words.len(), &mut builder).map_err(|error| Error::Usage(error.to_string()))?;
+    let model = Latent::new(config.clone(), corpus.vocabulary.words.len(), &mut builder)
+        .map_err(|error| Error::Usage(error.to_string()))?;
     let (aid, mut files) = aid(&mut job, &config, &corpus)?;
     files.push(corpus.vocabulary_file());
     let (run, recipe) = (job.run, job.recipe(&config, corpus.digests));
@@ -65,7 +67,10 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
             .map_err(|error| Error::model(run.out.display(), error))?;
         if config.latent == Kind::Rl && examples.train.len() > 1 {
             let mut places = 0..;
-            examples.held_out = examples.train.extract_if(.., |_| places.next().is_some_and(|at| at % HELD_OUT == 1)).collect();
+            examples.held_out = examples
+                .train
+                .extract_if(.., |_| places.next().is_some_and(|at| at % HELD_OUT == 1))
+                .collect();
         }
         Ok(corpus.examples)
     })?;
@@ -77,12 +82,21 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
 fn configure(job: &mut Job<'_>, corpus: &Corpus) -> Result<Config, Error> {
     let (given, lines): (Config, _) = (before_reading(&job.settings).typed()?, &corpus.examples.train);
     let sentences = |line: &Line| line.ids.split(|&id| id == Vocabulary::LINE).count();
-    let units = lines.iter().map(|line| if given.unit == Unit::Word { line.words().len() } else { sentences(line) }).max().unwrap_or(1);
+    let units = lines
+        .iter()
+        .map(|line| if given.unit == Unit::Word { line.words().len() } else { sentences(line) })
+        .max()
+        .unwrap_or(1);
     if given.unit == Unit::Sentence && units == 1 {
-        return Err(Error::file(&job.run.data[0], "each line is one sentence; for --unit sentence, make lines with `gistr prepare paragraphs`"));
+        return Err(Error::file(
+            &job.run.data[0],
+            "each line is one sentence; for --unit sentence, make lines with `gistr prepare paragraphs`",
+        ));
     }
-    let sample = Vec::from_iter(lines.iter().take(200).map(|line| corpus.vocabulary.spell(line.words()))).join("\n");
-    let language = Document::new(sample, &Layout::Plain, None).map_or(Language::ENGLISH, |sample| sample.language());
+    let sample =
+        Vec::from_iter(lines.iter().take(200).map(|line| corpus.vocabulary.spell(line.words()))).join("\n");
+    let language =
+        Document::new(sample, &Layout::Plain, None).map_or(Language::ENGLISH, |sample| sample.language());
     job.settings.0.insert("symbols".to_owned(), units.div_ceil(given.factor).into());
     job.settings.0.insert("language".to_owned(), language.code().into());
     job.settings.config()
@@ -95,18 +109,29 @@ fn aid(job: &mut Job<'_>, config: &Config, corpus: &Corpus) -> Result<(Aid, Vec<
         let folder = open_scorer(&path, config)?;
         job.start = stable_hash(folder.config["run"].to_string().bytes());
         let copy = |name| {
-            let bytes = std::fs::read(path.join(name)).map_err(|error| Error::file(&path.join(name), error))?;
+            let bytes =
+                std::fs::read(path.join(name)).map_err(|error| Error::file(&path.join(name), error))?;
             Ok((Path::new(SCORER_FOLDER).join(name), bytes))
         };
-        let files = [WEIGHTS_FILE, Vocabulary::FILE, CONFIG_FILE].into_iter().map(copy).collect::<Result<_, Error>>()?;
-        return Ok((Aid::scorer(&folder, config).map_err(|error| Error::model(path.display(), error))?, files));
+        let files = [WEIGHTS_FILE, Vocabulary::FILE, CONFIG_FILE]
+            .into_iter()
+            .map(copy)
+            .collect::<Result<_, Error>>()?;
+        return Ok((
+            Aid::scorer(&folder, config).map_err(|error| Error::model(path.display(), error))?,
+            files,
+        ));
     }
     Ok(match config.latent {
         Kind::Auto => (Aid::Nothing, encoder::auto_files()?),
         Kind::Tfidf => {
             let (mut idf, language) = (Idf::default(), config.language.parse().unwrap_or(Language::ENGLISH));
             for line in &corpus.examples.train {
-                corpus.vocabulary.spell(line.words()).split('\t').for_each(|sentence| idf.add(sentence, language));
+                corpus
+                    .vocabulary
+                    .spell(line.words())
+                    .split('\t')
+                    .for_each(|sentence| idf.add(sentence, language));
             }
             let bytes = idf_to_json(&idf).map_err(|error| Error::file(&job.run.out.join(IDF_FILE), error))?;
             (Aid::Idf(idf), vec![(IDF_FILE.into(), bytes)])
@@ -128,7 +153,8 @@ fn scorer_path(job: &mut Job<'_>, architecture: Architecture) -> Result<PathBuf,
         // The model is an old one, and the run that replaces it was stopped in its scorer.
         job.found = Found::Nothing;
     }
-    let plan = Plan { architecture, overrides: job.plan.overrides.known_to(architecture), ..job.plan.clone() };
+    let plan =
+        Plan { architecture, overrides: job.plan.overrides.known_to(architecture), ..job.plan.clone() };
     Run { out: out.clone(), ..job.run.clone() }.train(&plan, job.tell)?;
     Ok(out)
 }

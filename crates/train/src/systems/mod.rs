@@ -10,8 +10,8 @@ use std::path::PathBuf;
 
 use gistr_systems::architectures::encoder::{AUTO_FOLDER, TOKENIZER_FILE};
 use gistr_systems::architectures::lreg::{self, Lreg};
-use gistr_systems::architectures::{nn_abs, nn_se, nn_we};
 use gistr_systems::architectures::{bi_lm::BiLm, cot::Cot, lstm_lm::LstmLm, transformer_lm::TransformerLm};
+use gistr_systems::architectures::{nn_abs, nn_se, nn_we};
 use gistr_systems::lines::{IDF_FILE, SCORER_FOLDER};
 use gistr_systems::text::Vocabulary;
 use gistr_systems::{Architecture, Builder};
@@ -69,7 +69,8 @@ impl Plan {
             Architecture::Encoder => encoder::check(self, &settings)?,
             Architecture::Latent => latent::check(self, &settings)?,
             Architecture::LstmLm | Architecture::TransformerLm | Architecture::Cot | Architecture::BiLm => {
-                language::before_reading(&settings).config::<gistr_systems::architectures::language::Config>()?;
+                language::before_reading(&settings)
+                    .config::<gistr_systems::architectures::language::Config>()?;
             }
         }
         Ok(settings)
@@ -80,14 +81,24 @@ impl Run {
     /// Trains a model, and writes its folder.
     pub fn train(&self, plan: &Plan, tell: Tell<'_>) -> Result<(), Error> {
         let settings = plan.settings()?;
-        for (flag, path) in [("--from", plan.from.as_ref().map(PathBuf::from)), ("--scorer", plan.scorer.clone())] {
+        for (flag, path) in
+            [("--from", plan.from.as_ref().map(PathBuf::from)), ("--scorer", plan.scorer.clone())]
+        {
             let path = path.and_then(|path| std::fs::canonicalize(path).ok());
             if path.is_some() && path == std::fs::canonicalize(&self.out).ok() {
                 return Err(Error::Usage(format!("--out would replace the model of {flag}; give another")));
             }
         }
         self.in_folder(|found| {
-            let own = [METRICS_FILE, PLOT_FILE, Vocabulary::FILE, TOKENIZER_FILE, AUTO_FOLDER, IDF_FILE, SCORER_FOLDER];
+            let own = [
+                METRICS_FILE,
+                PLOT_FILE,
+                Vocabulary::FILE,
+                TOKENIZER_FILE,
+                AUTO_FOLDER,
+                IDF_FILE,
+                SCORER_FOLDER,
+            ];
             if (found, self.if_exists == IfExists::Overwrite) == (Found::Nothing, false)
                 && let Some(path) = own.map(|name| self.out.join(name)).iter().find(|path| path.exists())
             {

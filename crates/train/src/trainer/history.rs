@@ -74,7 +74,14 @@ impl History {
     }
 
     /// Returns the record's train loss.
-    pub fn record(&mut self, step: usize, rate: f32, valid_loss: Option<f32>, gauges: &[(&str, f32)], spent: Spent) -> f32 {
+    pub fn record(
+        &mut self,
+        step: usize,
+        rate: f32,
+        valid_loss: Option<f32>,
+        gauges: &[(&str, f32)],
+        spent: Spent,
+    ) -> f32 {
         let [loss, norm, steps] = std::mem::take(&mut self.sums);
         self.records.push(Record {
             step,
@@ -98,7 +105,10 @@ impl History {
         let points = |loss: fn(&Record) -> Option<f32>| {
             self.records.iter().filter_map(|record| Some((record.step, f64::from(loss(record)?)))).collect()
         };
-        let lines = [("train", points(|record| Some(record.train_loss))), ("valid", points(|record| record.valid_loss))];
+        let lines = [
+            ("train", points(|record| Some(record.train_loss))),
+            ("valid", points(|record| record.valid_loss)),
+        ];
         plot("step", "loss (nats)", &lines)
     }
 }

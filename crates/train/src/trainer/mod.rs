@@ -83,9 +83,11 @@ impl<O: Objective> Trainer<'_, O> {
             }
             let rate = schedule.rate_at(state.step, steps);
             stepper.update(parameters, &slope, state.step, rate);
-            for step in self.objective.partner_steps(state.step)..self.objective.partner_steps(state.step + 1) {
+            for step in self.objective.partner_steps(state.step)..self.objective.partner_steps(state.step + 1)
+            {
                 let (batch, seed) = partner_batches.at(step);
-                let slope = stepper.slope_of(parameters, &batch, seed, |tape, own| self.objective.partner_loss(tape, own));
+                let slope = stepper
+                    .slope_of(parameters, &batch, seed, |tape, own| self.objective.partner_loss(tape, own));
                 stepper.update(parameters, &slope.ok_or(Error::Diverged(state.step))?, step, rate);
             }
             state.history.add(slope.loss, slope.norm);
@@ -102,7 +104,11 @@ impl<O: Objective> Trainer<'_, O> {
                 if valid_loss.into_iter().chain(last_loss).any(|loss| !loss.is_finite()) {
                     return Err(Error::Diverged(step));
                 }
-                let watched = if self.valid.is_empty() { &self.train[..self.train.len().min(schedule.valid_rows)] } else { self.valid };
+                let watched = if self.valid.is_empty() {
+                    &self.train[..self.train.len().min(schedule.valid_rows)]
+                } else {
+                    self.valid
+                };
                 let gauges = if is_check { self.objective.gauges(parameters, watched) } else { Vec::new() };
                 let train_loss = state.history.record(step, rate, valid_loss, &gauges, clock.read());
                 if is_check {

@@ -78,6 +78,8 @@ pub struct Config {
     pub prior: bool,
     /// The logarithm, to base 2, of the number of codes.
     pub bits: usize,
+    /// The weight of a loss that keeps the compressor's outputs uncorrelated. Without it they use a few dozen codes.
+    pub whiteness: f64,
     /// For `vq-vae`: the size of a code's vector.
     pub code_size: usize,
     /// For `rl`: the size of the controller's LSTM.
@@ -92,12 +94,15 @@ impl crate::Config for Config {
         within("factor", self.factor, 1..=256)?;
         within("symbols", self.symbols, 1..=self.shape.longest.div_ceil(self.factor))?;
         within("bits", self.bits, 1..=16)?;
+        within("whiteness", self.whiteness, 0.0..=100.0)?;
         within("code_size", self.code_size, 2..=1024)?;
         within("controller_size", self.controller_size, 1..=4096)?;
         within("turn", self.turn, 2..=1 << 20)?;
         if self.unit == Unit::Sentence && !self.latent.is_method() && self.latent != Kind::None {
             let name = self.latent.name();
-            return Err(Error::Setting(format!("{name} cannot keep sentences; lead, random, tfidf, lm, bi-lm and auto can")));
+            return Err(Error::Setting(format!(
+                "{name} cannot keep sentences; lead, random, tfidf, lm, bi-lm and auto can"
+            )));
         }
         Ok(())
     }

@@ -45,11 +45,15 @@ impl Controller {
 
     /// Draws with `random`, and takes the likeliest without it.
     pub fn choose(&self, tape: &Tape<'_>, batch: &[&Line], mut random: Option<Rng>) -> Choice {
-        let (lengths, ids): (Vec<usize>, Vec<u32>) =
-            (batch.iter().map(|line| line.words().len()).collect(), batch.iter().flat_map(|line| line.words()).copied().collect());
+        let (lengths, ids): (Vec<usize>, Vec<u32>) = (
+            batch.iter().map(|line| line.words().len()).collect(),
+            batch.iter().flat_map(|line| line.words()).copied().collect(),
+        );
         let x = self.words.look_up(tape, &ids);
-        let (states, _) = self.lstm.forward(tape, &x, &Timetable::new(&lengths), &self.lstm.blank(batch.len()));
-        let logits = tape.scale(&tape.apply(Function::Tanh, &self.output.forward(tape, &states)), WIDEST_LOGIT);
+        let (states, _) =
+            self.lstm.forward(tape, &x, &Timetable::new(&lengths), &self.lstm.blank(batch.len()));
+        let logits =
+            tape.scale(&tape.apply(Function::Tanh, &self.output.forward(tape, &states)), WIDEST_LOGIT);
         // To sort by a logit plus Gumbel noise is to draw without putting back.
         let mut noise = || random.as_mut().map_or(0.0, |random| -(-random.f32().max(1e-9).ln()).ln());
         let keys: Vec<f32> = logits.iter().map(|logit| logit + noise()).collect();
@@ -68,16 +72,19 @@ impl Controller {
 
     /// Its gradient is REINFORCE's, for these `rewards` of each line's choice.
     pub fn loss(&self, tape: &Tape<'_>, choice: &Choice, rewards: &[f32]) -> Var {
-        let (sums, own) = (tape.parameters[self.baseline].values(), [rewards.iter().sum(), rewards.len() as f32]);
+        let (sums, own) =
+            (tape.parameters[self.baseline].values(), [rewards.iter().sum(), rewards.len() as f32]);
         let baseline = if sums[1] > 0.0 { sums[0] / sums[1] } else { own[0] / own[1] };
         tape.tally(self.baseline, &[0], Matrix::new(&own, 2));
         let mut total = Var::from(Matrix::zeros(1, 1));
         for (order, reward) in choice.orders.iter().zip(rewards) {
             let draws = Vec::from_iter((0..self.symbols.min(order.len())).map(|drawn| drawn..order.len()));
             let rows: Vec<u32> = draws.iter().flat_map(|left| &order[left.clone()]).copied().collect();
-            let is_drawn: Vec<bool> = draws.iter().flat_map(|left| (0..left.len()).map(|at| at == 0)).collect();
+            let is_drawn: Vec<bool> =
+                draws.iter().flat_map(|left| (0..left.len()).map(|at| at == 0)).collect();
             let surprise = tape.choice_loss(&tape.pick(&choice.logits, &rows), &draws, &is_drawn);
-            total = tape.add(&total, &tape.scale(&surprise, reward + ENTROPY_WEIGHT * surprise[0] - baseline));
+            total =
+                tape.add(&total, &tape.scale(&surprise, reward + ENTROPY_WEIGHT * surprise[0] - baseline));
         }
         total
     }

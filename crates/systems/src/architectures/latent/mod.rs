@@ -39,16 +39,15 @@ struct Coded {
     loss: Option<Var>,
 }
 
-/// Each row and a 1, so that a tally of them has both a sum and a count.
-fn with_counts(x: &Matrix) -> Matrix {
-    Matrix::new(&Vec::from_iter(x.chunks(x.columns).flat_map(|row| row.iter().copied().chain([1.0]))), x.columns + 1)
-}
-
 /// What makes the symbols of a line that has none.
 enum Maker {
     Controller(Controller),
     /// Without a codebook, the codes are bits.
-    Codes { compressor: Compressor, codebook: Option<VqVae>, input: Linear },
+    Codes {
+        compressor: Compressor,
+        codebook: Option<VqVae>,
+        input: Linear,
+    },
 }
 
 /// The encoder's input for some lines.
@@ -77,7 +76,13 @@ impl Latent {
             let decoder = TransformerLm::new(shape, words, builder)?;
             return Ok(Self { config, prior: None, decoder, encoder: None, maker: None });
         }
-        let decoder = TransformerLm::named("decoder", Role::DecoderWithMemory, shape, words, builder)?;
+        let decoder = TransformerLm::named(
+            "decoder",
+            Role::DecoderWithMemory { copies: !kind.is_code() },
+            shape,
+            words,
+            builder,
+        )?;
         let encoder = Some(Stack::new(builder, "encoder", shape, Role::Encoder)?);
         let maker = match kind {
             Kind::Rl => Some(Maker::Controller(Controller::new(builder, &config, words)?)),
@@ -92,7 +97,8 @@ impl Latent {
             _ => None,
         };
         let symbols = if kind.is_code() { FIRST_CODE as usize + (1 << config.bits) } else { words };
-        let prior = config.prior.then(|| TransformerLm::named("prior", Role::Decoder, shape, symbols, builder));
+        let prior =
+            config.prior.then(|| TransformerLm::named("prior", Role::Decoder, shape, symbols, builder));
         Ok(Self { prior: prior.transpose()?, config, decoder, encoder, maker })
     }
 
@@ -105,16 +111,21 @@ impl Latent {
     fn symbols(&self, tape: &Tape<'_>, batch: &[&Line]) -> Symbols {
         let given: Vec<Vec<u32>> = batch.iter().map(|line| line.plan.clone()).collect();
         match (&self.maker, given[0].is_empty()) {
-            (Some(Maker::Controller(controller)), true) => {
-                self.of_words(tape, controller.choose(&Tape::reading(tape.parameters), batch, tape.random()).plans)
-            }
+            (Some(Maker::Controller(controller)), true) => self.of_words(
+                tape,
+                controller.choose(&Tape::reading(tape.parameters), batch, tape.random()).plans,
+            ),
             (Some(Maker::Codes { compressor, codebook, input }), true) => {
                 let x = compressor.forward(tape, &self.decoder.words, batch);
                 let Coded { vectors, codes, loss } = match codebook {
                     Some(codebook) => codebook.forward(tape, &x),
                     None => semhash::forward(tape, &x, self.config.symbols),
                 };
-                let plans = codes.chunks(self.config.symbols).map(|codes| codes.iter().map(|code| FIRST_CODE + code).collect());
+                let whiteness = tape.scale(&compressor.collapse_loss(tape, &x), self.config.whiteness as f32);
+                let loss = Some(loss.map_or(whiteness.clone(), |loss| tape.add(&loss, &whiteness)));
+                let plans = codes
+                    .chunks(self.config.symbols)
+                    .map(|codes| codes.iter().map(|code| FIRST_CODE + code).collect());
                 Symbols { x: input.forward(tape, &vectors), plans: plans.collect(), loss }
             }
             (Some(Maker::Codes { codebook, input, .. }), false) => {
@@ -136,7 +147,17 @@ impl Latent {
     fn decode(&self, tape: &Tape<'_>, batch: &[&Line], symbols: &Symbols) -> Var {
         let memory = self.encoder.as_ref().map(|encoder| {
             let lengths: Vec<usize> = symbols.plans.iter().map(Vec::len).collect();
-            Memory { states: encoder.forward(tape, with_positions(tape, &symbols.x, &lengths), &lengths, None), lengths }
+            // A code stands where the words that it was made of do.
+            let stride = if self.config.latent.is_code() { self.config.factor } else { 1 };
+            Memory {
+                states: encoder.forward(
+                    tape,
+                    with_positions(tape, &symbols.x, &lengths, stride),
+                    &lengths,
+                    None,
+                ),
+                lengths,
+            }
         });
         self.decoder.decode(tape, batch, memory.as_ref())
     }
@@ -177,10 +198,12 @@ impl Objective for Latent {
 
     fn partner_loss(&self, tape: &Tape<'_>, batch: &[&Line]) -> Option<Var> {
         let Some(Maker::Controller(controller)) = &self.maker else { return None };
-        let (choice, reading) = (controller.choose(tape, batch, tape.random()), Tape::reading(tape.parameters));
+        let (choice, reading) =
+            (controller.choose(tape, batch, tape.random()), Tape::reading(tape.parameters));
         let states = self.decode(&reading, batch, &self.of_words(&reading, choice.plans.clone()));
         let mut losses = self.output().losses(&reading, &states, batch).into_iter();
-        let reward = |line: &&Line| -losses.by_ref().take(line.ids.len()).sum::<f32>() / line.ids.len() as f32;
+        let reward =
+            |line: &&Line| -losses.by_ref().take(line.ids.len()).sum::<f32>() / line.ids.len() as f32;
         Some(controller.loss(tape, &choice, &batch.iter().map(reward).collect::<Vec<_>>()))
     }
 
@@ -188,7 +211,9 @@ impl Objective for Latent {
         if !self.config.latent.is_code() {
             return Vec::new();
         }
-        let plans = examples.chunks(64).flat_map(|some| self.plans(&Tape::reading(parameters), &Vec::from_iter(some)));
+        let plans = examples
+            .chunks(64)
+            .flat_map(|some| self.plans(&Tape::reading(parameters), &Vec::from_iter(some)));
         let spread = Spread::of(plans.flatten());
         vec![("codes_used", spread.used as f32), ("code_perplexity", spread.perplexity as f32)]
     }

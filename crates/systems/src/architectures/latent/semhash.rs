@@ -7,13 +7,16 @@ use gistr_tape::{Function, Matrix, Tape, Var};
 
 use super::Coded;
 
+/// The logits are held near a size of 1, where the noise would drown them.
+const SCALE: f32 = 3.0;
+
 /// `logits` has `symbols` rows for each line.
 pub(super) fn forward(tape: &Tape<'_>, logits: &Var, symbols: usize) -> Coded {
     let (mut random, mut noise) = (tape.random(), Matrix::zeros(logits.rows, logits.columns));
     if let Some(random) = &mut random {
         noise.fill_with(|| (-2.0 * (1.0 - random.f32()).ln()).sqrt() * (TAU * random.f32()).cos());
     }
-    let soft = tape.apply(Function::SaturatingSigmoid, &tape.add(logits, &noise.into()));
+    let soft = tape.apply(Function::SaturatingSigmoid, &tape.add(&tape.scale(logits, SCALE), &noise.into()));
     let code_of = |row: &[f32]| row.iter().rev().fold(0, |code, &value| 2 * code + u32::from(value > 0.5));
     let (codes, mut values) = (soft.chunks(soft.columns).map(code_of).collect(), Matrix::clone(&soft));
     for line in values.chunks_mut(symbols * soft.columns) {
@@ -26,7 +29,8 @@ pub(super) fn forward(tape: &Tape<'_>, logits: &Var, symbols: usize) -> Coded {
 
 /// The vectors that [`forward`] gives for these codes.
 pub(super) fn vectors(tape: &Tape<'_>, codes: &[u32], bits: usize) -> Var {
-    let values: Vec<f32> = codes.iter().flat_map(|code| (0..bits).map(move |bit| (code >> bit & 1) as f32)).collect();
+    let values: Vec<f32> =
+        codes.iter().flat_map(|code| (0..bits).map(move |bit| (code >> bit & 1) as f32)).collect();
     centred(tape, &Matrix::new(&values, bits).into())
 }
 

@@ -6,7 +6,7 @@
 
 use gistr_tape::{Matrix, Parameter, Tape, Var};
 
-use super::{Config, Coded};
+use super::{Coded, Config};
 use crate::layers::Norm;
 use crate::{Builder, Result};
 
@@ -28,7 +28,8 @@ impl VqVae {
     pub fn new(builder: &mut Builder<'_>, config: &Config) -> Result<Self> {
         let (codes, size) = (1 << config.bits, config.code_size);
         (builder.pace, builder.spread) = (0.0, 1.0);
-        let (norm, starts) = (Norm::plain(builder, "codebook.norm", size)?, builder.weight("codebook.starts", codes, size)?);
+        let (norm, starts) =
+            (Norm::plain(builder, "codebook.norm", size)?, builder.weight("codebook.starts", codes, size)?);
         builder.pace = 1.0;
         Ok(Self { norm, starts, sums: builder.average("codebook.sums", [codes, size + 1], INERTIA)? })
     }
@@ -36,7 +37,8 @@ impl VqVae {
     /// `[codes, size]`
     pub fn codebook(&self, tape: &Tape<'_>) -> Var {
         let [codes, size] = tape.parameters[self.starts].shape;
-        let starts = self.norm.forward(tape, &Matrix::new(tape.parameters[self.starts].values(), size).into());
+        let starts =
+            self.norm.forward(tape, &Matrix::new(tape.parameters[self.starts].values(), size).into());
         let mut codebook = Matrix::zeros(codes, size);
         for (code, sums) in tape.parameters[self.sums].values().chunks(size + 1).enumerate() {
             for ((value, start), sum) in codebook.row_mut(code).iter_mut().zip(starts.row(code)).zip(sums) {
@@ -49,7 +51,9 @@ impl VqVae {
     pub fn forward(&self, tape: &Tape<'_>, x: &Var) -> Coded {
         let (x, codebook) = (self.norm.forward(tape, x), self.codebook(tape));
         let codes = x.nearest(&codebook);
-        tape.tally(self.sums, &codes, super::with_counts(&x));
+        let counted: Vec<f32> =
+            x.chunks(x.columns).flat_map(|row| row.iter().copied().chain([1.0])).collect();
+        tape.tally(self.sums, &codes, Matrix::new(&counted, x.columns + 1));
         let nearest = Matrix::clone(&tape.pick(&codebook, &codes));
         let loss = tape.scale(&tape.squared_loss(&x, &nearest), COMMITMENT / x.columns as f32);
         Coded { vectors: tape.stand_in(&x, nearest), codes, loss: Some(loss) }

@@ -25,7 +25,17 @@ const BASELINE: &str = "transformer-lm";
 const BI_LM: &str = "bi-lm";
 const LARGE_BATCH: &str = "transformer-lm-4x";
 /// Those of Table 2, in its order, and then ours.
-const LATENTS: [Kind; 9] = [Kind::VqVae, Kind::Lead, Kind::Lm, Kind::BiLm, Kind::Tfidf, Kind::Rl, Kind::Semhash, Kind::Random, Kind::Auto];
+const LATENTS: [Kind; 9] = [
+    Kind::VqVae,
+    Kind::Lead,
+    Kind::Lm,
+    Kind::BiLm,
+    Kind::Tfidf,
+    Kind::Rl,
+    Kind::Semhash,
+    Kind::Random,
+    Kind::Auto,
+];
 /// The lines of the plot against K, and their other points.
 const PLOTTED: [Kind; 2] = [Kind::Lead, Kind::Tfidf];
 const OTHER_FACTORS: [usize; 2] = [4, 16];
@@ -39,15 +49,25 @@ struct System {
 
 impl System {
     fn latent(kind: Kind, factor: usize) -> Self {
-        Self { name: format!("{}-k{factor}", kind.name()), architecture: Architecture::Latent, latent: Some((kind, factor)) }
+        Self {
+            name: format!("{}-k{factor}", kind.name()),
+            architecture: Architecture::Latent,
+            latent: Some((kind, factor)),
+        }
     }
 
     /// In the order of training: a scorer before its latent, and the slowest last.
     fn all() -> Vec<Self> {
-        let plain = |(name, architecture): (&str, _)| Self { name: name.to_owned(), architecture, latent: None };
+        let plain =
+            |(name, architecture): (&str, _)| Self { name: name.to_owned(), architecture, latent: None };
         let first = [(BASELINE, Architecture::TransformerLm), (BI_LM, Architecture::BiLm)];
-        let last = [("lstm-lm", Architecture::LstmLm), (LARGE_BATCH, Architecture::TransformerLm), ("cot", Architecture::Cot)];
-        let plotted = PLOTTED.into_iter().flat_map(|kind| OTHER_FACTORS.map(|factor| Self::latent(kind, factor)));
+        let last = [
+            ("lstm-lm", Architecture::LstmLm),
+            (LARGE_BATCH, Architecture::TransformerLm),
+            ("cot", Architecture::Cot),
+        ];
+        let plotted =
+            PLOTTED.into_iter().flat_map(|kind| OTHER_FACTORS.map(|factor| Self::latent(kind, factor)));
         let latents = LATENTS.into_iter().map(|kind| Self::latent(kind, USUAL_FACTOR)).chain(plotted);
         first.into_iter().map(plain).chain(latents).chain(last.map(plain)).collect()
     }
@@ -88,9 +108,14 @@ impl Reproduction {
         };
         let most = self.test_rows.unwrap_or(usize::MAX);
         let test = lines::read(&files(TEST)?, &run.reading, most, tell)?;
-        let second = self.second_test.as_ref().map(|path| lines::read(&[path], &run.reading, most, tell)).transpose()?;
+        let second = self
+            .second_test
+            .as_ref()
+            .map(|path| lines::read(&[path], &run.reading, most, tell))
+            .transpose()?;
         let schedule: Schedule = plans[0].1.settings()?.typed()?;
-        let steps = schedule.steps_for(lines::read(&run.data, &run.reading, schedule.most_rows(), tell)?.len());
+        let steps =
+            schedule.steps_for(lines::read(&run.data, &run.reading, schedule.most_rows(), tell)?.len());
         let judge = self.judge(&plans, tell)?;
 
         let (_lock, mut outcomes) = (lock(&run.out)?, Vec::<Outcome>::new());
@@ -100,8 +125,10 @@ impl Reproduction {
             let out = run.out.join(&system.name);
             Run { out: out.clone(), ..run.clone() }.train(plan, tell)?;
             let folder = open_model(&out, plan.architecture.name())?;
-            let mut scores = |lines, name: &str| self.scores(&folder, lines, &format!("{}{name}", system.name), tell);
-            let (mut test, mut second_test) = (scores(&test, "")?, second.as_ref().map(|lines| scores(lines, ".second")).transpose()?);
+            let mut scores =
+                |lines, name: &str| self.scores(&folder, lines, &format!("{}{name}", system.name), tell);
+            let (mut test, mut second_test) =
+                (scores(&test, "")?, second.as_ref().map(|lines| scores(lines, ".second")).transpose()?);
             if let Some(baseline) = outcomes.first() {
                 test.dsae = test.dsae_against(baseline.test.log_ppl);
                 for (own, baseline) in second_test.iter_mut().zip(&baseline.second_test) {
@@ -109,16 +136,33 @@ impl Reproduction {
                 }
             } else {
                 let symbols = load(&folder)?.config.longest.div_ceil(USUAL_FACTOR);
-                [&mut test].into_iter().chain(&mut second_test).for_each(|own| own.lead = Some(own.lead_with(symbols)));
+                [&mut test]
+                    .into_iter()
+                    .chain(&mut second_test)
+                    .for_each(|own| own.lead = Some(own.lead_with(symbols)));
             }
-            tell(Event::Note(&format!("model {}, {}: log-perplexity {:.3}", at + 1, system.name, test.log_ppl)));
-            let (training, version) = (Training { log_ppl: Some(test.log_ppl), ..Training::of(&folder) }, folder.config["run"].to_string());
+            tell(Event::Note(&format!(
+                "model {}, {}: log-perplexity {:.3}",
+                at + 1,
+                system.name,
+                test.log_ppl
+            )));
+            let (training, version) = (
+                Training { log_ppl: Some(test.log_ppl), ..Training::of(&folder) },
+                folder.config["run"].to_string(),
+            );
             outcomes.push(Outcome { system: system.name.clone(), test, second_test, training, version });
         }
         let samples = self.compare_samples(&outcomes, &test, judge.as_ref(), tell)?;
 
         let (name, start) = if self.only.is_empty() { ("table", "") } else { ("part", "part-") };
-        let report = report::Report { outcomes: &outcomes, samples: &samples, judge: judge.as_ref(), preset: self.preset, start };
+        let report = report::Report {
+            outcomes: &outcomes,
+            samples: &samples,
+            judge: judge.as_ref(),
+            preset: self.preset,
+            start,
+        };
         let json = json!({ "format_version": 1, "preset": self.preset.name(), "seed": run.seed, "systems": outcomes, "generation": samples });
         let markdown = report.markdown();
         write_whole(&run.out, &format!("{start}factor.svg"), report.by_factor())?;
@@ -135,15 +179,29 @@ impl Reproduction {
         if self.from.is_some() || self.embeddings.is_some() {
             return Err(Error::Usage("--from and --embeddings are for cheng-lapata".to_owned()));
         }
-        if let Some(name) = ["latent", "factor", "unit", "prior"].into_iter().find(|name| self.overrides.has(name)) {
-            return Err(Error::Usage(format!("the tables decide the setting {name}; leave it out, or use `gistr train latent`")));
+        if let Some(name) =
+            ["latent", "factor", "unit", "prior"].into_iter().find(|name| self.overrides.has(name))
+        {
+            return Err(Error::Usage(format!(
+                "the tables decide the setting {name}; leave it out, or use `gistr train latent`"
+            )));
         }
         let is_named = |system: &System| self.only.is_empty() || self.only.contains(&system.name);
-        let needed = Vec::from_iter(systems.iter().filter(|system| is_named(system)).filter_map(System::scorer).chain([BASELINE]));
+        let needed = Vec::from_iter(
+            systems.iter().filter(|system| is_named(system)).filter_map(System::scorer).chain([BASELINE]),
+        );
         systems.retain(|system| is_named(system) || needed.contains(&&*system.name));
-        let each = self.overrides.shared_out(&Vec::from_iter(systems.iter().map(|system| system.architecture)))?;
+        let each =
+            self.overrides.shared_out(&Vec::from_iter(systems.iter().map(|system| system.architecture)))?;
         let plan = |(system, overrides): (System, _)| {
-            let mut plan = Plan { architecture: system.architecture, preset: self.preset, overrides, from: None, embeddings: None, scorer: None };
+            let mut plan = Plan {
+                architecture: system.architecture,
+                preset: self.preset,
+                overrides,
+                from: None,
+                embeddings: None,
+                scorer: None,
+            };
             if let Some((kind, factor)) = system.latent {
                 plan.overrides.set("latent", kind.name());
                 plan.overrides.set("factor", &factor.to_string());
@@ -156,14 +214,27 @@ impl Reproduction {
         systems.into_iter().zip(each).map(plan).collect()
     }
 
-    fn scores(&self, folder: &Folder, lines: &[String], name: &str, tell: Tell<'_>) -> Result<OfLines, Error> {
+    fn scores(
+        &self,
+        folder: &Folder,
+        lines: &[String],
+        name: &str,
+        tell: Tell<'_>,
+    ) -> Result<OfLines, Error> {
         let key = format!("{} {}", folder.config["run"], lines::digest(lines));
-        remembered(&self.run.out, name, &key, || on_threads(self.run.threads, || score(folder, &load(folder)?, lines, tell)))
+        remembered(&self.run.out, name, &key, || {
+            on_threads(self.run.threads, || score(folder, &load(folder)?, lines, tell))
+        })
     }
 }
 
 /// What `make` gives, by way of `scores/NAME.json`. That is only a saving of time: one that does not fit is made again.
-fn remembered<T: Serialize + DeserializeOwned>(out: &Path, name: &str, key: &str, make: impl FnOnce() -> Result<T, Error>) -> Result<T, Error> {
+fn remembered<T: Serialize + DeserializeOwned>(
+    out: &Path,
+    name: &str,
+    key: &str,
+    make: impl FnOnce() -> Result<T, Error>,
+) -> Result<T, Error> {
     #[derive(Serialize, Deserialize)]
     struct Stored<T> {
         key: u64,
@@ -171,7 +242,9 @@ fn remembered<T: Serialize + DeserializeOwned>(out: &Path, name: &str, key: &str
     }
     let (folder, name) = (out.join("scores"), format!("{name}.json"));
     let key = stable_hash(env!("CARGO_PKG_VERSION").bytes().chain(key.bytes()));
-    let stored = std::fs::read(folder.join(&name)).ok().and_then(|bytes| serde_json::from_slice::<Stored<T>>(&bytes).ok());
+    let stored = std::fs::read(folder.join(&name))
+        .ok()
+        .and_then(|bytes| serde_json::from_slice::<Stored<T>>(&bytes).ok());
     if let Some(stored) = stored.filter(|stored| stored.key == key) {
         return Ok(stored.result);
     }

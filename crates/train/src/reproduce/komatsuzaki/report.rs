@@ -9,7 +9,12 @@ use crate::perplexity::{OfLines, USUAL_FACTOR};
 use crate::plot::plot;
 
 /// Adjusted and unadjusted.
-const TABLE_1: [(&str, &str); 4] = [("lstm-lm", "4.49 / 2.39"), ("cot", "4.02 / 2.14"), (BASELINE, "3.84 / 2.04"), (LARGE_BATCH, "3.59 / 1.91")];
+const TABLE_1: [(&str, &str); 4] = [
+    ("lstm-lm", "4.49 / 2.39"),
+    ("cot", "4.02 / 2.14"),
+    (BASELINE, "3.84 / 2.04"),
+    (LARGE_BATCH, "3.59 / 1.91"),
+];
 /// For the first of [`LATENTS`].
 const TABLE_2: [&str; 6] = ["3.08", "2.71", "2.61", "2.32", "2.36", "3.02"];
 
@@ -51,8 +56,14 @@ impl Report<'_> {
 
     pub fn markdown(&self) -> String {
         let (baseline, start) = (&self.outcomes[0], self.start);
-        let about = |test: &OfLines| format!("{} lines, {:.1}% of their tokens unknown", test.rows, 100.0 * test.unknown);
-        let second = baseline.second_test.as_ref().map(|test| format!(" The second test has {}.", about(test))).unwrap_or_default();
+        let about = |test: &OfLines| {
+            format!("{} lines, {:.1}% of their tokens unknown", test.rows, 100.0 * test.unknown)
+        };
+        let second = baseline
+            .second_test
+            .as_ref()
+            .map(|test| format!(" The second test has {}.", about(test)))
+            .unwrap_or_default();
         let margin = self.outcomes.iter().map(|outcome| outcome.test.margin).fold(0.0, f64::max);
         format!(
             "# Komatsuzaki 2018\n\nLog-perplexity in nats a token, each within ±{margin:.2} (95%, over lines). The test has {}.{second}\n\n\
@@ -73,11 +84,23 @@ impl Report<'_> {
     fn language_models(&self) -> String {
         let row = |(name, published)| {
             let outcome = self.named(name)?;
-            let (test, second) = (&outcome.test, [outcome.second(|test| Some(test.log_ppl)), outcome.second(|test| Some(test.unadjusted_log_ppl))]);
+            let (test, second) = (
+                &outcome.test,
+                [
+                    outcome.second(|test| Some(test.log_ppl)),
+                    outcome.second(|test| Some(test.unadjusted_log_ppl)),
+                ],
+            );
             let second = if outcome.second_test.is_some() { second.join(" / ") } else { String::new() };
-            Some(format!("`{name}` | {:.2} / {:.2} | {second} | {published}", test.log_ppl, test.unadjusted_log_ppl))
+            Some(format!(
+                "`{name}` | {:.2} / {:.2} | {second} | {published}",
+                test.log_ppl, test.unadjusted_log_ppl
+            ))
         };
-        table("model | test, adjusted / unadjusted | second test | published", TABLE_1.into_iter().filter_map(row))
+        table(
+            "model | test, adjusted / unadjusted | second test | published",
+            TABLE_1.into_iter().filter_map(row),
+        )
     }
 
     fn latents(&self) -> String {
@@ -85,7 +108,9 @@ impl Report<'_> {
         let row = |name: &str, outcome: &Outcome, published: &str| {
             let (test, latent) = (&outcome.test, outcome.test.latent.as_ref());
             let whole = latent.map_or(Some(0.0), |latent| latent.prior_log_ppl).map(|own| own + test.log_ppl);
-            let used = latent.map(|latent| format!("{} of {} / {:.0}", latent.spread.used, latent.size, latent.spread.perplexity));
+            let used = latent.map(|latent| {
+                format!("{} of {} / {:.0}", latent.spread.used, latent.size, latent.spread.perplexity)
+            });
             format!(
                 "`{name}` | {:.2} | {} | {published} | {} | {} | {}",
                 test.log_ppl,
@@ -96,26 +121,52 @@ impl Report<'_> {
             )
         };
         let bound = |test: &OfLines| test.lead.map(|lead| lead.bound);
-        let latents = LATENTS.iter().enumerate().filter_map(|(at, &kind)| Some(row(kind.name(), self.latent(kind)?, TABLE_2.get(at).unwrap_or(&""))));
-        let first = [row("none", baseline, "3.84"), format!("LEAD bound | {} | {} | 2.84 | | |", cell(bound(&baseline.test)), baseline.second(bound))];
-        table("latent | test | second test | published | under the baseline | with the prior's loss | symbols used / their perplexity", first.into_iter().chain(latents))
+        let latents = LATENTS.iter().enumerate().filter_map(|(at, &kind)| {
+            Some(row(kind.name(), self.latent(kind)?, TABLE_2.get(at).unwrap_or(&"")))
+        });
+        let first = [
+            row("none", baseline, "3.84"),
+            format!("LEAD bound | {} | {} | 2.84 | | |", cell(bound(&baseline.test)), baseline.second(bound)),
+        ];
+        table(
+            "latent | test | second test | published | under the baseline | with the prior's loss | symbols used / their perplexity",
+            first.into_iter().chain(latents),
+        )
     }
 
     fn efficiencies(&self) -> String {
-        let published = [(Kind::Lead, "under 2.66 | over 0.72"), (Kind::Semhash, "2.82 | 0.55"), (Kind::VqVae, "|"), (Kind::Tfidf, "|"), (Kind::BiLm, "|")];
+        let published = [
+            (Kind::Lead, "under 2.66 | over 0.72"),
+            (Kind::Semhash, "2.82 | 0.55"),
+            (Kind::VqVae, "|"),
+            (Kind::Tfidf, "|"),
+            (Kind::BiLm, "|"),
+        ];
         let row = |(kind, published): (Kind, _)| {
             let test = &self.latent(kind)?.test;
-            Some(format!("`{}` | {:.2} | {:.2} | {:.2} | {published}", kind.name(), test.log_ppl, test.dsae?.padded, test.dsae?.true_length))
+            Some(format!(
+                "`{}` | {:.2} | {:.2} | {:.2} | {published}",
+                kind.name(),
+                test.log_ppl,
+                test.dsae?.padded,
+                test.dsae?.true_length
+            ))
         };
         let first = format!("`none` | {:.2} | 0 | 0 | 3.59 | 0", self.outcomes[0].test.log_ppl);
-        table("latent | test | DSAE, padded length | DSAE, true length | published | published DSAE", [first].into_iter().chain(published.into_iter().filter_map(row)))
+        table(
+            "latent | test | DSAE, padded length | DSAE, true length | published | published DSAE",
+            [first].into_iter().chain(published.into_iter().filter_map(row)),
+        )
     }
 
     fn generation(&self) -> String {
         let judge = self.judge.map(|judge| format!(" The judge is {}.", judge.name())).unwrap_or_default();
         match self.samples {
             [] => String::new(),
-            samples => format!("## Generation\n\nFlat texts are the baseline's, and the others `tfidf`'s.{judge}\n\n{}\n", generate::table(samples)),
+            samples => format!(
+                "## Generation\n\nFlat texts are the baseline's, and the others `tfidf`'s.{judge}\n\n{}\n",
+                generate::table(samples)
+            ),
         }
     }
 
@@ -126,7 +177,10 @@ impl Report<'_> {
                 run.weights, run.batch, run.steps, run.minutes, run.processor_minutes, test.log_ppl
             )
         };
-        table("model | weights | batch | steps | minutes | processor minutes | test", self.outcomes.iter().map(row))
+        table(
+            "model | weights | batch | steps | minutes | processor minutes | test",
+            self.outcomes.iter().map(row),
+        )
     }
 
     pub fn by_factor(&self) -> Svg {

@@ -25,15 +25,25 @@ impl Reproduction {
     /// It is loaded before any training, so that one which cannot be had costs no hours.
     pub(super) fn judge(&self, plans: &[(System, Plan)], tell: Tell<'_>) -> Result<Option<Judge>, Error> {
         let name = self.judge.as_deref().or((self.preset != Preset::Tiny).then_some(DEFAULT_JUDGE));
-        let name = name.filter(|&name| name != "none" && plans.iter().any(|(system, _)| system.name == planner()));
+        let name =
+            name.filter(|&name| name != "none" && plans.iter().any(|(system, _)| system.name == planner()));
         name.map(|name| Judge::load(name, self.run.threads, tell)).transpose()
     }
 
     /// Empty if the model that writes from keywords is not among `outcomes`.
-    pub(super) fn compare_samples(&self, outcomes: &[Outcome], test: &[String], judge: Option<&Judge>, tell: Tell<'_>) -> Result<Vec<Measures>, Error> {
-        let Some(planner) = outcomes.iter().find(|outcome| outcome.system == planner()) else { return Ok(Vec::new()) };
+    pub(super) fn compare_samples(
+        &self,
+        outcomes: &[Outcome],
+        test: &[String],
+        judge: Option<&Judge>,
+        tell: Tell<'_>,
+    ) -> Result<Vec<Measures>, Error> {
+        let Some(planner) = outcomes.iter().find(|outcome| outcome.system == planner()) else {
+            return Ok(Vec::new());
+        };
         let judge_name = judge.map(Judge::name);
-        let key = format!("{} {} {} {judge_name:?}", outcomes[0].version, planner.version, lines::digest(test));
+        let key =
+            format!("{} {} {} {judge_name:?}", outcomes[0].version, planner.version, lines::digest(test));
         remembered(&self.run.out, "generation", &key, || {
             // Generated text has no unknown word. Diversity compares only among equal numbers of texts.
             let real = test.iter().filter(|line| !line.contains(UNKNOWN_WORD)).take(COUNT);
@@ -42,14 +52,27 @@ impl Reproduction {
             for (name, sampler) in SAMPLERS {
                 let (seed, threads) = (self.run.seed, self.run.threads);
                 let mut draw = |model: &str| {
-                    Generation { model: self.run.out.join(model), count, seed, sampler, keywords: None, most_words: None, threads }.run(tell)
+                    Generation {
+                        model: self.run.out.join(model),
+                        count,
+                        seed,
+                        sampler,
+                        keywords: None,
+                        most_words: None,
+                        threads,
+                    }
+                    .run(tell)
                 };
                 let (flat, planned) = (draw(BASELINE)?, draw(&planner.system)?);
                 for (kind, samples) in [("flat", &flat), ("keywords first", &planned)] {
                     all.push(Measures::new(&format!("{kind}, {name}"), samples, &planned, judge, tell)?);
                 }
             }
-            all.extend((!real.is_empty()).then(|| Measures::new("test lines", &real, &[], judge, tell)).transpose()?);
+            all.extend(
+                (!real.is_empty())
+                    .then(|| Measures::new("test lines", &real, &[], judge, tell))
+                    .transpose()?,
+            );
             Ok(all)
         })
     }
