@@ -92,13 +92,16 @@ fn numbered(
 
 /// Tokenized text is taken as it is, so that its counts are its makers'.
 fn spelling(lines: &[&str]) -> fn(&str) -> String {
-    let is_plain = |line: &&&str| {
+    let touches = |line: &&&str| {
         let last =
             line.split_whitespace().next_back().filter(|&last| last != UNKNOWN_WORD).unwrap_or_default();
-        last.contains(char::is_alphanumeric) && words(last).len() > 1
+        let is_glued =
+            |token: &str| token.contains(char::is_alphanumeric) && token.ends_with([',', ';', ':', '!', '?']);
+        last.contains(char::is_alphanumeric) && words(last).len() > 1 || line.split_whitespace().any(is_glued)
     };
+    let stands_free = |line: &&&str| line.split_whitespace().any(|token| [",", ".", "。"].contains(&token));
     let count = |token: &str| lines.iter().filter(|line| line.contains(token)).count();
-    if 2 * lines.iter().filter(is_plain).count() > lines.len() {
+    if lines.iter().filter(touches).count() > lines.iter().filter(stands_free).count() {
         tokenize
     } else if count(" ' s ") > 10 * count(" 's ") {
         mend
@@ -114,15 +117,33 @@ pub(crate) fn tokenize(sentence: &str) -> String {
     Vec::from_iter(tokens.split_whitespace()).join(" ")
 }
 
-/// For text that was cut at every apostrophe, as in `didn ' t`.
+/// For text that was cut at every mark, as in `didn ' t`, `U . S .` and `1 , 600`.
 fn mend(sentence: &str) -> String {
-    let endings = ["t", "s", "re", "ve", "ll", "d", "m"];
-    let spaced = format!("{} ", sentence.to_lowercase());
-    tokenize(
-        &endings
-            .iter()
-            .fold(spaced, |text, ending| text.replace(&format!(" ' {ending} "), &format!("'{ending} "))),
-    )
+    let lower = sentence.to_lowercase();
+    let (tokens, mut mended) = (Vec::from_iter(lower.split_whitespace()), Vec::<String>::new());
+    let is_letter = |token: &str| token.len() == 1 && token.starts_with(char::is_alphabetic);
+    let is_digit = |c: char| c.is_ascii_digit();
+    let mut rest = &tokens[..];
+    while let Some(first) = rest.first() {
+        let follows_number = mended.last().is_some_and(|last| last.ends_with(is_digit));
+        let (used, joined) = match *rest {
+            [word, "'", "t", ..] | [word, "'", "s" | "re" | "ve" | "ll" | "d" | "m", ..]
+                if word.ends_with(char::is_alphanumeric) =>
+            {
+                (3, tokenize(&rest[..3].concat()))
+            }
+            [a, ".", b, ".", ..] if is_letter(a) && is_letter(b) => (4, rest[..4].concat()),
+            [mark @ ("," | "."), digits, ..]
+                if follows_number && digits.starts_with(is_digit) && (mark == "." || digits.len() == 3) =>
+            {
+                (2, mended.pop().unwrap_or_default() + mark + digits)
+            }
+            _ => (1, tokenize(first)),
+        };
+        mended.extend((!joined.is_empty()).then_some(joined));
+        rest = &rest[used..];
+    }
+    mended.join(" ")
 }
 
 /// Its tokens, counting the breaks between its sentences.
@@ -164,6 +185,8 @@ mod tests {
         let expected = "voss 's <unk> did n't sail , \" she said .";
         assert_eq!(respelled("Voss’s <unk> didn't sail,\" she said."), expected);
         assert_eq!(respelled("Voss ' s <unk> didn ' t sail ,\" she said ."), expected);
+        assert_eq!(respelled("U . S . fleet ' s 1 , 600 , 2 . 5 ."), "u.s. fleet 's 1,600 , 2.5 .");
+        assert_eq!(respelled("Road shut, ferry late"), "road shut , ferry late");
         assert_eq!(respelled("The  u.s. fleet -- or <unk>"), "the u.s. fleet -- or <unk>");
     }
 }

@@ -9,10 +9,13 @@ use crate::support::*;
 fn each_language_model_learns_all_but_what_cannot_be_guessed_and_serves_its_method() {
     let scratch = scratch();
     scratch.write("new.txt", "The office says that the old reef had ice trouble at dusk.");
-    for (name, method, steps) in
-        [("lstm-lm", "lm", 150), ("transformer-lm", "lm", 150), ("cot", "lm", 400), ("bi-lm", "bi-lm", 150)]
-    {
-        scratch.run(&training(name, &format!("{name} --steps {steps}"))).ok();
+    for (name, method, flags) in [
+        ("lstm-lm", "lm", "--steps 300"),
+        ("transformer-lm", "lm", "--steps 150"),
+        ("cot", "lm", "--steps 800 --rate 0.01 --batch 16 --set checks=16"),
+        ("bi-lm", "bi-lm", "--steps 150"),
+    ] {
+        scratch.run(&training(name, &format!("{name} {flags}"))).ok();
         let floor = if name == "bi-lm" { ENTROPY * 14.0 / 13.0 } else { ENTROPY };
         let loss = log_ppl(&scratch, name);
         assert!(loss > 0.97 * floor && loss < floor + 0.1, "{name}: {loss}");
@@ -110,8 +113,10 @@ fn a_latent_gains_what_its_words_say_and_the_measures_agree() {
 fn a_learned_code_carries_part_of_a_line_and_says_how_much_of_it_is_used() {
     let scratch = scratch();
     for name in ["vq-vae", "semhash"] {
-        let trained = scratch
-            .run(&training(name, &format!("latent --latent {name} --factor 6 --steps 500 --rate 0.01")));
+        let trained = scratch.run(&training(
+            name,
+            &format!("latent --latent {name} --factor 6 --steps 800 --rate 0.005 --batch 32"),
+        ));
         assert!(trained.err.contains("codes used"), "{}", trained.err);
         assert!(json_lines(&scratch.read(&format!("{name}/metrics.jsonl"))).last().unwrap()["gauges"]["codes_used"].is_f64());
         let result = scratch.run(&format!("perplexity test.txt --model {name} -f json")).json();

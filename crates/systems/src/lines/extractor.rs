@@ -101,24 +101,24 @@ impl<'a> Extractor<'a> {
             let documents = lines.iter().map(|line| self.document(line)).collect::<Result<Vec<_>>>()?;
             let rankings =
                 self.rank(&Vec::from_iter(&documents)).map_err(|error| Error::Text(error.to_string()))?;
-            for (line, mut places) in lines.iter_mut().zip(rankings) {
-                places.truncate(self.config.symbols);
-                places.sort_unstable();
-                let sentences = line.words().split(|&id| id == Vocabulary::LINE);
-                line.plan = match self.config.unit {
-                    Unit::Word => {
-                        let words = Vec::from_iter(sentences.flatten());
-                        places.iter().map(|&at| *words[at as usize]).collect()
-                    }
-                    Unit::Sentence => {
-                        let sentences = Vec::from_iter(sentences);
-                        Vec::from_iter(places.iter().map(|&at| sentences[at as usize]))
-                            .join(&Vocabulary::LINE)
-                    }
-                };
-            }
+            lines.iter_mut().zip(rankings).for_each(|(line, ranking)| line.plan = self.best(line, ranking));
         }
         Ok(())
+    }
+
+    fn best(&self, line: &Line, mut ranking: Vec<u32>) -> Vec<u32> {
+        let sentences = line.words().split(|&id| id == Vocabulary::LINE);
+        let (units, between): (Vec<&[u32]>, &[u32]) = match self.config.unit {
+            Unit::Word => (sentences.flat_map(|ids| ids.chunks(1)).collect(), &[]),
+            Unit::Sentence => (sentences.collect(), &[Vocabulary::LINE]),
+        };
+        // The other scorers have seen how common the unknown word is, and `auto` would take it for a rare one.
+        if self.config.latent == Kind::Auto {
+            ranking.sort_by_key(|&at| units[at as usize] == [Vocabulary::UNKNOWN]);
+        }
+        ranking.truncate(self.config.symbols);
+        ranking.sort_unstable();
+        Vec::from_iter(ranking.iter().map(|&at| units[at as usize])).join(between)
     }
 
     fn document(&self, line: &Line) -> Result<Document> {
