@@ -86,6 +86,17 @@ impl SettingArgs {
     }
 }
 
+/// The files of some models, which no output may replace.
+pub fn model_files<'a>(folders: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
+    folders
+        .into_iter()
+        .flat_map(|folder| ["", "scorer", "auto"].map(|part| folder.join(part)))
+        .flat_map(|folder| {
+            ["config.json", "model.safetensors", "vocabulary.json", "idf.json"].map(|name| folder.join(name))
+        })
+        .collect()
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {

@@ -4,11 +4,13 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use gistr_systems::Folder;
+use gistr_systems::{CONFIG_FILE, Folder};
 
 use crate::Error;
 
 pub(crate) const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
+/// Where a latent's scorer is trained. It is copied when the whole run is done, so an old model's stays until then.
+pub(crate) const UNFINISHED_SCORER: &str = "scorer.part";
 
 /// A file that is on the disk under another name. That name is fixed, so a killed run leaves no pile of them; the
 /// folder's lock keeps other runs away.
@@ -65,10 +67,12 @@ pub(crate) fn open_model(path: &Path, makers: &str) -> Result<Folder, Error> {
     match Folder::open(path) {
         Err(_) if !path.is_dir() => Err(not_ours("is not a folder")),
         Err(gistr_systems::Error::Other) => Err(not_ours("has another kind of model")),
-        Err(_) if path.join(CHECKPOINT_FILE).exists() => Err(Error::model(
-            path.display(),
-            "its training is not finished; repeat that command with --resume",
-        )),
+        Err(_) if path.join(CHECKPOINT_FILE).exists() || path.join(UNFINISHED_SCORER).exists() => Err(
+            Error::model(path.display(), "its training is not finished; repeat that command with --resume"),
+        ),
+        Err(_) if !path.join(CONFIG_FILE).exists() && path.join("scores").is_dir() => {
+            Err(not_ours("has a folder for each model"))
+        }
         folder => folder.map_err(|error| Error::model(path.display(), error)),
     }
 }

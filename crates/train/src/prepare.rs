@@ -29,6 +29,8 @@ pub struct Preparation {
     pub out: PathBuf,
     /// Whether a line is several sentences.
     pub paragraphs: bool,
+    /// Whether each line of a text file is a sentence already.
+    pub is_split: bool,
     /// The tokens that a line may have.
     pub lengths: RangeInclusive<usize>,
     /// How many of the commonest words are kept.
@@ -119,18 +121,23 @@ impl Preparation {
             found.extend(lines.into_iter().filter(|line| self.lengths.contains(&lines::length(line))));
             true
         };
+        let mut read = |path: &Path, tell: Tell<'_>| {
+            if self.is_split && !texts::is_rows(path) {
+                let lines = lines::read(&[path], &self.reading, usize::MAX, tell)?;
+                take(lines.iter().map(|line| line.split('\t').map(str::to_owned).collect()).collect());
+                return Ok(());
+            }
+            texts::read(path, &self.reading, tell, &mut take)
+        };
         let own = FILES.map(|name| self.out.join(name).canonicalize().ok());
         for input in &self.inputs {
             if !input.is_dir() {
-                texts::read(input, &self.reading, tell, &mut take)?;
+                read(input, tell)?;
                 continue;
             }
             let is_own = |path: &PathBuf| path.canonicalize().is_ok_and(|path| own.contains(&Some(path)));
             for path in gistr_rows::files_under(input).filter(|path| !path.as_ref().is_ok_and(is_own)) {
-                if let Err(error) = path
-                    .map_err(Error::from)
-                    .and_then(|path| texts::read(&path, &self.reading, tell, &mut take))
-                {
+                if let Err(error) = path.map_err(Error::from).and_then(|path| read(&path, tell)) {
                     tell(Event::BadRow(&error.to_string()));
                 }
             }

@@ -10,7 +10,7 @@ use crate::args::{PlainFormat, PlainOutputArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::parallel;
-use crate::training::Watcher;
+use crate::training::{Watcher, model_files};
 
 /// All texts are held until the last is done.
 const MOST_TEXTS: u64 = 1_000_000;
@@ -64,7 +64,8 @@ struct SamplingArgs {
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let output = Output::new(args.out.output.as_deref(), &[])?;
+    let output =
+        Output::new(args.out.output.as_deref(), &model_files(args.compare.iter().chain([&args.model])))?;
     output.check_folder()?;
     let SamplingArgs { top_k, top_p, min_p, seed } = args.sampling;
     let given = Sampler { top_k, top_p: top_p.map(|p| p as f32), min_p: min_p.map(|p| p as f32) };

@@ -8,7 +8,7 @@ use crate::args::{PlainFormat, PlainOutputArgs, RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::parallel;
-use crate::training::Watcher;
+use crate::training::{Watcher, model_files};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,7 +35,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let output = Output::new(args.out.output.as_deref(), std::slice::from_ref(&args.file))?;
+    let mut inputs = model_files(args.baseline.iter().chain([&args.model]));
+    inputs.push(args.file.clone());
+    let output = Output::new(args.out.output.as_deref(), &inputs)?;
     output.check_folder()?;
     let mut watcher = Watcher::new(args.run.quiet);
     let measurement = Measurement {

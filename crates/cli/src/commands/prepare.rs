@@ -32,10 +32,13 @@ struct LineArgs {
     /// The folder to make
     #[arg(short, long, value_name = "DIR", alias = "output")]
     out: PathBuf,
+    /// Take each line of a text file as a sentence, with its own tokens if it is tokenized
+    #[arg(long)]
+    lines: bool,
     /// How many of the commonest words are kept; others become `<unk>`
     #[arg(long, value_name = "N", default_value_t = 5740, value_parser = values::count)]
     vocabulary: usize,
-    /// The fewest words and marks of a line [default: 20, or 40 for paragraphs]
+    /// The fewest words and marks of a line [default: 20, or 40 for paragraphs; less if --max-words is]
     #[arg(long, value_name = "N", value_parser = values::count)]
     min_words: Option<usize>,
     /// The most [default: 50, or 100 for paragraphs]
@@ -64,13 +67,15 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         Kind::Sentences(args) => (args, false, 20, 50),
         Kind::Paragraphs(args) => (args, true, 40, 100),
     };
+    let most = args.max_words.unwrap_or(most);
     let mut watcher = Watcher::new(args.run.quiet);
     let preparation = Preparation {
         inputs: args.inputs.clone(),
         reading: args.rows.options(false, None),
         out: args.out.clone(),
         paragraphs,
-        lengths: args.min_words.unwrap_or(least)..=args.max_words.unwrap_or(most),
+        is_split: args.lines,
+        lengths: args.min_words.unwrap_or(if most > least { least } else { 1 })..=most,
         vocabulary: args.vocabulary,
         held_out: [args.valid, args.test],
         seed: args.seed,

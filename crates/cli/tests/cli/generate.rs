@@ -48,10 +48,19 @@ fn sentences_get_a_closed_vocabulary_length_limits_and_one_split_each() {
     assert!(closed.len() < first.len() && HashSet::<&String>::from_iter(&closed).len() == closed.len());
 
     scratch.run("prepare sentences corpus -o other --min-words 30").fails(1, "0 different lines");
-    scratch.run("prepare sentences corpus -o other --max-words 9").fails(2, "--min-words is 20");
+    scratch
+        .run("prepare sentences corpus -o other --min-words 20 --max-words 9")
+        .fails(2, "--min-words is 20");
     scratch.run("prepare sentences absent -o other").fails(1, "absent");
     scratch.run("prepare sentences out/train.txt -o out --overwrite").fails(2, "is an input");
     assert!(!scratch.path("other").exists());
+    scratch.write("bare.txt", String::from_iter((0..40).map(|number| notice(number).replace(" .", "\n"))));
+    assert!(
+        scratch
+            .run("prepare sentences bare.txt --lines -o other --max-words 12")
+            .err
+            .contains("40 sentences gave 37")
+    );
 }
 
 #[test]
@@ -81,8 +90,8 @@ fn a_text_is_written_from_drawn_or_given_keywords_as_its_seed_decides() {
         completed["samples"][0]["keywords"].as_array().unwrap().len() == 3
             && completed["text"].as_str().unwrap().contains("reef")
     );
-    let unknown = generate("--keywords reef·tsunami --plan");
-    assert!(unknown.err.contains("does not know tsunami") && unknown.ok().starts_with("reef tsunami "));
+    let unknown = generate("--keywords reef!·3,000 --plan");
+    assert!(unknown.err.contains("does not know 3,000;") && unknown.ok().starts_with("reef 3,000 "));
 
     let measures = generate(&format!("--compare flat -n 100 --judge {} -f json", fixture("gpt2"))).json();
     let number = |row: usize, name: &str| measures["measures"][row][name].as_f64().unwrap();
@@ -100,6 +109,7 @@ fn a_text_is_written_from_drawn_or_given_keywords_as_its_seed_decides() {
         ("bare", "give --keywords"),
         ("absent", "not a folder"),
         ("model --keywords ,", "has 0 words"),
+        ("model -o model/config.json", "is an input"),
         ("model --top-p 1.5", "up to 1"),
         ("model --top-k 0", "at least 1"),
     ] {

@@ -55,6 +55,8 @@ fn a_latent_gains_what_its_words_say_and_the_measures_agree() {
     for name in ["random", "auto"] {
         assert_eq!(measure(name, "")["latent"]["symbols"], 3.0);
     }
+    scratch.write("rare.txt", "the <unk> <unk> reef had <unk> ice <unk> at dusk .");
+    assert_eq!(scratch.run("perplexity rare.txt --model auto -f json").json()["latent"]["used"], 3);
     assert!(scratch.path("bi-lm/scorer/config.json").exists() && !scratch.path("bi-lm/scorer.part").exists());
     assert!(
         !scratch

@@ -99,4 +99,12 @@ fn komatsuzakis_models_take_equal_steps_and_a_second_run_does_only_what_is_left(
     }
     let again = scratch.run(&line);
     assert!(!again.err.contains("training ") && again.ok() == printed);
+
+    // The second model cannot be written, so the run that replaces both stops between them.
+    let line = format!("{line} --only lead --seed 1");
+    scratch.write("results/lead-k8/.checkpoint.safetensors.part/in-the-way", "");
+    scratch.run(&format!("{line} --overwrite")).fails(1, "cannot write");
+    std::fs::remove_dir_all(scratch.path("results/lead-k8/.checkpoint.safetensors.part")).unwrap();
+    let resumed = scratch.run(&line);
+    assert!(resumed.err.matches("training ").count() == 1 && resumed.ok().contains("`lead-k8`"));
 }

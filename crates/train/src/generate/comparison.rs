@@ -63,6 +63,8 @@ impl Judge {
 pub struct Measures {
     /// What wrote them.
     pub name: String,
+    /// How many they are.
+    pub texts: usize,
     /// Their mean number of words and marks.
     pub tokens: f64,
     /// The share of the plans' words that are in the text of the same number. For texts that were not written from those
@@ -97,6 +99,7 @@ impl Measures {
         });
         Ok(Self {
             name: name.to_owned(),
+            texts: samples.len(),
             tokens: share(samples.iter().map(|sample| sample.tokens.len()).sum(), samples.len()),
             coverage: (wanted > 0).then(|| share(found, wanted)),
             distinct,
@@ -110,8 +113,9 @@ pub fn table(all: &[Measures]) -> String {
     let row = |measures: &Measures| {
         let percent = |share: f64| format!("{:.1}", 100.0 * share);
         format!(
-            "| {} | {:.1} | {} | {} | {} |\n",
+            "| {} | {} | {:.1} | {} | {} | {} |\n",
             measures.name,
+            measures.texts,
             measures.tokens,
             measures.coverage.map(percent).unwrap_or_default(),
             measures.distinct.map(percent).join(" / "),
@@ -120,7 +124,7 @@ pub fn table(all: &[Measures]) -> String {
     };
     let rows = String::from_iter(all.iter().map(row));
     format!(
-        "| texts | tokens | coverage, % | distinct 1 / 2 / 3, % | judge's perplexity |\n|---|---|---|---|---|\n{rows}"
+        "| source | texts | tokens | coverage, % | distinct 1 / 2 / 3, % | judge's perplexity |\n|---|---|---|---|---|---|\n{rows}"
     )
 }
 

@@ -138,18 +138,7 @@ impl Generation {
         })?;
         let (vocabulary, mut given) = (&model.vocabulary, Given::default());
         let line = match config.unit {
-            Unit::Word => {
-                let is_known = |word| vocabulary.id_of_token(word) != Vocabulary::UNKNOWN;
-                let words = text.split_whitespace().map(|word| word.trim_matches(',')).flat_map(|word| {
-                    // A comma parts keywords, unless it is in a number that the model knows.
-                    if is_known(word) {
-                        vec![word.to_lowercase()]
-                    } else {
-                        word.split(',').map(tokenize).collect()
-                    }
-                });
-                Vec::from_iter(words).join(" ")
-            }
+            Unit::Word => keywords(text, vocabulary).join(" "),
             Unit::Sentence => {
                 let document = Document::new(text.to_owned(), &Layout::Plain, None)
                     .map_err(|error| Error::Usage(error.to_string()))?;
@@ -185,6 +174,26 @@ impl Generation {
         }
         Ok(given)
     }
+}
+
+/// Spaces part them, and commas outside a number. One that the model does not know loses its marks.
+fn keywords(text: &str, vocabulary: &Vocabulary) -> Vec<String> {
+    let is_number = |word: &&str| {
+        word.contains(',') && word.split(',').all(|part| part.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let parted = text
+        .split_whitespace()
+        .map(|word| word.trim_matches(','))
+        .flat_map(|word| word.split(move |c| c == ',' && !is_number(&word)));
+    let tokens = |word: &str| match vocabulary.id_of_token(word) {
+        Vocabulary::UNKNOWN => tokenize(word)
+            .split(' ')
+            .filter(|token| token.contains(char::is_alphanumeric))
+            .map(str::to_owned)
+            .collect(),
+        _ => vec![word.to_lowercase()],
+    };
+    parted.flat_map(tokens).collect()
 }
 
 fn sample(model: &LineModel, line: &Line, given: &Given) -> Sample {

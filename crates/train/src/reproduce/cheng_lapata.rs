@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::scores::{Scores, Summaries, TestSet};
-use super::{Reproduction, TEST, TRAIN, Training, VALID, table};
+use super::{Reproduction, TEST, TRAIN, Training, VALID, table, train};
 use crate::files::{lock, pretty, write_whole};
 use crate::run::on_threads;
 use crate::texts::ROW_FILES;
@@ -71,20 +71,15 @@ impl Reproduction {
         let test =
             on_threads(run.threads, || TestSet::read(&test_files, &run.reading, self.test_rows, tell))?;
         let (_lock, mut outcomes) = (lock(&run.out)?, Vec::new());
+        self.mark_old(plans.iter().map(|plan| plan.architecture.name()))?;
         for (name, daily_mail, duc) in SYSTEMS.into_iter().filter(|(name, ..)| is_wanted(name)) {
             let mut options = Options::default();
             (options.sentences, options.threads) = (Some(SENTENCES), Some(run.threads));
             let (summaries, training) =
                 if let Some(plan) = plans.iter().find(|plan| plan.architecture.name() == name) {
-                    let out = run.out.join(name);
-                    Run { out: out.clone(), ..run.clone() }.train(plan, tell)?;
-                    let folder = Folder::open(&out).map_err(|error| Error::model(out.display(), error))?;
-                    options.model = Some(out.to_string_lossy().into_owned());
-                    let summaries = Summaries {
-                        options,
-                        writes: plan.architecture.writes(),
-                        version: folder.config["run"].to_string(),
-                    };
+                    let (folder, version) = train(&run, name, plan, tell)?;
+                    options.model = Some(folder.path.to_string_lossy().into_owned());
+                    let summaries = Summaries { options, writes: plan.architecture.writes(), version };
                     (summaries, Some(self.training(&folder, &test, tell)?))
                 } else {
                     options.method = Some(name.to_owned());

@@ -8,11 +8,16 @@ mod table;
 
 use std::path::PathBuf;
 
-use gistr_systems::Folder;
+use gistr_systems::{Folder, WEIGHTS_FILE};
+use gistr_text::stable_hash;
 use serde::Serialize;
 
+use crate::files::{CHECKPOINT_FILE, open_model, write_whole};
 use crate::trainer::{METRICS_FILE, Record};
-use crate::{Error, Overrides, Preset, Run};
+use crate::{Error, IfExists, Overrides, Plan, Preset, Run, Tell};
+
+/// While this is in a model's folder, the model is yet to be replaced.
+const OLD_FILE: &str = ".old";
 
 /// What the names of each split's files start with.
 const TRAIN: &[&str] = &["train"];
@@ -42,6 +47,19 @@ pub struct Reproduction {
     pub second_test: Option<PathBuf>,
     /// The pretrained model that judges generated text.
     pub judge: Option<String>,
+}
+
+/// Trains into the subfolder `name`, unless that is done. Also gives what differs if the model's weights do.
+fn train(run: &Run, name: &str, plan: &Plan, tell: Tell<'_>) -> Result<(Folder, String), Error> {
+    let mut run = Run { out: run.out.join(name), ..run.clone() };
+    if run.out.join(OLD_FILE).exists() && !run.out.join(CHECKPOINT_FILE).exists() {
+        run.if_exists = IfExists::Overwrite;
+    }
+    run.train(plan, tell)?;
+    _ = std::fs::remove_file(run.out.join(OLD_FILE));
+    let path = run.out.join(WEIGHTS_FILE);
+    let weights = std::fs::read(&path).map_err(|error| Error::file(&path, error))?;
+    Ok((open_model(&run.out, plan.architecture.name())?, format!("{:016x}", stable_hash(weights))))
 }
 
 /// What a model is and took.
@@ -77,6 +95,16 @@ impl Training {
 }
 
 impl Reproduction {
+    /// With `Overwrite`, marks each model that is there, so that a run which is stopped and resumed replaces the rest too.
+    fn mark_old<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Result<(), Error> {
+        let folders = names.into_iter().map(|name| self.run.out.join(name));
+        for folder in folders.filter(|folder| self.run.if_exists == IfExists::Overwrite && folder.is_dir()) {
+            write_whole(&folder, OLD_FILE, Ok::<_, Error>(""))?;
+            _ = std::fs::remove_file(folder.join(CHECKPOINT_FILE));
+        }
+        Ok(())
+    }
+
     fn check_only(&self, names: &[&str]) -> Result<(), Error> {
         match self.only.iter().find(|name| !names.contains(&name.as_str())) {
             Some(unknown) => {

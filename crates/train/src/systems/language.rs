@@ -6,8 +6,9 @@ use gistr_systems::{Builder, Objective};
 use rayon::prelude::*;
 
 use super::job::{Examples, File, Job};
+use crate::run::Found;
 use crate::settings::Settings;
-use crate::{Error, lines};
+use crate::{Error, Event, lines};
 
 /// A run's lines, as ids.
 pub(super) struct Corpus {
@@ -45,6 +46,15 @@ impl Corpus {
         let encode =
             |lines: &[String]| lines.par_iter().map(|line| Line::ended(&vocabulary.encode(line))).collect();
         let examples = Examples { train: encode(&train), valid: encode(&valid), held_out: Vec::new() };
+        let ids = examples.train.iter().flat_map(|line: &Line| line.words());
+        let unknown =
+            ids.clone().filter(|&&id| id == Vocabulary::UNKNOWN).count() as f64 / ids.count() as f64;
+        if unknown > 0.1 && job.found != Found::Model {
+            (job.tell)(Event::Note(&format!(
+                "{:.0}% of the tokens are unknown: a word must come twice, and be among the {most} commonest",
+                100.0 * unknown
+            )));
+        }
         Ok(Self { vocabulary, examples, digests: [lines::digest(&train), lines::digest(&valid)] })
     }
 

@@ -14,12 +14,11 @@ use rayon::prelude::*;
 use super::job::{File, Job};
 use super::language::{Corpus, before_reading};
 use super::{Plan, encoder};
+use crate::files::UNFINISHED_SCORER;
 use crate::run::Found;
 use crate::settings::Settings;
 use crate::{Error, Event, Run, Tell};
 
-/// Where a scorer is trained. It is copied when the whole run is done, so an old model's stays until then.
-const UNFINISHED_SCORER: &str = "scorer.part";
 /// `rl`'s controller is rewarded on one in this many training lines, which the main model never learns from.
 const HELD_OUT: usize = 20;
 
@@ -54,7 +53,7 @@ fn open_scorer(path: &Path, config: &Config) -> Result<Folder, Error> {
 }
 
 pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
-    let mut corpus = Corpus::read(&mut job)?;
+    let (mut corpus, trains_scorer) = (Corpus::read(&mut job)?, job.plan.scorer.is_none());
     let (config, mut builder) = (configure(&mut job, &corpus)?, Builder::fresh(job.run.seed));
     let model = Latent::new(config.clone(), corpus.vocabulary.words.len(), &mut builder)
         .map_err(|error| Error::Usage(error.to_string()))?;
@@ -74,7 +73,9 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
         }
         Ok(corpus.examples)
     })?;
-    _ = std::fs::remove_dir_all(run.out.join(UNFINISHED_SCORER));
+    if trains_scorer {
+        _ = std::fs::remove_dir_all(run.out.join(UNFINISHED_SCORER));
+    }
     Ok(())
 }
 
@@ -82,16 +83,26 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
 fn configure(job: &mut Job<'_>, corpus: &Corpus) -> Result<Config, Error> {
     let (given, lines): (Config, _) = (before_reading(&job.settings).typed()?, &corpus.examples.train);
     let sentences = |line: &Line| line.ids.split(|&id| id == Vocabulary::LINE).count();
-    let units = lines
-        .iter()
-        .map(|line| if given.unit == Unit::Word { line.words().len() } else { sentences(line) })
-        .max()
-        .unwrap_or(1);
+    let size = |line: &Line| if given.unit == Unit::Word { line.words().len() } else { sentences(line) };
+    let units = lines.iter().map(size).max().unwrap_or(1);
     if given.unit == Unit::Sentence && units == 1 {
         return Err(Error::file(
             &job.run.data[0],
             "each line is one sentence; for --unit sentence, make lines with `gistr prepare paragraphs`",
         ));
+    }
+    if given.latent != Kind::None && job.found != Found::Model {
+        let (symbols, unit) =
+            (units.div_ceil(given.factor), if given.unit == Unit::Word { "tokens" } else { "sentences" });
+        let mean = lines.iter().map(size).sum::<usize>() as f64 / lines.len() as f64;
+        let advice = if 2.0 * symbols as f64 > mean {
+            "; that is most of a line, so raise --factor or drop the longest lines"
+        } else {
+            ""
+        };
+        (job.tell)(Event::Note(&format!(
+            "symbols a line: {symbols}, since the longest has {units} {unit}; the mean is {mean:.1}{advice}"
+        )));
     }
     let sample =
         Vec::from_iter(lines.iter().take(200).map(|line| corpus.vocabulary.spell(line.words()))).join("\n");
@@ -152,6 +163,12 @@ fn scorer_path(job: &mut Job<'_>, architecture: Architecture) -> Result<PathBuf,
         }
         // The model is an old one, and the run that replaces it was stopped in its scorer.
         job.found = Found::Nothing;
+    }
+    if job.run.data.iter().chain(&job.run.valid).any(|path| !path.is_file()) {
+        return Err(Error::Usage(
+            "a scorer is trained first, and a stream cannot be read twice; give files, or --scorer"
+                .to_owned(),
+        ));
     }
     let plan =
         Plan { architecture, overrides: job.plan.overrides.known_to(architecture), ..job.plan.clone() };

@@ -13,8 +13,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Reproduction, TEST, TRAIN, Training, VALID};
-use crate::files::{lock, open_model, pretty, write_whole};
+use super::{Reproduction, TEST, TRAIN, Training, VALID, train};
+use crate::files::{lock, pretty, write_whole};
 use crate::perplexity::lines::{load, score};
 use crate::perplexity::{OfLines, USUAL_FACTOR};
 use crate::run::on_threads;
@@ -72,6 +72,12 @@ impl System {
         first.into_iter().map(plain).chain(latents).chain(last.map(plain)).collect()
     }
 
+    /// With the one that Table 2 has for it.
+    fn names(&self) -> impl Iterator<Item = &str> {
+        let short = self.latent.filter(|&(kind, factor)| factor == USUAL_FACTOR && kind != Kind::BiLm);
+        [&*self.name].into_iter().chain(short.map(|(kind, _)| kind.name()))
+    }
+
     fn scorer(&self) -> Option<&'static str> {
         match self.latent? {
             (Kind::Lm, _) => Some(BASELINE),
@@ -119,14 +125,14 @@ impl Reproduction {
         let judge = self.judge(&plans, tell)?;
 
         let (_lock, mut outcomes) = (lock(&run.out)?, Vec::<Outcome>::new());
+        self.mark_old(plans.iter().map(|(system, _)| &*system.name))?;
         for (at, (system, plan)) in plans.iter_mut().enumerate() {
             plan.overrides.set("steps", &steps.to_string());
             plan.scorer = system.scorer().map(|name| run.out.join(name));
-            let out = run.out.join(&system.name);
-            Run { out: out.clone(), ..run.clone() }.train(plan, tell)?;
-            let folder = open_model(&out, plan.architecture.name())?;
-            let mut scores =
-                |lines, name: &str| self.scores(&folder, lines, &format!("{}{name}", system.name), tell);
+            let (folder, version) = train(&run, &system.name, plan, tell)?;
+            let mut scores = |lines, name: &str| {
+                self.scores(&folder, &version, lines, &format!("{}{name}", system.name), tell)
+            };
             let (mut test, mut second_test) =
                 (scores(&test, "")?, second.as_ref().map(|lines| scores(lines, ".second")).transpose()?);
             if let Some(baseline) = outcomes.first() {
@@ -147,10 +153,7 @@ impl Reproduction {
                 system.name,
                 test.log_ppl
             )));
-            let (training, version) = (
-                Training { log_ppl: Some(test.log_ppl), ..Training::of(&folder) },
-                folder.config["run"].to_string(),
-            );
+            let training = Training { log_ppl: Some(test.log_ppl), ..Training::of(&folder) };
             outcomes.push(Outcome { system: system.name.clone(), test, second_test, training, version });
         }
         let samples = self.compare_samples(&outcomes, &test, judge.as_ref(), tell)?;
@@ -175,7 +178,7 @@ impl Reproduction {
     /// The systems that are wanted or needed, the baseline first, with their settings checked.
     fn line_plans(&self) -> Result<Vec<(System, Plan)>, Error> {
         let mut systems = System::all();
-        self.check_only(&Vec::from_iter(systems.iter().map(|system| &*system.name)))?;
+        self.check_only(&Vec::from_iter(systems.iter().flat_map(System::names)))?;
         if self.from.is_some() || self.embeddings.is_some() {
             return Err(Error::Usage("--from and --embeddings are for cheng-lapata".to_owned()));
         }
@@ -186,7 +189,9 @@ impl Reproduction {
                 "the tables decide the setting {name}; leave it out, or use `gistr train latent`"
             )));
         }
-        let is_named = |system: &System| self.only.is_empty() || self.only.contains(&system.name);
+        let is_named = |system: &System| {
+            self.only.is_empty() || system.names().any(|name| self.only.iter().any(|only| only == name))
+        };
         let needed = Vec::from_iter(
             systems.iter().filter(|system| is_named(system)).filter_map(System::scorer).chain([BASELINE]),
         );
@@ -217,11 +222,12 @@ impl Reproduction {
     fn scores(
         &self,
         folder: &Folder,
+        version: &str,
         lines: &[String],
         name: &str,
         tell: Tell<'_>,
     ) -> Result<OfLines, Error> {
-        let key = format!("{} {}", folder.config["run"], lines::digest(lines));
+        let key = format!("{version} {}", lines::digest(lines));
         remembered(&self.run.out, name, &key, || {
             on_threads(self.run.threads, || score(folder, &load(folder)?, lines, tell))
         })

@@ -45,10 +45,10 @@ impl Reproduction {
         let key =
             format!("{} {} {} {judge_name:?}", outcomes[0].version, planner.version, lines::digest(test));
         remembered(&self.run.out, "generation", &key, || {
-            // Generated text has no unknown word. Diversity compares only among equal numbers of texts.
-            let real = test.iter().filter(|line| !line.contains(UNKNOWN_WORD)).take(COUNT);
+            // Generated text has no unknown word.
+            let count = test.len().min(COUNT);
+            let real = test.iter().filter(|line| !line.contains(UNKNOWN_WORD)).take(count);
             let (real, mut all) = (Vec::from_iter(real.map(|line| Sample::of_line(line))), Vec::new());
-            let count = if real.is_empty() { test.len().min(COUNT) } else { real.len() };
             for (name, sampler) in SAMPLERS {
                 let (seed, threads) = (self.run.seed, self.run.threads);
                 let mut draw = |model: &str| {
