@@ -18,6 +18,9 @@ const FILES: [&str; 4] = ["train.txt", "valid.txt", "test.txt", "vocabulary.txt"
 /// Unless they are given, valid and test each have one in so many lines, up to so many.
 const SHARES: [(usize, usize); 2] = [(30, 5000), (15, 10_000)];
 
+/// Of a paragraph. The one with the most decides the size of every plan.
+const MOST_SENTENCES: usize = 8;
+
 /// What to make, and of what.
 #[derive(Clone, Debug)]
 pub struct Preparation {
@@ -178,7 +181,11 @@ fn paragraphs(text: Text, lengths: &RangeInclusive<usize>) -> Vec<String> {
             let open = runs.pop().unwrap_or_default();
             let (length, added) = (lines::length(&open), 1 + lines::length(&sentence));
             let is_done = at == 0 && open.contains('\t') && length >= *lengths.start();
-            if open.is_empty() || is_done || length + added > *lengths.end() {
+            if open.is_empty()
+                || is_done
+                || length + added > *lengths.end()
+                || open.split('\t').count() == MOST_SENTENCES
+            {
                 runs.extend([open, sentence]);
             } else {
                 runs.push(open + "\t" + &sentence);
@@ -221,6 +228,12 @@ mod tests {
         let text = ["a b", "c d", "e f|g h|i j|k l|m n", "o p q r s t u v w"]
             .map(|text| text.split('|').map(str::to_owned).collect());
         assert_eq!(paragraphs(text.into(), &(4..=8)), ["a b\tc d", "e f\tg h\ti j", "k l\tm n"]);
+    }
+
+    #[test]
+    fn a_paragraph_of_many_short_sentences_is_cut() {
+        let runs = paragraphs(vec![vec!["no".to_owned(); 11]], &(1..=100));
+        assert!(runs.iter().map(|run| run.split('\t').count()).eq([8, 3]));
     }
 
     #[test]

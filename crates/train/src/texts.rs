@@ -31,6 +31,7 @@ pub(crate) fn read(
     take: &mut dyn FnMut(Text) -> bool,
 ) -> Result<(), Error> {
     if !is_rows(path) {
+        tell(Event::Doing(&format!("reading {}", path.display())));
         let read = match path.as_os_str() == "-" {
             true => gistr_formats::read_stream(std::io::stdin().lock(), None, &Default::default()),
             false => gistr_formats::read_file(path, &Default::default()),

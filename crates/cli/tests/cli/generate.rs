@@ -85,6 +85,22 @@ fn a_text_is_written_from_drawn_or_given_keywords_as_its_seed_decides() {
         generate("--keywords Coast,·storm,noon").ok(),
         "the office says that the old coast had storm trouble at noon.\n"
     );
+    scratch.write(
+        "chant.txt",
+        String::from_iter((0..64).map(|n| {
+            format!("{} {} {} .\n", ["we we we", "the", "they they they"][n % 3], PLACES[n % 8], DAYS[n / 8])
+        })),
+    );
+    scratch.run("train latent --data chant.txt --factor 3 --preset tiny --out chant").ok();
+    for plan in scratch.run("generate --model chant -n 30 -f json").json()["samples"].as_array().unwrap() {
+        let words =
+            Vec::from_iter(plan["keywords"].as_array().unwrap().iter().map(|word| word.as_str().unwrap()));
+        assert!(
+            words.iter().all(|word| PLACES.contains(word) || DAYS.contains(word))
+                && words.get(1) != words.first(),
+            "{plan}"
+        );
+    }
     let completed = generate("--keywords reef -f json").json();
     assert!(
         completed["samples"][0]["keywords"].as_array().unwrap().len() == 3

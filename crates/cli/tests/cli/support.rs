@@ -123,7 +123,7 @@ pub fn fixture(name: &str) -> String {
 }
 
 /// Each method that runs a model, and a tiny one for it.
-pub const TINY: [(&str, &str); 8] = [
+pub const TINY: [(&str, &str); 10] = [
     ("lm", "gpt2"),
     ("bi-lm", "bert-masked"),
     ("rerank", "bert-pairs"),
@@ -132,6 +132,8 @@ pub const TINY: [(&str, &str); 8] = [
     ("nn-se", "trained-v1/nn-se"),
     ("lreg", "trained-v1/lreg"),
     ("encoder", "trained-v1/encoder"),
+    ("lm", "lines-v1/transformer-lm"),
+    ("bi-lm", "lines-v1/bi-lm"),
 ];
 
 /// The methods that need no reference, each with the options that it needs.

@@ -2,11 +2,12 @@
 
 use fastrand::Rng;
 use gistr_tape::Tape;
+use gistr_text::{Language, scan_terms};
 
 use super::{LineModel, Sampler};
 use crate::Result;
 use crate::architectures::language::{Line, Predictor};
-use crate::architectures::latent::{FIRST_CODE, Unit};
+use crate::architectures::latent::{Config, FIRST_CODE, Kind, Unit};
 use crate::text::Vocabulary;
 
 /// Draws lines from a model that reads from left to right.
@@ -26,15 +27,17 @@ impl Writer<'_> {
         let mut randoms: Vec<Rng> = seeds.iter().map(|&seed| Rng::with_seed(seed)).collect();
         let plans = self.plans(given, &mut randoms)?;
         let mut lines: Vec<Line> = plans.into_iter().map(|plan| Line { ids: Vec::new(), plan }).collect();
-        // An unknown word is written only for one of the plan's.
+        // An unknown word is written only for one of the user's.
         let unknown = |ids: &[u32]| ids.iter().filter(|&&id| id == Vocabulary::UNKNOWN).count();
-        let allows = |line: &Line, id| id != Vocabulary::UNKNOWN || unknown(&line.ids) < unknown(given);
+        let restrict = |line: &Line, chances: &mut [f32]| {
+            chances[Vocabulary::UNKNOWN as usize] *= f32::from(unknown(&line.ids) < unknown(given));
+        };
         self.extend(
             self.model.predictor(),
             &mut lines,
             &mut randoms,
             |line| line.ids.len() >= self.most_words,
-            allows,
+            restrict,
         )?;
         Ok(lines)
     }
@@ -47,23 +50,46 @@ impl Writer<'_> {
                 Unit::Word => plan.ids.len() >= config.symbols,
                 Unit::Sentence => !given.is_empty() || plan.ids.len() >= config.shape.longest,
             };
-            let allows = |_: &Line, id| {
-                !config.latent.is_code()
-                    && (id == Vocabulary::END || id == Vocabulary::LINE && config.unit == Unit::Sentence)
+            let dull = self.dull_words(config);
+            let restrict = |plan: &Line, chances: &mut [f32]| {
+                chances[Vocabulary::UNKNOWN as usize] = 0.0;
+                chances[Vocabulary::LINE as usize] *=
+                    f32::from(config.unit == Unit::Sentence && config.symbols > 1);
+                chances[Vocabulary::END as usize] *= f32::from(!config.latent.is_code());
+                // Nearly barred, so that a model with no other words still has some to draw.
+                dull.iter()
+                    .flat_map(|dull| dull.iter().chain(&plan.ids))
+                    .for_each(|&id| chances[id as usize] *= 1e-9);
             };
-            self.extend(prior, &mut plans, randoms, is_full, allows)?;
+            self.extend(prior, &mut plans, randoms, is_full, restrict)?;
         }
         Ok(plans.into_iter().map(|plan| plan.ids).collect())
     }
 
-    /// Adds words until each line ends or is full. `allows` is asked only of the special words.
+    /// For a plan of keywords: the function words and marks. These and repeats are a small part of real plans, but each is
+    /// likelier than any one rare word, so a sampler would keep little else.
+    fn dull_words(&self, config: &Config) -> Option<Vec<u32>> {
+        let is_keywords =
+            matches!(config.latent, Kind::Tfidf | Kind::Lm | Kind::BiLm | Kind::Auto | Kind::Rl);
+        let language: Language =
+            config.language.parse().ok().filter(|_| is_keywords && config.unit == Unit::Word)?;
+        let has_content = |word: &str| {
+            let mut found = false;
+            scan_terms(word, language, |term| found |= !term.is_stop_word && word[term.range].len() > 2);
+            found
+        };
+        let words = (0..).zip(&self.model.vocabulary.words).skip(FIRST_CODE as usize);
+        Some(words.filter(|(_, word)| !has_content(word)).map(|(id, _)| id).collect())
+    }
+
+    /// Adds words until each line ends or is full. `restrict` lowers the chances of a line's next word.
     fn extend(
         &self,
         predictor: &dyn Predictor,
         lines: &mut [Line],
         randoms: &mut [Rng],
         is_full: impl Fn(&Line) -> bool,
-        allows: impl Fn(&Line, u32) -> bool,
+        restrict: impl Fn(&Line, &mut [f32]),
     ) -> Result<()> {
         let (tape, output) = (Tape::reading(&self.model.parameters), predictor.output());
         let mut open: Vec<usize> = (0..lines.len()).filter(|&at| !is_full(&lines[at])).collect();
@@ -80,10 +106,11 @@ impl Writer<'_> {
             tape.each_chances(&states, output.weight, output.bias, |row, chances| {
                 let line = &mut lines[open[row]];
                 let follows_word = line.ids.last().is_some_and(|&id| id != Vocabulary::LINE);
-                for id in 0..FIRST_CODE {
-                    let fits = id == Vocabulary::UNKNOWN || follows_word && id != Vocabulary::START;
-                    chances[id as usize] *= f32::from(fits && allows(line, id));
-                }
+                chances[Vocabulary::START as usize] = 0.0;
+                [Vocabulary::LINE, Vocabulary::END]
+                    .into_iter()
+                    .for_each(|id| chances[id as usize] *= f32::from(follows_word));
+                restrict(line, chances);
                 match self.sampler.choose(chances, randoms[open[row]].f32()) {
                     None => has_failed = true,
                     Some(Vocabulary::END) => {}
