@@ -12,7 +12,7 @@ fn each_language_model_learns_all_but_what_cannot_be_guessed_and_serves_its_meth
     for (name, method, flags) in [
         ("lstm-lm", "lm", "--steps 300"),
         ("transformer-lm", "lm", "--steps 150"),
-        ("cot", "lm", "--steps 800 --rate 0.01 --batch 16 --set checks=16"),
+        ("cot", "lm", "--steps 1500 --rate 0.005 --batch 16"),
         ("bi-lm", "bi-lm", "--steps 150"),
     ] {
         scratch.run(&training(name, &format!("{name} {flags}"))).ok();
@@ -47,7 +47,7 @@ fn a_latent_gains_what_its_words_say_and_the_measures_agree() {
         scratch.run(&format!("perplexity test.txt --model {name} --baseline flat -f json")).json()
     };
     let number = |result: &Value, pointer: &str| result.pointer(pointer).unwrap().as_f64().unwrap();
-    for (name, flags) in [("lm", "--scorer flat"), ("bi-lm", ""), ("rl", "--steps 600")] {
+    for (name, flags) in [("lm", "--scorer flat"), ("bi-lm", ""), ("rl", "--steps 1000 --rate 0.01")] {
         let result = measure(name, flags);
         assert!(number(&result, "/log_ppl") < 0.4 * ENTROPY, "{name}: {result}");
     }
