@@ -25,7 +25,7 @@ pub(crate) fn plot(
         let mut chart = ChartBuilder::on(&page);
         chart.margin(20).x_label_area_size(45).y_label_area_size(70);
         // With room for the legend.
-        let top = high + margin * (1.0 + 1.5 * lines.len() as f64);
+        let top = high + margin * (1.0 + 2.5 * lines.len() as f64);
         let (mut chart, font) = (chart.build_cartesian_2d(0..end, low - margin..top)?, ("sans-serif", 16));
         chart
             .configure_mesh()
