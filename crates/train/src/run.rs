@@ -1,9 +1,11 @@
 //! What every training run has: its data, its folder, and news of its progress.
 
+use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex};
 
+use gistr_models::OnProgress;
 use gistr_rows::ReadOptions;
 use gistr_systems::{CONFIG_FILE, WEIGHTS_FILE};
 use serde_json::Value;
@@ -82,6 +84,17 @@ pub enum Event<'a> {
 
 /// Hears of a run's progress.
 pub type Tell<'a> = &'a mut (dyn FnMut(Event<'_>) + Send);
+
+/// Does `work` with a listener for downloads, which passes them on to `tell`.
+pub(crate) fn downloading<T>(tell: Tell<'_>, work: impl FnOnce(OnProgress<'_>) -> T) -> T {
+    let tell = Mutex::new(tell);
+    work(&|file, done, _| {
+        tell.lock()
+            .iter_mut()
+            .for_each(|tell| tell(Event::Doing(&format!("downloading {file}: {} MB", done >> 20))));
+        ControlFlow::Continue(())
+    })
+}
 
 /// What a run goes on from.
 #[derive(Clone, Copy, PartialEq, Eq)]

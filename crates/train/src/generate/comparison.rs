@@ -1,13 +1,13 @@
 //! Sets of texts side by side: how much of a plan they have, how varied they are, and how likely a larger model finds them.
 
 use std::ops::ControlFlow;
-use std::sync::Mutex;
 
 use gistr_models::{Checkpoint, Hardware, Precision, Role, Runtime, TokenScorer};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use super::Sample;
+use crate::run::downloading;
 use crate::{Error, Event, Tell};
 
 /// The model that texts are judged by, unless another is named.
@@ -22,18 +22,11 @@ pub struct Judge {
 impl Judge {
     /// From a Hugging Face id or a folder.
     pub fn load(name: &str, threads: usize, tell: Tell<'_>) -> Result<Self, Error> {
-        let tell = Mutex::new(tell);
-        let progress = |file: &str, done: u64, _| {
-            tell.lock()
-                .iter_mut()
-                .for_each(|tell| tell(Event::Doing(&format!("downloading {file}: {} MB", done >> 20))));
-            ControlFlow::Continue(())
-        };
-        let load = || {
+        let scorer = downloading(tell, |progress| {
             let runtime = Runtime::new(Hardware::Cpu(Precision::F32), Some(threads))?;
-            TokenScorer::load(&Checkpoint::open(name, &progress)?, Role::Causal, &runtime)
-        };
-        Ok(Self { scorer: load().map_err(|error| Error::model(name, error))?, name: name.to_owned() })
+            TokenScorer::load(&Checkpoint::open(name, progress)?, Role::Causal, &runtime)
+        });
+        Ok(Self { scorer: scorer.map_err(|error| Error::model(name, error))?, name: name.to_owned() })
     }
 
     /// Its id or folder.

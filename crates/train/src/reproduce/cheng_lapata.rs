@@ -2,11 +2,10 @@
 
 use gistr::{Options, Unit};
 use gistr_systems::{Architecture, Folder};
-use rustc_hash::FxHashSet;
 use serde_json::json;
 
 use super::scores::{Scores, Summaries, TestSet};
-use super::{Reproduction, TEST, TRAIN, Training, VALID, table, train};
+use super::{Reproduction, TEST, TRAIN, Training, VALID, naming_once, table, train};
 use crate::files::{lock, pretty, write_whole};
 use crate::run::on_threads;
 use crate::texts::ROW_FILES;
@@ -61,12 +60,7 @@ impl Reproduction {
             valid: self.split(VALID, &ROW_FILES)?,
             ..self.run.clone()
         };
-        // Every model reads the same files, and would name the same bad rows.
-        let mut named = FxHashSet::default();
-        let tell = &mut |event: Event<'_>| match event {
-            Event::BadRow(cause) if !named.insert(cause.to_owned()) => {}
-            _ => tell(event),
-        };
+        let tell = &mut naming_once(tell);
         let test_files = self.split(TEST, &ROW_FILES)?;
         let test =
             on_threads(run.threads, || TestSet::read(&test_files, &run.reading, self.test_rows, tell))?;

@@ -10,11 +10,12 @@ use std::path::PathBuf;
 
 use gistr_systems::{Folder, WEIGHTS_FILE};
 use gistr_text::stable_hash;
+use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use crate::files::{CHECKPOINT_FILE, open_model, write_whole};
 use crate::trainer::{METRICS_FILE, Record};
-use crate::{Error, IfExists, Overrides, Plan, Preset, Run, Tell};
+use crate::{Error, Event, IfExists, Overrides, Plan, Preset, Run, Tell};
 
 /// While this is in a model's folder, the model is yet to be replaced.
 const OLD_FILE: &str = ".old";
@@ -47,6 +48,15 @@ pub struct Reproduction {
     pub second_test: Option<PathBuf>,
     /// The pretrained model that judges generated text.
     pub judge: Option<String>,
+}
+
+/// Every model reads the same files, and would name the same bad rows.
+fn naming_once(tell: Tell<'_>) -> impl FnMut(Event<'_>) + Send {
+    let mut named = FxHashSet::default();
+    move |event| match event {
+        Event::BadRow(cause) if !named.insert(cause.to_owned()) => {}
+        _ => tell(event),
+    }
 }
 
 /// Trains into the subfolder `name`, unless that is done. Also gives what differs if the model's weights do.

@@ -2,7 +2,6 @@
 
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::Mutex;
 
 use gistr_extract::salience::{Model, Shortlist};
 use gistr_models::{Checkpoint, EncoderSizes, EncoderWeights, Vocabulary};
@@ -14,6 +13,7 @@ use serde_json::json;
 use super::Plan;
 use super::job::{File, Job};
 use crate::corpus::Row;
+use crate::run::downloading;
 use crate::settings::Settings;
 use crate::{Error, Event};
 
@@ -41,18 +41,8 @@ pub(super) fn check(plan: &Plan, settings: &Settings) -> Result<(), Error> {
 pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
     let name = job.plan.from.as_deref().unwrap_or(DEFAULT_ENCODER);
     let failed = |cause: &dyn std::fmt::Display| Error::model(name, cause);
-    let EncoderWeights { sizes, tokenizer, mut tensors } = {
-        let tell = Mutex::new(&mut *job.tell);
-        let progress = |file: &str, done: u64, _| {
-            tell.lock()
-                .iter_mut()
-                .for_each(|tell| tell(Event::Doing(&format!("downloading {file}: {} MB", done >> 20))));
-            ControlFlow::Continue(())
-        };
-        Checkpoint::open(name, &progress)
-            .and_then(|checkpoint| EncoderWeights::read(&checkpoint))
-            .map_err(|error| failed(&error))?
-    };
+    let read = downloading(job.tell, |progress| EncoderWeights::read(&Checkpoint::open(name, progress)?));
+    let EncoderWeights { sizes, tokenizer, mut tensors } = read.map_err(|error| failed(&error))?;
     job.settings.0.insert("pretrained".to_owned(), json!(sizes));
     let config: Config = job.settings.config()?;
     let vocabulary = Vocabulary::open(&tokenizer).map_err(|error| failed(&error))?;

@@ -8,12 +8,11 @@ use std::path::Path;
 use gistr_systems::architectures::latent::Kind;
 use gistr_systems::{Architecture, Folder};
 use gistr_text::stable_hash;
-use rustc_hash::FxHashSet;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::{Reproduction, TEST, TRAIN, Training, VALID, train};
+use super::{Reproduction, TEST, TRAIN, Training, VALID, naming_once, train};
 use crate::files::{lock, pretty, write_whole};
 use crate::perplexity::lines::{load, score};
 use crate::perplexity::{OfLines, USUAL_FACTOR};
@@ -106,12 +105,7 @@ impl Reproduction {
         let mut plans = self.line_plans()?;
         let files = |starts| self.split(starts, &[".txt"]);
         let run = Run { data: files(TRAIN)?, valid: files(VALID)?, ..self.run.clone() };
-        // Every model reads the same files, and would name the same bad lines.
-        let mut named = FxHashSet::default();
-        let tell = &mut |event: Event<'_>| match event {
-            Event::BadRow(cause) if !named.insert(cause.to_owned()) => {}
-            _ => tell(event),
-        };
+        let tell = &mut naming_once(tell);
         let most = self.test_rows.unwrap_or(usize::MAX);
         let test = lines::read(&files(TEST)?, &run.reading, most, tell)?;
         let second = self
