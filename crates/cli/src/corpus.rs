@@ -76,7 +76,7 @@ pub fn read_row(row: &mut Row, summarizer: &Summarizer) -> Result<(Vec<Document>
     let documents = std::mem::take(&mut row.documents).into_iter().map(|document| {
         let source = match document {
             RowDocument::File(path) => Source::file(path),
-            RowDocument::Text { text, id, title } => {
+            RowDocument::Text { text, id, title, .. } => {
                 let source = id.into_iter().fold(Source::text(text), Source::with_id);
                 title.into_iter().fold(source, Source::with_title)
             }

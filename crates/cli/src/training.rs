@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use clap::ValueEnum;
-use gistr_train::{Error, Event, Overrides, Preset};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use gistr_train::{EXTRACTORS, Error, Event, Overrides, Preset};
 use indicatif::{HumanDuration, ProgressBar};
 
 use crate::args::values;
@@ -86,13 +87,41 @@ impl SettingArgs {
     }
 }
 
+#[derive(clap::Args)]
+#[command(next_help_heading = "For seq2seq-att, t-ed, t-d and t-dmca")]
+pub struct ExtractionArgs {
+    /// What ranks the passages [default: tfidf, or a trained model's own]
+    #[arg(long, value_name = "M", value_parser = extractors())]
+    extractor: Option<String>,
+    /// The model reads the title and the first L tokens in that order [default: 500, or its own]
+    #[arg(long, value_name = "L", value_parser = values::count)]
+    input_tokens: Option<usize>,
+    /// Which of a row's sources are read [default: combined, or its own]
+    #[arg(long, value_name = "C", value_parser = ["citations", "search", "combined"])]
+    corpus: Option<String>,
+}
+
+/// The paper's spelling of tfidf works too.
+fn extractors() -> impl TypedValueParser<Value = String> {
+    let value = |name| PossibleValue::new(name).aliases((name == "tfidf").then_some("tf-idf"));
+    PossibleValuesParser::new(EXTRACTORS.map(value)).map(|name| name.replace('-', ""))
+}
+
+impl ExtractionArgs {
+    /// Each flag's name, and its value if it is given.
+    pub fn given(&self) -> [(&'static str, Option<String>); 3] {
+        let tokens = self.input_tokens.map(|count| count.to_string());
+        [("extractor", self.extractor.clone()), ("input-tokens", tokens), ("corpus", self.corpus.clone())]
+    }
+}
+
 /// The files of some models, which no output may replace.
 pub fn model_files<'a>(folders: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
     folders
         .into_iter()
         .flat_map(|folder| ["", "scorer", "auto"].map(|part| folder.join(part)))
         .flat_map(|folder| {
-            ["config.json", "model.safetensors", "vocabulary.json", "idf.json"].map(|name| folder.join(name))
+            ["config.json", "model.safetensors", "vocabulary.json", "tokenizer.json", "idf.json"].map(|name| folder.join(name))
         })
         .collect()
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use gistr_text::{Block, Document, Kind, Span, word_groups};
+use gistr_text::{Block, Document, Kind, Span, count_words, word_groups};
 
 use crate::Error;
 use crate::terms::Terms;
@@ -92,15 +92,27 @@ impl<'a> Input<'a> {
             body: Vec::new(),
             terms: OnceCell::new(),
         };
-        input.units = match granularity {
-            Granularity::Paragraph => input.paragraph_units(),
+        input.set_units(match granularity {
+            Granularity::Paragraph => input.paragraph_units(usize::MAX),
             Granularity::Sentence | Granularity::Word => input.sentence_or_word_units(),
-        };
-        input.tie_lists_to_negations();
-        let is_body = |unit: &Unit| !unit.is_speaker && input.sentence_of(unit).kind.is_body();
-        input.body =
-            (0..).zip(&input.units).filter(|(_, unit)| is_body(unit)).map(|(index, _)| index).collect();
+        });
         Ok(input)
+    }
+
+    /// Where the units are paragraphs, cuts each into runs of whole sentences, of at most `most_words` if they can be.
+    #[must_use]
+    pub fn in_passages(mut self, most_words: usize) -> Self {
+        if self.granularity == Granularity::Paragraph {
+            self.set_units(self.paragraph_units(most_words));
+        }
+        self
+    }
+
+    fn set_units(&mut self, units: Vec<Unit>) {
+        self.units = units;
+        self.tie_lists_to_negations();
+        let is_body = |unit: &Unit| !unit.is_speaker && self.sentence_of(unit).kind.is_body();
+        self.body = (0..).zip(&self.units).filter(|(_, unit)| is_body(unit)).map(|(index, _)| index).collect();
     }
 
     /// With a unit for all that white space separates, so that no words are grouped and none depends on another.
@@ -209,15 +221,23 @@ impl<'a> Input<'a> {
         Some(if is_elsewhere { requires } else { last as u32 })
     }
 
-    fn paragraph_units(&self) -> Vec<Unit> {
-        let mut first = 0;
-        let paragraphs = self.sentences.chunk_by(|a, b| a.paragraph == b.paragraph).map(|sentences| {
-            let span = Span { start: sentences[0].span.start, end: sentences[sentences.len() - 1].span.end };
-            let unit = Unit { span, sentence: first, requires: NONE, is_speaker: false };
-            first += sentences.len() as u32;
-            unit
-        });
-        paragraphs.collect()
+    fn paragraph_units(&self, most_words: usize) -> Vec<Unit> {
+        let (mut units, mut words) = (Vec::<Unit>::new(), 0);
+        for (index, sentence) in (0..).zip(&self.sentences) {
+            let text = self.document_of(sentence).slice(sentence.span);
+            let own = if most_words == usize::MAX { 0 } else { count_words(text) };
+            words += own;
+            match units.last_mut() {
+                Some(open) if self.sentence_of(open).paragraph == sentence.paragraph && words <= most_words => {
+                    open.span.end = sentence.span.end;
+                }
+                _ => {
+                    units.push(Unit { span: sentence.span, sentence: index, requires: NONE, is_speaker: false });
+                    words = own;
+                }
+            }
+        }
+        units
     }
 
     fn sentence_or_word_units(&self) -> Vec<Unit> {

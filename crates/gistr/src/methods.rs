@@ -73,7 +73,7 @@ pub(crate) fn find(name: &str, granularity: Granularity) -> Result<&'static Meth
     let plain = name.to_lowercase().replace(['-', '_', ' '], "");
     let plain = if plain == "klsum" { "kl" } else { &plain };
     let Some(method) = METHODS.iter().find(|method| method.name.replace('-', "") == plain) else {
-        if ["nnwe", "nnabs"].contains(&plain) {
+        if ["nnwe", "nnabs", "seq2seqatt", "ted", "td", "tdmca"].contains(&plain) {
             return Err(Error::usage(format_args!(
                 "{name} writes text and cannot choose it; train one, and give its folder to `gistr write --model`"
             )));

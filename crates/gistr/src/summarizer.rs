@@ -28,6 +28,8 @@ pub struct Summarizer {
     idf: Option<Idf>,
     model: Option<Model>,
     pretrained: Option<Box<dyn Pretrained + Send>>,
+    /// With this, a longer paragraph is cut into passages.
+    passage_words: Option<usize>,
 }
 
 impl fmt::Debug for Summarizer {
@@ -82,7 +84,15 @@ impl Summarizer {
             reading,
             language,
             pins,
+            passage_words: None,
         })
+    }
+
+    /// Ranks passages of at most `words`, or the unit that is asked for.
+    #[cfg(feature = "models")]
+    pub(crate) fn for_passages(mut self, unit: crate::Unit, words: usize) -> Self {
+        (self.options.unit, self.passage_words) = (Some(unit), Some(words));
+        self
     }
 
     /// The method in use.
@@ -223,7 +233,7 @@ impl Summarizer {
         let context =
             Context { query, title, source_titles: &source_titles, references: &request.references };
         Input::new(&segmented, granularity, context)
-            .and_then(|input| work(&input))
+            .and_then(|input| work(&self.passage_words.into_iter().fold(input, Input::in_passages)))
             .map_err(Error::from_extract)
     }
 

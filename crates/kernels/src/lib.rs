@@ -27,7 +27,7 @@ use rten_simd::{Isa, SimdOp};
 
 pub use activation::{Activation, log_softmax};
 pub use attention::{Attention, DistanceBias, Memory};
-pub use exponentials::exponentials;
+pub use exponentials::{exponentials, exponentials_under};
 pub use linear::{Finish, Linear};
 pub use look_up::look_up;
 pub use matrices::{Digits, Factor, Onto, View};

@@ -7,13 +7,21 @@ const SHUFFLES: usize = 9_999;
 
 /// The 95% percentile-bootstrap interval of the mean of `values`; `(0, 0)` if there are none.
 pub fn bootstrap_interval(values: &[f64], seed: u64) -> (f64, f64) {
-    if values.is_empty() {
+    ratio_interval(&Vec::from_iter(values.iter().map(|&value| (value, 1.0))), seed)
+}
+
+/// The same for the sum of the first of each pair over the sum of the second, as with a loss and its tokens.
+pub fn ratio_interval(pairs: &[(f64, f64)], seed: u64) -> (f64, f64) {
+    if pairs.is_empty() {
         return (0.0, 0.0);
     }
     let mut rng = Rng::with_seed(seed);
-    let count = values.len() as u64;
-    let mut resampled_mean =
-        || (0..count).map(|_| values[rng.u64(..count) as usize]).sum::<f64>() / count as f64;
+    let count = pairs.len() as u64;
+    let mut resampled_mean = || {
+        let drawn = (0..count).map(|_| pairs[rng.u64(..count) as usize]);
+        let (above, below) = drawn.fold((0.0, 0.0), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
+        above / below
+    };
     let mut means: Vec<f64> = (0..RESAMPLES).map(|_| resampled_mean()).collect();
     means.sort_by(f64::total_cmp);
     let tail = RESAMPLES / 40;

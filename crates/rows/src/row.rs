@@ -38,6 +38,8 @@ pub enum RowDocument {
         id: Option<serde_json::Value>,
         /// The document's own title.
         title: Option<String>,
+        /// Where it was found: `citations` or `search`.
+        corpus: Option<String>,
     },
     /// A file of a folder, not yet read.
     File(PathBuf),

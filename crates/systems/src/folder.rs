@@ -80,7 +80,7 @@ pub(crate) fn damaged(name: &'static str, cause: impl std::fmt::Display) -> Erro
     Error::File { name, problem: format!("is damaged: {cause}") }
 }
 
-fn read(folder: &Path, name: &'static str) -> Result<Vec<u8>> {
+pub(crate) fn read(folder: &Path, name: &'static str) -> Result<Vec<u8>> {
     std::fs::read(folder.join(name))
         .map_err(|error| Error::File { name, problem: format!("cannot be read: {error}") })
 }

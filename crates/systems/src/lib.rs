@@ -4,6 +4,7 @@
 //! use. It names its weights to a [`Builder`], which draws them at random or reads them from a [`Folder`].
 
 pub mod architectures;
+pub mod articles;
 mod builder;
 mod error;
 mod folder;

@@ -27,6 +27,6 @@ pub use check::gradient_faults;
 pub use gistr_kernels::Digits;
 pub use gradient::Gradient;
 pub use matrix::Matrix;
-pub use ops::{Function, Pairing, Sight};
+pub use ops::{Function, Pairing, Past, Routing, Sight};
 pub use parameters::{Parameter, Parameters, Tensor};
 pub use tape::{Tape, Var};

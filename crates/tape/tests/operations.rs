@@ -210,7 +210,7 @@ fn self_attention_keeps_to_each_sequence_across_bands() {
 fn attention_to_a_memory_of_other_lengths() {
     check(
         [[5, 4], [6, 8]],
-        |tape, [queries, memory], _| tape.attend_to(queries, memory, 2, [&[4, 1], &[2, 4]]),
+        |tape, [queries, memory], _| tape.attend_to(queries, memory, 2, [&[4, 1], &[2, 4]], Sight::All),
         |[queries, memory], row, column| {
             let head = column / 2 * 2..column / 2 * 2 + 2;
             let score =

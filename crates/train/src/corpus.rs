@@ -5,16 +5,19 @@ use std::path::Path;
 use gistr_extract::{Context, Granularity, Input, unwrap_lines};
 use gistr_rows::{ReadOptions, Reader, Record, RowDocument};
 use gistr_systems::Architecture;
+use gistr_systems::articles::{Corpus, Extraction};
 use gistr_text::{Document, Layout, stable_hash};
 use rayon::prelude::*;
 
 use crate::{Error, Event, Tell};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Row {
     pub id: String,
     pub documents: Vec<Document>,
     pub source_titles: Vec<Option<String>>,
+    /// Where each source was found, if the row says.
+    pub corpora: Vec<Option<String>>,
     pub title: Option<String>,
     pub query: Option<String>,
     pub summaries: Vec<String>,
@@ -53,24 +56,27 @@ pub(crate) fn read(
 impl Row {
     pub fn new(row: gistr_rows::Row) -> Result<Self, String> {
         let language = row.lang.as_deref().map(str::parse).transpose().map_err(|error| format!("{error}"))?;
-        let mut texts = Vec::new();
+        let (mut texts, mut corpora) = (Vec::new(), Vec::new());
         for document in row.documents {
-            let RowDocument::Text { text, title, .. } = document else {
+            let RowDocument::Text { text, title, corpus, .. } = document else {
                 return Err("it is a file, not a row".to_owned());
             };
             texts.push((text, title));
+corpora.push(corpus);
         }
         // A row that has only its sentences was read as a document for each.
         if texts.len() > 1 && texts.iter().map(|(text, _)| text).eq(row.labelled.iter().map(|(text, _)| text))
         {
             texts = vec![(texts.into_iter().map(|(text, _)| text).collect::<Vec<_>>().join("\n\n"), None)];
         }
+        corpora.truncate(texts.len());
         let (texts, source_titles): (Vec<_>, _) = texts.into_iter().unzip();
         let documents = texts.into_iter().map(|text| Document::new(text, &Layout::Plain, language));
         Ok(Self {
             id: row.id.to_string(),
             documents: documents.collect::<Result<_, _>>().map_err(|error| error.to_string())?,
             source_titles,
+            corpora,
             title: row.title,
             query: row.query,
             summaries: row.summaries,
@@ -103,6 +109,18 @@ impl Row {
             references: &self.summaries,
         };
         Input::new(&documents, Granularity::Sentence, context).ok().map(|input| work(&input))
+    }
+
+    /// The passages of the sources that `extraction` reads, best first.
+    pub fn ranked(&self, extraction: &Extraction) -> Result<Vec<&str>, gistr_systems::Error> {
+        let (documents, source_titles): (Vec<_>, Vec<_>) =
+            self.sources_in(extraction.corpus).map(|at| (&self.documents[at], self.source_titles[at].as_deref())).unzip();
+        let (query, title) = (self.query.as_deref(), self.title.as_deref());
+        extraction.rank(&documents, Context { query, title, source_titles: &source_titles, references: &self.summaries })
+    }
+
+    pub fn sources_in(&self, corpus: Corpus) -> impl Iterator<Item = usize> {
+        (0..self.documents.len()).filter(move |&at| corpus.has(self.corpora.get(at).and_then(Option::as_deref)))
     }
 
     /// The sentences that a method chooses from, each with its source.

@@ -55,6 +55,10 @@ impl Overrides {
         self.0.insert(name.trim().replace('-', "_"), parsed.unwrap_or_else(|_| value.trim().into()));
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub(crate) fn has(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }
@@ -115,6 +119,16 @@ impl Settings {
             *old = if old.is_f64() { value.as_f64().into() } else { value.clone() };
         }
         Ok(Self(settings))
+    }
+
+    /// The fields of `settings`.
+    pub fn of(settings: &impl serde::Serialize) -> Self {
+        Self(serde_json::json!(settings).as_object().cloned().unwrap_or_default())
+    }
+
+    pub fn with(mut self, overrides: &Overrides) -> Self {
+        self.0.extend(overrides.0.clone());
+        self
     }
 
     pub fn labels(&self) -> Result<By, Error> {

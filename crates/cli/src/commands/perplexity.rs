@@ -2,19 +2,20 @@
 
 use std::path::PathBuf;
 
-use gistr_train::perplexity::{Measurement, OfLines, Perplexity};
+use gistr_train::Overrides;
+use gistr_train::perplexity::{Measurement, OfArticles, OfLines, Perplexity};
 
 use crate::args::{PlainFormat, PlainOutputArgs, RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::parallel;
-use crate::training::{Watcher, model_files};
+use crate::training::{ExtractionArgs, Watcher, model_files};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// For a language model, a sentence a line; for a writer, rows with summaries
     file: PathBuf,
-    /// A folder that `gistr train` made of a language model, latent, nn-we or nn-abs
+    /// A folder that `gistr train` made of a language model, a latent or a writer
     #[arg(long, value_name = "DIR")]
     model: PathBuf,
     /// For a latent: a language model of the same lines, for DSAE and the LEAD bound
@@ -26,6 +27,8 @@ pub struct Args {
     /// Also list the mean loss at each position, which JSON always has
     #[arg(long)]
     by_position: bool,
+    #[command(flatten)]
+    extraction: ExtractionArgs,
     #[command(flatten)]
     rows: RowArgs,
     #[command(flatten)]
@@ -40,12 +43,15 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let output = Output::new(args.out.output.as_deref(), &inputs)?;
     output.check_folder()?;
     let mut watcher = Watcher::new(args.run.quiet);
+    let mut extraction = Overrides::default();
+    args.extraction.given().iter().for_each(|(name, value)| value.iter().for_each(|value| extraction.set(name, value)));
     let measurement = Measurement {
         model: args.model.clone(),
         data: args.file.clone(),
         reading: args.rows.options(true, None),
         baseline: args.baseline.clone(),
         factor: args.factor,
+extraction,
         threads: parallel::thread_count(args.run.threads),
     };
     let result = measurement.run(&mut |event| watcher.hear(event))?;
@@ -54,12 +60,29 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     match (args.out.format, &result) {
         (PlainFormat::Json, _) => output.json(&result)?,
         (PlainFormat::Text, Perplexity::Lines(result)) => output.lines(report(result, args.by_position))?,
+        (PlainFormat::Text, Perplexity::Articles(result)) => output.lines(of_articles(result))?,
         (PlainFormat::Text, Perplexity::Summaries(result)) => output.lines([format!(
             "log-perplexity {:.4} (perplexity {:.2}), over {} tokens of {} rows",
             result.log_ppl, result.ppl, result.tokens, result.rows
         )])?,
     }
     outcome
+}
+
+fn of_articles(result: &OfArticles) -> Vec<String> {
+    let OfArticles { log_ppl, margin, ppl, tokens, rows, extraction, source_tokens, expert_load } = result;
+    let mut lines = vec![
+        format!("log-perplexity {log_ppl:.4} ±{margin:.4} (perplexity {ppl:.2}), over {tokens} target tokens of {rows} rows"),
+        format!(
+            "extractor {}, L = {}, corpus {}: {source_tokens:.0} tokens read for a row",
+            extraction.extractor,
+            extraction.input_tokens,
+            extraction.corpus.name()
+        ),
+    ];
+    let loads = Vec::from_iter(expert_load.iter().map(|load| format!("{:.0}", 100.0 * load)));
+    lines.extend((!loads.is_empty()).then(|| format!("each expert's load, in % of the mean: {}", loads.join(" "))));
+    lines
 }
 
 fn report(result: &OfLines, by_position: bool) -> Vec<String> {

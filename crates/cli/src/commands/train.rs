@@ -9,7 +9,7 @@ use gistr_train::{Architecture, IfExists, Plan, Preset, Run};
 use crate::args::{RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::parallel;
-use crate::training::{SettingArgs, Watcher};
+use crate::training::{ExtractionArgs, SettingArgs, Watcher};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum ArchitectureArg {
@@ -35,6 +35,17 @@ enum ArchitectureArg {
     BiLm,
     /// A Transformer that predicts a text from a few symbols, for `gistr generate`
     Latent,
+    /// Liu et al.'s LSTM with attention, which writes an article from many sources, for `gistr write`
+    Seq2seqAtt,
+    /// The same with a Transformer's encoder and decoder
+    #[value(name = "t-ed")]
+    TEd,
+    /// The same with its decoder alone
+    #[value(name = "t-d")]
+    TD,
+    /// That decoder with local and memory-compressed attention, for long input
+    #[value(name = "t-dmca")]
+    TDmca,
 }
 
 #[derive(clap::Args)]
@@ -80,6 +91,11 @@ pub struct Args {
     #[command(flatten)]
     latent: LatentArgs,
     #[command(flatten)]
+    extraction: ExtractionArgs,
+    /// For t-ed, t-d and t-dmca: a sparse mixture of N experts in the middle layer
+    #[arg(long, value_name = "N")]
+    experts: Option<usize>,
+    #[command(flatten)]
     settings: SettingArgs,
     #[command(flatten)]
     rows: RowArgs,
@@ -103,33 +119,31 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         threads: parallel::thread_count(args.run.threads),
         stop: Default::default(),
     };
+    let architecture = args.architecture.to_possible_value();
+    let architecture = Architecture::ALL.into_iter().find(|one| architecture.iter().any(|given| given.get_name() == one.name()));
     let LatentArgs { latent, factor, unit, scorer } = &args.latent;
-    let given = [
-        ("latent", latent.clone()),
-        ("factor", factor.map(|factor| factor.to_string())),
-        ("unit", unit.clone()),
+    let text = |count: &Option<usize>| count.map(|count| count.to_string());
+    let (is_latent, reads_ranked) = (architecture == Some(Architecture::Latent), architecture.is_some_and(Architecture::reads_ranked));
+    let groups = [
+        (&[("latent", latent.clone()), ("factor", text(factor)), ("unit", unit.clone())][..], is_latent, "latent"),
+        (&args.extraction.given(), reads_ranked, "seq2seq-att`, `t-ed`, `t-d` or `t-dmca"),
+        (&[("experts", text(&args.experts))], reads_ranked && architecture != Some(Architecture::Seq2seqAtt), "t-ed`, `t-d` or `t-dmca"),
     ];
-    let given = given.into_iter().filter_map(|(name, value)| Some((name, value?)));
-    if let Some(name) = given.clone().map(|(name, _)| name).chain(scorer.as_ref().map(|_| "scorer")).next()
-        && !matches!(args.architecture, ArchitectureArg::Latent)
-    {
-        return Err(Failure::Usage(format!("--{name} is for `gistr train latent`")));
+    let mut given = Vec::new();
+    for (flags, fit, takers) in groups {
+        for (name, value) in flags.iter().filter_map(|(name, value)| Some((name, value.as_ref()?))) {
+            if !fit {
+                return Err(Failure::Usage(format!("--{name} is for `gistr train {takers}`")));
+            }
+            given.push((name, value));
+        }
     }
-    let architecture = match args.architecture {
-        ArchitectureArg::Salience => return salience(args, &run, watcher),
-        ArchitectureArg::NnSe => Architecture::NnSe,
-        ArchitectureArg::NnWe => Architecture::NnWe,
-        ArchitectureArg::NnAbs => Architecture::NnAbs,
-        ArchitectureArg::Lreg => Architecture::Lreg,
-        ArchitectureArg::Encoder => Architecture::Encoder,
-        ArchitectureArg::LstmLm => Architecture::LstmLm,
-        ArchitectureArg::TransformerLm => Architecture::TransformerLm,
-        ArchitectureArg::Cot => Architecture::Cot,
-        ArchitectureArg::BiLm => Architecture::BiLm,
-        ArchitectureArg::Latent => Architecture::Latent,
-    };
+    if scorer.is_some() && !is_latent {
+        return Err(Failure::Usage("--scorer is for `gistr train latent`".to_owned()));
+    }
+    let Some(architecture) = architecture else { return salience(args, &run, watcher) };
     let mut overrides = args.settings.overrides()?;
-    given.for_each(|(name, value)| overrides.set(name, &value));
+    given.into_iter().for_each(|(name, value)| overrides.set(name, value));
     let plan = Plan {
         architecture,
         preset: args.settings.preset(),

@@ -22,9 +22,6 @@ pub(super) struct Trained {
 
 impl Trained {
     pub fn load(name: &str, folder: &Folder, options: &Options) -> Result<Self, Error> {
-        if options.prompt.is_some() {
-            return Err(Error::usage(format_args!("{name} takes no --prompt; leave it out")));
-        }
         let runtime = runtime(name, options)?;
         let loaded = match folder.architecture {
             Architecture::NnWe => {

@@ -1,5 +1,6 @@
 //! Extract to a model's window, and then have the model write (Liu et al. 2018).
 
+mod by_article;
 mod by_pretrained;
 mod by_trained;
 mod draft;
@@ -13,6 +14,7 @@ use std::ops::ControlFlow;
 use gistr_extract::{Budget, CountTokens, Evidence, Granularity, Measure};
 use gistr_models::{Checkpoint, Generator, Style};
 
+use self::by_article::Article;
 use self::by_trained::Trained;
 use self::draft::Draft;
 pub use self::written::{SupportingSpan, Unsupported, Written, WrittenSentence};
@@ -48,6 +50,7 @@ pub struct Writer {
 enum Author {
     Pretrained(Box<Generator>),
     Trained(Box<Trained>),
+    Article(Box<Article>),
 }
 
 /// One call's work.
@@ -81,16 +84,26 @@ impl Writer {
         let listener = Listener::new(callback);
         let name = options.model.clone().unwrap_or_else(|| DEFAULT_MODEL.to_owned());
         let folder = trained::open(&name)?;
-        let extractor = Summarizer::resolve(settings::for_extractor(&options, folder.is_some()), &listener)?;
-        let (window, author) = if let Some(folder) = folder {
-            let trained = Trained::load(&name, &folder, &options)?;
-            (trained.window(), Author::Trained(trained.into()))
-        } else {
-            let runtime = pretrained::runtime(&options)?;
-            let generator = Checkpoint::open(&name, &listener.about(&name))
-                .and_then(|checkpoint| Generator::load(&checkpoint, &runtime))
-                .map_err(|error| failure(&name, error))?;
-            (generator.longest_prompt(0), Author::Pretrained(generator.into()))
+        if folder.is_some() && options.prompt.is_some() {
+            return Err(Error::usage(format_args!("{name} takes no --prompt; leave it out")));
+        }
+        let behind = |own| Summarizer::resolve(settings::for_extractor(&options, own), &listener);
+        let (extractor, window, author) = match folder {
+            Some(folder) if folder.architecture.reads_ranked() => {
+                let article = Article::load(&name, &folder, &options)?;
+                (article.extractor(&options, &listener)?, article.window(), Author::Article(article.into()))
+            }
+            Some(folder) => {
+                let (extractor, trained) = (behind(Some("lead"))?, Trained::load(&name, &folder, &options)?);
+                (extractor, trained.window(), Author::Trained(trained.into()))
+            }
+            None => {
+                let (extractor, runtime) = (behind(None)?, pretrained::runtime(&options)?);
+                let generator = Checkpoint::open(&name, &listener.about(&name))
+                    .and_then(|checkpoint| Generator::load(&checkpoint, &runtime))
+                    .map_err(|error| failure(&name, error))?;
+                (extractor, generator.longest_prompt(0), Author::Pretrained(generator.into()))
+            }
         };
         if let Some(asked) = options.input_tokens.filter(|&asked| asked > window) {
             return Err(Error::usage(format_args!(
@@ -128,13 +141,14 @@ impl Writer {
         let language = documents.first().map(|document| document.segmented.language());
         let style = match &self.author {
             Author::Pretrained(generator) => generator.style().clone(),
-            Author::Trained(_) => Style::TextToText(String::new()),
+            Author::Trained(_) | Author::Article(_) => Style::TextToText(String::new()),
         };
         let (task, mut draft) =
             (Task { documents, request, input, budget }, Draft::new(budget, language, style, &mut stream));
         let mut extract = match &self.author {
             Author::Pretrained(generator) => self.write_by_pretrained(generator, task, &mut draft)?,
             Author::Trained(trained) => self.write_by_trained(trained, task, &mut draft)?,
+Author::Article(article) => self.write_by_article(article, task, &mut draft)?,
         };
         extract.warnings.extend(draft.warning().filter(|_| !extract.text.is_empty()).map(str::to_owned));
         let (text, lines) = draft.into_parts();

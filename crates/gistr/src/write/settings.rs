@@ -34,16 +34,12 @@ pub(super) fn check(options: &Options) -> Result<(), Error> {
     faults.iter().find(|(is_wrong, _)| *is_wrong).map_or(Ok(()), |(_, message)| Err(Error::usage(message)))
 }
 
-/// The budget stays only so that it is checked and its tokenizer loaded. A model that `reads_the_start` of
-/// each document in training is given the same, unless something else is asked for.
-pub(super) fn for_extractor(options: &Options, reads_the_start: bool) -> Options {
-    let is_lead = reads_the_start && options.extract_model.is_none() && options.query.is_none();
+/// The budget stays only so that it is checked and its tokenizer loaded. A model is given what it had in training, by
+/// the method that is its `own`, unless something else is asked for.
+pub(super) fn for_extractor(options: &Options, own: Option<&str>) -> Options {
+    let own = own.filter(|_| options.extract_model.is_none() && options.query.is_none());
     Options {
-        method: options
-            .extractor
-            .clone()
-            .or_else(|| options.method.clone())
-            .or_else(|| is_lead.then(|| "lead".to_owned())),
+        method: options.extractor.clone().or_else(|| options.method.clone()).or(own.map(str::to_owned)),
         model: options.extract_model.clone(),
         unit: options.unit.or(Some(Unit::Sentence)),
         ..options.clone()

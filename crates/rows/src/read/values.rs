@@ -143,21 +143,24 @@ fn document(cell: Cell<'_>) -> Option<RowDocument> {
         id: Option<&'a RawValue>,
         #[serde(borrow)]
         title: Option<&'a RawValue>,
+        #[serde(borrow)]
+        corpus: Option<&'a RawValue>,
     }
 
     let text = match cell {
         Cell::Text(text) => text.into_owned(),
         Cell::Json(json) if json.get().starts_with('{') => {
-            let Described { text, id, title } = serde_json::from_str(json.get()).ok()?;
+            let Described { text, id, title, corpus } = serde_json::from_str(json.get()).ok()?;
             let title = title.map_or(Some(String::new()), |title| Cell::Json(title).into_text())?;
             let id = id.map(|id| Id::from_json(id).to_value());
             return Some(RowDocument::Text {
                 text,
                 id,
                 title: Some(title).filter(|title| !title.is_empty()),
+corpus: corpus.and_then(|corpus| Cell::Json(corpus).into_text()),
             });
         }
         Cell::Json(json) => serde_json::from_str(json.get()).ok()?,
     };
-    Some(RowDocument::Text { text, id: None, title: None })
+    Some(RowDocument::Text { text, id: None, title: None, corpus: None })
 }

@@ -3,9 +3,9 @@
 use gistr_tape::{Parameter, Tape, Var};
 use serde::{Deserialize, Serialize};
 
-use super::{Target, within};
+use super::{Target, divides, within};
 use crate::text::Vocabulary;
-use crate::{Builder, Error, Result};
+use crate::{Builder, Result};
 
 /// The most words that a line may have.
 pub const LONGEST_LINE: usize = 1024;
@@ -37,13 +37,7 @@ impl crate::Config for Config {
         within("layers", self.layers, 1..=100)?;
         within("dropout", self.dropout, 0.0..=0.9)?;
         within("longest", self.longest, 1..=LONGEST_LINE)?;
-        if !self.width.is_multiple_of(self.heads) {
-            return Err(Error::Setting(format!(
-                "{} heads do not divide a width of {}",
-                self.heads, self.width
-            )));
-        }
-        Ok(())
+        divides(self.heads, self.width)
     }
 }
 

@@ -1,4 +1,5 @@
-//! The architectures, one a file, with what Cheng & Lapata's share (`reader`, `decoder`) and Komatsuzaki's (`language`).
+//! The architectures, one a file, with what Cheng & Lapata's share (`reader`, `decoder`), Komatsuzaki's (`language`)
+//! and Liu et al.'s (`transducer`).
 
 pub mod bi_lm;
 pub mod cot;
@@ -12,6 +13,11 @@ pub mod nn_abs;
 pub mod nn_se;
 pub mod nn_we;
 pub mod reader;
+mod seq2seq_att;
+mod t_d;
+mod t_dmca;
+mod t_ed;
+pub mod transducer;
 pub mod transformer_lm;
 
 use std::fmt::Display;
@@ -46,11 +52,19 @@ pub enum Architecture {
     BiLm,
     /// See [`latent`].
     Latent,
+    /// An LSTM with attention. For it and the next three, see [`transducer`].
+    Seq2seqAtt,
+    /// A Transformer's encoder and decoder.
+    TEd,
+    /// A Transformer's decoder.
+    TD,
+    /// The same, with local and memory-compressed attention.
+    TDmca,
 }
 
 impl Architecture {
     /// Each of them.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 14] = [
         Self::Lreg,
         Self::NnSe,
         Self::NnWe,
@@ -61,6 +75,10 @@ impl Architecture {
         Self::Cot,
         Self::BiLm,
         Self::Latent,
+        Self::Seq2seqAtt,
+        Self::TEd,
+        Self::TD,
+        Self::TDmca,
     ];
 
     /// Its name on the command line and in a folder.
@@ -76,6 +94,10 @@ impl Architecture {
             Self::Cot => "cot",
             Self::BiLm => "bi-lm",
             Self::Latent => "latent",
+Self::Seq2seqAtt => "seq2seq-att",
+Self::TEd => "t-ed",
+Self::TD => "t-d",
+Self::TDmca => "t-dmca",
         }
     }
 
@@ -86,7 +108,12 @@ impl Architecture {
 
     /// Whether it writes a summary.
     pub fn writes(self) -> bool {
-        matches!(self, Self::NnWe | Self::NnAbs)
+        matches!(self, Self::NnWe | Self::NnAbs) || self.reads_ranked()
+    }
+
+    /// Whether it writes from a title and ranked passages.
+    pub fn reads_ranked(self) -> bool {
+        matches!(self, Self::Seq2seqAtt | Self::TEd | Self::TD | Self::TDmca)
     }
 }
 
@@ -100,6 +127,11 @@ pub trait Config: Serialize + DeserializeOwned {
 pub trait Objective: Sync {
     /// A text and what is wanted for it.
     type Example: Target + Send + Sync;
+
+    /// One tape takes examples up to this [`Target::length`] in all, and at least one. It bounds a step's memory.
+    fn most_at_once(&self) -> usize {
+        usize::MAX
+    }
 
     /// The summed loss of `batch`, which is not empty, at `progress` of the way through the run.
     fn loss(&self, tape: &Tape<'_>, batch: &[&Self::Example], progress: f32) -> Var;
@@ -129,11 +161,18 @@ pub trait Target {
     fn predictions(&self) -> usize;
 }
 
-fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
+pub(crate) fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
     if range.contains(&value) {
         return Ok(());
     }
     Err(Error::Setting(format!("{name} is {value}, and must be from {} to {}", range.start(), range.end())))
+}
+
+fn divides(heads: usize, width: usize) -> Result<()> {
+    if width.is_multiple_of(heads) {
+        return Ok(());
+    }
+    Err(Error::Setting(format!("{heads} heads do not divide a width of {width}")))
 }
 
 /// For each query of some sequences, the keys of its own sequence.
@@ -147,7 +186,7 @@ pub(crate) fn pairing(queries: &[usize], keys: &[usize]) -> Vec<Range<usize>> {
 }
 
 /// A result's numbers, unless the weights have overflowed.
-fn numbers(result: &Var) -> std::result::Result<Vec<f32>, gistr_models::Error> {
+pub(crate) fn numbers(result: &Var) -> std::result::Result<Vec<f32>, gistr_models::Error> {
     if result.iter().all(|value| value.is_finite()) {
         Ok(result.to_vec())
     } else {

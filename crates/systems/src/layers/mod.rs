@@ -1,6 +1,7 @@
 //! What the architectures are made of.
 
 mod embedding;
+mod experts;
 mod lstm;
 mod norm;
 mod stack;
@@ -9,9 +10,10 @@ mod transformer;
 use gistr_tape::{Pairing, Parameter, Tape, Var};
 
 pub(crate) use embedding::{Embedding, with_positions};
+pub(crate) use experts::Experts;
 pub(crate) use lstm::{Lstm, State, Timetable};
 pub(crate) use norm::Norm;
-pub(crate) use stack::{Memory, Role, Stack};
+pub(crate) use stack::{Memory, Passed, Role, Shape, Stack};
 pub(crate) use transformer::Block;
 
 use crate::{Builder, Result};

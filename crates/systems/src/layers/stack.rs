@@ -1,9 +1,9 @@
 //! Transformer layers that are trained from nothing. Each sublayer's norm comes first (Xiong et al. 2020), which takes
 //! a higher rate than the published order does, and so fewer steps.
 
-use gistr_tape::{Function, Sight, Tape, Var};
+use gistr_tape::{Function, Routing, Sight, Tape, Var};
 
-use super::{Linear, Norm};
+use super::{Experts, Linear, Norm};
 use crate::architectures::language::Config;
 use crate::{Builder, Result};
 
@@ -11,6 +11,19 @@ use crate::{Builder, Result};
 pub(crate) struct Memory {
     pub states: Var,
     pub lengths: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Shape<'a> {
+    pub width: usize,
+    pub inner: usize,
+    pub layers: usize,
+    pub heads: usize,
+    pub dropout: f32,
+    /// How many take the place of the middle layer's feed-forward part, and how many of those a row goes to.
+    pub experts: Option<[usize; 2]>,
+    /// The layers whose own attention starts by passing on what it attends to, as in [`Role::DecoderWithMemory`].
+    pub copying: &'a [usize],
 }
 
 /// `x + output(f(input(norm(x))))`
@@ -25,14 +38,16 @@ impl Sublayer {
     fn new(
         builder: &mut Builder<'_>,
         name: &str,
-        config: &Config,
+        shape: Shape<'_>,
         [entered, left]: [usize; 2],
+        copies: [bool; 2],
     ) -> Result<Self> {
+        let [input, output] = copies.map(linear);
         Ok(Self {
-            norm: Norm::plain(builder, &format!("{name}.norm"), config.width)?,
-            input: Linear::scaled(builder, &format!("{name}.input"), config.width, entered)?,
-            output: Linear::scaled(builder, &format!("{name}.output"), left, config.width)?,
-            dropout: config.dropout as f32,
+            norm: Norm::plain(builder, &format!("{name}.norm"), shape.width)?,
+            input: input(builder, &format!("{name}.input"), shape.width, entered)?,
+            output: output(builder, &format!("{name}.output"), left, shape.width)?,
+            dropout: shape.dropout,
         })
     }
 
@@ -42,11 +57,20 @@ impl Sublayer {
     }
 }
 
+fn linear(copies: bool) -> fn(&mut Builder<'_>, &str, usize, usize) -> Result<Linear> {
+    if copies { Linear::copying } else { Linear::scaled }
+}
+
+enum FeedForward {
+    Dense(Sublayer),
+    Sparse(Experts),
+}
+
 struct Layer {
     attention: Sublayer,
     /// With the layer that makes keys and values of the memory.
     cross: Option<(Sublayer, Linear)>,
-    feed_forward: Sublayer,
+    feed_forward: FeedForward,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -63,53 +87,86 @@ pub(crate) enum Role {
 pub(crate) struct Stack {
     layers: Vec<Layer>,
     norm: Norm,
-    heads: usize,
+    pub heads: usize,
     sight: Sight,
 }
 
+/// A row for each of the input's, and which experts they went to.
+pub(crate) type Passed = (Var, Option<Routing>);
+
 impl Stack {
     pub fn new(builder: &mut Builder<'_>, name: &str, config: &Config, role: Role) -> Result<Self> {
-        let (width, mut layers) = (config.width, Vec::new());
-        for layer in 0..config.layers {
-            let part = |part: &str| format!("{name}.{layer}.{part}");
-            let attention = Sublayer::new(builder, &part("attention"), config, [3 * width, width])?;
+        let &Config { width, inner, layers, heads, dropout, .. } = config;
+        let shape = Shape { width, inner, layers, heads, dropout: dropout as f32, experts: None, copying: &[] };
+        Self::of(builder, name, shape, role)
+    }
+
+    pub fn of(builder: &mut Builder<'_>, name: &str, shape: Shape<'_>, role: Role) -> Result<Self> {
+        let (width, mut layers) = (shape.width, Vec::new());
+        for layer in 0..shape.layers {
+            let (part, copies) = (|part: &str| format!("{name}.{layer}.{part}"), shape.copying.contains(&layer));
+            let attention = Sublayer::new(builder, &part("attention"), shape, [3 * width, width], [copies; 2])?;
             let mut cross = None;
             if let Role::DecoderWithMemory { copies } = role {
-                let linear = if copies { Linear::copying } else { Linear::scaled };
-                let own = Sublayer {
-                    norm: Norm::plain(builder, &part("cross.norm"), width)?,
-                    input: Linear::scaled(builder, &part("cross.input"), width, width)?,
-                    output: linear(builder, &part("cross.output"), width, width)?,
-                    dropout: config.dropout as f32,
-                };
-                cross = Some((own, linear(builder, &part("cross.memory"), width, 2 * width)?));
+                let own = Sublayer::new(builder, &part("cross"), shape, [width; 2], [false, copies])?;
+                cross = Some((own, linear(copies)(builder, &part("cross.memory"), width, 2 * width)?));
             }
-            let feed_forward = Sublayer::new(builder, &part("feed_forward"), config, [config.inner; 2])?;
+            let feed_forward = match shape.experts.filter(|_| layer == shape.layers / 2) {
+                Some(counts) => FeedForward::Sparse(Experts::new(builder, &part("experts"), shape, counts)?),
+                None => FeedForward::Dense(Sublayer::new(builder, &part("feed_forward"), shape, [shape.inner; 2], [false; 2])?),
+            };
             layers.push(Layer { attention, cross, feed_forward });
         }
         let sight = if role == Role::Encoder { Sight::All } else { Sight::Past };
-        Ok(Self {
-            layers,
-            norm: Norm::plain(builder, &format!("{name}.norm"), width)?,
-            heads: config.heads,
-            sight,
-        })
+        Ok(Self { layers, norm: Norm::plain(builder, &format!("{name}.norm"), width)?, heads: shape.heads, sight })
     }
 
     /// `[rows, width]` to the same. `lengths` has each sequence's number of rows.
-    pub fn forward(&self, tape: &Tape<'_>, mut x: Var, lengths: &[usize], memory: Option<&Memory>) -> Var {
-        for layer in &self.layers {
-            x = layer
-                .attention
-                .forward(tape, &x, |entered| tape.attend(entered, self.heads, lengths, self.sight));
-            if let Some(((cross, of_memory), memory)) = layer.cross.as_ref().zip(memory) {
-                let keys = of_memory.forward(tape, &memory.states);
-                x = cross.forward(tape, &x, |queries| {
-                    tape.attend_to(queries, &keys, self.heads, [lengths, &memory.lengths])
-                });
-            }
-            x = layer.feed_forward.forward(tape, &x, |entered| tape.apply(Function::Gelu, entered));
-        }
-        self.norm.forward(tape, &x)
+    pub fn forward(&self, tape: &Tape<'_>, x: Var, lengths: &[usize], memory: Option<&Memory>) -> Var {
+        self.pass(tape, x, lengths, memory).0
     }
+
+    pub fn pass(&self, tape: &Tape<'_>, x: Var, lengths: &[usize], memory: Option<&Memory>) -> Passed {
+        self.pass_with(tape, x, |layer, entered| match memory.zip(layer.memory) {
+            Some((memory, linear)) => {
+                let pairs = linear.forward(tape, &memory.states);
+                tape.attend_to(entered, &pairs, self.heads, [lengths, &memory.lengths], Sight::All)
+            }
+            None => tape.attend(entered, self.heads, lengths, self.sight),
+        })
+    }
+
+    /// With an attention of the caller's. It gets queries, keys and values side by side, or for a memory the queries.
+    pub fn pass_with(&self, tape: &Tape<'_>, mut x: Var, mut attend: impl FnMut(Site<'_>, &Var) -> Var) -> Passed {
+        let mut routing = None;
+        for (index, layer) in self.layers.iter().enumerate() {
+            x = layer.attention.forward(tape, &x, |entered| attend(Site { index, memory: None }, entered));
+            if let Some((cross, linear)) = &layer.cross {
+                x = cross.forward(tape, &x, |queries| attend(Site { index, memory: Some(linear) }, queries));
+            }
+            x = match &layer.feed_forward {
+                FeedForward::Dense(own) => own.forward(tape, &x, |entered| tape.apply(Function::Gelu, entered)),
+                FeedForward::Sparse(experts) => {
+                    let (y, own) = experts.forward(tape, &x);
+                    routing = Some(own);
+                    y
+                }
+            };
+        }
+        (self.norm.forward(tape, &x), routing)
+    }
+
+    /// Each layer's keys and values of a memory.
+    pub fn pairs_of(&self, tape: &Tape<'_>, states: &Var) -> impl Iterator<Item = Var> {
+        self.layers.iter().flat_map(|layer| &layer.cross).map(|(_, linear)| linear.forward(tape, states))
+    }
+}
+
+/// Which attention is asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Site<'a> {
+    /// Its layer.
+    pub index: usize,
+    /// What makes keys and values of the memory, if it is that one.
+    pub memory: Option<&'a Linear>,
 }

@@ -4,6 +4,7 @@ mod additive;
 mod attention;
 mod convolution;
 mod elements;
+mod gating;
 mod linear;
 mod loss;
 mod lstm;
@@ -12,8 +13,9 @@ mod rows;
 mod vocabulary;
 
 pub use additive::Pairing;
-pub use attention::Sight;
+pub use attention::{Past, Sight};
 pub use elements::Function;
+pub use gating::Routing;
 pub(crate) use linear::Postponed;
 
 use std::ops::Range;

@@ -1,5 +1,7 @@
 //! Operations that move rows about.
 
+use std::ops::Range;
+
 use crate::matrix::add_scaled;
 use crate::{Matrix, Parameter, Tape, Var};
 
@@ -42,6 +44,18 @@ impl Tape<'_> {
                 (own, rest) = rest.split_at(slot.rows * slot.columns);
                 slopes.add(slot, Matrix::new(own, slot.columns));
             }
+        })
+    }
+
+    /// These columns of `x`.
+    pub fn columns(&self, x: &Var, columns: Range<usize>) -> Var {
+        let (mut y, slot) = (Matrix::stale(x.rows, columns.len()), x.slot);
+        (0..x.rows).for_each(|row| y.row_mut(row).copy_from_slice(&x.row(row)[columns.clone()]));
+        self.record(y, self.follows(&[x], &[]), move |slope, slopes| {
+            let Some(of_x) = slopes.of(slot) else { return };
+            wide!(for row in 0..slope.rows {
+                add_scaled(&mut of_x.row_mut(row)[columns.start..], slope.row(row), 1.0);
+            });
         })
     }
 

@@ -1,5 +1,6 @@
 //! `gistr perplexity`: how well a trained model predicts a text.
 
+pub(crate) mod articles;
 pub(crate) mod lines;
 pub(crate) mod summaries;
 
@@ -8,11 +9,12 @@ use std::path::PathBuf;
 use gistr_rows::ReadOptions;
 use serde::Serialize;
 
+pub use self::articles::OfArticles;
 pub use self::lines::{Dsae, LatentUse, Lead, OfLines};
 pub use self::summaries::OfSummaries;
 use crate::files::open_model;
 use crate::run::on_threads;
-use crate::{Error, Tell, corpus};
+use crate::{Error, Overrides, Tell, corpus};
 
 /// The paper's K, for the LEAD bound of a model that has none.
 pub(crate) const USUAL_FACTOR: usize = 8;
@@ -30,6 +32,8 @@ pub struct Measurement {
     pub baseline: Option<PathBuf>,
     /// The K of the LEAD bound.
     pub factor: Option<usize>,
+    /// For a model that reads ranked passages: what replaces its own `extractor`, `input_tokens` or `corpus`.
+    pub extraction: Overrides,
     /// The number of threads.
     pub threads: usize,
 }
@@ -40,6 +44,8 @@ pub struct Measurement {
 pub enum Perplexity {
     /// Of a writer.
     Summaries(OfSummaries),
+    /// Of a writer that reads ranked passages.
+    Articles(OfArticles),
     /// Of a language model.
     Lines(Box<OfLines>),
 }
@@ -47,8 +53,14 @@ pub enum Perplexity {
 impl Measurement {
     /// A writer is scored on the first summary of each row, which for `nn-we` is first put in the document's words.
     pub fn run(&self, tell: Tell<'_>) -> Result<Perplexity, Error> {
-        let folder = open_model(&self.model, "transformer-lm`, `latent`, `nn-we` or `nn-abs")?;
+        let folder = open_model(&self.model, "transformer-lm`, `latent`, `nn-abs` or `t-dmca")?;
         let (architecture, name) = (folder.architecture, self.model.display());
+        if !architecture.reads_ranked() && !self.extraction.is_empty() {
+            return Err(Error::Usage(format!(
+                "{name} is {}, and --extractor, --input-tokens and --corpus are for seq2seq-att, t-ed, t-d and t-dmca",
+                architecture.name()
+            )));
+        }
         if architecture.reads_lines() {
             return on_threads(self.threads, || self.of_lines(&folder, tell))
                 .map(|result| Perplexity::Lines(result.into()));
@@ -64,15 +76,14 @@ impl Measurement {
             )));
         }
         let reading = ReadOptions { reads_labels: true, ..self.reading.clone() };
-        let result = on_threads(self.threads, || {
-            let rows =
-                corpus::read(&self.data, &reading, usize::MAX, &|row| row.fault_for(architecture), tell)?;
-            summaries::of_rows(&folder, &rows, tell)
+        let (tokens, result) = on_threads(self.threads, || {
+            let rows = corpus::read(&self.data, &reading, usize::MAX, &|row| row.fault_for(architecture), tell)?;
+            if architecture.reads_ranked() {
+                let (result, _) = articles::of_rows(&folder, &self.extraction, &rows, tell)?;
+                return Ok((result.tokens, Perplexity::Articles(result)));
+            }
+            summaries::of_rows(&folder, &rows, tell).map(|result| (result.tokens, Perplexity::Summaries(result)))
         })?;
-        if result.tokens == 0 {
-            Err(Error::NoExamples(self.data.clone()))
-        } else {
-            Ok(Perplexity::Summaries(result))
-        }
+        if tokens == 0 { Err(Error::NoExamples(self.data.clone())) } else { Ok(result) }
     }
 }

@@ -81,15 +81,7 @@ impl<'a> Job<'a> {
         files: Vec<File>,
         examples: impl Fn(&Row) -> Result<Vec<O::Example>, Error> + Sync,
     ) -> Result<(), Error> {
-        let digest = |rows: &Vec<Row>| {
-            let each: Vec<u64> = rows.par_iter().map(Row::digest).collect();
-            format!(
-                "{} rows, hash {:016x}",
-                rows.len(),
-                stable_hash(each.into_iter().flat_map(u64::to_le_bytes))
-            )
-        };
-        let (run, recipe) = (self.run, self.recipe(config, [&rows.train, &rows.valid].map(digest)));
+        let (run, recipe) = (self.run, self.recipe(config, [&rows.train[..], &rows.valid].map(digest)));
         self.fit_examples(objective, parameters, recipe, files, |tell| {
             tell(Event::Doing("making examples"));
             let mut make = |rows: Vec<Row>, paths: &[PathBuf]| {
@@ -152,6 +144,11 @@ impl<'a> Job<'a> {
         training["start"] = format!("hash {:016x}", self.start).into();
         json!({ "architecture": self.plan.architecture.name(), "model": config, "training": training })
     }
+}
+
+pub(super) fn digest(rows: &[Row]) -> String {
+    let each: Vec<u64> = rows.par_iter().map(Row::digest).collect();
+    format!("{} rows, hash {:016x}", rows.len(), stable_hash(each.into_iter().flat_map(u64::to_le_bytes)))
 }
 
 /// The first part of the recipe `now` that was otherwise `before`.

@@ -87,7 +87,7 @@ impl<O: Objective> Trainer<'_, O> {
             {
                 let (batch, seed) = partner_batches.at(step);
                 let slope = stepper
-                    .slope_of(parameters, &batch, seed, |tape, own| self.objective.partner_loss(tape, own));
+                    .slope_of(parameters, &batch, seed, usize::MAX, |tape, own| self.objective.partner_loss(tape, own));
                 stepper.update(parameters, &slope.ok_or(Error::Diverged(state.step))?, step, rate);
             }
             state.history.add(slope.loss, slope.norm);

@@ -41,7 +41,8 @@ impl Stepper {
         progress: f32,
         seed: u64,
     ) -> Option<Slope> {
-        self.slope_of(parameters, batch, seed, |tape, own| Some(objective.loss(tape, own, progress)))
+        let loss = |tape: &Tape<'_>, own: &[&O::Example]| Some(objective.loss(tape, own, progress));
+self.slope_of(parameters, batch, seed, objective.most_at_once(), loss)
     }
 
     /// The same, for any `loss`.
@@ -50,15 +51,19 @@ impl Stepper {
         parameters: &Parameters,
         batch: &[&E],
         seed: u64,
+        most_at_once: usize,
         loss: impl Fn(&Tape<'_>, &[&E]) -> Option<Var> + Sync,
     ) -> Option<Slope> {
         let count = self.shards.len().min(batch.len());
         let of_shard = |(shard, gradient): (usize, &mut Gradient)| {
             let own: Vec<_> = batch.iter().skip(shard).step_by(count).copied().collect();
-            let tape = Tape::learning(parameters, seed.wrapping_add(shard as u64));
-            let Some(loss) = loss(&tape, &own) else { return 0.0 };
-            tape.backward(&loss, gradient);
-            loss[0]
+            let of_piece = |(piece, own): (usize, &[&E])| {
+                let tape = Tape::learning(parameters, seed.wrapping_add((shard + piece * count) as u64));
+                let Some(loss) = loss(&tape, own) else { return 0.0 };
+                tape.backward(&loss, gradient);
+                loss[0]
+            };
+            pieces(&own, most_at_once).enumerate().map(of_piece).sum()
         };
         let losses: Vec<f32> =
             self.shards[..count].par_iter_mut().enumerate().with_max_len(1).map(of_shard).collect();
@@ -76,6 +81,18 @@ impl Stepper {
     }
 }
 
+/// Runs of `examples` whose lengths sum to at most `most`, or that are one example.
+fn pieces<'a, 'e, E: Target>(mut examples: &'a [&'e E], most: usize) -> impl Iterator<Item = &'a [&'e E]> {
+    std::iter::from_fn(move || {
+        let mut sum = 0;
+        let fitting = examples.iter().take_while(|example| {
+            sum += example.length();
+            sum <= most
+        });
+        examples.split_off(..fitting.count().max(1))
+    })
+}
+
 /// The summed loss of `examples`, as at the end of a run, and the number of predictions that it is of.
 pub(crate) fn total_loss<O: Objective>(
     objective: &O,
@@ -83,7 +100,8 @@ pub(crate) fn total_loss<O: Objective>(
     examples: &[O::Example],
 ) -> (f64, usize) {
     let of_some = |some: &[O::Example]| {
-        f64::from(objective.loss(&Tape::reading(parameters), &some.iter().collect::<Vec<_>>(), 1.0)[0])
+        let of_piece = |own| f64::from(objective.loss(&Tape::reading(parameters), own, 1.0)[0]);
+pieces(&Vec::from_iter(some), objective.most_at_once()).map(of_piece).sum()
     };
     let losses: Vec<f64> = examples.par_chunks(8).map(of_some).collect();
     (losses.iter().sum(), examples.iter().map(Target::predictions).sum())
