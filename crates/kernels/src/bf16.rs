@@ -28,15 +28,12 @@ impl Bf16 {
     pub fn pair_up<'a>(self, from: Rows<'_>, down: bool, out: &'a mut [f32]) -> Rows<'a> {
         let (count, width) =
             if down { (from.count.div_ceil(2), from.width) } else { (from.count, from.width.div_ceil(2)) };
-        for (row, out) in out[..count * width].chunks_mut(width).enumerate() {
-            // SAFETY: `self` shows that the processor has the features.
-            unsafe {
-                if down {
-                    let next = if 2 * row + 1 < from.count { from.row(2 * row + 1) } else { &[] };
-                    pair_rows(from.row(2 * row), next, out);
-                } else {
-                    pair_neighbours(from.row(row), out);
-                }
+        // SAFETY: `self` shows that the processor has the features.
+        unsafe {
+            if down {
+                pair_rows(from, &mut out[..count * width]);
+            } else {
+                pair_neighbours(from, &mut out[..count * width]);
             }
         }
         Rows { data: out, count, width, stride: width }
@@ -61,21 +58,31 @@ fn multiply<const TRANSPOSED: bool>(isa: Avx512Isa, product: Product<'_, TRANSPO
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
-fn pair_neighbours(row: &[f32], out: &mut [f32]) {
-    for lanes in pieces(0..out.len(), PANEL) {
-        let at = 2 * lanes.start;
-        store(round(load(row, at), load(row, at + PANEL)), &mut out[lanes]);
+fn pair_neighbours(from: Rows<'_>, out: &mut [f32]) {
+    for (row, out) in out.chunks_exact_mut(from.width.div_ceil(2)).enumerate() {
+        let (whole, rest) = from.row(row).as_chunks::<{ 2 * PANEL }>();
+        let (lines, last) = out.split_at_mut(whole.len() * PANEL);
+        for (values, line) in whole.iter().zip(lines.as_chunks_mut::<PANEL>().0) {
+            store(round(load(values, 0), load(values, PANEL)), line);
+        }
+        if !rest.is_empty() {
+            store(round(load(rest, 0), load(rest, PANEL)), last);
+        }
     }
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
-fn pair_rows(row: &[f32], next: &[f32], out: &mut [f32]) {
+fn pair_rows(from: Rows<'_>, out: &mut [f32]) {
     let in_turn: [u16; 2 * PANEL] = std::array::from_fn(|at| (at / 2 + at % 2 * PANEL) as u16);
     // SAFETY: both types are 512 bits, of which any pattern is valid.
     let in_turn: __m512i = unsafe { transmute(in_turn) };
-    for lanes in pieces(0..out.len(), PANEL) {
-        let both = round(load(row, lanes.start), load(next, lanes.start));
-        store(_mm512_permutexvar_epi16(in_turn, both), &mut out[lanes]);
+    for (pair, out) in out.chunks_exact_mut(from.width).enumerate() {
+        let (row, next) =
+            (from.row(2 * pair), if 2 * pair + 1 < from.count { from.row(2 * pair + 1) } else { &[] });
+        for lanes in pieces(0..out.len(), PANEL) {
+            let both = round(load(row, lanes.start), load(next, lanes.start));
+            store(_mm512_permutexvar_epi16(in_turn, both), &mut out[lanes]);
+        }
     }
 }
 

@@ -94,10 +94,10 @@ impl Architecture {
             Self::Cot => "cot",
             Self::BiLm => "bi-lm",
             Self::Latent => "latent",
-Self::Seq2seqAtt => "seq2seq-att",
-Self::TEd => "t-ed",
-Self::TD => "t-d",
-Self::TDmca => "t-dmca",
+            Self::Seq2seqAtt => "seq2seq-att",
+            Self::TEd => "t-ed",
+            Self::TD => "t-d",
+            Self::TDmca => "t-dmca",
         }
     }
 
@@ -127,6 +127,9 @@ pub trait Config: Serialize + DeserializeOwned {
 pub trait Objective: Sync {
     /// A text and what is wanted for it.
     type Example: Target + Send + Sync;
+
+    /// Sets what first weights depend on the examples.
+    fn start_from(&self, _parameters: &mut Parameters, _examples: &[Self::Example]) {}
 
     /// One tape takes examples up to this [`Target::length`] in all, and at least one. It bounds a step's memory.
     fn most_at_once(&self) -> usize {

@@ -9,7 +9,7 @@
 //! ```
 //!
 //! As in Luong et al. 2015 without input feeding, attention comes after the LSTM and is not fed back to it. Each layer
-//! of the encoder adds to its input, so `h` still has the token, and `Wc` starts by copying it, as the Transformers do.
+//! of the encoder adds to its input, so `h` still has the token, and `Wc` starts by copying it.
 
 use gistr_tape::{Tape, Var};
 
@@ -65,13 +65,15 @@ impl Seq2seqAtt {
         // Turning all rows round turns each source round, and their order too.
         let turned = |count: usize| Vec::from_iter((0..count as u32).rev());
         let (rows, sources) = (turned(x.rows), turned(lengths.len()));
-        let timetables = [Timetable::new(&lengths), Timetable::new(&Vec::from_iter(lengths.iter().copied().rev()))];
+        let timetables =
+            [Timetable::new(&lengths), Timetable::new(&Vec::from_iter(lengths.iter().copied().rev()))];
         let mut firsts = Vec::new();
         for [left, right] in &self.encoder {
             let blank = left.blank(lengths.len());
             let (from_left, _) = left.forward(tape, &x, &timetables[0], &blank);
             let (from_right, last) = right.forward(tape, &tape.pick(&x, &rows), &timetables[1], &blank);
-            x = tape.add(&x, &tape.dropout(&tape.add(&from_left, &tape.pick(&from_right, &rows)), self.dropout));
+            x = tape
+                .add(&x, &tape.dropout(&tape.add(&from_left, &tape.pick(&from_right, &rows)), self.dropout));
             firsts.push(last.pick(tape, &sources));
         }
         (Read { keys: self.key.forward(tape, &x), states: x, lengths }, firsts)
@@ -81,7 +83,8 @@ impl Seq2seqAtt {
         let pairing = pairing(lengths, &read.lengths);
         let scores = self.z.scores(tape, &self.query.forward(tape, g), &read.keys, &pairing);
         let c = tape.mix(&scores, &read.states, &pairing);
-        self.norm.forward(tape, &tape.add(&self.of_state.forward(tape, g), &self.of_context.forward(tape, &c)))
+        self.norm
+            .forward(tape, &tape.add(&self.of_state.forward(tape, g), &self.of_context.forward(tape, &c)))
     }
 }
 

@@ -5,7 +5,7 @@
 //! states   [source + target, width]   layers in which each sees itself and those before it
 //! ```
 
-use gistr_tape::{Matrix, Past, Sight, Tape, Var};
+use gistr_tape::{Matrix, Parameters, Past, Sight, Tape, Var};
 
 use super::Target;
 use super::transducer::{Advance, Config, Example, Transducer};
@@ -53,7 +53,11 @@ impl TD {
     }
 
     /// With one of `attentions` in each layer.
-    pub fn with(attentions: Vec<Box<dyn Attention>>, config: &Config, builder: &mut Builder<'_>) -> Result<Self> {
+    pub fn with(
+        attentions: Vec<Box<dyn Attention>>,
+        config: &Config,
+        builder: &mut Builder<'_>,
+    ) -> Result<Self> {
         Ok(Self { stack: Stack::of(builder, "decoder", config.shape(), Role::Decoder)?, attentions })
     }
 }
@@ -66,10 +70,16 @@ impl Transducer for TD {
             lengths.push(example.length());
             wanted.extend((ids.len() - example.predictions()) as u32..ids.len() as u32);
         }
-        let (states, routing) = self.stack.pass_with(tape, words.forward(tape, &ids, &lengths), |site, entered| {
-            self.attentions[site.index].forward(tape, entered, self.stack.heads, &lengths)
-        });
+        let (states, routing) =
+            self.stack.pass_with(tape, words.forward(tape, &ids, &lengths), |site, entered| {
+                self.attentions[site.index].forward(tape, entered, self.stack.heads, &lengths)
+            });
         (if wanted.len() == states.rows { states } else { tape.pick(&states, &wanted) }, routing)
+    }
+
+    fn prime(&self, parameters: &mut Parameters) {
+        self.stack.prime_to_recall(parameters);
+        self.stack.prime_to_match(parameters);
     }
 
     fn begin<'a>(&'a self, tape: &'a Tape<'_>, words: &'a Embedding, source: &[u32]) -> Advance<'a> {
@@ -78,7 +88,8 @@ impl Transducer for TD {
         let (width, heads) = (x.columns, self.stack.heads);
         self.stack.pass_with(tape, x, |site, entered| {
             let attention = &self.attentions[site.index];
-            (0..entered.rows).for_each(|at| attention.keep(tape, &mut first[site.index], at, &entered.row(at)[width..]));
+            (0..entered.rows)
+                .for_each(|at| attention.keep(tape, &mut first[site.index], at, &entered.row(at)[width..]));
             attention.forward(tape, entered, heads, &lengths)
         });
         let (mut beams, mut position) = (vec![first], source.len());

@@ -31,7 +31,9 @@ struct Local {
 
 impl Attention for Local {
     fn forward(&self, tape: &Tape<'_>, x: &Var, heads: usize, lengths: &[usize]) -> Var {
-        let blocks = |&length: &usize| (0..length).step_by(self.block).map(move |start| self.block.min(length - start));
+        let blocks = |&length: &usize| {
+            (0..length).step_by(self.block).map(move |start| self.block.min(length - start))
+        };
         tape.attend(x, heads, &Vec::from_iter(lengths.iter().flat_map(blocks)), Sight::Past)
     }
 

@@ -5,7 +5,7 @@
 //! states   [target, width]   layers in which the token before each sees those before it, and then the memory
 //! ```
 
-use gistr_tape::{Matrix, Past, Tape, Var};
+use gistr_tape::{Matrix, Parameters, Past, Tape, Var};
 
 use super::transducer::{Advance, Config, Example, Transducer, sides};
 use crate::layers::{Embedding, Memory, Passed, Role, Shape, Stack};
@@ -20,8 +20,8 @@ impl TEd {
     pub fn new(config: &Config, builder: &mut Builder<'_>) -> Result<Self> {
         let shape = config.shape();
         Ok(Self {
-            encoder: Stack::of(builder, "encoder", Shape { experts: None, copying: &[], ..shape }, Role::Encoder)?,
-            decoder: Stack::of(builder, "decoder", shape, Role::DecoderWithMemory { copies: true })?,
+            encoder: Stack::of(builder, "encoder", Shape { experts: None, ..shape }, Role::Encoder)?,
+            decoder: Stack::of(builder, "decoder", shape, Role::DecoderWithMemory { copies: false })?,
         })
     }
 
@@ -33,8 +33,15 @@ impl TEd {
 impl Transducer for TEd {
     fn states(&self, tape: &Tape<'_>, words: &Embedding, batch: &[&Example]) -> Passed {
         let [(source, source_lengths), (before, lengths)] = sides(batch);
-        let memory = Memory { states: self.encode(tape, words, &source, &source_lengths), lengths: source_lengths };
+        let memory =
+            Memory { states: self.encode(tape, words, &source, &source_lengths), lengths: source_lengths };
         self.decoder.pass(tape, words.forward(tape, &before, &lengths), &lengths, Some(&memory))
+    }
+
+    fn prime(&self, parameters: &mut Parameters) {
+        self.encoder.prime_to_recall(parameters);
+        self.decoder.prime_to_recall(parameters);
+        self.decoder.prime_to_match(parameters);
     }
 
     fn begin<'a>(&'a self, tape: &'a Tape<'_>, words: &'a Embedding, source: &[u32]) -> Advance<'a> {
@@ -46,7 +53,8 @@ impl Transducer for TEd {
         let states = self.encode(tape, words, source, &[source.len()]);
         let memories = Vec::from_iter(self.decoder.pairs_of(tape, &states).map(kept));
         // For each beam, each layer's keys and values.
-        let (mut beams, mut position, width) = (vec![vec![Past::default(); memories.len()]], 0, states.columns);
+        let (mut beams, mut position, width) =
+            (vec![vec![Past::default(); memories.len()]], 0, states.columns);
         Box::new(move |parents, ids| {
             beams = parents.iter().map(|&parent| beams[parent as usize].clone()).collect();
             let (states, _) = self.decoder.pass_with(tape, words.at(tape, ids, position), |site, entered| {

@@ -1,7 +1,7 @@
 //! What the models of Liu et al. 2018 share. Each reads a source, which is a title and ranked passages, and predicts a
 //! target, in subwords whose table is also its output layer.
 
-use gistr_tape::{Tape, Var};
+use gistr_tape::{Parameters, Tape, Var};
 use serde::{Deserialize, Serialize};
 
 use super::seq2seq_att::Seq2seqAtt;
@@ -26,6 +26,8 @@ pub struct Config {
     pub inner: usize,
     /// The layers of the decoder, and of the encoder if there is one.
     pub layers: usize,
+    /// How many times as fast as the rest the subwords' vectors learn.
+    pub subword_pace: f64,
     /// The share of each layer's result that is dropped.
     pub dropout: f64,
     /// It is trained on, scored on and writes at most this many tokens of a target.
@@ -36,9 +38,9 @@ pub struct Config {
     /// The heads of a Transformer's attention.
     #[serde(default)]
     pub heads: usize,
-    /// The decoder's layers that start by copying what they attend to.
+    /// Whether a Transformer starts able to copy phrases, with its positions in columns of their own.
     #[serde(default)]
-    pub copying: Vec<usize>,
+    pub primed: bool,
     /// The experts in the decoder's middle layer, if any.
     #[serde(default)]
     pub experts: usize,
@@ -63,6 +65,7 @@ impl crate::Config for Config {
         within("width", self.width, 2..=8192)?;
         within("inner", self.inner, 1..=1 << 16)?;
         within("layers", self.layers, 1..=100)?;
+        within("subword_pace", self.subword_pace, 0.01..=100.0)?;
         within("dropout", self.dropout, 0.0..=0.9)?;
         within("longest_target", self.longest_target, 1..=20_000)?;
         within("shortest_target", self.shortest_target, 0..=self.longest_target)?;
@@ -81,14 +84,23 @@ impl Config {
             within("block", self.block, 1..=1 << 16)?;
             within("stride", self.stride, 1..=64)?;
         }
+        if self.is_primed(architecture) && self.heads < 2 {
+            return Err(Error::Setting(
+                "primed needs at least 2 heads; raise heads, or set primed=false".to_owned(),
+            ));
+        }
         if architecture == Architecture::Seq2seqAtt { Ok(()) } else { divides(self.heads, self.width) }
     }
 
+    pub(crate) fn is_primed(&self, architecture: Architecture) -> bool {
+        self.primed && architecture != Architecture::Seq2seqAtt
+    }
+
     /// Of a Transformer's decoder.
-    pub(super) fn shape(&self) -> Shape<'_> {
+    pub(super) fn shape(&self) -> Shape {
         let &Self { width, inner, layers, heads, experts, .. } = self;
         let experts = (experts > 0).then(|| [experts, self.chosen.min(experts - 1)]);
-        Shape { width, inner, layers, heads, dropout: self.dropout as f32, experts, copying: &self.copying }
+        Shape { width, inner, layers, heads, dropout: self.dropout as f32, experts }
     }
 }
 
@@ -110,7 +122,8 @@ impl Example {
     }
 
     pub(crate) fn predicted(&self) -> impl Iterator<Item = u32> {
-        let source = self.source.iter().chain([&Subwords::SEPARATOR]).skip(1).filter(|_| self.predicts_source);
+        let source =
+            self.source.iter().chain([&Subwords::SEPARATOR]).skip(1).filter(|_| self.predicts_source);
         source.chain(&self.target).copied()
     }
 }
@@ -129,7 +142,8 @@ impl Target for Example {
 pub(super) fn sides(batch: &[&Example]) -> [(Vec<u32>, Vec<usize>); 2] {
     let sources = batch.iter().flat_map(|example| &example.source).copied().collect();
     let targets = batch.iter().flat_map(|example| example.shifted()).collect();
-    let (of_sources, of_targets) = batch.iter().map(|example| (example.source.len(), example.target.len())).unzip();
+    let (of_sources, of_targets) =
+        batch.iter().map(|example| (example.source.len(), example.target.len())).unzip();
     [(sources, of_sources), (targets, of_targets)]
 }
 
@@ -141,12 +155,18 @@ pub(crate) trait Transducer: Send + Sync {
     /// A state for each of [`Example::predicted`].
     fn states(&self, tape: &Tape<'_>, words: &Embedding, batch: &[&Example]) -> Passed;
 
+    /// Sets the first weights of a Transformer that is [`Config::primed`].
+    fn prime(&self, _parameters: &mut Parameters) {}
+
     /// Reads a source, to go on a token at a time. The first is the separator.
     fn begin<'a>(&'a self, tape: &'a Tape<'_>, words: &'a Embedding, source: &[u32]) -> Advance<'a>;
 }
 
-pub(crate) fn build(architecture: Architecture, config: &Config, builder: &mut Builder<'_>) -> Result<Box<dyn Transducer>> {
-    config.check_for(architecture)?;
+pub(crate) fn build(
+    architecture: Architecture,
+    config: &Config,
+    builder: &mut Builder<'_>,
+) -> Result<Box<dyn Transducer>> {
     Ok(match architecture {
         Architecture::Seq2seqAtt => Box::new(Seq2seqAtt::new(config, builder)?),
         Architecture::TEd => Box::new(TEd::new(config, builder)?),

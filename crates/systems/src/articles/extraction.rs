@@ -101,7 +101,8 @@ impl Prompt {
         passages: impl IntoIterator<Item = &'a str>,
         most: usize,
     ) -> Result<Self> {
-        let (mut ids, mut taken) = (subwords.start_of(title.unwrap_or_default().trim(), TITLE_TOKENS)?.0, Vec::new());
+        let (mut ids, mut taken) =
+            (subwords.start_of(title.unwrap_or_default().trim(), TITLE_TOKENS)?.0, Vec::new());
         ids.push(Subwords::LINE);
         let end = ids.len() + most;
         for passage in passages {

@@ -47,10 +47,24 @@ impl Load {
 
 impl Article {
     /// For this many `subwords`, with the weights that `builder` gives.
-    pub fn new(architecture: Architecture, config: Config, subwords: usize, builder: &mut Builder<'_>) -> Result<Self> {
-        let words = Embedding::new(builder, "subwords", subwords, config.width)?;
+    pub fn new(
+        architecture: Architecture,
+        config: Config,
+        subwords: usize,
+        builder: &mut Builder<'_>,
+    ) -> Result<Self> {
+        config.check_for(architecture)?;
+        let mut words = Embedding::new(builder, "subwords", subwords, config.width)?;
+        words.apart = if config.is_primed(architecture) { config.width / config.heads } else { 0 };
+        builder.parameters[words.table].pace = config.subword_pace as f32;
         let output = Output::new(builder, "subwords", words.table)?;
-        Ok(Self { network: transducer::build(architecture, &config, builder)?, architecture, config, words, output })
+        Ok(Self {
+            network: transducer::build(architecture, &config, builder)?,
+            architecture,
+            config,
+            words,
+            output,
+        })
     }
 
     /// Whether it is trained to predict its source too.
@@ -61,7 +75,8 @@ impl Article {
     /// The loss of each prediction, in nats, and where the tokens went.
     pub fn score(&self, parameters: &Parameters, example: &Example) -> (Vec<f32>, Load) {
         let tape = Tape::reading(parameters);
-        let ((states, routing), mut load) = (self.network.states(&tape, &self.words, &[example]), vec![0; self.config.experts]);
+        let ((states, routing), mut load) =
+            (self.network.states(&tape, &self.words, &[example]), vec![0; self.config.experts]);
         routing.iter().flat_map(|routing| &routing.experts).for_each(|&expert| load[expert as usize] += 1);
         let targets = Vec::from_iter(example.predicted());
         (tape.row_losses(&states, self.output.weight, self.output.bias, &targets), Load(load))
@@ -74,7 +89,8 @@ impl Article {
 
     /// Its own way to decode.
     pub fn decoding(&self) -> Decoding {
-        let mut decoding = Decoding::ending_with(Subwords::END, self.config.shortest_target, self.config.longest_target);
+        let mut decoding =
+            Decoding::ending_with(Subwords::END, self.config.shortest_target, self.config.longest_target);
         decoding.length_penalty = LENGTH_PENALTY;
         decoding
     }
@@ -82,6 +98,18 @@ impl Article {
 
 impl Objective for Article {
     type Example = Example;
+
+    /// The output layer starts at how often each subword is predicted, which would take a short run many of its steps.
+    fn start_from(&self, parameters: &mut Parameters, examples: &[Example]) {
+        if self.config.is_primed(self.architecture) {
+            self.network.prime(parameters);
+        }
+        let biases = parameters[self.output.bias].values_mut();
+        let mut counts = vec![1u64; biases.len()];
+        examples.iter().flat_map(Example::predicted).for_each(|id| counts[id as usize] += 1);
+        let mean = counts.iter().sum::<u64>() as f32 / counts.len() as f32;
+        biases.iter_mut().zip(counts).for_each(|(bias, count)| *bias = (count as f32 / mean).ln());
+    }
 
     /// An LSTM is quicker with many sequences side by side, and a Transformer with what fits the cache.
     fn most_at_once(&self) -> usize {
@@ -121,7 +149,11 @@ struct Beams<'a, 't> {
 impl Steps for Beams<'_, '_> {
     fn advance(&mut self, next: &[(usize, u32)]) -> std::result::Result<Vec<f32>, gistr_models::Error> {
         let (parents, ids): (Vec<_>, Vec<_>) = next.iter().map(|&(parent, id)| (parent as u32, id)).unzip();
-        numbers(&self.tape.linear(&(self.advance)(&parents, &ids), self.output.weight, Some(self.output.bias)))
+        numbers(&self.tape.linear(
+            &(self.advance)(&parents, &ids),
+            self.output.weight,
+            Some(self.output.bias),
+        ))
     }
 }
 
@@ -139,14 +171,25 @@ impl ArticleModel {
     /// From its folder.
     pub fn load(folder: &Folder) -> Result<Self> {
         let subwords = Subwords::load(&folder.path)?;
-        let (article, parameters) =
-            folder.load(|config, builder| Article::new(folder.architecture, config, subwords.count(), builder))?;
+        let (article, parameters) = folder
+            .load(|config, builder| Article::new(folder.architecture, config, subwords.count(), builder))?;
         Ok(Self { article, parameters, subwords })
     }
 
     /// Gives `take` each token that is certain, until it breaks.
-    pub fn write(&self, source: &[u32], decoding: &Decoding, take: &mut dyn FnMut(u32) -> ControlFlow<()>) -> Result<Ending> {
+    pub fn write(
+        &self,
+        source: &[u32],
+        decoding: &Decoding,
+        take: &mut dyn FnMut(u32) -> ControlFlow<()>,
+    ) -> Result<Ending> {
         let tape = Tape::reading(&self.parameters);
-        Ok(gistr_models::decode(&mut self.article.begin(&tape, source), Subwords::SEPARATOR, &[], decoding, take)?)
+        Ok(gistr_models::decode(
+            &mut self.article.begin(&tape, source),
+            Subwords::SEPARATOR,
+            &[],
+            decoding,
+            take,
+        )?)
     }
 }

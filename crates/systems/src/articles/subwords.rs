@@ -110,7 +110,10 @@ impl Subwords {
     pub fn spell(&self, ids: &[u32]) -> Result<String> {
         let line = |ids: &[u32]| {
             let text = self.0.decode(ids, true).map_err(failed)?;
-            Ok(text.replace(|c: char| c == char::REPLACEMENT_CHARACTER || c.is_control(), "").trim().to_owned())
+            Ok(text
+                .replace(|c: char| c == char::REPLACEMENT_CHARACTER || c.is_control(), "")
+                .trim()
+                .to_owned())
         };
         Ok(ids.split(|&id| id == Self::LINE).map(line).collect::<Result<Vec<_>>>()?.join("\n"))
     }

@@ -17,7 +17,12 @@ pub(crate) struct Experts {
 }
 
 impl Experts {
-    pub fn new(builder: &mut Builder<'_>, name: &str, shape: Shape<'_>, [count, chosen]: [usize; 2]) -> Result<Self> {
+    pub fn new(
+        builder: &mut Builder<'_>,
+        name: &str,
+        shape: Shape,
+        [count, chosen]: [usize; 2],
+    ) -> Result<Self> {
         let norm = Norm::plain(builder, &format!("{name}.norm"), shape.width)?;
         // At 0 only the noise chooses, so all start with the same load.
         builder.spread = 0.0;
@@ -27,7 +32,14 @@ impl Experts {
             let input = Linear::scaled(builder, &format!("{name}.{at}.input"), shape.width, shape.inner)?;
             Ok([input, Linear::scaled(builder, &format!("{name}.{at}.output"), shape.inner, shape.width)?])
         };
-        Ok(Self { norm, gate, noise, each: (0..count).map(expert).collect::<Result<_>>()?, chosen, dropout: shape.dropout })
+        Ok(Self {
+            norm,
+            gate,
+            noise,
+            each: (0..count).map(expert).collect::<Result<_>>()?,
+            chosen,
+            dropout: shape.dropout,
+        })
     }
 
     /// `x`, plus what its experts make of it.
@@ -36,7 +48,8 @@ impl Experts {
         let [logits, noise] = [self.gate, self.noise].map(|weight| tape.linear(&entered, weight, None));
         let routing = tape.route(&logits, &noise, self.chosen);
         // A visit is one row at one expert.
-        let (expert_of, row_of) = (|visit: &u32| routing.experts[*visit as usize], |visit: &u32| visit / self.chosen as u32);
+        let (expert_of, row_of) =
+            (|visit: &u32| routing.experts[*visit as usize], |visit: &u32| visit / self.chosen as u32);
         let mut visits = Vec::from_iter(0..routing.experts.len() as u32);
         visits.sort_by_key(expert_of);
         let results = visits.chunk_by(|a, b| expert_of(a) == expert_of(b)).map(|own| {
@@ -44,7 +57,8 @@ impl Experts {
             let rows = tape.pick(&entered, &Vec::from_iter(own.iter().map(row_of)));
             output.forward(tape, &tape.apply(Function::Gelu, &input.forward(tape, &rows)))
         });
-        let weighed = tape.scale_rows(&tape.stack(&Vec::from_iter(results)), &tape.pick(&routing.gates, &visits));
+        let weighed =
+            tape.scale_rows(&tape.stack(&Vec::from_iter(results)), &tape.pick(&routing.gates, &visits));
         let means = tape.mean_by(&weighed, &Vec::from_iter(visits.iter().map(row_of)), x.rows);
         (tape.add(x, &tape.dropout(&tape.scale(&means, self.chosen as f32), self.dropout)), routing)
     }

@@ -4,6 +4,7 @@ mod embedding;
 mod experts;
 mod lstm;
 mod norm;
+mod priming;
 mod stack;
 mod transformer;
 

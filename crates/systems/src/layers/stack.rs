@@ -1,8 +1,9 @@
 //! Transformer layers that are trained from nothing. Each sublayer's norm comes first (Xiong et al. 2020), which takes
 //! a higher rate than the published order does, and so fewer steps.
 
-use gistr_tape::{Function, Routing, Sight, Tape, Var};
+use gistr_tape::{Function, Parameters, Routing, Sight, Tape, Var};
 
+use super::priming::Primer;
 use super::{Experts, Linear, Norm};
 use crate::architectures::language::Config;
 use crate::{Builder, Result};
@@ -14,7 +15,7 @@ pub(crate) struct Memory {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Shape<'a> {
+pub(crate) struct Shape {
     pub width: usize,
     pub inner: usize,
     pub layers: usize,
@@ -22,8 +23,6 @@ pub(crate) struct Shape<'a> {
     pub dropout: f32,
     /// How many take the place of the middle layer's feed-forward part, and how many of those a row goes to.
     pub experts: Option<[usize; 2]>,
-    /// The layers whose own attention starts by passing on what it attends to, as in [`Role::DecoderWithMemory`].
-    pub copying: &'a [usize],
 }
 
 /// `x + output(f(input(norm(x))))`
@@ -38,15 +37,14 @@ impl Sublayer {
     fn new(
         builder: &mut Builder<'_>,
         name: &str,
-        shape: Shape<'_>,
+        shape: Shape,
         [entered, left]: [usize; 2],
-        copies: [bool; 2],
+        copies: bool,
     ) -> Result<Self> {
-        let [input, output] = copies.map(linear);
         Ok(Self {
             norm: Norm::plain(builder, &format!("{name}.norm"), shape.width)?,
-            input: input(builder, &format!("{name}.input"), shape.width, entered)?,
-            output: output(builder, &format!("{name}.output"), left, shape.width)?,
+            input: Linear::scaled(builder, &format!("{name}.input"), shape.width, entered)?,
+            output: linear(copies)(builder, &format!("{name}.output"), left, shape.width)?,
             dropout: shape.dropout,
         })
     }
@@ -97,28 +95,39 @@ pub(crate) type Passed = (Var, Option<Routing>);
 impl Stack {
     pub fn new(builder: &mut Builder<'_>, name: &str, config: &Config, role: Role) -> Result<Self> {
         let &Config { width, inner, layers, heads, dropout, .. } = config;
-        let shape = Shape { width, inner, layers, heads, dropout: dropout as f32, experts: None, copying: &[] };
+        let shape = Shape { width, inner, layers, heads, dropout: dropout as f32, experts: None };
         Self::of(builder, name, shape, role)
     }
 
-    pub fn of(builder: &mut Builder<'_>, name: &str, shape: Shape<'_>, role: Role) -> Result<Self> {
+    pub fn of(builder: &mut Builder<'_>, name: &str, shape: Shape, role: Role) -> Result<Self> {
         let (width, mut layers) = (shape.width, Vec::new());
         for layer in 0..shape.layers {
-            let (part, copies) = (|part: &str| format!("{name}.{layer}.{part}"), shape.copying.contains(&layer));
-            let attention = Sublayer::new(builder, &part("attention"), shape, [3 * width, width], [copies; 2])?;
+            let part = |part: &str| format!("{name}.{layer}.{part}");
+            let attention = Sublayer::new(builder, &part("attention"), shape, [3 * width, width], false)?;
             let mut cross = None;
             if let Role::DecoderWithMemory { copies } = role {
-                let own = Sublayer::new(builder, &part("cross"), shape, [width; 2], [false, copies])?;
+                let own = Sublayer::new(builder, &part("cross"), shape, [width; 2], copies)?;
                 cross = Some((own, linear(copies)(builder, &part("cross.memory"), width, 2 * width)?));
             }
             let feed_forward = match shape.experts.filter(|_| layer == shape.layers / 2) {
                 Some(counts) => FeedForward::Sparse(Experts::new(builder, &part("experts"), shape, counts)?),
-                None => FeedForward::Dense(Sublayer::new(builder, &part("feed_forward"), shape, [shape.inner; 2], [false; 2])?),
+                None => FeedForward::Dense(Sublayer::new(
+                    builder,
+                    &part("feed_forward"),
+                    shape,
+                    [shape.inner; 2],
+                    false,
+                )?),
             };
             layers.push(Layer { attention, cross, feed_forward });
         }
         let sight = if role == Role::Encoder { Sight::All } else { Sight::Past };
-        Ok(Self { layers, norm: Norm::plain(builder, &format!("{name}.norm"), width)?, heads: shape.heads, sight })
+        Ok(Self {
+            layers,
+            norm: Norm::plain(builder, &format!("{name}.norm"), width)?,
+            heads: shape.heads,
+            sight,
+        })
     }
 
     /// `[rows, width]` to the same. `lengths` has each sequence's number of rows.
@@ -137,7 +146,12 @@ impl Stack {
     }
 
     /// With an attention of the caller's. It gets queries, keys and values side by side, or for a memory the queries.
-    pub fn pass_with(&self, tape: &Tape<'_>, mut x: Var, mut attend: impl FnMut(Site<'_>, &Var) -> Var) -> Passed {
+    pub fn pass_with(
+        &self,
+        tape: &Tape<'_>,
+        mut x: Var,
+        mut attend: impl FnMut(Site<'_>, &Var) -> Var,
+    ) -> Passed {
         let mut routing = None;
         for (index, layer) in self.layers.iter().enumerate() {
             x = layer.attention.forward(tape, &x, |entered| attend(Site { index, memory: None }, entered));
@@ -145,7 +159,9 @@ impl Stack {
                 x = cross.forward(tape, &x, |queries| attend(Site { index, memory: Some(linear) }, queries));
             }
             x = match &layer.feed_forward {
-                FeedForward::Dense(own) => own.forward(tape, &x, |entered| tape.apply(Function::Gelu, entered)),
+                FeedForward::Dense(own) => {
+                    own.forward(tape, &x, |entered| tape.apply(Function::Gelu, entered))
+                }
                 FeedForward::Sparse(experts) => {
                     let (y, own) = experts.forward(tape, &x);
                     routing = Some(own);
@@ -154,6 +170,28 @@ impl Stack {
             };
         }
         (self.norm.forward(tape, &x), routing)
+    }
+
+    fn primer<'a>(&self, parameters: &'a mut Parameters) -> Primer<'a> {
+        let width = parameters[self.layers[0].attention.input.weight].shape[1];
+        Primer { parameters, width, size: width / self.heads }
+    }
+
+    /// In the first layer.
+    pub fn prime_to_recall(&self, parameters: &mut Parameters) {
+        let (mut primer, Sublayer { input, output, .. }) =
+            (self.primer(parameters), &self.layers[0].attention);
+        primer.recall([0, 1, 2].map(|part| (input, part * primer.width)), output);
+    }
+
+    /// In the last attention to a memory, or without one in the second layer.
+    pub fn prime_to_match(&self, parameters: &mut Parameters) {
+        let mut primer = self.primer(parameters);
+        if let Some((own, memory)) = self.layers.last().and_then(|layer| layer.cross.as_ref()) {
+            primer.matching([(&own.input, 0), (memory, 0), (memory, primer.width)], &own.output);
+        } else if let Some(Layer { attention: own, .. }) = self.layers.get(1) {
+            primer.matching([0, 1, 2].map(|part| (&own.input, part * primer.width)), &own.output);
+        }
     }
 
     /// Each layer's keys and values of a memory.

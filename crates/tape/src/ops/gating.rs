@@ -34,16 +34,22 @@ impl Tape<'_> {
     pub fn route(&self, logits: &Var, noise: &Var, k: usize) -> Routing {
         let Some(mut random) = self.random() else {
             let choice = Choice::new(logits, k);
-            return Routing { experts: choice.experts(), gates: Matrix::new(&choice.gates, 1).into(), imbalance: None };
+            return Routing {
+                experts: choice.experts(),
+                gates: Matrix::new(&choice.gates, 1).into(),
+                imbalance: None,
+            };
         };
         let count = logits.columns;
         let normal = |_| (-2.0 * (1.0 - random.f32()).ln()).sqrt() * (TAU * random.f32()).cos();
         let draws = Vec::from_iter(logits.iter().map(normal));
-        let spreads = Vec::from_iter(noise.iter().map(|x| x.max(0.0) + (-x.abs()).exp().ln_1p() + LEAST_NOISE));
+        let spreads =
+            Vec::from_iter(noise.iter().map(|x| x.max(0.0) + (-x.abs()).exp().ln_1p() + LEAST_NOISE));
         let mut noisy = Matrix::clone(logits);
         noisy.iter_mut().zip(draws.iter().zip(&spreads)).for_each(|(h, (draw, spread))| *h += draw * spread);
         let choice = Choice::new(&noisy, k);
-        let margins = Vec::from_iter((0..noisy.len()).map(|at| (logits[at] - noisy[choice.rival(at)]) / spreads[at]));
+        let margins =
+            Vec::from_iter((0..noisy.len()).map(|at| (logits[at] - noisy[choice.rival(at)]) / spreads[at]));
 
         let (experts, mut importance, mut load) = (choice.experts(), vec![0.0; count], vec![0.0; count]);
         experts.iter().zip(&choice.gates).for_each(|(&expert, gate)| importance[expert as usize] += gate);
@@ -56,12 +62,15 @@ impl Tape<'_> {
         let (last, slot, noise) = (experts.len(), logits.slot, noise.clone());
         let both = Matrix::new(&[&choice.gates[..], &[uneven_importance + uneven_load]].concat(), 1);
         let both = self.record(both, self.follows(&[logits, &noise], &[]), move |slope, slopes| {
-            let [mut of_noisy, mut of_logits, mut of_noise] = [(); 3].map(|()| Matrix::zeros(slot.rows, count));
+            let [mut of_noisy, mut of_logits, mut of_noise] =
+                [(); 3].map(|()| Matrix::zeros(slot.rows, count));
             for (row, gates) in choice.gates.chunks(k).enumerate() {
                 let chosen = choice.best[row * (k + 1)..][..k].iter().zip(&slope[row * k..]);
-                let own = Vec::from_iter(chosen.map(|(&at, own)| own + slope[last] * of_importance[at % count]));
+                let own =
+                    Vec::from_iter(chosen.map(|(&at, own)| own + slope[last] * of_importance[at % count]));
                 let mean = dot(&own, gates);
-                (0..k).for_each(|at| of_noisy[choice.best[row * (k + 1) + at]] = gates[at] * (own[at] - mean));
+                (0..k)
+                    .for_each(|at| of_noisy[choice.best[row * (k + 1) + at]] = gates[at] * (own[at] - mean));
             }
             for (at, margin) in margins.iter().enumerate() {
                 let bell = (-0.5 * margin * margin).max(-40.0).exp() / TAU.sqrt();
@@ -76,7 +85,11 @@ impl Tape<'_> {
             slopes.add(slot, of_logits);
             slopes.add(noise.slot, of_noise);
         });
-        Routing { experts, gates: self.first_rows(&both, last), imbalance: Some(self.pick(&both, &[last as u32])) }
+        Routing {
+            experts,
+            gates: self.first_rows(&both, last),
+            imbalance: Some(self.pick(&both, &[last as u32])),
+        }
     }
 }
 
@@ -106,7 +119,11 @@ impl Choice {
     }
 
     fn experts(&self) -> Vec<u32> {
-        self.best.chunks(self.k + 1).flat_map(|best| &best[..self.k]).map(|at| (at % self.count) as u32).collect()
+        self.best
+            .chunks(self.k + 1)
+            .flat_map(|best| &best[..self.k])
+            .map(|at| (at % self.count) as u32)
+            .collect()
     }
 
     /// The place of the score that the one at `at` must beat: the `k`th highest of the others in its row.

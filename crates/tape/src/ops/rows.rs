@@ -67,10 +67,24 @@ impl Tape<'_> {
         })
     }
 
-    /// Each row of `a`, and then that of `b`, as one row. They have one shape.
+    /// Each row of `a`, and then that of `b`, as one row.
     pub fn beside(&self, a: &Var, b: &Var) -> Var {
-        let rows: Vec<u32> = (0..a.rows as u32).flat_map(|row| [row, a.rows as u32 + row]).collect();
-        self.reshape(&self.pick(&self.stack(&[a.clone(), b.clone()]), &rows), 2 * a.columns)
+        assert_eq!(a.rows, b.rows);
+        let (mut y, parts) =
+            (Matrix::stale(a.rows, a.columns + b.columns), [(a.slot, 0), (b.slot, a.columns)]);
+        for row in 0..a.rows {
+            let (left, right) = y.row_mut(row).split_at_mut(a.columns);
+            left.copy_from_slice(a.row(row));
+            right.copy_from_slice(b.row(row));
+        }
+        self.record(y, self.follows(&[a, b], &[]), move |slope, slopes| {
+            for (slot, start) in parts {
+                let Some(own) = slopes.of(slot) else { continue };
+                wide!(for row in 0..slope.rows {
+                    add_scaled(own.row_mut(row), &slope.row(row)[start..], 1.0);
+                });
+            }
+        })
     }
 
     /// `[groups, columns]`: the mean of the rows that `owners` gives to each group. A row whose owner is past the last

@@ -19,12 +19,15 @@ const LONGEST_SAMPLE: usize = 2000;
 
 pub(super) fn config(architecture: Architecture, settings: &Settings) -> Result<Config, Error> {
     let config: Config = settings.config()?;
-    config.check_for(architecture).map_err(|error| Error::Usage(format!("a setting is out of range: {error}")))?;
+    config
+        .check_for(architecture)
+        .map_err(|error| Error::Usage(format!("a setting is out of range: {error}")))?;
     Ok(config)
 }
 
 pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
-    let (architecture, usage) = (job.plan.architecture, |error: gistr_systems::Error| Error::Usage(error.to_string()));
+    let (architecture, usage) =
+        (job.plan.architecture, |error: gistr_systems::Error| Error::Usage(error.to_string()));
     let (mut config, rows) = (config(architecture, &job.settings)?, job.read()?);
     check_corpus(&rows.train, config.extraction.corpus)?;
     (job.tell)(Event::Doing("learning subwords"));
@@ -32,13 +35,15 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
     config.shortest_target = shortest_target(&rows.train, &subwords, config.longest_target).map_err(usage)?;
     let (tokenizer, mut builder) = (subwords.to_json().map_err(usage)?, Builder::fresh(job.run.seed));
     let model = Article::new(architecture, config.clone(), subwords.count(), &mut builder).map_err(usage)?;
-    let corpora = rows.train.iter().chain(&rows.valid).flat_map(|row| row.sources_in(config.extraction.corpus));
+    let corpora =
+        rows.train.iter().chain(&rows.valid).flat_map(|row| row.sources_in(config.extraction.corpus));
     job.start = stable_hash(tokenizer.bytes().chain(corpora.flat_map(|at| (at as u64).to_le_bytes())));
     let (run, recipe) = (job.run, job.recipe(&config, [&rows.train[..], &rows.valid].map(digest)));
     let files = vec![(TOKENIZER_FILE.into(), tokenizer.into_bytes())];
     job.fit_examples(&model, builder.parameters, recipe, files, |tell| {
         tell(Event::Doing("ranking passages"));
-        let mut make = |rows: Vec<Row>| examples(&rows, &subwords, &config.extraction, config.longest_target, tell);
+        let mut make =
+            |rows: Vec<Row>| examples(&rows, &subwords, &config.extraction, config.longest_target, tell);
         let (mut train, valid) = (make(rows.train), make(rows.valid));
         if train.is_empty() {
             return Err(Error::NoExamples(run.data[0].clone()));
@@ -48,7 +53,9 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
         let cut = train.iter().filter(|example| example.target.last() != Some(&Subwords::END)).count();
         if cut > 0 {
             let most = config.longest_target;
-            tell(Event::Note(&format!("{cut} targets are cut to {most} tokens; --set longest_target=N takes more")));
+            tell(Event::Note(&format!(
+                "{cut} targets are cut to {most} tokens; --set longest_target=N takes more"
+            )));
         }
         Ok(Examples { train, valid, held_out: Vec::new() })
     })
@@ -73,19 +80,27 @@ pub(crate) fn examples(
     tell: Tell<'_>,
 ) -> Vec<Example> {
     let example = |row: &Row| -> Result<Example, gistr_systems::Error> {
-        let prompt = Prompt::new(subwords, row.title.as_deref(), row.ranked(extraction)?, extraction.input_tokens)?;
+        let prompt =
+            Prompt::new(subwords, row.title.as_deref(), row.ranked(extraction)?, extraction.input_tokens)?;
         let target = subwords.target(row.summaries.first().map_or("", String::as_str), longest_target)?;
         Ok(Example { source: prompt.ids, target, predicts_source: false })
     };
     let made = rows.par_iter().map(example).collect::<Vec<_>>().into_iter().zip(rows);
-    made.filter_map(|(made, row)| made.inspect_err(|error| tell(Event::BadRow(&format!("row {}: {error}", row.id)))).ok()).collect()
+    made.filter_map(|(made, row)| {
+        made.inspect_err(|error| tell(Event::BadRow(&format!("row {}: {error}", row.id)))).ok()
+    })
+    .collect()
 }
 
 /// It does not depend on the extraction, so all models of the same rows have the same subwords, and their perplexities
 /// compare.
 fn sample(rows: &[Row]) -> Vec<&str> {
-    let targets = rows.iter().flat_map(|row| row.title.iter().chain(row.summaries.first())).flat_map(|text| text.lines());
-    let sources = rows.iter().flat_map(|row| row.body().map(|(source, span)| row.documents[source].slice(span)));
+    let targets = rows
+        .iter()
+        .flat_map(|row| row.title.iter().chain(row.summaries.first()))
+        .flat_map(|text| text.lines());
+    let sources =
+        rows.iter().flat_map(|row| row.body().map(|(source, span)| row.documents[source].slice(span)));
     let thinned = |texts: Vec<_>| {
         let texts = texts.into_iter().map(|text: &str| &text[..text.floor_char_boundary(LONGEST_SAMPLE)]);
         texts.clone().step_by(texts.map(str::len).sum::<usize>().div_ceil(SAMPLE_BYTES).max(1))
@@ -96,7 +111,9 @@ fn sample(rows: &[Row]) -> Vec<&str> {
 /// A tenth of the targets are shorter. Without a floor, a weak model's likeliest text is a very short one.
 fn shortest_target(rows: &[Row], subwords: &Subwords, longest: usize) -> Result<usize, gistr_systems::Error> {
     let some = rows.iter().step_by(rows.len().div_ceil(500)).filter_map(|row| row.summaries.first());
-    let mut lengths = some.map(|text| Ok(subwords.target(text, longest)?.len() - 1)).collect::<Result<Vec<_>, gistr_systems::Error>>()?;
+    let mut lengths = some
+        .map(|text| Ok(subwords.target(text, longest)?.len() - 1))
+        .collect::<Result<Vec<_>, gistr_systems::Error>>()?;
     lengths.sort_unstable();
     Ok(lengths.get(lengths.len() / 10).copied().unwrap_or(0))
 }

@@ -122,6 +122,7 @@ impl<'a> Job<'a> {
             return run.check_finished(|config| change("run", config, &recipe).is_none());
         }
         let Examples { train, valid, held_out } = &make(self.tell)?;
+        objective.start_from(&mut parameters, train);
         let (name, count) = (self.plan.architecture.name(), parameters.count());
         (self.tell)(Event::Note(&format!(
             "training {name}, with {count} weights, on {} examples",

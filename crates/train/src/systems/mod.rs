@@ -69,9 +69,9 @@ impl Plan {
             Architecture::NnAbs => _ = settings.config::<nn_abs::Config>()?,
             Architecture::Encoder => encoder::check(self, &settings)?,
             Architecture::Latent => latent::check(self, &settings)?,
-Architecture::Seq2seqAtt | Architecture::TEd | Architecture::TD | Architecture::TDmca => {
-articles::config(self.architecture, &settings)?;
-}
+            Architecture::Seq2seqAtt | Architecture::TEd | Architecture::TD | Architecture::TDmca => {
+                articles::config(self.architecture, &settings)?;
+            }
             Architecture::LstmLm | Architecture::TransformerLm | Architecture::Cot | Architecture::BiLm => {
                 language::before_reading(&settings)
                     .config::<gistr_systems::architectures::language::Config>()?;
@@ -123,7 +123,9 @@ impl Run {
                 Architecture::Cot => language::train(job, Cot::new),
                 Architecture::BiLm => language::train(job, BiLm::new),
                 Architecture::Latent => latent::train(job),
-Architecture::Seq2seqAtt | Architecture::TEd | Architecture::TD | Architecture::TDmca => articles::train(job),
+                Architecture::Seq2seqAtt | Architecture::TEd | Architecture::TD | Architecture::TDmca => {
+                    articles::train(job)
+                }
             }
         })
     }

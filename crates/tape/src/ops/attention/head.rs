@@ -140,12 +140,15 @@ impl Head {
     pub fn backward(&self, [x, memory, y, slope]: [&Matrix; 4], tops: &[f32]) -> [Matrix; 3] {
         let (queries, size, digits) = (self.scaled_queries(x), self.size, self.digits);
         let (rows, columns) = self.place(Part::Queries, y);
-        let means = Vec::from_iter(rows.map(|row| dot(&y.row(row)[columns.clone()], &slope.row(row)[columns.clone()])));
+        let means = Vec::from_iter(
+            rows.map(|row| dot(&y.row(row)[columns.clone()], &slope.row(row)[columns.clone()])),
+        );
         let [mut of_queries, mut of_keys, mut of_values] =
             [queries.rows, self.keys.len(), self.keys.len()].map(|rows| Matrix::zeros(rows, size));
         for block in self.blocks() {
-            let [keys, values] = [self.of(Part::Keys, memory, &block), self.of(Part::Values, memory, &block).t()]
-                .map(|view| Factor::new(view, digits));
+            let [keys, values] =
+                [self.of(Part::Keys, memory, &block), self.of(Part::Values, memory, &block).t()]
+                    .map(|view| Factor::new(view, digits));
             let (length, first) = (block.len(), block.start * size);
             for (band, mut tile) in self.tiles(&queries, memory, &block) {
                 let (padded, slope) = (tile.columns, self.of(Part::Queries, slope, &band));

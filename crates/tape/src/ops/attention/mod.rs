@@ -91,7 +91,8 @@ impl Heads {
     }
 
     fn backward(&self, given: [&Matrix; 4], tops: &[Vec<f32>], mut take: impl FnMut(&Head, Part, &Matrix)) {
-        let results: Vec<_> = self.each.par_iter().zip(tops).map(|(head, tops)| head.backward(given, tops)).collect();
+        let results: Vec<_> =
+            self.each.par_iter().zip(tops).map(|(head, tops)| head.backward(given, tops)).collect();
         for (head, results) in self.each.iter().zip(results) {
             for (part, result) in [Part::Queries, Part::Keys, Part::Values].into_iter().zip(&results) {
                 take(head, part, result);
