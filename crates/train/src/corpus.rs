@@ -62,7 +62,7 @@ impl Row {
                 return Err("it is a file, not a row".to_owned());
             };
             texts.push((text, title));
-corpora.push(corpus);
+            corpora.push(corpus);
         }
         // A row that has only its sentences was read as a document for each.
         if texts.len() > 1 && texts.iter().map(|(text, _)| text).eq(row.labelled.iter().map(|(text, _)| text))
@@ -113,14 +113,34 @@ corpora.push(corpus);
 
     /// The passages of the sources that `extraction` reads, best first.
     pub fn ranked(&self, extraction: &Extraction) -> Result<Vec<&str>, gistr_systems::Error> {
-        let (documents, source_titles): (Vec<_>, Vec<_>) =
-            self.sources_in(extraction.corpus).map(|at| (&self.documents[at], self.source_titles[at].as_deref())).unzip();
+        let (documents, source_titles): (Vec<_>, Vec<_>) = self
+            .sources_in(extraction.corpus)
+            .map(|at| (&self.documents[at], self.source_titles[at].as_deref()))
+            .unzip();
         let (query, title) = (self.query.as_deref(), self.title.as_deref());
-        extraction.rank(&documents, Context { query, title, source_titles: &source_titles, references: &self.summaries })
+        extraction.rank(
+            &documents,
+            Context { query, title, source_titles: &source_titles, references: &self.summaries },
+        )
+    }
+
+    /// With only the sources of `corpus`.
+    pub fn within(&self, corpus: Corpus) -> Self {
+        fn kept<T: Clone>(all: &[T], places: &[usize]) -> Vec<T> {
+            places.iter().map(|&at| all[at].clone()).collect()
+        }
+        let places = Vec::from_iter(self.sources_in(corpus));
+        let (documents, source_titles, corpora) = (
+            kept(&self.documents, &places),
+            kept(&self.source_titles, &places),
+            kept(&self.corpora, &places),
+        );
+        Self { documents, source_titles, corpora, ..self.clone() }
     }
 
     pub fn sources_in(&self, corpus: Corpus) -> impl Iterator<Item = usize> {
-        (0..self.documents.len()).filter(move |&at| corpus.has(self.corpora.get(at).and_then(Option::as_deref)))
+        (0..self.documents.len())
+            .filter(move |&at| corpus.has(self.corpora.get(at).and_then(Option::as_deref)))
     }
 
     /// The sentences that a method chooses from, each with its source.

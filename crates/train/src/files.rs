@@ -25,15 +25,30 @@ impl Staged {
         name: &str,
         bytes: Result<impl AsRef<[u8]>, impl std::fmt::Display>,
     ) -> Result<Self, Error> {
+        Self::with(folder, name, |file| {
+            file.write_all(bytes.map_err(|error| io::Error::other(error.to_string()))?.as_ref())
+        })
+    }
+
+    /// With what `fill` writes.
+    pub fn with(
+        folder: &Path,
+        name: &str,
+        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<Self, Error> {
         let staged = Self { from: folder.join(format!(".{name}.part")), to: folder.join(name) };
         let write = || {
             fs::create_dir_all(folder)?;
-            let mut file = fs::File::create(&staged.from)?;
-            file.write_all(bytes.map_err(|error| io::Error::other(error.to_string()))?.as_ref())?;
-            file.sync_all()
+            let mut file = io::BufWriter::new(fs::File::create(&staged.from)?);
+            fill(&mut file)?;
+            file.into_inner()?.sync_all()
         };
         write().map_err(|source| Error::Write { path: staged.to.clone(), source })?;
         Ok(staged)
+    }
+
+    pub fn open(&self) -> io::Result<fs::File> {
+        fs::File::open(&self.from)
     }
 
     pub fn commit(self) -> Result<(), Error> {

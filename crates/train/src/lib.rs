@@ -6,6 +6,7 @@ mod files;
 pub mod generate;
 pub mod labels;
 mod lines;
+mod markdown;
 pub mod perplexity;
 mod plot;
 pub mod prepare;

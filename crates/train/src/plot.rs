@@ -2,8 +2,13 @@
 
 use plotters::prelude::*;
 
-const COLOURS: [RGBColor; 4] =
-    [RGBColor(31, 95, 176), RGBColor(217, 95, 2), RGBColor(27, 140, 100), RGBColor(110, 110, 110)];
+const COLOURS: [RGBColor; 5] = [
+    RGBColor(31, 95, 176),
+    RGBColor(217, 95, 2),
+    RGBColor(27, 140, 100),
+    RGBColor(110, 110, 110),
+    RGBColor(150, 60, 160),
+];
 
 /// A line's name, and its points.
 pub(crate) type Series<'a> = (&'a str, Vec<(usize, f64)>);

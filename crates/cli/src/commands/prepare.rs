@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::Subcommand;
-use gistr_train::prepare::Preparation;
+use clap::{Subcommand, ValueEnum};
+use gistr_train::prepare::{Preparation, Wikisum};
 
 use crate::args::{RowArgs, RunArgs, values};
 use crate::failure::Failure;
+use crate::output::Output;
 use crate::parallel;
 use crate::training::Watcher;
 
@@ -22,6 +23,39 @@ enum Kind {
     Sentences(LineArgs),
     /// The same with several sentences a line, for `gistr train latent --unit sentence`
     Paragraphs(LineArgs),
+    /// Articles and their sources, as train.jsonl, valid.jsonl and test.jsonl, for `gistr train t-dmca` and its kin
+    Wikisum(ArticleArgs),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Target {
+    /// The text before the first section
+    Lead,
+    /// All of the article, with its headings
+    Article,
+}
+
+#[derive(clap::Args)]
+struct ArticleArgs {
+    /// A folder for each article, with article.* and the folders citations and search; folders of those; or rows whose summary is the article
+    #[arg(value_name = "DIR|FILE", required = true)]
+    inputs: Vec<PathBuf>,
+    /// The folder to make
+    #[arg(short, long, value_name = "DIR", alias = "output")]
+    out: PathBuf,
+    /// What a model is to write
+    #[arg(long, value_enum, default_value_t = Target::Lead)]
+    target: Target,
+    /// Decides which title goes where
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Replace the files in DIR
+    #[arg(long)]
+    overwrite: bool,
+    #[command(flatten)]
+    rows: RowArgs,
+    #[command(flatten)]
+    run: RunArgs,
 }
 
 #[derive(clap::Args)]
@@ -66,6 +100,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let (args, paragraphs, least, most) = match &args.kind {
         Kind::Sentences(args) => (args, false, 20, 50),
         Kind::Paragraphs(args) => (args, true, 40, 100),
+        Kind::Wikisum(args) => return wikisum(args),
     };
     let most = args.max_words.unwrap_or(most);
     let mut watcher = Watcher::new(args.run.quiet);
@@ -84,4 +119,22 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     };
     preparation.run(&mut |event| watcher.hear(event))?;
     watcher.failed.outcome("was left out")
+}
+
+fn wikisum(args: &ArticleArgs) -> Result<(), Failure> {
+    let mut watcher = Watcher::new(args.run.quiet);
+    let preparation = Wikisum {
+        inputs: args.inputs.clone(),
+        reading: args.rows.options(true, None),
+        out: args.out.clone(),
+        whole_article: args.target == Target::Article,
+        seed: args.seed,
+        overwrite: args.overwrite,
+        threads: parallel::thread_count(args.run.threads),
+    };
+    let statistics = preparation.run(&mut |event| watcher.hear(event))?;
+    let outcome = watcher.failed.outcome("was left out");
+    drop(watcher);
+    Output::stdout().text(&statistics)?;
+    outcome
 }

@@ -18,6 +18,9 @@ enum Table {
     ChengLapata,
     /// Komatsuzaki 2018, "Extractive Summary as Discrete Latent Variables"
     Komatsuzaki,
+    /// Liu et al. 2018, "Generating Wikipedia by Summarizing Long Sequences"
+    #[value(alias = "liu")]
+    Wikisum,
 }
 
 #[derive(clap::Args)]
@@ -45,6 +48,9 @@ pub struct Args {
     /// For komatsuzaki: the model that scores generated text, or none [default: openai-community/gpt2; none for tiny]
     #[arg(long, value_name = "ID|DIR")]
     judge: Option<String>,
+    /// For wikisum: each L to train at, with that of the tables first [default: 500,100,2000]
+    #[arg(long, value_name = "L1,L2", value_delimiter = ',', value_parser = values::count)]
+    input_tokens: Vec<usize>,
     /// Go on from what is in DIR, which is the default
     #[arg(long)]
     resume: bool,
@@ -80,9 +86,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         test_rows: args.test_rows,
         second_test: args.second_test.clone(),
         judge: args.judge.clone(),
+        input_tokens: args.input_tokens.clone(),
     };
     let table = match args.table {
         Table::ChengLapata => reproduction.cheng_lapata(&mut |event| watcher.hear(event))?,
+        Table::Wikisum => reproduction.wikisum(&mut |event| watcher.hear(event))?,
         Table::Komatsuzaki => reproduction.komatsuzaki(&mut |event| watcher.hear(event))?,
     };
     let outcome = watcher.failed.outcome("was left out");

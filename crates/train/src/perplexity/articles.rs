@@ -41,7 +41,12 @@ pub struct OfArticles {
 pub(crate) type RowLosses = Vec<(f64, f64)>;
 
 /// `changes` may replace the settings of the model's own extraction.
-pub(crate) fn of_rows(folder: &Folder, changes: &Overrides, rows: &[Row], tell: Tell<'_>) -> Result<(OfArticles, RowLosses), Error> {
+pub(crate) fn of_rows(
+    folder: &Folder,
+    changes: &Overrides,
+    rows: &[Row],
+    tell: Tell<'_>,
+) -> Result<(OfArticles, RowLosses), Error> {
     let failed = |error| Error::model(folder.path.display(), error);
     let ArticleModel { article, parameters, subwords } = ArticleModel::load(folder).map_err(failed)?;
     let extraction: Extraction = Settings::of(&article.config.extraction).with(changes).typed()?;
@@ -50,7 +55,9 @@ pub(crate) fn of_rows(folder: &Folder, changes: &Overrides, rows: &[Row], tell: 
     let (mut each, mut load, mut read) = (RowLosses::new(), Load::default(), 0);
     for (at, some) in rows.chunks(STRIDE).enumerate() {
         let examples = examples(some, &subwords, &extraction, article.config.longest_target, tell);
-        for (losses, own) in examples.par_iter().map(|example| article.score(&parameters, example)).collect::<Vec<_>>() {
+        for (losses, own) in
+            examples.par_iter().map(|example| article.score(&parameters, example)).collect::<Vec<_>>()
+        {
             each.push((losses.iter().copied().map(f64::from).sum(), losses.len() as f64));
             load.add(&own);
         }

@@ -77,12 +77,14 @@ impl Measurement {
         }
         let reading = ReadOptions { reads_labels: true, ..self.reading.clone() };
         let (tokens, result) = on_threads(self.threads, || {
-            let rows = corpus::read(&self.data, &reading, usize::MAX, &|row| row.fault_for(architecture), tell)?;
+            let rows =
+                corpus::read(&self.data, &reading, usize::MAX, &|row| row.fault_for(architecture), tell)?;
             if architecture.reads_ranked() {
                 let (result, _) = articles::of_rows(&folder, &self.extraction, &rows, tell)?;
                 return Ok((result.tokens, Perplexity::Articles(result)));
             }
-            summaries::of_rows(&folder, &rows, tell).map(|result| (result.tokens, Perplexity::Summaries(result)))
+            summaries::of_rows(&folder, &rows, tell)
+                .map(|result| (result.tokens, Perplexity::Summaries(result)))
         })?;
         if tokens == 0 { Err(Error::NoExamples(self.data.clone())) } else { Ok(result) }
     }

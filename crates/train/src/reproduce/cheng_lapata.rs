@@ -4,7 +4,8 @@ use gistr::{Options, Unit};
 use gistr_systems::{Architecture, Folder};
 use serde_json::json;
 
-use super::scores::{Scores, Summaries, TestSet};
+use super::estimate::mean;
+use super::scores::{By, Scores, Summaries, TestSet};
 use super::{Reproduction, TEST, TRAIN, Training, VALID, naming_once, table, train};
 use crate::files::{lock, pretty, write_whole};
 use crate::run::on_threads;
@@ -42,9 +43,7 @@ pub(super) struct Outcome {
 impl Reproduction {
     /// Writes `table.md` and `table.json`, and returns the first. Some of the systems go to `part.md` and `part.json`.
     pub fn cheng_lapata(&self, tell: Tell<'_>) -> Result<String, Error> {
-        if self.second_test.is_some() || self.judge.is_some() {
-            return Err(Error::Usage("--second-test and --judge are for komatsuzaki".to_owned()));
-        }
+        self.check_flags("cheng-lapata")?;
         let names = SYSTEMS.map(|(name, ..)| name);
         self.check_only(&names)?;
         let is_wanted =
@@ -69,27 +68,27 @@ impl Reproduction {
         for (name, daily_mail, duc) in SYSTEMS.into_iter().filter(|(name, ..)| is_wanted(name)) {
             let mut options = Options::default();
             (options.sentences, options.threads) = (Some(SENTENCES), Some(run.threads));
-            let (summaries, training) =
-                if let Some(plan) = plans.iter().find(|plan| plan.architecture.name() == name) {
-                    let (folder, version) = train(&run, name, plan, tell)?;
-                    options.model = Some(folder.path.to_string_lossy().into_owned());
-                    let summaries = Summaries { options, writes: plan.architecture.writes(), version };
-                    (summaries, Some(self.training(&folder, &test, tell)?))
-                } else {
-                    options.method = Some(name.to_owned());
-                    if name == "ilp" {
-                        (options.sentences, options.words, options.unit) =
-                            (None, Some(ILP_WORDS), Some(Unit::Word));
-                    }
-                    (Summaries { options, writes: false, version: String::new() }, None)
+            let (summaries, training) = if let Some(plan) =
+                plans.iter().find(|plan| plan.architecture.name() == name)
+            {
+                let (folder, version) = train(&run, name, plan, tell)?;
+                options.model = Some(folder.path.to_string_lossy().into_owned());
+                let summaries = Summaries {
+                    by: if plan.architecture.writes() { By::Writer(options) } else { By::Method(options) },
+                    version,
                 };
+                (summaries, Some(self.training(&folder, &test, tell)?))
+            } else {
+                options.method = Some(name.to_owned());
+                if name == "ilp" {
+                    (options.sentences, options.words, options.unit) =
+                        (None, Some(ILP_WORDS), Some(Unit::Word));
+                }
+                (Summaries { by: By::Method(options), version: String::new() }, None)
+            };
             tell(Event::Doing(&format!("scoring {name}")));
-            let scores =
-                on_threads(run.threads, || test.scores(name, &summaries, &run.out.join("scores"), tell))?;
-            tell(Event::Note(&format!(
-                "{name}: mean ROUGE F1 {:.2}",
-                100.0 * table::mean(&scores.mean_f1s())
-            )));
+            let scores = on_threads(run.threads, || test.scores(name, &summaries, &run.out, tell))?;
+            tell(Event::Note(&format!("{name}: mean ROUGE F1 {:.2}", 100.0 * mean(&scores.mean_f1s()))));
             outcomes.push(Outcome { name, daily_mail, duc, scores, training });
         }
         let (markdown, systems) = (table::markdown(&outcomes, self.preset), table::json(&outcomes));

@@ -2,16 +2,19 @@
 //! done, so a second run does only what is left.
 
 mod cheng_lapata;
+mod estimate;
 mod komatsuzaki;
 mod scores;
 mod table;
+mod wikisum;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gistr_systems::{Folder, WEIGHTS_FILE};
 use gistr_text::stable_hash;
 use rustc_hash::FxHashSet;
-use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::files::{CHECKPOINT_FILE, open_model, write_whole};
 use crate::trainer::{METRICS_FILE, Record};
@@ -48,6 +51,8 @@ pub struct Reproduction {
     pub second_test: Option<PathBuf>,
     /// The pretrained model that judges generated text.
     pub judge: Option<String>,
+    /// Each L to try, with that of the tables first; or none for the preset's.
+    pub input_tokens: Vec<usize>,
 }
 
 /// Every model reads the same files, and would name the same bad rows.
@@ -70,6 +75,30 @@ fn train(run: &Run, name: &str, plan: &Plan, tell: Tell<'_>) -> Result<(Folder, 
     let path = run.out.join(WEIGHTS_FILE);
     let weights = std::fs::read(&path).map_err(|error| Error::file(&path, error))?;
     Ok((open_model(&run.out, plan.architecture.name())?, format!("{:016x}", stable_hash(weights))))
+}
+
+/// What `make` gives, by way of `scores/NAME.json`. That is only a saving of time: one that does not fit is made again.
+fn remembered<T: Serialize + DeserializeOwned>(
+    out: &Path,
+    name: &str,
+    key: &str,
+    make: impl FnOnce() -> Result<T, Error>,
+) -> Result<T, Error> {
+    #[derive(Serialize, Deserialize)]
+    struct Stored<T> {
+        key: u64,
+        result: T,
+    }
+    let (folder, name) = (out.join("scores"), format!("{name}.json"));
+    let key = stable_hash(env!("CARGO_PKG_VERSION").bytes().chain(key.bytes()));
+    let stored = std::fs::read(folder.join(&name))
+        .ok()
+        .and_then(|bytes| serde_json::from_slice::<Stored<T>>(&bytes).ok());
+    if let Some(stored) = stored.filter(|stored| stored.key == key) {
+        return Ok(stored.result);
+    }
+    let stored = Stored { key, result: make()? };
+    write_whole(&folder, &name, serde_json::to_vec(&stored)).map(|()| stored.result)
 }
 
 /// What a model is and took.
@@ -113,6 +142,21 @@ impl Reproduction {
             _ = std::fs::remove_file(folder.join(CHECKPOINT_FILE));
         }
         Ok(())
+    }
+
+    /// Refuses what is for another table than this.
+    fn check_flags(&self, table: &str) -> Result<(), Error> {
+        let flags = [
+            ("--from and --embeddings are", self.from.is_some() || self.embeddings.is_some(), "cheng-lapata"),
+            (
+                "--second-test and --judge are",
+                self.second_test.is_some() || self.judge.is_some(),
+                "komatsuzaki",
+            ),
+            ("--input-tokens is", !self.input_tokens.is_empty(), "wikisum"),
+        ];
+        let wrong = flags.iter().find(|(_, is_given, owner)| *is_given && *owner != table);
+        wrong.map_or(Ok(()), |(flags, _, owner)| Err(Error::Usage(format!("{flags} for {owner}"))))
     }
 
     fn check_only(&self, names: &[&str]) -> Result<(), Error> {

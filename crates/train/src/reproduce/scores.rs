@@ -7,12 +7,13 @@ use gistr::{Options, Request, Source, Span, Summarizer, Writer};
 use gistr_rouge::{Config, Limit, Metric, Scorer};
 use gistr_rows::ReadOptions;
 use gistr_systems::Architecture;
-use gistr_text::{count_words, stable_hash};
+use gistr_systems::articles::Extraction;
+use gistr_text::{Document, Layout, count_words, each_word, stable_hash};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::remembered;
 use crate::corpus::{self, Row};
-use crate::files::write_whole;
 use crate::{Error, Event, Tell};
 
 /// Rows are scored this many at a time, for the sake of progress.
@@ -22,23 +23,26 @@ const START_BYTES: usize = 75;
 
 /// How a system is run.
 pub(super) struct Summaries {
-    pub options: Options,
-    pub writes: bool,
+    pub by: By,
     /// Differs if its model does.
     pub version: String,
 }
 
-/// `scores/NAME.json`. It is only a saving of time: one that does not fit is made again.
+pub(super) enum By {
+    Method(Options),
+    Writer(Options),
+    /// The first so many words of the ranked passages.
+    Ranking(Extraction, usize),
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct Scores {
-    /// Of the release, the model and the rows.
-    key: String,
     pub rows: Vec<Scored>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Scored {
-    summary: String,
+    pub summary: String,
     pub words: usize,
     /// ROUGE-1, -2 and -Lsum.
     pub f1: [f64; 3],
@@ -69,25 +73,26 @@ impl TestSet {
         Ok(Self(rows))
     }
 
+    /// Differs if the rows do.
+    pub fn key(&self) -> u64 {
+        stable_hash(self.0.iter().flat_map(|row| row.digest().to_le_bytes()))
+    }
+
     pub fn scores(
         &self,
         name: &str,
         system: &Summaries,
-        folder: &Path,
+        out: &Path,
         tell: Tell<'_>,
     ) -> Result<Scores, Error> {
-        let rows = stable_hash(self.0.iter().flat_map(|row| row.digest().to_le_bytes()));
-        let (key, file) =
-            (format!("{} {} {rows:016x}", env!("CARGO_PKG_VERSION"), system.version), format!("{name}.json"));
-        let stored = std::fs::read(folder.join(&file))
-            .ok()
-            .and_then(|bytes| serde_json::from_slice::<Scores>(&bytes).ok());
-        if let Some(stored) = stored.filter(|stored| stored.key == key && stored.rows.len() == self.0.len()) {
-            return Ok(stored);
-        }
-        let runner = match system.writes {
-            true => Runner::Writes(Writer::new(system.options.clone())?.into()),
-            false => Runner::Chooses(Summarizer::new(system.options.clone())?.into()),
+        remembered(out, name, &format!("{} {}", system.version, self.key()), || self.score(&system.by, tell))
+    }
+
+    fn score(&self, by: &By, tell: Tell<'_>) -> Result<Scores, Error> {
+        let runner = match by {
+            By::Method(options) => Runner::Chooses(Summarizer::new(options.clone())?.into()),
+            By::Writer(options) => Runner::Writes(Writer::new(options.clone())?.into()),
+            By::Ranking(extraction, words) => Runner::Ranks(extraction, *words),
         };
         let metrics = vec![Metric::N(1), Metric::N(2), Metric::Lsum];
         let scorers = [None, Some(Limit::Bytes(START_BYTES))]
@@ -102,12 +107,11 @@ impl TestSet {
                 (std::array::from_fn(|at| whole[at].f1), std::array::from_fn(|at| start[at].recall));
             Ok(Scored { words: count_words(&summary), summary, f1, recall })
         };
-        let mut scores = Scores { key, rows: Vec::new() };
+        let mut scores = Scores { rows: Vec::new() };
         for some in self.0.chunks(STRIDE) {
             scores.rows.extend(some.par_iter().map(score).collect::<Result<Vec<_>, Error>>()?);
             tell(Event::Scored { done: scores.rows.len(), total: self.0.len() });
         }
-        write_whole(folder, &file, serde_json::to_string(&scores))?;
         Ok(scores)
     }
 }
@@ -123,19 +127,49 @@ fn a_sentence_a_line(row: &Row, spans: &[Span]) -> String {
     spans.chunk_by(|a, b| sentence(a) == sentence(b)).map(line).collect::<Vec<_>>().join("\n")
 }
 
-enum Runner {
+/// The first `most` words of the passages, a sentence a line.
+fn first_words(row: &Row, passages: &[&str], mut most: usize) -> String {
+    let (language, mut lines) = (row.documents.first().map(Document::language), Vec::new());
+    for passage in passages.iter().flat_map(|&text| Document::new(text.to_owned(), &Layout::Plain, language))
+    {
+        for text in passage.sentences().iter().map(|sentence| passage.slice(sentence.span)) {
+            let mut ends = Vec::new();
+            each_word(text, |word| ends.push(word.end));
+            ends.truncate(most);
+            most -= ends.len();
+            lines.extend(ends.last().map(|&end| Vec::from_iter(text[..end].split_whitespace()).join(" ")));
+        }
+        if most == 0 {
+            break;
+        }
+    }
+    lines.join("\n")
+}
+
+enum Runner<'a> {
+    Ranks(&'a Extraction, usize),
     Chooses(Box<Summarizer>),
     Writes(Box<Writer>),
 }
 
-impl Runner {
+impl Runner<'_> {
     /// The summary, and the same with its best sentence first.
-    fn run(&self, row: &Row) -> Result<(String, String), gistr::Error> {
-        let sources = row.documents.iter().map(|document| Source::text(document.text()));
+    fn run(&self, row: &Row) -> Result<(String, String), Error> {
+        let sources = row.documents.iter().map(|document| {
+            let language = document.language_is_certain().then(|| document.language().code().to_owned());
+            language.into_iter().fold(Source::text(document.text()), Source::with_lang)
+        });
         let mut request = Request::default();
         (request.title, request.query, request.references) =
             (row.title.clone(), row.query.clone(), row.summaries.clone());
         match self {
+            Self::Ranks(extraction, words) => {
+                let passages = row
+                    .ranked(extraction)
+                    .map_err(|error| Error::Usage(format!("row {}: {error}", row.id)))?;
+                let text = first_words(row, &passages, *words);
+                Ok((text.clone(), text))
+            }
             Self::Chooses(summarizer) => {
                 let documents =
                     sources.map(|source| summarizer.read(source)).collect::<Result<Vec<_>, _>>()?;

@@ -1,40 +1,11 @@
-//! The results, as Markdown and as JSON.
+//! Cheng & Lapata's results, as Markdown and as JSON.
 
-use std::fmt;
-
-use gistr_rouge::stats::bootstrap_interval;
-use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::cheng_lapata::Outcome;
+use super::estimate::{Estimate, mean};
 use super::scores::Scored;
 use crate::Preset;
-
-/// A mean and its 95% bootstrap interval, in %.
-#[derive(Serialize)]
-struct Estimate {
-    mean: f64,
-    low: f64,
-    high: f64,
-}
-
-impl Estimate {
-    fn of(values: &[f64]) -> Self {
-        let (low, high) = bootstrap_interval(values, 0);
-        Self { mean: 100.0 * mean(values), low: 100.0 * low, high: 100.0 * high }
-    }
-}
-
-impl fmt::Display for Estimate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.mean.fmt(f)?;
-        write!(f, " ±{:.1}", (self.high - self.low) / 2.0)
-    }
-}
-
-pub(super) fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
-}
 
 impl Outcome {
     fn each(&self, statistic: fn(&Scored) -> [f64; 3]) -> [Estimate; 3] {
@@ -80,14 +51,8 @@ pub(super) fn json(outcomes: &[Outcome]) -> Vec<Value> {
 
 pub(super) fn markdown(outcomes: &[Outcome], preset: Preset) -> String {
     let table = |head: &str, cells: &dyn Fn(&Outcome) -> Option<String>| {
-        let rows = outcomes
-            .iter()
-            .filter_map(|outcome| Some(format!("| `{}` | {} |\n", outcome.name, cells(outcome)?)));
-        format!(
-            "| system | {head} |\n|---|{}\n{}",
-            "---|".repeat(head.split('|').count()),
-            rows.collect::<String>()
-        )
+        let row = |outcome: &Outcome| Some(format!("`{}` | {}", outcome.name, cells(outcome)?));
+        crate::markdown::table(&format!("system | {head}"), outcomes.iter().filter_map(row))
     };
     let three = |estimates: [Estimate; 3]| estimates.map(|estimate| format!("{estimate:.1}")).join(" | ");
     let published =

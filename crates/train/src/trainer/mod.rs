@@ -86,8 +86,9 @@ impl<O: Objective> Trainer<'_, O> {
             for step in self.objective.partner_steps(state.step)..self.objective.partner_steps(state.step + 1)
             {
                 let (batch, seed) = partner_batches.at(step);
-                let slope = stepper
-                    .slope_of(parameters, &batch, seed, usize::MAX, |tape, own| self.objective.partner_loss(tape, own));
+                let slope = stepper.slope_of(parameters, &batch, seed, usize::MAX, |tape, own| {
+                    self.objective.partner_loss(tape, own)
+                });
                 stepper.update(parameters, &slope.ok_or(Error::Diverged(state.step))?, step, rate);
             }
             state.history.add(slope.loss, slope.norm);

@@ -42,7 +42,7 @@ impl Stepper {
         seed: u64,
     ) -> Option<Slope> {
         let loss = |tape: &Tape<'_>, own: &[&O::Example]| Some(objective.loss(tape, own, progress));
-self.slope_of(parameters, batch, seed, objective.most_at_once(), loss)
+        self.slope_of(parameters, batch, seed, objective.most_at_once(), loss)
     }
 
     /// The same, for any `loss`.
@@ -101,7 +101,7 @@ pub(crate) fn total_loss<O: Objective>(
 ) -> (f64, usize) {
     let of_some = |some: &[O::Example]| {
         let of_piece = |own| f64::from(objective.loss(&Tape::reading(parameters), own, 1.0)[0]);
-pieces(&Vec::from_iter(some), objective.most_at_once()).map(of_piece).sum()
+        pieces(&Vec::from_iter(some), objective.most_at_once()).map(of_piece).sum()
     };
     let losses: Vec<f64> = examples.par_chunks(8).map(of_some).collect();
     (losses.iter().sum(), examples.iter().map(Target::predictions).sum())

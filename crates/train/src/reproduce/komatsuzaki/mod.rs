@@ -3,16 +3,12 @@
 mod report;
 mod samples;
 
-use std::path::Path;
-
 use gistr_systems::architectures::latent::Kind;
 use gistr_systems::{Architecture, Folder};
-use gistr_text::stable_hash;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
 
-use super::{Reproduction, TEST, TRAIN, Training, VALID, naming_once, train};
+use super::{Reproduction, TEST, TRAIN, Training, VALID, naming_once, remembered, train};
 use crate::files::{lock, pretty, write_whole};
 use crate::perplexity::lines::{load, score};
 use crate::perplexity::{OfLines, USUAL_FACTOR};
@@ -173,9 +169,7 @@ impl Reproduction {
     fn line_plans(&self) -> Result<Vec<(System, Plan)>, Error> {
         let mut systems = System::all();
         self.check_only(&Vec::from_iter(systems.iter().flat_map(System::names)))?;
-        if self.from.is_some() || self.embeddings.is_some() {
-            return Err(Error::Usage("--from and --embeddings are for cheng-lapata".to_owned()));
-        }
+        self.check_flags("komatsuzaki")?;
         if let Some(name) =
             ["latent", "factor", "unit", "prior"].into_iter().find(|name| self.overrides.has(name))
         {
@@ -226,28 +220,4 @@ impl Reproduction {
             on_threads(self.run.threads, || score(folder, &load(folder)?, lines, tell))
         })
     }
-}
-
-/// What `make` gives, by way of `scores/NAME.json`. That is only a saving of time: one that does not fit is made again.
-fn remembered<T: Serialize + DeserializeOwned>(
-    out: &Path,
-    name: &str,
-    key: &str,
-    make: impl FnOnce() -> Result<T, Error>,
-) -> Result<T, Error> {
-    #[derive(Serialize, Deserialize)]
-    struct Stored<T> {
-        key: u64,
-        result: T,
-    }
-    let (folder, name) = (out.join("scores"), format!("{name}.json"));
-    let key = stable_hash(env!("CARGO_PKG_VERSION").bytes().chain(key.bytes()));
-    let stored = std::fs::read(folder.join(&name))
-        .ok()
-        .and_then(|bytes| serde_json::from_slice::<Stored<T>>(&bytes).ok());
-    if let Some(stored) = stored.filter(|stored| stored.key == key) {
-        return Ok(stored.result);
-    }
-    let stored = Stored { key, result: make()? };
-    write_whole(&folder, &name, serde_json::to_vec(&stored)).map(|()| stored.result)
 }

@@ -5,6 +5,7 @@ use gistr_systems::architectures::latent::Kind;
 use super::{BASELINE, BI_LM, LARGE_BATCH, LATENTS, OTHER_FACTORS, Outcome, PLOTTED, System};
 use crate::Preset;
 use crate::generate::{self, Judge, Measures};
+use crate::markdown::table;
 use crate::perplexity::{OfLines, USUAL_FACTOR};
 use crate::plot::plot;
 
@@ -28,11 +29,6 @@ pub(super) struct Report<'a> {
     pub preset: Preset,
     /// What the plots' names start with.
     pub start: &'a str,
-}
-
-fn table(head: &str, rows: impl IntoIterator<Item = String>) -> String {
-    let rows = String::from_iter(rows.into_iter().map(|row| format!("| {row} |\n")));
-    format!("| {head} |\n|{}\n{rows}", "---|".repeat(head.split('|').count()))
 }
 
 fn cell(value: Option<f64>) -> String {

@@ -92,27 +92,7 @@ impl Preparation {
                 "--min-words is {least} and --max-words {most}; the second must be from the first to {LONGEST_LINE}"
             )));
         }
-        let is_input = |path: &Path| {
-            self.inputs.iter().any(|input| input.canonicalize().ok() == path.canonicalize().ok())
-        };
-        for path in FILES.map(|name| self.out.join(name)).iter().filter(|path| path.exists()) {
-            if is_input(path) {
-                return Err(Error::Usage(format!(
-                    "{} is an input, and would be replaced; give another --out",
-                    path.display()
-                )));
-            }
-            if !self.overwrite {
-                return Err(Error::Usage(format!(
-                    "{} would be replaced; pass --overwrite, or give another --out",
-                    path.display()
-                )));
-            }
-        }
-        match self.inputs.iter().find(|input| input.as_os_str() != "-" && !input.exists()) {
-            Some(input) => Err(Error::file(input, "no such file or folder")),
-            None => Ok(()),
-        }
+        super::check_paths(&self.inputs, &self.out, &FILES, self.overwrite)
     }
 
     /// The lines of a fitting length, and the number of all sentences.

@@ -1,0 +1,153 @@
+//! One row: a target, and the sources that are left once clones and junk are gone.
+
+use gistr_extract::unwrap_lines;
+use gistr_rouge::{Config, Metric, Scorer};
+use gistr_systems::articles::Corpus;
+use gistr_text::{Document, Kind, Span, count_words, each_word, fold};
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::topic::Topic;
+
+/// A paragraph of fewer words is junk. A section of fewer different ones cannot show a clone, since any page has them.
+const FEWEST_WORDS: usize = 6;
+
+#[derive(Serialize)]
+pub(super) struct Kept {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub corpus: Option<Corpus>,
+    text: String,
+    #[serde(skip)]
+    pub words: usize,
+}
+
+#[derive(Serialize)]
+pub(super) struct Cluster {
+    id: Value,
+    pub title: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lang: Option<String>,
+    pub summary: String,
+    pub documents: Vec<Kept>,
+    #[serde(skip)]
+    pub clones: usize,
+    #[serde(skip)]
+    pub junk: usize,
+    /// The share of the target's words that the sources have.
+    #[serde(skip)]
+    pub recall: f64,
+}
+
+#[derive(Default)]
+struct Section {
+    heading: Option<String>,
+    /// A sentence a line, and a blank line between paragraphs.
+    text: String,
+}
+
+impl Cluster {
+    pub fn new(topic: Topic, whole_article: bool) -> Result<Self, String> {
+        let Topic { id, place, title, name, lang, article, sources } = topic;
+        let (own_title, sections) = sections(&article);
+        let title = title.or(own_title).or(name).ok_or_else(|| format!("{place}: it has no title"))?;
+        let summary = target(&sections, whole_article);
+        if summary.is_empty() {
+            return Err(format!(
+                "{place}: its article has no {}",
+                if whole_article { "text" } else { "text before the first section" }
+            ));
+        }
+        let sections = Vec::from_iter(
+            sections
+                .iter()
+                .map(|section| unigrams(&section.text))
+                .filter(|words| words.len() >= FEWEST_WORDS),
+        );
+        let (mut documents, mut clones, mut junk) = (Vec::new(), 0, 0);
+        for source in sources {
+            if source.corpus == Some(Corpus::Search) && is_clone(&source.document, &sections) {
+                clones += 1;
+                continue;
+            }
+            let blocks = source.document.blocks();
+            let paragraphs = blocks.iter().map(|block| unwrapped(&source.document, block.span));
+            let kept = Vec::from_iter(
+                paragraphs
+                    .filter(|text| count_words(text) >= FEWEST_WORDS && text.contains(char::is_alphabetic)),
+            );
+            junk += blocks.len() - kept.len();
+            let text = kept.join("\n\n");
+            documents.extend((!kept.is_empty()).then(|| Kept {
+                id: source.id,
+                corpus: source.corpus,
+                words: count_words(&text),
+                text,
+            }));
+        }
+        if documents.is_empty() {
+            return Err(format!(
+                "{place}: it has no source, once {clones} clones and {junk} paragraphs of junk are dropped"
+            ));
+        }
+        let all = Vec::from_iter(documents.iter().map(|kept| &*kept.text)).join("\n");
+        let recall = Scorer::new(Config { metrics: vec![Metric::N(1)], ..Config::default() })
+            .score(&all, &[&summary])[0]
+            .recall;
+        Ok(Self { id, title, lang, summary, documents, clones, junk, recall })
+    }
+}
+
+fn unwrapped(document: &Document, span: Span) -> String {
+    let mut text = String::new();
+    unwrap_lines(document.slice(span), &mut text);
+    text
+}
+
+/// The heading that an article starts with, and its running text. The first section is the lead, and may be empty.
+fn sections(article: &Document) -> (Option<String>, Vec<Section>) {
+    let (mut title, mut done, mut open) = (None, Vec::new(), Section::default());
+    for sentences in article.sentences().chunk_by(|a, b| a.block == b.block) {
+        let block = &article.blocks()[sentences[0].block as usize];
+        if block.kind == Kind::Heading {
+            let line = article.slice(block.span).lines().next().unwrap_or_default();
+            let heading = Some(line.trim_start_matches('#').trim().to_owned());
+            if title.is_none() && done.is_empty() && open.text.is_empty() && !line.starts_with("##") {
+                title = heading;
+            } else {
+                done.push(std::mem::replace(&mut open, Section { heading, text: String::new() }));
+            }
+        } else if matches!(block.kind, Kind::Prose | Kind::ListItem | Kind::Turn) {
+            open.text.extend((!open.text.is_empty() && !block.continues).then_some('\n'));
+            open.text.extend(sentences.iter().map(|sentence| unwrapped(article, sentence.span) + "\n"));
+        }
+    }
+    done.push(open);
+    (title, done)
+}
+
+fn target(sections: &[Section], whole_article: bool) -> String {
+    let wanted = sections
+        .iter()
+        .take(if whole_article { usize::MAX } else { 1 })
+        .filter(|section| !section.text.is_empty());
+    let with_heading = |Section { heading, text }: &Section| {
+        heading.iter().map(|name| format!("== {name} ==\n\n")).collect::<String>() + text
+    };
+    Vec::from_iter(wanted.map(with_heading)).join("\n").trim_end().to_owned()
+}
+
+fn unigrams(text: &str) -> FxHashSet<String> {
+    let mut words = FxHashSet::default();
+    each_word(text, |word| _ = words.insert(fold(text[word].trim_matches(|c: char| !c.is_alphanumeric()))));
+    words.remove("");
+    words
+}
+
+/// Whether it has over half of the different words of any section.
+fn is_clone(source: &Document, sections: &[FxHashSet<String>]) -> bool {
+    let own = unigrams(source.text());
+    sections.iter().any(|section| 2 * section.intersection(&own).count() > section.len())
+}
