@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use gistr::{Document, Request, Source, Summarizer};
+use gistr::{Document, Request, Source};
 use gistr_rows::{Id, Reader, Record, Row, RowDocument};
 use indicatif::{HumanCount, ProgressBar};
 
@@ -72,7 +72,10 @@ pub fn each_row<T: Send>(
 }
 
 /// Reads a row's documents, which it takes out of the row.
-pub fn read_row(row: &mut Row, summarizer: &Summarizer) -> Result<(Vec<Document>, Request), String> {
+pub fn read_row(
+    row: &mut Row,
+    read: impl Fn(Source) -> Result<Document, gistr::Error>,
+) -> Result<(Vec<Document>, Request), String> {
     let documents = std::mem::take(&mut row.documents).into_iter().map(|document| {
         let source = match document {
             RowDocument::File(path) => Source::file(path),
@@ -81,7 +84,7 @@ pub fn read_row(row: &mut Row, summarizer: &Summarizer) -> Result<(Vec<Document>
                 title.into_iter().fold(source, Source::with_title)
             }
         };
-        summarizer.read(row.lang.iter().fold(source, Source::with_lang))
+        read(row.lang.iter().fold(source, Source::with_lang))
     });
     let documents = documents.collect::<Result<_, _>>().map_err(|error| error.to_string())?;
     let mut request = Request::default();

@@ -5,6 +5,7 @@ mod commands;
 mod corpus;
 mod failure;
 mod inputs;
+mod judging;
 mod output;
 mod parallel;
 mod progress;

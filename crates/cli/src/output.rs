@@ -31,7 +31,6 @@ impl Output {
         }
     }
 
-    #[cfg(feature = "models")]
     pub fn check_folder(&self) -> Result<(), Failure> {
         match self
             .path()

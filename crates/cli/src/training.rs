@@ -121,7 +121,8 @@ pub fn model_files<'a>(folders: impl IntoIterator<Item = &'a PathBuf>) -> Vec<Pa
         .into_iter()
         .flat_map(|folder| ["", "scorer", "auto"].map(|part| folder.join(part)))
         .flat_map(|folder| {
-            ["config.json", "model.safetensors", "vocabulary.json", "tokenizer.json", "idf.json"].map(|name| folder.join(name))
+            ["config.json", "model.safetensors", "vocabulary.json", "tokenizer.json", "idf.json"]
+                .map(|name| folder.join(name))
         })
         .collect()
 }

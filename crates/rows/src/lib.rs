@@ -24,7 +24,7 @@ pub use folder::files_under;
 pub use id::Id;
 pub use read::{ReadOptions, Reader, Record};
 pub use row::{Row, RowDocument};
-pub use write::{Encoded, OutputFormat, Writer};
+pub use write::{Encoded, OutputFormat, Writer, text_cell};
 
 /// How deeply the lists and objects of one row may nest.
 pub const MAX_DEPTH: usize = 128;

@@ -38,7 +38,8 @@ fn every_field_of_a_row_is_read() {
     let file = r#"{"documents": ["One.", {"text": "Two.", "id": 7, "title": "T"}], "title": "Dam", "query": "Why?",
                    "lang": "en", "summaries": ["S", "U"], "answers": ["rain", 1987]}"#;
     let row = parse(file).remove(0).unwrap();
-    let second = RowDocument::Text { text: "Two.".into(), id: Some(7.into()), title: Some("T".into()), corpus: None };
+    let second =
+        RowDocument::Text { text: "Two.".into(), id: Some(7.into()), title: Some("T".into()), corpus: None };
     assert_eq!(row.documents[1], second);
     assert_eq!([row.title, row.query, row.lang].map(Option::unwrap), ["Dam", "Why?", "en"]);
     assert_eq!([row.summaries, row.answers], [["S", "U"], ["rain", "1987"]]);

@@ -55,8 +55,9 @@ pub enum Command {
     /// Score a summary against references
     #[command(after_help = "Example:\n  gistr rouge summary.txt reference.txt --stem")]
     Rouge(rouge::Args),
-    /// Compare methods on rows that have references or answers
-    #[command(after_help = "Example:\n  gistr eval test.jsonl -m auto,lead,textrank,oracle -n 3 --stem")]
+    /// Compare methods on rows that have references or answers, or have people judge them
+    #[command(after_help = "Examples:\n  gistr eval test.jsonl -m auto,lead,textrank,oracle -n 3 --stem\n  \
+                            gistr eval test.jsonl -m auto,lead --sample 20 --blind sheet.csv\n  gistr eval --judged sheet.csv")]
     Eval(eval::Args),
     /// Label each row's sentences and words from its summary, for training
     #[cfg(feature = "train")]

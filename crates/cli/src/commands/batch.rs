@@ -51,7 +51,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         let (id, result): (_, Result<Summary, String>) = match parsed {
             Ok(mut row) => {
                 let result = corpus::guarded(|| {
-                    let (documents, request) = corpus::read_row(&mut row, &summarizer)?;
+                    let (documents, request) = corpus::read_row(&mut row, |source| summarizer.read(source))?;
                     summarizer.summarize_documents(&documents, &request).map_err(|error| error.to_string())
                 });
                 (row.id, result)

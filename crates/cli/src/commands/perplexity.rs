@@ -44,14 +44,17 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     output.check_folder()?;
     let mut watcher = Watcher::new(args.run.quiet);
     let mut extraction = Overrides::default();
-    args.extraction.given().iter().for_each(|(name, value)| value.iter().for_each(|value| extraction.set(name, value)));
+    args.extraction
+        .given()
+        .iter()
+        .for_each(|(name, value)| value.iter().for_each(|value| extraction.set(name, value)));
     let measurement = Measurement {
         model: args.model.clone(),
         data: args.file.clone(),
         reading: args.rows.options(true, None),
         baseline: args.baseline.clone(),
         factor: args.factor,
-extraction,
+        extraction,
         threads: parallel::thread_count(args.run.threads),
     };
     let result = measurement.run(&mut |event| watcher.hear(event))?;
@@ -72,7 +75,9 @@ extraction,
 fn of_articles(result: &OfArticles) -> Vec<String> {
     let OfArticles { log_ppl, margin, ppl, tokens, rows, extraction, source_tokens, expert_load } = result;
     let mut lines = vec![
-        format!("log-perplexity {log_ppl:.4} ±{margin:.4} (perplexity {ppl:.2}), over {tokens} target tokens of {rows} rows"),
+        format!(
+            "log-perplexity {log_ppl:.4} ±{margin:.4} (perplexity {ppl:.2}), over {tokens} target tokens of {rows} rows"
+        ),
         format!(
             "extractor {}, L = {}, corpus {}: {source_tokens:.0} tokens read for a row",
             extraction.extractor,
@@ -81,7 +86,9 @@ fn of_articles(result: &OfArticles) -> Vec<String> {
         ),
     ];
     let loads = Vec::from_iter(expert_load.iter().map(|load| format!("{:.0}", 100.0 * load)));
-    lines.extend((!loads.is_empty()).then(|| format!("each expert's load, in % of the mean: {}", loads.join(" "))));
+    lines.extend(
+        (!loads.is_empty()).then(|| format!("each expert's load, in % of the mean: {}", loads.join(" "))),
+    );
     lines
 }
 

@@ -120,14 +120,25 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         stop: Default::default(),
     };
     let architecture = args.architecture.to_possible_value();
-    let architecture = Architecture::ALL.into_iter().find(|one| architecture.iter().any(|given| given.get_name() == one.name()));
+    let architecture = Architecture::ALL
+        .into_iter()
+        .find(|one| architecture.iter().any(|given| given.get_name() == one.name()));
     let LatentArgs { latent, factor, unit, scorer } = &args.latent;
     let text = |count: &Option<usize>| count.map(|count| count.to_string());
-    let (is_latent, reads_ranked) = (architecture == Some(Architecture::Latent), architecture.is_some_and(Architecture::reads_ranked));
+    let (is_latent, reads_ranked) =
+        (architecture == Some(Architecture::Latent), architecture.is_some_and(Architecture::reads_ranked));
     let groups = [
-        (&[("latent", latent.clone()), ("factor", text(factor)), ("unit", unit.clone())][..], is_latent, "latent"),
+        (
+            &[("latent", latent.clone()), ("factor", text(factor)), ("unit", unit.clone())][..],
+            is_latent,
+            "latent",
+        ),
         (&args.extraction.given(), reads_ranked, "seq2seq-att`, `t-ed`, `t-d` or `t-dmca"),
-        (&[("experts", text(&args.experts))], reads_ranked && architecture != Some(Architecture::Seq2seqAtt), "t-ed`, `t-d` or `t-dmca"),
+        (
+            &[("experts", text(&args.experts))],
+            reads_ranked && architecture != Some(Architecture::Seq2seqAtt),
+            "t-ed`, `t-d` or `t-dmca",
+        ),
     ];
     let mut given = Vec::new();
     for (flags, fit, takers) in groups {

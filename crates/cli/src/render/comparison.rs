@@ -17,7 +17,7 @@ pub struct Outcome {
 }
 
 struct Tally {
-    method: &'static str,
+    method: String,
     /// For each metric, and then for answers, the rows' values.
     columns: Vec<Vec<f64>>,
     words: usize,
@@ -43,7 +43,7 @@ pub struct Report {
 }
 
 impl Comparison {
-    pub fn new(methods: impl Iterator<Item = &'static str>, scorer: &Scorer, by_recall: bool) -> Self {
+    pub fn new(methods: impl Iterator<Item = String>, scorer: &Scorer, by_recall: bool) -> Self {
         let column_names: Vec<String> =
             scorer.metrics().iter().map(ToString::to_string).chain([ANSWERS.to_owned()]).collect();
         let tallies = methods.map(|method| Tally {
@@ -84,7 +84,7 @@ impl Comparison {
             vec![["method"].into_iter().chain(names).chain(["words", "rows/s"]).map(str::to_owned).collect()];
         let mut methods = Vec::new();
         for (index, tally) in self.tallies.iter().enumerate() {
-            let mut cells = vec![tally.method.to_owned()];
+            let mut cells = vec![tally.method.clone()];
             let mut object = Map::from_iter([("method".to_owned(), json!(tally.method))]);
             for &column in &filled {
                 let values = &tally.columns[column];
@@ -92,9 +92,7 @@ impl Comparison {
                 let (low, high) = bootstrap_interval(values, seed);
                 let p = (index > 0).then(|| paired_p_value(&first.columns[column], values, seed));
                 cells.push(format!("{:.2} ({:.1}-{:.1})", 100.0 * mean, 100.0 * low, 100.0 * high));
-                cells.push(p.map_or("-".to_owned(), |p| {
-                    if p < 0.001 { "<.001".to_owned() } else { format!("{p:.3}") }
-                }));
+                cells.push(p.map_or("-".to_owned(), super::p_value));
                 object.insert(
                     self.column_names[column].clone(),
                     json!({ "mean": mean, "low": low, "high": high, "p": p, "rows": values.len() }),

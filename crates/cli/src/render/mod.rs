@@ -17,3 +17,7 @@ pub fn table(rows: Vec<Vec<String>>) -> Vec<String> {
     };
     rows.iter().map(|row| line(row).trim_end().to_owned()).collect()
 }
+
+pub fn p_value(p: f64) -> String {
+    if p < 0.001 { "<.001".to_owned() } else { format!("{p:.3}") }
+}

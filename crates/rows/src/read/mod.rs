@@ -74,6 +74,8 @@ pub struct Reader {
     context: Arc<Context>,
     progress: Progress,
     rows: u64,
+    /// All that is left after [`Reader::sample`].
+    drawn: std::vec::IntoIter<Record>,
 }
 
 impl Reader {
@@ -101,10 +103,26 @@ impl Reader {
         self.progress.total.map(|total| (self.progress.done.load(Ordering::Relaxed).min(total), total))
     }
 
+    /// Reads to the end, and keeps `count` rows at random, in their order.
+    pub fn sample(mut self, count: usize, seed: u64) -> Result<Self, Error> {
+        let (mut drawn, mut random) = (Vec::new(), fastrand::Rng::with_seed(seed));
+        for (seen, record) in (0..).zip(&mut self) {
+            let record = record?;
+            if drawn.len() < count {
+                drawn.push(record);
+            } else if let Some(place) = drawn.get_mut(random.u64(..=seen) as usize) {
+                *place = record;
+            }
+        }
+        drawn.sort_by_key(|record| record.number);
+        let progress = Progress { total: Some(drawn.len() as u64), ..Progress::default() };
+        Ok(Self { drawn: drawn.into_iter(), progress, ..self })
+    }
+
     fn from_source(source: Source, name: &str, options: &ReadOptions) -> Result<Self, Error> {
         let context = Context::new(name, options);
         let (frames, progress) = source.into_frames(&context)?;
-        Ok(Self { frames, context, progress, rows: 0 })
+        Ok(Self { frames, context, progress, rows: 0, drawn: Default::default() })
     }
 
     fn from_folder(dir: &Path, options: &ReadOptions) -> Result<Self, Error> {
@@ -121,7 +139,7 @@ impl Reader {
             Ok((None, payload))
         });
         let context = Context::new(&dir.display().to_string(), options);
-        Ok(Self { frames: Box::new(frames), context, progress, rows: 0 })
+        Ok(Self { frames: Box::new(frames), context, progress, rows: 0, drawn: Default::default() })
     }
 }
 
@@ -129,6 +147,10 @@ impl Iterator for Reader {
     type Item = Result<Record, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
+        if let Some(record) = self.drawn.next() {
+            self.progress.done.fetch_add(1, Ordering::Relaxed);
+            return Some(Ok(record));
+        }
         match self.frames.next() {
             Some(Ok((line, payload))) => {
                 self.rows += 1;

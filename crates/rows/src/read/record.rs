@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::header::Header;
-use super::{Fields, ReadOptions, decode, json, table};
+use super::{Fields, ReadOptions, cells, decode, json, table};
 use crate::error::{Place, Problem};
 use crate::{Error, Id, Row, RowDocument, RowError};
 
@@ -72,6 +72,20 @@ impl Record {
             Payload::File { path, .. } => path.metadata().map_or(0, |file| file.len() as usize),
             Payload::Bad(_) => 0,
         }
+    }
+
+    /// For a whole row of a table, each column's name and its cell.
+    pub fn cells(&self) -> Option<Vec<(&str, String)>> {
+        let Payload::Cells(bytes, header) = &self.payload else { return None };
+        let text = String::from_utf8_lossy(bytes);
+        Some(
+            header
+                .names
+                .iter()
+                .map(String::as_str)
+                .zip(cells::split(&text, header.delimiter).map(String::from))
+                .collect(),
+        )
     }
 
     /// Parses the row.

@@ -157,7 +157,7 @@ fn document(cell: Cell<'_>) -> Option<RowDocument> {
                 text,
                 id,
                 title: Some(title).filter(|title| !title.is_empty()),
-corpus: corpus.and_then(|corpus| Cell::Json(corpus).into_text()),
+                corpus: corpus.and_then(|corpus| Cell::Json(corpus).into_text()),
             });
         }
         Cell::Json(json) => serde_json::from_str(json.get()).ok()?,

@@ -144,8 +144,9 @@ fn delimited(id: &Id, row: TableRow, delimiter: &str) -> String {
     [id].into_iter().chain(texts).chain(numbers).collect::<Vec<_>>().join(delimiter) + "\n"
 }
 
-/// Spreadsheets run a cell that starts like a formula, quoted or not. An apostrophe makes it text.
-fn text_cell(text: &str) -> String {
+/// `text` as a cell of CSV or TSV. Spreadsheets run one that starts like a formula, quoted or not, so an apostrophe
+/// makes that text.
+pub fn text_cell(text: &str) -> String {
     let is_formula = text.starts_with(['\t', '\r'])
         || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     let guard = if is_formula { "'" } else { "" };

@@ -13,7 +13,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use self::destination::Destination;
-pub use self::encode::{Encoded, OutputFormat};
+pub use self::encode::{Encoded, OutputFormat, text_cell};
 use self::fingerprint::Fingerprint;
 pub(crate) use self::journal::is_work_file;
 use self::journal::{Journal, Tally};
