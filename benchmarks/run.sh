@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Installs the peers, builds gistr, and prints the tables of docs/benchmarks.md.
 #
-#   benchmarks/run.sh DATA [speed|scale|quality|plot|model_speed|model_quality|train_speed]...
+#   benchmarks/run.sh DATA [speed|scale|quality|plot|model_speed|model_quality|train_speed|train_length]...
 #
 # DATA has a folder for each set; docs/benchmarks.md describes it. Results go to target/benchmarks, and the
 # plot, which needs speed and quality, to docs. Run it on a machine that is doing nothing else.
 # The two parts with pretrained models download 6 GB and take over an hour, so they run only when named, as
-# train_speed does.
+# the two on training do.
 set -euo pipefail
 [ $# -ge 1 ] || { sed -n '2,9s/^# \?//p' "$0" >&2; exit 2; }
 data=$(cd "$1" && pwd)

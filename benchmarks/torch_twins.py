@@ -1,4 +1,4 @@
-"""gistr's trainable architectures again in PyTorch, from the same weights, for train_speed.py.
+"""gistr's trainable architectures again in PyTorch, from the same weights, for the train_* benchmarks.
 
 Each takes a batch once, and returns its mean loss as a function. Indices and masks are made beforehand, and not timed.
 """
@@ -14,6 +14,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_sequence
 
 START, LINE, END = 1, 2, 3
+SEPARATOR = 0
 Loss = Callable[[], Tensor]
 
 
@@ -160,7 +161,8 @@ class Twin:
 
     def norm(self, name: str, *, learns: bool) -> Callable[[Tensor], Tensor]:
         gain, bias = (self.take(f"{name}.{part}", learns=learns) for part in ["weight", "bias"])
-        return lambda x: functional.layer_norm(x, gain.shape, gain, bias, self.settings["pretrained"]["epsilon"])
+        epsilon = self.settings.get("pretrained", {}).get("epsilon", 1e-5)
+        return lambda x: functional.layer_norm(x, gain.shape, gain, bias, epsilon)
 
     def block(self, name: str, *, learns: bool) -> Callable[[Tensor], Tensor]:
         parts = [f"{name}.{part}" for part in ["attention", "feed_forward"]]
@@ -191,6 +193,63 @@ class Twin:
             means = x.unflatten(1, (sentences, -1)).mean(2)
             changes = [a(x) + b(means).repeat_interleave(x.shape[1] // sentences, 1) + c(hints) for a, b, c in heads]
             return functional.binary_cross_entropy_with_logits(logits + torch.cat(changes, 1)[..., 0], targets)
+
+        return loss
+
+    def causal(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        """Each is `[sequences, positions, width]`. This is the fused kernel, which skips what is masked."""
+        heads = (x.unflatten(2, (self.settings["heads"], -1)).transpose(1, 2) for x in [queries, keys, values])
+        return functional.scaled_dot_product_attention(*heads, is_causal=True).transpose(1, 2).flatten(2)
+
+    def local(self, x: Tensor) -> Tensor:
+        length, block = x.shape[1], self.settings["block"]
+        blocks = functional.pad(x, (0, 0, 0, -length % block)).reshape(-1, block, x.shape[2])
+        return self.causal(*blocks.chunk(3, 2)).reshape(len(x), -1, x.shape[2] // 3)[:, :length]
+
+    def compressed(self, name: str) -> Callable[[Tensor], Tensor]:
+        stride, kernels = self.settings["stride"], [self.take(f"{name}.{part}_kernel") for part in ["key", "value"]]
+
+        def attend(x: Tensor) -> Tensor:
+            queries, *pairs = functional.pad(x, (0, 0, 0, -x.shape[1] % stride)).chunk(3, 2)
+            slots = []
+            for own, kernel in zip(pairs, kernels, strict=True):
+                windows = own[:, :-stride].reshape(len(x), -1, kernel.shape[1])
+                slots.append(torch.cat([own[:, :1], functional.linear(windows, kernel)], 1))
+            # Every third query sees the slots as a causal one would, so no mask is needed.
+            parts = [self.causal(queries[:, first::stride], *slots) for first in range(stride)]
+            return torch.stack(parts, 2).flatten(1, 2)[:, : x.shape[1]]
+
+        return attend
+
+    def sublayer(self, name: str, inside: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+        norm = self.norm(f"{name}.norm", learns=True)
+        enter, leave = self.linear(f"{name}.input"), self.linear(f"{name}.output")
+        return lambda x: x + leave(inside(enter(norm(x))))
+
+    def t_dmca(self, batch: list[Row]) -> Loss:
+        """A primed one, for examples of one length."""
+        table, bias, sublayers = self.take("subwords"), self.take("subwords.output.bias"), []
+        for at in range(self.settings["layers"]):
+            name = f"decoder.{at}.attention"
+            sublayers.append(self.sublayer(name, self.compressed(name) if at % 2 else self.local))
+            sublayers.append(self.sublayer(f"decoder.{at}.feed_forward", functional.gelu))
+        norm, width = self.norm("decoder.norm", learns=True), table.shape[1]
+        ids = torch.tensor([[*one["source"], SEPARATOR, *one["target"]] for one in batch])
+        size = width // self.settings["heads"]
+        angles = torch.arange(ids.shape[1] - 1)[:, None] * (2.5 * 5e-4 ** (torch.arange(0, size, 2) / size))
+        waves, targets = torch.stack([angles.sin(), angles.cos()], 2).flatten(1), ids[:, 1:].flatten()
+
+        def loss() -> Tensor:
+            words = functional.embedding(ids[:, :-1], table)[..., size:] * (2 * width**0.5)
+            x = torch.cat([waves.expand(len(ids), -1, -1), words], 2)
+            for sublayer in sublayers:
+                x = sublayer(x)
+            # The logits of a few rows stay in the cache.
+            pieces = zip(norm(x).flatten(0, 1).split(512), targets.split(512), strict=True)
+            losses = [
+                functional.cross_entropy(functional.linear(x, table, bias), y, reduction="sum") for x, y in pieces
+            ]
+            return torch.stack(losses).sum() / len(targets)
 
         return loss
 

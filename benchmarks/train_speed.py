@@ -97,20 +97,30 @@ def seconds(step: Step, count: int) -> float:
     return (time.perf_counter() - started) / count
 
 
+class Workload:
+    """A call takes a step in gistr."""
+
+    def __init__(self, child: subprocess.Popen[str]) -> None:
+        self.child = child
+
+    def __call__(self) -> list[float]:
+        assert self.child.stdin and self.child.stdout
+        print(file=self.child.stdin, flush=True)
+        return list(json.loads(self.child.stdout.readline()))
+
+    def peak_bytes(self) -> int:
+        """On Linux."""
+        return 1024 * int(Path(f"/proc/{self.child.pid}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 @contextmanager
-def gistr_steps(program: Path, job: Row, weights: Path) -> Iterator[Step]:
+def gistr_steps(program: Path, job: Row, weights: Path) -> Iterator[Workload]:
     """Its first step also writes the weights that it started from."""
     with tempfile.NamedTemporaryFile("w") as file:
         print(json.dumps(job), file=file, flush=True)
         command = [str(program), file.name, str(weights), str(THREADS)]
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
-
-            def step() -> list[float]:
-                assert child.stdin and child.stdout
-                print(file=child.stdin, flush=True)
-                return list(json.loads(child.stdout.readline()))
-
-            yield step
+            yield Workload(child)
 
 
 def torch_steps(job: Row, weights: Path, bf16: bool) -> Step:
@@ -131,7 +141,7 @@ def torch_steps(job: Row, weights: Path, bf16: bool) -> Step:
     return step
 
 
-def compare(program: Path, job: Row, weights: Path) -> list[float]:
+def compare(program: Path, job: Row, weights: Path, rounds: int = ROUNDS) -> list[float]:
     """The seconds of a step in PyTorch f32, gistr f32, and where the processor has bf16, gistr and PyTorch in that."""
     exact, rounded = (job | {"settings": job["settings"] | {"bf16": bf16}} for bf16 in [False, True])
     with gistr_steps(program, exact, weights) as ours, gistr_steps(program, rounded, weights) as ours_rounded:
@@ -143,8 +153,8 @@ def compare(program: Path, job: Row, weights: Path) -> list[float]:
         if HAS_BF16:
             steps += [ours_rounded, torch_steps(job, weights, bf16=True)]
         count = max(1, round(0.5 / max(seconds(step, 1) for step in steps)))
-        rounds = [[seconds(step, count) for step in steps] for _ in range(ROUNDS)]
-    return [statistics.median(times) for times in zip(*rounds, strict=True)]
+        measured = [[seconds(step, count) for step in steps] for _ in range(rounds)]
+    return [statistics.median(times) for times in zip(*measured, strict=True)]
 
 
 def main() -> None:

@@ -112,7 +112,8 @@ impl<'a> Input<'a> {
         self.units = units;
         self.tie_lists_to_negations();
         let is_body = |unit: &Unit| !unit.is_speaker && self.sentence_of(unit).kind.is_body();
-        self.body = (0..).zip(&self.units).filter(|(_, unit)| is_body(unit)).map(|(index, _)| index).collect();
+        self.body =
+            (0..).zip(&self.units).filter(|(_, unit)| is_body(unit)).map(|(index, _)| index).collect();
     }
 
     /// With a unit for all that white space separates, so that no words are grouped and none depends on another.
@@ -228,11 +229,18 @@ impl<'a> Input<'a> {
             let own = if most_words == usize::MAX { 0 } else { count_words(text) };
             words += own;
             match units.last_mut() {
-                Some(open) if self.sentence_of(open).paragraph == sentence.paragraph && words <= most_words => {
+                Some(open)
+                    if self.sentence_of(open).paragraph == sentence.paragraph && words <= most_words =>
+                {
                     open.span.end = sentence.span.end;
                 }
                 _ => {
-                    units.push(Unit { span: sentence.span, sentence: index, requires: NONE, is_speaker: false });
+                    units.push(Unit {
+                        span: sentence.span,
+                        sentence: index,
+                        requires: NONE,
+                        is_speaker: false,
+                    });
                     words = own;
                 }
             }

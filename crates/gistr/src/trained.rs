@@ -49,7 +49,12 @@ pub(crate) fn kind_of(name: &str, folder: &Folder) -> Result<ModelKind, Error> {
         Architecture::LstmLm | Architecture::TransformerLm | Architecture::Cot | Architecture::Latent => {
             Ok(ModelKind::Causal)
         }
-        Architecture::NnWe | Architecture::NnAbs | Architecture::Seq2seqAtt | Architecture::TEd | Architecture::TD | Architecture::TDmca => Err(pretrained::only_writes(name)),
+        Architecture::NnWe
+        | Architecture::NnAbs
+        | Architecture::Seq2seqAtt
+        | Architecture::TEd
+        | Architecture::TD
+        | Architecture::TDmca => Err(pretrained::only_writes(name)),
     }
 }
 

@@ -1,6 +1,8 @@
 //! Each operation's result against its definition, and its gradient against finite differences.
 
-use gistr_tape::{Function, Gradient, Matrix, Parameter, Parameters, Sight, Tape, Var, gradient_faults};
+use gistr_tape::{
+    Function, Gradient, Matrix, Parameter, Parameters, Past, Sight, Tape, Var, gradient_faults,
+};
 
 fn random<const N: usize>(shapes: [[usize; 2]; N]) -> (Parameters, [Parameter; N]) {
     let (mut parameters, mut random) = (Parameters::default(), fastrand::Rng::with_seed(3));
@@ -91,9 +93,10 @@ fn functions() {
 fn moving_and_scaling_rows() {
     const ROWS: [u32; 3] = [2, 0, 2];
     check([[3, 4]], |tape, [x], _| tape.pick(x, &ROWS), |[x], row, column| x.row(ROWS[row] as usize)[column]);
+    check([[3, 4]], |tape, [x], _| tape.columns(x, 1..3), |[x], row, column| x.row(row)[1 + column]);
     check([[3, 4]], |tape, [x], _| tape.reshape(x, 6), |[x], row, column| x[6 * row + column]);
     check(
-        [[3, 2], [3, 2]],
+        [[3, 2], [3, 1]],
         |tape, [a, b], _| tape.beside(a, b),
         |both, row, column| both[column / 2].row(row)[column % 2],
     );
@@ -218,6 +221,92 @@ fn attention_to_a_memory_of_other_lengths() {
             expected(if row < 4 { 0..2 } else { 2..6 }, score, |key| memory.row(key)[4 + column])
         },
     );
+}
+
+#[test]
+fn a_strided_query_sees_the_keys_up_to_its_own_share() {
+    for (long, stride) in [(7, 3), (400, 3), (200, 1)] {
+        let keys = (long - 1) / stride + 1;
+        check(
+            [[long + 2, 4], [keys + 2, 8]],
+            |tape, [queries, memory], _| {
+                tape.attend_to(queries, memory, 2, [&[2, long], &[2, keys]], Sight::Strided(stride))
+            },
+            |[queries, memory], row, column| {
+                let head = column / 2 * 2..column / 2 * 2 + 2;
+                let score =
+                    |key| dot(&queries.row(row)[head.clone()], &memory.row(key)[head.clone()]) / 2f32.sqrt();
+                let first = if row < 2 { 0 } else { 2 };
+                expected(first..first + (row - first) / stride + 1, score, |key| memory.row(key)[4 + column])
+            },
+        );
+    }
+}
+
+#[test]
+fn attention_to_a_long_memory_whose_scores_keep_rising() {
+    const KEYS: usize = 2500;
+    let rise = |key: usize| 12.0 * key as f32 / KEYS as f32;
+    let rising =
+        Var::from(Matrix::new(&Vec::from_iter((0..KEYS).flat_map(|key| [rise(key), 0.0, 0.0, 0.0])), 4));
+    check(
+        [[3, 2], [KEYS, 4]],
+        |tape, [queries, memory], _| {
+            tape.attend_to(queries, &tape.add(memory, &rising), 1, [&[3], &[KEYS]], Sight::All)
+        },
+        |[queries, memory], row, column| {
+            let score = |key| {
+                (dot(queries.row(row), &memory.row(key)[..2]) + queries.row(row)[0] * rise(key)) / 2f32.sqrt()
+            };
+            expected(0..KEYS, score, |key| memory.row(key)[2 + column])
+        },
+    );
+}
+
+#[test]
+fn kept_keys_give_what_attention_does_and_a_clone_goes_its_own_way() {
+    let (parameters, [x]) = random([[150, 12]]);
+    let tape = Tape::reading(&parameters);
+    let x = tape.look_up(x, &Vec::from_iter(0..150));
+    let (whole, mut past) = (tape.attend(&x, 2, &[150], Sight::Past), Past::default());
+    for row in 0..150 {
+        past.clone().push(&[9.0; 8]);
+        past.push(&x.row(row)[4..]);
+        let mut found = [0.0; 4];
+        past.attend(&x.row(row)[..4], 2, &mut found);
+        assert!(found.iter().zip(whole.row(row)).all(|(a, b)| (a - b).abs() < 1e-5), "{row}");
+    }
+}
+
+#[test]
+fn a_row_goes_to_its_best_experts_and_an_uneven_load_costs() {
+    let (mut parameters, [logits, noise]) = random([[6, 4], [6, 4]]);
+    let tape = Tape::reading(&parameters);
+    let given = Var::from(Matrix::new(&[0.0, 2.0, 1.0, -1.0, 3.0, 0.0, 0.0, 1.0], 4));
+    let routing = tape.route(&given, &given, 2);
+    assert!(routing.experts == [1, 2, 0, 3] && routing.imbalance.is_none());
+    assert!(
+        routing
+            .gates
+            .iter()
+            .zip([1.0, -1.0, 2.0, -2.0])
+            .all(|(gate, lead)| (gate - sigmoid(lead)).abs() < 1e-6)
+    );
+    drop(tape);
+
+    let imbalance = |lead: f32| {
+        let logits = Matrix::new(&[lead, 0.0, 0.0, 0.0].repeat(2000), 4).into();
+        Tape::learning(&parameters, 0).route(&logits, &Matrix::zeros(2000, 4).into(), 1).imbalance.unwrap()[0]
+    };
+    // All at one of four has a squared coefficient of variation of 3, for importance and for load.
+    assert!(imbalance(0.0) < 0.02 && (imbalance(20.0) - 6.0).abs() < 0.01, "{}", imbalance(20.0));
+
+    let faults = gradient_faults(&mut parameters, |tape| {
+        let [logits, noise] = [logits, noise].map(|weight| tape.look_up(weight, &[0, 1, 2, 3, 4, 5]));
+        let routing = tape.route(&logits, &noise, 2);
+        tape.add(&tape.binary_loss(&routing.gates, &[1.0, 0.0].repeat(6)), &routing.imbalance.unwrap())
+    });
+    assert_eq!(faults, [""; 0]);
 }
 
 #[test]

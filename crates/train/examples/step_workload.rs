@@ -1,4 +1,4 @@
-//! gistr's side of `benchmarks/train_speed.py`: `step_workload JOB.json WEIGHTS THREADS`.
+//! gistr's side of `benchmarks/train_*.py`: `step_workload JOB.json WEIGHTS THREADS`.
 //!
 //! It draws a model's weights and writes them to WEIGHTS. Then for each line of input it takes one step on the job's
 //! batch, and prints the loss and the gradient's norm.
@@ -8,9 +8,10 @@ use std::io::{Write, stdin, stdout};
 use std::path::Path;
 
 use gistr_systems::architectures::reader::Document;
-use gistr_systems::architectures::{encoder, nn_abs, nn_se, nn_we};
+use gistr_systems::architectures::{encoder, nn_abs, nn_se, nn_we, transducer};
+use gistr_systems::articles::Article;
 use gistr_systems::text::Vocabulary;
-use gistr_systems::{Builder, Objective, to_safetensors};
+use gistr_systems::{Architecture, Builder, Objective, to_safetensors};
 use gistr_train::trainer::{Schedule, Stepper};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -73,6 +74,16 @@ fn run(job: &Value, weights: &str) -> Outcome<()> {
                 let (places, targets, target_ids) =
                     (field(one, "places")?, field(one, "targets")?, field(one, "summary")?);
                 Ok(nn_we::Example { document: document(one)?, places, targets, target_ids })
+            })
+        }
+        Some(name @ ("seq2seq-att" | "t-ed" | "t-d" | "t-dmca")) => {
+            let architecture = Architecture::ALL.into_iter().find(|own| own.name() == name).ok_or(name)?;
+            let config: transducer::Config = field(job, "settings")?;
+            let subwords = config.subwords;
+            let model = Article::new(architecture, config, subwords, &mut builder)?;
+            serve(&model, builder, job, weights, |one| {
+                let (source, target) = (field(one, "source")?, field(one, "target")?);
+                Ok(transducer::Example { source, target, predicts_source: model.predicts_source() })
             })
         }
         _ => {

@@ -1,5 +1,7 @@
 //! The real binary, as a user runs it.
 
+#[cfg(feature = "train")]
+mod articles;
 mod batch;
 mod cases;
 mod commands;
@@ -7,6 +9,7 @@ mod documents;
 mod errors;
 #[cfg(feature = "train")]
 mod generate;
+mod judging;
 #[cfg(feature = "train")]
 mod label;
 #[cfg(feature = "train")]
@@ -31,5 +34,7 @@ mod train;
 #[cfg(feature = "train")]
 mod trainer;
 mod views;
+#[cfg(feature = "train")]
+mod wikisum;
 #[cfg(feature = "models")]
 mod write;

@@ -48,18 +48,29 @@ impl Article {
 
 impl Writer {
     /// Fills `draft`, and returns what the model read, in the order that it did.
-    pub(super) fn write_by_article(&self, article: &Article, task: Task<'_>, draft: &mut Draft<'_>) -> Result<Summary, Error> {
+    pub(super) fn write_by_article(
+        &self,
+        article: &Article,
+        task: Task<'_>,
+        draft: &mut Draft<'_>,
+    ) -> Result<Summary, Error> {
         let (model, failed) = (&article.model, |error| failure(&self.name, error));
-        let mut extract = self.extractor.summarize_within(task.documents, task.request, task.input, Budget::default())?;
+        let mut extract =
+            self.extractor.summarize_within(task.documents, task.request, task.input, Budget::default())?;
         if extract.spans.is_empty() {
             return Ok(extract);
         }
         extract.spans.sort_by_key(|span| span.rank);
         let (_, title) = self.extractor.focus(task.documents, task.request);
-        let (passages, most) = (extract.spans.iter().map(|span| &*span.text), self.options.input_tokens.unwrap_or(article.window()));
+        let (passages, most) = (
+            extract.spans.iter().map(|span| &*span.text),
+            self.options.input_tokens.unwrap_or(article.window()),
+        );
         let prompt = Prompt::new(&model.subwords, title, passages, most).map_err(failed)?;
         extract.spans.truncate(prompt.taken.len());
-        for (span, &bytes) in extract.spans.iter_mut().zip(&prompt.taken).filter(|(span, bytes)| **bytes < span.text.len()) {
+        for (span, &bytes) in
+            extract.spans.iter_mut().zip(&prompt.taken).filter(|(span, bytes)| **bytes < span.text.len())
+        {
             span.text.truncate(bytes);
             (span.end, span.cut) = (span.start + bytes, true);
         }
@@ -68,7 +79,9 @@ impl Writer {
         }
         if article.extraction().extractor == "cheating" && extract.method != "cheating" {
             let (name, method) = (&self.name, &extract.method);
-            extract.warnings.push(format!("{name} was trained behind cheating, which needs the reference; {method} chose what it read"));
+            extract.warnings.push(format!(
+                "{name} was trained behind cheating, which needs the reference; {method} chose what it read"
+            ));
         }
 
         let own = model.article.decoding();

@@ -148,7 +148,7 @@ impl Writer {
         let mut extract = match &self.author {
             Author::Pretrained(generator) => self.write_by_pretrained(generator, task, &mut draft)?,
             Author::Trained(trained) => self.write_by_trained(trained, task, &mut draft)?,
-Author::Article(article) => self.write_by_article(article, task, &mut draft)?,
+            Author::Article(article) => self.write_by_article(article, task, &mut draft)?,
         };
         extract.warnings.extend(draft.warning().filter(|_| !extract.text.is_empty()).map(str::to_owned));
         let (text, lines) = draft.into_parts();
