@@ -95,6 +95,11 @@ impl Summarizer {
         self
     }
 
+    #[cfg(feature = "models")]
+    pub(crate) fn is_pinned(&self, text: &str) -> bool {
+        self.pins.iter().any(|pin| pin.is_match(text))
+    }
+
     /// The method in use.
     pub fn method(&self) -> MethodInfo {
         methods::describe(self.method)

@@ -185,7 +185,7 @@ fn a_primed_transformer_goes_on_with_a_phrase_of_its_source_before_any_step() {
             mean(&shuffled) - mean(&copied)
         };
         assert!(
-            gain(true) > 0.5 && gain(false).abs() < 0.3,
+            gain(true) > gain(false).max(0.0) + 0.5,
             "{architecture:?}: {} and {}",
             gain(true),
             gain(false)

@@ -24,7 +24,7 @@ pub struct Args {
     /// For a language model: the K of the LEAD bound [default: 8]
     #[arg(long, value_name = "K", value_parser = values::count)]
     factor: Option<usize>,
-    /// Also list the mean loss at each position, which JSON always has
+    /// For a language model: also list the mean loss at each position, which JSON always has
     #[arg(long)]
     by_position: bool,
     #[command(flatten)]

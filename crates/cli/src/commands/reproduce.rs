@@ -48,7 +48,7 @@ pub struct Args {
     /// For komatsuzaki: the model that scores generated text, or none [default: openai-community/gpt2; none for tiny]
     #[arg(long, value_name = "ID|DIR")]
     judge: Option<String>,
-    /// For wikisum: each L to train at, with that of the tables first [default: 500,100,2000]
+    /// For wikisum: the L of the tables, and then those of the plot [default: 500,100,2000]
     #[arg(long, value_name = "L1,L2", value_delimiter = ',', value_parser = values::count)]
     input_tokens: Vec<usize>,
     /// Go on from what is in DIR, which is the default

@@ -22,7 +22,7 @@ pub struct Args {
     inputs: Vec<PathBuf>,
     #[command(flatten)]
     extract: ExtractArgs,
-    /// The one of `gistr methods` that chooses what the model reads [default: auto]
+    /// The one of `gistr methods` that chooses what the model reads [default: auto, or what it was trained behind]
     #[arg(short = 'm', long, alias = "method", value_name = "M", help_heading = "Selection")]
     extractor: Option<String>,
     /// That method's model

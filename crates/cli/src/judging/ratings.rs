@@ -8,7 +8,8 @@ use gistr_rows::{ReadOptions, Reader};
 use super::{CODE, Key, PREFERRED, QUALITIES, RANK};
 use crate::failure::Failure;
 
-const NOT_A_MARK: [&str; 5] = ["0", "-", "n", "no", "false"];
+const MARKS: [&str; 7] = ["x", "*", "✓", "✔", "y", "yes", "true"];
+const NOT_MARKS: [&str; 5] = ["", "-", "n", "no", "false"];
 
 /// What one rater says of one output.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -61,17 +62,19 @@ fn read_sheet(path: &Path, key: &Key) -> Result<BTreeMap<usize, Vec<Rating>>, St
                 record.parse().map_or_else(|error| error.to_string(), |_| "it has no columns".to_owned()),
             ));
         };
-        let cell = |name: &str| {
-            cells.iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map_or("", |(_, cell)| cell.trim())
-        };
+        let columns = [CODE, RANK, PREFERRED].into_iter().chain(QUALITIES);
+        let cells = columns
+            .map(|name| Ok((name, cell_of(&cells, name)?)))
+            .collect::<Result<HashMap<_, _>, String>>()?;
+        let cell = |name: &str| cells[name];
         let code = cell(CODE);
         // A rater's own note or sum.
         if code.is_empty() {
             continue;
         }
-        let place = places
-            .get_mut(code)
-            .ok_or_else(|| format!("the key has no code {code:?}; is it this sheet's key?"))?;
+        let place = places.get_mut(code).ok_or_else(|| {
+            format!("the key has no code {code:?}; is it this sheet's key? If that is a note, clear the cell")
+        })?;
         let (item, system) = place
             .take()
             .ok_or_else(|| format!("{code} comes twice; give each rater's sheet as its own file"))?;
@@ -95,6 +98,18 @@ fn read_sheet(path: &Path, key: &Key) -> Result<BTreeMap<usize, Vec<Rating>>, St
     Ok(items)
 }
 
+/// A column's name may have a hint after it, as in "Focus (1-5)". One that is not there is blank.
+fn cell_of<'a>(cells: &'a [(&str, String)], name: &str) -> Result<&'a str, String> {
+    let is_named = |own: &str| {
+        own.split('(').next().unwrap_or(own).trim().replace([' ', '-'], "_").eq_ignore_ascii_case(name)
+    };
+    match Vec::from_iter(cells.iter().filter(|(own, _)| is_named(own)))[..] {
+        [] => Ok(""),
+        [(_, cell)] => Ok(cell.trim()),
+        _ => Err(format!("it has two columns named {name}; give each rater's sheet as its own file")),
+    }
+}
+
 fn rating<'a>(cell: impl Fn(&str) -> &'a str, systems: usize) -> Result<Rating, String> {
     let number = |name: &str, most: usize| match cell(name) {
         "" => Ok(None),
@@ -106,8 +121,15 @@ fn rating<'a>(cell: impl Fn(&str) -> &'a str, systems: usize) -> Result<Rating, 
                 .ok_or_else(|| format!("{name} is {text:?}, and must be a number from 1 to {most}"))
         }
     };
-    let mark = cell(PREFERRED).to_lowercase();
-    let is_preferred = !mark.is_empty() && !NOT_A_MARK.contains(&&*mark);
+    let is_preferred = match &*cell(PREFERRED).to_lowercase() {
+        mark if MARKS.contains(&mark) || mark.parse() == Ok(1.0) => true,
+        mark if NOT_MARKS.contains(&mark) || mark.parse() == Ok(0.0) => false,
+        mark => {
+            return Err(format!(
+                "{PREFERRED} is {mark:?}; write x or 1 at the best output, and nothing or 0 at the rest"
+            ));
+        }
+    };
     let mut rating = Rating { rank: number(RANK, systems)?, is_preferred, ..Rating::default() };
     for (score, name) in rating.qualities.iter_mut().zip(QUALITIES) {
         *score = number(name, 5)?;

@@ -57,6 +57,9 @@ impl Sheet {
         overwrite: bool,
         seed: u64,
     ) -> Result<Self, Failure> {
+        if path.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("csv")) {
+            return Err(Failure::Usage(format!("a sheet is CSV; give {} that ending", path.display())));
+        }
         let key_path = key.map_or_else(|| Key::beside(path), Path::to_owned);
         let is_same = |a: &Path, b: &Path| {
             std::path::absolute(a).ok() == std::path::absolute(b).ok()
@@ -110,11 +113,11 @@ impl Sheet {
 
     /// Writes both files, and says what to do with them.
     pub fn finish(self, systems: Vec<String>) -> Result<String, Failure> {
-        let (count, sheet, key) = (self.items.len(), self.path.display(), self.key_path.display());
+        let (sheet, key) = (self.path.display(), self.key_path.display());
         Output::new(Some(&self.key_path), &[])?.json(&Key::new(systems, self.items))?;
         Output::new(Some(&self.path), &[])?.raw(&self.lines)?;
         Ok(format!(
-            "{sheet} has {count} items; keep {key} from the raters. They fill in `{RANK}` (1 is best), mark `{PREFERRED}`, \
+            "wrote {sheet}; keep {key} from the raters. They fill in `{RANK}` (1 is best), mark `{PREFERRED}`, \
              or score the qualities from 1 to 5 (best). Then run `gistr eval --judged`"
         ))
     }

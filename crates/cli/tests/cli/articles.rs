@@ -69,6 +69,11 @@ fn each_learns_to_write_from_what_its_extractor_ranks_first() {
     }
     assert_eq!(tokens, vec![json!(22 * 9); ARCHITECTURES.len()]);
     assert!(scratch.run("write a.txt b.txt --model model").err.contains("--title"));
+    let read =
+        |flags: &str| scratch.run(&format!("write a.txt b.txt --title ramp --model model -f json {flags}"));
+    read("--keep Gulls").fails(1, "over the 14 tokens");
+    let extract = read("--keep Gulls --input-tokens 200").json()["extract"].take();
+    assert!(extract[0]["source"] == 0 && extract[1]["cut"].is_null(), "{extract}");
     let table = scratch.run("eval test.jsonl -m lead --writer model -w 10 --blind sheet.csv -f json").json();
     assert!(
         table["methods"][1]["method"] == "model"
@@ -146,6 +151,10 @@ fn the_reproduction_varies_extractor_corpus_and_architecture_and_does_only_what_
     }
     let again = scratch.run(line);
     assert!(!again.err.contains("training ") && again.ok() == printed);
+
+    scratch.write("test.jsonl", scratch.read("test.jsonl").replace("search", "citations"));
+    let without = scratch.run(&format!("{line} --only t-ed"));
+    assert!(without.err.contains("no test row has the corpus search") && !without.ok().contains("-search"));
 }
 
 #[test]

@@ -62,9 +62,12 @@ fn a_sheet_is_shuffled_names_no_system_and_is_not_overwritten() {
     scratch.run(BLIND).fails(2, "--overwrite");
     scratch.run(&format!("{BLIND} --overwrite --threads 1")).ok();
     assert_eq!(scratch.read("sheet.csv"), sheet);
-    for flags in ["--blind rows.jsonl", "--blind a.csv --key a.csv", "--blind a.csv -o a.csv", "--blind -"] {
+    for flags in
+        ["--blind a.csv --key rows.jsonl", "--blind a.csv --key a.csv", "--blind a.csv -o a.csv", "--blind -"]
+    {
         scratch.run(&format!("eval rows.jsonl --overwrite {flags}")).fails(2, "of their own");
     }
+    scratch.run("eval rows.jsonl --blind a.xlsx").fails(2, "is CSV");
     scratch.run("eval rows.jsonl --blind absent/a.csv").fails(1, "no such folder");
 
     let drawn = |seed| {
@@ -126,10 +129,11 @@ fn ranks_marks_and_scores_come_back_to_their_systems() {
     assert!((2.4..2.6).contains(&lead["rank"]["low"].as_f64().unwrap()) && lead["rank"]["items"] == 30);
     assert_eq!(verdict["preferences"][0]["mean"], 0.125);
 
-    let mark = |item: usize, system| if system == usize::from(item > 6) { "x" } else { "no" };
+    let mark = |item: usize, system| if system == usize::from(item > 6) { "x" } else { "0.0" };
     scratch.write(
         "sheet.csv",
-        filled(&scratch, |item, system| format!(",{},{},,,,\"4,5\"", mark(item, system), system + 1)),
+        filled(&scratch, |item, system| format!(",{},{},,,,\"4,5\"", mark(item, system), system + 1))
+            .replace("focus", "Focus (1-5)"),
     );
     let verdict = scratch.run("eval --judged sheet.csv -f json").json();
     assert!(
@@ -159,6 +163,8 @@ fn a_sheet_that_cannot_be_counted_is_refused_with_the_cause() {
         (filled(&scratch, ranks(["1", "2", ""])), "has no rank"),
         (filled(&scratch, ranks(["1", "2", "4"])), "from 1 to 3"),
         (filled(&scratch, |_, _| ",,good,,,,".to_owned()), "focus is \"good\""),
+        (filled(&scratch, |_, _| ",nein,,,,,".to_owned()), "preferred is \"nein\""),
+        (good.replace("grammar", "Rank"), "two columns named rank"),
         (good.replace("\n1.1-", "\n1.1-x"), "this sheet's key"),
         (good.clone() + good.lines().nth(1).unwrap(), "comes twice"),
         (scratch.read("rows.jsonl"), "not a sheet"),

@@ -36,9 +36,12 @@ fn folders_become_rows_without_clones_or_junk() {
     let scratch = Scratch::new();
     (0..20).for_each(|n| add_article(&scratch, &format!("Point {n}")));
     let printed = scratch.run("prepare wikisum articles -o data").ok();
-    for part in
-        ["20 clones, and 20 paragraphs", "| words of the lead | 14 | 14 |", "| search results | 1 |", "21.4%"]
-    {
+    for part in [
+        "20 clones among the search results, and 20 paragraphs",
+        "| words of the lead | 14 | 14 |",
+        "| search results | 1 |",
+        "21.4%",
+    ] {
         assert!(printed.contains(part), "{part}: {printed}");
     }
     let splits = rows(&scratch, "data");
@@ -88,4 +91,37 @@ fn rows_of_one_title_go_to_one_split() {
     }
     scratch.write("notes/a.txt", HISTORY).run("prepare wikisum notes -o none").fails(1, "article.*");
     assert!(!scratch.path("none").exists());
+}
+
+#[test]
+fn a_lead_is_whole_and_bare_however_its_article_is_marked() {
+    let scratch = Scratch::new();
+    let announced = "The rule is:\n\nLights on at dusk\n\nIt dates from 1905.";
+    let cases = [
+        (
+            "md",
+            "# Old **Point** #\n\nIt is a [light](http://example.org) of *note*.[^1]\n\n## History\n\nMore.",
+            "It is a light of note.",
+        ),
+        ("txt", "= Old Point =\n    It is a light.\n== History ==\nMore.", "It is a light."),
+        ("txt", &format!("Old Point\n\n{announced}\n\nHistory\n\n{HISTORY}"), announced),
+    ];
+    for (at, (ending, article, lead)) in cases.into_iter().enumerate() {
+        scratch
+            .write(&format!("{at}/article.{ending}"), article)
+            .write(&format!("{at}/citations/a.txt"), HISTORY);
+        let ran = scratch
+            .write(&format!("{at}/article.{ending}.bak"), article)
+            .run(&format!("prepare wikisum {at} -o out{at}"));
+        assert!(
+            ran.err.contains("in neither citations nor search")
+                && ran.err.contains("mark no heading") == (at == 2),
+            "{ran:?}"
+        );
+        let [row] = &rows(&scratch, &format!("out{at}")).concat()[..] else { panic!("not one row") };
+        assert!(
+            row["title"] == "Old Point" && row["summary"] == lead && row["documents"][1].is_null(),
+            "{row}"
+        );
+    }
 }

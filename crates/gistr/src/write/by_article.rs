@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use gistr_extract::{Budget, Granularity};
 use gistr_models::{Ending, Runtime};
 use gistr_systems::Folder;
-use gistr_systems::articles::{ArticleModel, Extraction, Prompt};
+use gistr_systems::articles::{ArticleModel, Corpus, Extraction, Prompt};
 
 use super::draft::Draft;
 use super::{Task, Writer, settings};
@@ -29,10 +29,6 @@ impl Article {
 
     fn extraction(&self) -> &Extraction {
         &self.model.article.config.extraction
-    }
-
-    pub fn window(&self) -> usize {
-        self.extraction().input_tokens
     }
 
     /// The one that it was trained behind, unless another is asked for.
@@ -64,9 +60,17 @@ impl Writer {
         let (_, title) = self.extractor.focus(task.documents, task.request);
         let (passages, most) = (
             extract.spans.iter().map(|span| &*span.text),
-            self.options.input_tokens.unwrap_or(article.window()),
+            self.options.input_tokens.unwrap_or(article.extraction().input_tokens),
         );
         let prompt = Prompt::new(&model.subwords, title, passages, most).map_err(failed)?;
+        let mut unread = extract
+            .spans
+            .iter()
+            .enumerate()
+            .filter(|(at, span)| prompt.taken.get(*at).is_none_or(|&bytes| bytes < span.text.len()));
+        if unread.any(|(_, span)| self.extractor.is_pinned(&span.text)) {
+            return Err(self.too_much_kept(most));
+        }
         extract.spans.truncate(prompt.taken.len());
         for (span, &bytes) in
             extract.spans.iter_mut().zip(&prompt.taken).filter(|(span, bytes)| **bytes < span.text.len())
@@ -76,6 +80,12 @@ impl Writer {
         }
         if title.is_none() {
             extract.warnings.push(format!("{} starts from a title, and has none; give --title", self.name));
+        }
+        if article.extraction().corpus != Corpus::Combined {
+            let (name, corpus) = (&self.name, article.extraction().corpus.name());
+            extract.warnings.push(format!(
+                "{name} was trained on the corpus {corpus} alone, and here reads every source"
+            ));
         }
         if article.extraction().extractor == "cheating" && extract.method != "cheating" {
             let (name, method) = (&self.name, &extract.method);

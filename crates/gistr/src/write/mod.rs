@@ -13,6 +13,7 @@ use std::ops::ControlFlow;
 
 use gistr_extract::{Budget, CountTokens, Evidence, Granularity, Measure};
 use gistr_models::{Checkpoint, Generator, Style};
+use gistr_systems::articles::MOST_INPUT_TOKENS;
 
 use self::by_article::Article;
 use self::by_trained::Trained;
@@ -91,7 +92,7 @@ impl Writer {
         let (extractor, window, author) = match folder {
             Some(folder) if folder.architecture.reads_ranked() => {
                 let article = Article::load(&name, &folder, &options)?;
-                (article.extractor(&options, &listener)?, article.window(), Author::Article(article.into()))
+                (article.extractor(&options, &listener)?, MOST_INPUT_TOKENS, Author::Article(article.into()))
             }
             Some(folder) => {
                 let (extractor, trained) = (behind(Some("lead"))?, Trained::load(&name, &folder, &options)?);
@@ -180,22 +181,32 @@ impl Writer {
         room: usize,
     ) -> Result<Summary, Error> {
         let budget = Budget::new(Some(counter)).with(Measure::Tokens, room);
-        let limit = format!("the {room} tokens that {} is given", self.name);
         let mut extract = self
             .extractor
             .summarize_within(task.documents, task.request, task.input, budget)
             .map_err(|error| match error.kind() {
-            ErrorKind::Budget => Error::new(
-                ErrorKind::Budget,
-                format_args!("the text that --keep matches is over {limit}; narrow the pattern"),
-            ),
+            ErrorKind::Budget => self.too_much_kept(room),
             _ => error,
         })?;
         if extract.text.is_empty() && extract.input.words > 0 {
             // In place of the selection's, which speaks of the budget.
             extract.warnings.pop();
-            extract.warnings.push(format!("no whole word, code block or table row fits {limit}"));
+            extract
+                .warnings
+                .push(format!("no whole word, code block or table row fits {}", self.limit(room)));
         }
         Ok(extract)
+    }
+
+    fn limit(&self, room: usize) -> String {
+        format!("the {room} tokens that {} is given", self.name)
+    }
+
+    fn too_much_kept(&self, room: usize) -> Error {
+        let limit = self.limit(room);
+        Error::new(
+            ErrorKind::Budget,
+            format_args!("the text that --keep matches is over {limit}; narrow the pattern"),
+        )
     }
 }

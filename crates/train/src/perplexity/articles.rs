@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::corpus::Row;
 use crate::settings::Settings;
-use crate::systems::articles::{check_corpus, examples};
+use crate::systems::articles::{check_corpus, examples, note_gaps};
 use crate::{Error, Event, Overrides, Tell};
 
 /// Rows are scored this many at a time, for the sake of progress.
@@ -52,6 +52,7 @@ pub(crate) fn of_rows(
     let extraction: Extraction = Settings::of(&article.config.extraction).with(changes).typed()?;
     extraction.check().map_err(|error| Error::Usage(error.to_string()))?;
     check_corpus(rows, extraction.corpus)?;
+    note_gaps(rows.iter(), extraction.corpus, tell);
     let (mut each, mut load, mut read) = (RowLosses::new(), Load::default(), 0);
     for (at, some) in rows.chunks(STRIDE).enumerate() {
         let examples = examples(some, &subwords, &extraction, article.config.longest_target, tell);

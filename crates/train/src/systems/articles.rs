@@ -30,6 +30,7 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
         (job.plan.architecture, |error: gistr_systems::Error| Error::Usage(error.to_string()));
     let (mut config, rows) = (config(architecture, &job.settings)?, job.read()?);
     check_corpus(&rows.train, config.extraction.corpus)?;
+    note_gaps(rows.train.iter().chain(&rows.valid), config.extraction.corpus, job.tell);
     (job.tell)(Event::Doing("learning subwords"));
     let subwords = Subwords::train(sample(&rows.train).into_iter(), config.subwords).map_err(usage)?;
     config.shortest_target = shortest_target(&rows.train, &subwords, config.longest_target).map_err(usage)?;
@@ -69,6 +70,20 @@ pub(crate) fn check_corpus(rows: &[Row], corpus: Corpus) -> Result<(), Error> {
     Err(Error::Usage(format!(
         "no source of any row has \"corpus\": \"{name}\"; make rows with `gistr prepare wikisum`, or pass --corpus combined"
     )))
+}
+
+pub(crate) fn note_gaps<'a>(rows: impl Iterator<Item = &'a Row> + Clone, corpus: Corpus, tell: Tell<'_>) {
+    let untitled = rows.clone().filter(|row| row.title.is_none()).count();
+    if untitled > 0 {
+        tell(Event::Note(&format!("rows without the title that these models start from: {untitled}")));
+    }
+    let bare = rows.filter(|row| row.sources_in(corpus).next().is_none()).count();
+    if bare > 0 {
+        tell(Event::Note(&format!(
+            "rows with no source in the corpus {}, so only their title is read: {bare}",
+            corpus.name()
+        )));
+    }
 }
 
 /// One for each row that the extractor can rank, which predicts the row's first summary alone.

@@ -4,11 +4,12 @@ use gistr_extract::unwrap_lines;
 use gistr_rouge::{Config, Metric, Scorer};
 use gistr_systems::articles::Corpus;
 use gistr_text::{Document, Kind, Span, count_words, each_word, fold};
+use pulldown_cmark::{Event, Options, Parser};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::topic::Topic;
+use super::topic::{Article, Topic};
 
 /// A paragraph of fewer words is junk. A section of fewer different ones cannot show a clone, since any page has them.
 const FEWEST_WORDS: usize = 6;
@@ -17,6 +18,8 @@ const FEWEST_WORDS: usize = 6;
 pub(super) struct Kept {
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    title: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub corpus: Option<Corpus>,
     text: String,
@@ -39,6 +42,8 @@ pub(super) struct Cluster {
     /// The share of the target's words that the sources have.
     #[serde(skip)]
     pub recall: f64,
+    #[serde(skip)]
+    pub has_guessed_headings: bool,
 }
 
 #[derive(Default)]
@@ -50,8 +55,11 @@ struct Section {
 
 impl Cluster {
     pub fn new(topic: Topic, whole_article: bool) -> Result<Self, String> {
-        let Topic { id, place, title, name, lang, article, sources } = topic;
-        let (own_title, sections) = sections(&article);
+        let Topic { id, place, title, name, lang, article, mut sources } = topic;
+        // As in the paper, `identity` reads the citations first.
+        sources.sort_by_key(|source| source.corpus != Some(Corpus::Citations));
+        let (own_title, sections) = sections(&article, title.as_deref());
+        let has_guessed_headings = article.has_guessed_headings && sections.len() > 1;
         let title = title.or(own_title).or(name).ok_or_else(|| format!("{place}: it has no title"))?;
         let summary = target(&sections, whole_article);
         if summary.is_empty() {
@@ -82,6 +90,7 @@ impl Cluster {
             let text = kept.join("\n\n");
             documents.extend((!kept.is_empty()).then(|| Kept {
                 id: source.id,
+                title: source.title,
                 corpus: source.corpus,
                 words: count_words(&text),
                 text,
@@ -96,7 +105,7 @@ impl Cluster {
         let recall = Scorer::new(Config { metrics: vec![Metric::N(1)], ..Config::default() })
             .score(&all, &[&summary])[0]
             .recall;
-        Ok(Self { id, title, lang, summary, documents, clones, junk, recall })
+        Ok(Self { id, title, lang, summary, documents, clones, junk, recall, has_guessed_headings })
     }
 }
 
@@ -106,22 +115,41 @@ fn unwrapped(document: &Document, span: Span) -> String {
     text
 }
 
+/// Without links' addresses, emphasis and footnotes' marks.
+fn without_markup(markdown: &str) -> String {
+    let events = Parser::new_ext(markdown, Options::ENABLE_OLD_FOOTNOTES);
+    let text = |event| match event {
+        Event::Text(text) | Event::Code(text) => Some(text.into_string()),
+        Event::SoftBreak | Event::HardBreak => Some(" ".to_owned()),
+        _ => None,
+    };
+    events.filter_map(text).collect()
+}
+
 /// The heading that an article starts with, and its running text. The first section is the lead, and may be empty.
-fn sections(article: &Document) -> (Option<String>, Vec<Section>) {
-    let (mut title, mut done, mut open) = (None, Vec::new(), Section::default());
-    for sentences in article.sentences().chunk_by(|a, b| a.block == b.block) {
-        let block = &article.blocks()[sentences[0].block as usize];
-        if block.kind == Kind::Heading {
-            let line = article.slice(block.span).lines().next().unwrap_or_default();
-            let heading = Some(line.trim_start_matches('#').trim().to_owned());
-            if title.is_none() && done.is_empty() && open.text.is_empty() && !line.starts_with("##") {
+fn sections(article: &Article, given_title: Option<&str>) -> (Option<String>, Vec<Section>) {
+    let (mut title, mut done, mut open, document) = (None, Vec::new(), Section::default(), &article.document);
+    for sentences in document.sentences().chunk_by(|a, b| a.block == b.block) {
+        let block = &document.blocks()[sentences[0].block as usize];
+        let line = document.slice(block.span).lines().next().unwrap_or_default().trim();
+        let is_first = title.is_none() && done.is_empty() && open.text.is_empty();
+        // A short line is text if it is announced, or stands first and is not the title.
+        let is_text = article.has_guessed_headings
+            && (open.text.ends_with(":\n")
+                || is_first && given_title.is_some_and(|given| fold(given) != fold(line)));
+        if block.kind == Kind::Heading && !is_text {
+            let heading = Some(if line.starts_with('#') { without_markup(line) } else { line.to_owned() });
+            if is_first && !line.starts_with("##") {
                 title = heading;
             } else {
                 done.push(std::mem::replace(&mut open, Section { heading, text: String::new() }));
             }
-        } else if matches!(block.kind, Kind::Prose | Kind::ListItem | Kind::Turn) {
+        } else if matches!(block.kind, Kind::Prose | Kind::ListItem | Kind::Turn | Kind::Heading) {
             open.text.extend((!open.text.is_empty() && !block.continues).then_some('\n'));
-            open.text.extend(sentences.iter().map(|sentence| unwrapped(article, sentence.span) + "\n"));
+            let texts = sentences.iter().map(|sentence| unwrapped(document, sentence.span));
+            open.text.extend(
+                texts.map(|text| if article.is_markdown { without_markup(&text) } else { text } + "\n"),
+            );
         }
     }
     done.push(open);

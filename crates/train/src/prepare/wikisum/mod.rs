@@ -102,6 +102,12 @@ impl Wikisum {
         if sizes.contains(&0) {
             tell(Event::Note("with fewer than three titles, all go to train"));
         }
+        if statistics.guessed > 0 {
+            let count = statistics.guessed;
+            tell(Event::Note(&format!(
+                "articles that mark no heading, where a short line alone was taken for one: {count}"
+            )));
+        }
         Ok(statistics.markdown(sizes, self.whole_article))
     }
 
@@ -115,7 +121,7 @@ impl Wikisum {
             let read = |unread| {
                 let (mut skipped, name) = (Vec::new(), input.display());
                 let topic = match unread {
-                    Unread::Folder(folder) => Topic::of_folder(&folder, &mut skipped),
+                    Unread::Folder(folder) => Topic::of_folder(&folder, &self.out, &mut skipped),
                     Unread::Row(record) => record
                         .parse()
                         .map_err(|error| error.to_string())

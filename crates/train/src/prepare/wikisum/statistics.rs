@@ -21,6 +21,8 @@ pub(super) struct Statistics {
     recall: f64,
     clones: usize,
     junk: usize,
+    /// Articles whose headings were told by their shape.
+    pub guessed: usize,
 }
 
 impl Statistics {
@@ -34,6 +36,7 @@ impl Statistics {
         self.recall += cluster.recall;
         self.clones += cluster.clones;
         self.junk += cluster.junk;
+        self.guessed += usize::from(cluster.has_guessed_headings);
     }
 
     /// It has at least one row.
@@ -53,7 +56,7 @@ impl Statistics {
             )
         };
         format!(
-            "{train} train, {valid} valid and {test} test rows. Dropped: {} clones, and {} paragraphs of junk.\n\n{}\n\
+            "{train} train, {valid} valid and {test} test rows. Dropped: {} clones among the search results, and {} paragraphs of junk.\n\n{}\n\
              Unigram recall of the {target} in the sources: {:.1}% (59.2% in WikiSum).\n",
             self.clones,
             self.junk,

@@ -8,15 +8,23 @@ use gistr_text::{Document, Language, Layout};
 
 use crate::Error;
 
-pub(super) const LAYOUT: &str = "give a folder for each, with a file article.* and the folders citations and search, or rows whose summary is the article";
+pub(super) const LAYOUT: &str = "give a folder for each, with a file article.* and the folders citations and search, or name files of rows whose summary is the article";
 
 const LABELLED: [Corpus; 2] = [Corpus::Citations, Corpus::Search];
 
 pub(super) struct Source {
     pub document: Document,
     pub id: Option<serde_json::Value>,
+    pub title: Option<String>,
     /// `None` if it is not known.
     pub corpus: Option<Corpus>,
+}
+
+pub(super) struct Article {
+    pub document: Document,
+    pub is_markdown: bool,
+    /// By their shape, since none is marked.
+    pub has_guessed_headings: bool,
 }
 
 pub(super) struct Topic {
@@ -27,7 +35,7 @@ pub(super) struct Topic {
     pub title: Option<String>,
     pub name: Option<String>,
     pub lang: Option<String>,
-    pub article: Document,
+    pub article: Article,
     pub sources: Vec<Source>,
 }
 
@@ -46,6 +54,11 @@ fn is_article(path: &Path) -> bool {
     path.is_file() && path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("article"))
 }
 
+fn corpus_of(path: &Path, folder: &Path) -> Option<Corpus> {
+    let first = path.strip_prefix(folder).ok()?.iter().next()?.to_str();
+    LABELLED.into_iter().find(|corpus| corpus.has(first))
+}
+
 /// `folder` itself if it has an article, or else the folders in it.
 pub(super) fn folders_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let mut paths = entries(folder)?;
@@ -57,25 +70,32 @@ pub(super) fn folders_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
 }
 
 /// Wikitext's `== Headings ==` and Markdown's count as headings in any text file.
-fn article(text: String, layout: Layout, language: Option<Language>) -> Result<Document, String> {
-    fn wiki_heading(line: &str) -> Option<&str> {
-        Some(line.trim().strip_prefix("==")?.strip_suffix("==")?.trim_matches(['=', ' ']))
-            .filter(|name| !name.is_empty())
+fn article(text: String, layout: Layout, language: Option<Language>) -> Result<Article, String> {
+    fn wiki_heading(line: &str) -> Option<String> {
+        let name = line.trim().strip_prefix('=')?.strip_suffix('=')?;
+        let (marks, name) = (if name.starts_with('=') { "##" } else { "#" }, name.trim_matches(['=', ' ']));
+        (!name.is_empty()).then(|| format!("\n{marks} {name}\n"))
     }
+    let is_markdown = layout == Layout::Markdown;
     let has_marks = text.lines().any(|line| line.starts_with("## ") || wiki_heading(line).is_some());
     let (text, layout) = if has_marks && !matches!(layout, Layout::Regions(_)) {
-        let line =
-            |line| wiki_heading(line).map_or_else(|| format!("{line}\n"), |name| format!("\n## {name}\n"));
+        // Only in Markdown does an indent make code.
+        let line = |line: &str| {
+            wiki_heading(line)
+                .unwrap_or_else(|| format!("{}\n", if is_markdown { line } else { line.trim_start() }))
+        };
         (text.lines().map(line).collect(), Layout::Markdown)
     } else {
         (text, layout)
     };
-    Document::new(text, &layout, language).map_err(|error| error.to_string())
+    let document = Document::new(text, &layout, language).map_err(|error| error.to_string())?;
+    Ok(Article { document, is_markdown, has_guessed_headings: layout == Layout::Plain })
 }
 
 impl Topic {
-    /// Every other file in it is a source. Why one cannot be read goes to `skipped`, since a crawl always has some.
-    pub fn of_folder(folder: &Path, skipped: &mut Vec<String>) -> Result<Self, String> {
+    /// Without `citations` or `search`, all else in it but `out` is a source. Why one is left out goes to `skipped`, since
+    /// a crawl always has some that cannot be read.
+    pub fn of_folder(folder: &Path, out: &Path, skipped: &mut Vec<String>) -> Result<Self, String> {
         let place = folder.display().to_string();
         let own = Vec::from_iter(
             entries(folder).map_err(|error| error.to_string())?.into_iter().filter(|path| is_article(path)),
@@ -93,17 +113,25 @@ impl Topic {
             Ok(Source {
                 document: Document::new(reading.text, &reading.layout, None)
                     .map_err(|error| Error::file(&path, error).to_string())?,
-                corpus: LABELLED.into_iter().find(|corpus| corpus.has(parts.first().map(|part| &**part))),
+                corpus: corpus_of(&path, folder),
                 id: Some(parts.join("/").into()),
+                title: None,
             })
         };
-        let paths = files_under(folder).filter(|path| path.as_ref().ok() != Some(own));
-        let sources = paths.map(|path| source(path.map_err(|error| error.to_string())?));
-        let mut sources = Vec::from_iter(
-            sources.filter_map(|source: Result<_, String>| source.map_err(|cause| skipped.push(cause)).ok()),
-        );
-        // As in the paper, `identity` reads the citations first.
-        sources.sort_by_key(|source| source.corpus != Some(Corpus::Citations));
+        let has_corpora =
+            entries(folder).iter().flatten().any(|path| path.is_dir() && corpus_of(path, folder).is_some());
+        let (out, mut sources) = (out.canonicalize().ok(), Vec::new());
+        for path in files_under(folder).filter(|path| path.as_ref().ok() != Some(own)) {
+            let made = match path {
+                Err(error) => Err(error.to_string()),
+                Ok(path) if path.parent().and_then(|parent| parent.canonicalize().ok()) == out => continue,
+                Ok(path) if has_corpora && corpus_of(&path, folder).is_none() => {
+                    Err(format!("{} is in neither citations nor search", path.display()))
+                }
+                Ok(path) => source(path),
+            };
+            sources.extend(made.map_err(|cause| skipped.push(cause)));
+        }
         let whole = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
         let (reading, name) =
             (read(own)?, whole.file_name().unwrap_or_default().to_string_lossy().into_owned());
@@ -131,7 +159,7 @@ impl Topic {
         })?;
         let mut sources = Vec::new();
         for document in row.documents {
-            let RowDocument::Text { text, id, corpus: said, .. } = document else { continue };
+            let RowDocument::Text { text, id, title, corpus: said } = document else { continue };
             let corpus = LABELLED.into_iter().find(|corpus| corpus.has(said.as_deref()));
             if let Some(said) =
                 said.filter(|said| corpus.is_none() && !said.is_empty() && said != Corpus::Combined.name())
@@ -143,6 +171,7 @@ impl Topic {
             sources.push(Source {
                 document: Document::new(text, &Layout::Plain, language).map_err(|error| failed(&error))?,
                 id,
+                title,
                 corpus,
             });
         }

@@ -51,9 +51,17 @@ impl Reproduction {
         let mut read = |files: &[_], most| {
             on_threads(self.run.threads, || TestSet::read(files, &self.run.reading, most, tell))
         };
-        let (words, corpora) = survey(&read(&data, Some(SURVEYED))?);
-        let (plans, test) =
-            (self.article_plans(lengths, &corpora)?, read(&self.split(TEST, &ROW_FILES)?, self.test_rows)?);
+        let (words, mut corpora) = survey(&read(&data, Some(SURVEYED))?);
+        let test = read(&self.split(TEST, &ROW_FILES)?, self.test_rows)?;
+        for corpus in corpora
+            .extract_if(.., |corpus| !test.0.iter().any(|row| row.sources_in(*corpus).next().is_some()))
+        {
+            tell(Event::Note(&format!(
+                "no test row has the corpus {}, so its model is left out",
+                corpus.name()
+            )));
+        }
+        let plans = self.article_plans(lengths, &corpora)?;
         let valid = if plans.is_empty() { Vec::new() } else { self.split(VALID, &ROW_FILES)? };
         let run = Run { data, valid, ..self.run.clone() };
 
@@ -133,10 +141,11 @@ impl Reproduction {
     }
 }
 
-/// The mean words of a target, and the corpora that some source is said to be of.
+/// The mean words of a target, and the corpora that have some of the sources but not all.
 fn survey(TestSet(rows): &TestSet) -> (usize, Vec<Corpus>) {
     let words: usize = rows.iter().flat_map(|row| row.summaries.first()).map(|text| count_words(text)).sum();
-    let is_there = |corpus: &Corpus| rows.iter().any(|row| row.sources_in(*corpus).next().is_some());
+    let count = |corpus| rows.iter().map(|row| row.sources_in(corpus).count()).sum::<usize>();
+    let is_there = |corpus: &Corpus| (1..count(Corpus::Combined)).contains(&count(*corpus));
     (words.div_ceil(rows.len()), [Corpus::Citations, Corpus::Search].into_iter().filter(is_there).collect())
 }
 

@@ -39,14 +39,14 @@ fn published_for_extraction(system: System) -> &'static str {
     }
 }
 
-/// The same in Table 4, which has each architecture at its best L.
-fn published_for_architecture(system: System) -> &'static str {
+/// The same in Table 4, which has each architecture at its best L; and that L.
+fn published_for_architecture(system: System) -> (&'static str, usize) {
     match (system.architecture, system.has_experts) {
-        (Architecture::Seq2seqAtt, _) => "5.05 / 12.7, L = 500",
-        (Architecture::TEd, _) => "2.47 / 34.2, L = 500",
-        (Architecture::TD, _) => "2.22 / 33.6, L = 4000",
-        (_, false) => "2.05 / 36.2, L = 11000",
-        (_, true) => "1.93 / 37.9, 128 experts, L = 11000; 1.90 / 38.8, 256 experts, L = 7500",
+        (Architecture::Seq2seqAtt, _) => ("5.05 / 12.7", 500),
+        (Architecture::TEd, _) => ("2.47 / 34.2", 500),
+        (Architecture::TD, _) => ("2.22 / 33.6", 4000),
+        (_, false) => ("2.05 / 36.2", 11_000),
+        (_, true) => ("1.93 / 37.9, 128 experts", 11_000),
     }
 }
 
@@ -138,12 +138,17 @@ impl Report<'_> {
     }
 
     fn architectures(&self) -> String {
-        let mut last = "";
+        let all = Vec::from_iter(ARCHITECTURES.iter().flat_map(|&one| self.of_architecture(one)));
         let row = |outcome: &Outcome| {
             let (system, experts) = (outcome.system, outcome.test.expert_load.len());
             let experts = if experts > 0 { format!(", {experts} experts") } else { String::new() };
-            let published = published_for_architecture(system);
-            let published = if std::mem::replace(&mut last, published) == published { "" } else { published };
+            let (scores, length) = published_for_architecture(system);
+            let alike = all
+                .iter()
+                .map(|other| other.system)
+                .filter(|other| published_for_architecture(*other).0 == scores);
+            let is_nearest = alike.min_by_key(|other| other.input_tokens.abs_diff(length)) == Some(system);
+            let published = if is_nearest { format!("{scores}, L = {length}") } else { String::new() };
             format!(
                 "`{}`{experts} | {} | {} | {published}",
                 system.architecture.name(),
@@ -151,10 +156,7 @@ impl Report<'_> {
                 self.cells(outcome)
             )
         };
-        table(
-            &format!("model | L | {SCORES} | published"),
-            ARCHITECTURES.iter().flat_map(|&one| self.of_architecture(one)).map(row),
-        )
+        table(&format!("model | L | {SCORES} | published"), all.iter().copied().map(row))
     }
 
     fn models(&self) -> String {
@@ -181,9 +183,11 @@ impl Report<'_> {
         table(head, self.outcomes.iter().map(row))
     }
 
-    /// By the best model that does not cheat.
+    /// By the best model that has all sources and does not cheat.
     fn sample(&self) -> String {
-        let honest = self.outcomes.iter().filter(|outcome| outcome.system.extractor != "cheating");
+        let honest = self.outcomes.iter().filter(|outcome| {
+            outcome.system.extractor != "cheating" && outcome.system.corpus == Corpus::Combined
+        });
         let best =
             honest.min_by(|a, b| a.test.log_ppl.total_cmp(&b.test.log_ppl)).unwrap_or(&self.outcomes[0]);
         let row = &self.test.0[0];
