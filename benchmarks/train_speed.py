@@ -146,7 +146,7 @@ def compare(program: Path, job: Row, weights: Path, rounds: int = ROUNDS) -> lis
     exact, rounded = (job | {"settings": job["settings"] | {"bf16": bf16}} for bf16 in [False, True])
     with gistr_steps(program, exact, weights) as ours, gistr_steps(program, rounded, weights) as ours_rounded:
         first, first_rounded = ours(), ours_rounded()
-        steps = [torch_steps(job, weights, bf16=False), ours]
+        steps: list[Step] = [torch_steps(job, weights, bf16=False), ours]
         expected = steps[0]()
         torch.testing.assert_close(first, expected, rtol=2e-3, atol=0)
         torch.testing.assert_close(first_rounded, expected, rtol=1e-2, atol=0)
