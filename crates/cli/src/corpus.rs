@@ -1,14 +1,12 @@
 //! Runs a job on every row of a corpus, on all cores, with progress.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-use gistr::{Document, Request, Source};
-use gistr_rows::{Id, Reader, Record, Row, RowDocument};
+use gistr_front::parallel;
+use gistr_rows::{Id, Reader, Record, Row};
 use indicatif::{HumanCount, ProgressBar};
 
 use crate::args::RunArgs;
 use crate::failure::Failure;
-use crate::{parallel, terminal};
+use crate::terminal;
 
 /// Threads take rows in chunks, so that they seldom meet at a lock.
 const CHUNK_ROWS: usize = 32;
@@ -69,34 +67,6 @@ pub fn each_row<T: Send>(
     );
     bar.finish_and_clear();
     result
-}
-
-/// Reads a row's documents, which it takes out of the row.
-pub fn read_row(
-    row: &mut Row,
-    read: impl Fn(Source) -> Result<Document, gistr::Error>,
-) -> Result<(Vec<Document>, Request), String> {
-    let documents = std::mem::take(&mut row.documents).into_iter().map(|document| {
-        let source = match document {
-            RowDocument::File(path) => Source::file(path),
-            RowDocument::Text { text, id, title, .. } => {
-                let source = id.into_iter().fold(Source::text(text), Source::with_id);
-                title.into_iter().fold(source, Source::with_title)
-            }
-        };
-        read(row.lang.iter().fold(source, Source::with_lang))
-    });
-    let documents = documents.collect::<Result<_, _>>().map_err(|error| error.to_string())?;
-    let mut request = Request::default();
-    (request.query, request.title, request.references) =
-        (row.query.take(), row.title.take(), std::mem::take(&mut row.summaries));
-    Ok((documents, request))
-}
-
-/// A bug that one row runs into must not cost the other rows.
-pub fn guarded<T>(work: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err("gistr has a bug that this row runs into; please report it".to_owned()))
 }
 
 /// Names the first few failed rows, and counts them all.

@@ -1,5 +1,7 @@
 //! The ways that a command ends badly, by exit code.
 
+use gistr_front::{Fault, Kind};
+
 /// Why a command stopped.
 #[derive(Debug)]
 pub enum Failure {
@@ -22,12 +24,15 @@ impl Failure {
     pub const STOPPED: u8 = 130;
 }
 
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        if fault.kind == Kind::Usage { Self::Usage(fault.message) } else { Self::Failed(fault.message) }
+    }
+}
+
 impl From<gistr::Error> for Failure {
     fn from(error: gistr::Error) -> Self {
-        match error.kind() {
-            gistr::ErrorKind::Usage => Self::Usage(error.to_string()),
-            _ => Self::Failed(error.to_string()),
-        }
+        Fault::from(error).into()
     }
 }
 

@@ -5,11 +5,12 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use gistr::{Document, Source};
+use gistr_front::parallel;
 
 use crate::args::RunArgs;
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::{parallel, terminal};
+use crate::terminal;
 
 /// The documents that could be read. The others have been named.
 pub struct Inputs {

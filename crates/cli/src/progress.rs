@@ -17,22 +17,23 @@ pub struct ModelBar {
 }
 
 impl ModelBar {
-    pub fn new(quiet: bool) -> Self {
+    pub(crate) fn new(quiet: bool) -> Self {
         Self { quiet, shows_work: true, current: Arc::default() }
     }
 
-    /// For a command that has a bar of its own for its rows.
+    /// For a caller that shows its own work, or none.
     pub fn for_downloads(quiet: bool) -> Self {
         Self { shows_work: false, ..Self::new(quiet) }
     }
 
+    /// What the library tells its progress to. It stops work that has been given up.
     pub fn callback(&self) -> impl Fn(Progress<'_>) -> ControlFlow<()> + Send + Sync + use<> {
         let this = self.clone();
         move |progress| {
             if !this.quiet && (this.shows_work || progress.stage == Stage::Downloading) {
                 this.show(progress);
             }
-            ControlFlow::Continue(())
+            gistr_front::stop::flow()
         }
     }
 
@@ -47,7 +48,7 @@ impl ModelBar {
                 _ => "writing".to_owned(),
             };
             let bar = terminal::progress_bar(false, progress.total).with_position(progress.done);
-            (progress.stage, bar.with_message(terminal::harmless(&message).into_owned()))
+            (progress.stage, bar.with_message(gistr_front::harmless(&message).into_owned()))
         });
         bar.set_position(progress.done);
         // A bar clears its line when it is dropped.
@@ -56,14 +57,14 @@ impl ModelBar {
 
     /// Runs `print` with the bar out of the way.
     #[cfg(feature = "models")]
-    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
+    pub(crate) fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
         match &*self.current.lock().unwrap_or_else(PoisonError::into_inner) {
             Some((_, bar)) => bar.suspend(print),
             None => print(),
         }
     }
 
-    pub fn clear(&self) {
+    pub(crate) fn clear(&self) {
         self.current.lock().unwrap_or_else(PoisonError::into_inner).take();
     }
 }

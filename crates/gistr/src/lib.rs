@@ -20,6 +20,7 @@
 
 mod error;
 mod idf;
+mod loaded;
 mod method_model;
 mod methods;
 mod options;

@@ -4,30 +4,26 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use gistr_extract::salience::{self, Model};
-use gistr_extract::{
-    Budget, Context, CountTokens, Granularity, Idf, Input, Method, Pretrained, Settings, Style,
-};
+use gistr_extract::{Budget, Context, CountTokens, Granularity, Input, Settings, Style};
 use gistr_formats::ReadOptions;
 use gistr_text::{Language, Place, count_words};
 use regex::{Regex, RegexBuilder};
 
+use crate::loaded::Loaded;
 use crate::progress::Listener;
 use crate::{
     Counts, Document, Error, Keyword, MethodInfo, Options, Order, Progress, Request, Segment, Source, Span,
-    Summary, idf, method_model, methods, tokenizer,
+    Summary, methods, tokenizer,
 };
 
 /// Summarizes with one set of [`Options`].
 pub struct Summarizer {
     options: Options,
-    method: &'static Method,
+
     reading: ReadOptions,
     language: Option<Language>,
     pins: Vec<Regex>,
-    tokenizer: Option<Box<dyn CountTokens>>,
-    idf: Option<Idf>,
-    model: Option<Model>,
-    pretrained: Option<Box<dyn Pretrained + Send>>,
+    loaded: Loaded,
     /// With this, a longer paragraph is cut into passages.
     passage_words: Option<usize>,
 }
@@ -54,7 +50,35 @@ impl Summarizer {
         Self::resolve(options, &Listener::new(callback))
     }
 
+    /// As [`Self::new`], but quick, and it never reads a file or downloads. The model, tokenizer and corpus that
+    /// `options` name must be built in, or else in one of `others`. They are shared with that one, and so are its
+    /// threads and its callback. A method whose model is not named takes any that `others` have for it.
+    ///
+    /// ```
+    /// # use gistr::{Options, Summarizer};
+    /// let at_start = [Summarizer::new(Options::default())?];
+    /// let mut asked = Options::default();
+    /// asked.tokens = Some(50);
+    /// assert!(Summarizer::sharing(asked.clone(), &at_start).is_ok());
+    /// asked.tokenizer = Some("some/tokenizer.json".into());
+    /// assert!(Summarizer::sharing(asked, &at_start).is_err());
+    /// # Ok::<(), gistr::Error>(())
+    /// ```
+    pub fn sharing(options: Options, others: &[Self]) -> Result<Self, Error> {
+        options.check_none_is_for_writing()?;
+        let others: Vec<_> = others.iter().map(|other| (&other.options, &other.loaded)).collect();
+        Self::assemble(options, |options, _| Loaded::share(options, &others))
+    }
+
     pub(crate) fn resolve(options: Options, listener: &Listener) -> Result<Self, Error> {
+        Self::assemble(options, |options, language| Loaded::new(options, language, listener))
+    }
+
+    /// Nothing is loaded for options that are wrong.
+    fn assemble(
+        options: Options,
+        load: impl FnOnce(&Options, Option<Language>) -> Result<Loaded, Error>,
+    ) -> Result<Self, Error> {
         options.check_budget()?;
         let reading = options.reading()?;
         let language = options.lang.as_deref().map(str::parse).transpose().map_err(Error::usage)?;
@@ -67,25 +91,8 @@ impl Summarizer {
             })
         };
         let pins = options.keep.iter().map(pin).collect::<Result<_, _>>()?;
-        let tokenizer_name = options.tokenizer.as_deref().or(options.tokens.map(|_| tokenizer::DEFAULT));
-        let method = method_model::method(&options, listener)?;
-        if options.idf.is_some() && method.name != "tfidf" {
-            return Err(Error::usage(format_args!("--idf is for the method tfidf, not for {}", method.name)));
-        }
-        let tokenizer = tokenizer_name.map(|name| tokenizer::load(name, listener)).transpose()?;
-        let (model, pretrained) = method_model::load(method, &options, listener)?;
-        Ok(Self {
-            model,
-            pretrained,
-            tokenizer,
-            idf: options.idf.as_deref().map(|corpus| idf::load(corpus, language)).transpose()?,
-            options,
-            method,
-            reading,
-            language,
-            pins,
-            passage_words: None,
-        })
+        let loaded = load(&options, language)?;
+        Ok(Self { options, reading, language, pins, loaded, passage_words: None })
     }
 
     /// Ranks passages of at most `words`, or the unit that is asked for.
@@ -102,7 +109,14 @@ impl Summarizer {
 
     /// The method in use.
     pub fn method(&self) -> MethodInfo {
-        methods::describe(self.method)
+        methods::describe(self.loaded.method)
+    }
+
+    /// The tokens of `text`, as a budget counts them.
+    pub fn count_tokens(&self, text: &str) -> Result<usize, Error> {
+        let counted =
+            self.tokenizer().map_or_else(|| tokenizer::default().count(text), |own| own.count(text));
+        counted.map_err(|cause| Error::from_extract(gistr_extract::Error::Tokenizer(cause)))
     }
 
     /// One summary of all of `sources`.
@@ -138,12 +152,12 @@ impl Summarizer {
         let style = Style { by_rank: self.options.order == Order::Rank, gap, cite: names.as_deref() };
         let settings = Settings {
             seed: self.options.seed,
-            idf: self.idf.as_ref(),
-            model: self.model.as_ref(),
-            pretrained: self.pretrained.as_deref().map(|model| model as _),
+            idf: self.loaded.idf.as_deref(),
+            model: self.loaded.model.as_deref(),
+            pretrained: self.loaded.pretrained.as_deref().map(|model| model as _),
         };
         let extract = self.with_input(documents, self.options.granularity(), request, |input| {
-            gistr_extract::select(input, self.method, &settings, budget, style, &self.pins)
+            gistr_extract::select(input, self.loaded.method, &settings, budget, style, &self.pins)
         })?;
         let spans = extract.picks.iter().map(|pick| {
             let (text, page, time) = excerpt(&documents[pick.source], pick.span);
@@ -166,7 +180,7 @@ impl Summarizer {
             text: extract.text,
             sources,
             input,
-            method: self.method.name.to_owned(),
+            method: self.loaded.method.name.to_owned(),
             warnings: documents
                 .iter()
                 .flat_map(Document::warnings)
@@ -197,14 +211,17 @@ impl Summarizer {
 
     /// Up to `count` key phrases, best first, by `auto`'s model.
     pub fn keywords(&self, documents: &[Document], count: usize) -> Result<Vec<Keyword>, Error> {
-        if self.pretrained.is_some() {
+        if self.loaded.pretrained.is_some() {
             return Err(Error::usage(
                 "key phrases take no pretrained model, only a folder that `gistr train salience` made",
             ));
         }
         self.with_input(documents, Granularity::Sentence, &Request::default(), |input| {
-            let phrases =
-                salience::keywords(input, self.model.as_ref().unwrap_or_else(|| Model::built_in()), count);
+            let phrases = salience::keywords(
+                input,
+                self.loaded.model.as_deref().unwrap_or_else(|| Model::built_in()),
+                count,
+            );
             Ok(phrases.into_iter().map(|(text, score)| Keyword { text, score }).collect())
         })
     }
@@ -243,7 +260,7 @@ impl Summarizer {
     }
 
     pub(crate) fn tokenizer(&self) -> Option<&dyn CountTokens> {
-        self.tokenizer.as_deref()
+        self.loaded.tokenizer.as_deref()
     }
 
     pub(crate) fn count_documents(&self, documents: &[Document]) -> Result<Counts, Error> {
@@ -256,15 +273,12 @@ impl Summarizer {
         texts: impl IntoIterator<Item = &'a str>,
         sentences: usize,
     ) -> Result<Counts, Error> {
-        let mut counts =
-            Counts { sentences, tokens: self.tokenizer.as_ref().map(|_| 0), ..Counts::default() };
+        let mut counts = Counts { sentences, tokens: self.tokenizer().map(|_| 0), ..Counts::default() };
         for text in texts {
             counts.words += count_words(text);
             counts.chars += text.chars().count();
-            if let Some((tokenizer, tokens)) = self.tokenizer.as_ref().zip(counts.tokens.as_mut()) {
-                *tokens += tokenizer
-                    .count(text)
-                    .map_err(|cause| Error::from_extract(gistr_extract::Error::Tokenizer(cause)))?;
+            if let Some(tokens) = &mut counts.tokens {
+                *tokens += self.count_tokens(text)?;
             }
         }
         Ok(counts)

@@ -8,20 +8,28 @@ use crate::{Error, ErrorKind};
 
 pub(crate) const DEFAULT: &str = "o200k_base";
 
+pub(crate) fn default() -> &'static dyn CountTokens {
+    static COUNTER: BuiltIn = BuiltIn(&ENCODINGS[0]);
+    &COUNTER
+}
+
+pub(crate) fn built_in_names() -> impl Iterator<Item = &'static str> {
+    ENCODINGS.iter().map(|encoding| encoding.name)
+}
+
+pub(crate) fn built_in(name: &str) -> Option<Box<dyn CountTokens>> {
+    ENCODINGS.iter().find(|encoding| encoding.name == name).map(|encoding| Box::new(BuiltIn(encoding)) as _)
+}
+
 pub(crate) fn load(name: &str, listener: &Listener) -> Result<Box<dyn CountTokens>, Error> {
-    if let Some(encoding) = ENCODINGS.iter().find(|encoding| encoding.name == name) {
-        return Ok(Box::new(BuiltIn(encoding)));
+    if let Some(counter) = built_in(name) {
+        return Ok(counter);
     }
     // A slip in a built-in name must not turn into a download.
     let is_near = |known: &&str| {
         name.len() > 3 && known.starts_with(name) || strsim::levenshtein(known, &name.to_lowercase()) <= 2
     };
-    if let Some(meant) = ENCODINGS
-        .iter()
-        .map(|encoding| encoding.name)
-        .find(is_near)
-        .filter(|_| !std::path::Path::new(name).exists())
-    {
+    if let Some(meant) = built_in_names().find(is_near).filter(|_| !std::path::Path::new(name).exists()) {
         return Err(Error::usage(format_args!("unknown tokenizer {name:?}; did you mean {meant}?")));
     }
     from_file_or_hub(name, listener)

@@ -15,6 +15,20 @@ pub fn ratio_interval(pairs: &[(f64, f64)], seed: u64) -> (f64, f64) {
     if pairs.is_empty() {
         return (0.0, 0.0);
     }
+    let means = resampled_ratios(pairs, RESAMPLES, seed);
+    let tail = RESAMPLES / 40;
+    (means[tail], means[RESAMPLES - 1 - tail])
+}
+
+/// For each of `columns`, which are of one length, its means over `count` resamples of the rows, sorted.
+pub fn resampled_means(columns: &[Vec<f64>], count: usize, seed: u64) -> Vec<Vec<f64>> {
+    let means = |values: &Vec<f64>| {
+        resampled_ratios(&Vec::from_iter(values.iter().map(|&value| (value, 1.0))), count, seed)
+    };
+    columns.iter().map(means).collect()
+}
+
+fn resampled_ratios(pairs: &[(f64, f64)], resamples: usize, seed: u64) -> Vec<f64> {
     let mut rng = Rng::with_seed(seed);
     let count = pairs.len() as u64;
     let mut resampled_mean = || {
@@ -22,10 +36,9 @@ pub fn ratio_interval(pairs: &[(f64, f64)], seed: u64) -> (f64, f64) {
         let (above, below) = drawn.fold((0.0, 0.0), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
         above / below
     };
-    let mut means: Vec<f64> = (0..RESAMPLES).map(|_| resampled_mean()).collect();
+    let mut means: Vec<f64> = (0..resamples).map(|_| resampled_mean()).collect();
     means.sort_by(f64::total_cmp);
-    let tail = RESAMPLES / 40;
-    (means[tail], means[RESAMPLES - 1 - tail])
+    means
 }
 
 /// The two-sided p-value for "`a` and `b` have the same mean", where `a[i]` and `b[i]` score the same row.

@@ -89,6 +89,25 @@ pub struct RowError {
     pub(crate) problem: Box<Problem>,
 }
 
+/// The same for a row that is in no file, whose fields cannot be chosen by a flag.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct LoneRowError(String);
+
+impl From<Problem> for LoneRowError {
+    fn from(problem: Problem) -> Self {
+        Self(match problem {
+            Problem::NoUsualField { names, .. } => {
+                format!("the row has no document or documents; its fields are {names}")
+            }
+            Problem::Ambiguous { role, candidates, .. } => {
+                format!("{candidates} could each be the {role}; give one")
+            }
+            problem => problem.to_string(),
+        })
+    }
+}
+
 /// Where in its file a row starts.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Place {

@@ -19,10 +19,10 @@ mod read;
 mod row;
 mod write;
 
-pub use error::{Error, RowError};
+pub use error::{Error, LoneRowError, RowError};
 pub use folder::files_under;
 pub use id::Id;
-pub use read::{ReadOptions, Reader, Record};
+pub use read::{ReadOptions, Reader, Record, is_field, parse_row};
 pub use row::{Row, RowDocument};
 pub use write::{Encoded, OutputFormat, Writer, text_cell};
 

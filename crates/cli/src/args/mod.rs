@@ -1,10 +1,12 @@
 //! The command line. Each command's own arguments are in its file under `commands`.
 
 mod shared;
-pub mod values;
+#[cfg(feature = "server")]
+pub mod stock;
 
 use clap::{Parser, Subcommand};
 
+pub use gistr_front::values;
 pub use shared::*;
 
 use crate::commands::{batch, eval, keywords, methods, rouge, split, summarize, text};
@@ -91,6 +93,16 @@ pub enum Command {
         after_help = "Examples:\n  gistr reproduce cheng-lapata --data cnndm --out results\n  gistr reproduce komatsuzaki --data sentences --out results"
     )]
     Reproduce(crate::commands::reproduce::Args),
+    /// Answer HTTP requests, and show a page to try it on
+    #[cfg(feature = "server")]
+    #[command(
+        after_help = "Examples:\n  gistr serve --port 8080\n  GISTR_TOKEN=secret gistr serve --host 0.0.0.0 -m rerank"
+    )]
+    Serve(crate::commands::serve::Args),
+    /// Let a coding agent read files to a budget, by the Model Context Protocol on standard input and output
+    #[cfg(feature = "server")]
+    #[command(after_help = "Example:\n  gistr mcp --root . --root ~/notes")]
+    Mcp(crate::commands::mcp::Args),
     /// List the methods, with their units and papers
     Methods(methods::Args),
     /// Print a shell's completion script

@@ -99,6 +99,29 @@ enum PrecisionArg {
     Int8,
 }
 
+#[derive(Args)]
+pub struct HardwareArgs {
+    /// Where a pretrained model runs
+    #[arg(long, value_enum, default_value_t, help_heading = "Running")]
+    device: DeviceArg,
+    /// What it computes with; int8 is faster and smaller
+    #[arg(long, value_enum, default_value_t, help_heading = "Running")]
+    precision: PrecisionArg,
+}
+
+impl HardwareArgs {
+    pub fn apply(&self, options: &mut Options, run: &RunArgs) {
+        options.device = match self.device {
+            DeviceArg::Cpu => Device::Cpu,
+            DeviceArg::Cuda => Device::Cuda,
+            DeviceArg::Metal => Device::Metal,
+        };
+        options.precision =
+            if self.precision == PrecisionArg::Int8 { Precision::Int8 } else { Precision::F32 };
+        options.threads = run.threads;
+    }
+}
+
 /// All that decides which units are kept but the method, which `eval` takes a list of.
 #[derive(Args)]
 pub struct ExtractArgs {
@@ -121,12 +144,8 @@ pub struct ExtractArgs {
     /// As in the source, or best first
     #[arg(long, value_enum, default_value_t, help_heading = "Selection")]
     order: OrderArg,
-    /// Where a pretrained model runs
-    #[arg(long, value_enum, default_value_t, help_heading = "Running")]
-    device: DeviceArg,
-    /// What it computes with; int8 is faster and smaller
-    #[arg(long, value_enum, default_value_t, help_heading = "Running")]
-    precision: PrecisionArg,
+    #[command(flatten)]
+    hardware: HardwareArgs,
     #[command(flatten)]
     read: ReadArgs,
 }
@@ -165,14 +184,7 @@ impl ExtractArgs {
         options.unit = self.unit.map(Unit::from);
         options.order = if self.order == OrderArg::Rank { Order::Rank } else { Order::Source };
         (options.keep, options.idf, options.seed) = (self.keep.clone(), self.idf.clone(), self.seed);
-        options.device = match self.device {
-            DeviceArg::Cpu => Device::Cpu,
-            DeviceArg::Cuda => Device::Cuda,
-            DeviceArg::Metal => Device::Metal,
-        };
-        options.precision =
-            if self.precision == PrecisionArg::Int8 { Precision::Int8 } else { Precision::F32 };
-        options.threads = run.threads;
+        self.hardware.apply(&mut options, run);
         options
     }
 }

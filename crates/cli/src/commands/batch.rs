@@ -50,8 +50,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let summarize = |parsed: Parsed| {
         let (id, result): (_, Result<Summary, String>) = match parsed {
             Ok(mut row) => {
-                let result = corpus::guarded(|| {
-                    let (documents, request) = corpus::read_row(&mut row, |source| summarizer.read(source))?;
+                let result = gistr_front::guarded(|| {
+                    let (documents, request) =
+                        gistr_front::read_row(&mut row, |source| summarizer.read(source))?;
                     summarizer.summarize_documents(&documents, &request).map_err(|error| error.to_string())
                 });
                 (row.id, result)

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use gistr_front::parallel;
 use gistr_train::generate::{DEFAULT_JUDGE, Generation, Judge, Measures, Sample, Sampler, table};
 use gistr_train::{Error, Tell};
 use serde_json::json;
@@ -9,7 +10,6 @@ use serde_json::json;
 use crate::args::{PlainFormat, PlainOutputArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::parallel;
 use crate::training::{Watcher, model_files};
 
 /// All texts are held until the last is done.

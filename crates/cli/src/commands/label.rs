@@ -69,7 +69,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 
     let label = |parsed: Parsed| {
         let (id, result) = match parsed {
-            Ok(row) => (row.id.clone(), corpus::guarded(|| labeller.label(row))),
+            Ok(row) => (row.id.clone(), gistr_front::guarded(|| labeller.label(row))),
             Err((id, message)) => (id, Err(message)),
         };
         let encoded = format.encode(&id, result.as_ref().map_err(String::as_str));

@@ -7,6 +7,8 @@ pub mod generate;
 pub mod keywords;
 #[cfg(feature = "train")]
 pub mod label;
+#[cfg(feature = "server")]
+pub mod mcp;
 pub mod methods;
 #[cfg(feature = "train")]
 pub mod perplexity;
@@ -15,6 +17,8 @@ pub mod prepare;
 #[cfg(feature = "train")]
 pub mod reproduce;
 pub mod rouge;
+#[cfg(feature = "server")]
+pub mod serve;
 pub mod split;
 pub mod summarize;
 pub mod text;
@@ -52,6 +56,10 @@ pub fn run(cli: Cli) -> Result<(), Failure> {
         Command::Reproduce(args) => reproduce::run(&args),
         #[cfg(feature = "models")]
         Command::Write(args) => write::run(&args),
+        #[cfg(feature = "server")]
+        Command::Serve(args) => serve::run(args),
+        #[cfg(feature = "server")]
+        Command::Mcp(args) => mcp::run(&args),
         Command::Methods(args) => methods::run(&args),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
+use gistr_front::parallel;
 use gistr_train::Overrides;
 use gistr_train::perplexity::{Measurement, OfArticles, OfLines, Perplexity};
 
 use crate::args::{PlainFormat, PlainOutputArgs, RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::parallel;
 use crate::training::{ExtractionArgs, Watcher, model_files};
 
 #[derive(clap::Args)]

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::{Subcommand, ValueEnum};
+use gistr_front::parallel;
 use gistr_train::prepare::{Preparation, Wikisum};
 
 use crate::args::{RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::parallel;
 use crate::training::Watcher;
 
 #[derive(clap::Args)]

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use gistr_front::parallel;
 use gistr_train::reproduce::Reproduction;
 use gistr_train::{IfExists, Run};
 
 use crate::args::{RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::parallel;
 use crate::training::{SettingArgs, Watcher};
 
 #[derive(Clone, Copy, ValueEnum)]

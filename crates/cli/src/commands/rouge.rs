@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use gistr::{Options, Source, Summarizer};
 use gistr_rouge::Scorer;
-use serde_json::{Map, Value, json};
 
 use crate::args::{PlainFormat, PlainOutputArgs, ScoringArgs};
 use crate::failure::Failure;
@@ -37,12 +36,10 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let texts = paths.iter().map(read).collect::<Result<Vec<_>, _>>()?;
 
     let scorer = Scorer::new(args.scoring.config());
-    let scores = scorer.metrics().iter().map(ToString::to_string).zip(scorer.score(&texts[0], &texts[1..]));
     if args.out.format == PlainFormat::Json {
-        let mut object: Map<String, Value> = scores.map(|(metric, score)| (metric, json!(score))).collect();
-        object.insert("signature".to_owned(), scorer.signature().into());
-        return output.json(&object);
+        return output.json(&gistr_front::rouge::scores(&scorer, &texts[0], &texts[1..])?);
     }
+    let scores = scorer.metrics().iter().map(ToString::to_string).zip(scorer.score(&texts[0], &texts[1..]));
     let mut rows = vec![["metric", "precision", "recall", "f1"].map(str::to_owned).to_vec()];
     for (metric, score) in scores {
         rows.push(

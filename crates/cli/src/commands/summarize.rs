@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{CommandFactory, ValueEnum};
-use gistr::{Options, Request, Summarizer, Unit};
+use gistr::{Request, Summarizer};
+use gistr_front::html;
 
 use crate::args::{Cli, RunArgs, SelectArgs};
 use crate::failure::Failure;
@@ -71,12 +72,13 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         Format::Json => output.json(&summary)?,
         Format::Highlight => output.raw(&render::highlight(&inputs.documents, &summary))?,
         Format::Html => {
-            let query = options.query.clone();
-            // So that a model is in memory only once.
-            drop(summarizer);
-            let chain = Summarizer::with_progress(without_budget(options), bar.callback())?
-                .summarize_documents(&inputs.documents, &Request::default())?;
-            output.raw(&render::html(&inputs.documents, &summary, &chain, query.as_deref()))?;
+            output.raw(&html::report(
+                &summarizer,
+                options,
+                &inputs.documents,
+                &Request::default(),
+                &summary,
+            )?)?;
         }
     }
     inputs.outcome()
@@ -95,13 +97,4 @@ fn refuse_misplaced_command(inputs: &[PathBuf]) -> Result<(), Failure> {
         }
         None => Ok(()),
     }
-}
-
-/// The options that rank every unit.
-fn without_budget(mut options: Options) -> Options {
-    options.unit = options.unit.or(options.paragraphs.map(|_| Unit::Paragraph));
-    (options.sentences, options.paragraphs, options.words, options.chars, options.tokens) =
-        (None, None, None, None, None);
-    (options.ratio, options.tokenizer) = (Some(1.0), None);
-    options
 }

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
+use gistr_front::parallel;
 use gistr_train::salience::Start;
 use gistr_train::{Architecture, IfExists, Plan, Preset, Run};
 
 use crate::args::{RowArgs, RunArgs, values};
 use crate::failure::Failure;
-use crate::parallel;
 use crate::training::{ExtractionArgs, SettingArgs, Watcher};
 
 #[derive(Clone, Copy, ValueEnum)]

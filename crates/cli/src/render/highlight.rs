@@ -1,8 +1,7 @@
 //! The sources in a terminal, with the kept parts lit.
 
 use gistr::{Document, Summary};
-
-use crate::terminal::harmless;
+use gistr_front::harmless;
 
 // No colours, so it reads on any background.
 const LIT: &str = "\x1b[7m";

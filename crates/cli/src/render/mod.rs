@@ -2,10 +2,8 @@
 
 pub mod comparison;
 mod highlight;
-mod html;
 
 pub use highlight::highlight;
-pub use html::html;
 
 /// `rows` as lines, their cells in aligned columns.
 pub fn table(rows: Vec<Vec<String>>) -> Vec<String> {

@@ -127,7 +127,6 @@ impl Fields {
     }
 
     /// Whether a row could be made from a field of this name.
-    #[cfg(feature = "parquet")]
     pub fn may_use(&self, name: &str) -> bool {
         [&self.text, &self.id, &self.summaries].iter().any(|role| !role.matches(&[name], None).is_empty())
             || [TITLE, QUERY, LANG, ANSWERS]

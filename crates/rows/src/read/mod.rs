@@ -24,7 +24,7 @@ pub use self::record::Record;
 use self::record::{Context, Payload};
 use self::source::Source;
 use crate::error::{Place, Problem};
-use crate::{Error, folder};
+use crate::{Error, Id, LoneRowError, Row, folder};
 
 /// Which fields to read, and how long a row may be.
 #[derive(Clone, Debug)]
@@ -57,6 +57,19 @@ impl Default for ReadOptions {
             output: None,
         }
     }
+}
+
+/// Whether a row could be made from a field of this name.
+pub fn is_field(name: &str) -> bool {
+    Fields::new(&ReadOptions::default()).may_use(name)
+}
+
+/// One JSON object as a row, and its id if it has one.
+pub fn parse_row(text: &str) -> Result<(Option<Id>, Row), LoneRowError> {
+    let mut id = None;
+    let row =
+        json::parse(text, &Fields::new(&ReadOptions::default()), &mut id).map_err(LoneRowError::from)?;
+    Ok((id, row))
 }
 
 /// What each format gives: the unparsed rows, and the line that each starts on where there are lines.

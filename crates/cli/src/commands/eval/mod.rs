@@ -101,7 +101,8 @@ fn compare(args: &Args, data: &Path, seed: u64) -> Result<(), Failure> {
 
     let work = |parsed: Parsed| {
         let mut row = parsed.map_err(|(_, message)| message)?;
-        corpus::guarded(|| judge.row(&mut row)).map_err(|cause| format!("row {}: {cause}", row.id.as_json()))
+        gistr_front::guarded(|| judge.row(&mut row))
+            .map_err(|cause| format!("row {}: {cause}", row.id.as_json()))
     };
     let mut reader = Reader::open(data, &args.rows.options(true, None))?;
     if let Some(count) = args.sample {
@@ -157,7 +158,7 @@ impl Judge<'_> {
             return Err("it has no reference summary and no answer".to_owned());
         }
         let started = Instant::now();
-        let (documents, mut request) = corpus::read_row(row, |source| self.systems[0].read(source))?;
+        let (documents, mut request) = gistr_front::read_row(row, |source| self.systems[0].read(source))?;
         let reading = started.elapsed();
         let references = request.references.clone();
         if references.is_empty() {

@@ -9,6 +9,7 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 /// How many results, for each thread, may wait for a slow one ahead of them.
 const BACKLOG: usize = 8;
 
+/// As many as `asked`, or one for each core.
 pub fn thread_count(asked: Option<usize>) -> usize {
     const MOST: usize = 256;
     asked.or_else(|| std::thread::available_parallelism().ok().map(usize::from)).unwrap_or(1).min(MOST)

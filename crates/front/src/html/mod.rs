@@ -1,13 +1,14 @@
-//! One self-contained page: the sources with the kept parts lit, and a slider through the ranking.
+//! The sources with the kept parts lit: as a self-contained report with a slider, or as a part of the server's page.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use gistr::{Document, Span, Summary};
+use gistr::{Document, Options, Request, Span, Summarizer, Summary, Unit};
 
-use crate::terminal::harmless;
+use crate::harmless;
 
-const STYLE: &str = include_str!("report.css");
+/// The look of both.
+pub const STYLE: &str = include_str!("report.css");
 const SCRIPT: &str = include_str!("report.js");
 /// The number of shades for what is not kept.
 const SHADES: usize = 6;
@@ -22,8 +23,38 @@ struct Mark {
     score: f32,
 }
 
+type Marks = BTreeMap<(usize, usize), Mark>;
+
+/// The report of `summary`, which `summarizer` made with `options`. It ranks the rest too, for the slider.
+pub fn report(
+    summarizer: &Summarizer,
+    options: Options,
+    documents: &[Document],
+    request: &Request,
+    summary: &Summary,
+) -> Result<String, gistr::Error> {
+    let query = options.query.clone();
+    let ranker = Summarizer::sharing(without_budget(options), std::slice::from_ref(summarizer))?;
+    Ok(page(documents, summary, &ranker.summarize_documents(documents, request)?, query.as_deref()))
+}
+
+/// The body of a report, with only what was kept marked.
+pub fn articles(documents: &[Document], summary: &Summary) -> String {
+    let (marks, kept, _) = marks(summary, summary);
+    marked(documents, summary, &marks, kept, None)
+}
+
+/// The options that rank every unit.
+fn without_budget(mut options: Options) -> Options {
+    options.unit = options.unit.or(options.paragraphs.map(|_| Unit::Paragraph));
+    (options.sentences, options.paragraphs, options.words, options.chars, options.tokens) =
+        (None, None, None, None, None);
+    (options.ratio, options.tokenizer) = (Some(1.0), None);
+    options
+}
+
 /// `chain` is a summary of everything, for the order of what `summary` left out.
-pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: Option<&str>) -> String {
+fn page(documents: &[Document], summary: &Summary, chain: &Summary, query: Option<&str>) -> String {
     let (marks, kept, steps) = marks(summary, chain);
     let title = match &summary.sources[..] {
         [only] => escape(&only.name),
@@ -40,7 +71,8 @@ pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: O
         true => (" class=\"weighed\"", "What is kept is underlined. Stronger shading is a higher weight."),
         false => ("", "Stronger shading is nearer to being kept."),
     };
-    let mut page = format!(
+    let body = marked(documents, summary, &marks, kept, is_weighed.then_some(heaviest));
+    format!(
         r#"<!doctype html>
 <html lang="en">
 <head>
@@ -61,8 +93,23 @@ pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: O
 <button type="reset">Reset</button>
 </form>
 <main{class}>
+{body}</main>
+<script>{SCRIPT}</script>
+</body>
+</html>
 "#
-    );
+    )
+}
+
+/// Steps up to `kept` are lit. With `heaviest`, each mark shows its score as a share of that.
+fn marked(
+    documents: &[Document],
+    summary: &Summary,
+    marks: &Marks,
+    kept: usize,
+    heaviest: Option<f32>,
+) -> String {
+    let mut page = String::new();
     for (index, (document, source)) in documents.iter().zip(&summary.sources).enumerate() {
         if documents.len() > 1 {
             _ = writeln!(page, "<h2 dir=\"auto\">{}</h2>", escape(&source.name));
@@ -73,7 +120,7 @@ pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: O
             let lit = if *step <= kept { " kept" } else { "" };
             let (before, inside) = (escape(&text[done..start]), escape(&text[start..*end]));
             _ = write!(page, "{before}<span class=\"s{shade}{lit}\" data-step=\"{step}\"");
-            if is_weighed {
+            if let Some(heaviest) = heaviest {
                 _ = write!(page, " style=\"--weight:{:.2}\" title=\"weight {score:.3}\"", score / heaviest);
             }
             _ = write!(page, ">{inside}</span>");
@@ -81,17 +128,17 @@ pub fn html(documents: &[Document], summary: &Summary, chain: &Summary, query: O
         }
         _ = writeln!(page, "{}</article>", escape(text[done..].trim_end()));
     }
-    page + "</main>\n<script>" + SCRIPT + "</script>\n</body>\n</html>\n"
+    page
 }
 
 /// The marks by source and start, the steps that `summary` takes, and all steps.
-fn marks(summary: &Summary, chain: &Summary) -> (BTreeMap<(usize, usize), Mark>, usize, usize) {
+fn marks(summary: &Summary, chain: &Summary) -> (Marks, usize, usize) {
     let mut scores: Vec<f32> = chain.spans.iter().map(|span| span.score).collect();
     scores.sort_by(f32::total_cmp);
     // Methods' scales differ, so a score is shaded by how many are lower.
     let shade =
         |span: &Span| scores.partition_point(|&score| score < span.score) * SHADES / scores.len().max(1);
-    let mut marks: BTreeMap<(usize, usize), Mark> = BTreeMap::new();
+    let mut marks = Marks::new();
     let mut totals = [0; 2];
     let mut step = 0;
     for (total, spans) in totals.iter_mut().zip([&summary.spans, &chain.spans]) {

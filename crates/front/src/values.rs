@@ -1,5 +1,6 @@
 //! Parsers for the values of options.
 
+/// A whole number from 1.
 pub fn count(value: &str) -> Result<usize, String> {
     match value.trim().parse::<i128>() {
         Ok(count @ 1..) => Ok(usize::try_from(count).unwrap_or(usize::MAX)),
@@ -8,6 +9,7 @@ pub fn count(value: &str) -> Result<usize, String> {
     }
 }
 
+/// `0.2` or `20%`.
 pub fn ratio(value: &str) -> Result<f64, String> {
     let (number, whole) = value.strip_suffix('%').map_or((value, 1.0), |percent| (percent, 100.0));
     let share = number.trim().parse::<f64>().map(|number| number / whole).ok();

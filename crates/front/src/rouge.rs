@@ -1,0 +1,48 @@
+//! ROUGE, with its settings as keys and its result as JSON.
+
+use gistr_rouge::{Config, Limit, Scorer};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::Fault;
+use crate::options::{self, Keys};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    stem: bool,
+    ascii: bool,
+    metrics: Vec<Value>,
+    #[serde(alias = "limit-bytes")]
+    limit_bytes: Option<usize>,
+    #[serde(alias = "limit-words")]
+    limit_words: Option<usize>,
+}
+
+/// The scorer that the flags of `gistr rouge` would give.
+pub fn scorer(mut keys: Keys) -> Result<Scorer, Fault> {
+    keys.retain(|_, value| !value.is_null());
+    if let Some(Value::String(list)) = keys.get("metrics") {
+        keys["metrics"] = list.split(',').collect();
+    }
+    let Settings { stem, ascii, metrics, limit_bytes, limit_words } = options::parse(keys)?;
+    let limit = match (limit_bytes, limit_words) {
+        (Some(_), Some(_)) => return Err(Fault::usage("give limit_bytes or limit_words, not both")),
+        (Some(0), _) | (_, Some(0)) => return Err(Fault::usage("a limit must be at least 1")),
+        _ => limit_bytes.map(Limit::Bytes).or(limit_words.map(Limit::Words)),
+    };
+    let metric = |name: &Value| name.as_str().map_or_else(|| name.to_string().parse(), str::parse);
+    let metrics: Vec<_> = metrics.iter().map(metric).collect::<Result<_, _>>().map_err(Fault::usage)?;
+    let metrics = if metrics.is_empty() { Config::default().metrics } else { metrics };
+    Ok(Scorer::new(Config { stem, ascii, limit, metrics }))
+}
+
+/// Each metric's score by its name, and the signature.
+pub fn scores(scorer: &Scorer, candidate: &str, references: &[String]) -> Result<Keys, Fault> {
+    if references.is_empty() {
+        return Err(Fault::usage("there is no reference to score against; give at least one"));
+    }
+    let scores = scorer.metrics().iter().zip(scorer.score(candidate, references));
+    let scores = scores.map(|(metric, score)| (metric.to_string(), json!(score)));
+    Ok(scores.chain([("signature".to_owned(), scorer.signature().into())]).collect())
+}

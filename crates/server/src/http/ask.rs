@@ -1,0 +1,181 @@
+//! What a request asks for, from a JSON row, a form with files, or a file as the body.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+
+use axum::body::Bytes;
+use gistr::{Options, Source};
+use gistr_front::Fault;
+use gistr_front::options::{self, Keys};
+use gistr_rows::{Id, RowDocument};
+use http_body_util::{BodyExt, Full};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::stock::LONGEST_MARK;
+
+/// The keys that are both a row's fields and options.
+const SHARED: [&str; 3] = ["query", "title", "lang"];
+
+/// A request as it arrived.
+pub(super) struct Received {
+    /// Those of the query string, and of a form.
+    keys: Keys,
+    content: Content,
+}
+
+enum Content {
+    Json(Bytes),
+    Documents(Vec<(Source, usize)>),
+}
+
+/// The sources, and every other key.
+pub(super) struct Ask {
+    pub id: Option<Id>,
+    pub sources: Vec<Source>,
+    pub references: Vec<String>,
+    pub keys: Keys,
+}
+
+impl Received {
+    pub async fn new(content_type: &str, query: &str, body: Bytes) -> Result<Self, Fault> {
+        let mut keys = Keys::new();
+        form_urlencoded::parse(query.as_bytes()).for_each(|(key, text)| add_text(&mut keys, &key, &text));
+        let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+        let content = match &*media_type {
+            "application/json" => Content::Json(body),
+            "multipart/form-data" => {
+                let documents = read_form(content_type, body, &mut keys).await;
+                Content::Documents(
+                    documents
+                        .map_err(|error| Fault::usage(format_args!("the form cannot be read: {error}")))?,
+                )
+            }
+            // What `curl -d` calls anything.
+            "" | "application/x-www-form-urlencoded" if body.trim_ascii_start().starts_with(b"{") => {
+                Content::Json(body)
+            }
+            _ => {
+                let hint = match &*media_type {
+                    "text/html" => "upload.html",
+                    "text/markdown" => "upload.md",
+                    "message/rfc822" => "upload.eml",
+                    _ => "upload",
+                };
+                let name = keys
+                    .remove("name")
+                    .map(|name| name.as_str().map_or_else(|| name.to_string(), str::to_owned));
+                Content::Documents(vec![named(body, name.as_deref().unwrap_or(hint))])
+            }
+        };
+        Ok(Self { keys, content })
+    }
+
+    /// For a route that takes no documents.
+    pub fn into_keys(mut self) -> Result<Keys, Fault> {
+        let Content::Json(body) = self.content else {
+            return Err(Fault::usage("send a JSON object, with Content-Type: application/json"));
+        };
+        self.keys.extend(serde_json::from_slice::<Keys>(without_bom(&body)).map_err(not_an_object)?);
+        Ok(self.keys)
+    }
+
+    pub fn into_ask(self) -> Result<Ask, Fault> {
+        let mut ask = Ask { id: None, sources: Vec::new(), references: Vec::new(), keys: self.keys };
+        let longest_name = match self.content {
+            Content::Json(body) => ask.take_row(without_bom(&body))?,
+            Content::Documents(documents) if documents.is_empty() => {
+                return Err(Fault::usage("the form has no text; add a file, or a field named document"));
+            }
+            Content::Documents(documents) => {
+                let lengths: Vec<_>;
+                (ask.sources, lengths) = documents.into_iter().unzip();
+                ask.id = ask.keys.remove("id").map(Id::from);
+                lengths.into_iter().max().unwrap_or(0)
+            }
+        };
+        if longest_name > LONGEST_MARK && ask.keys.get("cite") == Some(&Value::Bool(true)) {
+            return Err(Fault::usage(format_args!(
+                "a source's name is over {LONGEST_MARK} bytes, too long to cite"
+            )));
+        }
+        Ok(ask)
+    }
+}
+
+impl Ask {
+    /// Reads the row as `gistr batch` does. Returns the length of its longest source name.
+    fn take_row(&mut self, body: &[u8]) -> Result<usize, Fault> {
+        let fields: BTreeMap<String, &RawValue> = serde_json::from_slice(body).map_err(not_an_object)?;
+        let mut others = Keys::new();
+        for (key, value) in fields.into_iter().filter(|(key, _)| !gistr_rows::is_field(key)) {
+            others.insert(key, serde_json::from_str(value.get()).map_err(not_an_object)?);
+        }
+        let text = std::str::from_utf8(body).map_err(not_an_object)?;
+        let (id, mut row) = gistr_rows::parse_row(text).map_err(Fault::usage)?;
+        self.keys.extend(others);
+        for (key, value) in SHARED.into_iter().zip([row.query.take(), row.title.take(), row.lang.take()]) {
+            self.keys.extend(value.map(|value| (key.to_owned(), value.into())));
+        }
+        let name_length = |document: &RowDocument| match document {
+            RowDocument::Text { id: Some(id), .. } => id.to_string().len(),
+            RowDocument::Text { title: Some(title), .. } => title.len(),
+            _ => 0,
+        };
+        let longest = row.documents.iter().map(name_length).max().unwrap_or(0);
+        (self.id, self.sources, self.references) = (id, gistr_front::sources_of(&mut row), row.summaries);
+        Ok(longest)
+    }
+}
+
+async fn read_form(
+    content_type: &str,
+    body: Bytes,
+    keys: &mut Keys,
+) -> Result<Vec<(Source, usize)>, multer::Error> {
+    let stream = Full::new(body).map_err(|never: Infallible| never).into_data_stream();
+    let mut form = multer::Multipart::new(stream, multer::parse_boundary(content_type)?);
+    let mut documents = Vec::new();
+    while let Some(field) = form.next_field().await? {
+        let key = field.name().unwrap_or_default().to_owned();
+        match field.file_name().map(str::to_owned) {
+            Some(name) => documents.push(named(field.bytes().await?, &name)),
+            None if ["document", "documents", "text"].contains(&&*key) => {
+                documents.push((Source::text(field.text().await?), 0));
+            }
+            None => add_text(keys, &key, &field.text().await?),
+        }
+    }
+    Ok(documents)
+}
+
+/// A file, and the length of its name, which is only a label and a hint at the format.
+fn named(bytes: Bytes, name: &str) -> (Source, usize) {
+    (Source::bytes(bytes).with_name(name), name.len())
+}
+
+/// A form or a query string has only text, so a number or a truth value is read from it where one is wanted.
+fn add_text(keys: &mut Keys, key: &str, text: &str) {
+    if key == "keep" {
+        if let Value::Array(patterns) = keys.entry(key).or_insert(Value::Array(Vec::new())) {
+            patterns.push(text.into());
+        }
+        return;
+    }
+    let as_text = options::name_of(key).map(|name| Keys::from_iter([(name.to_owned(), text.into())]));
+    let value = match as_text.is_some_and(|keys| options::parse::<Options>(keys).is_ok()) {
+        true => None,
+        false if key == "cite" && text.is_empty() => Some(true.into()),
+        false => serde_json::from_str(text).ok(),
+    };
+    keys.insert(key.to_owned(), value.unwrap_or_else(|| text.into()));
+}
+
+fn without_bom(body: &[u8]) -> &[u8] {
+    body.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(body)
+}
+
+fn not_an_object(cause: impl std::fmt::Display) -> Fault {
+    let cause = cause.to_string();
+    Fault::usage(format_args!("the body is not a JSON object: {}", &cause[..cause.floor_char_boundary(200)]))
+}

@@ -1,0 +1,112 @@
+//! What was loaded at start-up, and what a caller may ask of it.
+
+use gistr::{Document, MethodInfo, Options, Source, Summarizer};
+use gistr_front::options::{self, Keys};
+use gistr_front::{Fault, Kind, stop};
+
+/// The options that are the operator's, and not a caller's.
+const SET_AT_START: [&str; 5] = ["idf", "max_size", "device", "precision", "threads"];
+const MOST_PATTERNS: usize = 32;
+/// A gap mark or a cited name is repeated for each span, so a long one would multiply a small request.
+pub(crate) const LONGEST_MARK: usize = 1024;
+
+/// The models and tokenizers that callers may use.
+pub struct Stock {
+    loaded: Vec<Summarizer>,
+    base: Options,
+    max_size: usize,
+}
+
+impl Stock {
+    /// `loaded` were made with the device, precision and threads of `base`. The documents of one call may have
+    /// `max_size` bytes together.
+    pub fn new(loaded: Vec<Summarizer>, base: Options, max_size: usize) -> Self {
+        Self { loaded, base, max_size }
+    }
+
+    pub(crate) fn max_size(&self) -> usize {
+        self.max_size
+    }
+
+    /// The methods that can be run.
+    pub(crate) fn methods(&self) -> Vec<MethodInfo> {
+        let is_loaded = |method: &MethodInfo| self.loaded.iter().any(|loaded| loaded.method() == *method);
+        gistr::methods().into_iter().filter(|method| !method.needs_model || is_loaded(method)).collect()
+    }
+
+    pub(crate) fn options(&self, keys: Keys) -> Result<Options, Fault> {
+        let given =
+            keys.iter().filter(|(_, value)| !value.is_null()).filter_map(|(key, _)| options::name_of(key));
+        if let Some(name) = { given }.find(|name| SET_AT_START.contains(name)) {
+            return Err(Fault::usage(format_args!("a request cannot set {name}; leave it out")));
+        }
+        let mut options = options::from_keys(keys)?;
+        if options.keep.len() > MOST_PATTERNS {
+            return Err(Fault::usage(format_args!(
+                "keep takes at most {MOST_PATTERNS} patterns; join them with |"
+            )));
+        }
+        if options.gap.as_ref().is_some_and(|gap| gap.len() > LONGEST_MARK) {
+            return Err(Fault::usage(format_args!("gap is over {LONGEST_MARK} bytes; give a shorter mark")));
+        }
+        (options.device, options.precision, options.threads) =
+            (self.base.device, self.base.precision, self.base.threads);
+        options.max_size = Some(self.max_size);
+        Ok(options)
+    }
+
+    pub(crate) fn summarizer(&self, options: Options) -> Result<Summarizer, Fault> {
+        Ok(Summarizer::sharing(options, &self.loaded)?)
+    }
+
+    /// Reads one of a call's sources. `size` is the sum so far, since small files can unpack to large texts.
+    pub(crate) fn read(
+        &self,
+        summarizer: &Summarizer,
+        source: Source,
+        size: &mut usize,
+    ) -> Result<Document, Fault> {
+        stop::check()?;
+        let document = summarizer.read(source)?;
+        *size += document.text().len();
+        if *size > self.max_size { Err(self.too_large()) } else { Ok(document) }
+    }
+
+    pub(crate) fn too_large(&self) -> Fault {
+        let limit = self.max_size;
+        Fault::new(
+            Kind::TooLong,
+            format_args!("the documents together are over the limit of {limit} bytes; ask for fewer"),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_openapi_document_lists_just_the_options_that_a_request_may_set() {
+        let stock = Stock::new(Vec::new(), Options::default(), 1 << 20);
+        let is_taken = |name: &&str| {
+            let values = [1.into(), "word".into(), "rank".into(), true.into()];
+            let mut outcomes = values.into_iter().map(|value| {
+                stock
+                    .options(Keys::from_iter([((*name).to_owned(), value)]))
+                    .and_then(|options| stock.summarizer(options))
+            });
+            outcomes.all(|outcome| {
+                !outcome.is_err_and(|fault| {
+                    fault.message.contains("for writing") || fault.message.contains("cannot set")
+                })
+            })
+        };
+        let mut taken: Vec<_> = options::names().filter(is_taken).collect();
+        let document = crate::openapi();
+        let listed = document["components"]["schemas"]["Options"]["properties"].as_object().unwrap();
+        let mut listed: Vec<_> = listed.keys().collect();
+        taken.sort_unstable();
+        listed.sort_unstable();
+        assert_eq!(listed, taken);
+    }
+}
