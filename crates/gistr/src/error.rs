@@ -12,7 +12,7 @@ pub enum ErrorKind {
     Input,
     /// The text that `keep` pins does not fit the budget.
     Budget,
-    /// The input is longer than the method takes.
+    /// A source is over `max_size`, or the input is longer than the method takes.
     TooLong,
     /// A model or tokenizer could not be loaded or run.
     Model,
@@ -44,6 +44,10 @@ impl Error {
 
     pub(crate) fn input(name: impl Display, cause: impl Display) -> Self {
         Self::new(ErrorKind::Input, format_args!("{name}: {cause}"))
+    }
+
+    pub(crate) fn too_large(name: impl Display, cause: impl Display) -> Self {
+        Self { kind: ErrorKind::TooLong, ..Self::input(name, cause) }
     }
 
     // Not `From`, which would make an internal type part of the public interface.

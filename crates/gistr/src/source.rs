@@ -101,9 +101,13 @@ impl Source {
             Content::Url(url) => gistr_formats::read_url(&url, options),
             Content::Stdin => gistr_formats::read_stream(std::io::stdin().lock(), None, options),
         };
-        let reading = reading.map_err(|error| Error::input(label, error))?;
+        let reading = reading.map_err(|error| match error {
+            gistr_formats::Error::TooLarge { .. } => Error::too_large(label, error),
+            _ => Error::input(label, error),
+        })?;
         let segmented = gistr_text::Document::new(reading.text, &reading.layout, language);
-        let segmented = segmented.map_err(|error| Error::input(label, error))?.with_anchors(reading.anchors);
+        let segmented =
+            segmented.map_err(|error| Error::too_large(label, error))?.with_anchors(reading.anchors);
         let warnings = reading.warnings.iter().map(|warning| format!("{label}: {warning}")).collect();
         Ok(Document { segmented, format: reading.format, name, id, title, warnings })
     }

@@ -1,6 +1,6 @@
 //! What was loaded at start-up, and what a caller may ask of it.
 
-use gistr::{Document, MethodInfo, Options, Source, Summarizer};
+use gistr::{Document, ErrorKind, MethodInfo, Options, Source, Summarizer};
 use gistr_front::options::{self, Keys};
 use gistr_front::{Fault, Kind, stop};
 
@@ -67,16 +67,20 @@ impl Stock {
         size: &mut usize,
     ) -> Result<Document, Fault> {
         stop::check()?;
-        let document = summarizer.read(source)?;
+        // The library's remedy is to raise the limit, which a caller cannot.
+        let document = summarizer.read(source).map_err(|error| match error.kind() {
+            ErrorKind::TooLong => self.too_large(),
+            _ => error.into(),
+        })?;
         *size += document.text().len();
         if *size > self.max_size { Err(self.too_large()) } else { Ok(document) }
     }
 
-    pub(crate) fn too_large(&self) -> Fault {
+    fn too_large(&self) -> Fault {
         let limit = self.max_size;
         Fault::new(
             Kind::TooLong,
-            format_args!("the documents together are over the limit of {limit} bytes; ask for fewer"),
+            format_args!("the text is over the limit of {limit} bytes for one call; ask for less"),
         )
     }
 }

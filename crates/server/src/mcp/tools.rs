@@ -60,8 +60,8 @@ impl Tools {
         }
         let summarizer = self.stock.summarizer(options.clone())?;
         let (paths, documents, skipped) = self.read_all(&summarizer, &names)?;
-        let note =
-            (skipped > 0).then(|| format!("files skipped, as not text or not under a root: {skipped}"));
+        let note = (skipped > 0)
+            .then(|| format!("files skipped, as not text, too large or not under a root: {skipped}"));
         let summarize = |options| {
             let mut summary =
                 self.stock.summarizer(options)?.summarize_documents(&documents, &Request::default())?;
@@ -116,7 +116,10 @@ impl Tools {
                         paths.push(path);
                         documents.push(document);
                     }
-                    Some(Err(fault)) if fault.kind != Kind::Input => return Err(fault),
+                    // A file that is alone too large is most often not text, and is not counted in `size`.
+                    Some(Err(fault)) if fault.kind == Kind::Stopped || size > self.stock.max_size() => {
+                        return Err(fault);
+                    }
                     _ => skipped += 1,
                 }
             }

@@ -1,0 +1,45 @@
+"""Keep the parts of a text that matter, to a budget.
+
+A `str` is plain text, a `PathLike` is a file or a folder, and `bytes` are a file's content. The options are the
+command's long names, as keywords: see `Options`.
+"""
+
+from gistr._errors import BudgetError, Error, GistrWarning, InputError, ModelError, TooLongError, UsageError
+from gistr._native import VERSION as __version__
+from gistr._options import Options
+from gistr._results import Counts, Keyword, Segment, Source, Span, Summary
+from gistr._rouge import rouge
+from gistr._summarizer import Summarizer, keywords, split, summarize
+from gistr._writer import Unsupported, Writer, Written, WrittenSentence, write
+
+__all__ = [
+    "BudgetError",
+    "Counts",
+    "Error",
+    "GistrWarning",
+    "InputError",
+    "Keyword",
+    "ModelError",
+    "Options",
+    "Segment",
+    "Source",
+    "Span",
+    "Summarizer",
+    "Summary",
+    "TooLongError",
+    "Unsupported",
+    "UsageError",
+    "Writer",
+    "Written",
+    "WrittenSentence",
+    "__version__",
+    "keywords",
+    "rouge",
+    "split",
+    "summarize",
+    "write",
+]
+
+# So that tracebacks and users' pickles hold the public names, and the private modules can move.
+for _name in set(__all__) - {"__version__"}:
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,49 @@
+"""What `Summarizer` and `Writer` share: options, and a native object that survives pickling and forking."""
+
+import ctypes
+import os
+from collections.abc import Callable, Iterable
+from typing import Any, Generic, TypeVar
+
+from gistr._errors import warn
+from gistr._options import Options, as_json
+
+Native = TypeVar("Native")
+
+
+class Loaded(Generic[Native]):
+    _load: Callable[[str, bool], Native]
+
+    def __init__(self, options: Options) -> None:
+        self.__setstate__({"options": options})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"options": self._options}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self._options: Options = state["options"]
+        self._json = as_json(self._options)
+        self._by_process = {os.getpid(): self._fresh()}
+
+    def __del__(self, getpid: Callable[[], int] = os.getpid) -> None:
+        # Dropping a parent's model would wake its threads, whose locks may have been held at the fork.
+        for process, native in getattr(self, "_by_process", {}).items():
+            if process != getpid():
+                ctypes.pythonapi.Py_IncRef(ctypes.py_object(native))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._options.items())})"
+
+    def _fresh(self) -> Native:
+        return type(self)._load(self._json, bool(self._options.get("quiet")))
+
+    def _native(self) -> Native:
+        """A model's threads do not survive a fork, so a child loads its own."""
+        if (process := os.getpid()) not in self._by_process:
+            self._by_process[process] = self._fresh()
+        return self._by_process[process]
+
+    def _warn(self, messages: Iterable[str], overrides: Options) -> None:
+        if not (self._options | overrides).get("quiet"):
+            for message in messages:
+                warn(message.replace("--keep ", "keep "))

@@ -1,0 +1,81 @@
+"""The options, as keywords."""
+
+import json
+import numbers
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, TypedDict
+
+from gistr._errors import UsageError
+
+StrPath = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """The command's options, by their long names; `--from` is `input_format`. `None` is the default.
+
+    Where several budgets are given, all hold. With none, it is a tenth of the words, from 60 to 300. `quiet` turns off
+    warnings and the bar of a download. Those from `extractor` on are for writing.
+    """
+
+    sentences: int | None
+    paragraphs: int | None
+    words: int | None
+    chars: int | None
+    tokens: int | None
+    ratio: float | str | None
+    tokenizer: StrPath | None
+    unit: Literal["word", "sentence", "paragraph"] | None
+    query: str | None
+    title: str | None
+    method: str | None
+    model: StrPath | None
+    keep: str | Sequence[str] | None
+    order: Literal["source", "rank"] | None
+    gap: str | None
+    cite: bool | None
+    lang: str | None
+    input_format: str | None
+    encoding: str | None
+    pages: str | None
+    max_size: int | str | None
+    idf: StrPath | None
+    seed: int | None
+    device: Literal["cpu", "cuda", "metal"] | None
+    precision: Literal["f32", "int8"] | None
+    threads: int | None
+    quiet: bool | None
+    extractor: str | None
+    extract_model: StrPath | None
+    input_tokens: int | None
+    prompt: str | None
+    beams: int | None
+    length_penalty: float | None
+    no_repeat_ngram: int | None
+    top_k: int | None
+
+
+def plain(value: object) -> object:
+    """For `json.dumps`: paths, NumPy's numbers, and collections."""
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if isinstance(value, Iterable) and not isinstance(value, bytes):
+        return list(value)
+    raise TypeError(f"gistr takes no {type(value).__name__} here")
+
+
+def value_as_json(name: str, value: object) -> str:
+    try:
+        return json.dumps(value, default=plain, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"{name}: {error}") from None
+
+
+def as_json(options: Mapping[str, object]) -> str:
+    """What the native module takes. It checks the names and the values."""
+    pairs = (f"{json.dumps(name)}:{value_as_json(name, value)}" for name, value in options.items() if name != "quiet")
+    return f"{{{','.join(pairs)}}}"

@@ -1,0 +1,214 @@
+"""For LLMLingua's `PromptCompressor`."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Unpack
+
+from gistr import BudgetError, Options, UsageError, split
+from gistr._errors import warn
+from gistr._passages import Kept, kept_of_each, summarizer_of
+from gistr._sources import checked, each
+
+# LLMLingua's arguments that steer its own algorithm, each with the value that asks for nothing.
+_WITHOUT_EFFECT: dict[str, object] = {
+    "add_instruction": False,
+    "chunk_end_tokens": [".", "\n"],
+    "condition_compare": False,
+    "condition_in_question": "none",
+    "context_budget": "+100",
+    "context_level_rate": 1.0,
+    "context_level_target_token": -1,
+    "context_segs": None,
+    "context_segs_compress": None,
+    "context_segs_rate": None,
+    "drop_consecutive": False,
+    "dynamic_context_compression_ratio": 0.0,
+    "force_context_ids": None,
+    "force_context_number": None,
+    "high_priority_bonus": 100,
+    "iterative_size": 200,
+    "keep_first_sentence": 0,
+    "keep_last_sentence": 0,
+    "keep_sentence_number": 0,
+    "keep_split": False,
+    "rank_method": "llmlingua",
+    "reorder_context": "original",
+    "strict_preserve_uncompressed": True,
+    "target_context": -1,
+    "token_budget_ratio": 1.4,
+    "token_to_word": "mean",
+    "use_context_level_filter": True,
+    "use_sentence_level_filter": False,
+}
+_DEVICES: dict[str, Options] = {"cpu": {}, "auto": {}, "cuda": {"device": "cuda"}, "mps": {"device": "metal"}}
+_SET_BY_THE_CALL = ("sentences", "paragraphs", "words", "chars", "tokens", "ratio", "unit", "order")
+# LLMLingua reports a saving at this price.
+_DOLLARS_A_TOKEN = 0.06 / 1000
+
+
+class PromptCompressor:
+    """Compresses a prompt, and never goes over the rate or the target.
+
+    Without `model_name` it uses gistr's default method and downloads nothing. Further keywords are gistr's options.
+    Tokens are those of `cl100k_base`, as in LLMLingua's results, unless `tokenizer` names another.
+    """
+
+    def __init__(
+        self,
+        model_name: str | None = None,
+        device_map: str = "cpu",
+        model_config: Mapping[str, Any] | None = None,
+        open_api_config: Mapping[str, Any] | None = None,
+        use_llmlingua2: bool = False,
+        llmlingua2_config: Mapping[str, Any] | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        self.model_name, self.use_llmlingua2 = model_name, use_llmlingua2
+        configs = {
+            "model_config": model_config,
+            "open_api_config": open_api_config,
+            "llmlingua2_config": llmlingua2_config,
+        }
+        _warn_of([name for name, config in configs.items() if config])
+        for name in _SET_BY_THE_CALL:
+            if name in options:
+                raise UsageError(f"{name} follows from the arguments of compress_prompt; leave it out")
+        defaults: Options = {"model": model_name, "tokenizer": "cl100k_base"}
+        device = _DEVICES.get(str(device_map).removesuffix(":0"))
+        if device is None:
+            _warn_of(["device_map"])
+        try:
+            self._summarizer = summarizer_of(defaults | (device or {}) | options)
+        except UsageError as error:
+            if not device:
+                raise
+            self._summarizer = summarizer_of(defaults | options)
+            warn(f"device_map={device_map!r} cannot be honoured, so this runs on the processor: {error}")
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
+        """The same as `compress_prompt`."""
+        return self.compress_prompt(*arguments, **keywords)
+
+    def compress_prompt(
+        self,
+        context: str | Iterable[str],
+        instruction: str = "",
+        question: str = "",
+        rate: float = 0.5,
+        target_token: float = -1,
+        force_tokens: Iterable[str] = (),
+        *,
+        force_reserve_digit: bool = False,
+        concate_question: bool = True,
+        use_token_level_filter: bool = True,
+        return_word_label: bool = False,
+        word_sep: str = "\t\t|\t\t",
+        label_sep: str = " ",
+        **others: Any,
+    ) -> dict[str, Any]:
+        """The instruction, what matters of the context for the question, and the question, under LLMLingua's keys.
+
+        `target_token`, or else `rate`, caps the whole prompt. With `use_llmlingua2` that is the context alone. What is
+        forced is kept with the whole of its word, and raises `BudgetError` if it cannot fit. Any other argument of
+        LLMLingua's warns if it is not at its default.
+        """
+        options = _options_for(others, use_token_level_filter)
+        texts = [checked("context", text) for text in each(context)]
+        forced = [*_patterns(force_tokens), *([r"\d"] if force_reserve_digit else [])]
+        # One list of tokens serves many prompts, so it is no mistake if this one lacks some.
+        present = (pattern for pattern in forced if any(re.search(pattern, text) for text in texts))
+        options["keep"] = [*each(self._summarizer._options.get("keep") or ()), *present]
+        if checked("question", question):
+            options["query"] = question
+        before, after = checked("instruction", instruction), question if concate_question else ""
+        count = self._summarizer.count_tokens
+        if self.use_llmlingua2:
+            _warn_of(["instruction, with use_llmlingua2"] if instruction else [])
+            before, after, origin = "", "", sum(map(count, texts))
+        else:
+            origin = count("\n\n".join([instruction, *texts, question]).strip())
+
+        def prompt(parts: Iterable[str]) -> str:
+            return "\n\n".join(part for part in [before, *parts, after] if part)
+
+        kept = self._within(_limit(origin, rate, target_token), texts, lambda parts: count(prompt(parts)), options)
+        compressed = prompt(texts if kept is None else (one.text for one in kept))
+        result = _report(compressed, origin, count(compressed))
+        result["compressed_prompt_list"] = texts if kept is None else [one.text for one in kept]
+        if return_word_label:
+            labelled = (f"{word}{label_sep}{label}" for word, label in _labels(texts, kept))
+            result["fn_labeled_original_prompt"] = word_sep.join(labelled)
+        return result
+
+    def _within(
+        self, limit: int, texts: Sequence[str], size: Callable[[Iterable[str]], int], options: Options
+    ) -> list[Kept] | None:
+        """What to keep so that the prompt's `size` is within `limit`. None is all of it, as it stands."""
+        if size(texts) <= limit:
+            return None
+        room = limit - size([])
+        if room < 0:
+            raise BudgetError(f"the instruction and question have {limit - room} tokens, over the budget of {limit}")
+        # Tokens can merge across a join, so only the whole prompt can be measured.
+        while room > 0:
+            options["tokens"] = room
+            kept = kept_of_each(self._summarizer, texts, **options)
+            if (excess := size(one.text for one in kept) - limit) <= 0:
+                return kept
+            room -= excess
+        warn(f"a budget of {limit} tokens leaves no room for the context")
+        return []
+
+
+def _options_for(others: dict[str, Any], is_by_word: bool) -> Options:
+    for name in others.keys() - _WITHOUT_EFFECT.keys():
+        raise UsageError(f"compress_prompt has no argument {name}")
+    options: Options = {"unit": "word"}
+    if not is_by_word:
+        options["unit"] = "sentence" if others.pop("use_sentence_level_filter", False) else "paragraph"
+        if options["unit"] == "paragraph":
+            warn("without the token and sentence filters, gistr keeps whole paragraphs and not whole contexts")
+    if others.get("reorder_context") == "sort":
+        options["order"] = "rank"
+        del others["reorder_context"]
+    _warn_of([name for name, value in others.items() if (value or None) != (_WITHOUT_EFFECT[name] or None)])
+    return options
+
+
+def _warn_of(names: Sequence[str]) -> None:
+    if names:
+        warn(f"gistr has nothing that matches these, so they have no effect: {', '.join(names)}")
+
+
+def _limit(origin: int, rate: float, target_token: float) -> int:
+    if not 0 <= rate <= 1:
+        raise UsageError(f"rate is {rate}; give the share to keep, from 0 to 1")
+    # The nudge keeps 0.29 of 100 from rounding down to 28.
+    return int(target_token) if target_token >= 0 else int(origin * rate + 1e-9)
+
+
+def _patterns(tokens: Iterable[str]) -> Iterator[str]:
+    """White space needs none, since the line breaks between kept words always stay."""
+    for token in each(tokens):
+        if token := checked("each of force_tokens", token).strip():
+            start, end = (r"\b" if edge.isascii() and edge.isalnum() else "" for edge in (token[0], token[-1]))
+            yield start + re.escape(token) + end
+
+
+def _report(prompt: str, origin: int, compressed: int) -> dict[str, Any]:
+    ratio = origin / compressed if compressed else 1
+    return {
+        "compressed_prompt": prompt,
+        "origin_tokens": origin,
+        "compressed_tokens": compressed,
+        "ratio": f"{ratio:.1f}x",
+        "rate": f"{100 / ratio:.1f}%",
+        "saving": f", Saving ${(origin - compressed) * _DOLLARS_A_TOKEN:.1f} in GPT-4.",
+    }
+
+
+def _labels(texts: Sequence[str], kept: list[Kept] | None) -> Iterator[tuple[str, int]]:
+    flags = [bytearray([kept is None]) * len(text) for text in texts]
+    for span in (span for one in kept or [] for span in one.spans):
+        flags[span.source][span.start : span.end] = b"\1" * len(span.text)
+    return ((word.text, flags[word.source][word.start]) for word in split(texts, unit="word"))

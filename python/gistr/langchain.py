@@ -1,0 +1,36 @@
+"""A document compressor for LangChain. It needs `langchain-core`."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from langchain_core.documents import BaseDocumentCompressor, Document
+from pydantic import PrivateAttr
+
+from gistr import Options, Summarizer
+from gistr._passages import SPANS_KEY, kept_of_each, summarizer_of
+
+__all__ = ["GistrCompressor"]
+
+
+class GistrCompressor(BaseDocumentCompressor):
+    """Spends one budget across all retrieved documents, and drops those that nothing is kept of.
+
+    It takes gistr's options, as in `GistrCompressor(tokens=500)`. A document keeps its id and metadata, and gains
+    `gistr_spans`: the `start`, `end`, `score` and `rank` of each kept part of its former `page_content`.
+    """
+
+    _summarizer: Summarizer = PrivateAttr()
+
+    def __init__(self, **options: Unpack[Options]) -> None:
+        super().__init__()
+        self._summarizer = summarizer_of(options)
+
+    def compress_documents(self, documents: Sequence[Document], query: str, callbacks: Any = None) -> list[Document]:
+        """New documents, with what matters for `query`."""
+        texts = [document.page_content for document in documents]
+        compressed = []
+        for kept in kept_of_each(self._summarizer, texts, **({"query": query} if query else Options())):
+            document = documents[kept.source]
+            metadata = {**document.metadata, SPANS_KEY: kept.offsets()}
+            compressed.append(document.model_copy(update={"page_content": kept.text, "metadata": metadata}))
+        return compressed

@@ -1,0 +1,104 @@
+"""Summaries of a column of a Spark DataFrame. It needs `pyspark` and `pyarrow`, and gistr on each executor."""
+
+import functools
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, Unpack
+
+import pyarrow
+from pyspark.sql import DataFrame, types
+
+from gistr import Error, InputError, Options, UsageError, _native
+from gistr._options import as_json
+from gistr._sources import job_of_item
+
+__all__ = ["summarize"]
+
+_PATHS = ("model", "tokenizer", "idf")
+
+
+def summarize(
+    df: DataFrame,
+    column: str,
+    *,
+    query_column: str | None = None,
+    title_column: str | None = None,
+    lang_column: str | None = None,
+    summary_column: str = "summary",
+    error_column: str = "error",
+    json_column: str | None = None,
+    **options: Unpack[Options],
+) -> DataFrame:
+    """`df`, with a column of summaries and a column of errors. In each row one of the two is null.
+
+    `column` holds text, a file's bytes, a struct with `text` and perhaps `id` and `title`, or an array of one of those.
+    A row's own query, title and language win over the options. `json_column` adds the whole result, as the command's
+    JSON. A task uses one thread, unless `threads` gives a model more.
+    """
+    wanted = {"documents": column, "query": query_column, "title": title_column, "lang": lang_column}
+    places = {key: _place(df, name) for key, name in wanted.items() if name is not None}
+    if not _holds_text(held := df.schema.fields[places["documents"]].dataType):
+        raise UsageError(f"the column {column} is {held.simpleString()}; give a column of text")
+    added = [summary_column, error_column, *([json_column] if json_column else [])]
+    for at, name in enumerate(added):
+        if name.lower() in (other.lower() for other in [*df.columns, *added[:at]]):
+            parameter = ("summary_column", "error_column", "json_column")[at]
+            raise UsageError(f"there is already a column {name}; give another name as {parameter}")
+    task = _Task(as_json(options | {"threads": options.get("threads") or 1}), places, added)
+    # A mistake should show here and not in every task, but a path may be there only on the executors.
+    if any(options.get(name) for name in _PATHS):
+        _native.check_options(task.options)
+    else:
+        _native.Summarizer(task.options, bool(options.get("quiet")))
+    fields = [*df.schema.fields, *(types.StructField(name, types.StringType()) for name in added)]
+    return df.mapInArrow(task.run, types.StructType(fields))
+
+
+def _place(df: DataFrame, name: str) -> int:
+    if not isinstance(name, str):
+        raise UsageError(f"give a column's name, not a {type(name).__name__}")
+    if df.columns.count(name) != 1:
+        raise UsageError(f"there must be one column {name}; the columns are {', '.join(df.columns)}")
+    return int(df.columns.index(name))
+
+
+def _holds_text(held: types.DataType) -> bool:
+    one = held.elementType if isinstance(held, types.ArrayType) else held
+    if isinstance(one, types.StructType):
+        return "text" in one.fieldNames()
+    return isinstance(one, types.StringType | types.BinaryType | types.NullType)
+
+
+@functools.lru_cache(maxsize=2)
+def _summarizer(options: str) -> _native.Summarizer:
+    """Spark reuses its Python workers, so a model is loaded once for each."""
+    return _native.Summarizer(options, True)
+
+
+class _Task(NamedTuple):
+    options: str
+    places: dict[str, int]
+    added: list[str]
+
+    def run(self, batches: Iterable[Any]) -> Iterator[Any]:
+        summarizer = _summarizer(self.options)
+        for batch in batches:
+            cells = zip(*(batch.column(place) for place in self.places.values()), strict=True)
+            results = [self._result(summarizer, row) for row in cells]
+            columns = [pyarrow.array([row[at] for row in results], pyarrow.string()) for at in range(len(self.added))]
+            yield pyarrow.RecordBatch.from_arrays(batch.columns + columns, batch.schema.names + self.added)
+
+    def _result(self, summarizer: _native.Summarizer, cells: Iterable[Any]) -> tuple[str | None, ...]:
+        try:
+            row = {key: _value(cell) for key, cell in zip(self.places, cells, strict=True)}
+            printed, _ = summarizer.summarize(job_of_item(row))
+        except Error as error:
+            return None, str(error), None
+        return json.loads(printed)["text"], None, printed
+
+
+def _value(cell: Any) -> Any:
+    try:
+        return cell.as_py()
+    except UnicodeDecodeError:
+        raise InputError("a string is not UTF-8; cast the column to binary, and its encoding is detected") from None

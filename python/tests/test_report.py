@@ -1,0 +1,63 @@
+"""The HTML report in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from support import HARBOUR, HOSTILE, command
+
+pytestmark = pytest.mark.browser
+ARABIC = "تغادر العبارة عند الظهر. الرصيف مغلق للصيانة حتى 3 مارس.\n\nالكلاب تسافر مجانا. أحضر معطفا معك."
+
+
+@pytest.fixture
+def report_of(browser, tmp_path):
+    """It fails a test in which the report throws, or asks for anything."""
+    report, problems = tmp_path / "report.html", []
+
+    def open_report(text):
+        command("-n", 3, "-f", "html", "-o", report, text=text)
+        page.goto(report.as_uri())
+        return page
+
+    with browser.new_page() as page:
+        page.on("pageerror", problems.append)
+        page.on("request", lambda request: request.url == report.as_uri() or problems.append(request.url))
+        yield open_report
+    assert not problems
+
+
+def background_within_the_window(page):
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth"), "it scrolls sideways"
+    return page.evaluate("getComputedStyle(document.body).backgroundColor")
+
+
+def test_the_keyboard_works_every_control(report_of):
+    page = report_of(HARBOUR)
+    kept = page.locator(".kept")
+    expect(kept).to_have_count(3)
+    page.keyboard.press("Tab")
+    for key, count in [("ArrowRight", 4), ("End", page.locator("[data-step]").count()), ("Home", 1)]:
+        page.keyboard.press(key)
+        expect(kept).to_have_count(count)
+    for key in ["Tab", "Space"]:
+        page.keyboard.press(key)
+    expect(page.locator("[data-step]:visible")).to_have_count(1)
+    for key in ["Tab", "Enter"]:
+        page.keyboard.press(key)
+    expect(kept).to_have_count(3)
+
+
+def test_it_fits_a_phone_and_follows_dark_mode_and_the_scripts_direction(report_of):
+    page = report_of(HARBOUR)
+    light = background_within_the_window(page)
+    page.emulate_media(color_scheme="dark")
+    page.set_viewport_size({"width": 360, "height": 720})
+    assert background_within_the_window(page) != light
+    expect(report_of(ARABIC).locator("article")).to_have_css("direction", "rtl")
+    background_within_the_window(page)
+
+
+def test_markup_stays_text(report_of):
+    page = report_of(HOSTILE)
+    expect(page.locator("article")).to_have_text(HOSTILE)
+    expect(page.locator("img")).to_have_count(0)
