@@ -44,14 +44,18 @@ def summarize(
         if name.lower() in (other.lower() for other in [*df.columns, *added[:at]]):
             parameter = ("summary_column", "error_column", "json_column")[at]
             raise UsageError(f"there is already a column {name}; give another name as {parameter}")
-    task = _Task(as_json(options | {"threads": options.get("threads") or 1}), places, added)
+    task = _Task(
+        as_json(options | {"threads": options.get("threads") or 1}), places, ["text", "error", "json"][: len(added)]
+    )
     # A mistake should show here and not in every task, but a path may be there only on the executors.
     if any(options.get(name) for name in _PATHS):
         _native.check_options(task.options)
     else:
         _native.Summarizer(task.options, bool(options.get("quiet")))
-    fields = [*df.schema.fields, *(types.StructField(name, types.StringType()) for name in added)]
-    return df.mapInArrow(task.run, types.StructType(fields))
+    # mapInArrow looks columns up by name, which fails for one that has a dot or a twin.
+    numbered = df.toDF(*(f"_{at}" for at in range(len(df.columns))))
+    fields = [*numbered.schema.fields, *(types.StructField(name, types.StringType()) for name in task.added)]
+    return numbered.mapInArrow(task.run, types.StructType(fields)).toDF(*df.columns, *added)
 
 
 def _place(df: DataFrame, name: str) -> int:
