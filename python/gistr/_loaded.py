@@ -46,4 +46,4 @@ class Loaded(Generic[Native]):
     def _warn(self, messages: Iterable[str], overrides: Options) -> None:
         if not (self._options | overrides).get("quiet"):
             for message in messages:
-                warn(message.replace("--keep ", "keep "))
+                warn(message)

@@ -61,6 +61,8 @@ def plain(value: object) -> object:
         return os.fsdecode(value)
     if isinstance(value, numbers.Integral):
         return int(value)
+    if getattr(value, "dtype", None) == "bool":
+        return bool(value)
     if isinstance(value, numbers.Real):
         return float(value)
     if isinstance(value, Iterable) and not isinstance(value, bytes):

@@ -1,12 +1,13 @@
 """One budget over many passages, with what is kept of each apart."""
 
 import itertools
+import json
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Unpack
 
 from gistr._errors import UsageError
-from gistr._options import Options
+from gistr._options import Options, plain
 from gistr._results import Span
 from gistr._summarizer import Summarizer
 
@@ -28,6 +29,11 @@ def summarizer_of(options: Options) -> Summarizer:
         if options.get(name):
             raise UsageError(f"{name} is for one joined text, and here each passage stays apart; leave it out")
     return Summarizer(**options)
+
+
+def storable(options: Options) -> Any:
+    """With paths as strings, since a framework stores its components as JSON."""
+    return json.loads(json.dumps(options, default=plain))
 
 
 def kept_of_each(summarizer: Summarizer, texts: Sequence[str], **overrides: Unpack[Options]) -> list[Kept]:

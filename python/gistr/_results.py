@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from gistr import _notebook
+from gistr import _native, _notebook
 
 Json = dict[str, Any]
 
@@ -93,15 +93,19 @@ class Result:
 
 @dataclass(frozen=True, kw_only=True)
 class Summary(Result):
-    """What was kept. The budget holds for `text`, which is made of `spans`. A notebook shows them lit, in place."""
+    """What was kept. The budget holds for `text`, which is made of `spans`. A notebook shows them lit, in place.
+
+    `id` is that of a batch's row.
+    """
 
     spans: list[Span] = field(repr=False)
+    id: Any = field(default=None, repr=False)
 
     def _repr_html_(self) -> str:
         return _notebook.highlighted(self)
 
 
-def common_fields(printed: str, result: Json, texts: Sequence[str]) -> Json:
+def common_fields(printed: str, result: Json, texts: Sequence[str], warnings: Sequence[str]) -> Json:
     """Those of `Result`."""
     return {
         "text": result["text"],
@@ -109,15 +113,17 @@ def common_fields(printed: str, result: Json, texts: Sequence[str]) -> Json:
         "input": Counts(**result["input"]),
         "output": Counts(**result["output"]),
         "method": result["method"],
-        "warnings": result.get("warnings", []),
+        "warnings": list(map(_native.in_keywords, dict.fromkeys([*warnings, *result.get("warnings", [])]))),
         "_json": printed,
     }
 
 
-def summary_of(printed: str, texts: Sequence[str]) -> Summary:
+def summary_of(printed: str, texts: Sequence[str], warnings: Sequence[str], id: Any = None) -> Summary:
     result = json.loads(printed)
     index_by_character(result["spans"], texts)
-    return Summary(spans=[Span(**span) for span in result["spans"]], **common_fields(printed, result, texts))
+    return Summary(
+        spans=[Span(**span) for span in result["spans"]], id=id, **common_fields(printed, result, texts, warnings)
+    )
 
 
 def index_by_character(spans: Iterable[Json], texts: Sequence[str]) -> None:

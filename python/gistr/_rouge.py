@@ -39,7 +39,7 @@ def rouge(
 def _text(source: StrPath) -> str:
     if isinstance(source, str):
         return checked("the text", source)
-    _, texts = _native.Summarizer(as_json({"input_format": "text"}), True).split(job_of(source))
+    _, texts, _ = _native.Summarizer(as_json({"input_format": "text"}), True).split(job_of(source))
     if len(texts) != 1:
         raise UsageError(f"{source} is not one text; give a str or a file")
     return texts[0]

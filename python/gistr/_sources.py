@@ -1,9 +1,11 @@
 """From what a caller gives to what the native module takes."""
 
+import functools
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from gistr import _native
 from gistr._errors import InputError, UsageError
 from gistr._options import value_as_json
 
@@ -27,6 +29,7 @@ class Job(NamedTuple):
     title: str | None
     lang: str | None
     references: list[str]
+    id: Any = None
 
 
 def job_of(
@@ -38,14 +41,27 @@ def job_of(
 
 
 def job_of_item(item: Sources) -> Job:
-    """In a batch, a mapping is a row."""
+    """In a batch, a mapping is a row, whose fields have the names that `gistr batch` knows."""
+    if _is_missing(item):
+        raise InputError("the row has no text")
     if not isinstance(item, Mapping):
         return job_of(item)
-    key = next((key for key in ("document", "documents", "text") if item.get(key) is not None), None)
-    if key is None:
-        raise InputError("the row has no text; give it a document, or a list of documents")
-    references = item.get("summaries", item.get("summary"))
-    return job_of(item[key], references, query=item.get("query"), title=item.get("title"), lang=item.get("lang"))
+    values = [None if _is_missing(value) else value for value in item.values()]
+    places = _places(tuple(map(str, item)))
+    text, id, query, title, lang, references = (None if place is None else values[place] for place in places)
+    if text is None:
+        raise InputError("the row has no text")
+    return job_of(text, references, query=query, title=title, lang=lang)._replace(id=id)
+
+
+@functools.lru_cache
+def _places(names: tuple[str, ...]) -> list[int | None]:
+    return _native.row_fields([checked("a field's name", name) for name in names])
+
+
+def _is_missing(value: object) -> bool:
+    """pandas has NaN or NA for an empty cell."""
+    return value is None or (isinstance(value, float) and value != value) or type(value).__name__ == "NAType"
 
 
 def each(one_or_many: Any) -> Iterable[Any]:
@@ -53,7 +69,10 @@ def each(one_or_many: Any) -> Iterable[Any]:
 
 
 def is_single(sources: object) -> bool:
-    return isinstance(sources, _SINGLE) or hasattr(sources, "read") or not isinstance(sources, Iterable)
+    """An open file and a table can be iterated, but their lines and their columns' names are not documents."""
+    if isinstance(sources, _SINGLE) or not isinstance(sources, Iterable):
+        return True
+    return callable(getattr(sources, "read", None)) or hasattr(type(sources), "columns")
 
 
 def checked(name: str, text: object) -> str:
@@ -83,11 +102,10 @@ def _given(source: Any) -> Given:
     if isinstance(source, os.PathLike):
         return Given(path=os.fsdecode(source))
     if isinstance(source, Mapping):
-        if source.get("text") is None:
+        if source.get("text") is None or "query" in source:
             raise UsageError('a mapping needs the key "text", and may have "id" and "title"; rows go to .batch()')
         id = None if source.get("id") is None else value_as_json("id", source["id"])
         return _given(source["text"])._replace(id=id, title=_optional("title", source.get("title")))
-    # An open file is iterable, and each of its lines would be taken for a document.
-    if hasattr(source, "read"):
+    if callable(getattr(source, "read", None)):
         return _given(source.read())
     raise UsageError(f"a source is a str, a path, bytes or a mapping, not {type(source).__name__}")

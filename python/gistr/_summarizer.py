@@ -15,6 +15,7 @@ from gistr._sources import Job, Sources, checked, is_single, job_of, job_of_item
 
 # Items are handed over this many at a time, so that their copies stay few and an error comes early.
 _STRIDE = 1024
+_LOADED_WITH = {"model", "device", "precision"}
 _READING = {"unit", "lang", "input_format", "encoding", "pages", "max_size", "quiet"}
 _FOR_KEYWORDS = _READING - {"unit"} | {"query", "title", "model"}
 
@@ -34,11 +35,8 @@ class Summarizer(Loaded[_native.Summarizer]):
 
         `options` change this call only, and load nothing. `references` are for the methods `oracle` and `cheating`.
         """
-        native = self._with(options)
-        summary = summary_of(*native.summarize(job_of(sources, references)))
-        is_deaf = (self._options | options).get("query") and not native.uses_query
-        deaf = [f"{summary.method} takes no account of the query"] if is_deaf else []
-        self._warn(summary.warnings + deaf, options)
+        summary = summary_of(*self._with(options).summarize(job_of(sources, references)))
+        self._warn(summary.warnings, options)
         return summary
 
     @overload
@@ -56,11 +54,13 @@ class Summarizer(Loaded[_native.Summarizer]):
     ) -> list[Summary] | list[Summary | Error]:
         """A summary for each item, in order, on all cores.
 
-        An item is what `summarize` takes, or a row: a mapping with `document` or `documents`, and perhaps `query`,
-        `title`, `lang` and `summary`. With `return_exceptions`, an item that fails gives its error as its result.
+        An item is what `summarize` takes, but a mapping is a row, as for `gistr batch`: `document` or `documents`, and
+        perhaps `id`, `query`, `title`, `lang` and `summary`.
+        With `return_exceptions`, an item that fails gives its error as its result.
         """
         if is_single(items):
-            raise UsageError(f"batch takes a list of items, not one {type(items).__name__}; use .summarize()")
+            remedy = 'give a column, or .to_dict("records")' if hasattr(items, "columns") else "use .summarize()"
+            raise UsageError(f"batch takes a list of items, not one {type(items).__name__}; {remedy}")
         native, remaining = self._with(options), iter(items)
         results: list[Summary | Error] = []
         while jobs := [_job_or_error(item) for item in itertools.islice(remaining, _STRIDE)]:
@@ -69,7 +69,7 @@ class Summarizer(Loaded[_native.Summarizer]):
                 result = next(done) if isinstance(job, Job) else job
                 if isinstance(result, Error) and not return_exceptions:
                     raise type(result)(f"item {len(results)}: {result}")
-                results.append(result if isinstance(result, Error) else summary_of(*result))
+                results.append(result if isinstance(result, Error) else summary_of(*result, getattr(job, "id", None)))
         return results
 
     def count_tokens(self, text: str) -> int:
@@ -77,7 +77,14 @@ class Summarizer(Loaded[_native.Summarizer]):
         return self._native().count_tokens(checked("the text", text))
 
     def _with(self, overrides: Options) -> _native.Summarizer:
-        return self._native().sharing(as_json(self._options | overrides)) if overrides else self._native()
+        if not overrides:
+            return self._native()
+        for name in _LOADED_WITH.intersection(overrides):
+            if (wanted := overrides.get(name)) is not None and str(wanted) != str(self._options.get(name)):
+                raise UsageError(f"{name} cannot change in a call; give it to Summarizer(...)")
+        # Another method finds the model by itself, if it is for it.
+        unset: Options = {"model": None} if overrides.get("method") else {}
+        return self._native().sharing(as_json(self._options | unset | overrides))
 
 
 def _job_or_error(item: Sources) -> Job | Error:
@@ -99,7 +106,9 @@ def summarize(
 
 def split(sources: Sources, **options: Unpack[Options]) -> list[Segment]:
     """All the text, as sentences or as another `unit`."""
-    printed, texts = _using_only(_READING, "split", options).split(job_of(sources))
+    summarizer = _using_only(_READING, "split", options)
+    printed, texts, warnings = summarizer._native().split(job_of(sources))
+    summarizer._warn(map(_native.in_keywords, warnings), {})
     segments = json.loads(printed)
     index_by_character(segments, texts)
     return [Segment(**segment) for segment in segments]
@@ -109,12 +118,14 @@ def keywords(sources: Sources, n: int = 10, **options: Unpack[Options]) -> list[
     """Up to `n` key phrases, best first."""
     if not hasattr(n, "__index__") or not 0 < n < 1 << 32:
         raise UsageError(f"n is {n!r}; give a whole number, at least 1")
-    printed, _ = _using_only(_FOR_KEYWORDS, "keywords", options).keywords(job_of(sources), operator.index(n))
+    summarizer = _using_only(_FOR_KEYWORDS, "keywords", options)
+    printed, _, warnings = summarizer._native().keywords(job_of(sources), operator.index(n))
+    summarizer._warn(map(_native.in_keywords, warnings), {})
     return [Keyword(**keyword) for keyword in json.loads(printed)]
 
 
-def _using_only(used: set[str], function: str, options: Options) -> _native.Summarizer:
+def _using_only(used: set[str], function: str, options: Options) -> Summarizer:
     for name, value in options.items():
         if name not in used and value is not None:
             raise UsageError(f"{function} has no option {name}; it has {', '.join(sorted(used))}")
-    return Summarizer(**options)._native()
+    return Summarizer(**options)

@@ -51,7 +51,7 @@ class Writer(Loaded[_native.Writer]):
     def write(self, sources: Sources, *, query: str | None = None, title: str | None = None) -> Written:
         """Extracts from the sources, and has the model write from the extract."""
         job = job_of(sources, query=query, title=title)
-        printed, texts = self._native().write(job)
+        printed, texts, warnings = self._native().write(job)
         result = json.loads(printed)
         support = [span for sentence in result["sentences"] for span in sentence["support"]]
         index_by_character(result["extract"] + support, texts)
@@ -59,7 +59,7 @@ class Writer(Loaded[_native.Writer]):
             model=result["model"],
             sentences=[_sentence(sentence) for sentence in result["sentences"]],
             extract=[Span(**span) for span in result["extract"]],
-            **common_fields(printed, result, texts),
+            **common_fields(printed, result, texts, warnings),
         )
         self._warn(written.warnings, {})
         return written

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any, Unpack
 
 from langchain_core.documents import BaseDocumentCompressor, Document
-from pydantic import PrivateAttr
+from pydantic import Field, PrivateAttr
 
 from gistr import Options, Summarizer
-from gistr._passages import SPANS_KEY, kept_of_each, summarizer_of
+from gistr._passages import SPANS_KEY, kept_of_each, storable, summarizer_of
 
 __all__ = ["GistrCompressor"]
 
@@ -19,11 +19,15 @@ class GistrCompressor(BaseDocumentCompressor):
     `gistr_spans`: the `start`, `end`, `score` and `rank` of each kept part of its former `page_content`.
     """
 
+    options: dict[str, Any] = Field(default_factory=dict, frozen=True)
     _summarizer: Summarizer = PrivateAttr()
 
-    def __init__(self, **options: Unpack[Options]) -> None:
-        super().__init__()
-        self._summarizer = summarizer_of(options)
+    def __init__(self, *, options: Options | None = None, **keywords: Unpack[Options]) -> None:
+        # Pydantic restores a model from its fields, which is why `options` can be given whole.
+        merged = (options or Options()) | keywords
+        summarizer = summarizer_of(merged)
+        super().__init__(options=storable(merged))
+        self._summarizer = summarizer
 
     def compress_documents(self, documents: Sequence[Document], query: str, callbacks: Any = None) -> list[Document]:
         """New documents, with what matters for `query`."""

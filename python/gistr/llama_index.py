@@ -7,7 +7,7 @@ from llama_index.core.schema import MetadataMode, NodeWithScore, QueryBundle
 from pydantic import Field, PrivateAttr
 
 from gistr import Options, Summarizer
-from gistr._passages import SPANS_KEY, kept_of_each, summarizer_of
+from gistr._passages import SPANS_KEY, kept_of_each, storable, summarizer_of
 
 __all__ = ["GistrPostprocessor"]
 
@@ -28,8 +28,11 @@ class GistrPostprocessor(BaseNodePostprocessor):
     ) -> None:
         # LlamaIndex stores and restores a component by its fields, which is why `options` can be given whole.
         merged = (options or Options()) | keywords
-        super().__init__(options=merged, **({"callback_manager": callback_manager} if callback_manager else {}))
-        self._summarizer = summarizer_of(merged)
+        summarizer = summarizer_of(merged)
+        super().__init__(
+            options=storable(merged), **({"callback_manager": callback_manager} if callback_manager else {})
+        )
+        self._summarizer = summarizer
 
     @classmethod
     def class_name(cls) -> str:

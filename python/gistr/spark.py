@@ -95,7 +95,7 @@ class _Task(NamedTuple):
     def _result(self, summarizer: _native.Summarizer, cells: Iterable[Any]) -> tuple[str | None, ...]:
         try:
             row = {key: _value(cell) for key, cell in zip(self.places, cells, strict=True)}
-            printed, _ = summarizer.summarize(job_of_item(row))
+            printed, _, _ = summarizer.summarize(job_of_item(row))
         except Error as error:
             return None, str(error), None
         return json.loads(printed)["text"], None, printed

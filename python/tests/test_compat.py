@@ -106,7 +106,7 @@ def test_nor_is_one_of_the_constructor_or_an_unknown_one():
         PromptCompressor().compress_prompt(CONTEXTS, "Answer in French, and be brief.", target_token=3)
 
 
-@pytest.mark.filterwarnings("ignore:classifier takes no account of the query")
+@pytest.mark.filterwarnings("ignore:classifier takes no account of")
 @pytest.mark.parametrize("model", [None, str(MODELS / "bert-keep")])
 def test_the_rate_and_the_target_cap_the_whole_prompt_and_are_used(model):
     compressor, instruction, question = PromptCompressor(model), "Answer briefly.", "Can lorries board?"
@@ -128,7 +128,27 @@ def test_the_question_steers_and_what_is_forced_stays():
     assert digits == re.findall(r"\d", HARBOUR)
     assert compress(CONTEXTS, rate=1)["compressed_prompt"] == "\n\n".join(CONTEXTS)
     ranked = compress(CONTEXTS, "", "Can lorries board?", reorder_context="sort", concate_question=False)
-    assert "Lorries" in ranked["compressed_prompt_list"][0] and "?" not in ranked["compressed_prompt"]
+    assert ranked["compressed_prompt"].startswith(ranked["compressed_prompt_list"][1])
+    assert "?" not in ranked["compressed_prompt"]
+
+
+def test_calls_that_llmlingua_takes_do_not_fail_for_want_of_room():
+    compress = PromptCompressor().compress_prompt
+    with pytest.warns(gistr.GistrWarning, match="punctuation"):
+        result = compress(HARBOUR, rate=0.2, force_tokens=["\n", ".", ",", "benches"])
+    assert "benches." in result["compressed_prompt"] and result["compressed_tokens"] <= count(HARBOUR) / 5
+    with pytest.warns(gistr.GistrWarning, match="context only"):
+        result = compress("The ferry leaves at noon on most days.", "Answer briefly and with care.", "When does it go?")
+    assert result["compressed_prompt_list"] != [""]
+    with pytest.raises(gistr.BudgetError, match="force_tokens"):
+        compress(HARBOUR, target_token=3, force_tokens=["the"])
+
+
+def test_the_list_of_contexts_lines_up_and_a_rate_of_1_keeps_all():
+    compress, contexts = PromptCompressor(use_llmlingua2=True).compress_prompt, ["Cats sleep", "Owls hunt", HARBOUR]
+    assert compress(contexts, rate=1.0)["compressed_prompt_list"] == contexts
+    first, second, third = compress(contexts, question="lorries", target_token=8)["compressed_prompt_list"]
+    assert (first, second) == ("", "") and "Lorries" in third
 
 
 def test_llmlingua_2_gives_only_the_context_and_can_label_its_words():

@@ -36,7 +36,7 @@ def check(kept):
 def test_a_langchain_retriever_spends_one_budget_and_keeps_metadata():
     documents = [Document(text, id=id, metadata={"file": f"{id}.txt"}) for id, text in TEXTS.items()]
     store = InMemoryVectorStore.from_documents(documents, DeterministicFakeEmbedding(size=8))
-    compressor = pickle.loads(pickle.dumps(GistrCompressor(tokens=60)))
+    compressor = pickle.loads(pickle.dumps(GistrCompressor.model_validate(GistrCompressor(tokens=60).model_dump())))
     retriever = ContextualCompressionRetriever(base_compressor=compressor, base_retriever=store.as_retriever())
     check([(document.id, document.page_content, document.metadata) for document in retriever.invoke(QUESTION)])
     before = copy.deepcopy(documents)

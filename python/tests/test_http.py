@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+from urllib.parse import urlencode
 
 import jsonschema
 import openapi_spec_validator
@@ -48,6 +49,19 @@ def test_a_row_a_form_and_a_bare_file_are_all_taken(server):
     assert pdf.json["text"] + "\n" == command("report.pdf", "-n", 2, "--cite", cwd=FILES).replace("report.pdf", "r.pdf")
     report = server.post("/v1/summarize", {"document": HOSTILE, "format": "html"})
     assert "&lt;img" in report.text and "<img" not in report.text
+
+
+def test_what_common_clients_send_is_understood(server):
+    def ask(body, content_type, query=""):
+        return server.ask("POST", f"/v1/summarize{query}", body, {"Content-Type": content_type}).json
+
+    form = urlencode({"document": HARBOUR, "question": "dogs", "sentences": 1, "words": "", "cite": True, "id": "1.10"})
+    answer = ask(form, "application/x-www-form-urlencoded")
+    assert (answer["id"], answer["text"]) == ("1.10", f"{ANSWER} [1]")
+    for content_type in ["text/plain;charset=UTF-8", "application/x-www-form-urlencoded", "application/ld+json"]:
+        assert ask(json.dumps(ROW), content_type)["text"] == ANSWER
+    assert ask('{"a": 1}', "application/x-www-form-urlencoded", "?name=a.json")["text"] == '{"a": 1}'
+    assert ask("Œuvre à 5 €.".encode("iso-8859-15"), "text/plain; charset=iso-8859-15")["text"] == "Œuvre à 5 €."
 
 
 @pytest.mark.parametrize(

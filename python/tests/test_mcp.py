@@ -63,6 +63,30 @@ def test_every_passage_that_is_given_can_be_expanded(root):
     with_mcp(["mcp", "--root", root], talk)
 
 
+def test_a_passage_is_expanded_in_the_pages_that_it_was_given_from(root):
+    async def talk(session):
+        keys = {"path": "report.pdf", "sentences": 1}
+        given = said(await session.call_tool("summarize", {**keys, "pages": 2}))
+        await session.call_tool("summarize", keys)
+        ((name, start, end),) = passages(given)
+        expanded = await session.call_tool("expand", {"path": name, "start": start, "end": end, "tokens": 90.0})
+        assert given.split("] ", 1)[1] in said(expanded)
+
+    with_mcp(["mcp", "--root", root], talk)
+
+
+def test_an_agent_can_read_on_with_offsets_of_its_own(root, tmp_path):
+    (other := tmp_path / "other").mkdir()
+    (other / "zh.txt").write_text("鳄鱼在沼泽里晒太阳。" * 200)
+    calls = [
+        ("expand", {"path": "zh.txt", "start": 1, "end": 10**6, "tokens": 40}),
+        ("summarize", {"path": ".", "query": "鳄鱼"}),
+    ]
+    start, everywhere = call_tools(["--root", root, "--root", other], calls)
+    assert re.fullmatch(r"\[0-\d+ of 6000\]\n鳄鱼.+", said(start)) and 30 < count(said(start)) <= 40
+    assert "zh.txt" in said(everywhere) and "harbour.md" in said(everywhere)
+
+
 def test_a_file_that_has_changed_is_not_expanded_at_the_old_offsets(root):
     async def talk(session):
         ((name, start, end),) = passages(
@@ -105,7 +129,7 @@ def test_nothing_outside_the_roots_is_read(root, tmp_path):
 def test_one_huge_file_is_skipped_but_too_much_text_is_refused(root):
     calls = [("summarize", {"path": path}) for path in ["notes", "notes/long.txt"]]
     folder, file = call_tools(["--root", root, "--max-size", "2K"], calls)
-    assert "harbour.md" in said(folder) and "too large or not under a root: 1" in said(folder)
+    assert "harbour.md" in said(folder) and "too large: notes/long.txt" in said(folder)
     (root / "notes/again.md").write_text(HARBOUR)
     for result in file, call_tools(["--root", root, "--max-size", "2K"], calls)[0]:
         assert result.is_error and "over the limit" in said(result)
@@ -116,7 +140,7 @@ def test_a_mistake_is_a_result_that_says_what_to_do(root):
         "give a path": ("summarize", {}),
         "nearest is query": ("summarize", {"path": ".", "querry": "a"}),
         "give more": ("summarize", {"path": "notes/harbour.md", "tokens": 5}),
-        "no passage": ("expand", {"path": "notes/harbour.md", "start": 9, "end": 99_999}),
+        "no passage": ("expand", {"path": "notes/harbour.md", "start": 9_999, "end": 99_999}),
     }
     for part, result in zip(calls, call_tools(["--root", root], calls.values()), strict=True):
         assert result.is_error and part in said(result), said(result)

@@ -8,6 +8,7 @@ import random
 from pathlib import Path
 
 import numpy
+import pandas
 import pytest
 
 import gistr
@@ -79,6 +80,9 @@ def test_nothing_gives_nothing():
         (lambda: gistr.summarize({"document": "a"}), gistr.UsageError, "batch"),
         (lambda: gistr.Summarizer().batch("one text"), gistr.UsageError, "summarize"),
         (lambda: gistr.Summarizer().summarize("a", method="embed"), gistr.UsageError, "not loaded"),
+        (lambda: gistr.Summarizer().summarize("a", precision="int8"), gistr.UsageError, "cannot change"),
+        (lambda: gistr.Summarizer().batch(pandas.DataFrame({"text": ["a"]})), gistr.UsageError, "a column"),
+        (lambda: gistr.summarize(pandas.DataFrame({"text": ["a"]})), gistr.UsageError, "DataFrame"),
         (lambda: gistr.split("a", words=3), gistr.UsageError, "no option words"),
         (lambda: gistr.keywords("a", 0), gistr.UsageError, "at least 1"),
         (lambda: gistr.rouge("a", []), gistr.UsageError, "no reference"),
@@ -99,7 +103,7 @@ def test_an_error_has_its_class_and_names_its_cause(call, error, part):
 
 
 def test_a_warning_points_at_the_caller_unless_it_is_quiet():
-    with pytest.warns(gistr.GistrWarning, match="no account of the query") as caught:
+    with pytest.warns(gistr.GistrWarning, match="no account of `query`") as caught:
         gistr.summarize(HARBOUR, method="lead", query="dogs")
     assert caught[0].filename == __file__
     empty = gistr.summarize("Lighthouse", chars=3, quiet=True)
@@ -111,6 +115,7 @@ def test_a_calls_options_change_only_that_call():
     first = summarizer.summarize(HARBOUR)
     assert summarizer.summarize(HARBOUR, sentences=3).output.sentences == 3
     assert summarizer.summarize(HARBOUR) == first and first.method == "embed"
+    assert summarizer.summarize(HARBOUR, method="lead").method == "lead"
 
 
 def test_a_batch_keeps_its_order_and_a_rows_fields_win():
@@ -119,10 +124,30 @@ def test_a_batch_keeps_its_order_and_a_rows_fields_win():
     results = summarizer.batch(iter(rows), return_exceptions=True)
     assert [result.text for result in results[:2]] == ["The fuel pontoon was not damaged.", "Dogs still travel free."]
     assert list(map(type, results[2:])) == [gistr.InputError, gistr.UsageError, gistr.InputError, gistr.Summary]
-    with pytest.raises(gistr.InputError, match="item 2: the row has no text"):
+    with pytest.raises(gistr.InputError, match="item 2: the row has no document"):
         summarizer.batch(rows)
     many = [f"Number {n} is here." for n in range(2500)]
     assert [summary.text for summary in summarizer.batch(many)] == many
+
+
+def test_a_row_has_the_commands_names_and_an_empty_cell_is_absent():
+    frame = pandas.DataFrame({"Article": [HARBOUR, HARBOUR, None], "question": ["dogs", None, None], "id": [7, 8, 9]})
+    asked, plain, empty = gistr.Summarizer(sentences=1).batch(frame.to_dict("records"), return_exceptions=True)
+    assert (asked.id, asked.text, plain.text) == (
+        7,
+        "Dogs still travel free.",
+        gistr.summarize(HARBOUR, sentences=1).text,
+    )
+    assert "no text" in str(empty)
+
+
+def test_a_folders_unreadable_file_is_skipped_with_a_warning(tmp_path):
+    with pytest.warns(gistr.GistrWarning, match="no file that can be read"):
+        assert gistr.split(tmp_path) == []
+    (tmp_path / "a.txt").write_text("The dam held.")
+    (tmp_path / "scan.pdf").write_bytes((FILES / "scan.pdf").read_bytes())
+    with pytest.warns(gistr.GistrWarning, match="skipped .*scan.pdf"):
+        assert gistr.summarize(tmp_path).text == "The dam held."
 
 
 def test_references_reach_the_oracle():

@@ -59,7 +59,7 @@ def test_the_question_unit_and_method_take_effect(page):
     assert lit(page) == texts(expected(tokens=20, query="can lorries board?", unit="word", method="tfidf"))
     page.select_option("#method", "lead")
     lit(page)
-    assert "takes no account of the question" in page.text_content("#problem")
+    assert "takes no account of `query`" in page.text_content("#problem")
 
 
 def test_files_can_be_dropped_or_chosen_and_a_bad_one_is_named(page):

@@ -8,6 +8,7 @@ import pytest
 import gistr
 from support import FILES, HARBOUR, MIXED, MODELS, call_tools, command, flags, serving, story
 
+pytestmark = pytest.mark.filterwarnings("ignore:lead takes no account")
 RERANKER = str(MODELS / "bert-pairs")
 TEXTS = [HARBOUR, MIXED, story(1, 40)]
 CASES = [
@@ -17,6 +18,7 @@ CASES = [
     {"unit": "word", "ratio": "40%", "tokenizer": "cl100k_base", "keep": ["Dogs|diver", "noon|granite"]},
     {"paragraphs": 1, "input_format": "markdown", "title": "Ferry times", "lang": "en"},
     {"chars": 200, "gap": "[…]", "method": "random", "seed": 7},
+    {"sentences": 1, "method": "lead", "query": "ignored"},
     {"sentences": 1, "model": RERANKER, "query": "who travels free?"},
 ]
 each_case = pytest.mark.parametrize("options", CASES, ids=lambda options: "-".join(options))

@@ -65,7 +65,7 @@ def test_a_column_may_hold_files_or_several_documents(spark):
     )
     files = summarized(frame, "the.file", sentences=1).collect()
     assert [row.summary for row in files] == [gistr.summarize(pdf, sentences=1).text, None, "café"]
-    assert "PDF" in files[1].error and [row.other for row in files] == [{"a": 1}, None, {}]
+    assert "not a readable pdf" in files[1].error and [row.other for row in files] == [{"a": 1}, None, {}]
     several = summarized(frame, "documents", cite=True).collect()
     assert [row.summary for row in several] == ["Roads shut. [7]\nThe dam held. [8]", "", None]
     broken = summarized(frame.selectExpr("cast(`the.file` as string) as text"), "text").collect()[2]

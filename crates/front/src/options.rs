@@ -27,7 +27,7 @@ pub fn name_of(key: &str) -> Option<&'static str> {
     names().find(|name| name.chars().eq(key.chars().map(|c| if c == '-' { '_' } else { c })))
 }
 
-/// Null is the default. A value may be spelt as on the command line.
+/// Null or an empty string is the default. A value may be spelt as on the command line.
 pub fn from_keys(keys: Keys) -> Result<Options, Fault> {
     let mut plain = Keys::new();
     for (key, value) in keys {
@@ -35,6 +35,8 @@ pub fn from_keys(keys: Keys) -> Result<Options, Fault> {
         let wrong = |cause| Fault::usage(format_args!("{key}: {cause}"));
         let value = match (name, value) {
             (_, Value::Null) => continue,
+            (_, Value::String(text)) if text.is_empty() => continue,
+            ("pages", Value::Number(page)) => page.to_string().into(),
             ("ratio", Value::String(text)) => values::ratio(&text).map_err(wrong)?.into(),
             ("max_size", Value::String(text)) => values::size(&text).map_err(wrong)?.into(),
             ("unit", Value::String(text)) => text.strip_suffix('s').unwrap_or(&text).into(),
@@ -47,7 +49,13 @@ pub fn from_keys(keys: Keys) -> Result<Options, Fault> {
 }
 
 /// A `T`, all of whose fields have defaults, with an error that names the key.
-pub fn parse<T: DeserializeOwned>(keys: Keys) -> Result<T, Fault> {
+pub fn parse<T: DeserializeOwned>(mut keys: Keys) -> Result<T, Fault> {
+    // To JSON, 60.0 is a whole number.
+    for value in keys.values_mut().filter(|value| value.is_f64()) {
+        if let Some(whole) = value.as_f64().filter(|&number| number == f64::from(number as u32)) {
+            *value = (whole as u32).into();
+        }
+    }
     T::deserialize(&keys).map_err(|error| {
         let fails_alone = |(key, value): (&String, &Value)| {
             let error = T::deserialize(&Keys::from_iter([(key.clone(), value.clone())])).err()?;
@@ -76,7 +84,8 @@ fn shortened(text: &str) -> &str {
     &text[..text.floor_char_boundary(300)]
 }
 
-pub(crate) fn flags_as_keys(message: &str) -> String {
+/// A message that names options as flags, for a caller that gives them as keys.
+pub fn flags_as_keys(message: &str) -> String {
     let mut parts = message.split("--");
     let start = parts.next().unwrap_or_default().to_owned();
     parts.fold(start, |message, part| {
@@ -101,9 +110,8 @@ mod tests {
 
     #[test]
     fn the_command_lines_spellings_mean_the_same() {
-        let flags = json!({"from": "html", "max-size": "2K", "ratio": "20%", "keep": "a", "unit": "words", "cite": null});
-        let keys =
-            json!({"input_format": "html", "max_size": 2048, "ratio": 0.2, "keep": ["a"], "unit": "word"});
+        let flags = json!({"from": "html", "max-size": "2K", "ratio": "20%", "keep": "a", "unit": "words", "cite": null, "words": 9.0, "pages": 2, "lang": ""});
+        let keys = json!({"input_format": "html", "max_size": 2048, "ratio": 0.2, "keep": ["a"], "unit": "word", "words": 9, "pages": "2"});
         assert_eq!(options(flags).unwrap(), options(keys).unwrap());
     }
 

@@ -134,7 +134,16 @@ impl Summarizer {
     /// One summary of documents that are already read.
     pub fn summarize_documents(&self, documents: &[Document], request: &Request) -> Result<Summary, Error> {
         let input = self.count_documents(documents)?;
-        self.summarize_within(documents, request, input, self.options.budget(&input, self.tokenizer()))
+        let budget = self.options.budget(&input, self.tokenizer());
+        let (mut summary, method) =
+            (self.summarize_within(documents, request, input, budget)?, self.method());
+        if !method.uses_query && self.focus(documents, request).0.is_some() {
+            let name = method.name;
+            summary
+                .warnings
+                .push(format!("{name} takes no account of --query; `gistr methods` says which do"));
+        }
+        Ok(summary)
     }
 
     pub(crate) fn summarize_within(

@@ -31,8 +31,8 @@ struct Given {
     title: Option<String>,
 }
 
-/// The result as JSON, and the text that its offsets index for each source.
-pub type Done = (String, Vec<String>);
+/// The result as JSON, the text that its offsets index for each source, and the warnings from reading them.
+pub type Done = (String, Vec<String>, Vec<String>);
 
 impl Job {
     pub fn is_quick(&self) -> bool {
@@ -45,18 +45,28 @@ impl Job {
         read: impl Fn(Source) -> Result<Document, gistr::Error>,
         work: impl FnOnce(&[Document], &Request) -> Result<String, Fault>,
     ) -> Result<Done, Fault> {
-        let mut documents = Vec::new();
+        let (mut documents, mut warnings) = (Vec::new(), Vec::new());
         for given in self.sources {
+            let (folder, before) = (given.path.clone().filter(|path| path.is_dir()), documents.len());
             for source in given.into_sources()? {
                 stop::check()?;
-                documents.push(read(self.lang.iter().fold(source, Source::with_lang))?);
+                match read(self.lang.iter().fold(source, Source::with_lang)) {
+                    Ok(document) => documents.push(document),
+                    Err(error) if folder.is_some() => warnings.push(format!("skipped {error}")),
+                    Err(error) => return Err(error.into()),
+                }
+            }
+            if let Some(folder) = folder.filter(|_| documents.len() == before) {
+                warnings.push(format!("{} has no file that can be read", folder.display()));
             }
         }
+        warnings.extend(documents.iter().flat_map(Document::warnings).cloned());
         let mut request = Request::default();
         (request.query, request.title, request.references) = (self.query, self.title, self.references);
         Ok((
             work(&documents, &request)?,
             documents.iter().map(|document| document.text().to_owned()).collect(),
+            warnings,
         ))
     }
 }

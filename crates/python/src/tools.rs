@@ -45,16 +45,6 @@ impl Summarizer {
         shared.map_err(|fault| raised(py, &fault))
     }
 
-    #[getter]
-    fn needs_model(&self) -> bool {
-        self.inner.method().needs_model
-    }
-
-    #[getter]
-    fn uses_query(&self) -> bool {
-        self.inner.method().uses_query
-    }
-
     fn summarize(&self, py: Python<'_>, job: Job) -> PyResult<Done> {
         let inner = Arc::clone(&self.inner);
         // A solver or a graph can take long over little text.

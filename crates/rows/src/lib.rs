@@ -22,7 +22,7 @@ mod write;
 pub use error::{Error, LoneRowError, RowError};
 pub use folder::files_under;
 pub use id::Id;
-pub use read::{ReadOptions, Reader, Record, is_field, parse_row};
+pub use read::{ReadOptions, Reader, Record, choose_fields, is_field, parse_row};
 pub use row::{Row, RowDocument};
 pub use write::{Encoded, OutputFormat, Writer, text_cell};
 

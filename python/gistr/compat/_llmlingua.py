@@ -95,7 +95,7 @@ class PromptCompressor:
         instruction: str = "",
         question: str = "",
         rate: float = 0.5,
-        target_token: float = -1,
+        target_token: float | None = -1,
         force_tokens: Iterable[str] = (),
         *,
         force_reserve_digit: bool = False,
@@ -114,27 +114,39 @@ class PromptCompressor:
         """
         options = _options_for(others, use_token_level_filter)
         texts = [checked("context", text) for text in each(context)]
-        forced = [*_patterns(force_tokens), *([r"\d"] if force_reserve_digit else [])]
-        # One list of tokens serves many prompts, so it is no mistake if this one lacks some.
-        present = (pattern for pattern in forced if any(re.search(pattern, text) for text in texts))
-        options["keep"] = [*each(self._summarizer._options.get("keep") or ()), *present]
         if checked("question", question):
             options["query"] = question
         before, after = checked("instruction", instruction), question if concate_question else ""
         count = self._summarizer.count_tokens
         if self.use_llmlingua2:
             _warn_of(["instruction, with use_llmlingua2"] if instruction else [])
-            before, after, origin = "", "", sum(map(count, texts))
-        else:
-            origin = count("\n\n".join([instruction, *texts, question]).strip())
+            before = after = ""
 
         def prompt(parts: Iterable[str]) -> str:
             return "\n\n".join(part for part in [before, *parts, after] if part)
 
-        kept = self._within(_limit(origin, rate, target_token), texts, lambda parts: count(prompt(parts)), options)
+        def size(parts: Iterable[str]) -> int:
+            return count(prompt(parts))
+
+        origin = size(texts) if self.use_llmlingua2 else count("\n\n".join([instruction, *texts, question]).strip())
+        limit = _limit(origin, size([]), rate, target_token)
+        has_digits = force_reserve_digit and any(re.search(r"\d", text) for text in texts)
+        pins = [*each(self._summarizer._options.get("keep") or ()), *([r"\d"] if has_digits else [])]
+        tokens = [checked("each of force_tokens", token).strip() for token in each(force_tokens)]
+        words = [token for token in tokens if any(map(str.isalnum, token))]
+        try:
+            kept = self._within(limit, texts, size, options | {"keep": _present(pins, tokens, texts)})
+        except BudgetError:
+            if not any(token for token in tokens if token not in words):
+                raise
+            kept = self._within(limit, texts, size, options | {"keep": _present(pins, words, texts)})
+            warn("not every word with the punctuation in force_tokens fits; a word that is kept keeps its punctuation")
         compressed = prompt(texts if kept is None else (one.text for one in kept))
         result = _report(compressed, origin, count(compressed))
-        result["compressed_prompt_list"] = texts if kept is None else [one.text for one in kept]
+        by_source = {one.source: one.text for one in kept or []}
+        result["compressed_prompt_list"] = (
+            texts if kept is None else [by_source.get(at, "") for at in range(len(texts))]
+        )
         if return_word_label:
             labelled = (f"{word}{label_sep}{label}" for word, label in _labels(texts, kept))
             result["fn_labeled_original_prompt"] = word_sep.join(labelled)
@@ -147,12 +159,13 @@ class PromptCompressor:
         if size(texts) <= limit:
             return None
         room = limit - size([])
-        if room < 0:
-            raise BudgetError(f"the instruction and question have {limit - room} tokens, over the budget of {limit}")
         # Tokens can merge across a join, so only the whole prompt can be measured.
         while room > 0:
             options["tokens"] = room
-            kept = kept_of_each(self._summarizer, texts, **options)
+            try:
+                kept = kept_of_each(self._summarizer, texts, **options)
+            except BudgetError as error:
+                raise BudgetError(f"force_tokens and force_reserve_digit do not fit: {error}") from None
             if (excess := size(one.text for one in kept) - limit) <= 0:
                 return kept
             room -= excess
@@ -180,19 +193,31 @@ def _warn_of(names: Sequence[str]) -> None:
         warn(f"gistr has nothing that matches these, so they have no effect: {', '.join(names)}")
 
 
-def _limit(origin: int, rate: float, target_token: float) -> int:
+def _limit(origin: int, fixed: int, rate: float, target_token: float | None) -> int:
+    """The most tokens in the prompt, of which the instruction and question are `fixed`."""
     if not 0 <= rate <= 1:
         raise UsageError(f"rate is {rate}; give the share to keep, from 0 to 1")
+    if target_token is not None and target_token >= 0:
+        if fixed > target_token:
+            raise BudgetError(f"the instruction and question have {fixed} tokens, over the target of {target_token}")
+        return int(target_token)
     # The nudge keeps 0.29 of 100 from rounding down to 28.
-    return int(target_token) if target_token >= 0 else int(origin * rate + 1e-9)
+    limit = int(origin * rate + 1e-9)
+    if 0 < fixed < origin and fixed >= limit:
+        warn("the instruction and question alone fill the rate, so it is applied to the context only")
+        return fixed + int((origin - fixed) * rate + 1e-9)
+    return max(limit, fixed)
 
 
-def _patterns(tokens: Iterable[str]) -> Iterator[str]:
-    """White space needs none, since the line breaks between kept words always stay."""
-    for token in each(tokens):
-        if token := checked("each of force_tokens", token).strip():
-            start, end = (r"\b" if edge.isascii() and edge.isalnum() else "" for edge in (token[0], token[-1]))
-            yield start + re.escape(token) + end
+def _present(patterns: list[str], tokens: Iterable[str], texts: Sequence[str]) -> list[str]:
+    """`patterns`, and one for each token. One list of tokens serves many prompts, so this one may lack some."""
+
+    def pattern(token: str) -> str:
+        start, end = (r"\b" if edge.isascii() and edge.isalnum() else "" for edge in (token[0], token[-1]))
+        return start + re.escape(token) + end
+
+    # White space needs none, since the line breaks between kept words always stay.
+    return patterns + [own for own in map(pattern, filter(None, tokens)) if any(re.search(own, text) for text in texts)]
 
 
 def _report(prompt: str, origin: int, compressed: int) -> dict[str, Any]:

@@ -55,12 +55,6 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             method.name
         )));
     }
-    if options.query.is_some() && !method.uses_query {
-        terminal::warn(
-            args.run.quiet,
-            format_args!("{} takes no account of --query; `gistr methods` says which do", method.name),
-        );
-    }
     let output = Output::new(args.output.as_deref(), &args.inputs)?;
     let inputs = Inputs::read(&args.inputs, |source| summarizer.read(source), &output, &args.run)?;
     let summary = summarizer.summarize_documents(&inputs.documents, &Request::default());

@@ -64,6 +64,12 @@ pub fn is_field(name: &str) -> bool {
     Fields::new(&ReadOptions::default()).may_use(name)
 }
 
+/// The places among `names` of a row's text, id, query, title, language and summaries.
+pub fn choose_fields(names: &[String]) -> Result<[Option<usize>; 6], LoneRowError> {
+    let found = Fields::new(&ReadOptions::default()).choose(names)?;
+    Ok([Some(found.text), found.id, found.query, found.title, found.lang, found.summaries])
+}
+
 /// One JSON object as a row, and its id if it has one.
 pub fn parse_row(text: &str) -> Result<(Option<Id>, Row), LoneRowError> {
     let mut id = None;

@@ -16,6 +16,8 @@ use crate::stock::LONGEST_MARK;
 
 /// The keys that are both a row's fields and options.
 const SHARED: [&str; 3] = ["query", "title", "lang"];
+const DOCUMENT_KEYS: [&str; 3] = ["document", "documents", "text"];
+const URL_ENCODED: &str = "application/x-www-form-urlencoded";
 
 /// A request as it arrived.
 pub(super) struct Received {
@@ -42,8 +44,10 @@ impl Received {
         let mut keys = Keys::new();
         form_urlencoded::parse(query.as_bytes()).for_each(|(key, text)| add_text(&mut keys, &key, &text));
         let media_type = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+        let may_be_row =
+            !keys.contains_key("name") && without_bom(&body).trim_ascii_start().starts_with(b"{");
         let content = match &*media_type {
-            "application/json" => Content::Json(body),
+            json if json == "application/json" || json.ends_with("+json") => Content::Json(body),
             "multipart/form-data" => {
                 let documents = read_form(content_type, body, &mut keys).await;
                 Content::Documents(
@@ -51,9 +55,15 @@ impl Received {
                         .map_err(|error| Fault::usage(format_args!("the form cannot be read: {error}")))?,
                 )
             }
-            // What `curl -d` calls anything.
-            "" | "application/x-www-form-urlencoded" if body.trim_ascii_start().starts_with(b"{") => {
-                Content::Json(body)
+            // What `curl -d` calls anything, and a browser's `fetch` any string.
+            "" | URL_ENCODED if may_be_row => Content::Json(body),
+            "text/plain" if may_be_row && has_document(&body) => Content::Json(body),
+            URL_ENCODED if is_form(&body) => {
+                let mut documents = Vec::new();
+                for (key, text) in form_urlencoded::parse(&body) {
+                    add_field(&mut documents, &mut keys, &key, text.into_owned());
+                }
+                Content::Documents(documents)
             }
             _ => {
                 let hint = match &*media_type {
@@ -62,10 +72,13 @@ impl Received {
                     "message/rfc822" => "upload.eml",
                     _ => "upload",
                 };
-                let name = keys
-                    .remove("name")
-                    .map(|name| name.as_str().map_or_else(|| name.to_string(), str::to_owned));
-                Content::Documents(vec![named(body, name.as_deref().unwrap_or(hint))])
+                let parameters = content_type.split(';').filter_map(|parameter| parameter.split_once('='));
+                for (_, charset) in parameters.filter(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))
+                {
+                    keys.entry("encoding").or_insert(charset.trim_matches([' ', '"']).into());
+                }
+                let name = keys.remove("name");
+                Content::Documents(vec![named(body, name.as_ref().and_then(Value::as_str).unwrap_or(hint))])
             }
         };
         Ok(Self { keys, content })
@@ -140,13 +153,27 @@ async fn read_form(
         let key = field.name().unwrap_or_default().to_owned();
         match field.file_name().map(str::to_owned) {
             Some(name) => documents.push(named(field.bytes().await?, &name)),
-            None if ["document", "documents", "text"].contains(&&*key) => {
-                documents.push((Source::text(field.text().await?), 0));
-            }
-            None => add_text(keys, &key, &field.text().await?),
+            None => add_field(&mut documents, keys, &key, field.text().await?),
         }
     }
     Ok(documents)
+}
+
+fn add_field(documents: &mut Vec<(Source, usize)>, keys: &mut Keys, key: &str, text: String) {
+    match DOCUMENT_KEYS.contains(&key) {
+        true => documents.push((Source::text(text), 0)),
+        false => add_text(keys, key, &text),
+    }
+}
+
+fn has_document(body: &[u8]) -> bool {
+    let fields = serde_json::from_slice::<BTreeMap<String, &RawValue>>(without_bom(body));
+    fields.is_ok_and(|fields| DOCUMENT_KEYS.iter().any(|key| fields.contains_key(*key)))
+}
+
+/// A file has line breaks, which a form would have escaped.
+fn is_form(body: &[u8]) -> bool {
+    !body.contains(&b'\n') && form_urlencoded::parse(body).any(|(key, _)| DOCUMENT_KEYS.contains(&&*key))
 }
 
 /// A file, and the length of its name, which is only a label and a hint at the format.
@@ -162,11 +189,15 @@ fn add_text(keys: &mut Keys, key: &str, text: &str) {
         }
         return;
     }
+    let key = if key == "question" { "query" } else { key };
     let as_text = options::name_of(key).map(|name| Keys::from_iter([(name.to_owned(), text.into())]));
-    let value = match as_text.is_some_and(|keys| options::parse::<Options>(keys).is_ok()) {
-        true => None,
-        false if key == "cite" && text.is_empty() => Some(true.into()),
-        false => serde_json::from_str(text).ok(),
+    let is_text =
+        matches!(key, "id" | "name") || as_text.is_some_and(|keys| options::parse::<Options>(keys).is_ok());
+    let value = match (key, &*text.to_ascii_lowercase()) {
+        _ if is_text => None,
+        ("cite", "" | "1" | "on" | "true") => Some(true.into()),
+        ("cite", "0" | "off" | "false") => Some(false.into()),
+        _ => serde_json::from_str(text).ok(),
     };
     keys.insert(key.to_owned(), value.unwrap_or_else(|| text.into()));
 }

@@ -89,6 +89,7 @@ pub(super) fn view(stock: &Stock, received: Received) -> Answer {
     let summary = job.summary()?;
     let html = html::articles(&job.documents, &summary);
     let Summary { text, input, output, warnings, .. } = summary;
+    let warnings = Vec::from_iter(warnings.iter().map(|warning| options::flags_as_keys(warning)));
     answer::json(&json!({"html": html, "text": text, "input": input, "output": output, "warnings": warnings}))
 }
 
@@ -111,6 +112,9 @@ pub(super) fn keywords(stock: &Stock, received: Received) -> Answer {
 fn refuse_unused(keys: &Keys, own: &[&str]) -> Result<(), Fault> {
     let used = [own, &["query", "title", "lang", "input_format", "encoding", "pages"]].concat();
     match keys.keys().find(|key| options::name_of(key).is_none_or(|name| !used.contains(&name))) {
+        Some(key) if options::name_of(key).is_some() => {
+            Err(Fault::usage(format_args!("{key} has no effect on this route; leave it out")))
+        }
         Some(key) => Err(options::unknown(key, used.into_iter())),
         None => Ok(()),
     }
@@ -121,6 +125,9 @@ pub(super) fn score(_: &Stock, received: Received) -> Answer {
     let candidate: String = take(&mut keys, "candidate")?.ok_or_else(|| {
         Fault::usage(r#"there is no candidate; send {"candidate": "…", "references": ["…"]}"#)
     })?;
+    if let Some(one) = keys.get_mut("references").filter(|one| one.is_string()) {
+        *one = json!([one]);
+    }
     let mut references: Vec<String> = take(&mut keys, "references")?.unwrap_or_default();
     references.extend(take(&mut keys, "reference")?);
     let scorer = rouge::scorer(keys)?;

@@ -1,6 +1,7 @@
 //! The Model Context Protocol on standard input and output: read files to a budget, and look closer at a passage.
 
 mod expand;
+mod given;
 mod passages;
 mod roots;
 mod tools;

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use gistr::{Document, Options, Span, Summarizer, Summary, Unit};
+use gistr_front::options::flags_as_keys;
 use gistr_front::{Fault, Kind};
 
 /// The best summary whose passages, names and offsets together fit the budget of tokens, and that text.
@@ -27,7 +28,10 @@ pub(super) fn within_budget(
     // What the labels cost is known only from a selection, so the room for text is found by trying.
     let mut room = limit;
     while room > 0 {
-        let (size, summary, text) = attempt(Some(room))?;
+        let (size, summary, text) = match attempt(Some(room)) {
+            Err(fault) if fault.kind == Kind::Budget && room < limit => break,
+            attempted => attempted?,
+        };
         if size <= limit {
             return Ok((summary, text));
         }
@@ -36,7 +40,9 @@ pub(super) fn within_budget(
     }
     Err(Fault::new(
         Kind::Budget,
-        format_args!("{limit} tokens cannot hold a passage and its file's name; give more"),
+        format_args!(
+            "{limit} tokens cannot hold a passage, or all that is to be kept, with the files' names; give more"
+        ),
     ))
 }
 
@@ -67,7 +73,7 @@ fn print(summary: &Summary, documents: &[Document], is_by_word: bool) -> String 
     }
     // A folder can have a warning for each file.
     for warning in summary.warnings.iter().rev().take(3).rev() {
-        _ = writeln!(text, "({warning})");
+        _ = writeln!(text, "({})", flags_as_keys(warning));
     }
     text.trim_end().to_owned()
 }

@@ -48,6 +48,14 @@ impl Roots {
         })
     }
 
+    /// The same, but `.` is every root.
+    pub(super) fn find_all(&self, name: &str) -> Result<Vec<Entry<'_>>, Fault> {
+        match self.0.len() > 1 && Path::new(name) == Path::new(".") {
+            true => self.0.iter().map(|root| self.find(&root.path.to_string_lossy())).collect(),
+            false => Ok(vec![self.find(name)?]),
+        }
+    }
+
     fn entry(&self, name: String, path: &Path) -> Option<Entry<'_>> {
         let path = path.canonicalize().ok()?;
         self.0.iter().find(|root| path.starts_with(&root.path)).map(|root| Entry { name, path, root })

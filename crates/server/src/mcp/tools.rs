@@ -1,10 +1,7 @@
 //! What the two tools do.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use gistr::{Document, Options, Request, Source, Summarizer, Unit};
 use gistr_front::options::{self, Keys, take};
@@ -12,6 +9,7 @@ use gistr_front::{Fault, Kind};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::given::Given;
 use super::roots::{Entry, Roots};
 use super::{expand, passages};
 use crate::Stock;
@@ -19,6 +17,9 @@ use crate::Stock;
 pub(super) const SUMMARY_TOKENS: usize = 2000;
 pub(super) const EXPAND_TOKENS: usize = 500;
 const MOST_FILES: usize = 20_000;
+
+/// Their paths and documents, and the names of a folder's that were skipped.
+type Files = (Vec<PathBuf>, Vec<Document>, Vec<String>);
 
 pub(super) enum Reply {
     Text(String),
@@ -36,14 +37,12 @@ enum Format {
 pub(super) struct Tools {
     pub stock: Stock,
     pub roots: Roots,
-    /// For each file that passages were given from: the options that read it, and a hash of the text that they index.
-    given: Mutex<HashMap<PathBuf, (Options, u64)>>,
-    hasher: RandomState,
+    given: Given,
 }
 
 impl Tools {
     pub fn new(stock: Stock, roots: Roots) -> Self {
-        Self { stock, roots, given: Mutex::default(), hasher: RandomState::new() }
+        Self { stock, roots, given: Given::default() }
     }
 
     pub fn summarize(&self, mut keys: Keys) -> Result<Reply, Fault> {
@@ -60,8 +59,11 @@ impl Tools {
         }
         let summarizer = self.stock.summarizer(options.clone())?;
         let (paths, documents, skipped) = self.read_all(&summarizer, &names)?;
-        let note = (skipped > 0)
-            .then(|| format!("files skipped, as not text, too large or not under a root: {skipped}"));
+        let note = skipped.first().map(|first| {
+            let others =
+                if skipped.len() > 1 { format!(" and {} more", skipped.len() - 1) } else { String::new() };
+            format!("skipped as not text or too large: {first}{others}")
+        });
         let summarize = |options| {
             let mut summary =
                 self.stock.summarizer(options)?.summarize_documents(&documents, &Request::default())?;
@@ -81,22 +83,16 @@ impl Tools {
             }
         };
         for spans in summary.spans.chunk_by(|a, b| a.source == b.source) {
-            let (source, reading) = (spans[0].source, reading_only(&options));
-            self.given()
-                .insert(paths[source].clone(), (reading, self.hasher.hash_one(documents[source].text())));
+            let (source, edges) = (spans[0].source, spans.iter().flat_map(|span| [span.start, span.end]));
+            self.given.record(&paths[source], &options, documents[source].text(), edges);
         }
         Ok(reply)
     }
 
-    /// The files' paths and documents, and how many of a folder's were skipped.
-    fn read_all(
-        &self,
-        summarizer: &Summarizer,
-        names: &[String],
-    ) -> Result<(Vec<PathBuf>, Vec<Document>, usize), Fault> {
-        let named = names.iter().map(|name| self.roots.find(name)).collect::<Result<Vec<_>, _>>()?;
-        let (mut paths, mut documents, mut skipped, mut size) = (Vec::new(), Vec::new(), 0, 0);
-        for entry in &named {
+    fn read_all(&self, summarizer: &Summarizer, names: &[String]) -> Result<Files, Fault> {
+        let named = names.iter().map(|name| self.roots.find_all(name)).collect::<Result<Vec<_>, _>>()?;
+        let (mut paths, mut documents, mut skipped, mut size) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        for entry in named.iter().flatten() {
             if !entry.path.is_dir() {
                 documents.push(self.read(summarizer, entry, &mut size)?);
                 paths.push(entry.path.clone());
@@ -108,19 +104,17 @@ impl Tools {
                     format!("{} has over {MOST_FILES} files; ask for a folder inside it", entry.name);
                 return Err(Fault::new(Kind::TooLong, message));
             }
-            for file in files {
-                match file
-                    .map(|file| self.read(summarizer, &file, &mut size).map(|document| (file.path, document)))
-                {
-                    Some(Ok((path, document))) => {
-                        paths.push(path);
+            for file in files.into_iter().flatten() {
+                match self.read(summarizer, &file, &mut size) {
+                    Ok(document) => {
+                        paths.push(file.path);
                         documents.push(document);
                     }
                     // A file that is alone too large is most often not text, and is not counted in `size`.
-                    Some(Err(fault)) if fault.kind == Kind::Stopped || size > self.stock.max_size() => {
+                    Err(fault) if fault.kind == Kind::Stopped || size > self.stock.max_size() => {
                         return Err(fault);
                     }
-                    _ => skipped += 1,
+                    Err(_) => skipped.push(file.name.replace(char::is_control, " ")),
                 }
             }
         }
@@ -142,29 +136,22 @@ impl Tools {
             return Err(Fault::usage("give path, start and end, as summarize gave them"));
         };
         let file = self.roots.find(&name)?;
-        let (options, hash) = self.given().get(&file.path).cloned().unzip();
-        let summarizer =
-            self.stock.summarizer(options.map_or_else(|| self.stock.options(Keys::new()), Ok)?)?;
-        let document = self.read(&summarizer, &file, &mut 0)?;
-        if hash.is_some_and(|hash| hash != self.hasher.hash_one(document.text())) {
+        let (options, hash) = self.given.reading_of(&file.path, &(start..end)).unzip();
+        let mut options: Options = options.map_or_else(|| self.stock.options(Keys::new()), Ok)?;
+        let splitters = [Unit::Sentence, Unit::Word].map(|unit| {
+            options.unit = Some(unit);
+            self.stock.summarizer(options.clone())
+        });
+        let [by_sentence, by_word] = splitters;
+        let (by_sentence, by_word) = (by_sentence?, by_word?);
+        let document = self.read(&by_sentence, &file, &mut 0)?;
+        if hash.is_some_and(|hash| hash != self.given.hash(document.text())) {
             return Err(Fault::input(format_args!(
                 "{name} has changed since its passages were given; summarize it again"
             )));
         }
-        expand::around(&summarizer, document, start..end, tokens).map(Reply::Text)
+        let (stretch, printed) = expand::around(&by_sentence, &by_word, &document, start..end, tokens)?;
+        self.given.record(&file.path, &options, document.text(), [stretch.start, stretch.end]);
+        Ok(Reply::Text(printed))
     }
-
-    fn given(&self) -> MutexGuard<'_, HashMap<PathBuf, (Options, u64)>> {
-        self.given.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Those of `options` that decide a file's text and how its tokens are counted.
-fn reading_only(options: &Options) -> Options {
-    let mut reading = Options::default();
-    (reading.lang, reading.input_format) = (options.lang.clone(), options.input_format.clone());
-    (reading.encoding, reading.pages) = (options.encoding.clone(), options.pages.clone());
-    (reading.tokenizer, reading.max_size, reading.unit) =
-        (options.tokenizer.clone(), options.max_size, Some(Unit::Sentence));
-    reading
 }

@@ -65,8 +65,7 @@ async function refresh() {
     }
     if (!text.value.trim() && !files.length) return show(null, []);
     const result = await call("page/view", { method: "POST", body: request() });
-    const isDeaf = query.value.trim() && !methods.find((each) => each.name === method.value).uses_query;
-    show(result, [...result.warnings, ...(isDeaf ? [`${method.value} takes no account of the question.`] : [])]);
+    show(result, result.warnings);
   } catch (error) {
     show(null, [error.message]);
   }
