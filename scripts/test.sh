@@ -17,7 +17,7 @@ case "${1-}" in
   *) sed -n '2,6s/^# \?//p' "$0" >&2; exit 2 ;;
 esac
 
-cargo test --locked --workspace -- ${cargo_flags[@]+"${cargo_flags[@]}"}
+cargo test --locked --workspace --no-fail-fast -- ${cargo_flags[@]+"${cargo_flags[@]}"}
 
 here=$PWD/target/python
 [ -x "$here/venv/bin/pip" ] || python3 -m venv "$here/venv"

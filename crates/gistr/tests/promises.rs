@@ -172,7 +172,10 @@ proptest! {
         ranks.sort_unstable();
         prop_assert!(ranks.iter().copied().eq(0..ranks.len()));
         let has_text = texts.iter().any(|text| !text.trim_start_matches('\u{FEFF}').trim().is_empty());
-        prop_assert_eq!(summary.text.is_empty() && has_text, !summary.warnings.is_empty());
+        let is_unheard = options.query.as_ref().is_some_and(|query| !query.trim().is_empty())
+            && gistr::methods().iter().any(|method| method.name == summary.method && !method.uses_query);
+        let (of_query, others): (Vec<_>, Vec<_>) = summary.warnings.iter().partition(|warning| warning.contains("--query"));
+        prop_assert_eq!((summary.text.is_empty() && has_text, is_unheard), (!others.is_empty(), !of_query.is_empty()));
         prop_assert_eq!(&summarize(&texts, &options), &summary);
     }
 
