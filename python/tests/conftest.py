@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import sys
 
 import pytest
@@ -9,6 +10,8 @@ from support import serving
 # No test here may reach a model hub.
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ.pop("GISTR_TOKEN", None)
+# A background job starts with Ctrl-C ignored, which the processes that the tests interrupt would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
