@@ -72,6 +72,16 @@ fn folders_become_rows_without_clones_or_junk() {
 }
 
 #[test]
+fn inputs_that_overlap_are_read_once() {
+    let scratch = Scratch::new();
+    (0..4).for_each(|n| add_article(&scratch, &format!("Point {n}")));
+    let row = json!({ "title": "Old Point", "summary": lead("Old Point"), "documents": [HISTORY] });
+    scratch.write("rows.jsonl", format!("{row}\n"));
+    scratch.run("prepare wikisum articles/Point_1 articles ./articles rows.jsonl ./rows.jsonl -o data").ok();
+    assert_eq!(rows(&scratch, "data").concat().len(), 5);
+}
+
+#[test]
 fn rows_of_one_title_go_to_one_split() {
     let scratch = Scratch::new();
     let row = |n: usize| {

@@ -4,6 +4,7 @@ mod cluster;
 mod statistics;
 mod topic;
 
+use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
@@ -116,8 +117,9 @@ impl Wikisum {
         tell: Tell<'_>,
         take: &mut dyn FnMut(Cluster) -> Result<(), Error>,
     ) -> Result<(), Error> {
+        let mut seen = HashSet::from_iter(self.out.canonicalize());
         for input in &self.inputs {
-            let mut unread = self.open(input)?;
+            let mut unread = self.open(input, &mut seen)?;
             let read = |unread| {
                 let (mut skipped, name) = (Vec::new(), input.display());
                 let topic = match unread {
@@ -149,14 +151,22 @@ impl Wikisum {
         Ok(())
     }
 
-    fn open(&self, input: &Path) -> Result<Box<dyn Iterator<Item = Result<Unread, Error>>>, Error> {
-        if !input.is_dir() {
-            return Ok(Box::new(Reader::open(input, &self.reading)?.map(|record| Ok(Unread::Row(record?)))));
+    /// What `input` holds that is not yet `seen`, so that inputs may overlap.
+    fn open(
+        &self,
+        input: &Path,
+        seen: &mut HashSet<PathBuf>,
+    ) -> Result<Box<dyn Iterator<Item = Result<Unread, Error>>>, Error> {
+        let mut is_new = |path: &Path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()));
+        if input.is_dir() {
+            let mut folders = topic::folders_in(input)?;
+            folders.retain(|folder| is_new(folder));
+            Ok(Box::new(folders.into_iter().map(|folder| Ok(Unread::Folder(folder)))))
+        } else if is_new(input) {
+            Ok(Box::new(Reader::open(input, &self.reading)?.map(|record| Ok(Unread::Row(record?)))))
+        } else {
+            Ok(Box::new(std::iter::empty()))
         }
-        let out = self.out.canonicalize().ok();
-        let folders =
-            topic::folders_in(input)?.into_iter().filter(move |folder| folder.canonicalize().ok() != out);
-        Ok(Box::new(folders.map(|folder| Ok(Unread::Folder(folder)))))
     }
 }
 
