@@ -14,7 +14,7 @@ parts=("${@:2}")
 [ ${#parts[@]} -gt 0 ] || parts=(speed scale quality plot)
 cd "$(dirname "$0")/.."
 
-cargo build --release --locked -p gistr-cli -p gistr-models -p gistr-train --bins --examples
+cargo build --release --locked -p gistr-cli -p gistr-pretrained -p gistr-train --bins --examples
 results=target/benchmarks
 [ -x "$results/venv/bin/pip" ] || python3 -m venv "$results/venv"
 "$results/venv/bin/pip" install --quiet -r benchmarks/requirements.txt

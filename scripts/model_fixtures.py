@@ -1,7 +1,7 @@
-"""Records what transformers gives for fixed texts, for the tests of crates/models to agree with.
+"""Records what transformers gives for fixed texts, for the tests of crates/pretrained to agree with.
 
     pip install torch transformers
-    python scripts/model_fixtures.py crates/models/tests/fixtures
+    python scripts/model_fixtures.py crates/pretrained/tests/fixtures
 
 It makes a tiny model of each architecture with random weights, trains a tiny keep-or-drop classifier, and
 records those and the pretrained models that gistr names.

@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use gistr_rows::{OutputFormat, ReadOptions, Reader};
+use gistr_corpus::{OutputFormat, ReadOptions, Reader};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // Parquet and gzip are parsed by libraries. The reader catches the former's panics, but the fuzzer aborts first.

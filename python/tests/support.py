@@ -15,7 +15,7 @@ from mcp.client.stdio import stdio_client
 
 REPOSITORY = Path(__file__).parents[2]
 SAMPLE = REPOSITORY / "samples/harbour.md"
-MODELS = REPOSITORY / "crates/models/tests/fixtures"
+MODELS = REPOSITORY / "crates/pretrained/tests/fixtures"
 FILES = REPOSITORY / "crates/formats/tests/fixtures"
 # The binary that Cargo built, so that the package is not compared with itself.
 GISTR = str(Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target"), "debug/gistr").absolute())

@@ -1,7 +1,7 @@
 //! Runs a job on every row of a corpus, on all cores, with progress.
 
-use gistr_front::parallel;
-use gistr_rows::{Id, Reader, Record, Row};
+use gistr_api::parallel;
+use gistr_corpus::{Id, Reader, Record, Row};
 use indicatif::{HumanCount, ProgressBar};
 
 use crate::args::RunArgs;

@@ -1,6 +1,6 @@
 //! The ways that a command ends badly, by exit code.
 
-use gistr_front::{Fault, Kind};
+use gistr_api::{Fault, Kind};
 
 /// Why a command stopped.
 #[derive(Debug)]
@@ -36,8 +36,8 @@ impl From<gistr::Error> for Failure {
     }
 }
 
-impl From<gistr_rows::Error> for Failure {
-    fn from(error: gistr_rows::Error) -> Self {
+impl From<gistr_corpus::Error> for Failure {
+    fn from(error: gistr_corpus::Error) -> Self {
         if error.is_broken_pipe() {
             Self::ClosedPipe
         } else if error.is_usage() {

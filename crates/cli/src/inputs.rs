@@ -5,7 +5,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use gistr::{Document, Source};
-use gistr_front::parallel;
+use gistr_api::parallel;
 
 use crate::args::RunArgs;
 use crate::failure::Failure;
@@ -118,7 +118,7 @@ fn add_sources(path: &Path, output: Option<&Path>, sources: &mut Vec<Result<Sour
                 output.is_file() && same_file::is_same_file(file, output).unwrap_or(false)
             })
         };
-        let files = gistr_rows::files_under(path).filter(|file| !file.as_ref().is_ok_and(is_output));
+        let files = gistr_corpus::files_under(path).filter(|file| !file.as_ref().is_ok_and(is_output));
         sources.extend(files.map(|file| file.map(Source::file).map_err(|error| error.to_string())));
     } else {
         sources.push(Ok(Source::file(path)));

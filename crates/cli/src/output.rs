@@ -63,7 +63,7 @@ impl Output {
 
     /// Writes `text` as it is, except that a terminal gets no control characters.
     pub fn text(&self, text: &str) -> Result<(), Failure> {
-        if self.is_terminal() { self.raw(&gistr_front::harmless(text)) } else { self.raw(text) }
+        if self.is_terminal() { self.raw(&gistr_api::harmless(text)) } else { self.raw(text) }
     }
 
     /// Writes each of `lines` with a newline after it.
@@ -75,9 +75,9 @@ impl Output {
         let mut json =
             serde_json::to_string(value).map_err(|error| Failure::Failed(error.to_string()))? + "\n";
         // JSON must escape the first 32 control characters, and may escape the rest.
-        if json.contains(gistr_front::is_control) {
+        if json.contains(gistr_api::is_control) {
             json = json.chars().fold(String::new(), |mut escaped, c| {
-                _ = if gistr_front::is_control(c) {
+                _ = if gistr_api::is_control(c) {
                     write!(escaped, "\\u{:04x}", c as u32)
                 } else {
                     escaped.write_char(c)

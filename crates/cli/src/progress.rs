@@ -33,7 +33,7 @@ impl ModelBar {
             if !this.quiet && (this.shows_work || progress.stage == Stage::Downloading) {
                 this.show(progress);
             }
-            gistr_front::stop::flow()
+            gistr_api::stop::flow()
         }
     }
 
@@ -48,7 +48,7 @@ impl ModelBar {
                 _ => "writing".to_owned(),
             };
             let bar = terminal::progress_bar(false, progress.total).with_position(progress.done);
-            (progress.stage, bar.with_message(gistr_front::harmless(&message).into_owned()))
+            (progress.stage, bar.with_message(gistr_api::harmless(&message).into_owned()))
         });
         bar.set_position(progress.done);
         // A bar clears its line when it is dropped.

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use gistr_front::harmless;
+use gistr_api::harmless;
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Prints a message. A closed standard error is no reason to stop.

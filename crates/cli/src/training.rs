@@ -174,7 +174,7 @@ impl Watcher {
                 self.is_stepping.store(false, Ordering::Relaxed);
                 self.first = None;
                 self.bar.set_position(0);
-                self.bar.set_message(gistr_front::harmless(work).into_owned());
+                self.bar.set_message(gistr_api::harmless(work).into_owned());
             }
             Event::Note(note) => self.say(note),
             Event::BadRow(cause) => self.failed.add(cause, &self.bar),

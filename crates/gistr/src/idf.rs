@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use gistr_corpus::{Reader, RowDocument};
 use gistr_extract::Idf;
 use gistr_formats::ReadOptions;
-use gistr_rows::{Reader, RowDocument};
 use gistr_text::Language;
 
 use crate::{Error, Source};
@@ -16,7 +16,7 @@ pub(crate) fn load(path: &Path, language: Option<Language>) -> Result<Idf, Error
     let mut idf = Idf::default();
     if is_rows(path) {
         for record in
-            Reader::open(path, &gistr_rows::ReadOptions::default()).map_err(|error| failed(&error))?
+            Reader::open(path, &gistr_corpus::ReadOptions::default()).map_err(|error| failed(&error))?
         {
             for document in
                 record.map_err(|error| failed(&error))?.parse().map_err(|error| failed(&error))?.documents

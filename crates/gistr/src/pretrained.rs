@@ -1,7 +1,7 @@
 //! Loads the model that a method runs, and answers the method's questions with it.
 
 use gistr_extract::{ModelKind, Pretrained, TokenScore};
-use gistr_models::{Checkpoint, CrossEncoder, Embedder, Hardware, Role, Runtime, TokenScorer};
+use gistr_pretrained::{Checkpoint, CrossEncoder, Embedder, Hardware, Role, Runtime, TokenScorer};
 
 use crate::method_model::Models;
 use crate::progress::Listener;
@@ -12,8 +12,8 @@ pub(crate) fn runtime(options: &Options) -> Result<Runtime, Error> {
         Error::usage(format_args!("this build cannot use {name}; install gistr with --features {name}"))
     };
     let hardware = match (options.device, options.precision) {
-        (Device::Cpu, Precision::F32) => Hardware::Cpu(gistr_models::Precision::F32),
-        (Device::Cpu, Precision::Int8) => Hardware::Cpu(gistr_models::Precision::Int8),
+        (Device::Cpu, Precision::F32) => Hardware::Cpu(gistr_pretrained::Precision::F32),
+        (Device::Cpu, Precision::Int8) => Hardware::Cpu(gistr_pretrained::Precision::Int8),
         (_, Precision::Int8) => return Err(Error::usage("--precision int8 is for --device cpu")),
         (Device::Cuda, _) if cfg!(not(feature = "cuda")) => return Err(not_built("cuda")),
         (Device::Metal, _) if cfg!(not(feature = "metal")) => return Err(not_built("metal")),
@@ -24,13 +24,13 @@ pub(crate) fn runtime(options: &Options) -> Result<Runtime, Error> {
 }
 
 /// What went wrong with the model `name`.
-pub(crate) fn failure(name: &str, error: gistr_models::Error) -> Error {
+pub(crate) fn failure(name: &str, error: gistr_pretrained::Error) -> Error {
     Error::from_extract(cause(name, error))
 }
 
-fn cause(name: &str, error: gistr_models::Error) -> gistr_extract::Error {
+fn cause(name: &str, error: gistr_pretrained::Error) -> gistr_extract::Error {
     match error {
-        gistr_models::Error::Stopped => gistr_extract::Error::Stopped,
+        gistr_pretrained::Error::Stopped => gistr_extract::Error::Stopped,
         error => gistr_extract::Error::Model(format!("model {name}: {error}")),
     }
 }
@@ -75,7 +75,7 @@ pub(crate) fn load(
             ModelKind::CrossEncoder => CrossEncoder::load(&checkpoint, &runtime).map(Model::Passages),
             ModelKind::Embedder => Embedder::load(&checkpoint, &runtime).map(Model::Vectors),
             ModelKind::NnSe | ModelKind::Lreg | ModelKind::Encoder => {
-                Err(gistr_models::Error::Unsupported("`gistr train` did not make it".to_owned()))
+                Err(gistr_pretrained::Error::Unsupported("`gistr train` did not make it".to_owned()))
             }
         }
     });

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
+use gistr_autograd::Parameters;
 use gistr_extract::salience::{self, Shortlist};
 use gistr_extract::{ModelKind, Pretrained, TokenScore};
-use gistr_models::Runtime;
-use gistr_systems::architectures::encoder::{AUTO_FOLDER, Encoder};
-use gistr_systems::architectures::lreg::Lreg;
-use gistr_systems::architectures::nn_se::NnSe;
-use gistr_systems::lines::{LineModel, Scorer};
-use gistr_systems::{Architecture, CONFIG_FILE, Folder};
-use gistr_tape::Parameters;
+use gistr_pretrained::Runtime;
+use gistr_trainable::architectures::encoder::{AUTO_FOLDER, Encoder};
+use gistr_trainable::architectures::lreg::Lreg;
+use gistr_trainable::architectures::nn_se::NnSe;
+use gistr_trainable::lines::{LineModel, Scorer};
+use gistr_trainable::{Architecture, CONFIG_FILE, Folder};
 
 use crate::method_model::Models;
 use crate::progress::Listener;
@@ -26,7 +26,7 @@ pub(crate) fn open(name: &str) -> Result<Option<Folder>, Error> {
         return Ok(None);
     }
     match Folder::open(path) {
-        Err(gistr_systems::Error::Other) => Ok(None),
+        Err(gistr_trainable::Error::Other) => Ok(None),
         folder => folder.map(Some).map_err(|error| failure(name, error)),
     }
 }
@@ -110,7 +110,7 @@ struct Loaded {
 type Answer<T> = Result<T, gistr_extract::Error>;
 
 impl Loaded {
-    fn failed(&self, error: gistr_systems::Error) -> gistr_extract::Error {
+    fn failed(&self, error: gistr_trainable::Error) -> gistr_extract::Error {
         gistr_extract::Error::Model(format!("model {}: {error}", self.name))
     }
 
@@ -131,7 +131,7 @@ impl Pretrained for Loaded {
         let (mut scores, go_on) = (Vec::new(), |done, total| self.report(done, total).is_ok());
         match self.runtime.run(|| scorer.score(texts, query, &go_on, &mut |score| scores.push(score))) {
             Ok(()) => scores.into_iter().for_each(take),
-            Err(gistr_systems::Error::Model(gistr_models::Error::Stopped)) => {
+            Err(gistr_trainable::Error::Model(gistr_pretrained::Error::Stopped)) => {
                 return Err(gistr_extract::Error::Stopped);
             }
             Err(error) => return Err(self.failed(error)),

@@ -11,7 +11,7 @@ const TEXT: &str =
 
 fn with_model(name: &str) -> Options {
     let mut options = Options::default();
-    options.model = Some(format!("{}/../models/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR")));
+    options.model = Some(format!("{}/../pretrained/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR")));
     options
 }
 

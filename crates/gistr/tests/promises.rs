@@ -100,8 +100,8 @@ fn set_method(options: &mut Options, method: &str) {
         ("encoder", "trained-v1/encoder"),
     ];
     let model = models.iter().find(|(name, _)| *name == method);
-    options.model =
-        model.map(|(_, model)| format!("{}/../models/tests/fixtures/{model}", env!("CARGO_MANIFEST_DIR")));
+    options.model = model
+        .map(|(_, model)| format!("{}/../pretrained/tests/fixtures/{model}", env!("CARGO_MANIFEST_DIR")));
     options.title = (method == "rerank").then(|| "the dam".to_owned());
     options.method = Some(method.to_owned());
 }

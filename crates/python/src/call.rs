@@ -4,9 +4,9 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use gistr::Options;
-use gistr_front::options::{self, Keys};
-use gistr_front::stop::Waiting;
-use gistr_front::{Fault, Kind, guarded};
+use gistr_api::options::{self, Keys};
+use gistr_api::stop::Waiting;
+use gistr_api::{Fault, Kind, guarded};
 use pyo3::prelude::*;
 use serde::Serialize;
 

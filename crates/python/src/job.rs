@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use gistr::{Document, Request, Source};
-use gistr_front::{Fault, stop};
+use gistr_api::{Fault, stop};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -75,7 +75,7 @@ impl Given {
     fn into_sources(self) -> Result<Vec<Source>, Fault> {
         let sources = match self.path {
             Some(folder) if folder.is_dir() => {
-                let files = gistr_rows::files_under(folder).map(|file| file.map(Source::file));
+                let files = gistr_corpus::files_under(folder).map(|file| file.map(Source::file));
                 files.collect::<Result<_, _>>().map_err(Fault::input)?
             }
             Some(file) => vec![Source::file(file)],

@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 mod _native {
     use std::ffi::OsString;
 
-    use gistr_front::{Fault, options, rouge as scoring};
+    use gistr_api::{Fault, options, rouge as scoring};
     use pyo3::prelude::*;
 
     use crate::call::{self, raised};
@@ -29,7 +29,7 @@ mod _native {
     /// The places among `names` of a row's text, id, query, title, language and summaries.
     #[pyfunction]
     fn row_fields(py: Python<'_>, names: Vec<String>) -> PyResult<[Option<usize>; 6]> {
-        gistr_rows::choose_fields(&names).map_err(|error| raised(py, &Fault::input(error)))
+        gistr_corpus::choose_fields(&names).map_err(|error| raised(py, &Fault::input(error)))
     }
 
     /// A warning, with its options spelt as keywords.

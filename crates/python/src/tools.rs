@@ -3,8 +3,8 @@
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
+use gistr_api::{Fault, parallel, stop};
 use gistr_cli::ModelBar;
-use gistr_front::{Fault, parallel, stop};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 

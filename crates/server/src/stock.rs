@@ -1,8 +1,8 @@
 //! What was loaded at start-up, and what a caller may ask of it.
 
 use gistr::{Document, ErrorKind, MethodInfo, Options, Source, Summarizer};
-use gistr_front::options::{self, Keys};
-use gistr_front::{Fault, Kind, stop};
+use gistr_api::options::{self, Keys};
+use gistr_api::{Fault, Kind, stop};
 
 /// The options that are the operator's, and not a caller's.
 const SET_AT_START: [&str; 5] = ["idf", "max_size", "device", "precision", "threads"];

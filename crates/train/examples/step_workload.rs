@@ -7,12 +7,12 @@ use std::error::Error;
 use std::io::{Write, stdin, stdout};
 use std::path::Path;
 
-use gistr_systems::architectures::reader::Document;
-use gistr_systems::architectures::{encoder, nn_abs, nn_se, nn_we, transducer};
-use gistr_systems::articles::Article;
-use gistr_systems::text::Vocabulary;
-use gistr_systems::{Architecture, Builder, Objective, to_safetensors};
 use gistr_train::trainer::{Schedule, Stepper};
+use gistr_trainable::architectures::reader::Document;
+use gistr_trainable::architectures::{encoder, nn_abs, nn_se, nn_we, transducer};
+use gistr_trainable::articles::Article;
+use gistr_trainable::text::Vocabulary;
+use gistr_trainable::{Architecture, Builder, Objective, to_safetensors};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -89,10 +89,10 @@ fn run(job: &Value, weights: &str) -> Outcome<()> {
         _ => {
             // The batch is ids already, so any tokenizer will do.
             let tokenizer = Path::new(env!("CARGO_MANIFEST_DIR"))
-                .join("../models/tests/fixtures/bert-vectors/tokenizer.json");
+                .join("../pretrained/tests/fixtures/bert-vectors/tokenizer.json");
             let model = encoder::Encoder::new(
                 field(job, "settings")?,
-                gistr_models::Vocabulary::open(&tokenizer)?,
+                gistr_pretrained::Vocabulary::open(&tokenizer)?,
                 &mut builder,
             )?;
             serve(&model, builder, job, weights, |one| {

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use gistr_corpus::{ReadOptions, Reader, Record, RowDocument};
 use gistr_extract::{Context, Granularity, Input, unwrap_lines};
-use gistr_rows::{ReadOptions, Reader, Record, RowDocument};
-use gistr_systems::Architecture;
-use gistr_systems::articles::{Corpus, Extraction};
 use gistr_text::{Document, Layout, stable_hash};
+use gistr_trainable::Architecture;
+use gistr_trainable::articles::{Corpus, Extraction};
 use rayon::prelude::*;
 
 use crate::{Error, Event, Tell};
@@ -54,7 +54,7 @@ pub(crate) fn read(
 }
 
 impl Row {
-    pub fn new(row: gistr_rows::Row) -> Result<Self, String> {
+    pub fn new(row: gistr_corpus::Row) -> Result<Self, String> {
         let language = row.lang.as_deref().map(str::parse).transpose().map_err(|error| format!("{error}"))?;
         let (mut texts, mut corpora) = (Vec::new(), Vec::new());
         for document in row.documents {
@@ -112,7 +112,7 @@ impl Row {
     }
 
     /// The passages of the sources that `extraction` reads, best first.
-    pub fn ranked(&self, extraction: &Extraction) -> Result<Vec<&str>, gistr_systems::Error> {
+    pub fn ranked(&self, extraction: &Extraction) -> Result<Vec<&str>, gistr_trainable::Error> {
         let (documents, source_titles): (Vec<_>, Vec<_>) = self
             .sources_in(extraction.corpus)
             .map(|at| (&self.documents[at], self.source_titles[at].as_deref()))

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 pub enum Error {
     /// A data file could not be read.
     #[error(transparent)]
-    Rows(#[from] gistr_rows::Error),
+    Rows(#[from] gistr_corpus::Error),
     /// A data file has nothing to learn from.
     #[error("{0}: no row has a text and a summary that can be used; add them, or name the fields")]
     NoExamples(PathBuf),

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use gistr_systems::{CONFIG_FILE, Folder};
+use gistr_trainable::{CONFIG_FILE, Folder};
 
 use crate::Error;
 
@@ -81,7 +81,7 @@ pub(crate) fn open_model(path: &Path, makers: &str) -> Result<Folder, Error> {
     };
     match Folder::open(path) {
         Err(_) if !path.is_dir() => Err(not_ours("is not a folder")),
-        Err(gistr_systems::Error::Other) => Err(not_ours("has another kind of model")),
+        Err(gistr_trainable::Error::Other) => Err(not_ours("has another kind of model")),
         Err(_) if path.join(CHECKPOINT_FILE).exists() || path.join(UNFINISHED_SCORER).exists() => Err(
             Error::model(path.display(), "its training is not finished; repeat that command with --resume"),
         ),

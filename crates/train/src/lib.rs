@@ -20,8 +20,8 @@ pub mod trainer;
 mod vectors;
 
 pub use error::Error;
-pub use gistr_systems::Architecture;
-pub use gistr_systems::articles::EXTRACTORS;
+pub use gistr_trainable::Architecture;
+pub use gistr_trainable::articles::EXTRACTORS;
 pub use run::{Event, IfExists, Run, Tell};
 pub use settings::{Overrides, Preset};
 pub use systems::{DEFAULT_ENCODER, Plan};

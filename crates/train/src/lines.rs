@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
+use gistr_corpus::ReadOptions;
 use gistr_formats::Format;
-use gistr_rows::ReadOptions;
-use gistr_systems::architectures::language::LONGEST_LINE;
-use gistr_systems::text::{UNKNOWN_WORD, Vocabulary, words};
 use gistr_text::stable_hash;
+use gistr_trainable::architectures::language::LONGEST_LINE;
+use gistr_trainable::text::{UNKNOWN_WORD, Vocabulary, words};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 

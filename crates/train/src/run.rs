@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
-use gistr_models::OnProgress;
-use gistr_rows::ReadOptions;
-use gistr_systems::{CONFIG_FILE, WEIGHTS_FILE};
+use gistr_corpus::ReadOptions;
+use gistr_pretrained::OnProgress;
+use gistr_trainable::{CONFIG_FILE, WEIGHTS_FILE};
 use serde_json::Value;
 
 use crate::Error;

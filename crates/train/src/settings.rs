@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gistr_systems::Architecture;
+use gistr_trainable::Architecture;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -143,7 +143,7 @@ impl Settings {
     }
 
     /// The same, with their ranges checked.
-    pub fn config<C: gistr_systems::Config>(&self) -> Result<C, Error> {
+    pub fn config<C: gistr_trainable::Config>(&self) -> Result<C, Error> {
         let config: C = self.typed()?;
         config.check().map_err(|error| Error::Usage(format!("a setting is out of range: {error}")))?;
         Ok(config)

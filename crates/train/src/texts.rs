@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use gistr_corpus::{ReadOptions, Reader, Record};
 use gistr_extract::unwrap_lines;
-use gistr_rows::{ReadOptions, Reader, Record};
 use gistr_text::{Document, Kind, list_marker_length};
 use rayon::prelude::*;
 

@@ -6,7 +6,7 @@ pub mod stock;
 
 use clap::{Parser, Subcommand};
 
-pub use gistr_front::values;
+pub use gistr_api::values;
 pub use shared::*;
 
 use crate::commands::{batch, eval, keywords, methods, rouge, split, summarize, text};

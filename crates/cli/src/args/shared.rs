@@ -248,14 +248,14 @@ pub struct RowArgs {
 }
 
 impl RowArgs {
-    pub fn options(&self, needs_references: bool, output: Option<&Path>) -> gistr_rows::ReadOptions {
-        gistr_rows::ReadOptions {
+    pub fn options(&self, needs_references: bool, output: Option<&Path>) -> gistr_corpus::ReadOptions {
+        gistr_corpus::ReadOptions {
             text_field: self.text_field.clone(),
             id_field: self.id_field.clone(),
             summary_field: self.summary_field.clone(),
             max_row_bytes: self
                 .max_row_size
-                .unwrap_or_else(|| gistr_rows::ReadOptions::default().max_row_bytes),
+                .unwrap_or_else(|| gistr_corpus::ReadOptions::default().max_row_bytes),
             needs_references,
             reads_labels: false,
             output: output.map(Path::to_owned),

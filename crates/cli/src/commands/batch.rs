@@ -6,7 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use gistr::{Options, Summarizer, Summary};
-use gistr_rows::{OutputFormat, Reader, Writer};
+use gistr_corpus::{OutputFormat, Reader, Writer};
 
 use crate::args::{RowArgs, RunArgs, SelectArgs};
 use crate::corpus::{self, FailedRows, Parsed};
@@ -50,9 +50,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let summarize = |parsed: Parsed| {
         let (id, result): (_, Result<Summary, String>) = match parsed {
             Ok(mut row) => {
-                let result = gistr_front::guarded(|| {
+                let result = gistr_api::guarded(|| {
                     let (documents, request) =
-                        gistr_front::read_row(&mut row, |source| summarizer.read(source))?;
+                        gistr_api::read_row(&mut row, |source| summarizer.read(source))?;
                     summarizer.summarize_documents(&documents, &request).map_err(|error| error.to_string())
                 });
                 (row.id, result)
@@ -83,7 +83,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 }
 
 /// Differs whenever a row's result could: by an option, a file that one names, or the release.
-fn fingerprint(mut options: Options, reading: &gistr_rows::ReadOptions) -> String {
+fn fingerprint(mut options: Options, reading: &gistr_corpus::ReadOptions) -> String {
     options.threads = None;
     let mut named_files = DefaultHasher::new();
     let named = [
@@ -93,7 +93,7 @@ fn fingerprint(mut options: Options, reading: &gistr_rows::ReadOptions) -> Strin
     ];
     for path in named.into_iter().flatten() {
         let files = if path.is_dir() {
-            gistr_rows::files_under(path).flatten().collect()
+            gistr_corpus::files_under(path).flatten().collect()
         } else {
             vec![path.to_owned()]
         };

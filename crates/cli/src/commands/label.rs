@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use gistr_rows::{OutputFormat, Reader, Writer};
+use gistr_corpus::{OutputFormat, Reader, Writer};
 use gistr_train::Vectors;
 use gistr_train::labels::{By, Labeller};
 
@@ -69,7 +69,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 
     let label = |parsed: Parsed| {
         let (id, result) = match parsed {
-            Ok(row) => (row.id.clone(), gistr_front::guarded(|| labeller.label(row))),
+            Ok(row) => (row.id.clone(), gistr_api::guarded(|| labeller.label(row))),
             Err((id, message)) => (id, Err(message)),
         };
         let encoded = format.encode(&id, result.as_ref().map_err(String::as_str));

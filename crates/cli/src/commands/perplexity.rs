@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use gistr_front::parallel;
+use gistr_api::parallel;
 use gistr_train::Overrides;
 use gistr_train::perplexity::{Measurement, OfArticles, OfLines, Perplexity};
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Subcommand, ValueEnum};
-use gistr_front::parallel;
+use gistr_api::parallel;
 use gistr_train::prepare::{Preparation, Wikisum};
 
 use crate::args::{RowArgs, RunArgs, values};

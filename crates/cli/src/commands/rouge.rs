@@ -37,7 +37,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
 
     let scorer = Scorer::new(args.scoring.config());
     if args.out.format == PlainFormat::Json {
-        return output.json(&gistr_front::rouge::scores(&scorer, &texts[0], &texts[1..])?);
+        return output.json(&gistr_api::rouge::scores(&scorer, &texts[0], &texts[1..])?);
     }
     let scores = scorer.metrics().iter().map(ToString::to_string).zip(scorer.score(&texts[0], &texts[1..]));
     let mut rows = vec![["metric", "precision", "recall", "f1"].map(str::to_owned).to_vec()];

@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 use std::time::Duration;
 
-use gistr_front::parallel;
+use gistr_api::parallel;
 use gistr_server::http::{self, Settings};
 
 use crate::args::stock::StockArgs;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{CommandFactory, ValueEnum};
 use gistr::{Request, Summarizer};
-use gistr_front::html;
+use gistr_api::html;
 
 use crate::args::{Cli, RunArgs, SelectArgs};
 use crate::failure::Failure;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use gistr_front::parallel;
+use gistr_api::parallel;
 use gistr_train::salience::Start;
 use gistr_train::{Architecture, IfExists, Plan, Preset, Run};
 

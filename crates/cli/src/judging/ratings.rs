@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
-use gistr_rows::{ReadOptions, Reader};
+use gistr_corpus::{ReadOptions, Reader};
 
 use super::{CODE, Key, PREFERRED, QUALITIES, RANK};
 use crate::failure::Failure;

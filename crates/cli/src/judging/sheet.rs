@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 use gistr::{Document, Request};
-use gistr_rows::{Id, text_cell};
+use gistr_corpus::{Id, text_cell};
 use gistr_text::stable_hash;
 
 use super::key::{Key, KeyItem};

@@ -1,7 +1,7 @@
 //! The sources in a terminal, with the kept parts lit.
 
 use gistr::{Document, Summary};
-use gistr_front::harmless;
+use gistr_api::harmless;
 
 // No colours, so it reads on any background.
 const LIT: &str = "\x1b[7m";

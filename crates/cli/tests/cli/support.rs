@@ -119,7 +119,7 @@ pub fn json_lines(text: &str) -> Vec<Value> {
 
 /// The folder of a tiny model.
 pub fn fixture(name: &str) -> String {
-    repository().join("crates/models/tests/fixtures").join(name).to_str().unwrap().replace(' ', "·")
+    repository().join("crates/pretrained/tests/fixtures").join(name).to_str().unwrap().replace(' ', "·")
 }
 
 /// Each method that runs a model, and a tiny one for it.

@@ -3,9 +3,9 @@
 use std::ops::ControlFlow;
 
 use gistr_extract::{Budget, Granularity};
-use gistr_models::{Ending, Runtime};
-use gistr_systems::Folder;
-use gistr_systems::articles::{ArticleModel, Corpus, Extraction, Prompt};
+use gistr_pretrained::{Ending, Runtime};
+use gistr_trainable::Folder;
+use gistr_trainable::articles::{ArticleModel, Corpus, Extraction, Prompt};
 
 use super::draft::Draft;
 use super::{Task, Writer, settings};

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use gistr_models::{Decoding, Ending, Generator, Search, Style};
+use gistr_pretrained::{Decoding, Ending, Generator, Search, Style};
 
 use super::draft::Draft;
 use super::prompt::{ExtractCounter, Prompt};

@@ -1,13 +1,13 @@
 //! Writing with a model that `gistr train` made.
 
+use gistr_autograd::Parameters;
 use gistr_extract::CountTokens;
-use gistr_models::{Ending, Runtime};
-use gistr_systems::architectures::decoder::Author;
-use gistr_systems::architectures::nn_abs::NnAbs;
-use gistr_systems::architectures::nn_we::NnWe;
-use gistr_systems::text::words;
-use gistr_systems::{Architecture, Folder};
-use gistr_tape::Parameters;
+use gistr_pretrained::{Ending, Runtime};
+use gistr_trainable::architectures::decoder::Author;
+use gistr_trainable::architectures::nn_abs::NnAbs;
+use gistr_trainable::architectures::nn_we::NnWe;
+use gistr_trainable::text::words;
+use gistr_trainable::{Architecture, Folder};
 
 use super::draft::Draft;
 use super::{Task, Writer, settings};

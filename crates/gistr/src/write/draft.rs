@@ -3,7 +3,7 @@
 use std::ops::{ControlFlow, Range};
 
 use gistr_extract::{Budget, unwrap_lines};
-use gistr_models::Style;
+use gistr_pretrained::Style;
 use gistr_text::{Document, Language, Layout, Span, count_words, word_groups};
 
 use crate::Error;

@@ -12,8 +12,8 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use gistr_extract::{Budget, CountTokens, Evidence, Granularity, Measure};
-use gistr_models::{Checkpoint, Generator, Style};
-use gistr_systems::articles::MOST_INPUT_TOKENS;
+use gistr_pretrained::{Checkpoint, Generator, Style};
+use gistr_trainable::articles::MOST_INPUT_TOKENS;
 
 use self::by_article::Article;
 use self::by_trained::Trained;

@@ -1,7 +1,7 @@
 //! What stands around the extract, for each style of model.
 
 use gistr_extract::{Budget, CountTokens, Measure};
-use gistr_models::{Generator, Style};
+use gistr_pretrained::{Generator, Style};
 
 /// Stands for the extract in a user's prompt.
 const PLACE: &str = "{text}";

@@ -1,7 +1,7 @@
 //! What the options mean for the extractor and for decoding.
 
 use gistr_extract::{Budget, Measure};
-use gistr_models::{Decoding, Search};
+use gistr_pretrained::{Decoding, Search};
 
 use crate::{Error, Options, Unit};
 

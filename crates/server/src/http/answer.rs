@@ -5,7 +5,7 @@ use std::fmt::Display;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use gistr_front::{Fault, Kind};
+use gistr_api::{Fault, Kind};
 use serde::Serialize;
 
 pub(super) const JSON: &str = "application/json";

@@ -5,9 +5,9 @@ use std::convert::Infallible;
 
 use axum::body::Bytes;
 use gistr::{Options, Source};
-use gistr_front::Fault;
-use gistr_front::options::{self, Keys};
-use gistr_rows::{Id, RowDocument};
+use gistr_api::Fault;
+use gistr_api::options::{self, Keys};
+use gistr_corpus::{Id, RowDocument};
 use http_body_util::{BodyExt, Full};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -121,11 +121,11 @@ impl Ask {
     fn take_row(&mut self, body: &[u8]) -> Result<usize, Fault> {
         let fields: BTreeMap<String, &RawValue> = serde_json::from_slice(body).map_err(not_an_object)?;
         let mut others = Keys::new();
-        for (key, value) in fields.into_iter().filter(|(key, _)| !gistr_rows::is_field(key)) {
+        for (key, value) in fields.into_iter().filter(|(key, _)| !gistr_corpus::is_field(key)) {
             others.insert(key, serde_json::from_str(value.get()).map_err(not_an_object)?);
         }
         let text = std::str::from_utf8(body).map_err(not_an_object)?;
-        let (id, mut row) = gistr_rows::parse_row(text).map_err(Fault::usage)?;
+        let (id, mut row) = gistr_corpus::parse_row(text).map_err(Fault::usage)?;
         self.keys.extend(others);
         for (key, value) in SHARED.into_iter().zip([row.query.take(), row.title.take(), row.lang.take()]) {
             self.keys.extend(value.map(|value| (key.to_owned(), value.into())));
@@ -136,7 +136,7 @@ impl Ask {
             _ => 0,
         };
         let longest = row.documents.iter().map(name_length).max().unwrap_or(0);
-        (self.id, self.sources, self.references) = (id, gistr_front::sources_of(&mut row), row.summaries);
+        (self.id, self.sources, self.references) = (id, gistr_api::sources_of(&mut row), row.summaries);
         Ok(longest)
     }
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use gistr::{Document, Options, Request, Summarizer, Summary};
-use gistr_front::options::{self, Keys, take};
-use gistr_front::{Fault, Kind, html, rouge};
+use gistr_api::options::{self, Keys, take};
+use gistr_api::{Fault, Kind, html, rouge};
+use gistr_corpus::Id;
 use gistr_rouge::Metric;
-use gistr_rows::Id;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;

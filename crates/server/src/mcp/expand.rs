@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use gistr::{Document, Summarizer};
-use gistr_front::{Fault, Kind};
+use gistr_api::{Fault, Kind};
 
 /// `wanted` with whole sentences after and before it. If it is itself too long, as much of its start as fits.
 /// Returns that stretch, and it as printed.

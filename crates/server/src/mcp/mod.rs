@@ -9,8 +9,8 @@ mod tools;
 use std::io;
 use std::sync::Arc;
 
-use gistr_front::stop::Waiting;
-use gistr_front::{Fault, Kind, options};
+use gistr_api::stop::Waiting;
+use gistr_api::{Fault, Kind, options};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,

@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use gistr::{Document, Options, Span, Summarizer, Summary, Unit};
-use gistr_front::options::flags_as_keys;
-use gistr_front::{Fault, Kind};
+use gistr_api::options::flags_as_keys;
+use gistr_api::{Fault, Kind};
 
 /// The best summary whose passages, names and offsets together fit the budget of tokens, and that text.
 pub(super) fn within_budget(

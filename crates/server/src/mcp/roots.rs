@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-use gistr_front::Fault;
+use gistr_api::Fault;
 
 /// The `--root` folders.
 pub struct Roots(Vec<Root>);
@@ -66,7 +66,7 @@ impl Roots {
         &'a self,
         folder: &'a Entry<'_>,
     ) -> impl Iterator<Item = Option<Entry<'a>>> {
-        gistr_rows::files_under(&folder.path).map(|file| {
+        gistr_corpus::files_under(&folder.path).map(|file| {
             let file = file.ok()?;
             let start = if folder.name == "." { "" } else { &folder.name };
             let name = Path::new(start).join(file.strip_prefix(&folder.path).ok()?);

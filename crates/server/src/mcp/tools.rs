@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use gistr::{Document, Options, Request, Source, Summarizer, Unit};
-use gistr_front::options::{self, Keys, take};
-use gistr_front::{Fault, Kind};
+use gistr_api::options::{self, Keys, take};
+use gistr_api::{Fault, Kind};
 use serde::Deserialize;
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use gistr_models::{Checkpoint, Hardware, Precision, Role, Runtime, TokenScorer};
+use gistr_pretrained::{Checkpoint, Hardware, Precision, Role, Runtime, TokenScorer};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 

@@ -4,13 +4,13 @@ mod comparison;
 
 use std::path::PathBuf;
 
-use gistr_systems::Architecture;
-use gistr_systems::architectures::language::{LONGEST_LINE, Line};
-use gistr_systems::architectures::latent::{FIRST_CODE, Unit};
-pub use gistr_systems::lines::Sampler;
-use gistr_systems::lines::{LineModel, Writer};
-use gistr_systems::text::{UNKNOWN_WORD, Vocabulary, join};
 use gistr_text::{Document, Layout, stable_hash};
+use gistr_trainable::Architecture;
+use gistr_trainable::architectures::language::{LONGEST_LINE, Line};
+use gistr_trainable::architectures::latent::{FIRST_CODE, Unit};
+pub use gistr_trainable::lines::Sampler;
+use gistr_trainable::lines::{LineModel, Writer};
+use gistr_trainable::text::{UNKNOWN_WORD, Vocabulary, join};
 use rayon::prelude::*;
 use serde::Serialize;
 

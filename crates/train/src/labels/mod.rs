@@ -6,7 +6,7 @@ mod words;
 use std::collections::BTreeMap;
 
 use gistr_extract::{Budget, METHODS, Settings, Style, select};
-use gistr_systems::text::{Article, Word};
+use gistr_trainable::text::{Article, Word};
 use serde::{Deserialize, Serialize};
 
 use crate::Vectors;
@@ -74,9 +74,9 @@ struct Anonymized {
 
 impl Labeller {
     /// Labels `row` afresh, or says why it cannot be.
-    pub fn label(&self, row: gistr_rows::Row) -> Result<Labelled, String> {
+    pub fn label(&self, row: gistr_corpus::Row) -> Result<Labelled, String> {
         let lang = row.lang.clone();
-        let row = Row::new(gistr_rows::Row { labelled: Vec::new(), word_summary: None, ..row })?;
+        let row = Row::new(gistr_corpus::Row { labelled: Vec::new(), word_summary: None, ..row })?;
         let (sentences, summary) = (row.sentences(), row.summaries.first().ok_or("it has no summary")?);
         if sentences.is_empty() {
             return Err("its text has no sentence".to_owned());

@@ -3,8 +3,8 @@
 //! The paper fitted its weights to documents that people had labelled, and does not give them. These are ours, with the
 //! threshold set so that about 30% of a news article's sentences pass, as there.
 
-use gistr_systems::text::{Article, names};
 use gistr_text::{Language, scan_terms};
+use gistr_trainable::text::{Article, names};
 use rustc_hash::FxHashSet;
 
 const WORDS: f32 = 0.5;

@@ -1,8 +1,8 @@
 //! A summary in its document's words. One that the document lacks is swapped for a word with its stem, or else for its
 //! nearest by embedding, or else is dropped. The paper drops the whole row then, which without embeddings is most rows.
 
-use gistr_systems::text::{Word, join, words};
 use gistr_text::{Language, scan_terms};
+use gistr_trainable::text::{Word, join, words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Vectors;

@@ -1,8 +1,8 @@
 //! How well a model of Liu et al. 2018 predicts targets. Only their tokens count, so the architectures compare.
 
 use gistr_rouge::stats::ratio_interval;
-use gistr_systems::Folder;
-use gistr_systems::articles::{ArticleModel, Extraction, Load};
+use gistr_trainable::Folder;
+use gistr_trainable::articles::{ArticleModel, Extraction, Load};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -68,7 +68,7 @@ pub(crate) fn of_rows(
     let (loss, tokens) = each.iter().fold((0.0, 0.0), |sums, row| (sums.0 + row.0, sums.1 + row.1));
     let (log_ppl, (low, high)) = (loss / f64::max(tokens, 1.0), ratio_interval(&each, 0));
     if !log_ppl.is_finite() {
-        return Err(failed(gistr_models::Error::NotFinite.into()));
+        return Err(failed(gistr_pretrained::Error::NotFinite.into()));
     }
     let result = OfArticles {
         log_ppl,

@@ -1,11 +1,11 @@
 //! The measures of Komatsuzaki 2018, for a model of lines.
 
-use gistr_systems::architectures::language::Line;
-use gistr_systems::architectures::latent::{Kind, Unit};
-use gistr_systems::lines::{Aid, LineModel, Spread};
-use gistr_systems::text::Vocabulary;
-use gistr_systems::{Architecture, Folder};
-use gistr_tape::Tape;
+use gistr_autograd::Tape;
+use gistr_trainable::architectures::language::Line;
+use gistr_trainable::architectures::latent::{Kind, Unit};
+use gistr_trainable::lines::{Aid, LineModel, Spread};
+use gistr_trainable::text::Vocabulary;
+use gistr_trainable::{Architecture, Folder};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -232,7 +232,10 @@ pub(crate) fn score(
 }
 
 /// Each token's loss, and the sum of the prior's. A learned latent's plans are left in `batch`.
-fn score_batch(model: &LineModel, batch: &mut [Line]) -> Result<(Vec<Vec<f32>>, f64), gistr_systems::Error> {
+fn score_batch(
+    model: &LineModel,
+    batch: &mut [Line],
+) -> Result<(Vec<Vec<f32>>, f64), gistr_trainable::Error> {
     let mut prior_loss = 0.0;
     if let Some(latent) = model.latent() {
         let plans = latent.plans(&Tape::reading(&model.parameters), &Vec::from_iter(&*batch));

@@ -6,7 +6,7 @@ pub(crate) mod summaries;
 
 use std::path::PathBuf;
 
-use gistr_rows::ReadOptions;
+use gistr_corpus::ReadOptions;
 use serde::Serialize;
 
 pub use self::articles::OfArticles;

@@ -1,9 +1,9 @@
 //! How well a trained writer predicts reference summaries.
 
-use gistr_systems::architectures::nn_abs::NnAbs;
-use gistr_systems::architectures::nn_we::NnWe;
-use gistr_systems::{Architecture, Folder, Objective};
-use gistr_tape::Parameters;
+use gistr_autograd::Parameters;
+use gistr_trainable::architectures::nn_abs::NnAbs;
+use gistr_trainable::architectures::nn_we::NnWe;
+use gistr_trainable::{Architecture, Folder, Objective};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -43,7 +43,11 @@ pub(crate) fn of_rows(folder: &Folder, rows: &[Row], tell: Tell<'_>) -> Result<O
             |model: &NnAbs, row: &Row, sentences: &[String]| model.example(sentences, row.summaries.first()?);
         score(NnAbs::load(folder).map_err(failed)?, example, rows, tell)
     };
-    if result.log_ppl.is_finite() { Ok(result) } else { Err(failed(gistr_models::Error::NotFinite.into())) }
+    if result.log_ppl.is_finite() {
+        Ok(result)
+    } else {
+        Err(failed(gistr_pretrained::Error::NotFinite.into()))
+    }
 }
 
 fn score<M: Objective>(

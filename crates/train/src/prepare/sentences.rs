@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use gistr_rows::ReadOptions;
-use gistr_systems::architectures::language::LONGEST_LINE;
-use gistr_systems::text::UNKNOWN_WORD;
+use gistr_corpus::ReadOptions;
 use gistr_text::stable_hash;
+use gistr_trainable::architectures::language::LONGEST_LINE;
+use gistr_trainable::text::UNKNOWN_WORD;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::files::{Staged, lock};
@@ -119,7 +119,7 @@ impl Preparation {
                 continue;
             }
             let is_own = |path: &PathBuf| path.canonicalize().is_ok_and(|path| own.contains(&Some(path)));
-            for path in gistr_rows::files_under(input).filter(|path| !path.as_ref().is_ok_and(is_own)) {
+            for path in gistr_corpus::files_under(input).filter(|path| !path.as_ref().is_ok_and(is_own)) {
                 if let Err(error) = path.map_err(Error::from).and_then(|path| read(&path, tell)) {
                     tell(Event::BadRow(&error.to_string()));
                 }

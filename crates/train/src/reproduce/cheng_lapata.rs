@@ -1,7 +1,7 @@
 //! Cheng & Lapata 2016, Table 1.
 
 use gistr::{Options, Unit};
-use gistr_systems::{Architecture, Folder};
+use gistr_trainable::{Architecture, Folder};
 use serde_json::json;
 
 use super::estimate::mean;

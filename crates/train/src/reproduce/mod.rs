@@ -10,8 +10,8 @@ mod wikisum;
 
 use std::path::{Path, PathBuf};
 
-use gistr_systems::{Folder, WEIGHTS_FILE};
 use gistr_text::stable_hash;
+use gistr_trainable::{Folder, WEIGHTS_FILE};
 use rustc_hash::FxHashSet;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use gistr::{Options, Request, Source, Span, Summarizer, Writer};
+use gistr_corpus::ReadOptions;
 use gistr_rouge::{Config, Limit, Metric, Scorer};
-use gistr_rows::ReadOptions;
-use gistr_systems::Architecture;
-use gistr_systems::articles::Extraction;
 use gistr_text::{Document, Layout, count_words, each_word, stable_hash};
+use gistr_trainable::Architecture;
+use gistr_trainable::articles::Extraction;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

@@ -1,10 +1,10 @@
 //! Training the models of Liu et al. 2018.
 
-use gistr_systems::architectures::encoder::TOKENIZER_FILE;
-use gistr_systems::architectures::transducer::{Config, Example};
-use gistr_systems::articles::{Article, Corpus, Extraction, Prompt, Subwords};
-use gistr_systems::{Architecture, Builder};
 use gistr_text::stable_hash;
+use gistr_trainable::architectures::encoder::TOKENIZER_FILE;
+use gistr_trainable::architectures::transducer::{Config, Example};
+use gistr_trainable::articles::{Article, Corpus, Extraction, Prompt, Subwords};
+use gistr_trainable::{Architecture, Builder};
 use rayon::prelude::*;
 
 use super::job::{Examples, Job, digest};
@@ -27,7 +27,7 @@ pub(super) fn config(architecture: Architecture, settings: &Settings) -> Result<
 
 pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
     let (architecture, usage) =
-        (job.plan.architecture, |error: gistr_systems::Error| Error::Usage(error.to_string()));
+        (job.plan.architecture, |error: gistr_trainable::Error| Error::Usage(error.to_string()));
     let (mut config, rows) = (config(architecture, &job.settings)?, job.read()?);
     check_corpus(&rows.train, config.extraction.corpus)?;
     note_gaps(rows.train.iter().chain(&rows.valid), config.extraction.corpus, job.tell);
@@ -94,7 +94,7 @@ pub(crate) fn examples(
     longest_target: usize,
     tell: Tell<'_>,
 ) -> Vec<Example> {
-    let example = |row: &Row| -> Result<Example, gistr_systems::Error> {
+    let example = |row: &Row| -> Result<Example, gistr_trainable::Error> {
         let prompt =
             Prompt::new(subwords, row.title.as_deref(), row.ranked(extraction)?, extraction.input_tokens)?;
         let target = subwords.target(row.summaries.first().map_or("", String::as_str), longest_target)?;
@@ -124,11 +124,15 @@ fn sample(rows: &[Row]) -> Vec<&str> {
 }
 
 /// A tenth of the targets are shorter. Without a floor, a weak model's likeliest text is a very short one.
-fn shortest_target(rows: &[Row], subwords: &Subwords, longest: usize) -> Result<usize, gistr_systems::Error> {
+fn shortest_target(
+    rows: &[Row],
+    subwords: &Subwords,
+    longest: usize,
+) -> Result<usize, gistr_trainable::Error> {
     let some = rows.iter().step_by(rows.len().div_ceil(500)).filter_map(|row| row.summaries.first());
     let mut lengths = some
         .map(|text| Ok(subwords.target(text, longest)?.len() - 1))
-        .collect::<Result<Vec<_>, gistr_systems::Error>>()?;
+        .collect::<Result<Vec<_>, gistr_trainable::Error>>()?;
     lengths.sort_unstable();
     Ok(lengths.get(lengths.len() / 10).copied().unwrap_or(0))
 }

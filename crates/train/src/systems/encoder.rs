@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use gistr_extract::salience::{Model, Shortlist};
-use gistr_models::{Checkpoint, EncoderSizes, EncoderWeights, Vocabulary};
-use gistr_systems::architectures::encoder::{AUTO_FOLDER, Config, Encoder, TOKENIZER_FILE};
-use gistr_systems::{Builder, Folder};
+use gistr_pretrained::{Checkpoint, EncoderSizes, EncoderWeights, Vocabulary};
 use gistr_text::stable_hash;
+use gistr_trainable::architectures::encoder::{AUTO_FOLDER, Config, Encoder, TOKENIZER_FILE};
+use gistr_trainable::{Builder, Folder};
 use serde_json::json;
 
 use super::Plan;

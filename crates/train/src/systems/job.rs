@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use gistr_rows::ReadOptions;
-use gistr_systems::{CONFIG_FILE, Config, FORMAT_VERSION, Objective, WEIGHTS_FILE, to_safetensors};
-use gistr_tape::Parameters;
+use gistr_autograd::Parameters;
+use gistr_corpus::ReadOptions;
 use gistr_text::stable_hash;
+use gistr_trainable::{CONFIG_FILE, Config, FORMAT_VERSION, Objective, WEIGHTS_FILE, to_safetensors};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 

@@ -1,8 +1,8 @@
 //! Training a language model on lines.
 
-use gistr_systems::architectures::language::{Config, Line};
-use gistr_systems::text::Vocabulary;
-use gistr_systems::{Builder, Objective};
+use gistr_trainable::architectures::language::{Config, Line};
+use gistr_trainable::text::Vocabulary;
+use gistr_trainable::{Builder, Objective};
 use rayon::prelude::*;
 
 use super::job::{Examples, File, Job};
@@ -66,7 +66,7 @@ impl Corpus {
     }
 }
 
-type Build<M> = fn(&Config, usize, &mut Builder<'_>) -> Result<M, gistr_systems::Error>;
+type Build<M> = fn(&Config, usize, &mut Builder<'_>) -> Result<M, gistr_trainable::Error>;
 
 pub(super) fn train<M: Objective<Example = Line>>(mut job: Job<'_>, build: Build<M>) -> Result<(), Error> {
     let mut corpus = Corpus::read(&mut job)?;

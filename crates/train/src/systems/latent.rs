@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use gistr_extract::Idf;
-use gistr_systems::architectures::language::Line;
-use gistr_systems::architectures::latent::{Config, Kind, Latent, Unit};
-use gistr_systems::lines::{Aid, Extractor, IDF_FILE, SCORER_FOLDER, idf_to_json};
-use gistr_systems::text::Vocabulary;
-use gistr_systems::{Architecture, Builder, CONFIG_FILE, Folder, WEIGHTS_FILE};
 use gistr_text::{Document, Language, Layout, stable_hash};
+use gistr_trainable::architectures::language::Line;
+use gistr_trainable::architectures::latent::{Config, Kind, Latent, Unit};
+use gistr_trainable::lines::{Aid, Extractor, IDF_FILE, SCORER_FOLDER, idf_to_json};
+use gistr_trainable::text::Vocabulary;
+use gistr_trainable::{Architecture, Builder, CONFIG_FILE, Folder, WEIGHTS_FILE};
 use rayon::prelude::*;
 
 use super::job::{File, Job};
@@ -183,7 +183,7 @@ pub(crate) fn give_plans(
     aid: Aid,
     sets: &mut [&mut [Line]],
     tell: Tell<'_>,
-) -> Result<(), gistr_systems::Error> {
+) -> Result<(), gistr_trainable::Error> {
     const STRIDE: usize = 2048;
     let Some(extractor) = Extractor::new(config, vocabulary, aid)? else { return Ok(()) };
     tell(Event::Doing(&format!("extracting by {}", config.latent.name())));

@@ -9,13 +9,13 @@ mod readers;
 
 use std::path::PathBuf;
 
-use gistr_systems::architectures::encoder::{AUTO_FOLDER, TOKENIZER_FILE};
-use gistr_systems::architectures::lreg::{self, Lreg};
-use gistr_systems::architectures::{bi_lm::BiLm, cot::Cot, lstm_lm::LstmLm, transformer_lm::TransformerLm};
-use gistr_systems::architectures::{nn_abs, nn_se, nn_we};
-use gistr_systems::lines::{IDF_FILE, SCORER_FOLDER};
-use gistr_systems::text::Vocabulary;
-use gistr_systems::{Architecture, Builder};
+use gistr_trainable::architectures::encoder::{AUTO_FOLDER, TOKENIZER_FILE};
+use gistr_trainable::architectures::lreg::{self, Lreg};
+use gistr_trainable::architectures::{bi_lm::BiLm, cot::Cot, lstm_lm::LstmLm, transformer_lm::TransformerLm};
+use gistr_trainable::architectures::{nn_abs, nn_se, nn_we};
+use gistr_trainable::lines::{IDF_FILE, SCORER_FOLDER};
+use gistr_trainable::text::Vocabulary;
+use gistr_trainable::{Architecture, Builder};
 
 pub use self::encoder::DEFAULT_ENCODER;
 use self::job::Job;
@@ -74,7 +74,7 @@ impl Plan {
             }
             Architecture::LstmLm | Architecture::TransformerLm | Architecture::Cot | Architecture::BiLm => {
                 language::before_reading(&settings)
-                    .config::<gistr_systems::architectures::language::Config>()?;
+                    .config::<gistr_trainable::architectures::language::Config>()?;
             }
         }
         Ok(settings)

@@ -1,12 +1,12 @@
 //! The three systems that have Cheng & Lapata's reader, and so a vocabulary.
 
-use gistr_systems::architectures::decoder::Author;
-use gistr_systems::architectures::nn_abs::{self, NnAbs};
-use gistr_systems::architectures::nn_se::{self, NnSe};
-use gistr_systems::architectures::nn_we::{self, NnWe};
-use gistr_systems::architectures::reader::{self, Reader};
-use gistr_systems::text::{Article, Vocabulary};
-use gistr_systems::{Builder, Config, Objective};
+use gistr_trainable::architectures::decoder::Author;
+use gistr_trainable::architectures::nn_abs::{self, NnAbs};
+use gistr_trainable::architectures::nn_se::{self, NnSe};
+use gistr_trainable::architectures::nn_we::{self, NnWe};
+use gistr_trainable::architectures::reader::{self, Reader};
+use gistr_trainable::text::{Article, Vocabulary};
+use gistr_trainable::{Builder, Config, Objective};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -60,7 +60,7 @@ pub(super) fn nn_abs(job: Job<'_>) -> Result<(), Error> {
 
 fn train<C: Config + Clone, M: Objective>(
     mut job: Job<'_>,
-    build: fn(C, Vocabulary, &mut Builder<'_>) -> Result<M, gistr_systems::Error>,
+    build: fn(C, Vocabulary, &mut Builder<'_>) -> Result<M, gistr_trainable::Error>,
     reader_of: fn(&M) -> &Reader,
     examples: fn(&M, &Labeller, &Row) -> Vec<M::Example>,
 ) -> Result<(), Error> {

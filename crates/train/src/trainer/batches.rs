@@ -1,8 +1,8 @@
 //! Which examples each step takes. A pass has each once, and a batch is of like lengths.
 
 use fastrand::Rng;
-use gistr_systems::Target;
 use gistr_text::stable_hash;
+use gistr_trainable::Target;
 
 /// Examples are sorted by length within pools of this many batches, so that each pass has other batches.
 const POOL: usize = 32;

@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use gistr_systems::{CONFIG_FILE, read_floats, to_safetensors};
-use gistr_tape::{Adam, Parameters};
+use gistr_autograd::{Adam, Parameters};
+use gistr_trainable::{CONFIG_FILE, read_floats, to_safetensors};
 use safetensors::SafeTensors;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

@@ -12,8 +12,8 @@ mod step;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use gistr_systems::Objective;
-use gistr_tape::Parameters;
+use gistr_autograd::Parameters;
+use gistr_trainable::Objective;
 use serde_json::Value;
 
 use self::batches::Batches;

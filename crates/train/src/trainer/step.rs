@@ -1,7 +1,7 @@
 //! One step: a batch's gradient, clipped, into Adam.
 
-use gistr_systems::{Objective, Target};
-use gistr_tape::{Adam, Digits, Gradient, Parameters, Tape, Update, Var};
+use gistr_autograd::{Adam, Digits, Gradient, Parameters, Tape, Update, Var};
+use gistr_trainable::{Objective, Target};
 use rayon::prelude::*;
 
 use super::Schedule;

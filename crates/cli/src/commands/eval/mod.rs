@@ -5,8 +5,8 @@ mod systems;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use gistr_corpus::{Reader, Row};
 use gistr_rouge::Scorer;
-use gistr_rows::{Reader, Row};
 
 use self::systems::System;
 use crate::args::{PlainFormat, PlainOutputArgs, RowArgs, RunArgs, ScoringArgs, SelectArgs, values};
@@ -101,7 +101,7 @@ fn compare(args: &Args, data: &Path, seed: u64) -> Result<(), Failure> {
 
     let work = |parsed: Parsed| {
         let mut row = parsed.map_err(|(_, message)| message)?;
-        gistr_front::guarded(|| judge.row(&mut row))
+        gistr_api::guarded(|| judge.row(&mut row))
             .map_err(|cause| format!("row {}: {cause}", row.id.as_json()))
     };
     let mut reader = Reader::open(data, &args.rows.options(true, None))?;
@@ -158,7 +158,7 @@ impl Judge<'_> {
             return Err("it has no reference summary and no answer".to_owned());
         }
         let started = Instant::now();
-        let (documents, mut request) = gistr_front::read_row(row, |source| self.systems[0].read(source))?;
+        let (documents, mut request) = gistr_api::read_row(row, |source| self.systems[0].read(source))?;
         let reading = started.elapsed();
         let references = request.references.clone();
         if references.is_empty() {

@@ -2,8 +2,8 @@
 
 use gistr_extract::unwrap_lines;
 use gistr_rouge::{Config, Metric, Scorer};
-use gistr_systems::articles::Corpus;
 use gistr_text::{Document, Kind, Span, count_words, each_word, fold};
+use gistr_trainable::articles::Corpus;
 use pulldown_cmark::{Event, Options, Parser};
 use rustc_hash::FxHashSet;
 use serde::Serialize;

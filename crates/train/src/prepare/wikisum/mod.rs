@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 
-use gistr_rows::{ReadOptions, Reader, Record};
+use gistr_corpus::{ReadOptions, Reader, Record};
 use gistr_text::{fold, stable_hash};
 use rayon::prelude::*;
 

@@ -1,7 +1,7 @@
 //! The paper's Table 2, and the unigram recall of its Table 1.
 
-use gistr_systems::articles::Corpus;
 use gistr_text::count_words;
+use gistr_trainable::articles::Corpus;
 
 use super::cluster::Cluster;
 use crate::markdown::table;

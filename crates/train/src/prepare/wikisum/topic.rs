@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use gistr_rows::{RowDocument, files_under};
-use gistr_systems::articles::Corpus;
+use gistr_corpus::{RowDocument, files_under};
 use gistr_text::{Document, Language, Layout};
+use gistr_trainable::articles::Corpus;
 
 use crate::Error;
 
@@ -148,7 +148,7 @@ impl Topic {
         })
     }
 
-    pub fn of_row(row: gistr_rows::Row, file: &str) -> Result<Self, String> {
+    pub fn of_row(row: gistr_corpus::Row, file: &str) -> Result<Self, String> {
         let place = format!("{file}, row {}", row.id);
         let failed = |cause: &dyn std::fmt::Display| format!("{place}: {cause}");
         let language =

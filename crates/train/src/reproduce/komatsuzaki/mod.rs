@@ -3,8 +3,8 @@
 mod report;
 mod samples;
 
-use gistr_systems::architectures::latent::Kind;
-use gistr_systems::{Architecture, Folder};
+use gistr_trainable::architectures::latent::Kind;
+use gistr_trainable::{Architecture, Folder};
 use serde::Serialize;
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! The results as Markdown and as plots, beside the published figures.
 
-use gistr_systems::architectures::latent::Kind;
+use gistr_trainable::architectures::latent::Kind;
 
 use super::{BASELINE, BI_LM, LARGE_BATCH, LATENTS, OTHER_FACTORS, Outcome, PLOTTED, System};
 use crate::Preset;

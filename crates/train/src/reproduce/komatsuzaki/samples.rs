@@ -1,7 +1,7 @@
 //! Flat samples beside hierarchical ones, by each way of sampling, and beside real lines.
 
-use gistr_systems::architectures::latent::Kind;
-use gistr_systems::text::UNKNOWN_WORD;
+use gistr_trainable::architectures::latent::Kind;
+use gistr_trainable::text::UNKNOWN_WORD;
 
 use super::{BASELINE, Outcome, System, remembered};
 use crate::generate::{DEFAULT_JUDGE, Generation, Judge, Measures, Sample, Sampler};

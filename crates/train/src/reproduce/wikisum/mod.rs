@@ -4,9 +4,9 @@ mod report;
 mod systems;
 
 use gistr::Options;
-use gistr_systems::Architecture;
-use gistr_systems::articles::{Corpus, EXTRACTORS, Extraction};
 use gistr_text::count_words;
+use gistr_trainable::Architecture;
+use gistr_trainable::articles::{Corpus, EXTRACTORS, Extraction};
 
 use self::report::Report;
 use self::systems::{ARCHITECTURES, System, sizes};

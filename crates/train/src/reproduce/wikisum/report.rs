@@ -1,8 +1,8 @@
 //! The results as Markdown, as JSON and as a plot, beside the published figures.
 
 use gistr_rouge::stats::ratio_interval;
-use gistr_systems::Architecture;
-use gistr_systems::articles::Corpus;
+use gistr_trainable::Architecture;
+use gistr_trainable::articles::Corpus;
 use serde_json::{Value, json};
 
 use super::Outcome;

@@ -1,7 +1,7 @@
 //! The models of the tables and the plot.
 
-use gistr_systems::Architecture::{self, Seq2seqAtt, TD, TDmca, TEd};
-use gistr_systems::articles::{Corpus, EXTRACTORS};
+use gistr_trainable::Architecture::{self, Seq2seqAtt, TD, TDmca, TEd};
+use gistr_trainable::articles::{Corpus, EXTRACTORS};
 
 use crate::Preset;
 
