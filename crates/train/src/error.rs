@@ -75,11 +75,11 @@ pub enum Error {
 }
 
 impl Error {
-    pub(crate) fn file(path: &Path, cause: impl Display) -> Self {
+    pub fn file(path: &Path, cause: impl Display) -> Self {
         Self::File { path: path.to_owned(), cause: cause.to_string() }
     }
 
-    pub(crate) fn model(name: impl Display, cause: impl Display) -> Self {
+    pub fn model(name: impl Display, cause: impl Display) -> Self {
         Self::Model { name: name.to_string(), cause: cause.to_string() }
     }
 }

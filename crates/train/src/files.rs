@@ -8,13 +8,13 @@ use gistr_trainable::{CONFIG_FILE, Folder};
 
 use crate::Error;
 
-pub(crate) const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
+pub const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
 /// Where a latent's scorer is trained. It is copied when the whole run is done, so an old model's stays until then.
-pub(crate) const UNFINISHED_SCORER: &str = "scorer.part";
+pub const UNFINISHED_SCORER: &str = "scorer.part";
 
 /// A file that is on the disk under another name. That name is fixed, so a killed run leaves no pile of them; the
 /// folder's lock keeps other runs away.
-pub(crate) struct Staged {
+pub struct Staged {
     from: PathBuf,
     to: PathBuf,
 }
@@ -62,7 +62,7 @@ impl Drop for Staged {
     }
 }
 
-pub(crate) fn write_whole(
+pub fn write_whole(
     folder: &Path,
     name: &str,
     bytes: Result<impl AsRef<[u8]>, impl std::fmt::Display>,
@@ -70,12 +70,12 @@ pub(crate) fn write_whole(
     Staged::new(folder, name, bytes)?.commit()
 }
 
-pub(crate) fn pretty(value: &impl serde::Serialize) -> serde_json::Result<String> {
+pub fn pretty(value: &impl serde::Serialize) -> serde_json::Result<String> {
     serde_json::to_string_pretty(value).map(|json| json + "\n")
 }
 
 /// A finished model's folder. `makers` are the architectures that would do, for the message.
-pub(crate) fn open_model(path: &Path, makers: &str) -> Result<Folder, Error> {
+pub fn open_model(path: &Path, makers: &str) -> Result<Folder, Error> {
     let not_ours = |what| {
         Error::Usage(format!("{} {what}; give a folder that `gistr train {makers}` made", path.display()))
     };
@@ -93,7 +93,7 @@ pub(crate) fn open_model(path: &Path, makers: &str) -> Result<Folder, Error> {
 }
 
 /// Makes `folder`, and keeps other runs out of it while the result lives. Not every system can lock one.
-pub(crate) fn lock(folder: &Path) -> Result<Option<fs::File>, Error> {
+pub fn lock(folder: &Path) -> Result<Option<fs::File>, Error> {
     fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
     let handle = fs::File::open(folder).ok();
     match handle.as_ref().map(fs::File::try_lock) {

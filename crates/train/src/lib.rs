@@ -1,21 +1,14 @@
-//! Labels and corpora, the trainer, measures of a trained model, and the papers' tables.
+//! Trains gistr's models: the data, the labels, the trainer, and a task for each architecture.
 
-mod corpus;
+pub mod data;
 mod error;
-mod files;
-pub mod generate;
+pub mod files;
 pub mod labels;
-mod lines;
-mod markdown;
-pub mod perplexity;
-mod plot;
-pub mod prepare;
-pub mod reproduce;
-mod run;
+pub mod plot;
+pub mod run;
 pub mod salience;
-mod settings;
-mod systems;
-mod texts;
+pub mod settings;
+pub mod tasks;
 pub mod trainer;
 mod vectors;
 
@@ -24,5 +17,5 @@ pub use gistr_trainable::Architecture;
 pub use gistr_trainable::articles::EXTRACTORS;
 pub use run::{Event, IfExists, Run, Tell};
 pub use settings::{Overrides, Preset};
-pub use systems::{DEFAULT_ENCODER, Plan};
+pub use tasks::{DEFAULT_ENCODER, Plan};
 pub use vectors::Vectors;

@@ -11,14 +11,10 @@ const COLOURS: [RGBColor; 5] = [
 ];
 
 /// A line's name, and its points.
-pub(crate) type Series<'a> = (&'a str, Vec<(usize, f64)>);
+pub type Series<'a> = (&'a str, Vec<(usize, f64)>);
 
 /// The axis across starts at 0. A line of a few points has each marked.
-pub(crate) fn plot(
-    across: &str,
-    up: &str,
-    lines: &[Series<'_>],
-) -> Result<String, Box<dyn std::error::Error>> {
+pub fn plot(across: &str, up: &str, lines: &[Series<'_>]) -> Result<String, Box<dyn std::error::Error>> {
     let points = lines.iter().flat_map(|(_, points)| points);
     let (values, end) =
         (points.clone().map(|(_, value)| *value), points.map(|(at, _)| *at).max().unwrap_or(1));

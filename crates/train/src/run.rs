@@ -86,7 +86,7 @@ pub enum Event<'a> {
 pub type Tell<'a> = &'a mut (dyn FnMut(Event<'_>) + Send);
 
 /// Does `work` with a listener for downloads, which passes them on to `tell`.
-pub(crate) fn downloading<T>(tell: Tell<'_>, work: impl FnOnce(OnProgress<'_>) -> T) -> T {
+pub fn downloading<T>(tell: Tell<'_>, work: impl FnOnce(OnProgress<'_>) -> T) -> T {
     let tell = Mutex::new(tell);
     work(&|file, done, _| {
         tell.lock()
@@ -98,13 +98,13 @@ pub(crate) fn downloading<T>(tell: Tell<'_>, work: impl FnOnce(OnProgress<'_>) -
 
 /// What a run goes on from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Found {
+pub enum Found {
     Nothing,
     Checkpoint,
     Model,
 }
 
-pub(crate) fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
     match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
         Ok(pool) => pool.install(work),
         Err(_) => work(),
@@ -113,10 +113,7 @@ pub(crate) fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Sen
 
 impl Run {
     /// Does `work` on the run's threads, with the folder to itself.
-    pub(crate) fn in_folder(
-        &self,
-        work: impl FnOnce(Found) -> Result<(), Error> + Send,
-    ) -> Result<(), Error> {
+    pub fn in_folder(&self, work: impl FnOnce(Found) -> Result<(), Error> + Send) -> Result<(), Error> {
         let (was_there, _lock) = (self.out.exists(), lock(&self.out)?);
         let has = |name: &str| self.out.join(name).exists();
         let found = match (self.if_exists, has(CHECKPOINT_FILE), has(CONFIG_FILE) || has(WEIGHTS_FILE)) {
@@ -134,7 +131,7 @@ impl Run {
     }
 
     /// Resuming a run that had finished is nothing to do; resuming over another's model is refused.
-    pub(crate) fn check_finished(&self, is_ours: impl FnOnce(&Value) -> bool) -> Result<(), Error> {
+    pub fn check_finished(&self, is_ours: impl FnOnce(&Value) -> bool) -> Result<(), Error> {
         let (path, weights) = (self.out.join(CONFIG_FILE), self.out.join(WEIGHTS_FILE));
         if !weights.exists() {
             return Err(Error::Resume { path: weights, cause: "it is missing".to_owned() });
@@ -148,7 +145,7 @@ impl Run {
         }
     }
 
-    pub(crate) fn remove_checkpoint(&self) -> Result<(), Error> {
+    pub fn remove_checkpoint(&self) -> Result<(), Error> {
         let path = self.out.join(CHECKPOINT_FILE);
         std::fs::remove_file(&path).map_err(|source| Error::Write { path, source })
     }

@@ -55,21 +55,21 @@ impl Overrides {
         self.0.insert(name.trim().replace('-', "_"), parsed.unwrap_or_else(|_| value.trim().into()));
     }
 
-    pub(crate) fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(crate) fn has(&self, name: &str) -> bool {
+    pub fn has(&self, name: &str) -> bool {
         self.0.contains_key(name)
     }
 
-    pub(crate) fn known_to(&self, architecture: Architecture) -> Self {
+    pub fn known_to(&self, architecture: Architecture) -> Self {
         let known = preset(architecture, Preset::Cpu);
         Self(self.0.clone().into_iter().filter(|(name, _)| known.contains_key(name)).collect())
     }
 
     /// Refuses a name that none of `architectures` has, and gives each its own.
-    pub(crate) fn shared_out(&self, architectures: &[Architecture]) -> Result<Vec<Self>, Error> {
+    pub fn shared_out(&self, architectures: &[Architecture]) -> Result<Vec<Self>, Error> {
         let each: Vec<Self> = architectures.iter().map(|&architecture| self.known_to(architecture)).collect();
         match self.0.keys().find(|name| !each.iter().any(|own| own.has(name))) {
             Some(name) => Err(Error::Usage(format!("none of the systems to train has the setting {name}"))),
@@ -90,7 +90,7 @@ fn preset(architecture: Architecture, preset: Preset) -> Map<String, Value> {
 }
 
 /// Each setting of one run, by name.
-pub(crate) struct Settings(pub Map<String, Value>);
+pub struct Settings(pub Map<String, Value>);
 
 impl Settings {
     pub fn new(architecture: Architecture, name: Preset, overrides: &Overrides) -> Result<Self, Error> {

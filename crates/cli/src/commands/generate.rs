@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use gistr_api::parallel;
-use gistr_train::generate::{DEFAULT_JUDGE, Generation, Judge, Measures, Sample, Sampler, table};
+use gistr_experiments::komatsuzaki::generate::{
+    DEFAULT_JUDGE, Generation, Judge, Measures, Sample, Sampler, table,
+};
 use gistr_train::{Error, Tell};
 use serde_json::json;
 

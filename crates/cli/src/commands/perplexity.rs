@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use gistr_api::parallel;
+use gistr_eval::perplexity::{Measurement, OfArticles, OfLines, Perplexity};
 use gistr_train::Overrides;
-use gistr_train::perplexity::{Measurement, OfArticles, OfLines, Perplexity};
 
 use crate::args::{PlainFormat, PlainOutputArgs, RowArgs, RunArgs, values};
 use crate::failure::Failure;

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Subcommand, ValueEnum};
 use gistr_api::parallel;
-use gistr_train::prepare::{Preparation, Wikisum};
+use gistr_experiments::komatsuzaki::Preparation;
+use gistr_experiments::wikisum::Wikisum;
 
 use crate::args::{RowArgs, RunArgs, values};
 use crate::failure::Failure;

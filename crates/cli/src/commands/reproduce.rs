@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::ValueEnum;
 use gistr_api::parallel;
-use gistr_train::reproduce::Reproduction;
+use gistr_experiments::Reproduction;
 use gistr_train::{IfExists, Run};
 
 use crate::args::{RowArgs, RunArgs, values};

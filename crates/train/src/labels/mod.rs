@@ -10,7 +10,7 @@ use gistr_trainable::text::{Article, Word};
 use serde::{Deserialize, Serialize};
 
 use crate::Vectors;
-use crate::corpus::Row;
+use crate::data::rows::Row;
 
 /// How sentences are labelled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -106,7 +106,7 @@ impl Labeller {
     }
 
     /// The row's own, or else new ones, for its `sentences`.
-    pub(crate) fn sentence_labels(&self, row: &Row, sentences: &[String]) -> Vec<bool> {
+    pub fn sentence_labels(&self, row: &Row, sentences: &[String]) -> Vec<bool> {
         match self.by {
             _ if !row.labelled.is_empty() => row.labelled.iter().map(|(_, label)| *label).collect(),
             By::Rules => rules::labels(sentences, &row.summaries, row.documents[0].language()),
@@ -115,7 +115,7 @@ impl Labeller {
     }
 
     /// The row's own, or else a new one.
-    pub(crate) fn word_summary(&self, row: &Row, sentences: &[String]) -> Option<String> {
+    pub fn word_summary(&self, row: &Row, sentences: &[String]) -> Option<String> {
         let language = row.documents.first()?.language();
         let made = || {
             Some(words::in_own_words(sentences, row.summaries.first()?, language, self.vectors.as_ref()).text)

@@ -5,7 +5,7 @@ use gistr_extract::salience::{Example, Gradient, Model};
 use gistr_text::{Language, stable_hash};
 use rustc_hash::FxHashMap;
 
-use crate::corpus::Row;
+use crate::data::rows::Row;
 
 /// Why a row is of no use, if it is not.
 pub(super) fn fault(row: &Row) -> Option<&'static str> {

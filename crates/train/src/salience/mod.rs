@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use self::checkpoint::{Recipe, State};
 use self::data::Variation;
 use self::optimizer::Optimizer;
-use crate::corpus::{self, Row};
+use crate::data::rows::{self, Row};
 use crate::files::write_whole;
 use crate::run::Found;
 use crate::{Error, Event, Run, Tell};
@@ -60,7 +60,7 @@ impl Run {
         tell: Tell<'_>,
     ) -> Result<(), Error> {
         let mut read_all = |paths: &[PathBuf]| {
-            let read = |path: &PathBuf| corpus::read(path, &self.reading, usize::MAX, &data::fault, tell);
+            let read = |path: &PathBuf| rows::read(path, &self.reading, usize::MAX, &data::fault, tell);
             paths.iter().map(read).collect::<Result<Vec<_>, _>>()
         };
         let (sets, valid) = (read_all(&self.data)?, read_all(&self.valid)?);

@@ -5,7 +5,7 @@
 use fastrand::Rng;
 use gistr_text::{Document, Kind, Layout, scan_terms};
 
-use crate::corpus::Row;
+use crate::data::rows::Row;
 
 /// A few passages of `row`, and a question made of words from one of their sentences, from the
 /// sentences around it, and from nowhere near it. That sentence is the answer.

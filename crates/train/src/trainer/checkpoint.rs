@@ -125,7 +125,7 @@ impl State {
         {
             *rate = recipe["training"]["rate"].clone();
         }
-        if let Some(change) = crate::systems::change("run", &header["recipe"], recipe) {
+        if let Some(change) = crate::tasks::change("run", &header["recipe"], recipe) {
             return Err(change.into());
         }
         let (mut state, file) =

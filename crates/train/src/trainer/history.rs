@@ -11,12 +11,12 @@ use crate::Error;
 use crate::files::write_whole;
 use crate::plot::plot;
 
-pub(crate) const METRICS_FILE: &str = "metrics.jsonl";
-pub(crate) const PLOT_FILE: &str = "loss.svg";
+pub const METRICS_FILE: &str = "metrics.jsonl";
+pub const PLOT_FILE: &str = "loss.svg";
 
 /// A line of the log. The loss and the norm are means over the steps since the line before.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Record {
+pub struct Record {
     pub step: usize,
     train_loss: f32,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -31,7 +31,7 @@ pub(crate) struct Record {
 
 /// The time of all steps so far.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Spent {
+pub struct Spent {
     pub seconds: f32,
     /// Summed over the threads, and so not raised by other work on the machine.
     pub processor_seconds: f32,

@@ -18,10 +18,10 @@ use serde_json::Value;
 
 use self::batches::Batches;
 use self::checkpoint::State;
-pub(crate) use self::history::{METRICS_FILE, PLOT_FILE, Record};
+pub use self::history::{METRICS_FILE, PLOT_FILE, Record};
 pub use self::schedule::Schedule;
 pub use self::step::Stepper;
-pub(crate) use self::step::total_loss;
+pub use self::step::total_loss;
 use crate::run::Found;
 use crate::{Error, Event, Run, Tell};
 

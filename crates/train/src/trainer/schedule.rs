@@ -10,25 +10,25 @@ const FEWEST_STEPS: usize = 200;
 /// How long and how fast a model learns.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Schedule {
-    pub(crate) steps: usize,
-    pub(crate) passes: f64,
-    pub(crate) most_steps: usize,
-    pub(crate) batch: usize,
-    pub(crate) rate: f64,
-    pub(crate) warm_up: f64,
-    pub(crate) clip: f64,
-    pub(crate) decay: f64,
-    pub(crate) checks: usize,
-    pub(crate) patience: usize,
-    pub(crate) rows: usize,
-    pub(crate) valid_rows: usize,
-    pub(crate) shards: usize,
+    pub steps: usize,
+    pub passes: f64,
+    pub most_steps: usize,
+    pub batch: usize,
+    pub rate: f64,
+    pub warm_up: f64,
+    pub clip: f64,
+    pub decay: f64,
+    pub checks: usize,
+    pub patience: usize,
+    pub rows: usize,
+    pub valid_rows: usize,
+    pub shards: usize,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) bf16: bool,
+    pub bf16: bool,
 }
 
 impl Schedule {
-    pub(crate) fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result<(), Error> {
         let rules = [
             ("passes", self.passes > 0.0, "over 0"),
             ("most_steps", self.most_steps > 0, "at least 1"),
@@ -47,11 +47,11 @@ impl Schedule {
         }
     }
 
-    pub(crate) fn most_rows(&self) -> usize {
+    pub fn most_rows(&self) -> usize {
         if self.rows > 0 { self.rows } else { usize::MAX }
     }
 
-    pub(crate) fn steps_for(&self, examples: usize) -> usize {
+    pub fn steps_for(&self, examples: usize) -> usize {
         let by_passes = (self.passes * examples.div_ceil(self.batch) as f64).ceil() as usize;
         if self.steps > 0 { self.steps } else { by_passes.max(FEWEST_STEPS).min(self.most_steps) }
     }

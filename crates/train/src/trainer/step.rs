@@ -94,7 +94,7 @@ fn pieces<'a, 'e, E: Target>(mut examples: &'a [&'e E], most: usize) -> impl Ite
 }
 
 /// The summed loss of `examples`, as at the end of a run, and the number of predictions that it is of.
-pub(crate) fn total_loss<O: Objective>(
+pub fn total_loss<O: Objective>(
     objective: &O,
     parameters: &Parameters,
     examples: &[O::Example],

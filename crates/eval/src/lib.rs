@@ -1,0 +1,6 @@
+//! Evaluation.
+
+pub mod estimate;
+pub mod markdown;
+#[cfg(feature = "perplexity")]
+pub mod perplexity;

@@ -1,0 +1,5 @@
+//! Reads training data: rows with summaries, lines of tokens, and any corpus as tokenized sentences.
+
+pub mod lines;
+pub mod rows;
+pub mod texts;

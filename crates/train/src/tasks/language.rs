@@ -1,0 +1,87 @@
+//! Training a language model on lines.
+
+use gistr_trainable::architectures::language::{Config, Line};
+use gistr_trainable::text::Vocabulary;
+use gistr_trainable::{Builder, Objective};
+use rayon::prelude::*;
+
+use super::job::{Examples, File, Job};
+use crate::data::lines;
+use crate::run::Found;
+use crate::settings::Settings;
+use crate::{Error, Event};
+
+/// A run's lines, as ids.
+pub(super) struct Corpus {
+    pub vocabulary: Vocabulary,
+    pub examples: Examples<Line>,
+    pub digests: [String; 2],
+}
+
+/// With stand-ins for the settings that come from the data, so that the rest can be checked before it is read.
+pub(super) fn before_reading(settings: &Settings) -> Settings {
+    let mut settings = Settings(settings.0.clone());
+    settings.0.extend(
+        [("longest", 1.into()), ("symbols", 1.into()), ("language", "en".into())]
+            .map(|(name, value)| (name.to_owned(), value)),
+    );
+    settings
+}
+
+impl Corpus {
+    /// Also sets `longest`.
+    pub fn read(job: &mut Job<'_>) -> Result<Self, Error> {
+        let (run, most) = (job.run, before_reading(&job.settings).typed::<Config>()?.vocabulary);
+        let valid = lines::read(&run.valid, &run.reading, job.schedule.valid_rows, job.tell)?;
+        let train = lines::read(&run.data, &run.reading, job.schedule.most_rows(), job.tell)?;
+        job.settings
+            .0
+            .insert("longest".to_owned(), train.iter().map(|line| lines::length(line)).max().into());
+        let vocabulary = lines::vocabulary(&train, most);
+        if vocabulary.is_empty() {
+            return Err(Error::file(
+                &run.data[0],
+                "no word comes twice, so there is nothing to learn; give more lines",
+            ));
+        }
+        let encode =
+            |lines: &[String]| lines.par_iter().map(|line| Line::ended(&vocabulary.encode(line))).collect();
+        let examples = Examples { train: encode(&train), valid: encode(&valid), held_out: Vec::new() };
+        let ids = examples.train.iter().flat_map(|line: &Line| line.words());
+        let unknown =
+            ids.clone().filter(|&&id| id == Vocabulary::UNKNOWN).count() as f64 / ids.count() as f64;
+        if unknown > 0.1 && job.found != Found::Model {
+            (job.tell)(Event::Note(&format!(
+                "{:.0}% of the tokens are unknown: a word must come twice, and be among the {most} commonest",
+                100.0 * unknown
+            )));
+        }
+        Ok(Self { vocabulary, examples, digests: [lines::digest(&train), lines::digest(&valid)] })
+    }
+
+    pub fn vocabulary_file(&self) -> File {
+        (
+            Vocabulary::FILE.into(),
+            serde_json::Value::from(self.vocabulary.words.clone()).to_string().into_bytes(),
+        )
+    }
+}
+
+type Build<M> = fn(&Config, usize, &mut Builder<'_>) -> Result<M, gistr_trainable::Error>;
+
+pub(super) fn train<M: Objective<Example = Line>>(mut job: Job<'_>, build: Build<M>) -> Result<(), Error> {
+    let mut corpus = Corpus::read(&mut job)?;
+    let (config, mut builder): (Config, _) = (job.settings.config()?, Builder::fresh(job.run.seed));
+    let model = build(&config, corpus.vocabulary.words.len(), &mut builder)
+        .map_err(|error| Error::Usage(error.to_string()))?;
+    if job.plan.architecture == crate::Architecture::BiLm {
+        corpus
+            .examples
+            .train
+            .iter_mut()
+            .chain(&mut corpus.examples.valid)
+            .for_each(|line| _ = line.ids.pop());
+    }
+    let (recipe, files) = (job.recipe(&config, corpus.digests.clone()), vec![corpus.vocabulary_file()]);
+    job.fit_examples(&model, builder.parameters, recipe, files, |_| Ok(corpus.examples))
+}

@@ -1,0 +1,162 @@
+//! `gistr train` for each architecture: from rows to examples, through the trainer, to a folder.
+
+pub mod articles;
+mod encoder;
+mod job;
+mod language;
+mod latent;
+mod readers;
+
+use std::path::PathBuf;
+
+use gistr_trainable::architectures::encoder::{AUTO_FOLDER, TOKENIZER_FILE};
+use gistr_trainable::architectures::lreg::{self, Lreg};
+use gistr_trainable::architectures::{bi_lm::BiLm, cot::Cot, lstm_lm::LstmLm, transformer_lm::TransformerLm};
+use gistr_trainable::architectures::{nn_abs, nn_se, nn_we};
+use gistr_trainable::lines::{IDF_FILE, SCORER_FOLDER};
+use gistr_trainable::text::Vocabulary;
+use gistr_trainable::{Architecture, Builder};
+
+pub use self::encoder::DEFAULT_ENCODER;
+use self::job::Job;
+pub(crate) use self::job::change;
+pub use self::latent::give_plans;
+use crate::data::rows::Row;
+use crate::run::Found;
+use crate::settings::Settings;
+use crate::trainer::{METRICS_FILE, PLOT_FILE, Schedule};
+use crate::{Error, IfExists, Overrides, Preset, Run, Tell};
+
+/// What to train.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    /// The kind of model.
+    pub architecture: Architecture,
+    /// Its size.
+    pub preset: Preset,
+    /// What replaces the preset's settings.
+    pub overrides: Overrides,
+    /// For `encoder`: the pretrained model's folder or id.
+    pub from: Option<String>,
+    /// For those with a reader: a word2vec or GloVe text file to start the embeddings from.
+    pub embeddings: Option<PathBuf>,
+    /// For the latents `lm` and `bi-lm`: the language model's folder. Without it, one is trained first.
+    pub scorer: Option<PathBuf>,
+}
+
+impl Plan {
+    /// Refuses what is wrong, before any data is read.
+    pub fn settings(&self) -> Result<Settings, Error> {
+        let name = self.architecture.name();
+        if self.from.is_some() && self.architecture != Architecture::Encoder {
+            return Err(Error::Usage(format!("--from is for encoder and salience, not for {name}")));
+        }
+        if self.embeddings.is_some()
+            && !matches!(self.architecture, Architecture::NnSe | Architecture::NnWe | Architecture::NnAbs)
+        {
+            return Err(Error::Usage(format!("--embeddings is for nn-se, nn-we and nn-abs, not for {name}")));
+        }
+        if self.scorer.is_some() && self.architecture != Architecture::Latent {
+            return Err(Error::Usage(format!("--scorer is for latent, not for {name}")));
+        }
+        let settings = Settings::new(self.architecture, self.preset, &self.overrides)?;
+        settings.typed::<Schedule>()?.check()?;
+        settings.labels()?;
+        match self.architecture {
+            Architecture::Lreg => {}
+            Architecture::NnSe => _ = settings.config::<nn_se::Config>()?,
+            Architecture::NnWe => _ = settings.config::<nn_we::Config>()?,
+            Architecture::NnAbs => _ = settings.config::<nn_abs::Config>()?,
+            Architecture::Encoder => encoder::check(self, &settings)?,
+            Architecture::Latent => latent::check(self, &settings)?,
+            Architecture::Seq2seqAtt | Architecture::TEd | Architecture::TD | Architecture::TDmca => {
+                articles::config(self.architecture, &settings)?;
+            }
+            Architecture::LstmLm | Architecture::TransformerLm | Architecture::Cot | Architecture::BiLm => {
+                language::before_reading(&settings)
+                    .config::<gistr_trainable::architectures::language::Config>()?;
+            }
+        }
+        Ok(settings)
+    }
+}
+
+impl Run {
+    /// Trains a model, and writes its folder.
+    pub fn train(&self, plan: &Plan, tell: Tell<'_>) -> Result<(), Error> {
+        let settings = plan.settings()?;
+        for (flag, path) in
+            [("--from", plan.from.as_ref().map(PathBuf::from)), ("--scorer", plan.scorer.clone())]
+        {
+            let path = path.and_then(|path| std::fs::canonicalize(path).ok());
+            if path.is_some() && path == std::fs::canonicalize(&self.out).ok() {
+                return Err(Error::Usage(format!("--out would replace the model of {flag}; give another")));
+            }
+        }
+        self.in_folder(|found| {
+            let own = [
+                METRICS_FILE,
+                PLOT_FILE,
+                Vocabulary::FILE,
+                TOKENIZER_FILE,
+                AUTO_FOLDER,
+                IDF_FILE,
+                SCORER_FOLDER,
+            ];
+            if (found, self.if_exists == IfExists::Overwrite) == (Found::Nothing, false)
+                && let Some(path) = own.map(|name| self.out.join(name)).iter().find(|path| path.exists())
+            {
+                return Err(Error::Usage(format!(
+                    "{} would be replaced; pass --overwrite, or give another --out",
+                    path.display()
+                )));
+            }
+            let job = Job::new(self, plan, settings, found, tell)?;
+            match plan.architecture {
+                Architecture::Lreg => regression(job),
+                Architecture::NnSe => readers::nn_se(job),
+                Architecture::NnWe => readers::nn_we(job),
+                Architecture::NnAbs => readers::nn_abs(job),
+                Architecture::Encoder => encoder::train(job),
+                Architecture::LstmLm => language::train(job, LstmLm::new),
+                Architecture::TransformerLm => language::train(job, TransformerLm::new),
+                Architecture::Cot => language::train(job, Cot::new),
+                Architecture::BiLm => language::train(job, BiLm::new),
+                Architecture::Latent => latent::train(job),
+                Architecture::Seq2seqAtt | Architecture::TEd | Architecture::TD | Architecture::TDmca => {
+                    articles::train(job)
+                }
+            }
+        })
+    }
+}
+
+fn regression(mut job: Job<'_>) -> Result<(), Error> {
+    let (config, mut builder) = (lreg::Config {}, Builder::fresh(job.run.seed));
+    let model = Lreg::new(config.clone(), &mut builder).map_err(|error| Error::Usage(error.to_string()))?;
+    let (rows, labeller) = (job.read()?, job.labeller(None)?);
+    job.fit(&model, builder.parameters, &config, rows, Vec::new(), |row| {
+        let sentences = row.sentences();
+        Ok(by_source(row, &sentences, &labeller.sentence_labels(row, &sentences), lreg::Example::new))
+    })
+}
+
+/// An example for each of a row's sources, since an extractor reads each by itself. Where the row has sentences of its
+/// own that are not ours, they are one.
+fn by_source<E>(
+    row: &Row,
+    sentences: &[String],
+    labels: &[bool],
+    example: impl Fn(&[String], &[bool]) -> E,
+) -> Vec<E> {
+    let mut sources: Vec<usize> = row.body().map(|(source, _)| source).collect();
+    if sources.len() != sentences.len() {
+        sources = vec![0; sentences.len()];
+    }
+    let mut end = 0;
+    let of_source = |same: &[usize]| {
+        end += same.len();
+        example(&sentences[end - same.len()..end], &labels[end - same.len()..end])
+    };
+    sources.chunk_by(|a, b| a == b).map(of_source).collect()
+}
