@@ -3,7 +3,7 @@
 #
 #   scripts/test.sh [--all] [--from-git]
 #
-# --all       adds the tests that download models, and needs Java and Chromium
+# --all       adds the slim build and the tests that download models, and needs Java and Chromium
 # --from-git  builds the wheel from the last commit's git URL, and from nothing, as a user's pip would
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -33,6 +33,8 @@ pip=("$here/venv/bin/pip" --quiet --disable-pip-version-check)
 installing=$!
 trap wait EXIT
 
+# The slim build goes first, since the tests in Python use the binary that was built last.
+[ -z "$all" ] || cargo test --locked -p gistr -p gistr-cli --no-default-features --no-fail-fast
 cargo test --locked --workspace --no-fail-fast -- $all
 
 wait $installing

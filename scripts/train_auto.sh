@@ -33,3 +33,5 @@ done
 mode=--overwrite
 [ ! -e "$out/checkpoint.safetensors" ] || mode=--resume
 "$GISTR" train salience --data "${train[@]}" --valid "${valid[@]}" --out "$out" --steps "${STEPS:-6000}" --seed 0 "$mode"
+# The log and its plot do not belong in the source tree.
+[ -n "${2:-}" ] || rm -f "$out/metrics.jsonl" "$out/loss.svg"

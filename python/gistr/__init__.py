@@ -4,18 +4,30 @@ A `str` is plain text, a `PathLike` is a file or a folder, and `bytes` are a fil
 command's long names, as keywords: see `Options`.
 """
 
-from gistr._errors import BudgetError, Error, GistrWarning, InputError, ModelError, TooLongError, UsageError
+from gistr._errors import (
+    BudgetError,
+    Error,
+    GistrWarning,
+    InputError,
+    ModelError,
+    TooLongError,
+    TypedWarning,
+    UsageError,
+)
+from gistr._evaluate import Evaluation, evaluate
 from gistr._native import VERSION as __version__
 from gistr._options import Options
 from gistr._results import Counts, Keyword, Segment, Source, Span, Summary
 from gistr._rouge import rouge
 from gistr._summarizer import Summarizer, keywords, split, summarize
+from gistr._train import train
 from gistr._writer import Unsupported, Writer, Written, WrittenSentence, write
 
 __all__ = [
     "BudgetError",
     "Counts",
     "Error",
+    "Evaluation",
     "GistrWarning",
     "InputError",
     "Keyword",
@@ -27,16 +39,19 @@ __all__ = [
     "Summarizer",
     "Summary",
     "TooLongError",
+    "TypedWarning",
     "Unsupported",
     "UsageError",
     "Writer",
     "Written",
     "WrittenSentence",
     "__version__",
+    "evaluate",
     "keywords",
     "rouge",
     "split",
     "summarize",
+    "train",
     "write",
 ]
 

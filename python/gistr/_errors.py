@@ -2,6 +2,8 @@
 
 import sys
 import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType
 
@@ -9,7 +11,9 @@ _PACKAGE = str(Path(__file__).with_name("_")).removesuffix("_")
 
 
 class Error(Exception):
-    """Any of gistr's errors."""
+    """The base class of gistr's errors. `options` has the keywords that the message names."""
+
+    options: tuple[str, ...] = ()
 
 
 class UsageError(Error, ValueError, TypeError):
@@ -33,7 +37,22 @@ class ModelError(Error):
 
 
 class GistrWarning(UserWarning):
-    """Something to know about a result, or an argument that has no effect."""
+    """A warning about a result, or about an argument that has no effect. `kind` is as for `TypedWarning`."""
+
+    kind: str = "other"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TypedWarning:
+    """One of a result's warnings, with the keywords that it names.
+
+    `kind` is `reading`, `unused_option`, `unmatched_keep`, `nothing_fits`, `unsuited_model`, `truncated` or `other`.
+    Later releases may add kinds.
+    """
+
+    kind: str
+    message: str
+    options: tuple[str, ...] = ()
 
 
 _KINDS = {
@@ -45,15 +64,19 @@ _KINDS = {
 }
 
 
-def of_kind(kind: str, message: str) -> Error:
-    """The native module raises these."""
-    return _KINDS.get(kind, Error)(message)
+def of_kind(kind: str, message: str, options: Sequence[str]) -> Error:
+    """Builds the exception for an error kind. The native module calls this and raises the result."""
+    error = _KINDS.get(kind, Error)(message)
+    error.options = tuple(options)
+    return error
 
 
-def warn(message: str) -> None:
+def warn(message: str, kind: str = "other") -> None:
     """Warns at the line that called into the package."""
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, GistrWarning, stacklevel=level)
+    warning = GistrWarning(message)
+    warning.kind = kind
+    warnings.warn(warning, stacklevel=level)

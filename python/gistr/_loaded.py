@@ -2,19 +2,23 @@
 
 import ctypes
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
-from gistr._errors import warn
-from gistr._options import Options, as_json
+from gistr._callables import Callables, for_native
+from gistr._errors import TypedWarning, warn
+from gistr._options import Options
 
 Native = TypeVar("Native")
 
 
 class Loaded(Generic[Native]):
-    _load: Callable[[str, bool], Native]
+    _load: Callable[[str, bool, Callables | None], Native]
 
     def __init__(self, options: Options) -> None:
+        if isinstance(keep := options.get("keep"), Iterator):
+            # It is read again for each call with other options.
+            options["keep"] = list(keep)
         self.__setstate__({"options": options})
 
     def __getstate__(self) -> dict[str, Any]:
@@ -22,8 +26,8 @@ class Loaded(Generic[Native]):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self._options: Options = state["options"]
-        self._json = as_json(self._options)
-        self._by_process = {os.getpid(): self._fresh()}
+        self._json, self._callables = for_native(self._options)
+        self._by_process = {os.getpid(): self._load_native()}
 
     def __del__(self, getpid: Callable[[], int] = os.getpid) -> None:
         # Dropping a parent's model would wake its threads, whose locks may have been held at the fork.
@@ -34,16 +38,16 @@ class Loaded(Generic[Native]):
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in self._options.items())})"
 
-    def _fresh(self) -> Native:
-        return type(self)._load(self._json, bool(self._options.get("quiet")))
+    def _load_native(self) -> Native:
+        return type(self)._load(self._json, bool(self._options.get("quiet")), self._callables)
 
     def _native(self) -> Native:
-        """A model's threads do not survive a fork, so a child loads its own."""
+        """Returns this process's native object. A model's threads do not survive a fork, so a child loads its own."""
         if (process := os.getpid()) not in self._by_process:
-            self._by_process[process] = self._fresh()
+            self._by_process[process] = self._load_native()
         return self._by_process[process]
 
-    def _warn(self, messages: Iterable[str], overrides: Options) -> None:
+    def _warn(self, warnings: Iterable[TypedWarning], overrides: Options) -> None:
         if not (self._options | overrides).get("quiet"):
-            for message in messages:
-                warn(message)
+            for warning in warnings:
+                warn(warning.message, warning.kind)

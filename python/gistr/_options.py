@@ -3,12 +3,15 @@
 import json
 import numbers
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, TypedDict
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Literal, SupportsFloat, TypedDict
 
 from gistr._errors import UsageError
 
 StrPath = str | os.PathLike[str]
+Scorer = Callable[[list[str], str | None], Iterable[SupportsFloat]]
+TokenCounter = Callable[[str], int]
 
 
 class Options(TypedDict, total=False):
@@ -16,6 +19,9 @@ class Options(TypedDict, total=False):
 
     Where several budgets are given, all hold. With none, it is a tenth of the words, from 60 to 300. `quiet` turns off
     warnings and the bar of a download. Those from `extractor` on are for writing.
+
+    `scorer(units, query)` returns a score for each unit, in place of a method. `tokenizer` may be a function that
+    returns the number of tokens in a text. An exception that either raises comes back as itself.
     """
 
     sentences: int | None
@@ -24,13 +30,14 @@ class Options(TypedDict, total=False):
     chars: int | None
     tokens: int | None
     ratio: float | str | None
-    tokenizer: StrPath | None
+    tokenizer: StrPath | TokenCounter | None
     unit: Literal["word", "sentence", "paragraph"] | None
     query: str | None
     title: str | None
     method: str | None
     model: StrPath | None
-    keep: str | Sequence[str] | None
+    scorer: Scorer | None
+    keep: str | re.Pattern[str] | Sequence[str | re.Pattern[str]] | None
     order: Literal["source", "rank"] | None
     gap: str | None
     cite: bool | None
@@ -53,10 +60,12 @@ class Options(TypedDict, total=False):
     length_penalty: float | None
     no_repeat_ngram: int | None
     top_k: int | None
+    top_p: float | None
+    min_p: float | None
 
 
 def plain(value: object) -> object:
-    """For `json.dumps`: paths, NumPy's numbers, and collections."""
+    """Converts paths, NumPy's numbers and collections to types that `json.dumps` accepts."""
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
     if isinstance(value, numbers.Integral):
@@ -65,6 +74,8 @@ def plain(value: object) -> object:
         return bool(value)
     if isinstance(value, numbers.Real):
         return float(value)
+    if isinstance(value, Mapping):
+        return dict(value)
     if isinstance(value, Iterable) and not isinstance(value, bytes):
         return list(value)
     raise TypeError(f"gistr takes no {type(value).__name__} here")
@@ -78,6 +89,6 @@ def value_as_json(name: str, value: object) -> str:
 
 
 def as_json(options: Mapping[str, object]) -> str:
-    """What the native module takes. It checks the names and the values."""
+    """Serializes options for the native module, which checks their names and values."""
     pairs = (f"{json.dumps(name)}:{value_as_json(name, value)}" for name, value in options.items() if name != "quiet")
     return f"{{{','.join(pairs)}}}"

@@ -1,4 +1,4 @@
-"""One budget over many passages, with what is kept of each apart."""
+"""Spends one budget over many passages, and returns what is kept of each separately."""
 
 import itertools
 import json
@@ -6,12 +6,14 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Unpack
 
+from gistr._callables import for_native
 from gistr._errors import UsageError
-from gistr._options import Options, plain
+from gistr._options import Options
 from gistr._results import Span
 from gistr._summarizer import Summarizer
 
 SPANS_KEY = "gistr_spans"
+_NON_JSON_OPTIONS = ("scorer", "tokenizer", "keep")
 
 
 class Kept(NamedTuple):
@@ -20,7 +22,7 @@ class Kept(NamedTuple):
     spans: list[Span]
 
     def offsets(self) -> list[dict[str, Any]]:
-        """Plain values, since metadata gets stored as JSON."""
+        """Returns the spans as plain dicts, since metadata gets stored as JSON."""
         return [{"start": span.start, "end": span.end, "score": span.score, "rank": span.rank} for span in self.spans]
 
 
@@ -32,21 +34,31 @@ def summarizer_of(options: Options) -> Summarizer:
 
 
 def storable(options: Options) -> Any:
-    """With paths as strings, since a framework stores its components as JSON."""
-    return json.loads(json.dumps(options, default=plain))
+    """Returns the options with paths as strings, since a framework stores its components as JSON."""
+    text, callables = for_native(options)
+    stored = json.loads(text) | ({"quiet": options["quiet"]} if "quiet" in options else {})
+    # These have no JSON form, so they stay as they are.
+    return (
+        stored
+        if callables is None
+        else stored | {name: value for name, value in options.items() if name in _NON_JSON_OPTIONS}
+    )
 
 
 def kept_of_each(summarizer: Summarizer, texts: Sequence[str], **overrides: Unpack[Options]) -> list[Kept]:
-    """Those that something is kept of. With the order `rank`, the best passage is first and each reads in order."""
+    """Returns what is kept of each text, and omits the texts that nothing is kept of.
+
+    With `order="rank"`, the best passage comes first, and each is still in reading order.
+    """
     is_ranked = (summarizer._options | overrides).get("order") == "rank"
     overrides["order"] = "source"
     summary = summarizer.summarize(texts, **overrides)
     # White space aside, the text is its spans in order. So counting what is not white space finds each source's part.
-    marks, start, kept = re.finditer(r"\S", summary.text), 0, []
+    non_spaces, start, kept = re.finditer(r"\S", summary.text), 0, []
     for source, group in itertools.groupby(summary.spans, key=lambda span: span.source):
         spans = list(group)
         count = sum(len(word) for span in spans for word in span.text.split())
-        end = max((mark.end() for mark in itertools.islice(marks, count)), default=start)
+        end = max((match.end() for match in itertools.islice(non_spaces, count)), default=start)
         kept.append(Kept(source, re.sub(r"\A\s*\n", "", summary.text[start:end]), spans))
         start = end
-    return sorted(kept, key=lambda one: min(span.rank or 0 for span in one.spans)) if is_ranked else kept
+    return sorted(kept, key=lambda passage: min(span.rank or 0 for span in passage.spans)) if is_ranked else kept

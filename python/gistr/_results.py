@@ -6,17 +6,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from gistr import _native, _notebook
+from gistr import _notebook
+from gistr._errors import TypedWarning
 
 Json = dict[str, Any]
+# A kind, a message and the options that it names.
+NativeWarning = tuple[str, str, list[str]]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Span:
-    """A kept stretch: `summary.sources[source].text[start:end] == text`.
+    """A kept range of a source: `summary.sources[source].text[start:end] == text`.
 
-    `rank` is the order of picking, and `cut` says that it is part of a unit that did not fit. `page` is for a PDF, from
-    1, and `time` for subtitles, in seconds.
+    `rank` is the order of selection, and `cut` says that it is part of a unit that did not fit. `page` is for a PDF,
+    from 1, and `time` for subtitles, in seconds.
     """
 
     source: int
@@ -81,21 +84,23 @@ class Result:
     output: Counts
     method: str
     warnings: list[str]
+    # The default is a class attribute, so a pickle from a release without this field has it too.
+    typed_warnings: Sequence[TypedWarning] = field(default=(), repr=False, compare=False)
     _json: str = field(repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.text
 
     def to_json(self) -> str:
-        """What the command prints with `--format json`. The offsets in it count UTF-8 bytes."""
+        """Returns what the command prints with `--format json`. The offsets in it count UTF-8 bytes."""
         return self._json
 
 
 @dataclass(frozen=True, kw_only=True)
 class Summary(Result):
-    """What was kept. The budget holds for `text`, which is made of `spans`. A notebook shows them lit, in place.
+    """A summary. The budget applies to `text`, which is made of `spans`. A notebook highlights them in the sources.
 
-    `id` is that of a batch's row.
+    In a batch, `id` is the id of the row.
     """
 
     spans: list[Span] = field(repr=False)
@@ -105,24 +110,32 @@ class Summary(Result):
         return _notebook.highlighted(self)
 
 
-def common_fields(printed: str, result: Json, texts: Sequence[str], warnings: Sequence[str]) -> Json:
-    """Those of `Result`."""
+def typed_warnings(warnings: Sequence[NativeWarning]) -> list[TypedWarning]:
+    """Converts the native module's warnings, and drops duplicates."""
+    typed = (TypedWarning(kind=kind, message=message, options=tuple(options)) for kind, message, options in warnings)
+    return list(dict.fromkeys(typed))
+
+
+def common_fields(json_text: str, result: Json, texts: Sequence[str], warnings: Sequence[NativeWarning]) -> Json:
+    """Returns the fields that every `Result` has."""
+    typed = typed_warnings(warnings)
     return {
         "text": result["text"],
         "sources": [Source(text=text, **source) for source, text in zip(result["sources"], texts, strict=True)],
         "input": Counts(**result["input"]),
         "output": Counts(**result["output"]),
         "method": result["method"],
-        "warnings": list(map(_native.in_keywords, dict.fromkeys([*warnings, *result.get("warnings", [])]))),
-        "_json": printed,
+        "warnings": [warning.message for warning in typed],
+        "typed_warnings": typed,
+        "_json": json_text,
     }
 
 
-def summary_of(printed: str, texts: Sequence[str], warnings: Sequence[str], id: Any = None) -> Summary:
-    result = json.loads(printed)
+def summary_of(json_text: str, texts: Sequence[str], warnings: Sequence[NativeWarning], id: Any = None) -> Summary:
+    result = json.loads(json_text)
     index_by_character(result["spans"], texts)
     return Summary(
-        spans=[Span(**span) for span in result["spans"]], id=id, **common_fields(printed, result, texts, warnings)
+        spans=[Span(**span) for span in result["spans"]], id=id, **common_fields(json_text, result, texts, warnings)
     )
 
 
@@ -131,11 +144,11 @@ def index_by_character(spans: Iterable[Json], texts: Sequence[str]) -> None:
     by_source = defaultdict(list)
     for span in spans:
         by_source[span.get("source", 0)].append(span)
-    for source, own in by_source.items():
+    for source, source_spans in by_source.items():
         if texts[source].isascii():
             continue
         encoded, characters, last = texts[source].encode(), {0: 0}, 0
-        for offset in sorted({span[key] for span in own for key in ("start", "end")}):
+        for offset in sorted({span[key] for span in source_spans for key in ("start", "end")}):
             characters[offset], last = characters[last] + len(encoded[last:offset].decode()), offset
-        for span in own:
+        for span in source_spans:
             span["start"], span["end"] = characters[span["start"]], characters[span["end"]]

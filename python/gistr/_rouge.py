@@ -1,4 +1,4 @@
-"""ROUGE."""
+"""ROUGE scores."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -20,7 +20,9 @@ def rouge(
     limit_bytes: int | None = None,
     limit_words: int | None = None,
 ) -> dict[str, Any]:
-    """What `gistr rouge --format json` prints: `precision`, `recall` and `f1` under each metric, and a `signature`.
+    """Scores `candidate` against `references`, and returns what `gistr rouge --format json` prints.
+
+    The result has `precision`, `recall` and `f1` under each metric, and a `signature`.
 
     A `str` is text, with a sentence on each line for `rougeLsum`, and a `PathLike` is a text file.
     """
@@ -31,8 +33,8 @@ def rouge(
         "limit_bytes": limit_bytes,
         "limit_words": limit_words,
     }
-    printed = _native.rouge(_text(candidate), [_text(text) for text in each(references)], as_json(settings))
-    scores: dict[str, Any] = json.loads(printed)
+    json_text = _native.rouge(_text(candidate), [_text(text) for text in each(references)], as_json(settings))
+    scores: dict[str, Any] = json.loads(json_text)
     return scores
 
 

@@ -1,4 +1,4 @@
-"""From what a caller gives to what the native module takes."""
+"""Converts a caller's sources to the form that the native module takes."""
 
 import functools
 import os
@@ -12,10 +12,12 @@ from gistr._options import value_as_json
 OneSource = str | bytes | os.PathLike[str] | Mapping[str, Any]
 Sources = OneSource | Iterable[OneSource]
 
-_SINGLE = (str, bytes, bytearray, memoryview, os.PathLike, Mapping)
+_SINGLE_SOURCE_TYPES = (str, bytes, bytearray, memoryview, os.PathLike, Mapping)
 
 
 class Given(NamedTuple):
+    """One source: UTF-8 text, the bytes of a file, or a path. `id` is JSON."""
+
     content: bytes = b""
     is_text: bool = False
     path: str | None = None
@@ -24,6 +26,8 @@ class Given(NamedTuple):
 
 
 class Job(NamedTuple):
+    """The inputs of one summary. The native module reads these fields by name."""
+
     sources: list[Given]
     query: str | None
     title: str | None
@@ -35,32 +39,32 @@ class Job(NamedTuple):
 def job_of(
     sources: Any, references: Any = None, *, query: object = None, title: object = None, lang: object = None
 ) -> Job:
-    given = [_given(source) for source in each(sources)]
+    native_sources = [_to_native_source(source) for source in each(sources)]
     texts = [] if references is None else [checked("a reference", text) for text in each(references)]
-    return Job(given, _optional("query", query), _optional("title", title), _optional("lang", lang), texts)
+    return Job(native_sources, _optional("query", query), _optional("title", title), _optional("lang", lang), texts)
 
 
 def job_of_item(item: Sources) -> Job:
-    """In a batch, a mapping is a row, whose fields have the names that `gistr batch` knows."""
-    if _is_missing(item):
+    """Converts one item of a batch. A mapping is a row, whose fields have the names that `gistr batch` knows."""
+    if is_missing(item):
         raise InputError("the row has no text")
     if not isinstance(item, Mapping):
         return job_of(item)
-    values = [None if _is_missing(value) else value for value in item.values()]
-    places = _places(tuple(map(str, item)))
-    text, id, query, title, lang, references = (None if place is None else values[place] for place in places)
+    values = [None if is_missing(value) else value for value in item.values()]
+    indices = _field_indices(tuple(map(str, item)))
+    text, id, query, title, lang, references = (None if index is None else values[index] for index in indices)
     if text is None:
         raise InputError("the row has no text")
     return job_of(text, references, query=query, title=title, lang=lang)._replace(id=id)
 
 
 @functools.lru_cache
-def _places(names: tuple[str, ...]) -> list[int | None]:
+def _field_indices(names: tuple[str, ...]) -> list[int | None]:
     return _native.row_fields([checked("a field's name", name) for name in names])
 
 
-def _is_missing(value: object) -> bool:
-    """pandas has NaN or NA for an empty cell."""
+def is_missing(value: object) -> bool:
+    """Whether a cell is empty. pandas uses NaN or NA for that."""
     return value is None or (isinstance(value, float) and value != value) or type(value).__name__ == "NAType"
 
 
@@ -69,8 +73,8 @@ def each(one_or_many: Any) -> Iterable[Any]:
 
 
 def is_single(sources: object) -> bool:
-    """An open file and a table can be iterated, but their lines and their columns' names are not documents."""
-    if isinstance(sources, _SINGLE) or not isinstance(sources, Iterable):
+    """Whether this is one source. An open file and a table can be iterated, but not as a list of documents."""
+    if isinstance(sources, _SINGLE_SOURCE_TYPES) or not isinstance(sources, Iterable):
         return True
     return callable(getattr(sources, "read", None)) or hasattr(type(sources), "columns")
 
@@ -94,7 +98,7 @@ def _optional(name: str, text: object) -> str | None:
     return None if text is None else checked(name, text)
 
 
-def _given(source: Any) -> Given:
+def _to_native_source(source: Any) -> Given:
     if isinstance(source, str):
         return Given(_utf8("the text", source), is_text=True)
     if isinstance(source, bytes | bytearray | memoryview):
@@ -105,7 +109,7 @@ def _given(source: Any) -> Given:
         if source.get("text") is None or "query" in source:
             raise UsageError('a mapping needs the key "text", and may have "id" and "title"; rows go to .batch()')
         id = None if source.get("id") is None else value_as_json("id", source["id"])
-        return _given(source["text"])._replace(id=id, title=_optional("title", source.get("title")))
+        return _to_native_source(source["text"])._replace(id=id, title=_optional("title", source.get("title")))
     if callable(getattr(source, "read", None)):
-        return _given(source.read())
+        return _to_native_source(source.read())
     raise UsageError(f"a source is a str, a path, bytes or a mapping, not {type(source).__name__}")

@@ -3,21 +3,22 @@
 import itertools
 import json
 import operator
-from collections.abc import Iterable
-from typing import Literal, Unpack, overload
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Literal, Unpack, overload
 
 from gistr import _native
+from gistr._callables import for_native, has_function
 from gistr._errors import Error, UsageError
 from gistr._loaded import Loaded
-from gistr._options import Options, as_json
-from gistr._results import Keyword, Segment, Summary, index_by_character, summary_of
+from gistr._options import Options
+from gistr._results import Keyword, NativeWarning, Segment, Summary, index_by_character, summary_of, typed_warnings
 from gistr._sources import Job, Sources, checked, is_single, job_of, job_of_item
 
-# Items are handed over this many at a time, so that their copies stay few and an error comes early.
-_STRIDE = 1024
-_LOADED_WITH = {"model", "device", "precision"}
-_READING = {"unit", "lang", "input_format", "encoding", "pages", "max_size", "quiet"}
-_FOR_KEYWORDS = _READING - {"unit"} | {"query", "title", "model"}
+# Items go to the native module this many at a time, which bounds the copies in memory and raises errors early.
+_BATCH_CHUNK = 1024
+_LOAD_TIME_OPTIONS = {"model", "device", "precision"}
+_SPLIT_OPTIONS = {"unit", "lang", "input_format", "encoding", "pages", "max_size", "quiet"}
+_KEYWORD_OPTIONS = _SPLIT_OPTIONS - {"unit"} | {"query", "title", "model"}
 
 
 class Summarizer(Loaded[_native.Summarizer]):
@@ -31,12 +32,34 @@ class Summarizer(Loaded[_native.Summarizer]):
     def summarize(
         self, sources: Sources, *, references: str | Iterable[str] | None = None, **options: Unpack[Options]
     ) -> Summary:
-        """One summary of all the sources.
+        """Returns one summary of all the sources.
 
         `options` change this call only, and load nothing. `references` are for the methods `oracle` and `cheating`.
         """
-        summary = summary_of(*self._with(options).summarize(job_of(sources, references)))
-        self._warn(summary.warnings, options)
+        summary = summary_of(*self._with_overrides(options).summarize(job_of(sources, references)))
+        self._warn(summary.typed_warnings, options)
+        return summary
+
+    async def summarize_async(
+        self, sources: Sources, *, references: str | Iterable[str] | None = None, **options: Unpack[Options]
+    ) -> Summary:
+        """Like `summarize`, but runs on a thread of asyncio's executor, so that it does not block the event loop.
+
+        If the task is cancelled, a model stops at its next step.
+        """
+        # It is slow to import, and a caller that awaits has imported it already.
+        import asyncio
+
+        cancellation = _native.Cancellation()
+
+        def work() -> Summary:
+            return summary_of(*self._with_overrides(options).summarize_until(job_of(sources, references), cancellation))
+
+        try:
+            summary = await asyncio.to_thread(work)
+        finally:
+            cancellation.cancel()
+        self._warn(summary.typed_warnings, options)
         return summary
 
     @overload
@@ -52,39 +75,69 @@ class Summarizer(Loaded[_native.Summarizer]):
     def batch(
         self, items: Iterable[Sources], *, return_exceptions: bool = False, **options: Unpack[Options]
     ) -> list[Summary] | list[Summary | Error]:
-        """A summary for each item, in order, on all cores.
+        """Returns a summary for each item, in order, using all cores.
 
         An item is what `summarize` takes, but a mapping is a row, as for `gistr batch`: `document` or `documents`, and
         perhaps `id`, `query`, `title`, `lang` and `summary`.
         With `return_exceptions`, an item that fails gives its error as its result.
+
+        A `scorer` or a `tokenizer` function is called for one item at a time, unless `threads` is given.
         """
         if is_single(items):
             remedy = 'give a column, or .to_dict("records")' if hasattr(items, "columns") else "use .summarize()"
             raise UsageError(f"batch takes a list of items, not one {type(items).__name__}; {remedy}")
-        native, remaining = self._with(options), iter(items)
-        results: list[Summary | Error] = []
-        while jobs := [_job_or_error(item) for item in itertools.islice(remaining, _STRIDE)]:
-            done = iter(native.batch([job for job in jobs if isinstance(job, Job)]))
+        native, remaining, merged = self._with_overrides(options), iter(items), self._merged(options)
+        is_serial = has_function(merged) and (merged.get("threads") or 1) == 1
+        results: list[Any] = []
+        while jobs := [_job_or_error(item) for item in itertools.islice(remaining, _BATCH_CHUNK)]:
+            ready = [job for job in jobs if isinstance(job, Job)]
+            done = _summarize_serially(native, ready) if is_serial else iter(native.batch(ready))
             for job in jobs:
                 result = next(done) if isinstance(job, Job) else job
-                if isinstance(result, Error) and not return_exceptions:
-                    raise type(result)(f"item {len(results)}: {result}")
-                results.append(result if isinstance(result, Error) else summary_of(*result, getattr(job, "id", None)))
+                if not isinstance(result, BaseException):
+                    results.append(summary_of(*result, getattr(job, "id", None)))
+                elif return_exceptions and isinstance(result, Exception):
+                    results.append(result)
+                else:
+                    raise _with_location(result, f"item {len(results)}")
         return results
 
     def count_tokens(self, text: str) -> int:
-        """By this summarizer's tokenizer, which is `o200k_base` by default."""
+        """Counts the tokens of `text` with this summarizer's tokenizer, which is `o200k_base` by default."""
         return self._native().count_tokens(checked("the text", text))
 
-    def _with(self, overrides: Options) -> _native.Summarizer:
+    def _with_overrides(self, overrides: Options) -> _native.Summarizer:
         if not overrides:
             return self._native()
-        for name in _LOADED_WITH.intersection(overrides):
-            if (wanted := overrides.get(name)) is not None and str(wanted) != str(self._options.get(name)):
+        for name in _LOAD_TIME_OPTIONS.intersection(overrides):
+            if (requested := overrides.get(name)) is not None and str(requested) != str(self._options.get(name)):
                 raise UsageError(f"{name} cannot change in a call; give it to Summarizer(...)")
-        # Another method finds the model by itself, if it is for it.
-        unset: Options = {"model": None} if overrides.get("method") else {}
-        return self._native().sharing(as_json(self._options | unset | overrides))
+        return self._native().sharing(*for_native(self._merged(overrides)))
+
+    def _merged(self, overrides: Options) -> Options:
+        # A new method or scorer replaces all three. The native module reuses the loaded model if it suits the method.
+        is_replaced = overrides.get("method") or overrides.get("scorer") is not None
+        unset: Options = {"method": None, "model": None, "scorer": None} if is_replaced else {}
+        return self._options | unset | overrides
+
+
+def _summarize_serially(
+    native: _native.Summarizer, jobs: Sequence[Job]
+) -> Iterator[tuple[str, list[str], list[NativeWarning]] | BaseException]:
+    for job in jobs:
+        try:
+            yield native.summarize(job)
+        except Exception as error:
+            yield error
+
+
+def _with_location(error: BaseException, location: str) -> BaseException:
+    """Adds `location` to an error. A user's own exception gets a note, so that its message is unchanged."""
+    if isinstance(error, Error):
+        error.args = (f"{location}: {error}",)
+    else:
+        error.add_note(f"gistr was summarizing {location}")
+    return error
 
 
 def _job_or_error(item: Sources) -> Job | Error:
@@ -97,7 +150,7 @@ def _job_or_error(item: Sources) -> Job | Error:
 def summarize(
     sources: Sources, *, references: str | Iterable[str] | None = None, **options: Unpack[Options]
 ) -> Summary:
-    """The parts of one source or several that matter, within the budget.
+    """Returns the parts of one source or several that matter, within the budget.
 
     A model that the options name is loaded for each call: a `Summarizer` keeps it.
     """
@@ -105,27 +158,27 @@ def summarize(
 
 
 def split(sources: Sources, **options: Unpack[Options]) -> list[Segment]:
-    """All the text, as sentences or as another `unit`."""
-    summarizer = _using_only(_READING, "split", options)
-    printed, texts, warnings = summarizer._native().split(job_of(sources))
-    summarizer._warn(map(_native.in_keywords, warnings), {})
-    segments = json.loads(printed)
+    """Splits all the text into sentences, or into another `unit`."""
+    summarizer = _summarizer_allowing(_SPLIT_OPTIONS, "split", options)
+    json_text, texts, warnings = summarizer._native().split(job_of(sources))
+    summarizer._warn(typed_warnings(warnings), {})
+    segments = json.loads(json_text)
     index_by_character(segments, texts)
     return [Segment(**segment) for segment in segments]
 
 
 def keywords(sources: Sources, n: int = 10, **options: Unpack[Options]) -> list[Keyword]:
-    """Up to `n` key phrases, best first."""
+    """Returns up to `n` key phrases, best first."""
     if not hasattr(n, "__index__") or not 0 < n < 1 << 32:
         raise UsageError(f"n is {n!r}; give a whole number, at least 1")
-    summarizer = _using_only(_FOR_KEYWORDS, "keywords", options)
-    printed, _, warnings = summarizer._native().keywords(job_of(sources), operator.index(n))
-    summarizer._warn(map(_native.in_keywords, warnings), {})
-    return [Keyword(**keyword) for keyword in json.loads(printed)]
+    summarizer = _summarizer_allowing(_KEYWORD_OPTIONS, "keywords", options)
+    json_text, _, warnings = summarizer._native().keywords(job_of(sources), operator.index(n))
+    summarizer._warn(typed_warnings(warnings), {})
+    return [Keyword(**keyword) for keyword in json.loads(json_text)]
 
 
-def _using_only(used: set[str], function: str, options: Options) -> Summarizer:
+def _summarizer_allowing(allowed: set[str], function: str, options: Options) -> Summarizer:
     for name, value in options.items():
-        if name not in used and value is not None:
-            raise UsageError(f"{function} has no option {name}; it has {', '.join(sorted(used))}")
+        if name not in allowed and value is not None:
+            raise UsageError(f"{function} has no option {name}; it has {', '.join(sorted(allowed))}")
     return Summarizer(**options)

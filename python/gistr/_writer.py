@@ -51,17 +51,17 @@ class Writer(Loaded[_native.Writer]):
     def write(self, sources: Sources, *, query: str | None = None, title: str | None = None) -> Written:
         """Extracts from the sources, and has the model write from the extract."""
         job = job_of(sources, query=query, title=title)
-        printed, texts, warnings = self._native().write(job)
-        result = json.loads(printed)
+        json_text, texts, warnings = self._native().write(job)
+        result = json.loads(json_text)
         support = [span for sentence in result["sentences"] for span in sentence["support"]]
         index_by_character(result["extract"] + support, texts)
         written = Written(
             model=result["model"],
             sentences=[_sentence(sentence) for sentence in result["sentences"]],
             extract=[Span(**span) for span in result["extract"]],
-            **common_fields(printed, result, texts, warnings),
+            **common_fields(json_text, result, texts, warnings),
         )
-        self._warn(written.warnings, {})
+        self._warn(written.typed_warnings, {})
         return written
 
 
@@ -70,11 +70,11 @@ def _sentence(sentence: Json) -> WrittenSentence:
     return WrittenSentence(
         text=sentence["text"],
         support=[Span(**span) for span in sentence["support"]],
-        unsupported=[Unsupported(**found) for found in sentence["unsupported"]],
+        unsupported=[Unsupported(**mention) for mention in sentence["unsupported"]],
         cut=sentence.get("cut", False),
     )
 
 
 def write(sources: Sources, **options: Unpack[Options]) -> Written:
-    """A summary in a model's words. The model is loaded for each call: a `Writer` keeps it."""
+    """Writes a summary in a model's words. The model is loaded for each call: a `Writer` keeps it."""
     return Writer(**options).write(sources)

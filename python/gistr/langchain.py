@@ -30,7 +30,7 @@ class GistrCompressor(BaseDocumentCompressor):
         self._summarizer = summarizer
 
     def compress_documents(self, documents: Sequence[Document], query: str, callbacks: Any = None) -> list[Document]:
-        """New documents, with what matters for `query`."""
+        """Returns new documents that keep only what matters for `query`."""
         texts = [document.page_content for document in documents]
         compressed = []
         for kept in kept_of_each(self._summarizer, texts, **({"query": query} if query else Options())):

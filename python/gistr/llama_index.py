@@ -36,7 +36,7 @@ class GistrPostprocessor(BaseNodePostprocessor):
 
     @classmethod
     def class_name(cls) -> str:
-        """Its name in LlamaIndex's stores."""
+        """Returns the name under which LlamaIndex stores this component."""
         return "GistrPostprocessor"
 
     def _postprocess_nodes(

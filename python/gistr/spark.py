@@ -9,12 +9,12 @@ import pyarrow
 from pyspark.sql import DataFrame, types
 
 from gistr import Error, InputError, Options, UsageError, _native
-from gistr._options import as_json
+from gistr._callables import Callables, for_native
 from gistr._sources import job_of_item
 
 __all__ = ["summarize"]
 
-_PATHS = ("model", "tokenizer", "idf")
+_PATH_OPTIONS = ("model", "tokenizer", "idf")
 
 
 def summarize(
@@ -29,36 +29,35 @@ def summarize(
     json_column: str | None = None,
     **options: Unpack[Options],
 ) -> DataFrame:
-    """`df`, with a column of summaries and a column of errors. In each row one of the two is null.
+    """Returns `df` with a column of summaries and a column of errors. In each row one of the two is null.
 
     `column` holds text, a file's bytes, a struct with `text` and perhaps `id` and `title`, or an array of one of those.
     A row's own query, title and language win over the options. `json_column` adds the whole result, as the command's
     JSON. A task uses one thread, unless `threads` gives a model more.
     """
-    wanted = {"documents": column, "query": query_column, "title": title_column, "lang": lang_column}
-    places = {key: _place(df, name) for key, name in wanted.items() if name is not None}
-    if not _holds_text(held := df.schema.fields[places["documents"]].dataType):
-        raise UsageError(f"the column {column} is {held.simpleString()}; give a column of text")
+    column_names = {"documents": column, "query": query_column, "title": title_column, "lang": lang_column}
+    column_indices = {key: _column_index(df, name) for key, name in column_names.items() if name is not None}
+    if not _holds_text(data_type := df.schema.fields[column_indices["documents"]].dataType):
+        raise UsageError(f"the column {column} is {data_type.simpleString()}; give a column of text")
     added = [summary_column, error_column, *([json_column] if json_column else [])]
-    for at, name in enumerate(added):
-        if name.lower() in (other.lower() for other in [*df.columns, *added[:at]]):
-            parameter = ("summary_column", "error_column", "json_column")[at]
+    for position, name in enumerate(added):
+        if name.lower() in (other.lower() for other in [*df.columns, *added[:position]]):
+            parameter = ("summary_column", "error_column", "json_column")[position]
             raise UsageError(f"there is already a column {name}; give another name as {parameter}")
-    task = _Task(
-        as_json(options | {"threads": options.get("threads") or 1}), places, ["text", "error", "json"][: len(added)]
-    )
+    text, callables = for_native(options | {"threads": options.get("threads") or 1})
+    task = _Task(text, callables, column_indices, ["text", "error", "json"][: len(added)])
     # A mistake should show here and not in every task, but a path may be there only on the executors.
-    if any(options.get(name) for name in _PATHS):
+    if any(options.get(name) and not callable(options.get(name)) for name in _PATH_OPTIONS):
         _native.check_options(task.options)
     else:
-        _native.Summarizer(task.options, bool(options.get("quiet")))
-    # mapInArrow looks columns up by name, which fails for one that has a dot or a twin.
-    numbered = df.toDF(*(f"_{at}" for at in range(len(df.columns))))
+        _native.Summarizer(task.options, bool(options.get("quiet")), callables)
+    # mapInArrow looks columns up by name, which fails for one that has a dot or a duplicate name.
+    numbered = df.toDF(*(f"_{position}" for position in range(len(df.columns))))
     fields = [*numbered.schema.fields, *(types.StructField(name, types.StringType()) for name in task.added)]
     return numbered.mapInArrow(task.run, types.StructType(fields)).toDF(*df.columns, *added)
 
 
-def _place(df: DataFrame, name: str) -> int:
+def _column_index(df: DataFrame, name: str) -> int:
     if not isinstance(name, str):
         raise UsageError(f"give a column's name, not a {type(name).__name__}")
     if df.columns.count(name) != 1:
@@ -66,11 +65,11 @@ def _place(df: DataFrame, name: str) -> int:
     return int(df.columns.index(name))
 
 
-def _holds_text(held: types.DataType) -> bool:
-    one = held.elementType if isinstance(held, types.ArrayType) else held
-    if isinstance(one, types.StructType):
-        return "text" in one.fieldNames()
-    return isinstance(one, types.StringType | types.BinaryType | types.NullType)
+def _holds_text(data_type: types.DataType) -> bool:
+    element = data_type.elementType if isinstance(data_type, types.ArrayType) else data_type
+    if isinstance(element, types.StructType):
+        return "text" in element.fieldNames()
+    return isinstance(element, types.StringType | types.BinaryType | types.NullType)
 
 
 @functools.lru_cache(maxsize=2)
@@ -81,24 +80,28 @@ def _summarizer(options: str) -> _native.Summarizer:
 
 class _Task(NamedTuple):
     options: str
-    places: dict[str, int]
+    callables: Callables | None
+    column_indices: dict[str, int]
     added: list[str]
 
     def run(self, batches: Iterable[Any]) -> Iterator[Any]:
-        summarizer = _summarizer(self.options)
+        summarizer = _summarizer(self.options).sharing(self.options, self.callables)
         for batch in batches:
-            cells = zip(*(batch.column(place) for place in self.places.values()), strict=True)
+            cells = zip(*(batch.column(index) for index in self.column_indices.values()), strict=True)
             results = [self._result(summarizer, row) for row in cells]
-            columns = [pyarrow.array([row[at] for row in results], pyarrow.string()) for at in range(len(self.added))]
+            columns = [
+                pyarrow.array([row[position] for row in results], pyarrow.string())
+                for position in range(len(self.added))
+            ]
             yield pyarrow.RecordBatch.from_arrays(batch.columns + columns, batch.schema.names + self.added)
 
     def _result(self, summarizer: _native.Summarizer, cells: Iterable[Any]) -> tuple[str | None, ...]:
         try:
-            row = {key: _value(cell) for key, cell in zip(self.places, cells, strict=True)}
-            printed, _, _ = summarizer.summarize(job_of_item(row))
+            row = {key: _value(cell) for key, cell in zip(self.column_indices, cells, strict=True)}
+            json_text, _, _ = summarizer.summarize(job_of_item(row))
         except Error as error:
             return None, str(error), None
-        return json.loads(printed)["text"], None, printed
+        return json.loads(json_text)["text"], None, json_text
 
 
 def _value(cell: Any) -> Any:

@@ -29,13 +29,13 @@ HOSTILE = "The dam <img src=x onerror=\"document.title='run'\"> held.\n\nRoads <
 
 def story(seed, sentences=12):
     """Sentences that mostly differ, and the same for the same seed."""
-    draw = random.Random(seed)
+    rng = random.Random(seed)
     who = ["The council", "The harbour master", "A diver", "The ferry crew", "An engineer", "The school", "A farmer"]
     did = ["repaired", "inspected", "painted", "closed", "measured", "opened", "photographed", "sold"]
     what = ["the north wall", "a fuel pontoon", "the waiting room", "two dinghies", "the old quarry", "the café"]
     when = ["after the storm", "in January", "before noon", "last winter", "on Monday"]
-    parts = (" ".join(map(draw.choice, (who, did, what, when))) for _ in range(sentences))
-    return " ".join(f"{part} for {draw.randrange(2, 900)} euros." for part in parts)
+    parts = (" ".join(map(rng.choice, (who, did, what, when))) for _ in range(sentences))
+    return " ".join(f"{part} for {rng.randrange(2, 900)} euros." for part in parts)
 
 
 def command(*arguments, text=None, check=True, cwd=None):
@@ -68,13 +68,13 @@ class Server(NamedTuple):
     def connect(self):
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
 
-    def ask(self, method, path, body=None, headers=None):
+    def request(self, method, path, body=None, headers=None):
         with contextlib.closing(self.connect()) as connection:
             connection.request(method, path, body, headers or {})
             return reply_of(connection)
 
     def post(self, path, body, headers=None):
-        return self.ask("POST", path, json.dumps(body), {"Content-Type": "application/json", **(headers or {})})
+        return self.request("POST", path, json.dumps(body), {"Content-Type": "application/json", **(headers or {})})
 
     def upload(self, path, files, fields=()):
         parts = [(f'name="{key}"', str(value).encode()) for key, value in fields]
@@ -83,7 +83,9 @@ class Server(NamedTuple):
             f"--edge0\r\nContent-Disposition: form-data; {head}\r\n\r\n".encode() + content + b"\r\n"
             for head, content in parts
         )
-        return self.ask("POST", path, body + b"--edge0--\r\n", {"Content-Type": "multipart/form-data; boundary=edge0"})
+        return self.request(
+            "POST", path, body + b"--edge0--\r\n", {"Content-Type": "multipart/form-data; boundary=edge0"}
+        )
 
 
 def reply_of(connection):
@@ -96,9 +98,9 @@ def serving(*arguments, program=GISTR, **keywords):
     line = [program, "serve", "--port", "0", *map(str, arguments)]
     with subprocess.Popen(line, stderr=subprocess.PIPE, text=True, **keywords) as process:
         try:
-            said = process.stderr.readline()
-            assert "listening on http://127.0.0.1:" in said, said
-            yield Server(process, int(said.rsplit(":", 1)[1]))
+            first_line = process.stderr.readline()
+            assert "listening on http://127.0.0.1:" in first_line, first_line
+            yield Server(process, int(first_line.rsplit(":", 1)[1]))
         finally:
             process.kill()
 

@@ -50,7 +50,7 @@ def test_what_a_scorer_cannot_match_raises_or_warns():
 
 
 @pytest.mark.parametrize("confidence", [0.95, 0.5])
-def test_intervals_are_rouge_scores_but_for_chance(confidence):
+def test_intervals_match_rouge_scores_up_to_sampling_noise(confidence):
     ours, real = (module.BootstrapAggregator(confidence, 4000) for module in (scoring, real_scoring))
     for target, prediction in pairs(60):
         for aggregator in ours, real:
@@ -94,11 +94,11 @@ def test_no_argument_is_silently_ignored(name):
         PromptCompressor().compress_prompt(CONTEXTS, **{name: not default if isinstance(default, bool) else 3})
 
 
-def test_nor_is_one_of_the_constructor_or_an_unknown_one():
+def test_no_constructor_argument_or_unknown_argument_is_silently_ignored():
     for keywords in [{"model_config": {"revision": "main"}}, {"device_map": "balanced"}]:
         with pytest.warns(gistr.GistrWarning, match=next(iter(keywords))):
             PromptCompressor(**keywords)
-    with pytest.warns(gistr.GistrWarning, match="on the processor"):
+    with pytest.warns(gistr.GistrWarning, match="on the CPU"):
         PromptCompressor(str(MODELS / "gpt2"), "cuda")
     with pytest.raises(TypeError, match="no argument ratio"):
         PromptCompressor().compress_prompt(CONTEXTS, ratio=0.5)

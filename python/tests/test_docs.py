@@ -167,6 +167,9 @@ class Reader:
             REPOSITORY / tomllib.loads(code)["gistr"]["path"].removeprefix("path/to/gistr/") / "Cargo.toml"
         ).exists()
 
+    def rust(self, code):
+        """Cargo runs these as doctests."""
+
     def text(self, code):
         """Output, or a synopsis."""
 

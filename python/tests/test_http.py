@@ -18,17 +18,17 @@ ROW = {"document": HARBOUR, "sentences": 1, "query": "dogs"}
 ANSWER = "Dogs still travel free."
 
 
-def wait_for(server, in_hand):
+def wait_for(server, in_flight):
     for _ in range(1200):
-        if f"\ngistr_requests_in_hand {in_hand}\n" in server.ask("GET", "/metrics").text:
+        if f"\ngistr_requests_in_hand {in_flight}\n" in server.request("GET", "/metrics").text:
             return
         time.sleep(0.05)
-    pytest.fail(f"the server never had {in_hand} in hand")
+    pytest.fail(f"the server never had {in_flight} requests in flight")
 
 
 @contextlib.contextmanager
 def half_sent(server):
-    """A request that holds its place until the test finishes it."""
+    """A request that holds its queue slot until the test finishes it."""
     body = json.dumps(ROW).encode()
 
     def finish():
@@ -45,23 +45,23 @@ def test_a_row_a_form_and_a_bare_file_are_all_taken(server):
     row = server.post("/v1/summarize", {"id": 10**30, **ROW})
     assert (row.status, row.json["id"], row.json["text"]) == (200, 10**30, ANSWER)
     assert server.upload("/v1/summarize", {}, [*ROW.items(), ("format", "text")]).text == f"{ANSWER}\n"
-    pdf = server.ask("POST", "/v1/summarize?sentences=2&cite&name=r.pdf", (FILES / "report.pdf").read_bytes())
+    pdf = server.request("POST", "/v1/summarize?sentences=2&cite&name=r.pdf", (FILES / "report.pdf").read_bytes())
     assert pdf.json["text"] + "\n" == command("report.pdf", "-n", 2, "--cite", cwd=FILES).replace("report.pdf", "r.pdf")
     report = server.post("/v1/summarize", {"document": HOSTILE, "format": "html"})
     assert "&lt;img" in report.text and "<img" not in report.text
 
 
 def test_what_common_clients_send_is_understood(server):
-    def ask(body, content_type, query=""):
-        return server.ask("POST", f"/v1/summarize{query}", body, {"Content-Type": content_type}).json
+    def request(body, content_type, query=""):
+        return server.request("POST", f"/v1/summarize{query}", body, {"Content-Type": content_type}).json
 
     form = urlencode({"document": HARBOUR, "question": "dogs", "sentences": 1, "words": "", "cite": True, "id": "1.10"})
-    answer = ask(form, "application/x-www-form-urlencoded")
+    answer = request(form, "application/x-www-form-urlencoded")
     assert (answer["id"], answer["text"]) == ("1.10", f"{ANSWER} [1]")
     for content_type in ["text/plain;charset=UTF-8", "application/x-www-form-urlencoded", "application/ld+json"]:
-        assert ask(json.dumps(ROW), content_type)["text"] == ANSWER
-    assert ask('{"a": 1}', "application/x-www-form-urlencoded", "?name=a.json")["text"] == '{"a": 1}'
-    assert ask("Œuvre à 5 €.".encode("iso-8859-15"), "text/plain; charset=iso-8859-15")["text"] == "Œuvre à 5 €."
+        assert request(json.dumps(ROW), content_type)["text"] == ANSWER
+    assert request('{"a": 1}', "application/x-www-form-urlencoded", "?name=a.json")["text"] == '{"a": 1}'
+    assert request("Œuvre à 5 €.".encode("iso-8859-15"), "text/plain; charset=iso-8859-15")["text"] == "Œuvre à 5 €."
 
 
 @pytest.mark.parametrize(
@@ -94,7 +94,7 @@ def test_what_common_clients_send_is_understood(server):
 )
 def test_a_bad_request_gets_its_cause(server, path, body, status, part):
     body = body if isinstance(body, bytes) else json.dumps(body)
-    reply = server.ask("POST", f"/v1/{path}", body, {"Content-Type": "application/json"})
+    reply = server.request("POST", f"/v1/{path}", body, {"Content-Type": "application/json"})
     assert reply.status == status and part in reply.json["error"] and reply.json["kind"], reply.text
 
 
@@ -128,12 +128,12 @@ def test_a_request_reads_no_path_and_fetches_nothing(tmp_path):
 
 def test_what_is_named_at_start_up_can_be_used(server):
     def methods(server):
-        return {method["name"] for method in server.ask("GET", "/v1/methods").json["methods"]}
+        return {method["name"] for method in server.request("GET", "/v1/methods").json["methods"]}
 
     tokenizer = MODELS / "bart/tokenizer.json"
-    with serving("--model", MODELS / "gpt2", "--tokenizer", tokenizer) as stocked:
-        assert methods(stocked) - methods(server) == {"lm"}
-        reply = stocked.post(
+    with serving("--model", MODELS / "gpt2", "--tokenizer", tokenizer) as server_with_models:
+        assert methods(server_with_models) - methods(server) == {"lm"}
+        reply = server_with_models.post(
             "/v1/summarize", {"document": HARBOUR, "method": "lm", "tokenizer": str(tokenizer), "tokens": 99}
         )
         expected = command("--from=text", "--model", MODELS / "gpt2", "--tokenizer", tokenizer, "-t", 99, text=HARBOUR)
@@ -144,7 +144,7 @@ def test_too_much_is_413_however_it_comes():
     with serving("--max-body", "10K", "--max-size", "100K") as server:
         assert server.post("/v1/summarize", ROW).status == 200
         for body in [b"a " * 2_000_000, iter([b"a " * 4000] * 4), gzip.compress(b"a " * 1_000_000)]:
-            reply = server.ask("POST", "/v1/summarize", body)
+            reply = server.request("POST", "/v1/summarize", body)
             assert reply.status == 413 and "limit" in reply.json["error"], reply.text
         assert server.upload("/v1/summarize", dict.fromkeys("abc", gzip.compress(b"a " * 20_000))).status == 413
 
@@ -153,23 +153,23 @@ def test_slow_work_is_504_and_is_stopped_and_a_slow_body_is_408():
     with serving("--timeout", 1, "--model", MODELS / "bert-masked") as server:
         assert server.post("/v1/summarize", {"documents": [story(0, 5000)] * 20, "method": "bi-lm"}).status == 504
         wait_for(server, 0)
-        assert server.ask("POST", "/v1/summarize", b"{", {"Content-Length": "99"}).status == 408
+        assert server.request("POST", "/v1/summarize", b"{", {"Content-Length": "99"}).status == 408
 
 
 def test_a_full_queue_is_503_and_health_still_answers():
     with serving("--threads", 1, "--queue", 0) as server, half_sent(server) as finish:
         busy = server.post("/v1/summarize", ROW)
         assert (busy.status, busy.headers["Retry-After"]) == (503, "1")
-        assert server.ask("GET", "/health").json["status"] == "ok"
+        assert server.request("GET", "/health").json["status"] == "ok"
         assert finish().json["text"] == ANSWER == server.post("/v1/summarize", ROW).json["text"]
 
 
-def test_sigterm_finishes_the_work_in_hand_and_takes_no_more():
+def test_sigterm_finishes_the_requests_in_flight_and_takes_no_more():
     with serving() as server, half_sent(server) as finish:
         server.process.send_signal(signal.SIGTERM)
         with pytest.raises(ConnectionError):
             for _ in range(1200):
-                server.ask("GET", "/health")
+                server.request("GET", "/health")
                 time.sleep(0.05)
         assert finish().json["text"] == ANSWER
         assert server.process.wait(60) == 0
@@ -179,7 +179,7 @@ def test_a_token_guards_all_but_health_and_the_page():
     with serving(env={**os.environ, "GISTR_TOKEN": "sesame"}) as server:
         for given, status in [("", 401), ("Bearer sesam", 401), ("Basic sesame", 401), ("bearer sesame", 200)]:
             assert server.post("/v1/summarize", ROW, {"Authorization": given}).status == status
-        assert [server.ask("GET", path).status for path in ["/metrics", "/health", "/"]] == [401, 200, 200]
+        assert [server.request("GET", path).status for path in ["/metrics", "/health", "/"]] == [401, 200, 200]
         assert server.post("/page/view", ROW).headers["WWW-Authenticate"] == "Bearer"
 
 
@@ -191,7 +191,9 @@ def test_other_sites_are_refused(server):
         ({"Origin": own}, 200),
     ]:
         assert (
-            server.post("/v1/summarize", ROW, headers).status == server.ask("GET", "/", None, headers).status == status
+            server.post("/v1/summarize", ROW, headers).status
+            == server.request("GET", "/", None, headers).status
+            == status
         )
 
 
@@ -205,13 +207,13 @@ def test_metrics_count_by_route_and_not_by_path():
     with serving() as server:
         for path in ["/v1/summarize", "/v1/summarize", "/made-up"]:
             server.post(path, ROW)
-        metrics = server.ask("GET", "/metrics").text
+        metrics = server.request("GET", "/metrics").text
     assert 'gistr_requests_total{route="/v1/summarize",status="200"} 2\n' in metrics and "made-up" not in metrics
     assert 'gistr_request_duration_seconds_count{route="/v1/summarize"} 2\n' in metrics
 
 
 def test_the_openapi_document_is_valid_and_true(server):
-    document = server.ask("GET", "/openapi.json").json
+    document = server.request("GET", "/openapi.json").json
     openapi_spec_validator.validate(document)
     text, texts = {"document": HARBOUR}, {"candidate": "a b", "references": ["a c"]}
     for route, body in {"summarize": {**ROW, "tokens": 50}, "split": text, "keywords": text, "rouge": texts}.items():
@@ -221,4 +223,4 @@ def test_the_openapi_document_is_valid_and_true(server):
             jsonschema.validate(
                 value, {**part["content"]["application/json"]["schema"], "components": document["components"]}
             )
-    assert all(server.ask("GET", path).status == 200 for path, item in document["paths"].items() if "get" in item)
+    assert all(server.request("GET", path).status == 200 for path, item in document["paths"].items() if "get" in item)

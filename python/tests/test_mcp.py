@@ -22,7 +22,7 @@ def root(tmp_path):
     return root
 
 
-def said(result):
+def text_of(result):
     (content,) = result.content
     return content.text
 
@@ -44,17 +44,19 @@ def test_the_whole_answer_fits_the_budget_and_uses_it(root, unit):
     budgets = [100, 300, 2000]
     calls = [("summarize", {"path": ".", "query": "Can lorries board?", "tokens": n, "unit": unit}) for n in budgets]
     for budget, result in zip(budgets, call_tools(["--root", root], calls), strict=True):
-        assert count(said(result)) <= budget and "# notes/harbour.md\n[" in said(result), said(result)
-        assert unit == "paragraph" or ("Lorries" in said(result) and count(said(result)) > 0.6 * budget)
+        assert count(text_of(result)) <= budget and "# notes/harbour.md\n[" in text_of(result), text_of(result)
+        assert unit == "paragraph" or ("Lorries" in text_of(result) and count(text_of(result)) > 0.6 * budget)
 
 
 def test_every_passage_that_is_given_can_be_expanded(root):
     async def talk(session):
-        given = list(passages(said(await session.call_tool("summarize", {"path": ".", "tokens": 900}))))
+        given = list(passages(text_of(await session.call_tool("summarize", {"path": ".", "tokens": 900}))))
         assert len({name for name, _, _ in given}) > 2
         texts = {name: command("text", root / name).encode() for name, _, _ in given}
         for name, start, end in given:
-            answer = said(await session.call_tool("expand", {"path": name, "start": start, "end": end, "tokens": 950}))
+            answer = text_of(
+                await session.call_tool("expand", {"path": name, "start": start, "end": end, "tokens": 950})
+            )
             head, _, text = answer.partition("\n")
             low, high, size = map(int, re.findall(r"\d+", head))
             assert low <= start < end <= high and high - low > end - start and count(answer) <= 950
@@ -66,11 +68,11 @@ def test_every_passage_that_is_given_can_be_expanded(root):
 def test_a_passage_is_expanded_in_the_pages_that_it_was_given_from(root):
     async def talk(session):
         keys = {"path": "report.pdf", "sentences": 1}
-        given = said(await session.call_tool("summarize", {**keys, "pages": 2}))
+        given = text_of(await session.call_tool("summarize", {**keys, "pages": 2}))
         await session.call_tool("summarize", keys)
         ((name, start, end),) = passages(given)
         expanded = await session.call_tool("expand", {"path": name, "start": start, "end": end, "tokens": 90.0})
-        assert given.split("] ", 1)[1] in said(expanded)
+        assert given.split("] ", 1)[1] in text_of(expanded)
 
     with_mcp(["mcp", "--root", root], talk)
 
@@ -83,20 +85,20 @@ def test_an_agent_can_read_on_with_offsets_of_its_own(root, tmp_path):
         ("summarize", {"path": ".", "query": "鳄鱼"}),
     ]
     start, everywhere = call_tools(["--root", root, "--root", other], calls)
-    assert re.fullmatch(r"\[0-\d+ of 6000\]\n鳄鱼.+", said(start)) and 30 < count(said(start)) <= 40
-    assert "zh.txt" in said(everywhere) and "harbour.md" in said(everywhere)
+    assert re.fullmatch(r"\[0-\d+ of 6000\]\n鳄鱼.+", text_of(start)) and 30 < count(text_of(start)) <= 40
+    assert "zh.txt" in text_of(everywhere) and "harbour.md" in text_of(everywhere)
 
 
 def test_a_file_that_has_changed_is_not_expanded_at_the_old_offsets(root):
     async def talk(session):
         ((name, start, end),) = passages(
-            said(await session.call_tool("summarize", {"path": "notes/harbour.md", "sentences": 1}))
+            text_of(await session.call_tool("summarize", {"path": "notes/harbour.md", "sentences": 1}))
         )
         (root / name).write_text(f"New. {HARBOUR}")
         return await session.call_tool("expand", {"path": name, "start": start, "end": end})
 
     result = with_mcp(["mcp", "--root", root], talk)
-    assert result.is_error and "changed" in said(result)
+    assert result.is_error and "changed" in text_of(result)
 
 
 def test_nothing_outside_the_roots_is_read(root, tmp_path):
@@ -122,17 +124,17 @@ def test_nothing_outside_the_roots_is_read(root, tmp_path):
     allowed = [("summarize", {"path": path, "query": "vault code", "ratio": 1}) for path in [".", "inner.md"]]
     results = call_tools(["--root", root], refused + allowed)
     assert [result.is_error for result in results] == [True] * len(refused) + [False] * 2
-    assert not any("4711." in said(result) for result in results)
-    assert SECRET in said(call_tools(["--root", root, "--root", outside], refused[2:3])[0])
+    assert not any("4711." in text_of(result) for result in results)
+    assert SECRET in text_of(call_tools(["--root", root, "--root", outside], refused[2:3])[0])
 
 
 def test_one_huge_file_is_skipped_but_too_much_text_is_refused(root):
     calls = [("summarize", {"path": path}) for path in ["notes", "notes/long.txt"]]
     folder, file = call_tools(["--root", root, "--max-size", "2K"], calls)
-    assert "harbour.md" in said(folder) and "too large: notes/long.txt" in said(folder)
+    assert "harbour.md" in text_of(folder) and "too large: notes/long.txt" in text_of(folder)
     (root / "notes/again.md").write_text(HARBOUR)
     for result in file, call_tools(["--root", root, "--max-size", "2K"], calls)[0]:
-        assert result.is_error and "over the limit" in said(result)
+        assert result.is_error and "over the limit" in text_of(result)
 
 
 def test_a_mistake_is_a_result_that_says_what_to_do(root):
@@ -143,7 +145,7 @@ def test_a_mistake_is_a_result_that_says_what_to_do(root):
         "no passage": ("expand", {"path": "notes/harbour.md", "start": 9_999, "end": 99_999}),
     }
     for part, result in zip(calls, call_tools(["--root", root], calls.values()), strict=True):
-        assert result.is_error and part in said(result), said(result)
+        assert result.is_error and part in text_of(result), text_of(result)
 
 
 def test_it_needs_a_root_and_ends_with_its_input(root):

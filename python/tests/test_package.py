@@ -63,7 +63,7 @@ def test_ids_and_titles_come_back():
     assert [(source.id, source.title) for source in summary.sources] == [(7, "Dam"), (None, None)]
 
 
-def test_nothing_gives_nothing():
+def test_empty_input_gives_empty_results():
     assert [gistr.summarize(empty).text for empty in ["", [], " \n"]] == [""] * 3
     assert gistr.Summarizer().batch([]) == gistr.split("") == gistr.keywords("") == []
 
@@ -171,7 +171,7 @@ def test_a_notebook_shows_what_was_kept_and_runs_none_of_it():
 
 
 def test_the_typed_options_are_the_librarys_and_all_that_is_public_is_documented():
-    assert gistr.Options.__annotations__.keys() - {"quiet"} == set(_native.option_names())
+    assert gistr.Options.__annotations__.keys() - {"quiet", "scorer"} == set(_native.option_names())
     for public in (getattr(gistr, name) for name in gistr.__all__ if name != "__version__"):
         methods = [own for name, own in vars(public).items() if inspect.isfunction(own) and name[0] != "_"]
         assert all(each.__doc__ for each in [public, *methods]), public

@@ -1,4 +1,4 @@
-"""Every front door gives what the command gives."""
+"""Every interface gives what the command gives."""
 
 import json
 import pickle
@@ -25,7 +25,7 @@ each_case = pytest.mark.parametrize("options", CASES, ids=lambda options: "-".jo
 
 
 @pytest.fixture(scope="module")
-def stocked():
+def server_with_models():
     with serving("--model", RERANKER) as server:
         yield server
 
@@ -37,21 +37,21 @@ def by_batch(options):
 
 
 @each_case
-def test_on_strings(options, stocked):
+def test_on_strings(options, server_with_models):
     expected, summarizer = by_batch(options), gistr.Summarizer(**options)
     assert len(expected) == len(TEXTS) and all(result["spans"] for result in expected)
-    doors = {
+    interfaces = {
         "function": [gistr.summarize(text, **options).to_json() for text in TEXTS],
         "pickled": [pickle.loads(pickle.dumps(summarizer)).summarize(text).to_json() for text in TEXTS],
         "batch": [summary.to_json() for summary in summarizer.batch(TEXTS)],
-        "http": [stocked.post("/v1/summarize", {"document": text, **options}).text for text in TEXTS],
+        "http": [server_with_models.post("/v1/summarize", {"document": text, **options}).text for text in TEXTS],
     }
-    for door, printed in doors.items():
-        assert list(map(json.loads, printed)) == expected, door
+    for interface, printed in interfaces.items():
+        assert list(map(json.loads, printed)) == expected, interface
 
 
 @each_case
-def test_on_files(options, stocked, tmp_path, monkeypatch):
+def test_on_files(options, server_with_models, tmp_path, monkeypatch):
     files = {"harbour.md": HARBOUR.encode(), "mixed.txt": MIXED.encode("utf-16")}
     if "input_format" not in options:
         files["report.pdf"] = (FILES / "report.pdf").read_bytes()
@@ -61,13 +61,13 @@ def test_on_files(options, stocked, tmp_path, monkeypatch):
     expected = json.loads(command(*files, "-f", "json", *flags(options)))
     fields = [(key, one) for key, value in options.items() for one in (value if key == "keep" else [value])]
     call = ("summarize", {"paths": list(files), "format": "json", **options})
-    doors = {
+    interfaces = {
         "python": json.loads(gistr.summarize(map(type(tmp_path), files), **options).to_json()),
-        "http": stocked.upload("/v1/summarize", files, fields).json,
+        "http": server_with_models.upload("/v1/summarize", files, fields).json,
         "mcp": call_tools(["--root", tmp_path, "--model", RERANKER], [call])[0].structured_content,
     }
-    for door, result in doors.items():
-        assert result == expected, door
+    for interface, result in interfaces.items():
+        assert result == expected, interface
 
 
 @pytest.mark.parametrize("options", [case for case in CASES if case.keys().isdisjoint({"gap", "order"})])

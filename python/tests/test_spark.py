@@ -38,6 +38,12 @@ def test_the_output_is_batchs(spark):
     check_against_batch(frame_of(spark))
 
 
+def test_a_scorer_reaches_the_executors(spark):
+    frame = spark.createDataFrame([("It rained. The old dam held firm.",)], "text string")
+    [row] = summarized(frame, "text", scorer=lambda units, query: list(map(len, units)), sentences=1).collect()
+    assert row.summary == "The old dam held firm."
+
+
 def test_the_output_is_batchs_when_an_executor_is_killed_on_the_way(spark, tmp_path):
     marker = tmp_path / "killed"
 

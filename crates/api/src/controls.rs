@@ -7,16 +7,16 @@ pub fn is_control(c: char) -> bool {
     c.is_control() && c != '\n' && c != '\t' || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
 }
 
-/// `text` with each control character shown as a symbol.
-pub fn harmless(text: &str) -> Cow<'_, str> {
+/// Replaces each control character in `text` with a visible symbol, and each carriage return with a line feed.
+pub fn escape_controls(text: &str) -> Cow<'_, str> {
     if !text.contains(is_control) {
         return text.into();
     }
-    let shown = |c: char| match c {
+    let escape = |c: char| match c {
         '\r' => '\n',
         _ if !is_control(c) => c,
         '\0'..='\x1F' => char::from_u32(0x2400 + c as u32).unwrap_or('\u{FFFD}'),
         _ => '\u{FFFD}',
     };
-    text.replace("\r\n", "\n").chars().map(shown).collect::<String>().into()
+    text.replace("\r\n", "\n").chars().map(escape).collect::<String>().into()
 }

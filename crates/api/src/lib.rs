@@ -1,15 +1,15 @@
-//! What gistr's front doors share, so that the command, Python, HTTP and MCP give the same results.
+//! What gistr's interfaces share, so that the command, Python, HTTP and MCP give the same results.
 
 mod controls;
-mod fault;
+mod error;
+pub mod files;
 pub mod html;
 pub mod options;
 pub mod parallel;
 pub mod rouge;
-mod row;
+pub mod rows;
 pub mod stop;
 pub mod values;
 
-pub use controls::{harmless, is_control};
-pub use fault::{Fault, Kind, guarded};
-pub use row::{read_row, sources_of};
+pub use controls::{escape_controls, is_control};
+pub use error::{ApiError, Kind, catch_panic};

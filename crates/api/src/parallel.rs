@@ -1,4 +1,4 @@
-//! Work on many threads whose results come out in order, in bounded memory.
+//! A parallel map that keeps the order of its results and uses bounded memory.
 //!
 //! Each thread fetches its own next job and delivers its own result, so no core is lost to a reader or
 //! a writer. rayon's bridge from an iterator keeps neither the order nor a bound.
@@ -9,10 +9,13 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 /// How many results, for each thread, may wait for a slow one ahead of them.
 const BACKLOG: usize = 8;
 
-/// As many as `asked`, or one for each core.
-pub fn thread_count(asked: Option<usize>) -> usize {
-    const MOST: usize = 256;
-    asked.or_else(|| std::thread::available_parallelism().ok().map(usize::from)).unwrap_or(1).min(MOST)
+/// Returns the requested number of threads, or else one per core, up to 256.
+pub fn thread_count(requested: Option<usize>) -> usize {
+    const MAX_THREADS: usize = 256;
+    requested
+        .or_else(|| std::thread::available_parallelism().ok().map(usize::from))
+        .unwrap_or(1)
+        .min(MAX_THREADS)
 }
 
 struct Sink<T, F, E> {
@@ -27,7 +30,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Calls `deliver` with `work` of each job, in the jobs' order, up to its first error.
+/// Runs `work` on each job and passes the results to `deliver` in the jobs' order. Stops at the first error.
 pub fn map_in_order<J, T: Send, E: Send>(
     threads: usize,
     jobs: impl Iterator<Item = J> + Send,
@@ -40,12 +43,12 @@ pub fn map_in_order<J, T: Send, E: Send>(
     let jobs = Mutex::new(jobs.fuse().enumerate());
     let sink =
         Mutex::new(Sink { waiting: BTreeMap::new(), next: 0, deliver, error: None, is_stopped: false });
-    let moved_on = Condvar::new();
+    let advanced = Condvar::new();
     let worker = || {
         // If this thread panics, the others must not wait for its result for ever.
-        let _stopper = OnPanic(|| {
+        let _stop_on_panic = OnPanic(|| {
             lock(&sink).is_stopped = true;
-            moved_on.notify_all();
+            advanced.notify_all();
         });
         loop {
             let Some((index, job)) = lock(&jobs).next() else { return };
@@ -58,10 +61,10 @@ pub fn map_in_order<J, T: Send, E: Send>(
                 state.is_stopped = state.error.is_some();
                 state.next += 1;
             }
-            moved_on.notify_all();
+            advanced.notify_all();
             let is_full =
                 |state: &mut Sink<_, _, _>| !state.is_stopped && state.waiting.len() >= BACKLOG * threads;
-            if moved_on.wait_while(guard, is_full).unwrap_or_else(PoisonError::into_inner).is_stopped {
+            if advanced.wait_while(guard, is_full).unwrap_or_else(PoisonError::into_inner).is_stopped {
                 return;
             }
         }

@@ -4,7 +4,7 @@ use gistr_rouge::{Config, Limit, Scorer};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Fault;
+use crate::ApiError;
 use crate::options::{self, Keys};
 
 #[derive(Default, Deserialize)]
@@ -19,28 +19,40 @@ struct Settings {
     limit_words: Option<usize>,
 }
 
-/// The scorer that the flags of `gistr rouge` would give.
-pub fn scorer(mut keys: Keys) -> Result<Scorer, Fault> {
+/// The keys that [`scorer`] takes.
+pub const KEYS: [&str; 5] = ["stem", "ascii", "metrics", "limit_bytes", "limit_words"];
+
+/// Builds a scorer from keys, which are named after the flags of `gistr rouge`.
+pub fn scorer(keys: Keys) -> Result<Scorer, ApiError> {
+    config(keys).map(Scorer::new)
+}
+
+/// Parses the keys that [`scorer`] takes.
+pub fn config(mut keys: Keys) -> Result<Config, ApiError> {
     keys.retain(|_, value| !value.is_null());
     if let Some(Value::String(list)) = keys.get("metrics") {
         keys["metrics"] = list.split(',').collect();
     }
     let Settings { stem, ascii, metrics, limit_bytes, limit_words } = options::parse(keys)?;
     let limit = match (limit_bytes, limit_words) {
-        (Some(_), Some(_)) => return Err(Fault::usage("give limit_bytes or limit_words, not both")),
-        (Some(0), _) | (_, Some(0)) => return Err(Fault::usage("a limit must be at least 1")),
+        (Some(_), Some(_)) => return Err(ApiError::usage("give limit_bytes or limit_words, not both")),
+        (Some(0), _) | (_, Some(0)) => return Err(ApiError::usage("a limit must be at least 1")),
         _ => limit_bytes.map(Limit::Bytes).or(limit_words.map(Limit::Words)),
     };
     let metric = |name: &Value| name.as_str().map_or_else(|| name.to_string().parse(), str::parse);
-    let metrics: Vec<_> = metrics.iter().map(metric).collect::<Result<_, _>>().map_err(Fault::usage)?;
+    let metrics: Vec<_> = metrics
+        .iter()
+        .map(metric)
+        .collect::<Result<_, _>>()
+        .map_err(|error| ApiError::usage(format!("{error}")))?;
     let metrics = if metrics.is_empty() { Config::default().metrics } else { metrics };
-    Ok(Scorer::new(Config { stem, ascii, limit, metrics }))
+    Ok(Config { stem, ascii, limit, metrics })
 }
 
-/// Each metric's score by its name, and the signature.
-pub fn scores(scorer: &Scorer, candidate: &str, references: &[String]) -> Result<Keys, Fault> {
+/// Returns each metric's score under its name, and the scorer's signature.
+pub fn scores(scorer: &Scorer, candidate: &str, references: &[String]) -> Result<Keys, ApiError> {
     if references.is_empty() {
-        return Err(Fault::usage("there is no reference to score against; give at least one"));
+        return Err(ApiError::usage("there is no reference to score against; give at least one"));
     }
     let scores = scorer.metrics().iter().zip(scorer.score(candidate, references));
     let scores = scores.map(|(metric, score)| (metric.to_string(), json!(score)));

@@ -1,4 +1,4 @@
-//! Stops a model whose caller no longer waits.
+//! Cancels work whose caller is no longer waiting for it.
 //!
 //! A model has one progress callback and many callers. The callback runs on the thread that made the call, so that
 //! thread holds the flag.
@@ -8,56 +8,60 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::{Fault, Kind, guarded};
+use crate::{ApiError, Kind, catch_panic};
 
 thread_local! {
-    static CURRENT: RefCell<Option<Flag>> = const { RefCell::new(None) };
+    static CURRENT: RefCell<Option<CancelFlag>> = const { RefCell::new(None) };
 }
 
-/// Held by whoever waits for the work, which is given up when this is dropped.
+/// A guard that the waiting caller holds. Dropping it cancels the work.
 #[derive(Default)]
-pub struct Waiting(Flag);
+pub struct CancelOnDrop(CancelFlag);
 
-impl Waiting {
-    /// The worker's end.
-    pub fn flag(&self) -> Flag {
+impl CancelOnDrop {
+    /// Returns the flag for the worker to run under.
+    pub fn flag(&self) -> CancelFlag {
         self.0.clone()
     }
 }
 
-impl Drop for Waiting {
+impl Drop for CancelOnDrop {
     fn drop(&mut self) {
         self.0.0.store(true, Ordering::Relaxed);
     }
 }
 
-/// Whether the work has been given up.
+/// A shared flag that is set when the work is cancelled.
 #[derive(Clone, Default)]
-pub struct Flag(Arc<AtomicBool>);
+pub struct CancelFlag(Arc<AtomicBool>);
 
-impl Flag {
-    /// That of the work on this thread, to hand to others that help with it.
+impl CancelFlag {
+    /// Returns the flag of the work on this thread, to pass to other threads that take part in it.
     pub fn current() -> Self {
         CURRENT.with_borrow(Option::clone).unwrap_or_default()
     }
 
-    /// Does `work` unless it is already given up, and [`guarded`].
-    pub fn run<T, E: From<Fault>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    /// Runs `work` under this flag and [`catch_panic`], unless it is already cancelled.
+    pub fn run<T, E: From<ApiError>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
         let outer = CURRENT.replace(Some(self.clone()));
-        let result = check().map_err(E::from).and_then(|()| guarded(work));
+        let result = check().map_err(E::from).and_then(|()| catch_panic(work));
         CURRENT.set(outer);
         result
     }
 }
 
-/// For a progress callback: breaks if this thread's work is given up.
+/// Returns `Break` if this thread's work is cancelled. It is meant for progress callbacks.
 pub fn flow() -> ControlFlow<()> {
-    if Flag::current().0.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    if CancelFlag::current().0.load(Ordering::Relaxed) {
+        ControlFlow::Break(())
+    } else {
+        ControlFlow::Continue(())
+    }
 }
 
-/// The same, for between the steps of long work.
-pub fn check() -> Result<(), Fault> {
-    flow().continue_value().ok_or_else(|| Fault::new(Kind::Stopped, "it was stopped"))
+/// Fails if this thread's work is cancelled. Call it between the steps of long work.
+pub fn check() -> Result<(), ApiError> {
+    flow().continue_value().ok_or_else(|| ApiError::new(Kind::Stopped, "it was stopped"))
 }
 
 #[cfg(test)]
@@ -65,16 +69,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn work_learns_that_nobody_waits_and_later_work_does_not() {
-        let waiting = Waiting::default();
-        let flag = waiting.flag();
+    fn dropping_the_guard_cancels_only_its_own_work() {
+        let guard = CancelOnDrop::default();
+        let flag = guard.flag();
         let flows = flag.run(|| {
             let before = flow();
-            drop(waiting);
-            Ok::<_, Fault>((before, flow()))
+            drop(guard);
+            Ok::<_, ApiError>((before, flow()))
         });
         assert_eq!(flows, Ok((ControlFlow::Continue(()), ControlFlow::Break(()))));
-        assert_eq!(flag.run(|| Ok::<_, Fault>(())).unwrap_err().kind, Kind::Stopped);
+        assert_eq!(flag.run(|| Ok::<_, ApiError>(())).unwrap_err().kind, Kind::Stopped);
         assert_eq!(check(), Ok(()));
     }
 }

@@ -1,6 +1,6 @@
 //! Parsers for the values of options.
 
-/// A whole number from 1.
+/// Parses a whole number of at least 1.
 pub fn count(value: &str) -> Result<usize, String> {
     match value.trim().parse::<i128>() {
         Ok(count @ 1..) => Ok(usize::try_from(count).unwrap_or(usize::MAX)),
@@ -9,7 +9,7 @@ pub fn count(value: &str) -> Result<usize, String> {
     }
 }
 
-/// `0.2` or `20%`.
+/// Parses a share over 0 and up to 1, such as `0.2` or `20%`.
 pub fn ratio(value: &str) -> Result<f64, String> {
     let (number, whole) = value.strip_suffix('%').map_or((value, 1.0), |percent| (percent, 100.0));
     let share = number.trim().parse::<f64>().map(|number| number / whole).ok();
@@ -18,7 +18,7 @@ pub fn ratio(value: &str) -> Result<f64, String> {
         .ok_or_else(|| "give a share over 0 and up to 1, such as 0.2 or 20%".to_owned())
 }
 
-/// `4096`, `64k`, `512MiB`, `1G`. Each unit is 1,024 of the one before.
+/// Parses a size in bytes, such as `4096`, `64k`, `512MiB` or `1G`. Each unit is 1,024 of the one before.
 pub fn size(value: &str) -> Result<usize, String> {
     let digits = value.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let unit = value[digits.len()..].to_ascii_lowercase();

@@ -1,11 +1,11 @@
-//! Matrices with gradients, on the CPU.
+//! Tape-based reverse-mode automatic differentiation on the CPU, and an optimizer.
 //!
-//! A model is some [`Parameters`] and a function that calls a [`Tape`]'s operations. Everything is `[rows, columns]`,
-//! with the sequences of a batch one after another and no padding. No result depends on the number of threads. A
-//! wrong shape is a bug in the model, and panics.
+//! A model is a set of [`Parameters`] and a function that calls the operations of a [`Tape`]. Every value is a `[rows,
+//! columns]` matrix. The sequences of a batch are packed one after another, without padding. No result depends on the
+//! number of threads. A wrong shape is a bug in the model, so it panics.
 
-/// Compiles a loop for the processor's widest vectors.
-macro_rules! wide {
+/// Compiles a loop for the widest SIMD instructions that the CPU has.
+macro_rules! vectorized {
     ($body:expr) => {
         gistr_kernels::vectorized(
             #[inline(always)]
@@ -14,19 +14,19 @@ macro_rules! wide {
     };
 }
 
-mod adam;
 mod check;
 mod gradient;
 mod matrix;
 mod ops;
+mod optimizer;
 mod parameters;
 mod tape;
 
-pub use adam::{Adam, Update};
-pub use check::gradient_faults;
-pub use gistr_kernels::Digits;
+pub use check::gradcheck;
+pub use gistr_kernels::DType;
 pub use gradient::Gradient;
 pub use matrix::Matrix;
-pub use ops::{Function, Pairing, Past, Routing, Sight};
+pub use ops::{AttentionMask, Function, KeyRanges, KvCache, Routing};
+pub use optimizer::{Optimizer, Update, UpdateRule};
 pub use parameters::{Parameter, Parameters, Tensor};
 pub use tape::{Tape, Var};

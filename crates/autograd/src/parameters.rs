@@ -3,38 +3,42 @@
 use std::ops::{Index, IndexMut};
 use std::sync::OnceLock;
 
-use gistr_kernels::{Digits, Factor, View};
+use gistr_kernels::{DType, MatrixView, PackedMatrix};
 
-/// Names one tensor of some [`Parameters`].
+use crate::UpdateRule;
+
+/// A handle to one tensor of a [`Parameters`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Parameter(pub(crate) usize);
 
 /// A matrix of weights.
 pub struct Tensor {
-    /// Its name in a file.
+    /// The name under which it is stored.
     pub name: String,
     /// Its rows and columns.
     pub shape: [usize; 2],
-    /// What the learning rate is multiplied by. At 0 it is frozen, and gets no gradient.
-    pub pace: f32,
-    /// With this it has no gradient, and is a moving average of what [`Tape::tally`](crate::Tape::tally) is given: the
-    /// share of itself that a step keeps.
-    pub inertia: Option<f32>,
+    /// The learning rate is multiplied by this. At 0 the tensor is frozen and gets no gradient.
+    pub lr_scale: f32,
+    /// If set, the tensor is not trained by gradient descent. It is an exponential moving average, with this decay, of
+    /// the values given to [`Tape::accumulate_ema`](crate::Tape::accumulate_ema).
+    pub ema_decay: Option<f32>,
+    /// How the optimizer updates it. Set this before creating the optimizer or a gradient.
+    pub update_rule: UpdateRule,
     pub(crate) values: Vec<f32>,
-    /// Itself and its transpose as right-hand sides, each made on first use.
-    factors: [OnceLock<Factor>; 2],
-    digits: Digits,
+    /// The tensor and its transpose, packed as the right-hand side of a matmul. Each is built on first use.
+    packed_forms: [OnceLock<PackedMatrix>; 2],
+    dtype: DType,
 }
 
 impl Tensor {
-    /// Its numbers, row after row.
+    /// Returns the values in row-major order.
     pub fn values(&self) -> &[f32] {
         &self.values
     }
 
-    /// The same, to change.
+    /// Returns the values mutably, and discards the packed copies.
     pub fn values_mut(&mut self) -> &mut [f32] {
-        self.factors = Default::default();
+        self.packed_forms = Default::default();
         &mut self.values
     }
 
@@ -43,59 +47,60 @@ impl Tensor {
         &self.values[row * self.shape[1]..][..self.shape[1]]
     }
 
-    pub(crate) fn factor(&self, is_transposed: bool) -> &Factor {
-        self.factors[usize::from(is_transposed)]
-            .get_or_init(|| Factor::new(view(&self.values, self.shape, is_transposed), self.digits))
+    pub(crate) fn packed(&self, is_transposed: bool) -> &PackedMatrix {
+        self.packed_forms[usize::from(is_transposed)]
+            .get_or_init(|| PackedMatrix::new(view(&self.values, self.shape, is_transposed), self.dtype))
     }
 
-    /// Brings the factors in use up to date with `values`.
-    pub(crate) fn refresh(&mut self) {
-        for (factor, is_transposed) in self.factors.iter_mut().zip([false, true]) {
-            if let Some(factor) = factor.get_mut() {
-                factor.set(view(&self.values, self.shape, is_transposed), self.digits);
+    /// Updates the packed copies that exist, after `values` has changed.
+    pub(crate) fn repack(&mut self) {
+        for (packed, is_transposed) in self.packed_forms.iter_mut().zip([false, true]) {
+            if let Some(packed) = packed.get_mut() {
+                packed.repack(view(&self.values, self.shape, is_transposed), self.dtype);
             }
         }
     }
 }
 
-fn view(values: &[f32], [rows, columns]: [usize; 2], is_transposed: bool) -> View<'_> {
-    let view = View::new(values, rows, columns);
+fn view(values: &[f32], [rows, columns]: [usize; 2], is_transposed: bool) -> MatrixView<'_> {
+    let view = MatrixView::new(values, rows, columns);
     if is_transposed { view.t() } else { view }
 }
 
 /// All the tensors of a model.
 #[derive(Default)]
 pub struct Parameters {
-    /// In the order that they were added.
+    /// The tensors, in the order in which they were added.
     pub tensors: Vec<Tensor>,
-    pub(crate) digits: Digits,
+    pub(crate) dtype: DType,
 }
 
 impl Parameters {
-    /// Adds a tensor, which learns at the usual pace.
+    /// Adds a trainable tensor and returns its handle.
     pub fn add(&mut self, name: &str, shape: [usize; 2], values: Vec<f32>) -> Parameter {
         assert_eq!(values.len(), shape[0] * shape[1], "{name}");
         self.tensors.push(Tensor {
             name: name.to_owned(),
             shape,
-            pace: 1.0,
-            inertia: None,
+            lr_scale: 1.0,
+            ema_decay: None,
+            update_rule: UpdateRule::default(),
             values,
-            factors: Default::default(),
-            digits: self.digits,
+            packed_forms: Default::default(),
+            dtype: self.dtype,
         });
         Parameter(self.tensors.len() - 1)
     }
 
-    /// Sets how products on a tape of these read their sides. The weights themselves stay f32.
-    pub fn multiply_in(&mut self, digits: Digits) {
-        self.digits = digits;
+    /// Sets the precision to which matmuls round their inputs. The weights themselves stay f32.
+    pub fn set_matmul_dtype(&mut self, dtype: DType) {
+        self.dtype = dtype;
         self.tensors
             .iter_mut()
-            .for_each(|tensor| (tensor.digits, tensor.factors) = (digits, Default::default()));
+            .for_each(|tensor| (tensor.dtype, tensor.packed_forms) = (dtype, Default::default()));
     }
 
-    /// The number of weights.
+    /// Returns the total number of weights.
     pub fn count(&self) -> usize {
         self.tensors.iter().map(|tensor| tensor.values.len()).sum()
     }

@@ -1,4 +1,4 @@
-//! Records operations, and runs them backwards.
+//! The tape, which records operations in the forward pass and replays them in reverse for the backward pass.
 
 use std::cell::RefCell;
 use std::ops::Deref;
@@ -7,10 +7,10 @@ use std::rc::Rc;
 use fastrand::Rng;
 
 use crate::matrix::add_scaled;
-use crate::ops::Postponed;
+use crate::ops::DeferredGrads;
 use crate::{Gradient, Matrix, Parameter, Parameters};
 
-/// A result. A clone shares its numbers.
+/// The result of an operation. Cloning it does not copy the values.
 #[derive(Clone)]
 pub struct Var {
     value: Rc<Matrix>,
@@ -27,118 +27,118 @@ impl Deref for Var {
 }
 
 impl From<Matrix> for Var {
-    /// A constant.
+    /// Wraps a constant, which gets no gradient.
     fn from(value: Matrix) -> Self {
         Self { slot: Slot { node: None, rows: value.rows, columns: value.columns }, value: Rc::new(value) }
     }
 }
 
-/// Where a result's slope goes. It does not keep the result in memory.
+/// Identifies where the gradient of a [`Var`] accumulates, without keeping its values in memory.
 #[derive(Clone, Copy)]
 pub(crate) struct Slot {
-    /// `None` if no weight that learns had a part in it.
+    /// The node on the tape, or `None` if the value depends on no trainable weight.
     pub node: Option<usize>,
     pub rows: usize,
     pub columns: usize,
 }
 
-/// Takes the slope of a result, and passes it on.
-type Backward<'a> = Box<dyn FnOnce(Matrix, &mut Slopes<'_>) + 'a>;
+/// Takes the gradient of an operation's output, and adds to the gradients of its inputs.
+type Backward<'a> = Box<dyn FnOnce(Matrix, &mut Grads<'_>) + 'a>;
 
-/// One pass through a model.
+/// One forward pass through a model.
 pub struct Tape<'a> {
     /// The weights that it reads.
     pub parameters: &'a Parameters,
     nodes: RefCell<Vec<Backward<'a>>>,
-    tallies: RefCell<Vec<(Parameter, Vec<u32>, Matrix)>>,
-    /// For dropout. Without it nothing is dropped or recorded.
+    ema_updates: RefCell<Vec<(Parameter, Vec<u32>, Matrix)>>,
+    /// The generator for dropout and noise. It is `None` at inference, where nothing is dropped or recorded.
     pub(crate) random: Option<RefCell<Rng>>,
 }
 
 impl<'a> Tape<'a> {
-    /// For results alone.
-    pub fn reading(parameters: &'a Parameters) -> Self {
-        Self { parameters, nodes: RefCell::default(), tallies: RefCell::default(), random: None }
+    /// Creates a tape that only computes values: it records nothing, and dropout is off.
+    pub fn inference(parameters: &'a Parameters) -> Self {
+        Self { parameters, nodes: RefCell::default(), ema_updates: RefCell::default(), random: None }
     }
 
-    /// For a gradient. `seed` decides the dropout.
-    pub fn learning(parameters: &'a Parameters, seed: u64) -> Self {
-        Self { random: Some(Rng::with_seed(seed).into()), ..Self::reading(parameters) }
+    /// Creates a tape that records operations for [`Self::backward`]. `seed` determines the dropout.
+    pub fn training(parameters: &'a Parameters, seed: u64) -> Self {
+        Self { random: Some(Rng::with_seed(seed).into()), ..Self::inference(parameters) }
     }
 
-    /// While learning, a source of noise and of draws.
+    /// Returns a new random generator in training, and `None` at inference.
     pub fn random(&self) -> Option<Rng> {
         self.random.as_ref().map(|random| random.borrow_mut().fork())
     }
 
-    /// Adds each row of `values` to this step's sum for one of the `rows` of `average`, which has an
-    /// [`inertia`](crate::Tensor::inertia).
-    pub fn tally(&self, average: Parameter, rows: &[u32], values: Matrix) {
+    /// Adds row `i` of `values` to this step's sum for row `rows[i]` of `average`, a tensor with an
+    /// [`ema_decay`](crate::Tensor::ema_decay).
+    pub fn accumulate_ema(&self, average: Parameter, rows: &[u32], values: Matrix) {
         assert_eq!((values.rows, values.columns), (rows.len(), self.parameters[average].shape[1]));
-        self.tallies.borrow_mut().push((average, rows.to_vec(), values));
+        self.ema_updates.borrow_mut().push((average, rows.to_vec(), values));
     }
 
-    /// Whether a result of these needs a slope.
-    pub(crate) fn follows(&self, inputs: &[&Var], weights: &[Parameter]) -> bool {
+    /// Whether an operation on these inputs and weights must be recorded.
+    pub(crate) fn needs_grad(&self, inputs: &[&Var], weights: &[Parameter]) -> bool {
         self.random.is_some()
             && (inputs.iter().any(|input| input.slot.node.is_some())
-                || weights.iter().any(|&weight| self.parameters[weight].pace > 0.0))
+                || weights.iter().any(|&weight| self.parameters[weight].lr_scale > 0.0))
     }
 
     pub(crate) fn record(
         &self,
         value: impl Into<Var>,
-        is_followed: bool,
-        backward: impl FnOnce(Matrix, &mut Slopes<'_>) + 'a,
+        needs_grad: bool,
+        backward: impl FnOnce(Matrix, &mut Grads<'_>) + 'a,
     ) -> Var {
         let (mut result, mut nodes) = (value.into(), self.nodes.borrow_mut());
-        if is_followed {
+        if needs_grad {
             result.slot.node = Some(nodes.len());
             nodes.push(Box::new(backward));
         }
         result
     }
 
-    /// Adds the gradient of `loss`, which is one number, to `gradient`.
+    /// Runs the backward pass from the scalar `loss`, and adds the result to `gradient`.
     pub fn backward(self, loss: &Var, gradient: &mut Gradient) {
-        for (average, rows, values) in self.tallies.into_inner() {
-            let Some(sums) = gradient.of(average) else { continue };
+        for (average, rows, values) in self.ema_updates.into_inner() {
+            let Some(sums) = gradient.get_mut(average) else { continue };
             for (&row, values) in rows.iter().zip(values.chunks(values.columns)) {
                 add_scaled(&mut sums[row as usize * values.len()..], values, 1.0);
             }
         }
         let nodes = self.nodes.into_inner();
-        let mut slopes =
-            Slopes { results: vec![None; nodes.len()], gradient, postponed: Postponed::default() };
-        slopes.add(loss.slot, Matrix::new(&[1.0], 1));
+        let mut grads =
+            Grads { results: vec![None; nodes.len()], weights: gradient, deferred: DeferredGrads::default() };
+        grads.add(loss.slot, Matrix::new(&[1.0], 1));
         for (node, backward) in nodes.into_iter().enumerate().rev() {
-            if let Some(slope) = slopes.results[node].take() {
-                backward(slope, &mut slopes);
+            if let Some(grad) = grads.results[node].take() {
+                backward(grad, &mut grads);
             }
         }
-        slopes.postponed.finish(slopes.gradient);
+        grads.deferred.finish(grads.weights);
     }
 }
 
-/// The slopes so far.
-pub(crate) struct Slopes<'g> {
+/// The gradients that have accumulated so far in a backward pass.
+pub(crate) struct Grads<'g> {
     results: Vec<Option<Matrix>>,
-    pub gradient: &'g mut Gradient,
-    pub postponed: Postponed,
+    pub weights: &'g mut Gradient,
+    pub deferred: DeferredGrads,
 }
 
-impl Slopes<'_> {
-    pub fn add(&mut self, slot: Slot, slope: Matrix) {
-        assert_eq!((slot.rows, slot.columns), (slope.rows, slope.columns));
+impl Grads<'_> {
+    pub fn add(&mut self, slot: Slot, grad: Matrix) {
+        assert_eq!((slot.rows, slot.columns), (grad.rows, grad.columns));
         match slot.node.map(|node| &mut self.results[node]) {
-            Some(Some(sum)) => wide!(add_scaled(sum, &slope, 1.0)),
-            Some(first) => *first = Some(slope),
+            Some(Some(sum)) => vectorized!(add_scaled(sum, &grad, 1.0)),
+            Some(first) => *first = Some(grad),
             None => {}
         }
     }
 
-    /// A result's slope to add to, if it needs one.
-    pub fn of(&mut self, slot: Slot) -> Option<&mut Matrix> {
+    /// Returns the gradient of a value to add to, or `None` if the value needs none.
+    pub fn get_mut(&mut self, slot: Slot) -> Option<&mut Matrix> {
         Some(self.results[slot.node?].get_or_insert_with(|| Matrix::zeros(slot.rows, slot.columns)))
     }
 }

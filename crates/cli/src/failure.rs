@@ -1,19 +1,19 @@
-//! The ways that a command ends badly, by exit code.
+//! The errors that end a command, and their exit codes.
 
-use gistr_api::{Fault, Kind};
+use gistr_api::{ApiError, Kind};
 
 /// Why a command stopped.
 #[derive(Debug)]
 pub enum Failure {
-    /// Exit 2.
+    /// The command line is wrong. Exits with 2.
     Usage(String),
-    /// Exit 1.
+    /// An input or the work failed. Exits with 1.
     Failed(String),
-    /// Exit 1, with the causes already told.
+    /// Some inputs failed, and their errors are already printed. Exits with 1.
     Reported,
-    /// Exit 0: whoever read the output has had enough.
+    /// The reader of the output closed the pipe. Exits with 0.
     ClosedPipe,
-    /// By a signal, with the work saved.
+    /// A signal interrupted training, and a checkpoint is saved. Exits with [`Self::STOPPED`].
     #[cfg(feature = "train")]
     Stopped(String),
 }
@@ -24,26 +24,24 @@ impl Failure {
     pub const STOPPED: u8 = 130;
 }
 
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Self {
-        if fault.kind == Kind::Usage { Self::Usage(fault.message) } else { Self::Failed(fault.message) }
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        if error.kind == Kind::Usage {
+            Self::Usage(error.to_string())
+        } else {
+            Self::Failed(error.to_string())
+        }
     }
 }
 
 impl From<gistr::Error> for Failure {
     fn from(error: gistr::Error) -> Self {
-        Fault::from(error).into()
+        ApiError::from(error).into()
     }
 }
 
 impl From<gistr_corpus::Error> for Failure {
     fn from(error: gistr_corpus::Error) -> Self {
-        if error.is_broken_pipe() {
-            Self::ClosedPipe
-        } else if error.is_usage() {
-            Self::Usage(error.to_string())
-        } else {
-            Self::Failed(error.to_string())
-        }
+        if error.is_broken_pipe() { Self::ClosedPipe } else { ApiError::from(error).into() }
     }
 }

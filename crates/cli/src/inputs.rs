@@ -12,7 +12,7 @@ use crate::failure::Failure;
 use crate::output::Output;
 use crate::terminal;
 
-/// The documents that could be read. The others have been named.
+/// The documents that could be read. The errors of the others have been printed.
 pub struct Inputs {
     pub documents: Vec<Document>,
     skipped: usize,
@@ -35,6 +35,7 @@ impl Inputs {
         }
     }
 
+    /// Reads `paths` in parallel, or standard input if there are none. An unreadable input is reported and skipped.
     pub fn read(
         paths: &[PathBuf],
         read: impl Fn(Source) -> Result<Document, gistr::Error> + Sync,
@@ -78,14 +79,15 @@ impl Inputs {
         Ok(inputs)
     }
 
-    pub fn tell_warnings(&self, run: &RunArgs) {
+    /// Prints the warnings from reading the documents.
+    pub fn print_warnings(&self, run: &RunArgs) {
         self.documents
             .iter()
             .flat_map(Document::warnings)
             .for_each(|warning| terminal::warn(run.quiet, warning));
     }
 
-    /// How the command ends once its output is written.
+    /// Fails if an input was skipped. Call it after the output is written.
     pub fn outcome(&self) -> Result<(), Failure> {
         if self.skipped > 0 { Err(Failure::Reported) } else { Ok(()) }
     }

@@ -4,11 +4,10 @@ mod args;
 mod commands;
 mod corpus;
 mod failure;
+mod highlight;
 mod inputs;
-mod judging;
 mod output;
 mod progress;
-mod render;
 mod terminal;
 #[cfg(feature = "train")]
 mod training;
@@ -19,6 +18,8 @@ use clap::Parser;
 
 use crate::failure::Failure;
 pub use crate::progress::ModelBar;
+#[cfg(feature = "train")]
+pub use crate::training::TrainingProgress;
 
 /// Runs a command line, whose first word is the program, as the whole of a process. Returns its exit code.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {

@@ -1,18 +1,20 @@
-//! Where a command's result goes: standard output, or a file that is written whole or not at all.
+//! Writes a command's result to standard output, or atomically to a file.
 
 use std::fmt::Write as _;
 use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use gistr_api::files;
 use serde::Serialize;
 
 use crate::failure::Failure;
 
+/// The destination of a command's result: a file, or standard output.
 pub struct Output(Option<PathBuf>);
 
 impl Output {
-    /// Refuses a file that is one of `inputs`.
+    /// Uses standard output if `path` is `None` or `-`. Refuses a file that is one of `inputs`.
     pub fn new(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self, Failure> {
         let path = path.filter(|path| path.as_os_str() != "-");
         let is_input = |path: &&Path| {
@@ -30,23 +32,18 @@ impl Output {
         }
     }
 
+    /// Fails if the file's folder does not exist, so that long work is not wasted.
+    #[cfg(feature = "models")]
     pub fn check_folder(&self) -> Result<(), Failure> {
-        match self
-            .path()
-            .and_then(Path::parent)
-            .filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir())
-        {
-            Some(folder) => {
-                Err(Failure::Failed(format!("cannot write to {}: there is no such folder", folder.display())))
-            }
-            None => Ok(()),
-        }
+        Ok(self.path().map_or(Ok(()), files::check_folder)?)
     }
 
+    /// Returns the output that writes to standard output.
     pub fn stdout() -> Self {
         Self(None)
     }
 
+    /// Returns the file's path, or `None` for standard output.
     pub fn path(&self) -> Option<&Path> {
         self.0.as_deref()
     }
@@ -63,7 +60,7 @@ impl Output {
 
     /// Writes `text` as it is, except that a terminal gets no control characters.
     pub fn text(&self, text: &str) -> Result<(), Failure> {
-        if self.is_terminal() { self.raw(&gistr_api::harmless(text)) } else { self.raw(text) }
+        if self.is_terminal() { self.raw(&gistr_api::escape_controls(text)) } else { self.raw(text) }
     }
 
     /// Writes each of `lines` with a newline after it.
@@ -71,6 +68,7 @@ impl Output {
         self.text(&lines.into_iter().fold(String::new(), |text, line| text + line.as_ref() + "\n"))
     }
 
+    /// Writes `value` as one line of JSON, with all control characters escaped.
     pub fn json(&self, value: &impl Serialize) -> Result<(), Failure> {
         let mut json =
             serde_json::to_string(value).map_err(|error| Failure::Failed(error.to_string()))? + "\n";
@@ -88,45 +86,16 @@ impl Output {
         self.raw(&json)
     }
 
-    /// Writes text that is already safe.
+    /// Writes `text` without escaping. The caller must have made it safe for a terminal.
     pub fn raw(&self, text: &str) -> Result<(), Failure> {
         let written = match &self.0 {
             None => io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush()),
-            Some(path) => write_whole(path, text),
+            Some(path) => files::write_atomically(path, text),
         };
         written.map_err(|error| match (error.kind(), &self.0) {
             (io::ErrorKind::BrokenPipe, _) => Failure::ClosedPipe,
-            (_, Some(path)) => Failure::Failed(format!(
-                "cannot write {}: {error}; check the folder, its permissions and its space",
-                path.display()
-            )),
+            (_, Some(path)) => files::write_error(path, &error).into(),
             (_, None) => Failure::Failed(format!("cannot write the output: {error}")),
         })
     }
-}
-
-fn write_whole(path: &Path, text: &str) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file())
-        || path.starts_with("/dev/fd")
-        || path == Path::new("/dev/stdout")
-    {
-        return fs::File::options().append(true).open(path)?.write_all(text.as_bytes());
-    }
-    // Through a link, the file that it points at is replaced, and not the link.
-    let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    let create = |path: &Path| fs::File::create_new(path);
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let mut staged = tempfile::Builder::new().prefix(".gistr-").make_in(folder, create).map_err(|error| {
-        match error.kind() {
-            io::ErrorKind::NotFound => io::Error::other("its folder does not exist"),
-            kind => kind.into(),
-        }
-    })?;
-    if let Some(metadata) = existing {
-        staged.as_file().set_permissions(metadata.permissions())?;
-    }
-    staged.as_file_mut().write_all(text.as_bytes())?;
-    staged.as_file().sync_all()?;
-    staged.persist(path).map(drop).map_err(|error| error.error)
 }

@@ -8,7 +8,7 @@ use indicatif::{HumanBytes, ProgressBar};
 
 use crate::terminal;
 
-/// One line that shows whatever stage is under way, and is gone when that ends.
+/// A progress bar that shows the current stage, and disappears when the stage ends.
 #[derive(Clone)]
 pub struct ModelBar {
     quiet: bool,
@@ -21,12 +21,12 @@ impl ModelBar {
         Self { quiet, shows_work: true, current: Arc::default() }
     }
 
-    /// For a caller that shows its own work, or none.
+    /// Makes a bar that shows only downloads, for a caller that reports the rest of its progress itself.
     pub fn for_downloads(quiet: bool) -> Self {
         Self { shows_work: false, ..Self::new(quiet) }
     }
 
-    /// What the library tells its progress to. It stops work that has been given up.
+    /// Returns the progress callback to pass to the library. It also stops work that has been cancelled.
     pub fn callback(&self) -> impl Fn(Progress<'_>) -> ControlFlow<()> + Send + Sync + use<> {
         let this = self.clone();
         move |progress| {
@@ -48,7 +48,7 @@ impl ModelBar {
                 _ => "writing".to_owned(),
             };
             let bar = terminal::progress_bar(false, progress.total).with_position(progress.done);
-            (progress.stage, bar.with_message(gistr_api::harmless(&message).into_owned()))
+            (progress.stage, bar.with_message(gistr_api::escape_controls(&message).into_owned()))
         });
         bar.set_position(progress.done);
         // A bar clears its line when it is dropped.

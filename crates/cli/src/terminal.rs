@@ -3,21 +3,22 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use gistr_api::harmless;
+use gistr_api::escape_controls;
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Prints a message. A closed standard error is no reason to stop.
 pub fn say(message: impl Display) {
-    _ = writeln!(std::io::stderr(), "gistr: {}", harmless(&message.to_string()));
+    _ = writeln!(std::io::stderr(), "gistr: {}", escape_controls(&message.to_string()));
 }
 
+/// Prints a warning, unless `quiet` is set.
 pub fn warn(quiet: bool, message: impl Display) {
     if !quiet {
         say(format_args!("warning: {message}"));
     }
 }
 
-/// A bar that shows only on a terminal. Without a `total`, it only counts.
+/// Makes a bar that shows only on a terminal. Without a `total`, it is a spinner.
 pub fn progress_bar(quiet: bool, total: Option<u64>) -> ProgressBar {
     if quiet {
         return ProgressBar::hidden();

@@ -26,6 +26,7 @@ enum PresetArg {
     Paper,
 }
 
+/// The flags that set hyperparameters.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Settings (a flag wins over the file, and that over the preset)")]
 pub struct SettingArgs {
@@ -38,16 +39,16 @@ pub struct SettingArgs {
     /// One setting; repeatable. A wrong name lists the right ones
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
-    /// The number of batches
+    /// The number of training steps
     #[arg(long, value_name = "N", value_parser = values::count)]
     pub steps: Option<usize>,
-    /// The examples in each
-    #[arg(long, value_name = "N", alias = "batch-size", value_parser = values::count)]
-    batch: Option<usize>,
-    /// The highest learning rate
-    #[arg(long, value_name = "R", aliases = ["lr", "learning-rate"])]
-    rate: Option<f64>,
-    /// Decides the first weights and the order of the rows
+    /// The batch size
+    #[arg(id = "batch", long = "batch", value_name = "N", alias = "batch-size", value_parser = values::count)]
+    batch_size: Option<usize>,
+    /// The peak learning rate
+    #[arg(id = "rate", long = "rate", value_name = "R", aliases = ["lr", "learning-rate"])]
+    learning_rate: Option<f64>,
+    /// The random seed, for the initial weights and the order of the rows
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     /// A word2vec or GloVe text file to start the word embeddings from
@@ -56,6 +57,7 @@ pub struct SettingArgs {
 }
 
 impl SettingArgs {
+    /// Returns the chosen preset.
     pub fn preset(&self) -> Preset {
         match self.preset {
             PresetArg::Tiny => Preset::Tiny,
@@ -64,6 +66,7 @@ impl SettingArgs {
         }
     }
 
+    /// Merges the config file, `--set` and the dedicated flags, in increasing priority.
     pub fn overrides(&self) -> Result<Overrides, Failure> {
         let mut overrides = self.config.as_deref().map(Overrides::read).transpose()?.unwrap_or_default();
         for setting in &self.set {
@@ -72,21 +75,18 @@ impl SettingArgs {
                 .ok_or_else(|| Failure::Usage(format!("--set {setting} has no value; write NAME=VALUE")))?;
             overrides.set(name, value);
         }
-        let counts = [("steps", self.steps), ("batch", self.batch)];
+        let counts = [("steps", self.steps), ("batch", self.batch_size)];
         counts
             .iter()
             .for_each(|(name, count)| count.iter().for_each(|count| overrides.set(name, &count.to_string())));
-        self.rate.iter().for_each(|rate| overrides.set("rate", &format!("{rate:?}")));
+        self.learning_rate
+            .iter()
+            .for_each(|learning_rate| overrides.set("rate", &format!("{learning_rate:?}")));
         Ok(overrides)
-    }
-
-    /// Whether only the length of the run and its seed are given.
-    pub fn are_few(&self) -> bool {
-        (&self.config, self.batch, self.rate, &self.embeddings) == (&None, None, None, &None)
-            && self.set.is_empty()
     }
 }
 
+/// The flags that decide what an article model reads.
 #[derive(clap::Args)]
 #[command(next_help_heading = "For seq2seq-att, t-ed, t-d and t-dmca")]
 pub struct ExtractionArgs {
@@ -108,14 +108,14 @@ fn extractors() -> impl TypedValueParser<Value = String> {
 }
 
 impl ExtractionArgs {
-    /// Each flag's name, and its value if it is given.
+    /// Returns each option's key, with its value if it was given.
     pub fn given(&self) -> [(&'static str, Option<String>); 3] {
         let tokens = self.input_tokens.map(|count| count.to_string());
-        [("extractor", self.extractor.clone()), ("input-tokens", tokens), ("corpus", self.corpus.clone())]
+        [("extractor", self.extractor.clone()), ("input_tokens", tokens), ("corpus", self.corpus.clone())]
     }
 }
 
-/// The files of some models, which no output may replace.
+/// Lists the files of the models in `folders`, so that an output cannot overwrite them.
 pub fn model_files<'a>(folders: impl IntoIterator<Item = &'a PathBuf>) -> Vec<PathBuf> {
     folders
         .into_iter()
@@ -131,32 +131,38 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Rows(error) => error.into(),
-            Error::Method(error) => error.into(),
-            Error::Exists(_) | Error::Resume { .. } | Error::Usage(_) => Self::Usage(error.to_string()),
             Error::Stopped(_) => Self::Stopped(error.to_string()),
-            _ => Self::Failed(error.to_string()),
+            _ => gistr_api::ApiError::from(error).into(),
         }
     }
 }
 
-/// Shows a run's progress.
-pub struct Watcher {
+/// Shows the events of a training or scoring run on standard error.
+pub struct TrainingProgress {
     bar: ProgressBar,
     quiet: bool,
-    pub failed: FailedRows,
-    /// When the first step of this process was heard of, and its number.
-    first: Option<(Instant, usize)>,
+    pub(crate) failed: FailedRows,
+    /// The time and number of the first step that was reported, for estimating the time left.
+    first_step: Option<(Instant, usize)>,
     is_stepping: Arc<AtomicBool>,
 }
 
-impl Watcher {
+impl TrainingProgress {
+    /// Shows nothing if `quiet`.
     pub fn new(quiet: bool) -> Self {
         let bar = terminal::progress_bar(quiet, Some(1));
-        Self { bar, quiet, failed: FailedRows { count: 0, quiet }, first: None, is_stepping: Arc::default() }
+        Self {
+            bar,
+            quiet,
+            failed: FailedRows { count: 0, quiet },
+            first_step: None,
+            is_stepping: Arc::default(),
+        }
     }
 
-    /// A flag that Ctrl-C sets while steps are being taken. At other times, or if it comes twice, it ends the process.
-    pub fn stop_on_signal(&self) -> Arc<AtomicBool> {
+    /// Returns a flag that Ctrl-C sets during the training steps. At other times, or when pressed twice, Ctrl-C ends
+    /// the process.
+    pub(crate) fn stop_on_signal(&self) -> Arc<AtomicBool> {
         let (stop, is_stepping) = (Arc::new(AtomicBool::new(false)), self.is_stepping.clone());
         let flag = stop.clone();
         // Without a handler the signal ends the process, and only the steps since the last checkpoint are lost.
@@ -168,13 +174,14 @@ impl Watcher {
         stop
     }
 
-    pub fn hear(&mut self, event: Event<'_>) {
+    /// Moves the bar, or prints a line above it.
+    pub fn show(&mut self, event: Event<'_>) {
         match event {
-            Event::Doing(work) => {
+            Event::Status(work) => {
                 self.is_stepping.store(false, Ordering::Relaxed);
-                self.first = None;
+                self.first_step = None;
                 self.bar.set_position(0);
-                self.bar.set_message(gistr_api::harmless(work).into_owned());
+                self.bar.set_message(gistr_api::escape_controls(work).into_owned());
             }
             Event::Note(note) => self.say(note),
             Event::BadRow(cause) => self.failed.add(cause, &self.bar),
@@ -184,26 +191,29 @@ impl Watcher {
                 self.bar.set_length(total as u64);
                 self.bar.set_position(done as u64);
                 self.bar.set_message(format!("{done} of {total}"));
-                self.first.get_or_insert_with(|| {
+                self.first_step.get_or_insert_with(|| {
                     self.bar.reset_eta();
                     (Instant::now(), done)
                 });
             }
-            Event::Checkpoint { step, train_loss, valid_loss, gauges } => {
+            Event::Checkpoint { step, train_loss, valid_loss, metrics } => {
                 let valid = valid_loss.map(|loss| format!(", valid loss {loss:.4}")).unwrap_or_default();
-                let gauges = String::from_iter(
-                    gauges.iter().map(|(name, value)| format!(", {} {value:.0}", name.replace('_', " "))),
+                let metrics = String::from_iter(
+                    metrics.iter().map(|(name, value)| format!(", {} {value:.0}", name.replace('_', " "))),
                 );
                 let left = self.bar.length().unwrap_or(0).saturating_sub(step as u64);
-                let time =
-                    self.first.filter(|(_, first)| *first < step && left > 0).map(|(started, first)| {
+                let time = self.first_step.filter(|(_, first_step)| *first_step < step && left > 0).map(
+                    |(started, first_step)| {
                         format!(
                             ", {} left",
-                            HumanDuration(started.elapsed().mul_f64(left as f64 / (step - first) as f64))
+                            HumanDuration(
+                                started.elapsed().mul_f64(left as f64 / (step - first_step) as f64)
+                            )
                         )
-                    });
+                    },
+                );
                 self.say(&format!(
-                    "step {step}: train loss {train_loss:.4}{valid}{gauges}{}",
+                    "step {step}: train loss {train_loss:.4}{valid}{metrics}{}",
                     time.unwrap_or_default()
                 ));
             }
@@ -217,7 +227,7 @@ impl Watcher {
     }
 }
 
-impl Drop for Watcher {
+impl Drop for TrainingProgress {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }

@@ -1,8 +1,10 @@
-//! What can go wrong with a whole corpus, and with one row of it.
+//! Errors that end a run, and errors that affect only one row.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fmt, io};
+
+use gistr_message::{Message, message};
 
 use crate::{Id, MAX_DEPTH};
 
@@ -11,14 +13,14 @@ use crate::{Id, MAX_DEPTH};
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each variant's message explains it and its fields")]
 pub enum Error {
-    #[error("cannot read {name}: {cause}; {}", read_remedy(.cause))]
+    #[error("cannot read {name}: {cause}; {}", read_hint(.cause))]
     Read { name: String, cause: io::Error },
-    #[error("cannot write {name}: {cause}; {}", write_remedy(.cause))]
+    #[error("cannot write {name}: {cause}; {}", write_hint(.cause))]
     Write { name: String, cause: io::Error },
     #[error("{name}: {problem}")]
     Malformed { name: String, problem: String },
     #[error("{name}: {problem}")]
-    Fields { name: String, problem: String },
+    Fields { name: String, problem: Message },
     #[error(
         "{name} is Parquet, which this build leaves out; use JSONL or CSV, or a build with the default features"
     )]
@@ -34,12 +36,12 @@ pub enum Error {
 }
 
 impl Error {
-    /// Whether the reader of the output went away, which is no failure.
+    /// Whether the program reading the output closed the pipe, which is not reported as a failure.
     pub fn is_broken_pipe(&self) -> bool {
         matches!(self, Self::Write { cause, .. } if cause.kind() == io::ErrorKind::BrokenPipe)
     }
 
-    /// Whether the command, and not the data or the machine, is at fault.
+    /// Whether this is a usage error, which the user fixes by changing the command.
     pub fn is_usage(&self) -> bool {
         matches!(
             self,
@@ -59,7 +61,19 @@ impl Error {
     }
 }
 
-fn read_remedy(cause: &io::Error) -> &'static str {
+/// Keeps the options that the error names as keys, and an I/O error as the source.
+impl From<Error> for Message {
+    fn from(error: Error) -> Self {
+        let text = Self::text(&error);
+        match error {
+            Error::Fields { name, problem } => message!("{name}: "(problem)),
+            Error::Read { cause, .. } | Error::Write { cause, .. } => text.with_source(cause),
+            _ => text,
+        }
+    }
+}
+
+fn read_hint(cause: &io::Error) -> &'static str {
     use io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
     match cause.kind() {
         UnexpectedEof | InvalidData | InvalidInput => {
@@ -69,7 +83,7 @@ fn read_remedy(cause: &io::Error) -> &'static str {
     }
 }
 
-fn write_remedy(cause: &io::Error) -> &'static str {
+fn write_hint(cause: &io::Error) -> &'static str {
     use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
     match cause.kind() {
         StorageFull | QuotaExceeded | FileTooLarge => "make room, then run again with --resume",
@@ -79,22 +93,29 @@ fn write_remedy(cause: &io::Error) -> &'static str {
 
 /// A row that could not be read. The rows after it still can be.
 #[derive(Debug, thiserror::Error)]
-#[error("{file}{place}: {problem}")]
+#[error("{file}{location}: {problem}")]
 #[non_exhaustive]
 pub struct RowError {
     /// The row's own id if that much could be read, or else its number.
     pub id: Id,
     pub(crate) file: Arc<str>,
-    pub(crate) place: Place,
+    pub(crate) location: Location,
     pub(crate) problem: Box<Problem>,
 }
 
-/// The same for a row that is in no file, whose fields cannot be chosen by a flag.
+impl From<RowError> for Message {
+    fn from(RowError { file, location, problem, .. }: RowError) -> Self {
+        message!("{file}{location}: "(problem.message()))
+    }
+}
+
+/// An error from [`parse_row`](crate::parse_row) or [`choose_fields`](crate::choose_fields). Its message
+/// names no file and suggests no flag, because those callers have neither.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct LoneRowError(String);
+pub struct ParseRowError(String);
 
-impl From<Problem> for LoneRowError {
+impl From<Problem> for ParseRowError {
     fn from(problem: Problem) -> Self {
         Self(match problem {
             Problem::NoUsualField { names, .. } => {
@@ -110,12 +131,12 @@ impl From<Problem> for LoneRowError {
 
 /// Where in its file a row starts.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Place {
+pub(crate) enum Location {
     Line(u64),
     Row(u64),
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Line(line) => write!(f, ", line {line}"),
@@ -124,34 +145,66 @@ impl fmt::Display for Place {
     }
 }
 
-#[derive(Debug, thiserror::Error)]
+/// The cause of a [`RowError`]. `option` is the key of the option that names a field.
+#[derive(Debug)]
 pub(crate) enum Problem {
-    #[error("the row is longer than the limit of {0} bytes; raise it with --max-row-size")]
     TooLong(usize),
-    #[error("the row is nested deeper than the limit of {MAX_DEPTH} levels; flatten it")]
     TooDeep,
-    #[error("the row is not valid UTF-8; save the file as UTF-8")]
     Encoding,
-    #[error("the row is not valid JSON ({0}); repair or remove it")]
     Json(String),
-    #[error(r#"the row is not a JSON object; write it as {{"id": ..., "document": "..."}}"#)]
     NotAnObject,
-    #[error("a quoted cell is not closed properly; close it, and double each quote inside it")]
     Quote,
-    #[error(
-        "the row has {found} cells and the header {expected}; quote each cell that holds the separator or a line break"
-    )]
     CellCount { found: usize, expected: usize },
-    #[error("no field is known to hold the {role}; the fields are {names}; choose one with {flag}")]
-    NoUsualField { role: &'static str, flag: &'static str, names: String },
-    #[error("there is no field {wanted:?}; the fields are {names}; give {flag} one of them")]
-    NoSuchField { wanted: String, flag: &'static str, names: String },
-    #[error("{candidates} could each be the {role}; the fields are {names}; choose one with {flag}")]
-    Ambiguous { role: &'static str, flag: &'static str, candidates: String, names: String },
-    #[error("the field {name:?} cannot be read; make it {expected}")]
+    NoUsualField { role: &'static str, option: &'static str, names: String },
+    NoSuchField { wanted: String, option: &'static str, names: String },
+    Ambiguous { role: &'static str, option: &'static str, candidates: String, names: String },
     WrongType { name: String, expected: &'static str },
-    #[error("the field {name:?} is {found}; it must be text")]
     NotText { name: String, found: &'static str },
-    #[error(transparent)]
     Unreadable(Box<Error>),
+}
+
+impl Problem {
+    pub fn message(&self) -> Message {
+        match self {
+            Self::TooLong(limit) => {
+                message!("the row is longer than the limit of {limit} bytes; raise it with "[max_row_size])
+            }
+            Self::TooDeep => {
+                message!("the row is nested deeper than the limit of {MAX_DEPTH} levels; flatten it")
+            }
+            Self::Encoding => "the row is not valid UTF-8; save the file as UTF-8".into(),
+            Self::Json(cause) => message!("the row is not valid JSON ({cause}); repair or remove it"),
+            Self::NotAnObject => {
+                r#"the row is not a JSON object; write it as {"id": ..., "document": "..."}"#.into()
+            }
+            Self::Quote => {
+                "a quoted cell is not closed properly; close it, and double each quote inside it".into()
+            }
+            Self::CellCount { found, expected } => message!(
+                "the row has {found} cells and the header {expected}; quote each cell that holds the separator or a line break"
+            ),
+            Self::NoUsualField { role, option, names } => {
+                message!("no field is known to hold the {role}; the fields are {names}; choose one with ")
+                    .then(Message::option(option))
+            }
+            Self::NoSuchField { wanted, option, names } => message!(
+                "there is no field {wanted:?}; the fields are {names}; give " (Message::option(option)) " one of them"
+            ),
+            Self::Ambiguous { role, option, candidates, names } => {
+                message!("{candidates} could each be the {role}; the fields are {names}; choose one with ")
+                    .then(Message::option(option))
+            }
+            Self::WrongType { name, expected } => {
+                message!("the field {name:?} cannot be read; make it {expected}")
+            }
+            Self::NotText { name, found } => message!("the field {name:?} is {found}; it must be text"),
+            Self::Unreadable(error) => Message::text(error),
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.message().fmt(f)
+    }
 }

@@ -1,4 +1,4 @@
-//! The files of a folder.
+//! Lists the files in a folder.
 
 use std::io;
 use std::path::{Path, PathBuf};
@@ -8,9 +8,10 @@ use crate::write::is_work_file;
 
 /// The files in and below `dir`, sorted by name within each folder.
 ///
-/// Left out are hidden files, whatever a `.gitignore` or `.ignore` names (in a git repository or not),
-/// links to folders, pipes and devices, and the work files of an unfinished [`Writer`](crate::Writer).
-/// A folder that cannot be listed is an error in its place, and the walk goes on.
+/// This skips hidden files, paths that a `.gitignore` or `.ignore` matches (in a git repository or not),
+/// links to folders, pipes, devices, and the work files of an unfinished
+/// [`ResultWriter`](crate::ResultWriter). A folder that cannot be listed yields an error, and the walk
+/// continues.
 pub fn files_under(dir: impl AsRef<Path>) -> impl Iterator<Item = Result<PathBuf, Error>> + Send {
     walk(dir.as_ref())
 }
@@ -54,13 +55,14 @@ pub(crate) fn relative_name(dir: &Path, file: &Path) -> String {
     parts.collect::<Vec<_>>().join("/")
 }
 
-/// An open regular file, by which its other names can be recognized. Opening a pipe could block.
-pub(crate) fn identity(path: &Path) -> Option<same_file::Handle> {
+/// Opens a regular file so that it can be compared with other paths. Anything else gives `None`, because
+/// opening a pipe could block.
+pub(crate) fn file_handle(path: &Path) -> Option<same_file::Handle> {
     path.is_file().then(|| same_file::Handle::from_path(path).ok()).flatten()
 }
 
-/// The [`identity`] of the file that a standard stream is redirected to.
-pub(crate) fn stream_identity(stream: io::Result<same_file::Handle>) -> Option<same_file::Handle> {
+/// The [`file_handle`] of the file that a standard stream is redirected to.
+pub(crate) fn redirected_file_handle(stream: io::Result<same_file::Handle>) -> Option<same_file::Handle> {
     stream.ok().filter(|handle| handle.as_file().metadata().is_ok_and(|metadata| metadata.is_file()))
 }
 
@@ -70,9 +72,9 @@ pub(crate) fn input_files(
     output: Option<&Path>,
 ) -> impl Iterator<Item = Result<PathBuf, Error>> + Send + use<> {
     let output = match output.filter(|path| !crate::is_stdio(path)) {
-        Some(path) => identity(path),
-        None => stream_identity(same_file::Handle::stdout()),
+        Some(path) => file_handle(path),
+        None => redirected_file_handle(same_file::Handle::stdout()),
     };
     walk(dir)
-        .filter(move |file| output.is_none() || !file.as_ref().is_ok_and(|file| identity(file) == output))
+        .filter(move |file| output.is_none() || !file.as_ref().is_ok_and(|file| file_handle(file) == output))
 }

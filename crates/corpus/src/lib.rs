@@ -1,6 +1,6 @@
-//! Reads and writes corpora, a row at a time and in flat memory.
+//! Reads and writes corpora one row at a time, in bounded memory.
 //!
-//! A [`Reader`] only finds where each row ends, and a [`Writer`] only appends bytes. The costly steps
+//! A [`Reader`] only finds where each row ends, and a [`ResultWriter`] only appends bytes. The costly steps
 //! between them, [`Record::parse`] and [`OutputFormat::encode`], can run on any thread.
 //!
 //! ```
@@ -19,15 +19,24 @@ mod read;
 mod row;
 mod write;
 
-pub use error::{Error, LoneRowError, RowError};
+pub use error::{Error, ParseRowError, RowError};
 pub use folder::files_under;
 pub use id::Id;
-pub use read::{ReadOptions, Reader, Record, choose_fields, is_field, parse_row};
+pub use read::{ReadOptions, Reader, Record, choose_fields, is_known_field, parse_row};
 pub use row::{Row, RowDocument};
-pub use write::{Encoded, OutputFormat, Writer, text_cell};
+pub use write::{EncodedRow, OutputFormat, ResultWriter, escape_cell};
 
 /// How deeply the lists and objects of one row may nest.
 pub const MAX_DEPTH: usize = 128;
+
+/// The endings of the names of files of rows, before any `.gz`.
+pub const ROW_EXTENSIONS: [&str; 6] = [".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"];
+
+/// Whether the name of `path` says that it holds rows, for callers that take documents too.
+pub fn has_rows_extension(path: &std::path::Path) -> bool {
+    let name = path.to_string_lossy().to_lowercase();
+    ROW_EXTENSIONS.iter().any(|end| name.trim_end_matches(".gz").ends_with(end))
+}
 
 fn is_stdio(path: &std::path::Path) -> bool {
     path.as_os_str() == "-"

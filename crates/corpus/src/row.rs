@@ -11,9 +11,9 @@ pub struct Row {
     pub id: Id,
     /// The texts that get one summary together.
     pub documents: Vec<RowDocument>,
-    /// What the texts are about.
+    /// The title of the texts.
     pub title: Option<String>,
-    /// What the reader wants to know.
+    /// The question that the summary should answer.
     pub query: Option<String>,
     /// The code of the texts' language.
     pub lang: Option<String>,
@@ -23,7 +23,7 @@ pub struct Row {
     pub answers: Vec<String>,
     /// The texts' sentences, and whether each belongs in the summary.
     pub labelled: Vec<(String, bool)>,
-    /// A summary in the texts' own words.
+    /// A reference summary that uses only words from the texts.
     pub word_summary: Option<String>,
 }
 
@@ -38,7 +38,7 @@ pub enum RowDocument {
         id: Option<serde_json::Value>,
         /// The document's own title.
         title: Option<String>,
-        /// Where it was found: `citations` or `search`.
+        /// The source of a Wikipedia article's document: `citations` or `search`.
         corpus: Option<String>,
     },
     /// A file of a folder, not yet read.

@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use common::*;
-use gistr_corpus::{Error, Id, OutputFormat, ReadOptions, Reader, Writer, files_under};
+use gistr_corpus::{Error, Id, OutputFormat, ReadOptions, Reader, ResultWriter, files_under};
 
 fn folder(files: &[(&str, &str)]) -> tempfile::TempDir {
     let dir = tempfile::tempdir().unwrap();
@@ -22,14 +22,14 @@ fn rows(dir: &Path, output: Option<&Path>) -> Vec<String> {
     outline(&Reader::open(dir, &options).unwrap().map(|record| record.unwrap().parse()).collect::<Vec<_>>())
 }
 
-fn start(output: &Path, dir: &Path, resume: bool) -> Result<Writer, Error> {
-    let mut writer = Writer::create(Some(output), dir, OutputFormat::Jsonl, "", resume)?;
+fn start(output: &Path, dir: &Path, resume: bool) -> Result<ResultWriter, Error> {
+    let mut writer = ResultWriter::create(Some(output), dir, OutputFormat::Jsonl, "", resume)?;
     writer.write(OutputFormat::Jsonl.encode(&Id::from("a.txt"), Err::<&(), _>("no")))?;
     writer.flush().map(|()| writer)
 }
 
 #[test]
-fn files_come_sorted_and_ignore_files_hold_outside_a_repository() {
+fn files_are_sorted_and_ignore_files_apply_outside_a_repository() {
     let dir =
         folder(&[("z.txt", "Z"), ("a/b.md", "B"), ("a/x.log", ""), (".gitignore", "*.log"), (".hidden", "")]);
     assert_eq!(rows(dir.path(), None), ["a/b.md=B", "z.txt=Z"]);

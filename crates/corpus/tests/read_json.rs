@@ -78,7 +78,7 @@ fn a_row_over_a_limit_names_it_and_the_next_is_read() {
 }
 
 #[test]
-fn a_file_that_is_cut_short_ends_in_an_error_after_its_whole_rows() {
+fn a_truncated_file_ends_in_an_error_after_its_complete_rows() {
     let lines: String = (0..500).map(|row| format!("{{\"text\": \"Row {}.\"}}\n", row * 7919)).collect();
     let gzipped = gzip(lines.as_bytes());
     for file in [&gzipped[..gzipped.len() / 2], br#"[{"text": "A"}, {"text": "B"},"#] {
@@ -101,7 +101,7 @@ fn a_wrong_choice_of_field_is_one_usage_error() {
 }
 
 #[test]
-fn unclear_references_matter_only_where_they_are_needed() {
+fn ambiguous_references_are_an_error_only_when_required() {
     let file = r#"{"text": "A", "abstract": "B", "highlights": "C", "title": "T"}"#;
     assert!(parse(file).remove(0).unwrap().summaries.is_empty());
     let mut options = ReadOptions { needs_references: true, ..ReadOptions::default() };
@@ -121,7 +121,7 @@ fn progress_counts_the_bytes_as_stored() {
 }
 
 #[test]
-fn a_document_that_is_not_text_is_told_what_it_is() {
+fn the_error_for_a_non_text_document_names_its_type() {
     for (value, found) in [("null", "null"), ("12", "a number"), ("true", "a boolean")] {
         let rows = parse(format!(r#"{{"document": {value}}}"#));
         let message = message(&rows[0]);

@@ -43,6 +43,24 @@ fn a_first_accent_far_down_the_file_is_still_decoded() {
 }
 
 #[test]
+fn rows_joined_from_files_in_two_encodings_are_all_read() {
+    let file = b"id,text\na,The caf\xc3\xa9 is shut.\nb,The caf\xe9 is open.\nc,The caf\xe9 is full.\n";
+    assert_eq!(read(file), ["a=The café is shut.", "b=The café is open.", "c=The café is full."]);
+}
+
+#[test]
+fn utf16_without_a_bom_is_read_in_any_script() {
+    let khmer = "សាឡាងចេញនៅថ្ងៃត្រង់។";
+    let file: Vec<u8> = format!("id,text\na,{khmer}\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(read(file), [format!("a={khmer}")]);
+}
+
+#[test]
+fn zero_bytes_in_a_row_do_not_make_the_file_utf16() {
+    assert_eq!(read("text\n\0b\0c\n"), ["1=\0b\0c"]);
+}
+
+#[test]
 fn a_table_with_one_column_keeps_its_commas() {
     assert_eq!(
         read("Text\nRain, wind; fog.\n\"Sun, at last.\"\n"),

@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use common::*;
-use gistr_corpus::{Encoded, Error, Id, OutputFormat, Writer};
+use gistr_corpus::{EncodedRow, Error, Id, OutputFormat, ResultWriter};
 use serde::Serialize;
 use serde_json::json;
 
@@ -23,7 +23,7 @@ struct Summary {
 }
 
 /// Every third row is an error.
-fn row(format: OutputFormat, number: u64) -> Encoded {
+fn row(format: OutputFormat, number: u64) -> EncodedRow {
     let summary = Summary {
         text: format!("Ferry {number} leaves, \"they\" say.\nBe early."),
         spans: json!([{"start": 0}]),
@@ -48,8 +48,8 @@ impl Run {
         Self { dir, input, output }
     }
 
-    fn create(&self, options: &str, resume: bool) -> Result<Writer, Error> {
-        Writer::create(
+    fn create(&self, options: &str, resume: bool) -> Result<ResultWriter, Error> {
+        ResultWriter::create(
             Some(&self.output),
             &self.input,
             OutputFormat::from_path(&self.output),
@@ -58,7 +58,7 @@ impl Run {
         )
     }
 
-    fn write(&self, writer: &mut Writer, numbers: Range<u64>) {
+    fn write(&self, writer: &mut ResultWriter, numbers: Range<u64>) {
         numbers.for_each(|number| writer.write(row(OutputFormat::from_path(&self.output), number)).unwrap());
     }
 
@@ -150,11 +150,11 @@ fn a_result_that_is_not_an_object_is_an_error_row() {
 }
 
 #[test]
-fn resuming_gives_the_bytes_of_an_unbroken_run_wherever_the_files_were_torn() {
+fn resuming_gives_identical_bytes_wherever_the_work_files_were_truncated() {
     let parquet = cfg!(feature = "parquet").then_some("out.parquet");
     for name in ["out.jsonl", "out.csv", "out.jsonl.gz"].into_iter().chain(parquet) {
-        let unbroken = Run::new(name).resume_to(9).1;
-        for (kind, share_kept) in
+        let uninterrupted = Run::new(name).resume_to(9).1;
+        for (kind, percent_kept) in
             [("partial", 100), ("partial", 70), ("partial", 0), ("resume", 80), ("resume", 3)]
         {
             let run = Run::new(name);
@@ -163,17 +163,17 @@ fn resuming_gives_the_bytes_of_an_unbroken_run_wherever_the_files_were_torn() {
             let mut bytes = fs::read(run.work_file(kind)).unwrap();
             let length = bytes.len();
             // A power cut can leave zeros where the last writes should be.
-            bytes.truncate(length * share_kept / 100);
+            bytes.truncate(length * percent_kept / 100);
             bytes.resize(length + 5000, 0);
             fs::write(run.work_file(kind), bytes).unwrap();
 
             let (done, output) = run.resume_to(9);
             assert_eq!(
                 (done > 0, done == 6),
-                (share_kept > 50, share_kept == 100),
-                "{name} {kind} {share_kept}"
+                (percent_kept > 50, percent_kept == 100),
+                "{name} {kind} {percent_kept}"
             );
-            assert_eq!(output, unbroken, "{name} {kind} {share_kept}");
+            assert_eq!(output, uninterrupted, "{name} {kind} {percent_kept}");
             assert_eq!(run.files(), 2);
         }
     }
@@ -218,7 +218,7 @@ fn the_input_and_folders_are_refused_as_outputs() {
     let run = Run::new("hard.jsonl");
     fs::hard_link(&run.input, &run.output).unwrap();
     let refused = |output: &Path| {
-        Writer::create(Some(output), &run.input, OutputFormat::Jsonl, "", false).err().unwrap()
+        ResultWriter::create(Some(output), &run.input, OutputFormat::Jsonl, "", false).err().unwrap()
     };
     for output in [&*run.input, &run.output, run.dir.path()] {
         assert!(refused(output).is_usage());
@@ -272,7 +272,7 @@ mod unix {
         for format in [OutputFormat::Jsonl].into_iter().chain(parquet) {
             let (reader, pipe) = std::io::pipe().unwrap();
             let output = PathBuf::from(format!("/dev/fd/{}", pipe.as_raw_fd()));
-            let mut writer = Writer::create(Some(&output), Path::new("in"), format, "", false).unwrap();
+            let mut writer = ResultWriter::create(Some(&output), Path::new("in"), format, "", false).unwrap();
             drop(reader);
             writer.write(row(format, 0)).unwrap();
             assert!(writer.finish().unwrap_err().is_broken_pipe());

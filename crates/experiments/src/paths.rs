@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gistr_train::Error;
 
-/// Refuses an input that is missing, and to replace any of `files` in `out` that is an input or is to be kept.
+/// Fails if an input is missing, or if one of `files` exists in `out` and either is an input or may not be overwritten.
 pub(crate) fn check_paths(
     inputs: &[PathBuf],
     out: &Path,
@@ -15,13 +15,13 @@ pub(crate) fn check_paths(
         |path: &Path| inputs.iter().any(|input| input.canonicalize().ok() == path.canonicalize().ok());
     for path in files.iter().map(|name| out.join(name)).filter(|path| path.exists()) {
         if is_input(&path) {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "{} is an input, and would be replaced; give another --out",
                 path.display()
             )));
         }
         if !overwrite {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "{} would be replaced; pass --overwrite, or give another --out",
                 path.display()
             )));

@@ -3,14 +3,15 @@
 use std::fmt;
 use std::ops::{Index, IndexMut};
 
+use gistr_message::Message;
 use gistr_text::count_words;
 
 use crate::Error;
 
 /// Counts the tokens of a text as a language model would.
 pub trait CountTokens: Send + Sync {
-    /// The number of tokens in `text`, or why it has none.
-    fn count(&self, text: &str) -> Result<usize, String>;
+    /// Returns the number of tokens in `text`, or the reason that it could not be tokenized.
+    fn count(&self, text: &str) -> Result<usize, Message>;
 }
 
 /// A way to measure a summary.
@@ -18,13 +19,13 @@ pub trait CountTokens: Send + Sync {
 pub enum Measure {
     /// Sentences. Where the output is a sentence a line, every line counts.
     Sentences,
-    /// Paragraphs that something is kept from.
+    /// Paragraphs from which any text is kept.
     Paragraphs,
-    /// Words.
+    /// Words, as [`count_words`] counts them.
     Words,
     /// Unicode scalar values.
     Chars,
-    /// Tokens.
+    /// Tokens, as the budget's [`CountTokens`] counts them.
     Tokens,
 }
 
@@ -52,12 +53,12 @@ pub struct Budget<'a> {
 }
 
 impl<'a> Budget<'a> {
-    /// No limit yet. Without a tokenizer, a limit on tokens is an error at selection.
+    /// Creates a budget with no limits. Without a tokenizer, a limit on tokens is an error at selection.
     pub fn new(tokenizer: Option<&'a dyn CountTokens>) -> Self {
         Self { limits: [None; 5], tokenizer }
     }
 
-    /// Adds a limit. Of two on one measure, the lower holds.
+    /// Adds a limit. If the measure already has one, the lower applies.
     #[must_use]
     pub fn with(mut self, measure: Measure, limit: usize) -> Self {
         let slot = &mut self.limits[measure as usize];
@@ -77,23 +78,24 @@ impl<'a> Budget<'a> {
         self.limits[measure as usize]
     }
 
-    /// Whether it holds `text`, which has a sentence a line and a blank line between paragraphs.
-    pub fn holds(&self, text: &str) -> Result<bool, Error> {
-        self.limits().try_fold(true, |holds, (measure, limit)| {
+    /// Whether `text` is within every limit. It must have one sentence per line and a blank line between
+    /// paragraphs.
+    pub fn fits(&self, text: &str) -> Result<bool, Error> {
+        self.limits().try_fold(true, |fits, (measure, limit)| {
             let size = match measure {
                 Measure::Paragraphs => text.split("\n\n").count() as i64,
                 _ => self.measure(measure, text)?,
             };
-            Ok(holds && size <= limit)
+            Ok(fits && size <= limit)
         })
     }
 
-    /// The first limit that `size` passes.
-    pub(crate) fn passed_by(&self, size: &Size) -> Option<(Measure, i64)> {
+    /// The first limit that `size` exceeds.
+    pub(crate) fn exceeded_by(&self, size: &Size) -> Option<(Measure, i64)> {
         self.limits().find(|&(measure, limit)| size[measure] > limit)
     }
 
-    /// `text` in one measure, taking each line with something on it for a sentence.
+    /// The size of `text` in one measure. Each non-blank line counts as a sentence.
     pub(crate) fn measure(&self, measure: Measure, text: &str) -> Result<i64, Error> {
         let count = match measure {
             Measure::Sentences => text.lines().filter(|line| !line.trim_start().is_empty()).count(),
@@ -102,11 +104,12 @@ impl<'a> Budget<'a> {
             Measure::Chars => text.chars().count(),
             Measure::Tokens => self
                 .tokenizer
-                .ok_or_else(|| "none was given".to_owned())
+                .ok_or_else(|| "none was given".into())
                 .and_then(|t| t.count(text))
                 .map_err(Error::Tokenizer)?,
         };
-        Ok(count as i64)
+        // A caller's counter may return anything, and sums of sizes must not overflow.
+        Ok(count.min(u32::MAX as usize) as i64)
     }
 }
 

@@ -1,17 +1,18 @@
-//! Why a selection could not be made.
+//! The errors and warnings of a selection.
 
-use crate::Measure;
+use std::fmt;
+
+use gistr_message::{Message, message};
+
+use crate::{BadScores, Measure};
 
 /// Why a selection could not be made.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
     /// The pinned units alone are over the budget.
-    #[error(
-        "the text that --keep matches takes {needed} {measure}, and the budget is {limit}; raise the budget or narrow the pattern"
-    )]
     PinsDoNotFit {
-        /// The limit that they pass.
+        /// The limit that they exceed.
         measure: Measure,
         /// Their size.
         needed: usize,
@@ -19,36 +20,76 @@ pub enum Error {
         limit: usize,
     },
     /// The method's time grows too fast for an input this long.
-    #[error(
-        "{method} takes at most {limit} units, and the input has {units}; use auto, sumbasic or tfidf, which take any length"
-    )]
     TooLong {
         /// The method's name.
         method: &'static str,
         /// The size of the input.
         units: usize,
-        /// The most that the method takes.
+        /// The maximum number of units that the method accepts.
         limit: usize,
     },
     /// The method picks by a reference summary, and none was given.
-    #[error("{0} needs a reference summary; use it in `gistr eval` or `gistr batch`, on rows that have one")]
     NoReference(&'static str),
     /// The method judges text against a query, and none was given.
-    #[error("{0} needs to know what is wanted; give --query or --title, or use auto or embed")]
     NoQuery(&'static str),
     /// The method runs a model, and none of its kind was given.
-    #[error("the method has no model of the kind that it runs")]
     NoModel,
-    /// The model failed on the text.
-    #[error("{0}")]
-    Model(String),
+    /// A model, or the caller's scorer or pattern, failed on the text.
+    Model(Message),
+    /// The caller's scorer did not return one number for each unit.
+    BadScores(BadScores),
     /// The caller asked the model to stop.
-    #[error("it was stopped")]
     Stopped,
     /// The tokenizer failed on the text.
-    #[error("the tokenizer failed: {0}")]
-    Tokenizer(String),
-    /// The sources together pass 32-bit offsets.
-    #[error("the sources together are over 4 GiB, the most for one summary; summarize them in parts")]
+    Tokenizer(Message),
+    /// The sources together are too long for 32-bit offsets.
     TooLarge,
+}
+
+impl Error {
+    /// The cause and the remedy.
+    pub fn message(&self) -> Message {
+        match self {
+            Self::PinsDoNotFit { measure, needed, limit } => message!(
+                "the text that " [keep] " matches takes {needed} {measure}, and the budget is {limit}; "
+                "raise the budget or narrow the pattern"
+            ),
+            Self::TooLong { method, units, limit } => message!(
+                "{method} takes at most {limit} units, and the input has {units}; "
+                "use auto, sumbasic or tfidf, which take any length"
+            ),
+            Self::NoReference(method) => message!(
+                "{method} needs a reference summary; use it in `gistr eval` or `gistr batch`, on rows that have one"
+            ),
+            Self::NoQuery(method) => {
+                message!("{method} needs to know what is wanted; give " [query] " or " [title] ", or use auto or embed")
+            }
+            Self::NoModel => "the method has no model of the kind that it runs".into(),
+            Self::Model(cause) => cause.clone(),
+            Self::BadScores(cause) => Message::from_error(*cause),
+            Self::Stopped => "it was stopped".into(),
+            Self::Tokenizer(cause) => message!("the tokenizer failed: "(cause.clone())),
+            Self::TooLarge => {
+                "the sources together are over 4 GiB, the most for one summary; summarize them in parts"
+                    .into()
+            }
+        }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.message().fmt(f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Something that a user should know about a selection.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Warning {
+    /// This pattern pinned no unit.
+    UnmatchedPin(String),
+    /// The input has text, and none of it fits the budget.
+    NothingFits,
 }

@@ -1,16 +1,16 @@
 //! Sparse similarity graphs, and the power iteration that ranks their nodes.
 
-use crate::bags::Bags;
+use crate::sparse::SparseMatrix;
 
-/// The most units that a method takes if its time grows with their square.
-pub(crate) const MOST_UNITS: usize = 10_000;
+/// The maximum number of units for a method that takes quadratic time.
+pub(crate) const MAX_UNITS: usize = 10_000;
 
-/// Calls `found` with each pair of rows `i < j` that share a column, and their dot product.
-pub(crate) fn each_similar_pair(bags: &Bags, mut found: impl FnMut(usize, usize, f32)) {
-    let postings = bags.transposed();
-    let mut seen = vec![0; bags.columns];
-    let mut dots = vec![0.0; bags.len()];
-    for (i, row) in bags.rows().enumerate() {
+/// Calls `visit` with each pair of rows `i < j` that share a column, and their dot product.
+pub(crate) fn for_each_similar_pair(vectors: &SparseMatrix, mut visit: impl FnMut(usize, usize, f32)) {
+    let postings = vectors.transposed();
+    let mut seen = vec![0; vectors.columns];
+    let mut dots = vec![0.0; vectors.len()];
+    for (i, row) in vectors.rows().enumerate() {
         for &(column, weight) in row {
             seen[column as usize] += 1;
             for &(j, other) in &postings.row(column as usize)[seen[column as usize]..] {
@@ -18,12 +18,12 @@ pub(crate) fn each_similar_pair(bags: &Bags, mut found: impl FnMut(usize, usize,
             }
         }
         for (j, dot) in dots.iter_mut().enumerate().skip(i + 1).filter(|(_, dot)| **dot != 0.0) {
-            found(i, j, std::mem::take(dot));
+            visit(i, j, std::mem::take(dot));
         }
     }
 }
 
-/// An undirected weighted graph of at most [`MOST_UNITS`] nodes.
+/// An undirected weighted graph of at most [`MAX_UNITS`] nodes.
 pub(crate) struct Graph {
     edges: Vec<(u16, u16, f32)>,
     pub degrees: Vec<f32>,
@@ -34,8 +34,8 @@ impl Graph {
         Self { edges: Vec::new(), degrees: vec![0.0; nodes] }
     }
 
-    pub fn link(&mut self, i: usize, j: usize, weight: f32) {
-        // A loop is walked from both of its ends, so each gets half.
+    pub fn add_edge(&mut self, i: usize, j: usize, weight: f32) {
+        // A self-loop is traversed from both of its ends, so each direction gets half the weight.
         let weight = if i == j { weight / 2.0 } else { weight };
         self.edges.push((i as u16, j as u16, weight));
         self.degrees[i] += weight;
@@ -45,13 +45,14 @@ impl Graph {
     /// Each node's PageRank, on the scale where the mean is 1 if every node has an edge.
     pub fn page_rank(&self, damping: f32) -> Vec<f32> {
         power_iteration(vec![1.0; self.degrees.len()], 1e-4, |ranks, next| {
-            self.pass_on(ranks, next);
+            self.propagate(ranks, next);
             next.iter_mut().for_each(|rank| *rank = 1.0 - damping + damping * *rank);
         })
     }
 
-    /// What each node gets when each shares its value out among its edges, by their weights.
-    pub fn pass_on(&self, values: &[f32], received: &mut [f32]) {
+    /// One step of a random walk: each node distributes its value to its neighbours in proportion to the edge
+    /// weights.
+    pub fn propagate(&self, values: &[f32], received: &mut [f32]) {
         let shares: Vec<f32> = values
             .iter()
             .zip(&self.degrees)
@@ -71,9 +72,9 @@ pub(crate) fn power_iteration(
     tolerance: f32,
     mut step: impl FnMut(&[f32], &mut [f32]),
 ) -> Vec<f32> {
-    const MOST_STEPS: usize = 100;
+    const MAX_ITERATIONS: usize = 100;
     let mut next = vector.clone();
-    for _ in 0..MOST_STEPS {
+    for _ in 0..MAX_ITERATIONS {
         step(&vector, &mut next);
         std::mem::swap(&mut vector, &mut next);
         if vector.iter().zip(&next).all(|(new, old)| (new - old).abs() <= tolerance) {

@@ -3,17 +3,17 @@
 use gistr_text::{Language, scan_terms};
 use rustc_hash::FxHashMap;
 
-/// In how many documents of a corpus each term stands.
+/// The document frequency of each term in a corpus.
 #[derive(Clone, Debug, Default)]
 pub struct Idf {
     documents: u32,
-    /// For each term's key: its documents so far, and the last of them.
+    /// For each term's key, its document frequency and the number of the last document that contained it.
     counts: FxHashMap<u64, (u32, u32)>,
 }
 
 impl Idf {
-    /// From what [`Self::documents`] and [`Self::counts`] gave.
-    pub fn of_counts(documents: u32, counts: impl IntoIterator<Item = (u64, u32)>) -> Self {
+    /// Rebuilds a table from the values of [`Self::documents`] and [`Self::counts`].
+    pub fn from_counts(documents: u32, counts: impl IntoIterator<Item = (u64, u32)>) -> Self {
         Self { documents, counts: counts.into_iter().map(|(key, count)| (key, (count.max(1), 0))).collect() }
     }
 
@@ -32,13 +32,13 @@ impl Idf {
         self.documents as usize
     }
 
-    /// Each term's key, and the number of documents that have it.
+    /// Each term's key and document frequency.
     pub fn counts(&self) -> impl Iterator<Item = (u64, u32)> {
         self.counts.iter().map(|(&key, &(count, _))| (key, count))
     }
 
-    /// ln(documents / documents with the term), a term that none has counting as if half a one did.
-    pub(crate) fn of(&self, key: u64) -> f32 {
+    /// The term's idf, ln(documents / document frequency). An unseen term has a document frequency of 0.5.
+    pub(crate) fn weight(&self, key: u64) -> f32 {
         (self.documents.max(1) as f32 / self.counts.get(&key).map_or(0.5, |&(count, _)| count as f32)).ln()
     }
 }

@@ -11,16 +11,16 @@ use crate::terms::Terms;
 /// The size of the pieces that are kept or dropped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Granularity {
-    /// Words, and the groups of them that stand or fall together.
+    /// Words. Those that only make sense together are grouped into one unit.
     Word,
-    /// Sentences.
+    /// Whole sentences.
     #[default]
     Sentence,
-    /// Paragraphs.
+    /// Whole paragraphs.
     Paragraph,
 }
 
-/// What is known beside the text.
+/// Information about the task, other than the source text.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Context<'a> {
     /// What the reader wants to know.
@@ -36,7 +36,7 @@ pub struct Context<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sentence {
     pub source: u32,
-    /// With the speaker, if it opens a turn.
+    /// Its bytes, including the speaker's name if it opens a turn.
     pub span: Span,
     pub block: u32,
     pub paragraph: u32,
@@ -52,11 +52,11 @@ pub(crate) const NONE: u32 = u32::MAX;
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Unit {
     pub span: Span,
-    /// Its sentence; a paragraph's first.
+    /// The index of its sentence, or of the first sentence if it is a paragraph.
     pub sentence: u32,
     /// The unit that must be kept if this is, or `NONE`: a negation, a speaker, or the "Do not:" over a list.
     pub requires: u32,
-    /// A speaker's name is kept only for the sake of what is said.
+    /// Whether it is a speaker's name, which is kept only as a dependency of what the speaker says.
     pub is_speaker: bool,
 }
 
@@ -99,25 +99,27 @@ impl<'a> Input<'a> {
         Ok(input)
     }
 
-    /// Where the units are paragraphs, cuts each into runs of whole sentences, of at most `most_words` if they can be.
+    /// Splits paragraph units into passages of whole sentences, each of at most `max_words` words unless it
+    /// is a single sentence. Other granularities are unchanged.
     #[must_use]
-    pub fn in_passages(mut self, most_words: usize) -> Self {
+    pub fn in_passages(mut self, max_words: usize) -> Self {
         if self.granularity == Granularity::Paragraph {
-            self.set_units(self.paragraph_units(most_words));
+            self.set_units(self.paragraph_units(max_words));
         }
         self
     }
 
     fn set_units(&mut self, units: Vec<Unit>) {
         self.units = units;
-        self.tie_lists_to_negations();
+        self.link_lists_to_negations();
         let is_body = |unit: &Unit| !unit.is_speaker && self.sentence_of(unit).kind.is_body();
         self.body =
             (0..).zip(&self.units).filter(|(_, unit)| is_body(unit)).map(|(index, _)| index).collect();
     }
 
-    /// With a unit for all that white space separates, so that no words are grouped and none depends on another.
-    pub fn of_tokens(documents: &'a [&'a Document]) -> Result<Self, Error> {
+    /// Makes each whitespace-separated token a unit, with no grouping of words and no dependencies between
+    /// units.
+    pub fn from_tokens(documents: &'a [&'a Document]) -> Result<Self, Error> {
         let mut input = Self::new(documents, Granularity::Sentence, Context::default())?;
         let tokens = (0..).zip(&input.sentences).flat_map(|(index, sentence)| {
             let document = input.document_of(sentence);
@@ -145,7 +147,7 @@ impl<'a> Input<'a> {
         })
     }
 
-    /// Terms are found on first use, since `lead` and `random` have no need of them.
+    /// The interned terms. They are computed on first use, since `lead` and `random` do not need them.
     pub(crate) fn terms(&self) -> &Terms {
         self.terms.get_or_init(|| Terms::new(self))
     }
@@ -154,8 +156,8 @@ impl<'a> Input<'a> {
         &self.sentences[unit.sentence as usize]
     }
 
-    /// How many sentences of its source stand before the sentence of this index.
-    pub(crate) fn place_in_source(&self, sentence: usize) -> usize {
+    /// The zero-based position of a sentence within its own source.
+    pub(crate) fn position_in_source(&self, sentence: usize) -> usize {
         sentence - self.sentences.partition_point(|other| other.source < self.sentences[sentence].source)
     }
 
@@ -171,8 +173,8 @@ impl<'a> Input<'a> {
         self.document_of(self.sentence_of(unit)).slice(unit.span)
     }
 
-    /// A sentence without its speaker.
-    pub(crate) fn speech_of(&self, sentence: &Sentence) -> Span {
+    /// The span of a sentence without the speaker's name that may open it.
+    pub(crate) fn span_without_speaker(&self, sentence: &Sentence) -> Span {
         match self.block_of(sentence).speaker.filter(|speaker| speaker.start == sentence.span.start) {
             Some(speaker) => {
                 let rest = self.document_of(sentence).slice(Span { start: speaker.end, ..sentence.span });
@@ -195,15 +197,16 @@ impl<'a> Input<'a> {
     }
 
     /// Makes the items under a lead-in such as "Do not:" depend on it.
-    fn tie_lists_to_negations(&mut self) {
+    fn link_lists_to_negations(&mut self) {
         let mut lead_in = NONE;
         for index in 1..self.units.len() {
-            let at = self.units[index].sentence as usize;
-            let (sentence, previous) = (&self.sentences[at], self.sentence_of(&self.units[index - 1]));
+            let sentence_index = self.units[index].sentence as usize;
+            let (sentence, previous) =
+                (&self.sentences[sentence_index], self.sentence_of(&self.units[index - 1]));
             if sentence.kind != Kind::ListItem || previous.source != sentence.source {
                 lead_in = NONE;
             } else if previous.kind != Kind::ListItem {
-                lead_in = self.open_negation(index - 1, &self.sentences[at - 1]).unwrap_or(NONE);
+                lead_in = self.open_negation(index - 1, &self.sentences[sentence_index - 1]).unwrap_or(NONE);
             }
             if self.units[index].requires == NONE {
                 self.units[index].requires = lead_in;
@@ -215,22 +218,24 @@ impl<'a> Input<'a> {
     fn open_negation(&self, last: usize, sentence: &Sentence) -> Option<u32> {
         let document = self.document_of(sentence);
         document.slice(sentence.span).trim_end_matches('*').strip_suffix([':', '：'])?;
-        word_groups(document, self.speech_of(sentence)).last().filter(|group| group.negates_next)?;
+        word_groups(document, self.span_without_speaker(sentence))
+            .last()
+            .filter(|group| group.negates_next)?;
         let requires = self.units[last].requires;
-        let is_elsewhere = self.granularity == Granularity::Word
+        let negation_is_earlier_word = self.granularity == Granularity::Word
             && self.units.get(requires as usize).is_some_and(|unit| !unit.is_speaker);
-        Some(if is_elsewhere { requires } else { last as u32 })
+        Some(if negation_is_earlier_word { requires } else { last as u32 })
     }
 
-    fn paragraph_units(&self, most_words: usize) -> Vec<Unit> {
+    fn paragraph_units(&self, max_words: usize) -> Vec<Unit> {
         let (mut units, mut words) = (Vec::<Unit>::new(), 0);
         for (index, sentence) in (0..).zip(&self.sentences) {
             let text = self.document_of(sentence).slice(sentence.span);
-            let own = if most_words == usize::MAX { 0 } else { count_words(text) };
-            words += own;
+            let sentence_words = if max_words == usize::MAX { 0 } else { count_words(text) };
+            words += sentence_words;
             match units.last_mut() {
                 Some(open)
-                    if self.sentence_of(open).paragraph == sentence.paragraph && words <= most_words =>
+                    if self.sentence_of(open).paragraph == sentence.paragraph && words <= max_words =>
                 {
                     open.span.end = sentence.span.end;
                 }
@@ -241,7 +246,7 @@ impl<'a> Input<'a> {
                         requires: NONE,
                         is_speaker: false,
                     });
-                    words = own;
+                    words = sentence_words;
                 }
             }
         }
@@ -261,7 +266,7 @@ impl<'a> Input<'a> {
                 Some(_) => {}
                 None => speaker = NONE,
             }
-            let speech = self.speech_of(sentence);
+            let speech = self.span_without_speaker(sentence);
             if self.granularity == Granularity::Sentence || sentence.kind.is_atomic() {
                 units.push(unit(speech, speaker));
             } else {

@@ -1,56 +1,58 @@
-//! How much of a reference summary some text covers, on the input's own terms.
+//! Unigram and bigram overlap with a reference summary, computed on the input's term ids.
 
 use rustc_hash::FxHashMap;
 
 use crate::input::NONE;
 use crate::terms::TermId;
 
-/// The words (index 0) and word pairs (index 1) of one reference that are not yet covered.
+/// The n-grams of one reference that are not yet covered. In each `[u32; 2]`, index 0 counts unigrams and
+/// index 1 bigrams.
 #[derive(Clone)]
 pub(crate) struct Reference {
-    left: FxHashMap<(TermId, TermId), u32>,
-    /// The reference's numbers of words and of pairs.
+    uncovered: FxHashMap<(TermId, TermId), u32>,
+    /// The reference's total numbers of unigrams and bigrams.
     pub totals: [u32; 2],
 }
 
-/// Each word as `(word, NONE)`, then each pair, with its order less one.
-fn grams(tokens: &[TermId]) -> impl Iterator<Item = (usize, (TermId, TermId))> {
+/// Yields `(n - 1, n-gram)` for each unigram, written `(word, NONE)`, and then for each bigram.
+fn ngrams(tokens: &[TermId]) -> impl Iterator<Item = (usize, (TermId, TermId))> {
     let words = tokens.iter().filter(|&&id| id != NONE).map(|&id| (0, (id, NONE)));
     words.chain(tokens.windows(2).filter(|pair| !pair.contains(&NONE)).map(|pair| (1, (pair[0], pair[1]))))
 }
 
 impl Reference {
     pub fn new(tokens: &[TermId]) -> Self {
-        let mut left = FxHashMap::default();
-        grams(tokens).for_each(|(_, gram)| *left.entry(gram).or_default() += 1);
-        Self { left, totals: [tokens.len() as u32, (tokens.len() as u32).saturating_sub(1)] }
+        let mut uncovered = FxHashMap::default();
+        ngrams(tokens).for_each(|(_, ngram)| *uncovered.entry(ngram).or_default() += 1);
+        Self { uncovered, totals: [tokens.len() as u32, (tokens.len() as u32).saturating_sub(1)] }
     }
 
-    /// How often the reference has the word `first`, or with a `second` the pair.
+    /// The uncovered count of the unigram `first`, or of the bigram if there is a `second`.
     pub fn count(&self, first: TermId, second: Option<TermId>) -> u32 {
-        self.left.get(&(first, second.unwrap_or(NONE))).copied().unwrap_or(0)
+        self.uncovered.get(&(first, second.unwrap_or(NONE))).copied().unwrap_or(0)
     }
 
-    /// Covers what `tokens` match, and returns the numbers of words and pairs.
+    /// Marks the n-grams that `tokens` match as covered, and returns the numbers of unigrams and bigrams
+    /// matched.
     pub fn cover(&mut self, tokens: &[TermId]) -> [u32; 2] {
-        self.take(tokens, &mut Vec::new())
+        self.consume(tokens, &mut Vec::new())
     }
 
-    /// The numbers of words and pairs that `tokens` would cover.
+    /// The numbers of unigrams and bigrams that `tokens` would cover. The reference is left as it was.
     pub fn matches(&mut self, tokens: &[TermId]) -> [u32; 2] {
-        let mut taken = Vec::new();
-        let matches = self.take(tokens, &mut taken);
-        taken.into_iter().for_each(|gram| *self.left.entry(gram).or_default() += 1);
+        let mut consumed = Vec::new();
+        let matches = self.consume(tokens, &mut consumed);
+        consumed.into_iter().for_each(|ngram| *self.uncovered.entry(ngram).or_default() += 1);
         matches
     }
 
-    fn take(&mut self, tokens: &[TermId], taken: &mut Vec<(TermId, TermId)>) -> [u32; 2] {
+    fn consume(&mut self, tokens: &[TermId], consumed: &mut Vec<(TermId, TermId)>) -> [u32; 2] {
         let mut matches = [0; 2];
-        for (order, gram) in grams(tokens) {
-            if let Some(left @ 1..) = self.left.get_mut(&gram) {
-                *left -= 1;
+        for (order, ngram) in ngrams(tokens) {
+            if let Some(uncovered @ 1..) = self.uncovered.get_mut(&ngram) {
+                *uncovered -= 1;
                 matches[order] += 1;
-                taken.push(gram);
+                consumed.push(ngram);
             }
         }
         matches

@@ -65,15 +65,16 @@ impl Printer<'_> {
         let mut out = String::new();
         let mut previous = None;
         for piece in pieces {
-            self.joint(previous.as_ref(), Some(&piece), &mut out);
-            self.body(&piece.unit, &mut out);
+            self.write_separator(previous.as_ref(), Some(&piece), &mut out);
+            self.write_unit(&piece.unit, &mut out);
             previous = Some(piece);
         }
-        self.joint(previous.as_ref(), None, &mut out);
+        self.write_separator(previous.as_ref(), None, &mut out);
         out
     }
 
-    pub fn body(&self, unit: &Unit, out: &mut String) {
+    /// Writes the text of a unit, without the separators around it.
+    pub fn write_unit(&self, unit: &Unit, out: &mut String) {
         let input = self.input;
         let sentence = input.sentence_of(unit);
         let document = input.document_of(sentence);
@@ -95,11 +96,12 @@ impl Printer<'_> {
         }
     }
 
-    /// Writes what stands between two pieces, or before the first or after the last.
-    pub fn joint(&self, previous: Option<&Piece>, next: Option<&Piece>, out: &mut String) {
+    /// Writes the separator between two pieces, or before the first or after the last, with any citation and
+    /// gap mark.
+    pub fn write_separator(&self, previous: Option<&Piece>, next: Option<&Piece>, out: &mut String) {
         let gap = self.style.gap.filter(|_| self.skips_text(previous, next));
         // A mark on the same line would break a fence or a table.
-        let beside =
+        let gap_padding =
             |piece: &Piece| if self.input.sentence_of(&piece.unit).kind.is_atomic() { "\n" } else { " " };
         let end_line = |piece: &Piece, out: &mut String| {
             let sentence = self.input.sentence_of(&piece.unit);
@@ -111,20 +113,20 @@ impl Printer<'_> {
             );
         };
         match (previous, next) {
-            (Some(previous), Some(next)) => match self.separator(previous, next) {
+            (Some(previous), Some(next)) => match self.whitespace_between(previous, next) {
                 separator @ ("\n" | "\n\n") => {
                     end_line(previous, out);
                     out.push_str(separator);
-                    out.extend(gap.iter().flat_map(|gap| [gap, beside(next)]));
+                    out.extend(gap.iter().flat_map(|gap| [gap, gap_padding(next)]));
                 }
                 separator => {
                     out.push_str(separator);
                     out.extend(gap.iter().flat_map(|gap| [gap, separator]));
                 }
             },
-            (None, Some(next)) => out.extend(gap.iter().flat_map(|gap| [gap, beside(next)])),
+            (None, Some(next)) => out.extend(gap.iter().flat_map(|gap| [gap, gap_padding(next)])),
             (Some(previous), None) => {
-                out.extend(gap.iter().flat_map(|gap| [beside(previous), gap]));
+                out.extend(gap.iter().flat_map(|gap| [gap_padding(previous), gap]));
                 end_line(previous, out);
             }
             (None, None) => {}
@@ -139,7 +141,7 @@ impl Printer<'_> {
             || next.is_some_and(|piece| piece.unit.span.start != whole(piece).start)
     }
 
-    fn separator(&self, previous: &Piece, next: &Piece) -> &'static str {
+    fn whitespace_between(&self, previous: &Piece, next: &Piece) -> &'static str {
         let input = self.input;
         let (a, b) = (input.sentence_of(&previous.unit), input.sentence_of(&next.unit));
         let text = input.document_of(a).text();

@@ -13,7 +13,7 @@ pub(crate) type TermId = u32;
 pub(crate) struct TermInfo {
     pub key: u64,
     pub is_stop_word: bool,
-    /// Where it first stands: a source and its bytes there.
+    /// Its first occurrence: the index of the source and the span there.
     pub first: (u32, Span),
 }
 
@@ -26,15 +26,15 @@ pub(crate) struct Phrase {
 }
 
 impl Phrase {
-    /// The terms that the text has, each once. Function words count only if there is nothing else.
-    pub fn content(&self) -> Vec<TermId> {
+    /// The distinct terms that also occur in the input. Stop words count only if the phrase has nothing else.
+    pub fn content_terms(&self) -> Vec<TermId> {
         let all_stop_words = self.terms.iter().all(|term| term.is_stop_word);
-        let telling = self
+        let informative = self
             .ids
             .iter()
             .zip(&self.terms)
             .filter(|(id, term)| **id != NONE && (all_stop_words || !term.is_stop_word));
-        let mut ids: Vec<TermId> = telling.map(|(&id, _)| id).collect();
+        let mut ids: Vec<TermId> = informative.map(|(&id, _)| id).collect();
         ids.sort_unstable();
         ids.dedup();
         ids
@@ -114,8 +114,9 @@ impl Terms {
         if input.granularity == Granularity::Paragraph || unit.span == input.sentence_of(unit).span {
             return all;
         }
-        let at = |offset: u32| all.start + self.starts[all.clone()].partition_point(|&start| start < offset);
-        at(unit.span.start)..at(unit.span.end)
+        let token_at =
+            |offset: u32| all.start + self.starts[all.clone()].partition_point(|&start| start < offset);
+        token_at(unit.span.start)..token_at(unit.span.end)
     }
 
     pub fn of_unit(&self, input: &Input<'_>, unit: u32) -> &[TermId] {
@@ -123,7 +124,7 @@ impl Terms {
     }
 
     /// The terms of the heading above a unit.
-    pub fn above_unit(&self, input: &Input<'_>, unit: u32) -> &[TermId] {
+    pub fn of_heading_above(&self, input: &Input<'_>, unit: u32) -> &[TermId] {
         match input.sentence_of(&input.units[unit as usize]).heading {
             NONE => &[],
             heading => self.of_sentence(heading as usize),
@@ -140,8 +141,8 @@ impl Terms {
     }
 
     /// The content terms of the query, or else of the title. `None` if there is neither.
-    pub fn focus(&self, input: &Input<'_>) -> Option<Vec<TermId>> {
-        input.context.query.or(input.context.title).map(|text| self.phrase(text).content())
+    pub fn query_terms(&self, input: &Input<'_>) -> Option<Vec<TermId>> {
+        input.context.query.or(input.context.title).map(|text| self.phrase(text).content_terms())
     }
 }
 

@@ -1,71 +1,74 @@
-//! The blocks that every reader produces, and the one text that is written from them.
+//! The blocks that every format's parser produces, and how they are joined into one text.
 
+use gistr_message::Message;
 use gistr_text::{Anchor, Kind, Layout, Region};
 
 use crate::clean::{LINE_BREAK, as_list_item, clean_code, clean_line, ends_sentence};
-use crate::words::{CAPTION_LABELS, REFERENCE_HEADINGS};
-use crate::{Format, Reading};
+use crate::word_lists::{CAPTION_LABELS, REFERENCE_HEADINGS};
+use crate::{Format, ParsedDocument};
 
-/// A line this long that stops in mid-sentence was wrapped to fit, not ended.
-const WRAPPED_LINE_CHARS: usize = 55;
+/// A line at least this long that stops in mid-sentence is assumed to have been wrapped.
+const MIN_WRAPPED_LINE_CHARS: usize = 55;
 
 /// The line break between `previous` and `line`.
 #[derive(Clone, Copy)]
-pub(crate) struct Break<'a> {
+pub(crate) struct LineBreak<'a> {
     previous: &'a str,
     line: &'a str,
     next: &'a str,
 }
 
-/// In plain text every line must end somewhere, so a break is taken for a wrap wherever it could be one.
-pub(crate) fn may_be_wrap(Break { previous, line, next }: Break) -> bool {
+/// Whether the break could be a wrap. Plain text uses this lenient test, because all its long lines are
+/// wrapped.
+pub(crate) fn may_be_wrap(LineBreak { previous, line, next }: LineBreak) -> bool {
     // Wrapping can fall right after a sentence; then the next line is wrapped too.
     let is_wrapped = is_long(line) && next.starts_with(char::is_lowercase);
     line.starts_with(char::is_lowercase) || (is_long(previous) && (!ends_sentence(previous) || is_wrapped))
 }
 
-/// Where text wraps by itself a break is meant, unless it cuts a sentence after a long line.
-fn is_plainly_wrap(at: Break) -> bool {
-    let Break { previous, line, next } = at;
+/// Whether the break splits a sentence after a long line. HTML and word processors use this strict test,
+/// because they wrap text themselves and so most breaks in them are deliberate.
+fn is_clearly_wrap(at: LineBreak) -> bool {
+    let LineBreak { previous, line, next } = at;
     // A capital may be a name in mid-sentence, but not if that sentence never ends.
-    let starts_afresh = line.starts_with(char::is_uppercase)
+    let starts_new_block = line.starts_with(char::is_uppercase)
         && !(ends_sentence(line) || line.contains(". ") || next.starts_with(char::is_lowercase));
-    is_long(previous) && !previous.ends_with(':') && !starts_afresh && may_be_wrap(at)
+    is_long(previous) && !previous.ends_with(':') && !starts_new_block && may_be_wrap(at)
 }
 
 fn is_long(line: &str) -> bool {
-    line.chars().count() >= WRAPPED_LINE_CHARS
+    line.chars().count() >= MIN_WRAPPED_LINE_CHARS
 }
 
-/// A clean paragraph, heading, list item or the like. Its anchors count from its own start.
-pub(crate) struct Block {
+/// A normalized paragraph, heading, list item or similar. Its anchor offsets are relative to its own start.
+pub(crate) struct ParsedBlock {
     pub kind: Kind,
     pub text: String,
     pub anchors: Vec<Anchor>,
 }
 
-/// A document while it is being read.
+/// Collects a document's blocks, title and warnings while it is parsed.
 #[derive(Default)]
-pub(crate) struct Blocks {
-    pub list: Vec<Block>,
+pub(crate) struct DocumentBuilder {
+    pub blocks: Vec<ParsedBlock>,
     pub title: Option<String>,
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Message>,
     /// The marker of a list item whose first words are still to come.
     pub marker: Option<String>,
 }
 
-impl Blocks {
+impl DocumentBuilder {
     /// Cleans `raw` and adds it, unless nothing is left.
     pub fn push(&mut self, kind: Kind, raw: &str) {
         match kind {
             Kind::Code => self.push_clean(kind, clean_code(raw)),
-            Kind::Prose if raw.contains(LINE_BREAK) => self.push_lines(raw, is_plainly_wrap),
+            Kind::Prose if raw.contains(LINE_BREAK) => self.push_lines(raw, is_clearly_wrap),
             _ => self.push_clean(kind, clean_line(raw)),
         }
     }
 
     /// People break lines both to wrap a paragraph and to start one, so each break is judged alone.
-    pub fn push_lines(&mut self, raw: &str, runs_on: fn(Break) -> bool) {
+    pub fn push_lines(&mut self, raw: &str, continues_line: fn(LineBreak) -> bool) {
         let mut paragraph = String::new();
         let mut previous = String::new();
         let mut lines = raw.split(LINE_BREAK).map(clean_line).peekable();
@@ -73,7 +76,7 @@ impl Blocks {
             let next = lines.peek().map_or("", String::as_str);
             let continues = !line.is_empty()
                 && as_list_item(&line).is_none()
-                && runs_on(Break { previous: &previous, line: &line, next });
+                && continues_line(LineBreak { previous: &previous, line: &line, next });
             if !continues {
                 self.push_clean(Kind::Prose, clean_line(&std::mem::take(&mut paragraph)));
             }
@@ -92,7 +95,7 @@ impl Blocks {
             (Kind::Prose, None) => as_list_item(&text).map_or((kind, text), |item| (Kind::ListItem, item)),
             _ => (kind, text),
         };
-        self.list.push(Block { kind, text, anchors: Vec::new() });
+        self.blocks.push(ParsedBlock { kind, text, anchors: Vec::new() });
     }
 
     /// Makes the next paragraph a list item, with a number or else a dash.
@@ -101,26 +104,26 @@ impl Blocks {
     }
 
     /// Turns the blocks from `cell_starts[0]` on into one table row. Footnotes go after it.
-    pub fn fold_into_row(&mut self, cell_starts: &[usize]) {
+    pub fn merge_into_table_row(&mut self, cell_starts: &[usize]) {
         let (mut cells, mut notes) = (Vec::new(), Vec::new());
         for &start in cell_starts.iter().rev() {
             let (own_notes, content): (Vec<_>, Vec<_>) =
-                self.list.drain(start..).partition(|block| block.kind == Kind::Footnote);
+                self.blocks.drain(start..).partition(|block| block.kind == Kind::Footnote);
             cells.push(content.iter().map(|block| block.text.as_str()).collect::<Vec<_>>().join(" "));
             notes.extend(own_notes.into_iter().rev());
         }
         if cells.iter().any(|cell| !cell.is_empty()) {
             self.push(Kind::TableRow, &table_row(cells.iter().rev().map(String::as_str)));
         }
-        self.list.extend(notes.into_iter().rev());
+        self.blocks.extend(notes.into_iter().rev());
     }
 
     pub fn set_title(&mut self, raw: &str) {
         self.title = Some(clean_line(raw)).filter(|title| !title.is_empty());
     }
 
-    /// Writes the blocks out as one text.
-    pub fn finish(mut self, format: Format) -> Reading {
+    /// Joins the blocks into one text, with a region for each.
+    pub fn finish(mut self, format: Format) -> ParsedDocument {
         if !matches!(format, Format::Srt | Format::Vtt) {
             self.mark_captions_and_references();
         }
@@ -128,9 +131,9 @@ impl Blocks {
             self.mark_plain_headings();
         }
         let mut text = String::new();
-        let mut regions: Vec<Region> = Vec::with_capacity(self.list.len());
+        let mut regions: Vec<Region> = Vec::with_capacity(self.blocks.len());
         let mut anchors: Vec<Anchor> = Vec::new();
-        for Block { kind, text: words, anchors: own_anchors } in self.list {
+        for ParsedBlock { kind, text: words, anchors: own_anchors } in self.blocks {
             let is_tight = matches!(kind, Kind::ListItem | Kind::TableRow);
             if regions.last().is_some_and(|last| !(is_tight && last.kind == kind)) {
                 text.push('\n');
@@ -143,7 +146,7 @@ impl Blocks {
             regions.push(Region { range: text.len()..text.len() + words.len(), kind });
             text.extend([&words, "\n"]);
         }
-        Reading {
+        ParsedDocument {
             text,
             format,
             layout: Layout::Regions(regions),
@@ -153,35 +156,36 @@ impl Blocks {
         }
     }
 
-    /// Where no heading is marked as one, they were made by hand: short, unpunctuated, and between sentences.
+    /// Infers headings in a document that marks none: they are short, unpunctuated, and stand between
+    /// sentences.
     fn mark_plain_headings(&mut self) {
-        if self.list.iter().any(|block| block.kind == Kind::Heading && !is_reference_heading(&block.text)) {
+        if self.blocks.iter().any(|block| block.kind == Kind::Heading && !is_reference_heading(&block.text)) {
             return;
         }
-        let is_closed = |block: &Block| ends_sentence(&block.text) || block.text.ends_with(':');
-        for at in 0..self.list.len().saturating_sub(1) {
-            let Block { kind, text, .. } = &self.list[at];
+        let is_closed = |block: &ParsedBlock| ends_sentence(&block.text) || block.text.ends_with(':');
+        for at in 0..self.blocks.len().saturating_sub(1) {
+            let ParsedBlock { kind, text, .. } = &self.blocks[at];
             let is_bare = text.ends_with(char::is_alphanumeric)
                 && !text.contains([':', '.'])
-                && text.chars().count() < WRAPPED_LINE_CHARS;
-            let follows_sentence = at == 0 || ends_sentence(&self.list[at - 1].text);
-            if *kind == Kind::Prose && is_bare && follows_sentence && is_closed(&self.list[at + 1]) {
-                self.list[at].kind = Kind::Heading;
+                && text.chars().count() < MIN_WRAPPED_LINE_CHARS;
+            let follows_sentence = at == 0 || ends_sentence(&self.blocks[at - 1].text);
+            if *kind == Kind::Prose && is_bare && follows_sentence && is_closed(&self.blocks[at + 1]) {
+                self.blocks[at].kind = Kind::Heading;
             }
         }
     }
 
-    /// Most authors mark neither, so both are also told by their wording.
+    /// Detects captions and references by their wording, because most documents do not mark them.
     fn mark_captions_and_references(&mut self) {
         let mut in_references = false;
-        for block in &mut self.list {
+        for block in &mut self.blocks {
             match block.kind {
                 Kind::Heading => in_references = is_reference_heading(&block.text),
                 Kind::Prose if is_reference_heading(&block.text) => {
                     (block.kind, in_references) = (Kind::Heading, true)
                 }
                 Kind::Prose if is_caption(&block.text) => block.kind = Kind::Caption,
-                Kind::Prose | Kind::ListItem if in_references && cites_a_work(&block.text) => {
+                Kind::Prose | Kind::ListItem if in_references && looks_like_citation(&block.text) => {
                     block.kind = Kind::Reference;
                 }
                 _ => {}
@@ -212,8 +216,9 @@ pub(crate) fn is_caption(text: &str) -> bool {
     is_number && (is_set_off || words.starts_with(char::is_uppercase)) && CAPTION_LABELS.contains(label)
 }
 
-/// A chapter on references in C++ has the same heading as a reference list, but no years or addresses.
-fn cites_a_work(text: &str) -> bool {
+/// Whether `text` has a year, a URL or another sign of a citation. The heading alone is not enough: a chapter
+/// on references in C++ is also called "References".
+fn looks_like_citation(text: &str) -> bool {
     let is_year = |digits: &str| digits.len() == 4 && ("1500".."2100").contains(&digits);
     text.starts_with('[')
         || text.split(|c: char| !c.is_ascii_digit()).any(is_year)

@@ -1,4 +1,4 @@
-//! Spells extracted text one way, whichever program saved it.
+//! Normalizes extracted text, so that it does not depend on which program saved the file.
 
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 
@@ -6,7 +6,8 @@ use unicode_normalization::{UnicodeNormalization, is_nfc};
 pub(crate) const LINE_BREAK: char = '\u{2028}';
 const SUPERSCRIPTS: [char; 12] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹', '⁺', '⁻'];
 
-/// One line with single spaces, composed accents, and no ligatures or invisible characters.
+/// Normalizes `raw` to one line with single spaces, composed accents, and no ligatures or invisible
+/// characters.
 pub(crate) fn clean_line(raw: &str) -> String {
     let mut line = String::with_capacity(raw.len());
     let mut gap = None;
@@ -35,7 +36,7 @@ pub(crate) fn clean_line(raw: &str) -> String {
     composed(line)
 }
 
-/// Code keeps its lines and their indentation.
+/// Normalizes code, keeping its lines and their indentation.
 pub(crate) fn clean_code(raw: &str) -> String {
     let spaced = raw.replace("\r\n", "\n").replace(['\r', LINE_BREAK], "\n").replace('\u{a0}', " ");
     let visible = spaced.replace(|c: char| is_invisible(c, "") && !matches!(c, '\n' | '\t'), "");
@@ -49,8 +50,8 @@ fn composed(text: String) -> String {
 
 fn is_invisible(c: char, before: &str) -> bool {
     // A zero-width space is what separates the words of Thai or Khmer.
-    let idle_space = c == '\u{200b}' && !before.ends_with(is_unspaced);
-    c.is_control() || idle_space || matches!(c, '\u{ad}' | '\u{2060}' | '\u{feff}' | '\u{fffc}')
+    let redundant_space = c == '\u{200b}' && !before.ends_with(is_unspaced);
+    c.is_control() || redundant_space || matches!(c, '\u{ad}' | '\u{2060}' | '\u{feff}' | '\u{fffc}')
 }
 
 /// Whether `c` belongs to a script written without spaces.
@@ -73,7 +74,7 @@ pub(crate) fn is_superscript(c: char) -> bool {
     !c.is_ascii() && SUPERSCRIPTS.contains(&c)
 }
 
-/// The raised form of a digit or sign. Without it, ten squared would read as 102.
+/// Returns the Unicode superscript of a digit or sign. Without it, ten squared would read as 102.
 pub(crate) fn superscript(c: char) -> Option<char> {
     match c {
         '+' => Some('⁺'),
@@ -82,15 +83,15 @@ pub(crate) fn superscript(c: char) -> Option<char> {
     }
 }
 
-/// Raises the digits of `text` from byte `start` on.
-pub(crate) fn raise_from(text: &mut String, start: usize) {
+/// Converts the digits and signs of `text` to superscripts, from byte `start` on.
+pub(crate) fn superscript_from(text: &mut String, start: usize) {
     if let Some(tail) = text.get(start..) {
         let raised: String = tail.chars().map(|c| superscript(c).unwrap_or(c)).collect();
         text.replace_range(start.., &raised);
     }
 }
 
-/// A list item that was typed or printed with its marker, respelled with "- " or "1. ".
+/// If `line` starts with a bullet or a number, returns it with that marker normalized to "- " or "1. ".
 pub(crate) fn as_list_item(line: &str) -> Option<String> {
     let (marker, rest) = line.split_once(char::is_whitespace)?;
     let number =
@@ -113,7 +114,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ligatures_accents_and_soft_hyphens_are_spelled_one_way() {
+    fn ligatures_accents_and_soft_hyphens_are_normalized() {
         assert_eq!(clean_line(" \u{fb01}ne\n cafe\u{301} har\u{ad}bour\u{1b} "), "fine café harbour");
     }
 

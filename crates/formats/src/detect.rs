@@ -1,4 +1,5 @@
-//! Tells the text formats apart. Content decides where it is clear, and the extension where it is not.
+//! Detects which text format a file is in. The content decides where it is clear, and otherwise the
+//! extension.
 
 use crate::{Format, subtitles};
 
@@ -96,9 +97,9 @@ fn is_html_fragment(text: &str, head: &str) -> bool {
     after_blank.all(|(_, line)| !line.starts_with(char::is_alphabetic))
 }
 
-/// Whether there are signs that plain text, source code and logs do not give by accident.
+/// Whether `head` has enough Markdown syntax that it is unlikely to be plain text, source code or a log.
 fn is_markdown(head: &str) -> bool {
-    let (mut signs, mut fences) = (0, 0);
+    let (mut score, mut fences) = (0, 0);
     let mut previous = "";
     let mut rest = lines(head).enumerate().peekable();
     while let Some((number, line)) = rest.next() {
@@ -107,21 +108,21 @@ fn is_markdown(head: &str) -> bool {
         if (1..=6).contains(&level) && title.starts_with(' ') && previous.trim().is_empty() {
             // A `#` comment sits right above its code; a heading mostly stands alone.
             let stands_alone = rest.peek().is_some_and(|(_, next)| next.trim().is_empty());
-            signs += usize::from(stands_alone || level > 1) + usize::from(number == 0 && stands_alone);
-            signs += usize::from(level > 1 && stands_alone);
+            score += usize::from(stands_alone || level > 1) + usize::from(number == 0 && stands_alone);
+            score += usize::from(level > 1 && stands_alone);
         }
         fences += usize::from(line.starts_with("```"));
         let is_table_rule =
             line.contains('|') && line.contains("---") && line.bytes().all(|b| b"|-: ".contains(&b));
-        signs += 2 * usize::from(is_table_rule && previous.contains('|'));
+        score += 2 * usize::from(is_table_rule && previous.contains('|'));
         let has_link = line.split_once("](").is_some_and(|(label, target)| {
             label.contains('[')
                 && target.split_once(')').is_some_and(|(url, _)| url.contains(['/', '.', '#']))
         });
         let has_bold = line.split("**").skip(1).count() >= 2
             && line.split("**").nth(1).is_some_and(|inner| inner.starts_with(char::is_alphabetic));
-        signs += usize::from(has_link) + usize::from(has_bold);
-        if signs >= 2 || fences >= 2 {
+        score += usize::from(has_link) + usize::from(has_bold);
+        if score >= 2 || fences >= 2 {
             return true;
         }
         previous = line;
@@ -133,8 +134,8 @@ fn is_markdown(head: &str) -> bool {
 /// so unless the file is named as an email there must be a header that only a mail program writes.
 pub(crate) fn is_email(bytes: &[u8], hint: Option<Format>) -> bool {
     let head = bytes[..bytes.len().min(SAMPLE_BYTES)].trim_ascii_start();
-    let head = head.strip_prefix(b"\xef\xbb\xbf").unwrap_or(head);
-    let (mut personal, mut technical, mut has_address, mut has_clock) = (0, 0, false, false);
+    let head = head.strip_prefix(gistr_encoding::UTF8_BOM).unwrap_or(head);
+    let (mut common_headers, mut mailer_headers, mut has_address, mut has_clock) = (0, 0, false, false);
     for line in head.split_inclusive(|&byte| byte == b'\n').skip(usize::from(head.starts_with(b"From "))) {
         if line.trim_ascii().is_empty() || !line.ends_with(b"\n") {
             break;
@@ -149,18 +150,18 @@ pub(crate) fn is_email(bytes: &[u8], hint: Option<Format>) -> bool {
             return false;
         }
         match name.to_ascii_lowercase().as_slice() {
-            b"from" => (personal, has_address) = (personal + 1, value.contains(&b'@')),
+            b"from" => (common_headers, has_address) = (common_headers + 1, value.contains(&b'@')),
             b"date" => has_clock = value[1..].contains(&b':'),
-            b"to" | b"subject" => personal += 1,
+            b"to" | b"subject" => common_headers += 1,
             b"message-id" | b"mime-version" | b"return-path" | b"delivered-to" | b"content-type" => {
-                technical += 1
+                mailer_headers += 1
             }
             _ => {}
         }
     }
     match hint {
-        Some(Format::Email) => personal + technical > 0,
-        Some(Format::Text | Format::Markdown) => personal > 0 && technical > 0,
-        _ => (personal > 0 && technical > 0) || (personal > 1 && has_address && has_clock),
+        Some(Format::Email) => common_headers + mailer_headers > 0,
+        Some(Format::Text | Format::Markdown) => common_headers > 0 && mailer_headers > 0,
+        _ => (common_headers > 0 && mailer_headers > 0) || (common_headers > 1 && has_address && has_clock),
     }
 }

@@ -1,5 +1,7 @@
 //! Why a document could not be read.
 
+use gistr_message::{Message, message};
+
 use crate::Format;
 
 /// Why a document could not be read. Messages give the cause and the remedy, and leave naming the file to
@@ -20,7 +22,7 @@ pub enum Error {
     #[error("'{0}' is not a list of pages; count from 1 and write it like 4, 3-9, 3- or 1,4-6")]
     BadPages(String),
     /// None of the pages asked for exists.
-    #[error("the last page is {count}, so --pages {pages} selects nothing; choose pages up to {count}")]
+    #[error("{}", no_such_pages(pages, *count))]
     NoSuchPages {
         /// The pages asked for.
         pages: String,
@@ -28,7 +30,7 @@ pub enum Error {
         count: usize,
     },
     /// The document is over [`crate::ReadOptions::max_bytes`], as stored, decompressed or decoded.
-    #[error("larger than the limit of {} for a document; raise it with --max-size", describe_size(*limit))]
+    #[error("{}", too_large(*limit))]
     TooLarge {
         /// The limit in bytes.
         limit: usize,
@@ -42,7 +44,7 @@ pub enum Error {
         limit: usize,
     },
     /// The bytes are neither text nor a known kind of file.
-    #[error("this is binary data, not text; if it is text, name its encoding with --encoding")]
+    #[error("{}", binary())]
     Binary,
     /// A known kind of file that is not read.
     #[error("this is {what}, which gistr does not read; {remedy}")]
@@ -59,7 +61,7 @@ pub enum Error {
     #[error("the PDF has no text, so it is probably a scan; run OCR on it first, for example with ocrmypdf")]
     Scan,
     /// The file breaks the rules of its format.
-    #[error("not a readable {format} file: {cause}; get a fresh copy, or name its real format with --from")]
+    #[error("{}", damaged(format, cause))]
     Damaged {
         /// The format it was read as.
         format: &'static str,
@@ -78,6 +80,42 @@ impl Error {
     pub(crate) fn damaged(format: Format, cause: impl ToString) -> Self {
         Self::Damaged { format: format.name(), cause: cause.to_string() }
     }
+}
+
+/// Keeps the options that the error names as keys, and an I/O error as the source.
+impl From<Error> for Message {
+    fn from(error: Error) -> Self {
+        let message = match &error {
+            Error::NoSuchPages { pages, count } => no_such_pages(pages, *count),
+            Error::TooLarge { limit } => too_large(*limit),
+            Error::Binary => binary(),
+            Error::Damaged { format, cause } => damaged(format, cause),
+            _ => Self::text(&error),
+        };
+        match error {
+            Error::Io(source) => message.with_source(source),
+            _ => message.with_source(error),
+        }
+    }
+}
+
+fn no_such_pages(pages: &str, count: usize) -> Message {
+    message!("the last page is {count}, so " [pages] " {pages} selects nothing; choose pages up to {count}")
+}
+
+fn too_large(limit: usize) -> Message {
+    message!("larger than the limit of " (describe_size(limit)) " for a document; raise it with " [max_size])
+}
+
+fn binary() -> Message {
+    message!("this is binary data, not text; if it is text, name its encoding with "[encoding])
+}
+
+fn damaged(format: &str, cause: &str) -> Message {
+    message!(
+        "not a readable {format} file: {cause}; get a fresh copy, or name its real format with "
+            [input_format]
+    )
 }
 
 fn describe_io(error: &std::io::Error) -> String {

@@ -9,19 +9,19 @@ use ureq::typestate::AgentScope;
 use ureq::{Agent, ResponseExt};
 
 use crate::limits::{check_size, read_capped};
-use crate::read::{Hints, read_hinted};
-use crate::{Error, Format, ReadOptions, Reading, decode};
+use crate::read::{SourceHints, read_with_hints};
+use crate::{Error, Format, ParsedDocument, ReadOptions};
 
-/// For the whole exchange, so that a server cannot hold us by sending a byte now and then.
+/// The limit covers the whole request, so that a server cannot stall it by sending a byte now and then.
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 const MAX_REDIRECTS: u32 = 10;
 
 /// Fetches and reads a document, within 30 seconds and the size limit.
-pub fn read_url(url: &str, options: &ReadOptions) -> Result<Reading, Error> {
+pub fn read_url(url: &str, options: &ReadOptions) -> Result<ParsedDocument, Error> {
     read_url_within(url, TIME_LIMIT, options)
 }
 
-fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Result<Reading, Error> {
+fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Result<ParsedDocument, Error> {
     options.validate()?;
     let failure = |error| Error::Fetch { cause: describe(error, time_limit) };
     let response = http_config(time_limit)
@@ -34,22 +34,23 @@ fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Re
     let body = response.body();
     check_size(body.content_length().unwrap_or(0).try_into().unwrap_or(usize::MAX), options.max_bytes)?;
     let by_name = Format::from_file_name(response.get_uri().path());
-    let hints = Hints {
+    let hints = SourceHints {
         format: match body.mime_type().and_then(format_of_media_type) {
-            // Servers call any text they do not know plain, and code hosts do so on purpose.
+            // Servers send `text/plain` for any text that they do not recognize, and code hosts do so on
+            // purpose.
             None | Some(Format::Text) if by_name.is_some() => by_name,
             by_type => by_type,
         },
-        encoding: body.charset().and_then(|name| decode::encoding_named(name.trim_matches('"'))),
+        encoding: body.charset().and_then(|name| gistr_encoding::for_label(name.trim_matches('"'))),
     };
     match read_capped(response.into_body().into_reader(), 0, options.max_bytes) {
-        Ok(bytes) => read_hinted(bytes, hints, options),
+        Ok(bytes) => read_with_hints(bytes, hints, options),
         Err(Error::Io(error)) => Err(failure(error.into())),
         Err(error) => Err(error),
     }
 }
 
-/// With the system's TLS roots, and a time limit.
+/// Configures a client with the system's TLS roots and a time limit.
 fn http_config(time_limit: Duration) -> ConfigBuilder<AgentScope> {
     #[allow(deprecated, reason = "the alternative, aws-lc, is a large C build; ring lacks only post-quantum")]
     let provider = rustls::crypto::ring::default_provider();

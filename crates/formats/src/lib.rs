@@ -7,15 +7,14 @@
 //! ```
 //! use gistr_formats::{Format, ReadOptions, read_bytes};
 //!
-//! let reading = read_bytes(b"Caf\xe9 cr\xe8me is served at noon.".to_vec(), None, &ReadOptions::default())?;
-//! assert_eq!(reading.format, Format::Text);
-//! assert_eq!(reading.text, "Café crème is served at noon.");
+//! let document = read_bytes(b"Caf\xe9 cr\xe8me is served at noon.".to_vec(), None, &ReadOptions::default())?;
+//! assert_eq!(document.format, Format::Text);
+//! assert_eq!(document.text, "Café crème is served at noon.");
 //! # Ok::<(), gistr_formats::Error>(())
 //! ```
 
 mod blocks;
 mod clean;
-mod decode;
 mod detect;
 mod email;
 mod error;
@@ -32,7 +31,7 @@ mod pdf;
 mod read;
 mod subtitles;
 mod tree;
-mod words;
+mod word_lists;
 
 pub use error::Error;
 #[cfg(feature = "fetch")]
@@ -40,4 +39,4 @@ pub use fetch::read_url;
 pub use format::Format;
 pub use options::ReadOptions;
 pub use pages::Pages;
-pub use read::{Reading, read_bytes, read_file, read_stream, read_string};
+pub use read::{ParsedDocument, read_bytes, read_file, read_stream, read_string};

@@ -1,4 +1,4 @@
-//! Guards that keep one document from taking the process down.
+//! Limits that keep one document from crashing the process or exhausting its memory.
 
 use std::io::Read;
 
@@ -24,7 +24,7 @@ pub(crate) fn read_capped(reader: impl Read, expected: usize, limit: usize) -> R
     Ok(bytes)
 }
 
-/// Takes off the gzip around `bytes`, if there is any. A server may have gzipped a file that already was.
+/// Decompresses `bytes` if they are gzipped, repeatedly, since a server may gzip a file that already was.
 pub(crate) fn gunzip(mut bytes: Vec<u8>, limit: usize) -> Result<Vec<u8>, Error> {
     for _ in 0..=MAX_GZIP_LAYERS {
         if !bytes.starts_with(b"\x1f\x8b\x08") {
@@ -57,7 +57,7 @@ pub(crate) fn isolated<T: Send>(
 
 /// Ends an [`isolated`] parser from inside a library's callback, which has no way to return an error.
 /// Unlike a panic, it prints nothing.
-pub(crate) fn abandon(reason: Error) -> ! {
+pub(crate) fn abort_parser(reason: Error) -> ! {
     std::panic::resume_unwind(Box::new(reason))
 }
 

@@ -1,4 +1,4 @@
-//! Tells binary files by their first bytes.
+//! Detects binary formats by their magic numbers.
 
 use memchr::memmem;
 
@@ -8,8 +8,8 @@ const UNPACK: &str = "unpack it first";
 const OCR: &str = "run OCR on it first";
 const TRANSCRIBE: &str = "read its subtitles or a transcript";
 
-/// Files that people will try, with what to tell them.
-const REFUSED: &[(&[u8], &str, &str)] = &[
+/// Unsupported formats that users are likely to try: the magic number, a description and a remedy.
+const UNSUPPORTED: &[(&[u8], &str, &str)] = &[
     (b"{\\rtf1", "an RTF document", "save it as DOCX or ODT"),
     (b"%!PS-", "a PostScript file", "convert it to PDF"),
     (b"\x89PNG\r\n", "a binary file (a PNG image)", OCR),
@@ -38,8 +38,8 @@ pub(crate) fn is_pdf(bytes: &[u8]) -> bool {
         || (memmem::find(tail, b"startxref").is_some() && tail.trim_ascii_end().ends_with(b"%%EOF"))
 }
 
-/// Refuses a kind of file that is known and not read.
-pub(crate) fn refuse_known(bytes: &[u8]) -> Result<(), Error> {
+/// Returns an error that names the format, if it is recognized but unsupported.
+pub(crate) fn reject_unsupported(bytes: &[u8]) -> Result<(), Error> {
     if bytes.starts_with(b"\xd0\xcf\x11\xe0") {
         // A DOCX with a password is stored in the same container as the old Office formats.
         let stream_name: Vec<u8> = "EncryptedPackage".encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -54,7 +54,7 @@ pub(crate) fn refuse_known(bytes: &[u8]) -> Result<(), Error> {
     if bytes.get(257..262) == Some(b"ustar") && bytes[..257].contains(&0) {
         return Err(Error::Unsupported { what: "a tar archive", remedy: UNPACK });
     }
-    match REFUSED.iter().find(|(magic, ..)| bytes.starts_with(magic)) {
+    match UNSUPPORTED.iter().find(|(magic, ..)| bytes.starts_with(magic)) {
         Some(&(_, what, remedy)) => Err(Error::Unsupported { what, remedy }),
         None => Ok(()),
     }

@@ -1,8 +1,8 @@
-//! What a caller may say about how to read a document.
+//! Options for reading a document.
 
-use encoding_rs::Encoding;
+use gistr_encoding::Encoding;
 
-use crate::{Error, Format, Pages, decode};
+use crate::{Error, Format, Pages};
 
 /// How to read a document. By default everything is detected.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -13,7 +13,7 @@ pub struct ReadOptions {
     pub encoding: Option<String>,
     /// The pages of a PDF to read.
     pub pages: Option<Pages>,
-    /// The most bytes that a document may have as stored, decompressed or decoded.
+    /// The maximum size of a document, whether stored, decompressed or decoded.
     pub max_bytes: usize,
 }
 
@@ -26,12 +26,12 @@ impl Default for ReadOptions {
 impl ReadOptions {
     /// Refuses an unknown encoding, before any file is opened.
     pub fn validate(&self) -> Result<(), Error> {
-        self.named_encoding().map(drop)
+        self.forced_encoding().map(drop)
     }
 
-    pub(crate) fn named_encoding(&self) -> Result<Option<&'static Encoding>, Error> {
+    pub(crate) fn forced_encoding(&self) -> Result<Option<&'static Encoding>, Error> {
         let find =
-            |name: &str| decode::encoding_named(name).ok_or_else(|| Error::UnknownEncoding(name.into()));
+            |name: &str| gistr_encoding::for_label(name).ok_or_else(|| Error::UnknownEncoding(name.into()));
         self.encoding.as_deref().map(find).transpose()
     }
 }

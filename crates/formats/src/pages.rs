@@ -14,7 +14,7 @@ use crate::Error;
 pub struct Pages(Vec<RangeInclusive<u32>>);
 
 impl Pages {
-    /// Whether `page` is one of them.
+    /// Whether the set includes `page`.
     pub fn contains(&self, page: u32) -> bool {
         self.0.iter().any(|range| range.contains(&page))
     }

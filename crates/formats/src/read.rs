@@ -1,19 +1,21 @@
-//! The way from bytes to a [`Reading`]: unpack, tell the format, decode, parse.
+//! Turns bytes into a [`ParsedDocument`]: decompresses them, detects the format, decodes the text and parses
+//! it.
 
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use encoding_rs::Encoding;
+use gistr_encoding::{BinaryData, Decoded, Encoding, Hints, declared_in_markup, decode_with};
+use gistr_message::{Message, message};
 use gistr_text::{Anchor, Layout};
 
-use crate::blocks::Blocks;
+use crate::blocks::DocumentBuilder;
 use crate::limits::{check_size, gunzip, isolated, read_capped};
-use crate::{Error, Format, ReadOptions, decode, detect, email, html, magic, office, pdf, subtitles};
+use crate::{Error, Format, ReadOptions, detect, email, html, magic, office, pdf, subtitles};
 
 /// The text of a document, and what its format says about it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Reading {
+pub struct ParsedDocument {
     /// The text. For UTF-8 text and Markdown it is the file itself.
     pub text: String,
     /// The format that it was read as.
@@ -24,24 +26,32 @@ pub struct Reading {
     pub anchors: Vec<Anchor>,
     /// The title or subject that the file gives itself.
     pub title: Option<String>,
-    /// What the user should know about how it was read.
-    pub warnings: Vec<String>,
+    /// Warnings for the user about how it was read.
+    pub warnings: Vec<Message>,
 }
 
 /// What a file's name or its server says about it, for when its content leaves doubt.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Hints {
+pub(crate) struct SourceHints {
     pub format: Option<Format>,
     pub encoding: Option<&'static Encoding>,
 }
 
-/// Reads a document from its bytes. `name` only lends its extension.
-pub fn read_bytes(bytes: Vec<u8>, name: Option<&str>, options: &ReadOptions) -> Result<Reading, Error> {
-    read_hinted(bytes, Hints { format: name.and_then(Format::from_file_name), encoding: None }, options)
+/// Reads a document from its bytes. Only the extension of `name` is used, as a hint about the format.
+pub fn read_bytes(
+    bytes: Vec<u8>,
+    name: Option<&str>,
+    options: &ReadOptions,
+) -> Result<ParsedDocument, Error> {
+    read_with_hints(
+        bytes,
+        SourceHints { format: name.and_then(Format::from_file_name), encoding: None },
+        options,
+    )
 }
 
 /// Reads a file, and refuses one over the size limit without reading it.
-pub fn read_file(path: &Path, options: &ReadOptions) -> Result<Reading, Error> {
+pub fn read_file(path: &Path, options: &ReadOptions) -> Result<ParsedDocument, Error> {
     let file = File::open(path)?;
     let size = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
     check_size(size, options.max_bytes)?;
@@ -50,12 +60,16 @@ pub fn read_file(path: &Path, options: &ReadOptions) -> Result<Reading, Error> {
 }
 
 /// Reads a stream to its end, or until it passes the size limit.
-pub fn read_stream(stream: impl Read, name: Option<&str>, options: &ReadOptions) -> Result<Reading, Error> {
+pub fn read_stream(
+    stream: impl Read,
+    name: Option<&str>,
+    options: &ReadOptions,
+) -> Result<ParsedDocument, Error> {
     read_bytes(read_capped(stream, 0, options.max_bytes)?, name, options)
 }
 
 /// Reads text that is already decoded as `format`. Plain text and Markdown are neither copied nor scanned.
-pub fn read_string(text: String, format: Format, options: &ReadOptions) -> Result<Reading, Error> {
+pub fn read_string(text: String, format: Format, options: &ReadOptions) -> Result<ParsedDocument, Error> {
     check_size(text.len(), options.max_bytes)?;
     let layout = match format {
         Format::Text => Layout::Plain,
@@ -65,49 +79,72 @@ pub fn read_string(text: String, format: Format, options: &ReadOptions) -> Resul
         Format::Srt | Format::Vtt => return parse(format, options, || subtitles::read(&text, format)),
         _ => return Err(Error::damaged(format, "it was given as text, and that format is binary")),
     };
-    Ok(Reading { text, format, layout, anchors: Vec::new(), title: None, warnings: Vec::new() })
+    Ok(ParsedDocument { text, format, layout, anchors: Vec::new(), title: None, warnings: Vec::new() })
 }
 
-pub(crate) fn read_hinted(bytes: Vec<u8>, hints: Hints, options: &ReadOptions) -> Result<Reading, Error> {
-    let named = options.named_encoding()?;
+pub(crate) fn read_with_hints(
+    bytes: Vec<u8>,
+    hints: SourceHints,
+    options: &ReadOptions,
+) -> Result<ParsedDocument, Error> {
+    let forced = options.forced_encoding()?;
     check_size(bytes.len(), options.max_bytes)?;
     let bytes = gunzip(bytes, options.max_bytes)?;
     let format = options.format.or_else(|| magic::is_pdf(&bytes).then_some(Format::Pdf));
     if format.is_none_or(Format::is_binary) {
-        magic::refuse_known(&bytes)?;
+        magic::reject_unsupported(&bytes)?;
     }
-    let mut reading = match format {
+    let mut document = match format {
         Some(Format::Pdf) => return parse(Format::Pdf, options, || pdf::read(bytes, options)),
         Some(Format::Docx | Format::Odt | Format::Epub) => read_archive(&bytes, options)?,
         None if magic::is_zip(&bytes) => read_archive(&bytes, options)?,
         // Each part of a message has a charset of its own, so the whole is not decoded first.
         None | Some(Format::Email) if detect::is_email(&bytes, format.or(hints.format)) => {
-            parse(Format::Email, options, || email::read(&bytes, named))?
+            parse(Format::Email, options, || email::read(&bytes, forced))?
         }
-        _ => read_encoded_text(bytes, named, hints, options)?,
+        _ => read_encoded_text(bytes, forced, hints, options)?,
     };
     if options.pages.is_some() {
-        reading.warnings.push(format!("--pages is for PDF, so all of this {} was read", reading.format));
+        document
+            .warnings
+            .push(message!([pages] " is for PDF, so all of this " (document.format.to_string()) " was read"));
     }
-    Ok(reading)
+    Ok(document)
 }
 
 fn read_encoded_text(
     bytes: Vec<u8>,
-    named: Option<&'static Encoding>,
-    hints: Hints,
+    forced: Option<&'static Encoding>,
+    hints: SourceHints,
     options: &ReadOptions,
-) -> Result<Reading, Error> {
+) -> Result<ParsedDocument, Error> {
     let mut warnings = Vec::new();
-    let declared = hints.encoding.or_else(|| decode::declared_in_markup(&bytes));
-    let text = decode::decode(bytes, named, declared, &mut warnings)?;
+    let declared = hints.encoding.or_else(|| declared_in_markup(&bytes));
+    let text = decode_and_warn(bytes, Hints { forced, declared }, &mut warnings)?;
     let format = options.format.unwrap_or_else(|| detect::text_format(&text, hints.format));
-    let mut reading = read_string(text, format, options)?;
-    reading.warnings.splice(0..0, warnings);
-    Ok(reading)
+    let mut document = read_string(text, format, options)?;
+    document.warnings.splice(0..0, warnings);
+    Ok(document)
 }
 
-fn read_archive(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Error> {
+/// Decodes `bytes`, and adds a warning if any of them had to be replaced.
+pub(crate) fn decode_and_warn(
+    bytes: Vec<u8>,
+    hints: Hints,
+    warnings: &mut Vec<Message>,
+) -> Result<String, Error> {
+    let Decoded { text, invalid_in } = decode_with(bytes, hints).map_err(|BinaryData| Error::Binary)?;
+    if let Some(encoding) = invalid_in {
+        let line = 1 + text.split('\u{fffd}').next().map_or(0, |before| before.matches('\n').count());
+        warnings.push(message!(
+            "bytes that are not " (encoding.name()) " were replaced with \u{fffd}, first on line {line}; "
+            "if the encoding is another, name it with " [encoding]
+        ));
+    }
+    Ok(text)
+}
+
+fn read_archive(bytes: &[u8], options: &ReadOptions) -> Result<ParsedDocument, Error> {
     let mut package = office::Package::open(bytes, options.format, options.max_bytes)?;
     parse(package.format, options, || office::read(&mut package))
 }
@@ -115,9 +152,9 @@ fn read_archive(bytes: &[u8], options: &ReadOptions) -> Result<Reading, Error> {
 fn parse(
     format: Format,
     options: &ReadOptions,
-    parser: impl FnOnce() -> Result<Blocks, Error> + Send,
-) -> Result<Reading, Error> {
-    let reading = isolated(format, || Ok(parser()?.finish(format)))?;
-    check_size(reading.text.len(), options.max_bytes)?;
-    Ok(reading)
+    parser: impl FnOnce() -> Result<DocumentBuilder, Error> + Send,
+) -> Result<ParsedDocument, Error> {
+    let document = isolated(format, || Ok(parser()?.finish(format)))?;
+    check_size(document.text.len(), options.max_bytes)?;
+    Ok(document)
 }

@@ -11,8 +11,9 @@ use crate::limits::{MAX_DEPTH, TOO_DEEP};
 /// A node takes far more memory than the three bytes of its tag, so the size limit alone is not enough.
 const MAX_NODES: usize = 10_000_000;
 
-/// A style is looked into once for each use, so an endless one would make that quadratic.
-const MAX_PROPERTIES: usize = 200;
+/// How many attributes or children a lookup by name examines. A style is searched once for each use, so a
+/// huge one would otherwise take quadratic time.
+const MAX_SEARCHED_PROPERTIES: usize = 200;
 
 struct Slot {
     /// An element's name or a text's content, in `strings`.
@@ -119,7 +120,7 @@ impl<'a> Node<'a> {
         let pairs = &self.tree.attributes[self.slot().attributes.clone()];
         pairs
             .iter()
-            .take(MAX_PROPERTIES)
+            .take(MAX_SEARCHED_PROPERTIES)
             .find(|[key, _]| self.string(key) == name)
             .map(|[_, value]| self.string(value))
     }
@@ -138,9 +139,9 @@ impl<'a> Node<'a> {
         (self.index + 1..self.span().end).map(move |index| Self { index, ..self })
     }
 
-    /// Finds a property: a child that is among the first.
+    /// Finds a child by name, among the first [`MAX_SEARCHED_PROPERTIES`].
     pub fn child(self, name: &str) -> Option<Self> {
-        self.children().take(MAX_PROPERTIES).find(|node| node.name() == name)
+        self.children().take(MAX_SEARCHED_PROPERTIES).find(|node| node.name() == name)
     }
 
     pub fn find_all(self, name: &str) -> impl Iterator<Item = Self> {

@@ -1,12 +1,14 @@
-//! Errors.
+//! The library's error type.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
 
-/// What went wrong, for a program to act on.
+use gistr_message::{Message, message};
+
+/// The category of an [`Error`], for a program to match on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// An option has a value that it cannot have, or two do not go together.
+    /// An option has an invalid value, or two options conflict.
     Usage,
     /// A source could not be read.
     Input,
@@ -14,53 +16,98 @@ pub enum ErrorKind {
     Budget,
     /// A source is over `max_size`, or the input is longer than the method takes.
     TooLong,
-    /// A model or tokenizer could not be loaded or run.
+    /// A model, a scorer or a tokenizer could not be loaded or run.
     Model,
     /// A progress callback asked to stop.
     Stopped,
 }
 
-/// A failure. Its message names the cause and the remedy.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
+/// An error from this library. Its message names the cause and the remedy.
+///
+/// [`source`](std::error::Error::source) returns the underlying error, if there is one: for example an
+/// [`io::Error`](std::io::Error), or the error that your own [`Scorer`](crate::Scorer) returned.
+///
+/// `Display` names options as the command's flags. Use [`Error::message_with`] to name them as your program does:
+///
+/// ```
+/// use gistr::{Options, Summarizer};
+///
+/// let error = Summarizer::new(Options::builder().words(0).build()).unwrap_err();
+/// assert_eq!(error.options(), ["words"]);
+/// assert_eq!(error.message_with(|key| format!("options.{key}")), "options.words is 0; a budget must be at least 1");
+/// ```
+#[derive(Clone, PartialEq, Eq)]
 pub struct Error {
     kind: ErrorKind,
-    message: String,
+    message: Message,
 }
 
 impl Error {
-    /// What went wrong.
+    /// Returns the category of this error.
     pub fn kind(&self) -> ErrorKind {
         self.kind
     }
 
-    pub(crate) fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string() }
+    /// Returns the options that the message names, by their field names in [`Options`](crate::Options).
+    pub fn options(&self) -> Vec<&'static str> {
+        self.message.options().collect()
     }
 
-    pub(crate) fn usage(message: impl Display) -> Self {
+    /// Returns the message, with each option that it names formatted by `spell`, which gets the option's field name.
+    pub fn message_with(&self, spell: impl Fn(&str) -> String) -> String {
+        self.message.spelled(spell)
+    }
+
+    /// For gistr's own interfaces. It is not part of the public API.
+    #[doc(hidden)]
+    pub fn into_message(self) -> Message {
+        self.message
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<Message>) -> Self {
+        Self { kind, message: message.into() }
+    }
+
+    pub(crate) fn usage(message: impl Into<Message>) -> Self {
         Self::new(ErrorKind::Usage, message)
     }
 
-    pub(crate) fn input(name: impl Display, cause: impl Display) -> Self {
-        Self::new(ErrorKind::Input, format_args!("{name}: {cause}"))
+    pub(crate) fn input(name: impl Display, cause: Message) -> Self {
+        Self::new(ErrorKind::Input, message!("{name}: "(cause)))
     }
 
-    pub(crate) fn too_large(name: impl Display, cause: impl Display) -> Self {
+    pub(crate) fn too_large(name: impl Display, cause: Message) -> Self {
         Self { kind: ErrorKind::TooLong, ..Self::input(name, cause) }
     }
 
     // Not `From`, which would make an internal type part of the public interface.
     pub(crate) fn from_extract(error: gistr_extract::Error) -> Self {
+        use gistr_extract::Error::*;
         let kind = match error {
-            gistr_extract::Error::PinsDoNotFit { .. } => ErrorKind::Budget,
-            gistr_extract::Error::NoReference(_) | gistr_extract::Error::NoQuery(_) => ErrorKind::Usage,
-            gistr_extract::Error::Tokenizer(_)
-            | gistr_extract::Error::Model(_)
-            | gistr_extract::Error::NoModel => ErrorKind::Model,
-            gistr_extract::Error::Stopped => ErrorKind::Stopped,
+            PinsDoNotFit { .. } => ErrorKind::Budget,
+            NoReference(_) | NoQuery(_) | BadScores(_) => ErrorKind::Usage,
+            Tokenizer(_) | Model(_) | NoModel => ErrorKind::Model,
+            Stopped => ErrorKind::Stopped,
             _ => ErrorKind::TooLong,
         };
-        Self::new(kind, error)
+        Self::new(kind, error.message())
+    }
+}
+
+impl Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.message.fmt(f)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Error").field("kind", &self.kind).field("message", &self.to_string()).finish()
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.message.source()
     }
 }

@@ -5,15 +5,15 @@ use serde::Serialize;
 
 use crate::{Error, Unit};
 
-/// What a method is and can do.
+/// The description and capabilities of a summarization method.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct MethodInfo {
     /// The value for [`Options::method`](crate::Options::method).
     pub name: &'static str,
-    /// What it keeps, in a line.
+    /// A one-line description of what the method keeps.
     pub about: &'static str,
-    /// Where it is from.
+    /// The citation of the work that it comes from.
     pub paper: &'static str,
     /// The units that it can choose.
     pub units: &'static [Unit],
@@ -21,15 +21,15 @@ pub struct MethodInfo {
     pub uses_query: bool,
     /// Whether it needs [`Request::references`](crate::Request::references).
     pub needs_reference: bool,
-    /// The most units that it takes, if it has a limit.
+    /// The maximum number of input units, if the method has a limit.
     pub max_units: Option<usize>,
     /// Whether it runs a model that is not built in.
     pub needs_model: bool,
-    /// The Hugging Face id of the one that it runs unless [`Options::model`](crate::Options::model) names another.
+    /// The Hugging Face id of the model that it runs unless [`Options::model`](crate::Options::model) names another.
     pub default_model: Option<&'static str>,
 }
 
-/// Every method, the default first.
+/// Lists every method, with the default first.
 pub fn methods() -> Vec<MethodInfo> {
     METHODS.iter().map(describe).collect()
 }
@@ -43,7 +43,7 @@ pub(crate) fn describe(method: &Method) -> MethodInfo {
         units: if method.takes_words { UNITS } else { &UNITS[1..] },
         uses_query: method.uses_query,
         needs_reference: method.needs_reference,
-        max_units: method.most_units,
+        max_units: method.max_units,
         needs_model: method.model_kind().is_some(),
         default_model: method.model_kind().and_then(default_model),
     }
@@ -68,12 +68,12 @@ pub(crate) fn for_model(kind: ModelKind) -> &'static Method {
     METHODS.iter().find(|method| method.model_kind() == Some(kind)).unwrap_or(&METHODS[0])
 }
 
-/// Case, hyphens and underscores do not count, so sumy's `lex-rank` and `sum_basic` work.
-pub(crate) fn find(name: &str, granularity: Granularity) -> Result<&'static Method, Error> {
-    let plain = name.to_lowercase().replace(['-', '_', ' '], "");
-    let plain = if plain == "klsum" { "kl" } else { &plain };
-    let Some(method) = METHODS.iter().find(|method| method.name.replace('-', "") == plain) else {
-        if ["nnwe", "nnabs", "seq2seqatt", "ted", "td", "tdmca"].contains(&plain) {
+/// Looks up a method by name. Case, hyphens and underscores are ignored, so sumy's `lex-rank` and `sum_basic` work.
+pub(crate) fn find(name: &str) -> Result<&'static Method, Error> {
+    let normalized = name.to_lowercase().replace(['-', '_', ' '], "");
+    let normalized = if normalized == "klsum" { "kl" } else { &normalized };
+    let Some(method) = METHODS.iter().find(|method| method.name.replace('-', "") == normalized) else {
+        if ["nnwe", "nnabs", "seq2seqatt", "ted", "td", "tdmca"].contains(&normalized) {
             return Err(Error::usage(format_args!(
                 "{name} writes text and cannot choose it; train one, and give its folder to `gistr write --model`"
             )));
@@ -81,20 +81,24 @@ pub(crate) fn find(name: &str, granularity: Granularity) -> Result<&'static Meth
         let nearest = METHODS
             .iter()
             .map(|method| method.name)
-            .min_by_key(|known| strsim::damerau_levenshtein(known, plain));
+            .min_by_key(|known| strsim::damerau_levenshtein(known, normalized));
         let nearest = nearest.unwrap_or_default();
         return Err(Error::usage(format_args!(
             "unknown method {name:?}; the nearest is {nearest}, and `gistr methods` lists all"
         )));
     };
+    Ok(method)
+}
+
+pub(crate) fn check_unit(method: &Method, granularity: Granularity) -> Result<(), Error> {
     if granularity == Granularity::Word && !method.takes_words {
-        let able: Vec<_> =
+        let supported: Vec<_> =
             METHODS.iter().filter(|method| method.takes_words).map(|method| method.name).collect();
         return Err(Error::usage(format_args!(
             "{} cannot choose words; these can: {}",
             method.name,
-            able.join(", ")
+            supported.join(", ")
         )));
     }
-    Ok(method)
+    Ok(())
 }

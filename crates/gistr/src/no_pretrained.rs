@@ -1,20 +1,20 @@
-//! What a build without models says when one is asked for.
+//! Replaces `pretrained.rs` in a build without the `models` feature. Every function returns an error.
 
 use gistr_extract::ModelKind;
 
 use crate::method_model::Models;
-use crate::progress::Listener;
+use crate::progress::ProgressCallback;
 use crate::{Error, ErrorKind, Options};
 
-pub(crate) fn kind_of(name: &str, _: &Listener) -> Result<ModelKind, Error> {
-    Err(absent(name))
+pub(crate) fn kind_of(name: &str, _: &ProgressCallback) -> Result<ModelKind, Error> {
+    Err(unavailable(name))
 }
 
-pub(crate) fn load(name: &str, _: ModelKind, _: &Options, _: &Listener) -> Result<Models, Error> {
-    Err(absent(name))
+pub(crate) fn load(name: &str, _: ModelKind, _: &Options, _: &ProgressCallback) -> Result<Models, Error> {
+    Err(unavailable(name))
 }
 
-fn absent(name: &str) -> Error {
+fn unavailable(name: &str) -> Error {
     let cause = "this slim build runs only the folders of `gistr train salience`; install gistr with its default features";
     Error::new(ErrorKind::Model, format_args!("model {name}: {cause}"))
 }

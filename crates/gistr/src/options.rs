@@ -1,23 +1,25 @@
-//! The one options type behind every way of calling gistr.
+//! The options type that every interface shares.
 
 use std::path::PathBuf;
 
-use gistr_extract::{Budget, CountTokens, Granularity, Measure};
+use gistr_extract::{Granularity, Pin};
 use gistr_formats::ReadOptions;
+use gistr_message::{Message, message};
 use serde::{Deserialize, Serialize};
 
-use crate::{Counts, Error};
+use crate::custom::Custom;
+use crate::{Error, Scorer, TokenCounter};
 
 /// The size of the pieces that are kept or dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Unit {
-    /// Words: the text is compressed by deleting some.
+    /// Keep or drop single words, which compresses the text by deletion.
     Word,
-    /// Sentences.
+    /// Keep or drop whole sentences.
     Sentence,
-    /// Paragraphs.
+    /// Keep or drop whole paragraphs.
     Paragraph,
 }
 
@@ -26,10 +28,10 @@ pub enum Unit {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Order {
-    /// As in the sources.
+    /// The order in which they appear in the sources.
     #[default]
     Source,
-    /// As picked: pins first, then from the most informative down.
+    /// The order of selection: what `keep` pins comes first, then the rest from the most informative down.
     Rank,
 }
 
@@ -38,7 +40,7 @@ pub enum Order {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Device {
-    /// The processor.
+    /// The CPU.
     #[default]
     Cpu,
     /// The first NVIDIA GPU, in a build with the `cuda` feature.
@@ -47,21 +49,21 @@ pub enum Device {
     Metal,
 }
 
-/// The numbers that a pretrained model computes with.
+/// The numeric precision of a pretrained model.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Precision {
-    /// 32-bit floats, which give transformers' results.
+    /// 32-bit floats, which match the results of the `transformers` library.
     #[default]
     F32,
-    /// 8-bit integers in the linear layers: faster and smaller, on the processor only.
+    /// 8-bit integers in the linear layers. This is faster and smaller, and runs on the CPU only.
     Int8,
 }
 
 /// How to summarize. Each field is the command line's option of the same name.
 ///
-/// Start from [`Options::default`] and set what you need. Where several budgets are set, all hold. With
+/// Use [`Options::builder`], or set the fields of [`Options::default`]. Where several budgets are set, all hold. With
 /// none, the budget is a tenth of the input's words, from 60 to 300.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -81,11 +83,11 @@ pub struct Options {
     pub ratio: Option<f64>,
     /// `o200k_base` (the default), `cl100k_base`, the path of a tokenizer.json, or a Hugging Face id.
     pub tokenizer: Option<String>,
-    /// What is kept or dropped; sentences by default.
+    /// The unit that is kept or dropped. The default is sentences.
     pub unit: Option<Unit>,
-    /// What the reader wants to know.
+    /// A question or some keywords. Methods that use a query prefer the text that is relevant to it.
     pub query: Option<String>,
-    /// What the text is about.
+    /// The title or topic of the text, which some methods use to judge relevance.
     pub title: Option<String>,
     /// One of [`methods`](crate::methods); by default the one that `model` is for, or else `auto`.
     pub method: Option<String>,
@@ -95,9 +97,9 @@ pub struct Options {
     pub keep: Vec<String>,
     /// The order of the output.
     pub order: Order,
-    /// A mark for wherever text was left out.
+    /// A marker to insert wherever text was left out.
     pub gap: Option<String>,
-    /// Name the source, and the page or time, after each line.
+    /// Whether to cite the source, and the page or time, after each line.
     pub cite: bool,
     /// The language of the text, as an ISO 639 code. Detected by default.
     pub lang: Option<String>,
@@ -107,103 +109,81 @@ pub struct Options {
     pub encoding: Option<String>,
     /// The pages of a PDF to read, as in `3-9` or `1,4-6`.
     pub pages: Option<String>,
-    /// The most bytes that a document may have, decompressed and decoded. 256 MiB by default.
+    /// The maximum size of a document in bytes, after decompression and decoding. The default is 256 MiB.
     pub max_size: Option<usize>,
     /// A corpus for `tfidf` to take document frequencies from: a file of rows, a folder, or text with a
     /// document a line.
     pub idf: Option<PathBuf>,
-    /// The seed of `random` and of `top_k`.
+    /// The seed of `random` and of sampling.
     pub seed: u64,
     /// Where a pretrained model runs.
     pub device: Device,
-    /// The numbers that it computes with.
+    /// The numeric precision of a pretrained model.
     pub precision: Precision,
-    /// The most threads that it uses; by default one for each core. The result is the same with any number.
+    /// The maximum number of threads for a model; by default one per core. The result is the same with any number.
     pub threads: Option<usize>,
-    /// For writing: the method that chooses what the model reads; `method` is taken for the same.
+    /// For writing: the method that chooses what the model reads. A `Writer` takes `method` as an alias.
     pub extractor: Option<String>,
-    /// For writing: that method's model.
+    /// For writing: the model of the `extractor` method.
     pub extract_model: Option<String>,
-    /// For writing: the most of the model's tokens that the extract has. By default its window, up to 2,048.
+    /// For writing: the maximum length of the extract, in the model's tokens. By default it is the model's context
+    /// window, up to 2,048.
     pub input_tokens: Option<usize>,
-    /// For writing: what the model is asked, with `{text}` for the extract.
+    /// For writing: the prompt, in which `{text}` stands for the extract.
     pub prompt: Option<String>,
     /// For writing: the width of the beam search; 1 is greedy. This and the next two default to the model's own.
     pub beams: Option<usize>,
     /// For writing: beam search divides a text's log-probability by its length to this power.
     pub length_penalty: Option<f32>,
-    /// For writing: no run of this many tokens comes twice; 0 allows all.
+    /// For writing: no n-gram of this many tokens may occur twice. 0 turns this off.
     pub no_repeat_ngram: Option<usize>,
-    /// For writing: draw each token from this many of the likeliest, and do not search.
+    /// For writing: sample each token from this many of the most probable, in place of a search.
     pub top_k: Option<usize>,
-}
-
-/// What differs from one summary to the next. A field that is set wins over the [`Options`].
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Request {
-    /// What the reader wants to know.
-    pub query: Option<String>,
-    /// What the text is about.
-    pub title: Option<String>,
-    /// Reference summaries. Only `oracle` and `cheating` see them.
-    pub references: Vec<String>,
+    /// For writing: sample from the smallest set of tokens with this total probability. Over 0, up to 1.
+    pub top_p: Option<f32>,
+    /// For writing: sample from the tokens with at least this share of the top probability. Over 0, up to 1.
+    pub min_p: Option<f32>,
+    #[serde(skip)]
+    pub(crate) scorer: Option<Custom<dyn Scorer>>,
+    #[serde(skip)]
+    pub(crate) token_counter: Option<Custom<dyn TokenCounter>>,
+    #[serde(skip)]
+    pub(crate) pins: Vec<Custom<dyn Pin>>,
 }
 
 impl Options {
-    fn limits(&self) -> [(&'static str, Measure, Option<usize>); 5] {
-        [
-            ("sentences", Measure::Sentences, self.sentences),
-            ("paragraphs", Measure::Paragraphs, self.paragraphs),
-            ("words", Measure::Words, self.words),
-            ("chars", Measure::Chars, self.chars),
-            ("tokens", Measure::Tokens, self.tokens),
-        ]
-    }
-
-    pub(crate) fn check_budget(&self) -> Result<(), Error> {
-        if let Some((name, ..)) = self.limits().into_iter().find(|(.., limit)| *limit == Some(0)) {
-            return Err(Error::usage(format_args!("--{name} is 0; a budget must be at least 1")));
-        }
-        match self.ratio {
-            Some(ratio) if !(ratio > 0.0 && ratio <= 1.0) => Err(Error::usage(format_args!(
-                "--ratio is {ratio}; give a share over 0 and up to 1, such as 0.2 or 20%"
-            ))),
-            _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn check_none_is_for_writing(&self) -> Result<(), Error> {
-        let given = [
+    pub(crate) fn reject_writer_options(&self) -> Result<(), Error> {
+        let writer_options = [
             ("extractor", self.extractor.is_some()),
-            ("extract-model", self.extract_model.is_some()),
-            ("input-tokens", self.input_tokens.is_some()),
+            ("extract_model", self.extract_model.is_some()),
+            ("input_tokens", self.input_tokens.is_some()),
             ("prompt", self.prompt.is_some()),
             ("beams", self.beams.is_some()),
-            ("length-penalty", self.length_penalty.is_some()),
-            ("no-repeat-ngram", self.no_repeat_ngram.is_some()),
-            ("top-k", self.top_k.is_some()),
+            ("length_penalty", self.length_penalty.is_some()),
+            ("no_repeat_ngram", self.no_repeat_ngram.is_some()),
+            ("top_k", self.top_k.is_some()),
+            ("top_p", self.top_p.is_some()),
+            ("min_p", self.min_p.is_some()),
         ];
-        let first = given.iter().find(|(_, is_given)| *is_given);
-        first.map_or(Ok(()), |(name, _)| Err(Error::usage(format_args!("--{name} is for writing only"))))
+        let first = writer_options.iter().find(|(_, is_set)| *is_set);
+        first.map_or(Ok(()), |(key, _)| {
+            Err(Error::usage(message!((Message::option(key)) " is for writing only")))
+        })
     }
 
-    pub(crate) fn budget<'a>(&self, input: &Counts, tokenizer: Option<&'a dyn CountTokens>) -> Budget<'a> {
-        let limits = self.limits().into_iter().filter_map(|(_, measure, limit)| Some((measure, limit?)));
-        let budget = limits
-            .clone()
-            .fold(Budget::new(tokenizer), |budget, (measure, limit)| budget.with(measure, limit));
-        // The nudge keeps 0.29 of 100 from rounding down to 28.
-        let share = |ratio: f64, whole: usize| ((ratio * whole as f64 + 1e-9) as usize).max(1);
-        match (self.ratio, input.tokens.filter(|_| self.tokenizer.is_some())) {
-            (Some(1.0), _) => budget,
-            (Some(ratio), Some(tokens)) => budget.with(Measure::Tokens, share(ratio, tokens)),
-            (Some(ratio), None) => budget.with(Measure::Words, share(ratio, input.words)),
-            (None, _) if limits.count() == 0 => {
-                budget.with(Measure::Words, (input.words / 10).clamp(60, 300))
-            }
-            (None, _) => budget,
+    /// Fails if a custom scorer or token counter is set together with the option that it replaces.
+    pub(crate) fn check_custom(&self) -> Result<(), Error> {
+        if self.scorer.is_some() && (self.method.is_some() || self.model.is_some()) {
+            let cause =
+                message!("a scorer takes the place of " [method] " and " [model] "; give one or the other");
+            return Err(Error::usage(cause));
         }
+        if self.token_counter.is_some() && self.tokenizer.is_some() {
+            return Err(Error::usage(
+                message!("a token counter takes the place of " [tokenizer] "; give one"),
+            ));
+        }
+        Ok(())
     }
 
     pub(crate) fn granularity(&self) -> Granularity {
@@ -215,15 +195,16 @@ impl Options {
         }
     }
 
-    pub(crate) fn reading(&self) -> Result<ReadOptions, Error> {
-        let defaults = ReadOptions::default();
-        let reading = ReadOptions {
-            format: self.input_format.as_deref().map(str::parse).transpose().map_err(Error::usage)?,
+    pub(crate) fn read_options(&self) -> Result<ReadOptions, Error> {
+        let (defaults, usage_error) =
+            (ReadOptions::default(), |error| Error::usage(Message::from_error(error)));
+        let read_options = ReadOptions {
+            format: self.input_format.as_deref().map(str::parse).transpose().map_err(usage_error)?,
             encoding: self.encoding.clone(),
-            pages: self.pages.as_deref().map(str::parse).transpose().map_err(Error::usage)?,
+            pages: self.pages.as_deref().map(str::parse).transpose().map_err(usage_error)?,
             max_bytes: self.max_size.unwrap_or(defaults.max_bytes),
         };
-        reading.validate().map_err(Error::usage)?;
-        Ok(reading)
+        read_options.validate().map_err(usage_error)?;
+        Ok(read_options)
     }
 }

@@ -1,4 +1,4 @@
-//! News of long work, and the way to stop it.
+//! Progress reports for long work, through which the caller can also cancel it.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -7,40 +7,40 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Stage {
-    /// A file is being downloaded. It is counted in bytes.
+    /// A file is being downloaded. Progress is counted in bytes.
     Downloading,
-    /// A model is reading. It is counted in tokens.
+    /// A model is processing its input. Progress is counted in tokens.
     Reading,
-    /// A model is writing. It is counted in tokens, and may end before the total.
+    /// A model is generating text. Progress is counted in tokens, and may end before the total.
     Writing,
 }
 
-/// How far a stage is.
+/// A progress report for one [`Stage`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress<'a> {
-    /// What is being done.
+    /// The stage that is running.
     pub stage: Stage,
     /// The name of the file or the model.
     pub name: &'a str,
-    /// How much is done.
+    /// The bytes or tokens that are done so far.
     pub done: u64,
-    /// How much there is, if that is known.
+    /// The total number of bytes or tokens, if it is known.
     pub total: Option<u64>,
 }
 
-/// The caller's callback.
+/// The caller's progress callback, shared by everything that a summarizer loads.
 #[derive(Clone)]
-pub(crate) struct Listener(Arc<dyn Fn(Progress<'_>) -> ControlFlow<()> + Send + Sync>);
+pub(crate) struct ProgressCallback(Arc<dyn Fn(Progress<'_>) -> ControlFlow<()> + Send + Sync>);
 
-impl Listener {
+impl ProgressCallback {
     pub fn new(callback: impl Fn(Progress<'_>) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
         Self(Arc::new(callback))
     }
 
-    /// A callback in the form that downloads and the model `name` take.
+    /// Adapts the callback to the signature that the model `name` and its downloads take.
     #[cfg_attr(not(feature = "huggingface"), expect(dead_code))]
-    pub fn about<'a>(
+    pub fn for_model<'a>(
         &'a self,
         name: &'a str,
     ) -> impl Fn(&str, u64, Option<u64>) -> ControlFlow<()> + Sync + 'a {

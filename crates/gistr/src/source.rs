@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use gistr_formats::{Format, ReadOptions};
+use gistr_message::{Message, message};
 use gistr_text::Language;
 
-use crate::{Error, SourceInfo};
+use crate::warning::TypedWarnings;
+use crate::{Error, SourceInfo, Warning, WarningKind};
 
 /// Something to summarize. Nothing is read until a [`Summarizer`](crate::Summarizer) gets it.
 #[derive(Clone, Debug)]
@@ -31,30 +33,31 @@ impl Source {
         Self { content, name, id: None, title: None, lang: None }
     }
 
-    /// A string. It is plain text unless [`Options::input_format`](crate::Options::input_format) says otherwise.
+    /// Makes a source from a string. It is plain text unless [`Options::input_format`](crate::Options::input_format)
+    /// says otherwise.
     pub fn text(text: impl Into<String>) -> Self {
         Self::new(Content::Text(text.into()), None)
     }
 
-    /// The bytes of a file of any format.
+    /// Makes a source from the contents of a file in any supported format.
     pub fn bytes(bytes: impl Into<Vec<u8>>) -> Self {
         Self::new(Content::Bytes(bytes.into()), None)
     }
 
-    /// A file of any format.
+    /// Makes a source from the path of a file in any supported format.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         let name = path.display().to_string();
         Self::new(Content::File(path), Some(name))
     }
 
-    /// An `http` or `https` address to fetch.
+    /// Makes a source from an `http` or `https` URL, which is fetched when the source is read.
     pub fn url(url: impl Into<String>) -> Self {
         let url = url.into();
         Self::new(Content::Url(url.clone()), Some(url))
     }
 
-    /// The process's standard input.
+    /// Makes a source that reads the process's standard input.
     pub fn stdin() -> Self {
         Self::new(Content::Stdin, Some("stdin".to_owned()))
     }
@@ -77,7 +80,7 @@ impl Source {
         Self { title: Some(title.into()), ..self }
     }
 
-    /// Sets its language, which wins over [`Options::lang`](crate::Options::lang).
+    /// Sets its language, which overrides [`Options::lang`](crate::Options::lang).
     #[must_use]
     pub fn with_lang(self, lang: impl Into<String>) -> Self {
         Self { lang: Some(lang.into()), ..self }
@@ -90,9 +93,9 @@ impl Source {
             .as_deref()
             .map(str::parse)
             .transpose()
-            .map_err(|error| Error::input(label, error))?
+            .map_err(|error| Error::input(label, Message::from_error(error)))?
             .or(language);
-        let reading = match content {
+        let decoded = match content {
             Content::Text(text) => {
                 gistr_formats::read_string(text, options.format.unwrap_or(Format::Text), options)
             }
@@ -101,19 +104,24 @@ impl Source {
             Content::Url(url) => gistr_formats::read_url(&url, options),
             Content::Stdin => gistr_formats::read_stream(std::io::stdin().lock(), None, options),
         };
-        let reading = reading.map_err(|error| match error {
-            gistr_formats::Error::TooLarge { .. } => Error::too_large(label, error),
-            _ => Error::input(label, error),
+        let decoded = decoded.map_err(|error| match error {
+            gistr_formats::Error::TooLarge { .. } => Error::too_large(label, error.into()),
+            _ => Error::input(label, error.into()),
         })?;
-        let segmented = gistr_text::Document::new(reading.text, &reading.layout, language);
-        let segmented =
-            segmented.map_err(|error| Error::too_large(label, error))?.with_anchors(reading.anchors);
-        let warnings = reading.warnings.iter().map(|warning| format!("{label}: {warning}")).collect();
-        Ok(Document { segmented, format: reading.format, name, id, title, warnings })
+        let segmented = gistr_text::Document::new(decoded.text, &decoded.layout, language);
+        let segmented = segmented
+            .map_err(|error| Error::too_large(label, Message::from_error(error)))?
+            .with_anchors(decoded.anchors);
+        let (mut warnings, mut typed_warnings) = (Vec::new(), TypedWarnings::default());
+        for cause in decoded.warnings {
+            typed_warnings
+                .push(&mut warnings, Warning::new(WarningKind::Reading, message!("{label}: "(cause))));
+        }
+        Ok(Document { segmented, format: decoded.format, name, id, title, warnings, typed_warnings })
     }
 }
 
-/// A source that has been read and cut into sentences.
+/// A source that has been read and split into sentences.
 #[derive(Clone, Debug)]
 pub struct Document {
     pub(crate) segmented: gistr_text::Document,
@@ -122,20 +130,26 @@ pub struct Document {
     id: Option<serde_json::Value>,
     pub(crate) title: Option<String>,
     warnings: Vec<String>,
+    typed_warnings: TypedWarnings,
 }
 
 impl Document {
-    /// The text that offsets index. For UTF-8 text and Markdown it is the source, byte for byte.
+    /// Returns the text that span offsets index. For UTF-8 text and Markdown it is the source, byte for byte.
     pub fn text(&self) -> &str {
         self.segmented.text()
     }
 
-    /// What a user should know about how it was read.
+    /// Returns the warnings from reading the source.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
-    /// A source without a name goes by its id, its title, or its place among the others, from 1.
+    /// Returns [`Self::warnings`], each with its kind and the options that it names.
+    pub fn typed_warnings(&self) -> Vec<Warning> {
+        self.typed_warnings.for_strings(&self.warnings)
+    }
+
+    /// Describes the source. One without a name is named by its id, its title, or its position, counted from 1.
     pub(crate) fn info(&self, index: usize) -> SourceInfo {
         let id = || self.id.as_ref().map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned));
         SourceInfo {

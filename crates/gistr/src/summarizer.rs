@@ -1,30 +1,32 @@
-//! Options resolved into ready objects, and what can be done with them.
+//! The summarizer: validated options, and the resources that they name.
 
 use std::fmt;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 
 use gistr_extract::salience::{self, Model};
-use gistr_extract::{Budget, Context, CountTokens, Granularity, Input, Settings, Style};
+use gistr_extract::{Budget, Context, CountTokens, Granularity, Input, Pin, Settings, Style};
 use gistr_formats::ReadOptions;
+use gistr_message::{Message, message};
 use gistr_text::{Language, Place, count_words};
-use regex::{Regex, RegexBuilder};
+use regex::RegexBuilder;
 
-use crate::loaded::Loaded;
-use crate::progress::Listener;
+use crate::custom::Custom;
+use crate::progress::ProgressCallback;
+use crate::resources::Resources;
 use crate::{
     Counts, Document, Error, Keyword, MethodInfo, Options, Order, Progress, Request, Segment, Source, Span,
-    Summary, methods, tokenizer,
+    Summary, Warning, WarningKind, methods, tokenizer,
 };
 
 /// Summarizes with one set of [`Options`].
 pub struct Summarizer {
     options: Options,
-
-    reading: ReadOptions,
+    read_options: ReadOptions,
     language: Option<Language>,
-    pins: Vec<Regex>,
-    loaded: Loaded,
-    /// With this, a longer paragraph is cut into passages.
+    pins: Vec<Arc<dyn Pin>>,
+    resources: Resources,
+    /// If this is set, a paragraph with more words is split into passages.
     passage_words: Option<usize>,
 }
 
@@ -36,66 +38,85 @@ impl fmt::Debug for Summarizer {
 
 impl Summarizer {
     /// Checks the options, and loads the tokenizer, model and corpus that they name.
+    ///
+    /// # Errors
+    ///
+    /// Fails with [`Usage`](crate::ErrorKind::Usage) if an option is invalid, conflicts with another, or is only for
+    /// writing; with [`Model`](crate::ErrorKind::Model) if a model or tokenizer cannot be loaded; and with
+    /// [`Input`](crate::ErrorKind::Input) if the `idf` corpus cannot be read.
     pub fn new(options: Options) -> Result<Self, Error> {
         Self::with_progress(options, |_| ControlFlow::Continue(()))
     }
 
-    /// As [`Self::new`]. `callback` hears often how far a download or a model is, now and in later calls, on the
-    /// thread that made the call. If it breaks, the call ends with [`ErrorKind::Stopped`](crate::ErrorKind::Stopped).
+    /// Like [`Self::new`], but reports the progress of downloads and models to `callback`, now and in later calls. The
+    /// callback runs on the thread that made the call.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`Self::new`] does. If `callback` returns `Break`, the call in progress fails with
+    /// [`Stopped`](crate::ErrorKind::Stopped).
     pub fn with_progress(
         options: Options,
         callback: impl Fn(Progress<'_>) -> ControlFlow<()> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
-        options.check_none_is_for_writing()?;
-        Self::resolve(options, &Listener::new(callback))
+        options.reject_writer_options()?;
+        Self::resolve(options, &ProgressCallback::new(callback))
     }
 
-    /// As [`Self::new`], but quick, and it never reads a file or downloads. The model, tokenizer and corpus that
-    /// `options` name must be built in, or else in one of `others`. They are shared with that one, and so are its
-    /// threads and its callback. A method whose model is not named takes any that `others` have for it.
+    /// Like [`Self::new`], but fast, because it never reads a file or downloads. The model, tokenizer and corpus that
+    /// `options` name must be built in, or already loaded by one of `others`. They are shared with that summarizer, and
+    /// so are its threads and its callback. A method whose model is not named uses any that `others` have for it.
     ///
     /// ```
     /// # use gistr::{Options, Summarizer};
-    /// let at_start = [Summarizer::new(Options::default())?];
-    /// let mut asked = Options::default();
-    /// asked.tokens = Some(50);
-    /// assert!(Summarizer::sharing(asked.clone(), &at_start).is_ok());
-    /// asked.tokenizer = Some("some/tokenizer.json".into());
-    /// assert!(Summarizer::sharing(asked, &at_start).is_err());
+    /// let preloaded = [Summarizer::new(Options::default())?];
+    /// let mut requested = Options::default();
+    /// requested.tokens = Some(50);
+    /// assert!(Summarizer::sharing(requested.clone(), &preloaded).is_ok());
+    /// requested.tokenizer = Some("some/tokenizer.json".into());
+    /// assert!(Summarizer::sharing(requested, &preloaded).is_err());
     /// # Ok::<(), gistr::Error>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// Fails with [`Usage`](crate::ErrorKind::Usage) if an option is invalid, or names something that is not loaded.
     pub fn sharing(options: Options, others: &[Self]) -> Result<Self, Error> {
-        options.check_none_is_for_writing()?;
-        let others: Vec<_> = others.iter().map(|other| (&other.options, &other.loaded)).collect();
-        Self::assemble(options, |options, _| Loaded::share(options, &others))
+        options.reject_writer_options()?;
+        let others: Vec<_> = others.iter().map(|other| (&other.options, &other.resources)).collect();
+        Self::assemble(options, |options, _| Resources::share(options, &others))
     }
 
-    pub(crate) fn resolve(options: Options, listener: &Listener) -> Result<Self, Error> {
-        Self::assemble(options, |options, language| Loaded::new(options, language, listener))
+    pub(crate) fn resolve(options: Options, progress: &ProgressCallback) -> Result<Self, Error> {
+        Self::assemble(options, |options, language| Resources::load(options, language, progress))
     }
 
-    /// Nothing is loaded for options that are wrong.
+    /// Validates `options` before it calls `load`, so that nothing is loaded for invalid ones.
     fn assemble(
         options: Options,
-        load: impl FnOnce(&Options, Option<Language>) -> Result<Loaded, Error>,
+        load: impl FnOnce(&Options, Option<Language>) -> Result<Resources, Error>,
     ) -> Result<Self, Error> {
         options.check_budget()?;
-        let reading = options.reading()?;
-        let language = options.lang.as_deref().map(str::parse).transpose().map_err(Error::usage)?;
+        options.check_custom()?;
+        let read_options = options.read_options()?;
+        let language = options.lang.as_deref().map(str::parse).transpose();
+        let language = language.map_err(|error| Error::usage(Message::from_error(error)))?;
         let pin = |pattern: &String| {
             let compiled = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
-            compiled.map_err(|error| {
-                Error::usage(format_args!(
-                    "--keep is a regular expression, so put \\ before punctuation: {error}"
-                ))
+            compiled.map(|regex| Arc::new(regex) as Arc<dyn Pin>).map_err(|error| {
+                let cause = Message::from_error(error);
+                Error::usage(
+                    message!([keep] " is a regular expression, so put \\ before punctuation: " (cause)),
+                )
             })
         };
-        let pins = options.keep.iter().map(pin).collect::<Result<_, _>>()?;
-        let loaded = load(&options, language)?;
-        Ok(Self { options, reading, language, pins, loaded, passage_words: None })
+        let mut pins: Vec<_> = options.keep.iter().map(pin).collect::<Result<_, _>>()?;
+        pins.extend(options.pins.iter().map(Custom::shared));
+        let resources = load(&options, language)?;
+        Ok(Self { options, read_options, language, pins, resources, passage_words: None })
     }
 
-    /// Ranks passages of at most `words`, or the unit that is asked for.
+    /// Makes it rank by `unit`, with paragraphs split into passages of at most `words`.
     #[cfg(feature = "models")]
     pub(crate) fn for_passages(mut self, unit: crate::Unit, words: usize) -> Self {
         (self.options.unit, self.passage_words) = (Some(unit), Some(words));
@@ -103,45 +124,99 @@ impl Summarizer {
     }
 
     #[cfg(feature = "models")]
-    pub(crate) fn is_pinned(&self, text: &str) -> bool {
-        self.pins.iter().any(|pin| pin.is_match(text))
+    pub(crate) fn is_pinned(&self, text: &str) -> Result<bool, Error> {
+        let mut is_matched = false;
+        for pin in &self.pins {
+            pin.find(text, &mut |_| is_matched = true)
+                .map_err(|cause| Error::new(crate::ErrorKind::Model, cause))?;
+        }
+        Ok(is_matched)
     }
 
-    /// The method in use.
+    /// Runs `work` with this summarizer, or if `request` has a budget, with one that differs only in that.
+    pub(crate) fn for_request<T>(
+        &self,
+        request: &Request,
+        work: impl FnOnce(&Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let Some(budget) = request.budget else { return work(self) };
+        let mut options = self.options.clone();
+        options.set_budget(budget);
+        options.check_budget()?;
+        let resources = self.resources.for_budget(&options);
+        work(&Self {
+            options,
+            resources,
+            read_options: self.read_options.clone(),
+            pins: self.pins.clone(),
+            ..*self
+        })
+    }
+
+    /// Resolves the budget to absolute limits for an input of this size.
+    pub(crate) fn budget(&self, input: &Counts) -> Budget<'_> {
+        self.options.budget(input, self.tokenizer())
+    }
+
+    /// Returns the options that it was made with.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Describes the method in use.
     pub fn method(&self) -> MethodInfo {
-        methods::describe(self.loaded.method)
+        methods::describe(self.resources.method)
     }
 
-    /// The tokens of `text`, as a budget counts them.
+    /// Counts the tokens of `text` as a budget does: with this summarizer's tokenizer, or else with `o200k_base`.
+    ///
+    /// # Errors
+    ///
+    /// Fails with [`Model`](crate::ErrorKind::Model) if the tokenizer or the token counter fails.
     pub fn count_tokens(&self, text: &str) -> Result<usize, Error> {
         let counted =
-            self.tokenizer().map_or_else(|| tokenizer::default().count(text), |own| own.count(text));
+            self.tokenizer().map_or_else(|| tokenizer::default().count(text), |counter| counter.count(text));
         counted.map_err(|cause| Error::from_extract(gistr_extract::Error::Tokenizer(cause)))
     }
 
-    /// One summary of all of `sources`.
+    /// Reads `sources` and returns one summary of all of them.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`Self::read`] and [`Self::summarize_documents`] do.
     pub fn summarize(&self, sources: &[Source]) -> Result<Summary, Error> {
         let documents =
             sources.iter().map(|source| self.read(source.clone())).collect::<Result<Vec<_>, _>>()?;
         self.summarize_documents(&documents, &Request::default())
     }
 
-    /// Reads and segments a source.
+    /// Reads a source and splits it into sentences.
+    ///
+    /// # Errors
+    ///
+    /// Fails with [`Input`](crate::ErrorKind::Input) if the source cannot be read or decoded, and with
+    /// [`TooLong`](crate::ErrorKind::TooLong) if it is over [`Options::max_size`].
     pub fn read(&self, source: Source) -> Result<Document, Error> {
-        source.read(&self.reading, self.language)
+        source.read(&self.read_options, self.language)
     }
 
-    /// One summary of documents that are already read.
+    /// Returns one summary of documents that are already read.
+    ///
+    /// # Errors
+    ///
+    /// Fails with [`Usage`](crate::ErrorKind::Usage) if the request's budget is invalid, the method lacks a query or
+    /// references that it needs, or a scorer returns invalid scores; with [`Budget`](crate::ErrorKind::Budget) if what
+    /// `keep` pins does not fit; with [`TooLong`](crate::ErrorKind::TooLong) if the input is too long for the method;
+    /// and with [`Model`](crate::ErrorKind::Model) if a model, scorer or tokenizer fails.
     pub fn summarize_documents(&self, documents: &[Document], request: &Request) -> Result<Summary, Error> {
-        let input = self.count_documents(documents)?;
-        let budget = self.options.budget(&input, self.tokenizer());
-        let (mut summary, method) =
-            (self.summarize_within(documents, request, input, budget)?, self.method());
-        if !method.uses_query && self.focus(documents, request).0.is_some() {
-            let name = method.name;
-            summary
-                .warnings
-                .push(format!("{name} takes no account of --query; `gistr methods` says which do"));
+        let mut summary = self.for_request(request, |summarizer| {
+            let input = summarizer.count_documents(documents)?;
+            summarizer.summarize_within(documents, request, input, summarizer.budget(&input))
+        })?;
+        let MethodInfo { name, uses_query, .. } = self.method();
+        if !uses_query && self.query_and_title(documents, request).0.is_some() {
+            let cause = message!("{name} takes no account of " [query] "; `gistr methods` says which do");
+            summary.warn(Warning::new(WarningKind::UnusedOption, cause));
         }
         Ok(summary)
     }
@@ -161,12 +236,14 @@ impl Summarizer {
         let style = Style { by_rank: self.options.order == Order::Rank, gap, cite: names.as_deref() };
         let settings = Settings {
             seed: self.options.seed,
-            idf: self.loaded.idf.as_deref(),
-            model: self.loaded.model.as_deref(),
-            pretrained: self.loaded.pretrained.as_deref().map(|model| model as _),
+            idf: self.resources.idf.as_deref(),
+            model: self.resources.model.as_deref(),
+            pretrained: self.resources.pretrained.as_deref().map(|model| model as _),
+            scorer: self.options.scorer.as_ref().map(|scorer| scorer as _),
         };
+        let pins = Vec::from_iter(self.pins.iter().map(Arc::as_ref));
         let extract = self.with_input(documents, self.options.granularity(), request, |input| {
-            gistr_extract::select(input, self.loaded.method, &settings, budget, style, &self.pins)
+            gistr_extract::select(input, self.resources.method, &settings, budget, style, &pins)
         })?;
         let spans = extract.picks.iter().map(|pick| {
             let (text, page, time) = excerpt(&documents[pick.source], pick.span);
@@ -183,23 +260,28 @@ impl Summarizer {
                 time,
             }
         });
-        Ok(Summary {
+        let mut summary = Summary {
             spans: spans.collect(),
             output: self.count([extract.text.as_str()], extract.sentences)?,
             text: extract.text,
             sources,
             input,
-            method: self.loaded.method.name.to_owned(),
-            warnings: documents
-                .iter()
-                .flat_map(Document::warnings)
-                .cloned()
-                .chain(extract.warnings)
-                .collect(),
-        })
+            method: self.resources.method.name.to_owned(),
+            warnings: Vec::new(),
+            typed_warnings: Default::default(),
+        };
+        let warnings = documents.iter().flat_map(Document::typed_warnings);
+        for warning in warnings.chain(extract.warnings.into_iter().map(Warning::from_extract)) {
+            summary.warn(warning);
+        }
+        Ok(summary)
     }
 
-    /// All of the documents' text, as the units that [`Options::unit`] names.
+    /// Splits all of the documents' text into the units that [`Options::unit`] names.
+    ///
+    /// # Errors
+    ///
+    /// Fails with [`TooLong`](crate::ErrorKind::TooLong) if the documents together are too long to index.
     pub fn split(&self, documents: &[Document]) -> Result<Vec<Segment>, Error> {
         self.with_input(documents, self.options.granularity(), &Request::default(), |input| {
             let segments = input.spans().map(|(source, span, kind)| {
@@ -218,9 +300,17 @@ impl Summarizer {
         })
     }
 
-    /// Up to `count` key phrases, best first, by `auto`'s model.
+    /// Returns up to `count` key phrases, best first, as scored by the model of the `auto` method.
+    ///
+    /// # Errors
+    ///
+    /// Fails with [`Usage`](crate::ErrorKind::Usage) if this summarizer has a scorer or a pretrained model, and
+    /// otherwise as [`Self::split`] does.
     pub fn keywords(&self, documents: &[Document], count: usize) -> Result<Vec<Keyword>, Error> {
-        if self.loaded.pretrained.is_some() {
+        if self.options.scorer.is_some() {
+            return Err(Error::usage("key phrases take no scorer; leave it out"));
+        }
+        if self.resources.pretrained.is_some() {
             return Err(Error::usage(
                 "key phrases take no pretrained model, only a folder that `gistr train salience` made",
             ));
@@ -228,26 +318,26 @@ impl Summarizer {
         self.with_input(documents, Granularity::Sentence, &Request::default(), |input| {
             let phrases = salience::keywords(
                 input,
-                self.loaded.model.as_deref().unwrap_or_else(|| Model::built_in()),
+                self.resources.model.as_deref().unwrap_or_else(|| Model::built_in()),
                 count,
             );
             Ok(phrases.into_iter().map(|(text, score)| Keyword { text, score }).collect())
         })
     }
 
-    /// The query and the title.
-    pub(crate) fn focus<'a>(
+    /// Returns the query and the title. The request overrides the options, and a lone document's title is the fallback.
+    pub(crate) fn query_and_title<'a>(
         &'a self,
         documents: &'a [Document],
         request: &'a Request,
     ) -> (Option<&'a str>, Option<&'a str>) {
-        fn first_given(texts: [&Option<String>; 2]) -> Option<&str> {
+        fn first_non_blank(texts: [&Option<String>; 2]) -> Option<&str> {
             texts.into_iter().flatten().map(String::as_str).find(|text| !text.trim().is_empty())
         }
         let only_title = if let [only] = documents { only.title.as_deref() } else { None };
         (
-            first_given([&request.query, &self.options.query]),
-            first_given([&request.title, &self.options.title]).or(only_title),
+            first_non_blank([&request.query, &self.options.query]),
+            first_non_blank([&request.title, &self.options.title]).or(only_title),
         )
     }
 
@@ -260,7 +350,7 @@ impl Summarizer {
     ) -> Result<T, Error> {
         let segmented: Vec<_> = documents.iter().map(|document| &document.segmented).collect();
         let source_titles: Vec<_> = documents.iter().map(|document| document.title.as_deref()).collect();
-        let (query, title) = self.focus(documents, request);
+        let (query, title) = self.query_and_title(documents, request);
         let context =
             Context { query, title, source_titles: &source_titles, references: &request.references };
         Input::new(&segmented, granularity, context)
@@ -268,8 +358,8 @@ impl Summarizer {
             .map_err(Error::from_extract)
     }
 
-    pub(crate) fn tokenizer(&self) -> Option<&dyn CountTokens> {
-        self.loaded.tokenizer.as_deref()
+    fn tokenizer(&self) -> Option<&dyn CountTokens> {
+        self.resources.tokenizer.as_deref()
     }
 
     pub(crate) fn count_documents(&self, documents: &[Document]) -> Result<Counts, Error> {
@@ -287,14 +377,14 @@ impl Summarizer {
             counts.words += count_words(text);
             counts.chars += text.chars().count();
             if let Some(tokens) = &mut counts.tokens {
-                *tokens += self.count_tokens(text)?;
+                *tokens = tokens.saturating_add(self.count_tokens(text)?);
             }
         }
         Ok(counts)
     }
 }
 
-/// A span's text, page and time.
+/// Returns a span's text, page and time.
 pub(crate) fn excerpt(document: &Document, span: gistr_text::Span) -> (String, Option<u32>, Option<f64>) {
     let text = document.segmented.slice(span).to_owned();
     match document.segmented.place(span.start as usize) {

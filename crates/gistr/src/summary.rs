@@ -1,14 +1,17 @@
-//! Results. Each serializes to the JSON that the command prints.
+//! The result types. Each serializes to the JSON that the command prints.
 
 use serde::{Deserialize, Serialize};
+
+use crate::Warning;
+use crate::warning::TypedWarnings;
 
 /// The parts of some sources that were kept.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The summary as printed, without a final newline. The budget holds for this.
+    /// The summary as printed, without a final newline. The budget applies to this text.
     pub text: String,
-    /// What `text` is made of, in order.
+    /// The spans that `text` is made of, in order.
     pub spans: Vec<Span>,
     /// The sources, in the order given.
     pub sources: Vec<SourceInfo>,
@@ -16,36 +19,49 @@ pub struct Summary {
     pub input: Counts,
     /// The size of `text`.
     pub output: Counts,
-    /// The name of the method.
+    /// The name of the method that chose the text.
     pub method: String,
     /// What a user should know, such as why the summary is empty.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub(crate) typed_warnings: TypedWarnings,
 }
 
-/// A kept stretch of one source.
+impl Summary {
+    /// Returns [`Self::warnings`], each with its kind and the options that it names.
+    pub fn typed_warnings(&self) -> Vec<Warning> {
+        self.typed_warnings.for_strings(&self.warnings)
+    }
+
+    pub(crate) fn warn(&mut self, warning: Warning) {
+        self.typed_warnings.push(&mut self.warnings, warning);
+    }
+}
+
+/// A range of one source that was kept.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Span {
     /// An index into [`Summary::sources`].
     pub source: usize,
-    /// Its first byte in [`Document::text`](crate::Document::text).
+    /// The byte offset at which it starts in [`Document::text`](crate::Document::text).
     pub start: usize,
-    /// One past its last byte.
+    /// The byte offset at which it ends, exclusive.
     pub end: usize,
-    /// Those bytes.
+    /// The text from `start` to `end`.
     pub text: String,
     /// The method's score when it was picked. Scales differ between methods.
     pub score: f32,
-    /// Its place in the order of picking, from 0, pins first.
+    /// Its position in the order of selection, from 0. Pinned spans come first.
     pub rank: usize,
     /// Whether it is part of a unit that was too long for the budget.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,
-    /// The page of a PDF where it starts, from 1.
+    /// For a PDF, the page on which it starts, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub page: Option<u32>,
-    /// When it starts in subtitles, in seconds.
+    /// For subtitles, the time at which it starts, in seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
 }
@@ -56,25 +72,25 @@ pub struct Span {
 pub struct Segment {
     /// The index of its document.
     pub source: usize,
-    /// Its first byte in [`Document::text`](crate::Document::text).
+    /// The byte offset at which it starts in [`Document::text`](crate::Document::text).
     pub start: usize,
-    /// One past its last byte.
+    /// The byte offset at which it ends, exclusive.
     pub end: usize,
-    /// Those bytes.
+    /// The text from `start` to `end`.
     pub text: String,
     /// `prose`, `heading`, `list_item`, `table_row`, `code`, `turn`, `log`, `caption`, `footnote`,
     /// `reference` or `markup`. Later releases may add kinds.
     pub kind: String,
-    /// The page of a PDF where it starts, from 1.
+    /// For a PDF, the page on which it starts, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub page: Option<u32>,
-    /// When it starts in subtitles, in seconds.
+    /// For subtitles, the time at which it starts, in seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
 }
 
 impl Segment {
-    /// Its text on one line.
+    /// Returns its text on one line.
     pub fn line(&self) -> String {
         let mut line = String::new();
         gistr_extract::unwrap_lines(&self.text, &mut line);
@@ -104,13 +120,13 @@ pub struct SourceInfo {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Counts {
-    /// Sentences; for a summary, those that something was kept from.
+    /// The number of sentences. For a summary, it counts the source sentences that something was kept from.
     pub sentences: usize,
-    /// Words.
+    /// The number of words.
     pub words: usize,
-    /// Unicode scalar values.
+    /// The number of Unicode scalar values.
     pub chars: usize,
-    /// Tokens, if a tokenizer is in use.
+    /// The number of tokens, if a tokenizer is in use.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tokens: Option<usize>,
 }
@@ -121,6 +137,6 @@ pub struct Counts {
 pub struct Keyword {
     /// The phrase, as a source has it, on one line.
     pub text: String,
-    /// Higher is better.
+    /// Its importance. Higher is better.
     pub score: f32,
 }

@@ -32,7 +32,7 @@ fn a_text_about_cookies_is_not_taken_for_a_notice() {
 }
 
 #[test]
-fn a_summary_does_not_open_by_pointing_at_nothing() {
+fn a_summary_does_not_open_with_a_dangling_connective() {
     let text = format!(
         "It was a quiet week. However, the storm broke the Skerry harbour wall and stopped the island ferry. {STORY}"
     );

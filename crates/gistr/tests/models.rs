@@ -30,7 +30,7 @@ fn a_callback_stops_reading_and_writing() {
 #[test]
 fn threads_share_a_writer_and_each_streams_its_text() {
     let mut options = with_model("bart");
-    // Or the tiny model writes one endless word.
+    // Without this, the tiny model writes one endless word.
     options.no_repeat_ngram = Some(1);
     let writer = Writer::new(options).unwrap();
     let write = || {
@@ -49,7 +49,7 @@ fn threads_share_a_writer_and_each_streams_its_text() {
 }
 
 #[test]
-fn an_option_of_the_other_type_is_refused() {
+fn summarizer_and_writer_reject_each_others_options() {
     let mut options = with_model("gpt2");
     options.beams = Some(2);
     assert!(Summarizer::new(options.clone()).unwrap_err().to_string().contains("--beams"));

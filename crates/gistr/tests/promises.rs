@@ -1,4 +1,4 @@
-//! The promises, over seeded arbitrary text and options.
+//! Property tests of the library's guarantees, over seeded arbitrary text and options.
 
 use std::collections::HashSet;
 
@@ -62,7 +62,7 @@ fn text() -> impl Strategy<Value = String> {
 }
 
 fn options() -> impl Strategy<Value = Options> {
-    let limit = |most: usize| prop::option::weighted(0.3, 1..most);
+    let limit = |max: usize| prop::option::weighted(0.3, 1..max);
     let budgets = (limit(5), limit(4), limit(40), limit(200), limit(60));
     let methods = gistr::methods()
         .into_iter()
@@ -87,7 +87,7 @@ fn options() -> impl Strategy<Value = Options> {
     )
 }
 
-/// With a tiny model, if it runs one.
+/// Sets the method, and a tiny fixture model if it needs one.
 fn set_method(options: &mut Options, method: &str) {
     let models = [
         ("lm", "gpt2"),
@@ -114,7 +114,7 @@ fn summarize(texts: &[String], options: &Options) -> Summary {
     summarizer.summarize_documents(&documents, &request).unwrap()
 }
 
-fn squeezed(text: &str) -> String {
+fn without_whitespace(text: &str) -> String {
     text.split_whitespace().collect()
 }
 
@@ -167,20 +167,20 @@ proptest! {
             prop_assert_eq!(&texts[span.source][span.start..span.end], &span.text);
             prop_assert!(span.score.is_finite());
         }
-        prop_assert_eq!(squeezed(&summary.text), summary.spans.iter().map(|span| squeezed(&span.text)).collect::<String>());
+        prop_assert_eq!(without_whitespace(&summary.text), summary.spans.iter().map(|span| without_whitespace(&span.text)).collect::<String>());
         let mut ranks: Vec<usize> = summary.spans.iter().map(|span| span.rank).collect();
         ranks.sort_unstable();
         prop_assert!(ranks.iter().copied().eq(0..ranks.len()));
         let has_text = texts.iter().any(|text| !text.trim_start_matches('\u{FEFF}').trim().is_empty());
-        let is_unheard = options.query.as_ref().is_some_and(|query| !query.trim().is_empty())
+        let is_query_unused = options.query.as_ref().is_some_and(|query| !query.trim().is_empty())
             && gistr::methods().iter().any(|method| method.name == summary.method && !method.uses_query);
         let (of_query, others): (Vec<_>, Vec<_>) = summary.warnings.iter().partition(|warning| warning.contains("--query"));
-        prop_assert_eq!((summary.text.is_empty() && has_text, is_unheard), (!others.is_empty(), !of_query.is_empty()));
+        prop_assert_eq!((summary.text.is_empty() && has_text, is_query_unused), (!others.is_empty(), !of_query.is_empty()));
         prop_assert_eq!(&summarize(&texts, &options), &summary);
     }
 
     #[test]
-    fn marks_are_inside_the_budget(texts in prop::collection::vec(text(), 1..3), mut options in options(), cite: bool) {
+    fn gap_markers_and_citations_fit_the_budget(texts in prop::collection::vec(text(), 1..3), mut options in options(), cite: bool) {
         (options.gap, options.cite) = (Some("[…]".to_owned()), cite);
         assert_within_budget(&summarize(&texts, &options), &options);
     }
@@ -191,7 +191,7 @@ proptest! {
         (options.ratio, options.order, options.gap) = (Some(1.0), Order::Source, Some("[…]".to_owned()));
         let texts = [text];
         let whole = summarize(&texts, &options);
-        prop_assert_eq!(squeezed(&whole.text), squeezed(texts[0].trim_start_matches('\u{FEFF}')));
+        prop_assert_eq!(without_whitespace(&whole.text), without_whitespace(texts[0].trim_start_matches('\u{FEFF}')));
         (options.ratio, options.chars) = (None, Some(whole.text.chars().count().max(1)));
         prop_assert_eq!(summarize(&texts, &options).text, whole.text);
     }

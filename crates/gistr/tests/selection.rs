@@ -167,7 +167,7 @@ fn many_sources_give_one_summary() {
 }
 
 #[test]
-fn a_heading_answers_for_the_sentences_under_it() {
+fn a_query_matches_sentences_through_their_heading() {
     let fares =
         "# Train\n\nIt costs six euros.\n\n# Ferry\n\nIt costs ten euros.\n\n# Bus\n\nIt costs two euros.";
     assert_eq!(
@@ -213,7 +213,7 @@ fn at_a_tight_budget_words_come_from_few_sentences() {
 }
 
 #[test]
-fn sumys_spellings_work_and_a_slip_names_the_nearest() {
+fn sumys_spellings_work_and_a_typo_names_the_nearest() {
     for (given, name) in
         [("lex-rank", "lexrank"), ("text_rank", "textrank"), ("sum-basic", "sumbasic"), ("KL", "kl")]
     {

@@ -20,68 +20,68 @@ use crate::{Error, names};
 
 #[derive(Debug)]
 pub(crate) struct Cache {
-    folder: PathBuf,
-    locks: PathBuf,
+    repo_dir: PathBuf,
+    locks_dir: PathBuf,
 }
 
 impl Cache {
     pub(crate) fn new(root: &Path, id: &str) -> Self {
         let name = format!("models--{}", id.replace('/', "--"));
-        Self { folder: root.join(&name), locks: root.join(".locks").join(name) }
+        Self { repo_dir: root.join(&name), locks_dir: root.join(".locks").join(name) }
     }
 
-    pub(crate) fn reference(&self) -> PathBuf {
-        self.folder.join("refs").join("main")
+    pub(crate) fn ref_path(&self) -> PathBuf {
+        self.repo_dir.join("refs").join("main")
     }
 
-    pub(crate) fn blob(&self, etag: &str) -> PathBuf {
-        self.folder.join("blobs").join(etag)
+    pub(crate) fn blob_path(&self, etag: &str) -> PathBuf {
+        self.repo_dir.join("blobs").join(etag)
     }
 
-    pub(crate) fn part(&self, etag: &str) -> PathBuf {
-        self.blob(&format!("{etag}.incomplete"))
+    pub(crate) fn incomplete_path(&self, etag: &str) -> PathBuf {
+        self.blob_path(&format!("{etag}.incomplete"))
     }
 
-    pub(crate) fn lock(&self, etag: &str) -> PathBuf {
-        self.locks.join(format!("{etag}.lock"))
+    pub(crate) fn lock_path(&self, etag: &str) -> PathBuf {
+        self.locks_dir.join(format!("{etag}.lock"))
     }
 
-    pub(crate) fn snapshot(&self, commit: &str, file: &str) -> PathBuf {
-        self.folder.join("snapshots").join(commit).join(file)
+    pub(crate) fn snapshot_path(&self, commit: &str, file: &str) -> PathBuf {
+        self.repo_dir.join("snapshots").join(commit).join(file)
     }
 
-    pub(crate) fn absence(&self, commit: &str, file: &str) -> PathBuf {
-        self.folder.join(".no_exist").join(commit).join(file)
+    pub(crate) fn no_exist_path(&self, commit: &str, file: &str) -> PathBuf {
+        self.repo_dir.join(".no_exist").join(commit).join(file)
     }
 
     pub(crate) fn main_commit(&self) -> Option<String> {
-        let commit = fs::read_to_string(self.reference()).ok()?;
+        let commit = fs::read_to_string(self.ref_path()).ok()?;
         Some(commit.trim().to_owned()).filter(|commit| names::is_commit(commit))
     }
 
-    /// Leaves alone a commit that is there: another program may have moved it on.
+    /// Writes `refs/main`, unless it already holds a commit: another program may have updated it.
     pub(crate) fn record_main_commit(&self, commit: &str) -> Result<(), Error> {
         if self.main_commit().is_some() {
             return Ok(());
         }
-        self.place(&self.reference(), |staged| fs::write(staged, commit))
+        self.create_atomically(&self.ref_path(), |staged| fs::write(staged, commit))
     }
 
-    pub(crate) fn record_absence(&self, commit: &str, file: &str) -> Result<(), Error> {
-        // Python's scan of the cache calls a model corrupt if its commit has no snapshot.
-        let snapshot = self.snapshot(commit, "");
+    pub(crate) fn record_missing(&self, commit: &str, file: &str) -> Result<(), Error> {
+        // `huggingface_hub`'s cache scan reports a model as corrupt if its commit has no snapshot folder.
+        let snapshot = self.snapshot_path(commit, "");
         fs::create_dir_all(&snapshot).map_err(Error::writing(&snapshot))?;
-        open_for_writing(&self.absence(commit, file))?;
+        open_for_writing(&self.no_exist_path(commit, file))?;
         self.record_main_commit(commit)
     }
 
-    /// Makes a blob appear in a snapshot.
+    /// Links a blob into a snapshot, and returns the link's path.
     pub(crate) fn link(&self, etag: &str, commit: &str, file: &str) -> Result<PathBuf, Error> {
-        let (path, blob) = (self.snapshot(commit, file), self.blob(etag));
+        let (path, blob) = (self.snapshot_path(commit, file), self.blob_path(etag));
         let mut relative: PathBuf = std::iter::repeat_n("..", file.split('/').count() + 1).collect();
         relative.extend(["blobs", etag]);
-        self.place(&path, |staged| {
-            // Never a copy, which would double the gigabytes.
+        self.create_atomically(&path, |staged| {
+            // Never fall back to copying, which would double the disk space that the weights take.
             symlink(&relative, staged)
                 .or_else(|_| fs::hard_link(&blob, staged))
                 .or_else(|_| fs::rename(&blob, staged))
@@ -89,20 +89,24 @@ impl Cache {
         Ok(path)
     }
 
-    /// Makes `path` aside and renames it, so that no reader sees it half made.
-    fn place(&self, path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> Result<(), Error> {
-        let placed = create_parent(path).and_then(|()| {
+    /// Creates the file at a temporary path and renames it to `path`, so that no reader sees it half written.
+    fn create_atomically(
+        &self,
+        path: &Path,
+        create: impl FnOnce(&Path) -> io::Result<()>,
+    ) -> Result<(), Error> {
+        let result = create_parent(path).and_then(|()| {
             // A temporary file would be readable only by its owner; a file in a temporary folder is not.
-            let staging = tempfile::tempdir_in(&self.folder)?;
+            let staging = tempfile::tempdir_in(&self.repo_dir)?;
             let staged = staging.path().join("file");
-            make(&staged)?;
+            create(&staged)?;
             fs::rename(staged, path)
         });
-        placed.map_err(Error::writing(path))
+        result.map_err(Error::writing(path))
     }
 }
 
-/// Creates the file and its folder if need be, and keeps what it holds.
+/// Opens a file without truncating it, creating the file and its folder if necessary.
 pub(crate) fn open_for_writing(path: &Path) -> Result<File, Error> {
     create_parent(path)
         .and_then(|()| File::options().read(true).write(true).create(true).truncate(false).open(path))

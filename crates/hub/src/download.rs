@@ -1,4 +1,4 @@
-//! Streams a file into its blob, resuming what an earlier try left.
+//! Downloads a file into its blob, resuming any partial download.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -11,52 +11,57 @@ use sha2::{Digest, Sha256};
 use ureq::http::Method;
 
 use crate::cache::{Cache, open_for_writing};
-use crate::client::{Answer, Client};
-use crate::locate::Remote;
+use crate::client::{Client, HubResponse};
+use crate::metadata::FileMetadata;
 use crate::{Error, names};
 
 const CHUNK_BYTES: usize = 256 << 10;
 const LOCK_POLL: Duration = Duration::from_millis(100);
 
-/// Told a file's name, its bytes so far and its size, often and not always with a new count.
-/// `Break` stops the download, keeping the part, and gives [`Error::Stopped`].
+/// A progress callback. It receives a file's name, the bytes downloaded so far, and the total size if known.
+/// It is called often, and may receive the same count twice.
+///
+/// Returning `Break` stops the download with [`Error::Stopped`], and keeps the partial file for resuming.
 pub type OnProgress<'a> = &'a (dyn Fn(&str, u64, Option<u64>) -> ControlFlow<()> + Sync);
 
 pub(crate) struct Download<'a> {
     pub(crate) client: &'a Client<'a>,
     pub(crate) cache: &'a Cache,
-    pub(crate) remote: &'a Remote,
+    pub(crate) metadata: &'a FileMetadata,
     pub(crate) progress: OnProgress<'a>,
 }
 
 impl Download<'_> {
-    /// The file's path in its snapshot.
+    /// Downloads the file unless its blob is cached, and returns its path in the snapshot.
     pub(crate) fn run(&self) -> Result<PathBuf, Error> {
-        let Remote { etag, commit, size, .. } = self.remote;
-        let (part, blob) = (self.cache.part(etag), self.cache.blob(etag));
-        let _lock = self.lock(&part)?;
-        let is_whole = fs::metadata(&blob).is_ok_and(|blob| size.is_none_or(|size| size == blob.len()));
-        if !is_whole {
-            let is_resumed = length(&part) > 0;
-            match self.complete(&part) {
-                // The fault may have been in the old part, which is now gone.
-                Err(Error::Corrupt { .. }) if is_resumed => self.complete(&part)?,
-                outcome => outcome?,
+        let FileMetadata { etag, commit, size, .. } = self.metadata;
+        let (partial, blob) = (self.cache.incomplete_path(etag), self.cache.blob_path(etag));
+        let _lock = self.lock(&partial)?;
+        let is_complete = fs::metadata(&blob).is_ok_and(|blob| size.is_none_or(|size| size == blob.len()));
+        if !is_complete {
+            let is_resumed = file_size(&partial) > 0;
+            match self.fetch_and_verify(&partial) {
+                // The corruption may have been in the earlier partial file, which is now deleted, so try once
+                // more.
+                Err(Error::Corrupt { .. }) if is_resumed => self.fetch_and_verify(&partial)?,
+                result => result?,
             }
-            fs::rename(&part, &blob).map_err(Error::writing(&blob))?;
+            fs::rename(&partial, &blob).map_err(Error::writing(&blob))?;
         }
         self.cache.link(etag, commit, self.client.file)
     }
 
-    /// Polls rather than blocks, so that the caller sees the holder's progress and can stop.
-    fn lock(&self, part: &Path) -> Result<File, Error> {
-        let path = self.cache.lock(&self.remote.etag);
+    /// Acquires the blob's lock. It polls rather than blocks, so that the caller sees the lock holder's
+    /// progress and can cancel.
+    fn lock(&self, partial: &Path) -> Result<File, Error> {
+        let path = self.cache.lock_path(&self.metadata.etag);
         let lock = open_for_writing(&path)?;
         loop {
             match lock.try_lock() {
                 Ok(()) => return Ok(lock),
-                Err(TryLockError::WouldBlock) => self.report(length(part))?,
-                // Some cluster file systems have no locks. Rivals then write the same bytes at the same offsets.
+                Err(TryLockError::WouldBlock) => self.report(file_size(partial))?,
+                // Some cluster file systems have no locks. Concurrent downloads then write the same bytes at
+                // the same offsets, which is harmless.
                 Err(TryLockError::Error(error)) if error.kind() == io::ErrorKind::Unsupported => {
                     return Ok(lock);
                 }
@@ -66,41 +71,42 @@ impl Download<'_> {
         }
     }
 
-    /// Fills and checks the part, and removes it if it is wrong.
-    fn complete(&self, part: &Path) -> Result<(), Error> {
-        let outcome = self.fill_with_retries(part).and_then(|()| self.verify(part));
-        if matches!(outcome, Err(Error::Corrupt { .. })) {
-            fs::remove_file(part).map_err(Error::writing(part))?;
+    /// Completes and verifies the partial file, and deletes it if it is corrupt.
+    fn fetch_and_verify(&self, partial: &Path) -> Result<(), Error> {
+        let result = self.fetch_with_retries(partial).and_then(|()| self.verify(partial));
+        if matches!(result, Err(Error::Corrupt { .. })) {
+            fs::remove_file(partial).map_err(Error::writing(partial))?;
         }
-        outcome
+        result
     }
 
-    fn fill_with_retries(&self, part: &Path) -> Result<(), Error> {
-        let (mut retries, mut furthest) = (0, length(part));
-        while let Err(error) = self.fill(part) {
-            // Gigabytes over a poor line break often; only tries that get no further count.
-            if length(part) > furthest {
-                (retries, furthest) = (0, length(part));
+    fn fetch_with_retries(&self, partial: &Path) -> Result<(), Error> {
+        let (mut retries, mut furthest) = (0, file_size(partial));
+        while let Err(error) = self.fetch(partial) {
+            // A large download over a poor connection breaks often, so only attempts that make no progress
+            // count as retries.
+            if file_size(partial) > furthest {
+                (retries, furthest) = (0, file_size(partial));
             }
-            self.client.pause_to_retry(error, &mut retries)?;
+            self.client.backoff(error, &mut retries)?;
         }
         Ok(())
     }
 
-    fn fill(&self, part: &Path) -> Result<(), Error> {
-        let (size, unwritable) = (self.remote.size, Error::writing(part));
-        let mut output = open_for_writing(part)?;
-        let held = length(part);
-        self.report(held)?;
-        if size.is_some_and(|size| held >= size) {
+    fn fetch(&self, partial: &Path) -> Result<(), Error> {
+        let (size, write_error) = (self.metadata.size, Error::writing(partial));
+        let mut output = open_for_writing(partial)?;
+        let existing_bytes = file_size(partial);
+        self.report(existing_bytes)?;
+        if size.is_some_and(|size| existing_bytes >= size) {
             return Ok(());
         }
-        let (answer, mut done) = self.open(held)?;
-        output.set_len(done).and_then(|()| output.seek(SeekFrom::Start(done))).map_err(unwritable)?;
-        let mut body = answer.response.into_body().into_reader();
+        let (response, mut done) = self.open_stream(existing_bytes)?;
+        output.set_len(done).and_then(|()| output.seek(SeekFrom::Start(done))).map_err(write_error)?;
+        let mut body = response.inner.into_body().into_reader();
         let mut chunk = vec![0; CHUNK_BYTES];
         loop {
-            let count = body.read(&mut chunk).map_err(|error| self.client.broken(error.into()))?;
+            let count = body.read(&mut chunk).map_err(|error| self.client.transport_error(error.into()))?;
             if count == 0 {
                 break;
             }
@@ -108,67 +114,70 @@ impl Download<'_> {
             if size.is_some_and(|size| done > size) {
                 return Err(self.corrupt("size"));
             }
-            output.write_all(&chunk[..count]).map_err(unwritable)?;
+            output.write_all(&chunk[..count]).map_err(write_error)?;
             self.report(done)?;
         }
         match size {
-            Some(size) if done < size => Err(self.client.network("the download ended early")),
+            Some(size) if done < size => Err(self.client.network_error("the download ended early")),
             _ => Ok(()),
         }
     }
 
-    /// The body from `offset` on if the server will give that, else from the start; and where it begins.
-    fn open(&self, offset: u64) -> Result<(Answer, u64), Error> {
-        let answer = self.request(offset)?;
-        let start = (answer.header("content-range"))
+    /// Requests the body from `offset`, or from the start if the server refuses the range. Returns the
+    /// response and the offset at which its body begins.
+    fn open_stream(&self, offset: u64) -> Result<(HubResponse, u64), Error> {
+        let response = self.request(offset)?;
+        let start = (response.header("content-range"))
             .and_then(|range| range.strip_prefix("bytes ")?.split_once('-')?.0.parse().ok());
-        match answer.status() {
-            200 => Ok((answer, 0)),
-            206 if start == Some(offset) => Ok((answer, offset)),
-            206 | 416 if offset > 0 => self.open(0),
-            _ => Err(self.client.unexpected_status(&answer)),
+        match response.status() {
+            200 => Ok((response, 0)),
+            206 if start == Some(offset) => Ok((response, offset)),
+            206 | 416 if offset > 0 => self.open_stream(0),
+            _ => Err(self.client.unexpected_status(&response)),
         }
     }
 
-    fn request(&self, offset: u64) -> Result<Answer, Error> {
-        let Remote { revision, commit, .. } = self.remote;
-        let has_moved =
-            |answer: &Answer| answer.earliest_header("x-repo-commit").is_some_and(|other| other != commit);
-        let answer = self.client.request(Method::GET, revision, offset)?;
-        if !has_moved(&answer) {
-            return Ok(answer);
+    fn request(&self, offset: u64) -> Result<HubResponse, Error> {
+        let FileMetadata { revision, commit, .. } = self.metadata;
+        let has_moved = |response: &HubResponse| {
+            response.earliest_header("x-repo-commit").is_some_and(|other| other != commit)
+        };
+        let response = self.client.request(Method::GET, revision, offset)?;
+        if !has_moved(&response) {
+            return Ok(response);
         }
-        // `main` has moved on since the file was located.
-        let answer = self.client.request(Method::GET, commit, offset)?;
-        if has_moved(&answer) || matches!(answer.status(), 403 | 404) {
-            return Err(self.client.moved(commit, self.cache.reference()));
+        // `main` has moved since the metadata was fetched, so ask for the commit itself.
+        let response = self.client.request(Method::GET, commit, offset)?;
+        if has_moved(&response) || matches!(response.status(), 403 | 404) {
+            return Err(self.client.revision_changed(commit, self.cache.ref_path()));
         }
-        Ok(answer)
+        Ok(response)
     }
 
-    /// Hashes what is on the disk, not what arrived, so that old and new bytes are checked alike.
-    fn verify(&self, part: &Path) -> Result<(), Error> {
-        let (held, unwritable) = (length(part), Error::writing(part));
-        if self.remote.size.is_some_and(|size| size != held) {
+    /// Checks the size and the hash. It reads the file from disk, so that resumed bytes are checked along
+    /// with new ones.
+    fn verify(&self, partial: &Path) -> Result<(), Error> {
+        let (existing_bytes, write_error) = (file_size(partial), Error::writing(partial));
+        if self.metadata.size.is_some_and(|size| size != existing_bytes) {
             return Err(self.corrupt("size"));
         }
-        let mut file = open_for_writing(part)?;
-        if names::is_sha256(&self.remote.etag) {
+        let mut file = open_for_writing(partial)?;
+        if names::is_sha256(&self.metadata.etag) {
             let (mut hasher, mut chunk) = (Sha256::new(), vec![0; CHUNK_BYTES]);
-            while let count @ 1.. = file.read(&mut chunk).map_err(unwritable)? {
+            while let count @ 1.. = file.read(&mut chunk).map_err(write_error)? {
                 hasher.update(&chunk[..count]);
-                self.report(held)?;
+                self.report(existing_bytes)?;
             }
-            if !format!("{:x}", hasher.finalize()).eq_ignore_ascii_case(&self.remote.etag) {
+            if !format!("{:x}", hasher.finalize()).eq_ignore_ascii_case(&self.metadata.etag) {
                 return Err(self.corrupt("SHA-256"));
             }
         }
-        // Otherwise a power cut could leave the blob's name without its bytes.
-        file.sync_all().map_err(unwritable)
+        // Without this, a power failure after the rename could leave a blob with missing contents.
+        file.sync_all().map_err(write_error)
     }
 
     fn report(&self, done: u64) -> Result<(), Error> {
-        (self.progress)(self.client.file, done, self.remote.size).continue_value().ok_or(Error::Stopped)
+        (self.progress)(self.client.file, done, self.metadata.size).continue_value().ok_or(Error::Stopped)
     }
 
     fn corrupt(&self, property: &'static str) -> Error {
@@ -176,6 +185,6 @@ impl Download<'_> {
     }
 }
 
-fn length(path: &Path) -> u64 {
+fn file_size(path: &Path) -> u64 {
     fs::metadata(path).map_or(0, |metadata| metadata.len())
 }

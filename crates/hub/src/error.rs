@@ -1,9 +1,9 @@
-//! What can go wrong. Each message is written to follow the model's name.
+//! The crate's error type. Each message is written to follow the model's name.
 
 use std::io;
 use std::path::{Path, PathBuf};
 
-/// Why a file could not be had.
+/// Why a file could not be fetched.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages show what each field is")]
@@ -11,7 +11,7 @@ pub enum Error {
     /// The progress callback asked to stop.
     #[error("the download was stopped; run again to resume it")]
     Stopped,
-    /// The repository or the file is absent, or private: the Hub does not say which.
+    /// The repository or the file is missing or private. The Hub does not say which.
     #[error(
         "{host} has no public model of that name with a {file}; check the name, or set HF_TOKEN if it is private"
     )]
@@ -30,23 +30,23 @@ pub enum Error {
     InvalidToken,
     #[error("there is no home folder to keep it in; set HF_HOME")]
     NoHome,
-    /// The connection or the server failed in a way that may pass.
+    /// The connection or the server failed in a way that may be temporary.
     #[error(
         "cannot get {file} from {host}: {cause}; check the connection and run again to resume, \
          or set HF_HUB_OFFLINE=1 to use only what is cached"
     )]
     Network { host: String, file: String, cause: String },
-    /// The server's answer is not one that the Hub would give.
+    /// The server's response is not one that the Hub would send.
     #[error("cannot get {file} from {host}: {cause}; check HF_ENDPOINT and any proxy, or give a path")]
-    BadAnswer { host: String, file: String, cause: String },
+    BadResponse { host: String, file: String, cause: String },
     #[error("{file} arrived with the wrong {property} and was discarded; try again, or check HF_ENDPOINT")]
     Corrupt { file: String, property: &'static str },
-    /// The file could be had only from another commit than the files before it.
+    /// The file is available only at a different commit from the model's other files.
     #[error(
         "it has changed, and {host} no longer serves {file} of commit {commit}; \
-         to use the new version, delete {} if it exists and run again", reference.display()
+         to use the new version, delete {} if it exists and run again", ref_path.display()
     )]
-    Moved { host: String, file: String, commit: String, reference: PathBuf },
+    RevisionChanged { host: String, file: String, commit: String, ref_path: PathBuf },
     #[error(
         "cannot write to {}: {cause}; free some space, or set HF_HUB_CACHE to a folder that you can write to",
         path.display()

@@ -1,16 +1,17 @@
-//! Files from the Hugging Face Hub, kept in the cache that its Python library uses.
+//! Downloads files from the Hugging Face Hub, into the same cache that the `huggingface_hub` Python library
+//! uses.
 
 mod cache;
 mod client;
 mod download;
 mod error;
-mod locate;
+mod metadata;
 mod names;
 mod repository;
 mod settings;
 
 pub use download::OnProgress;
 pub use error::Error;
-pub use names::is_id;
+pub use names::is_repo_id;
 pub use repository::Repository;
 pub use settings::Settings;

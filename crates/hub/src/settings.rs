@@ -1,4 +1,5 @@
-//! Where the cache and the Hub are, by the variables that `huggingface_hub` reads.
+//! The cache location and Hub connection settings, from the environment variables that `huggingface_hub`
+//! reads.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -7,44 +8,44 @@ use std::{env, fmt, fs};
 
 use crate::Error;
 
-const LONGEST_STALL_SECONDS: u64 = 24 * 60 * 60;
+const MAX_TIMEOUT_SECONDS: u64 = 24 * 60 * 60;
 
-/// All that a [`Repository`](crate::Repository) takes from the environment.
+/// The settings of a [`Repository`](crate::Repository).
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Settings {
     /// The folder that holds the `models--…` folders.
-    pub cache: PathBuf,
-    /// The address of the Hub or a mirror.
+    pub cache_dir: PathBuf,
+    /// The URL of the Hub or of a mirror.
     pub endpoint: String,
-    /// Sent to the endpoint's scheme, host and port, and nowhere else.
+    /// The access token. It is sent only to the endpoint's own scheme, host and port.
     pub token: Option<String>,
-    /// Read when a request is made, if there is no `token`.
+    /// A file to read the access token from at request time, if `token` is not set.
     pub token_file: Option<PathBuf>,
     /// Whether to use only the cache.
     pub offline: bool,
-    /// How long a connection may be silent.
-    pub stall_limit: Duration,
-    /// The wait before the first retry. Each further one is twice as long.
-    pub retry_pause: Duration,
+    /// How long a connection may be idle before the request fails.
+    pub timeout: Duration,
+    /// The delay before the first retry. It doubles with each further retry.
+    pub retry_delay: Duration,
 }
 
 impl Settings {
-    /// The public Hub, without a token.
-    pub fn new(cache: impl Into<PathBuf>) -> Self {
+    /// Returns the settings for the public Hub, without a token.
+    pub fn new(cache_dir: impl Into<PathBuf>) -> Self {
         Self {
-            cache: cache.into(),
+            cache_dir: cache_dir.into(),
             endpoint: "https://huggingface.co".to_owned(),
             token: None,
             token_file: None,
             offline: false,
-            stall_limit: Duration::from_secs(30),
-            retry_pause: Duration::from_millis(500),
+            timeout: Duration::from_secs(30),
+            retry_delay: Duration::from_millis(500),
         }
     }
 
-    /// What the `HF_…` variables ask for.
-    pub fn from_environment() -> Result<Self, Error> {
+    /// Reads the settings from the `HF_…` environment variables.
+    pub fn from_env() -> Result<Self, Error> {
         Self::from_variables(|name| env::var_os(name), env::home_dir())
     }
 
@@ -54,7 +55,7 @@ impl Settings {
     ) -> Result<Self, Error> {
         let variable = |name: &str| lookup(name).filter(|value| !value.is_empty());
         let text = |name: &str| variable(name).map(|value| value.to_string_lossy().trim().to_owned());
-        // Python expands `~`, which a `.env` file or a Dockerfile leaves as it is.
+        // Expand `~` as `huggingface_hub` does, because `.env` files and Dockerfiles leave it unexpanded.
         let path = |name: &str| {
             let path = PathBuf::from(variable(name)?);
             let expanded = path.strip_prefix("~").ok().and_then(|rest| Some(home.as_ref()?.join(rest)));
@@ -71,10 +72,10 @@ impl Settings {
             token_file: path("HF_TOKEN_PATH").or_else(|| in_hf_home("token")),
             offline: text("HF_HUB_OFFLINE")
                 .is_some_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str())),
-            stall_limit: text("HF_HUB_DOWNLOAD_TIMEOUT")
+            timeout: text("HF_HUB_DOWNLOAD_TIMEOUT")
                 .and_then(|seconds| seconds.parse::<u64>().ok())
-                .map_or(defaults.stall_limit, |seconds| {
-                    Duration::from_secs(seconds.clamp(1, LONGEST_STALL_SECONDS))
+                .map_or(defaults.timeout, |seconds| {
+                    Duration::from_secs(seconds.clamp(1, MAX_TIMEOUT_SECONDS))
                 }),
             ..defaults
         })
@@ -90,7 +91,7 @@ impl Settings {
 impl fmt::Debug for Settings {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         (formatter.debug_struct("Settings"))
-            .field("cache", &self.cache)
+            .field("cache", &self.cache_dir)
             .field("offline", &self.offline)
             .finish_non_exhaustive()
     }
@@ -106,7 +107,7 @@ mod tests {
     }
 
     #[test]
-    fn the_most_specific_variable_places_the_cache_and_the_token() {
+    fn the_most_specific_variable_sets_the_cache_and_token_paths() {
         let variables = [("HF_HUB_CACHE", "/c"), ("HF_HOME", "~/h"), ("XDG_CACHE_HOME", "/x")];
         let expected = [
             ("/c", "/home/h/token"),
@@ -114,9 +115,12 @@ mod tests {
             ("/x/huggingface/hub", "/x/huggingface/token"),
             ("/home/.cache/huggingface/hub", "/home/.cache/huggingface/token"),
         ];
-        for (unset, (cache, token_file)) in expected.into_iter().enumerate() {
+        for (unset, (cache_dir, token_file)) in expected.into_iter().enumerate() {
             let settings = with(&variables[unset..]);
-            assert_eq!((settings.cache, settings.token_file), (cache.into(), Some(token_file.into())));
+            assert_eq!(
+                (settings.cache_dir, settings.token_file),
+                (cache_dir.into(), Some(token_file.into()))
+            );
         }
         assert!(matches!(Settings::from_variables(|_| None, None), Err(Error::NoHome)));
     }

@@ -3,24 +3,24 @@
 use candle_core::{Result, Tensor};
 use rten_simd::{SimdOp, SimdUnaryOp};
 
-/// A function of each element.
+/// An elementwise activation function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activation {
     /// `max(x, 0)`.
     Relu,
-    /// `x` times the normal distribution's share below it.
+    /// The exact GELU: `x` times the standard normal CDF of `x`.
     Gelu,
-    /// GPT-2's approximation of that, by `tanh`.
+    /// The `tanh` approximation of GELU that GPT-2 uses.
     GeluTanh,
-    /// `x` times its sigmoid.
+    /// `x * sigmoid(x)`, also called swish.
     Silu,
     /// The hyperbolic tangent.
     Tanh,
 }
 
 impl Activation {
-    /// Applies it to each of `values`.
-    pub fn in_place(self, values: &mut [f32]) {
+    /// Applies the function to each element of `values`.
+    pub fn apply_in_place(self, values: &mut [f32]) {
         match self {
             Self::Relu => values.iter_mut().for_each(|value| *value = value.max(0.0)),
             Self::Gelu => rten_vecmath::Gelu {}.map_mut(values),
@@ -30,7 +30,7 @@ impl Activation {
         }
     }
 
-    pub(crate) fn plain(self, x: &Tensor) -> Result<Tensor> {
+    pub(crate) fn reference(self, x: &Tensor) -> Result<Tensor> {
         match self {
             Self::Relu => x.relu(),
             Self::Gelu => x.gelu_erf(),
@@ -41,7 +41,7 @@ impl Activation {
     }
 }
 
-/// Turns logits into log-probabilities.
+/// Converts logits to log-probabilities, in place.
 pub fn log_softmax(logits: &mut [f32]) {
     rten_vecmath::LogSoftmax::new_mut(logits).dispatch();
 }

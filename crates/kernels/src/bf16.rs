@@ -1,7 +1,8 @@
-//! Products of numbers rounded to bf16 and summed in f32, which AVX-512 BF16 does two at a time.
+//! Matmul with operands rounded to bf16 and accumulated in f32, using AVX-512 BF16.
 //!
-//! Two neighbours along the depth share the bits of one f32. So a side is paired up, and from there on is laid out and
-//! tiled as an f32 matrix of half the depth.
+//! The instruction multiplies two bf16 values per lane. So two neighbours along the depth (the inner
+//! dimension) are packed into the bits of one f32, and the operand is then laid out and tiled as an f32
+//! matrix of half the depth.
 
 use std::arch::x86_64::*;
 use std::mem::transmute;
@@ -9,12 +10,12 @@ use std::mem::transmute;
 use rten_simd::Isa;
 use rten_simd::isa::Avx512Isa;
 
-use crate::product::{PANEL, Panels, Product};
-use crate::rows::{Rows, pieces};
+use crate::matmul::{Matmul, PANEL_WIDTH, Panels};
+use crate::strided::{StridedMatrix, chunk_ranges};
 
 type Vector = <Avx512Isa as Isa>::F32;
 
-/// Proof that the processor has the instructions.
+/// A token that exists only if the CPU supports AVX-512 BF16.
 #[derive(Clone, Copy)]
 pub(crate) struct Bf16(Avx512Isa);
 
@@ -24,31 +25,42 @@ impl Bf16 {
         Avx512Isa::new().filter(|_| has_all).map(Self)
     }
 
-    /// Pairs each even row with the next if `down`, or else each even column. An odd one out is paired with 0.
-    pub fn pair_up<'a>(self, from: Rows<'_>, down: bool, out: &'a mut [f32]) -> Rows<'a> {
-        let (count, width) =
-            if down { (from.count.div_ceil(2), from.width) } else { (from.count, from.width.div_ceil(2)) };
-        // SAFETY: `self` shows that the processor has the features.
+    /// Rounds `source` to bf16 and packs pairs of values into `out`. Each even row is paired with the next if
+    /// `pair_vertically` is set, and otherwise each even column is. A leftover row or column is paired with
+    /// 0.
+    pub fn pack_pairs<'a>(
+        self,
+        source: StridedMatrix<'_>,
+        pair_vertically: bool,
+        out: &'a mut [f32],
+    ) -> StridedMatrix<'a> {
+        let (num_rows, width) = if pair_vertically {
+            (source.num_rows.div_ceil(2), source.width)
+        } else {
+            (source.num_rows, source.width.div_ceil(2))
+        };
+        // SAFETY: `self` proves that the CPU has the target features.
         unsafe {
-            if down {
-                pair_rows(from, &mut out[..count * width]);
+            if pair_vertically {
+                pair_rows(source, &mut out[..num_rows * width]);
             } else {
-                pair_neighbours(from, &mut out[..count * width]);
+                pair_columns(source, &mut out[..num_rows * width]);
             }
         }
-        Rows { data: out, count, width, stride: width }
+        StridedMatrix { data: out, num_rows, width, stride: width }
     }
 
-    /// As [`crate::product::multiply`] or its transposed twin, for sides that are paired up.
-    pub fn multiply<const TRANSPOSED: bool>(self, left: Rows<'_>, right: Panels<'_>, out: &mut [f32]) {
-        // SAFETY: `self` shows that the processor has the features.
-        unsafe { multiply(self.0, Product::<TRANSPOSED>::new(left, right, out)) }
+    /// Like [`crate::matmul::matmul`] or [`crate::matmul::matmul_transposed`], for operands that
+    /// [`Self::pack_pairs`] has packed.
+    pub fn matmul<const TRANSPOSED: bool>(self, lhs: StridedMatrix<'_>, rhs: Panels<'_>, out: &mut [f32]) {
+        // SAFETY: `self` proves that the CPU has the target features.
+        unsafe { matmul(self.0, Matmul::<TRANSPOSED>::new(lhs, rhs, out)) }
     }
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
-fn multiply<const TRANSPOSED: bool>(isa: Avx512Isa, product: Product<'_, TRANSPOSED>) {
-    product.run::<_, 12, 2>(isa, |a, b, sum| {
+fn matmul<const TRANSPOSED: bool>(isa: Avx512Isa, op: Matmul<'_, TRANSPOSED>) {
+    op.run::<_, 12, 2>(isa, |a, b, sum| {
         // SAFETY: all three types are 512 bits, of which any pattern is valid.
         unsafe {
             let (a, b) = (transmute::<Vector, __m512bh>(a), transmute::<Vector, __m512bh>(b));
@@ -58,62 +70,64 @@ fn multiply<const TRANSPOSED: bool>(isa: Avx512Isa, product: Product<'_, TRANSPO
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
-fn pair_neighbours(from: Rows<'_>, out: &mut [f32]) {
-    for (row, out) in out.chunks_exact_mut(from.width.div_ceil(2)).enumerate() {
-        let (whole, rest) = from.row(row).as_chunks::<{ 2 * PANEL }>();
-        let (lines, last) = out.split_at_mut(whole.len() * PANEL);
-        for (values, line) in whole.iter().zip(lines.as_chunks_mut::<PANEL>().0) {
-            store(round(load(values, 0), load(values, PANEL)), line);
+fn pair_columns(source: StridedMatrix<'_>, out: &mut [f32]) {
+    for (row, out) in out.chunks_exact_mut(source.width.div_ceil(2)).enumerate() {
+        let (full, rest) = source.row(row).as_chunks::<{ 2 * PANEL_WIDTH }>();
+        let (lines, last) = out.split_at_mut(full.len() * PANEL_WIDTH);
+        for (values, line) in full.iter().zip(lines.as_chunks_mut::<PANEL_WIDTH>().0) {
+            store(round_to_bf16(load(values, 0), load(values, PANEL_WIDTH)), line);
         }
         if !rest.is_empty() {
-            store(round(load(rest, 0), load(rest, PANEL)), last);
+            store(round_to_bf16(load(rest, 0), load(rest, PANEL_WIDTH)), last);
         }
     }
 }
 
 #[target_feature(enable = "avx512f,avx512bw,avx512bf16")]
-fn pair_rows(from: Rows<'_>, out: &mut [f32]) {
-    let in_turn: [u16; 2 * PANEL] = std::array::from_fn(|at| (at / 2 + at % 2 * PANEL) as u16);
+fn pair_rows(source: StridedMatrix<'_>, out: &mut [f32]) {
+    let interleave: [u16; 2 * PANEL_WIDTH] = std::array::from_fn(|i| (i / 2 + i % 2 * PANEL_WIDTH) as u16);
     // SAFETY: both types are 512 bits, of which any pattern is valid.
-    let in_turn: __m512i = unsafe { transmute(in_turn) };
-    for (pair, out) in out.chunks_exact_mut(from.width).enumerate() {
-        let (row, next) =
-            (from.row(2 * pair), if 2 * pair + 1 < from.count { from.row(2 * pair + 1) } else { &[] });
-        for lanes in pieces(0..out.len(), PANEL) {
-            let both = round(load(row, lanes.start), load(next, lanes.start));
-            store(_mm512_permutexvar_epi16(in_turn, both), &mut out[lanes]);
+    let interleave: __m512i = unsafe { transmute(interleave) };
+    for (pair, out) in out.chunks_exact_mut(source.width).enumerate() {
+        let (row, next_row) = (
+            source.row(2 * pair),
+            if 2 * pair + 1 < source.num_rows { source.row(2 * pair + 1) } else { &[] },
+        );
+        for lanes in chunk_ranges(0..out.len(), PANEL_WIDTH) {
+            let both = round_to_bf16(load(row, lanes.start), load(next_row, lanes.start));
+            store(_mm512_permutexvar_epi16(interleave, both), &mut out[lanes]);
         }
     }
 }
 
 #[inline]
 #[target_feature(enable = "avx512f,avx512bf16")]
-fn round(first: __m512, second: __m512) -> __m512i {
+fn round_to_bf16(first: __m512, second: __m512) -> __m512i {
     // SAFETY: both types are 512 bits, of which any pattern is valid.
     unsafe { transmute(_mm512_cvtne2ps_pbh(second, first)) }
 }
 
-/// A vector from `at`, with 0 past the end.
+/// Loads a vector from `row` at `offset`. Lanes past the end of the row are 0.
 #[inline]
 #[target_feature(enable = "avx512f")]
-fn load(row: &[f32], at: usize) -> __m512 {
-    let rest = row.get(at..).unwrap_or_default();
-    match rest.first_chunk::<PANEL>() {
-        // SAFETY: it is a vector long.
-        Some(whole) => unsafe { _mm512_loadu_ps(whole.as_ptr()) },
+fn load(row: &[f32], offset: usize) -> __m512 {
+    let rest = row.get(offset..).unwrap_or_default();
+    match rest.first_chunk::<PANEL_WIDTH>() {
+        // SAFETY: `full` is exactly one vector long.
+        Some(full) => unsafe { _mm512_loadu_ps(full.as_ptr()) },
         // SAFETY: only the lanes inside `rest` are read.
         None => unsafe { _mm512_maskz_loadu_ps((1 << rest.len()) - 1, rest.as_ptr()) },
     }
 }
 
-/// As much of `pairs` as `out` has room for.
+/// Stores as many lanes of `pairs` as fit in `out`.
 #[inline]
 #[target_feature(enable = "avx512f")]
 fn store(pairs: __m512i, out: &mut [f32]) {
     // SAFETY: both types are 512 bits, of which any pattern is valid.
-    let pairs: [f32; PANEL] = unsafe { transmute(pairs) };
+    let pairs: [f32; PANEL_WIDTH] = unsafe { transmute(pairs) };
     match out.first_chunk_mut() {
-        Some(whole) => *whole = pairs,
+        Some(full) => *full = pairs,
         None => out.copy_from_slice(&pairs[..out.len()]),
     }
 }

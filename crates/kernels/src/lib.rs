@@ -1,78 +1,82 @@
 //! The operations that Transformers spend their time in.
 //!
-//! Each has two forms. The fused one runs on the CPU, on the current rayon pool, with the vector
-//! instructions that it finds at run time. Its plain twin is made of candle's own operations: it runs on
-//! any device, has gradients, and is what the fused form is tested against.
+//! Each has two implementations. The fused kernel runs on the CPU, on the current rayon pool, with the SIMD
+//! instructions that it detects at run time. The reference implementation is built from candle's own
+//! operations: it runs on any device, supports gradients, and is what the fused kernel is tested against.
 //!
-//! Activations are `[rows, width]`, with the sequences of a batch one after another and no padding. A
-//! row's result never depends on the other sequences or on the number of threads.
+//! Activations have shape `[rows, hidden_size]`, with one row per token. The sequences of a batch are
+//! concatenated, without padding. A row's result never depends on the other sequences or on the number of
+//! threads.
 //!
-//! Training has its own tape, and takes from here only the product of plain slices ([`Factor`]).
+//! Training has its own autograd, so it uses only the parts that work on slices, such as the matmul of
+//! [`PackedMatrix`].
 
 mod activation;
 mod attention;
 #[cfg_attr(not(target_arch = "x86_64"), path = "no_bf16.rs")]
 mod bf16;
-mod exponentials;
+mod embedding;
 mod linear;
-mod look_up;
-mod matrices;
+mod matmul;
 mod norm;
-mod product;
+mod packed_matrix;
 mod rotary;
-mod rows;
+mod softmax;
+mod strided;
 
 use candle_core::Device;
 use rten_simd::{Isa, SimdOp};
 
 pub use activation::{Activation, log_softmax};
-pub use attention::{Attention, DistanceBias, Memory};
-pub use exponentials::{exponentials, exponentials_under};
-pub use linear::{Finish, Linear};
-pub use look_up::look_up;
-pub use matrices::{Digits, Factor, Onto, View};
+pub use attention::{Attention, KvCache, RelativePositionBias};
+pub use embedding::embedding_lookup;
+pub use linear::{Epilogue, Linear};
+pub use matmul::WIDTH_ALIGN;
 pub use norm::Norm;
-pub use product::STEP;
-pub use rotary::Rotary;
+pub use packed_matrix::{DType, MatrixView, OutputMode, PackedMatrix};
+pub use rotary::RotaryEmbedding;
+pub use softmax::{exp_minus_max, exp_minus_offsets};
 
-/// The numbers that a fused [`Linear`] multiplies.
+/// The number format that a fused [`Linear`] multiplies in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Precision {
     /// 32-bit floats.
     #[default]
     F32,
-    /// 8-bit integers, with a scale for each row of the weights and of the input.
+    /// Weights and inputs are quantized to 8-bit integers, with one scale per row.
     Int8,
 }
 
-/// Which form of the operations runs.
+/// Selects which implementation of the operations runs.
 #[derive(Clone, Debug)]
 pub enum Backend {
-    /// The fused form, on the CPU.
+    /// The fused kernels, which run on the CPU.
     Fused(Precision),
-    /// The plain form, on a device.
-    Plain(Device),
+    /// The reference implementation, which runs on any candle device.
+    Reference(Device),
 }
 
 impl Backend {
-    /// Where its tensors are.
+    /// Returns the device that holds this backend's tensors.
     pub fn device(&self) -> &Device {
         match self {
             Self::Fused(_) => &Device::Cpu,
-            Self::Plain(device) => device,
+            Self::Reference(device) => device,
         }
     }
 
-    /// Whether it is the fused form.
+    /// Returns whether this backend runs the fused kernels.
     pub fn is_fused(&self) -> bool {
         matches!(self, Self::Fused(_))
     }
 }
 
-/// Runs `work`, compiled for the widest vectors that the processor has. It must be `#[inline(always)]`.
-pub fn vectorized(work: impl FnOnce()) {
-    struct Work<F>(F);
-    impl<F: FnOnce()> SimdOp for Work<F> {
+/// Runs `f`, compiled for the widest SIMD instructions that the CPU supports.
+///
+/// The closure must be `#[inline(always)]`, or it is compiled without those instructions.
+pub fn vectorized(f: impl FnOnce()) {
+    struct Closure<F>(F);
+    impl<F: FnOnce()> SimdOp for Closure<F> {
         type Output = ();
 
         #[inline(always)]
@@ -80,5 +84,5 @@ pub fn vectorized(work: impl FnOnce()) {
             self.0();
         }
     }
-    Work(work).dispatch();
+    Closure(f).dispatch();
 }

@@ -1,8 +1,9 @@
-//! Other processors than x86-64 multiply in f32.
+//! A stub for CPUs other than x86-64, which always multiply in f32.
 
-use crate::product::Panels;
-use crate::rows::Rows;
+use crate::matmul::Panels;
+use crate::strided::StridedMatrix;
 
+/// This type has no values, so its methods can never be called.
 #[derive(Clone, Copy)]
 pub(crate) enum Bf16 {}
 
@@ -11,11 +12,11 @@ impl Bf16 {
         None
     }
 
-    pub fn pair_up<'a>(self, _: Rows<'_>, _: bool, _: &'a mut [f32]) -> Rows<'a> {
+    pub fn pack_pairs<'a>(self, _: StridedMatrix<'_>, _: bool, _: &'a mut [f32]) -> StridedMatrix<'a> {
         match self {}
     }
 
-    pub fn multiply<const TRANSPOSED: bool>(self, _: Rows<'_>, _: Panels<'_>, _: &mut [f32]) {
+    pub fn matmul<const TRANSPOSED: bool>(self, _: StridedMatrix<'_>, _: Panels<'_>, _: &mut [f32]) {
         match self {}
     }
 }

@@ -1,6 +1,7 @@
 //! gistr's side of `benchmarks/model_speed.py`: `workload MODEL f32|int8 THREADS`.
 //!
-//! For each line `{"texts": [...], "beams": N, "tokens": N}` it runs the model, and prints a line of results.
+//! For each input line `{"texts": [...], "beams": N, "tokens": N}`, it runs the model and prints a line of
+//! results.
 
 use std::error::Error;
 use std::io::{Write, stdin, stdout};
@@ -9,7 +10,7 @@ use std::ops::ControlFlow;
 use gistr_pretrained::*;
 use serde::Deserialize;
 
-const QUIET: OnProgress<'static> = &|_, _, _| ControlFlow::Continue(());
+const NO_PROGRESS: OnProgress<'static> = &|_, _, _| ControlFlow::Continue(());
 
 #[derive(Deserialize)]
 struct Job {
@@ -35,28 +36,32 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let precision = if precision == "int8" { Precision::Int8 } else { Precision::F32 };
     let runtime = Runtime::new(Hardware::Cpu(precision), Some(threads.parse()?))?;
-    let checkpoint = Checkpoint::open(name, QUIET)?;
-    match checkpoint.role() {
-        Role::Causal => {
-            let model = TokenScorer::load(&checkpoint, Role::Causal, &runtime)?;
-            serve(|job, results| model.score(&job.texts, None, QUIET, &mut |token| results.push(token.score)))
+    let checkpoint = Checkpoint::open(name, NO_PROGRESS)?;
+    match checkpoint.task() {
+        Task::CausalLm => {
+            let model = TokenScorer::load(&checkpoint, Task::CausalLm, &runtime)?;
+            serve(|job, results| {
+                model.score(&job.texts, None, NO_PROGRESS, &mut |token| results.push(token.score))
+            })
         }
-        Role::TextToText => {
+        Task::Seq2SeqLm => {
             let model = Generator::load(&checkpoint, &runtime)?;
             serve(|job, results| {
-                let mut decoding = model.decoding().clone();
-                decoding.search = Search::Beams(job.beams);
-                (decoding.least_tokens, decoding.most_tokens) = (job.tokens, job.tokens);
-                let mut take = |token| {
+                let mut config = model.generation_config().clone();
+                config.search = Search::Beams(job.beams);
+                (config.min_new_tokens, config.max_new_tokens) = (job.tokens, job.tokens);
+                let mut on_token = |token| {
                     results.push(token as f32);
                     ControlFlow::Continue(())
                 };
-                model.generate(&model.encode(&job.texts[0])?, &decoding, QUIET, &mut take).map(drop)
+                model.generate(&model.encode(&job.texts[0])?, &config, NO_PROGRESS, &mut on_token).map(drop)
             })
         }
         _ => {
             let model = Embedder::load(&checkpoint, &runtime)?;
-            serve(|job, results| model.embed(&job.texts, QUIET, &mut |_, vector| results.push(vector[0])))
+            serve(|job, results| {
+                model.embed(&job.texts, NO_PROGRESS, &mut |_, vector| results.push(vector[0]))
+            })
         }
     }
 }

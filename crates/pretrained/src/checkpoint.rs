@@ -7,71 +7,71 @@ use gistr_hub::{OnProgress, Repository};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::architectures::Family;
+use crate::architectures::ModelType;
 use crate::{Error, Result};
 
-/// What a model was trained to give.
+/// The task that a model's head was trained for, named as in transformers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// The next token.
-    Causal,
-    /// A hidden token.
-    Masked,
-    /// A label for each token.
-    TokenLabels,
-    /// A score for a pair of texts.
-    PairScore,
-    /// Vectors.
-    Vectors,
-    /// A text for a text.
-    TextToText,
+pub enum Task {
+    /// Predicts the next token.
+    CausalLm,
+    /// Predicts masked tokens.
+    MaskedLm,
+    /// Predicts a label for each token.
+    TokenClassification,
+    /// Scores a pair of texts, as a cross-encoder does.
+    SequenceClassification,
+    /// Has no head, and produces hidden states to use as embeddings.
+    FeatureExtraction,
+    /// Generates text from text, with an encoder and a decoder.
+    Seq2SeqLm,
 }
 
 /// A model whose config has been read. Its other files are fetched as they are needed.
 pub struct Checkpoint<'a> {
-    place: Place,
+    location: Location,
     progress: OnProgress<'a>,
     config_path: PathBuf,
     pub(crate) config: Value,
-    pub(crate) family: Family,
+    pub(crate) model_type: ModelType,
 }
 
-enum Place {
+enum Location {
     Folder(PathBuf),
     Hub(Box<Repository>),
 }
 
 impl<'a> Checkpoint<'a> {
-    /// `name` is a folder, or else a Hugging Face id.
+    /// Reads a model's config. `name` is a local folder, or otherwise a Hugging Face repository id.
     pub fn open(name: &str, progress: OnProgress<'a>) -> Result<Self> {
         const CONFIG: &str = "config.json";
         let path = Path::new(name);
-        let (place, config_path) = if path.is_dir() {
-            (Place::Folder(path.to_owned()), path.join(CONFIG))
-        } else if path.exists() || !gistr_hub::is_id(name) {
+        let (location, config_path) = if path.is_dir() {
+            (Location::Folder(path.to_owned()), path.join(CONFIG))
+        } else if path.exists() || !gistr_hub::is_repo_id(name) {
             return Err(Error::NoFolder);
         } else {
             let repository = Repository::new(name)?;
             let config = repository.get(CONFIG, progress)?;
-            (Place::Hub(Box::new(repository)), config)
+            (Location::Hub(Box::new(repository)), config)
         };
         if !config_path.exists() {
             return Err(Error::Missing(CONFIG.to_owned()));
         }
         let config: Value = read_json(&config_path)?;
-        Ok(Self { family: Family::of(&config)?, place, progress, config_path, config })
+        Ok(Self { model_type: ModelType::from_config(&config)?, location, progress, config_path, config })
     }
 
-    /// What its config says that it is for.
-    pub fn role(&self) -> Role {
+    /// Returns the task that the model's config declares.
+    pub fn task(&self) -> Task {
         let class = self.config["architectures"][0].as_str().unwrap_or_default();
-        match self.family {
-            Family::Gpt2 | Family::Llama => Role::Causal,
-            Family::T5 | Family::Bart => Role::TextToText,
-            _ if class.ends_with("TokenClassification") => Role::TokenLabels,
-            _ if class.ends_with("SequenceClassification") => Role::PairScore,
-            _ if class.ends_with("MaskedLM") || class.ends_with("PreTraining") => Role::Masked,
-            _ => Role::Vectors,
+        match self.model_type {
+            ModelType::Gpt2 | ModelType::Llama => Task::CausalLm,
+            ModelType::T5 | ModelType::Bart => Task::Seq2SeqLm,
+            _ if class.ends_with("TokenClassification") => Task::TokenClassification,
+            _ if class.ends_with("SequenceClassification") => Task::SequenceClassification,
+            _ if class.ends_with("MaskedLM") || class.ends_with("PreTraining") => Task::MaskedLm,
+            _ => Task::FeatureExtraction,
         }
     }
 
@@ -84,20 +84,20 @@ impl<'a> Checkpoint<'a> {
     }
 
     pub(crate) fn file(&self, name: &str) -> Result<PathBuf> {
-        match &self.place {
-            Place::Folder(_) => self.optional_file(name)?.ok_or_else(|| Error::Missing(name.to_owned())),
-            Place::Hub(repository) => Ok(repository.get(name, self.progress)?),
+        match &self.location {
+            Location::Folder(_) => self.optional_file(name)?.ok_or_else(|| Error::Missing(name.to_owned())),
+            Location::Hub(repository) => Ok(repository.get(name, self.progress)?),
         }
     }
 
     pub(crate) fn optional_file(&self, name: &str) -> Result<Option<PathBuf>> {
-        match &self.place {
-            Place::Folder(folder) => Ok(Some(folder.join(name)).filter(|path| path.is_file())),
-            Place::Hub(repository) => Ok(repository.get_optional(name, self.progress)?),
+        match &self.location {
+            Location::Folder(folder) => Ok(Some(folder.join(name)).filter(|path| path.is_file())),
+            Location::Hub(repository) => Ok(repository.get_optional(name, self.progress)?),
         }
     }
 
-    /// Null if there is no such file.
+    /// Parses a JSON file, or returns `Value::Null` if the model has no such file.
     pub(crate) fn optional_json(&self, name: &str) -> Result<Value> {
         self.optional_file(name)?.map_or(Ok(Value::Null), |path| read_json(&path))
     }

@@ -1,44 +1,44 @@
-//! Why a model could not be loaded or run.
+//! The crate's error type.
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-/// Why a model could not be loaded or run. Each message reads on from the model's name.
+/// Why a model could not be loaded or run. Each message is written to follow the model's name.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The name is neither a folder nor an id.
+    /// The name is neither a folder nor a Hugging Face repository id.
     #[error("there is no such folder; give a model's folder, or a Hugging Face id such as owner/name")]
     NoFolder,
     /// A file could not be downloaded.
     #[error(transparent)]
     Hub(gistr_hub::Error),
-    /// A file is absent.
+    /// A required file is missing.
     #[error("it has no {0}; a model needs config.json, tokenizer.json and model.safetensors")]
     Missing(String),
-    /// A file is there, and cannot be used.
+    /// A file exists but cannot be read or parsed.
     #[error("{}: {cause}", path.display())]
     File {
-        /// The file.
+        /// The path of the file.
         path: PathBuf,
-        /// What is wrong with it.
+        /// What is wrong with the file.
         cause: String,
     },
-    /// The weights are not those that the config describes.
+    /// The weights do not match the config.
     #[error("{0}; check that config.json and the weights are of the same model")]
     Weights(String),
-    /// The model is of a kind that gistr cannot run, or not for this task.
+    /// gistr does not support this model, or does not support it for this task.
     #[error("{0}")]
     Unsupported(String),
-    /// Text that must be read at once is longer than the model's window allows.
-    #[error("the {what} has {tokens} tokens, and this model takes {most}; shorten it")]
+    /// A text that cannot be split is too long for the model's context.
+    #[error("the {what} has {tokens} tokens, and this model takes {max}; shorten it")]
     TooLong {
-        /// What the text is.
+        /// The kind of text, such as "query" or "prompt".
         what: &'static str,
-        /// Its length.
+        /// The text's length in tokens.
         tokens: usize,
-        /// The limit.
-        most: usize,
+        /// The maximum length in tokens.
+        max: usize,
     },
     /// The device cannot be used.
     #[error("{0}")]
@@ -46,10 +46,10 @@ pub enum Error {
     /// The tokenizer failed on the text.
     #[error("its tokenizer failed: {0}")]
     Tokenizer(#[from] tokenizers::Error),
-    /// The arithmetic failed.
+    /// A tensor operation failed.
     #[error("it failed to run: {0}")]
     Run(#[from] candle_core::Error),
-    /// The model's results are NaN or infinite.
+    /// The model's outputs contain NaN or infinity.
     #[error("its results are not numbers, so its weights are damaged; download or save it again")]
     NotFinite,
     /// The progress callback asked to stop.

@@ -1,4 +1,4 @@
-//! Where models run.
+//! The device and thread pool that models run on.
 
 use std::sync::Arc;
 
@@ -8,20 +8,21 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::{Error, Result};
 
-/// What does the arithmetic.
+/// The device to run on, and the implementation to use there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hardware {
-    /// The processor, with fused operations.
+    /// The CPU, with the fused kernels.
     Cpu(Precision),
-    /// The processor, with the operations that the GPUs run. Slow, and there to test them.
-    PlainCpu,
+    /// The CPU, with the reference implementation that GPUs run. It is slow, and exists to test that code
+    /// without a GPU.
+    ReferenceCpu,
     /// The first NVIDIA GPU.
     Cuda,
     /// Apple's GPU.
     Metal,
 }
 
-/// A device, and threads to drive it.
+/// A device and a thread pool.
 #[derive(Clone)]
 pub struct Runtime {
     pub(crate) backend: Backend,
@@ -29,29 +30,26 @@ pub struct Runtime {
 }
 
 impl Runtime {
-    /// With `threads` threads, or one for each core.
+    /// Opens `hardware` with `threads` threads. The default, and the maximum, is one per core.
     pub fn new(hardware: Hardware, threads: Option<usize>) -> Result<Self> {
         let open = |name: &str, device: fn(usize) -> candle_core::Result<Device>| {
-            device(0).map_err(|error| {
-                Error::Device(format!("cannot open the {name} device: {error}; use --device cpu"))
-            })
+            device(0).map_err(|error| Error::Device(format!("cannot open the {name} device: {error}")))
         };
         let backend = match hardware {
             Hardware::Cpu(precision) => Backend::Fused(precision),
-            Hardware::PlainCpu => Backend::Plain(Device::Cpu),
-            Hardware::Cuda => Backend::Plain(open("cuda", Device::new_cuda)?),
-            Hardware::Metal => Backend::Plain(open("metal", Device::new_metal)?),
+            Hardware::ReferenceCpu => Backend::Reference(Device::Cpu),
+            Hardware::Cuda => Backend::Reference(open("cuda", Device::new_cuda)?),
+            Hardware::Metal => Backend::Reference(open("metal", Device::new_metal)?),
         };
-        // Threads that wait on each other at every layer only lose by outnumbering the cores.
+        // The threads synchronize at every layer, so having more of them than cores only slows things down.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let pool = ThreadPoolBuilder::new().num_threads(threads.unwrap_or(cores).clamp(1, cores)).build();
-        let pool =
-            pool.map_err(|error| Error::Device(format!("cannot start threads: {error}; lower --threads")))?;
+        let pool = pool.map_err(|error| Error::Device(format!("cannot start threads: {error}")))?;
         Ok(Self { backend, pool: Arc::new(pool) })
     }
 
-    /// Does `work` on its threads.
-    pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
-        self.pool.install(work)
+    /// Runs `f` in this runtime's thread pool.
+    pub fn run<T: Send>(&self, f: impl FnOnce() -> T + Send) -> T {
+        self.pool.install(f)
     }
 }

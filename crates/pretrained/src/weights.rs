@@ -1,6 +1,6 @@
-//! Safetensors files, read a tensor at a time with every name and shape checked.
+//! Reads safetensors files one tensor at a time, checking every name and shape.
 //!
-//! They are not mapped into memory, where they would stay beside the packed copies.
+//! The files are not memory-mapped, because the mapped pages would stay resident beside the packed weights.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::File;
@@ -16,71 +16,72 @@ use safetensors::tensor::{Dtype, Metadata};
 use crate::{Checkpoint, Error, Result};
 
 pub(crate) struct Weights {
-    tensors: HashMap<String, Stored>,
+    tensors: HashMap<String, TensorInfo>,
     pub backend: Backend,
 }
 
-struct Stored {
+struct TensorInfo {
     path: Arc<PathBuf>,
-    start: u64,
+    offset: u64,
     dtype: Dtype,
     shape: Vec<usize>,
 }
 
 impl Weights {
-    /// A model with a head has its body's names under one of `prefixes`, and a bare one does not. Either way
-    /// they are known here without it.
+    /// Reads the headers of the checkpoint's weight files. A model with a head stores its base model under
+    /// one of `prefixes`, and a bare model does not. The prefix is stripped, so that both load by the same
+    /// names.
     pub fn open(checkpoint: &Checkpoint<'_>, prefixes: &[&str], backend: &Backend) -> Result<Self> {
         let mut tensors = HashMap::new();
-        for path in files(checkpoint)?.into_iter().map(Arc::new) {
+        for path in weight_files(checkpoint)?.into_iter().map(Arc::new) {
             let (data_start, header) = read_header(&path)?;
             for (name, info) in header.tensors() {
                 let name = prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(&name);
-                // The first BERT checkpoints have TensorFlow's names.
+                // The earliest BERT checkpoints use TensorFlow's parameter names.
                 let name = name
                     .replace("LayerNorm.gamma", "LayerNorm.weight")
                     .replace("LayerNorm.beta", "LayerNorm.bias");
-                let start = data_start + info.data_offsets.0 as u64;
+                let offset = data_start + info.data_offsets.0 as u64;
                 tensors.insert(
                     name,
-                    Stored { path: path.clone(), start, dtype: info.dtype, shape: info.shape.clone() },
+                    TensorInfo { path: path.clone(), offset, dtype: info.dtype, shape: info.shape.clone() },
                 );
             }
         }
         Ok(Self { tensors, backend: backend.clone() })
     }
 
-    pub fn has(&self, name: &str) -> bool {
+    pub fn contains(&self, name: &str) -> bool {
         self.tensors.contains_key(name)
     }
 
-    fn stored(&self, name: &str) -> Result<&Stored> {
+    fn info(&self, name: &str) -> Result<&TensorInfo> {
         self.tensors.get(name).ok_or_else(|| Error::Weights(format!("its weights have no tensor {name}")))
     }
 
-    /// The first dimension of a tensor whose size the config need not give.
-    pub fn rows_of(&self, name: &str) -> Result<usize> {
-        Ok(self.stored(name)?.shape.first().copied().unwrap_or(0))
+    /// Returns a tensor's first dimension, for sizes that the config may omit.
+    pub fn num_rows(&self, name: &str) -> Result<usize> {
+        Ok(self.info(name)?.shape.first().copied().unwrap_or(0))
     }
 
-    /// As f32, on the CPU.
+    /// Reads a tensor as f32 on the CPU, and checks that it has `shape`.
     pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
-        let stored = self.stored(name)?;
-        if stored.shape != shape {
+        let info = self.info(name)?;
+        if info.shape != shape {
             return Err(Error::Weights(format!(
                 "tensor {name} has shape {:?}, where {shape:?} is needed",
-                stored.shape
+                info.shape
             )));
         }
         let count: usize = shape.iter().product();
         let read = |bytes: &mut [u8]| {
-            let file = File::open(&*stored.path);
-            let done = file.and_then(|mut file| {
-                file.seek(SeekFrom::Start(stored.start)).and_then(|_| file.read_exact(bytes))
+            let file = File::open(&*info.path);
+            let result = file.and_then(|mut file| {
+                file.seek(SeekFrom::Start(info.offset)).and_then(|_| file.read_exact(bytes))
             });
-            done.map_err(|error| Error::file(&stored.path, error))
+            result.map_err(|error| Error::file(&info.path, error))
         };
-        match stored.dtype {
+        match info.dtype {
             Dtype::F32 => {
                 let mut values = vec![0f32; count];
                 read(bytemuck::cast_slice_mut(&mut values))?;
@@ -89,10 +90,10 @@ impl Weights {
             Dtype::F16 | Dtype::BF16 => {
                 let mut bytes = vec![0; 2 * count];
                 read(&mut bytes)?;
-                let dtype = if stored.dtype == Dtype::F16 { DType::F16 } else { DType::BF16 };
-                let halves = Tensor::from_raw_buffer(&bytes, dtype, shape, &Device::Cpu)?;
+                let dtype = if info.dtype == Dtype::F16 { DType::F16 } else { DType::BF16 };
+                let half_precision = Tensor::from_raw_buffer(&bytes, dtype, shape, &Device::Cpu)?;
                 drop(bytes);
-                Ok(halves.to_dtype(DType::F32)?)
+                Ok(half_precision.to_dtype(DType::F32)?)
             }
             other => Err(Error::Unsupported(format!(
                 "tensor {name} is stored as {other:?}, and gistr reads F32, F16 and BF16; use the unquantized model"
@@ -100,76 +101,95 @@ impl Weights {
         }
     }
 
-    /// `name.weight` as a table to look rows up in, on the device.
-    pub fn table(&self, name: &str, rows: usize, width: usize) -> Result<Tensor> {
-        Ok(self.tensor(&format!("{name}.weight"), &[rows, width])?.to_device(self.backend.device())?)
+    /// Reads `name.weight` as an embedding table on the backend's device.
+    pub fn embedding(&self, name: &str, num_embeddings: usize, hidden_size: usize) -> Result<Tensor> {
+        Ok(self
+            .tensor(&format!("{name}.weight"), &[num_embeddings, hidden_size])?
+            .to_device(self.backend.device())?)
     }
 
-    /// One layer with the outputs of all of `parts`, each a name and a number of outputs.
-    pub fn joined(&self, parts: &[(String, usize)], inputs: usize, has_bias: bool) -> Result<Linear> {
-        let join = |suffix: &str, columns: &[usize]| {
-            let read = |(name, outputs): &(String, usize)| {
-                self.tensor(&format!("{name}.{suffix}"), &[&[*outputs], columns].concat())
+    /// Concatenates several linear layers into one, so that they take one matmul. Each of `parts` is a
+    /// layer's name and its number of output features.
+    pub fn concat_linear(
+        &self,
+        parts: &[(String, usize)],
+        in_features: usize,
+        has_bias: bool,
+    ) -> Result<Linear> {
+        let concat = |suffix: &str, columns: &[usize]| {
+            let read = |(name, out_features): &(String, usize)| {
+                self.tensor(&format!("{name}.{suffix}"), &[&[*out_features], columns].concat())
             };
             Ok::<_, Error>(Tensor::cat(&parts.iter().map(read).collect::<Result<Vec<_>>>()?, 0)?)
         };
-        let weight = join("weight", &[inputs])?;
-        let bias = has_bias.then(|| join("bias", &[])).transpose()?;
+        let weight = concat("weight", &[in_features])?;
+        let bias = has_bias.then(|| concat("bias", &[])).transpose()?;
         Ok(Linear::new(&weight, bias.as_ref(), &self.backend)?)
     }
 
-    pub fn linear(&self, name: &str, outputs: usize, inputs: usize, has_bias: bool) -> Result<Linear> {
-        self.joined(&[(name.to_owned(), outputs)], inputs, has_bias)
-    }
-
-    /// The layer that gives logits: tensor `name`, or `tokens` again if they are tied.
-    pub fn vocabulary_head(
+    pub fn linear(
         &self,
         name: &str,
-        tokens: &Tensor,
+        out_features: usize,
+        in_features: usize,
+        has_bias: bool,
+    ) -> Result<Linear> {
+        self.concat_linear(&[(name.to_owned(), out_features)], in_features, has_bias)
+    }
+
+    /// Loads the layer that produces logits. Its weight is `token_embeddings` if `is_tied`, and otherwise the
+    /// tensor `name`.
+    pub fn lm_head(
+        &self,
+        name: &str,
+        token_embeddings: &Tensor,
         is_tied: bool,
         bias: Option<&Tensor>,
     ) -> Result<Linear> {
-        let weight = if is_tied { tokens.clone() } else { self.tensor(name, tokens.dims())? };
+        let weight =
+            if is_tied { token_embeddings.clone() } else { self.tensor(name, token_embeddings.dims())? };
         Ok(Linear::for_logits(&weight, bias, &self.backend)?)
     }
 
-    pub fn layer_norm(&self, name: &str, width: usize, epsilon: f64) -> Result<Norm> {
-        let [gain, bias] = ["weight", "bias"].map(|part| self.tensor(&format!("{name}.{part}"), &[width]));
-        Ok(Norm::new(&gain?, Some(&bias?), epsilon, &self.backend)?)
+    pub fn layer_norm(&self, name: &str, hidden_size: usize, epsilon: f64) -> Result<Norm> {
+        let [weight, bias] =
+            ["weight", "bias"].map(|part| self.tensor(&format!("{name}.{part}"), &[hidden_size]));
+        Ok(Norm::new(&weight?, Some(&bias?), epsilon, &self.backend)?)
     }
 
-    pub fn rms_norm(&self, name: &str, width: usize, epsilon: f64) -> Result<Norm> {
-        Ok(Norm::new(&self.tensor(&format!("{name}.weight"), &[width])?, None, epsilon, &self.backend)?)
+    pub fn rms_norm(&self, name: &str, hidden_size: usize, epsilon: f64) -> Result<Norm> {
+        Ok(Norm::new(&self.tensor(&format!("{name}.weight"), &[hidden_size])?, None, epsilon, &self.backend)?)
     }
 
-    /// `load` of `stem.0`, `stem.1` and so on, on all threads.
+    /// Calls `load` in parallel with `prefix.0`, `prefix.1` and so on, after checking that the checkpoint has
+    /// exactly `count` layers.
     pub fn layers<T: Send>(
         &self,
-        stem: &str,
+        prefix: &str,
         count: usize,
         load: impl Fn(&str) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let number = |name: &String| name.strip_prefix(stem)?.split('.').nth(1)?.parse::<usize>().ok();
-        let present = self.tensors.keys().filter_map(number).collect::<BTreeSet<_>>().len();
+        let layer_index = |name: &String| name.strip_prefix(prefix)?.split('.').nth(1)?.parse::<usize>().ok();
+        let present = self.tensors.keys().filter_map(layer_index).collect::<BTreeSet<_>>().len();
         if present != count {
             return Err(Error::Weights(format!(
-                "its weights have {present} layers under {stem}, where {count} are needed"
+                "its weights have {present} layers under {prefix}, where {count} are needed"
             )));
         }
         let loaded: Vec<_> =
-            (0..count).into_par_iter().map(|index| load(&format!("{stem}.{index}"))).collect();
+            (0..count).into_par_iter().map(|index| load(&format!("{prefix}.{index}"))).collect();
         loaded.into_iter().collect()
     }
 }
 
-fn files(checkpoint: &Checkpoint<'_>) -> Result<Vec<PathBuf>> {
-    const WHOLE: &str = "model.safetensors";
-    if let Some(path) = checkpoint.optional_file(WHOLE)? {
+/// Returns the paths of the weights: a single file, or the shards that the index names.
+fn weight_files(checkpoint: &Checkpoint<'_>) -> Result<Vec<PathBuf>> {
+    const SINGLE_FILE: &str = "model.safetensors";
+    if let Some(path) = checkpoint.optional_file(SINGLE_FILE)? {
         return Ok(vec![path]);
     }
     let index = checkpoint.optional_json("model.safetensors.index.json")?;
-    let Some(map) = index["weight_map"].as_object() else { return Ok(vec![checkpoint.file(WHOLE)?]) };
+    let Some(map) = index["weight_map"].as_object() else { return Ok(vec![checkpoint.file(SINGLE_FILE)?]) };
     let shards: BTreeSet<&str> = map.values().filter_map(|shard| shard.as_str()).collect();
     let open = |shard: &str| match Path::new(shard).file_name() {
         Some(name) if name == shard => checkpoint.file(shard),
@@ -178,9 +198,9 @@ fn files(checkpoint: &Checkpoint<'_>) -> Result<Vec<PathBuf>> {
     shards.into_iter().map(open).collect()
 }
 
-/// Where the data starts, and what it holds.
+/// Returns the byte offset at which the tensor data starts, and the parsed header.
 fn read_header(path: &Path) -> Result<(u64, Metadata)> {
-    const LONGEST_HEADER: u64 = 100 << 20;
+    const MAX_HEADER_BYTES: u64 = 100 << 20;
     let damaged = |cause: &dyn std::fmt::Display| {
         Error::file(path, format_args!("{cause}; delete it and download it again"))
     };
@@ -195,7 +215,7 @@ fn read_header(path: &Path) -> Result<(u64, Metadata)> {
         return Err(Error::file(path, "it is a Git LFS pointer; run `git lfs pull` to get the weights"));
     }
     let length = u64::from_le_bytes(length);
-    if length > LONGEST_HEADER {
+    if length > MAX_HEADER_BYTES {
         return Err(damaged(&"it is not a safetensors file"));
     }
     let mut header = vec![0; length as usize];

@@ -1,78 +1,96 @@
-//! Overlapping windows over texts of any length, and batches of them.
+//! Splits texts of any length into overlapping windows, and groups those into batches.
 
 use std::ops::Range;
 
-use crate::vocabulary::Tokens;
-use crate::{Error, OnProgress, Result, report};
+use crate::tokenizer::Tokens;
+use crate::{Error, OnProgress, Result, report_progress};
 
-/// Enough rows to keep the threads busy, and few enough for progress to move.
+/// The batch size in tokens: large enough to keep the threads busy, and small enough to report progress
+/// often.
 const BATCH_TOKENS: usize = 2048;
 
-/// A stretch of one text's tokens.
+/// A range of one text's tokens.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Window {
-    pub text: usize,
-    /// What the model reads.
-    pub read: Range<usize>,
-    /// The part of that whose results count. These parts cover each text once.
-    pub own: Range<usize>,
+    pub text_index: usize,
+    /// The tokens that are fed to the model.
+    pub input: Range<usize>,
+    /// The part of `input` whose outputs are used; the rest is context. These ranges cover each text exactly
+    /// once.
+    pub scored: Range<usize>,
 }
 
-/// Windows of at most `size` tokens, with `before` and `after` of them as context where the text goes on.
+/// A sliding window of at most `size` tokens. Except at the ends of a text, its first `left_context` and last
+/// `right_context` tokens serve only as context.
 #[derive(Clone, Copy)]
 pub(crate) struct Windowing {
     size: usize,
-    before: usize,
-    after: usize,
+    left_context: usize,
+    right_context: usize,
 }
 
 impl Windowing {
-    /// For a model that reads `window` tokens, `overhead` of which are not the text's. A window is no longer
-    /// than `longest`, and an eighth of it on each side that the model sees is context.
-    pub fn new(window: usize, overhead: usize, longest: usize, sees_ahead: bool) -> Result<Self> {
-        match window.saturating_sub(overhead).min(longest) {
-            0 => Err(Error::Unsupported(format!("its window of {window} tokens leaves no room for text"))),
-            size => Ok(Self { size, before: size / 8, after: if sees_ahead { size / 8 } else { 0 } }),
+    /// Sizes windows for a context of `max_positions` tokens, of which `overhead` go to special tokens and
+    /// the query. A window has at most `max_size` tokens. An eighth of it is left context, and for a
+    /// bidirectional model another eighth is right context.
+    pub fn new(
+        max_positions: usize,
+        overhead: usize,
+        max_size: usize,
+        is_bidirectional: bool,
+    ) -> Result<Self> {
+        match max_positions.saturating_sub(overhead).min(max_size) {
+            0 => Err(Error::Unsupported(format!(
+                "its window of {max_positions} tokens leaves no room for text"
+            ))),
+            size => Ok(Self {
+                size,
+                left_context: size / 8,
+                right_context: if is_bidirectional { size / 8 } else { 0 },
+            }),
         }
     }
 
-    fn over(self, text: usize, length: usize) -> impl Iterator<Item = Window> {
+    fn split(self, text_index: usize, length: usize) -> impl Iterator<Item = Window> {
         let mut done = 0usize;
         std::iter::from_fn(move || {
-            let start = done.saturating_sub(self.before);
-            let read = start..length.min(start + self.size);
-            let own = done..if read.end == length { length } else { read.end - self.after };
-            done = own.end;
-            (!own.is_empty()).then_some(Window { text, read, own })
+            let start = done.saturating_sub(self.left_context);
+            let input = start..length.min(start + self.size);
+            let scored = done..if input.end == length { length } else { input.end - self.right_context };
+            done = scored.end;
+            (!scored.is_empty()).then_some(Window { text_index, input, scored })
         })
     }
 
-    /// Calls `work` with batches of the windows of `texts`, in order.
-    pub fn each_batch(
+    /// Calls `on_batch` with batches of the windows of `texts`, in order.
+    pub fn for_each_batch(
         self,
         texts: &[Tokens],
         progress: OnProgress<'_>,
-        mut work: impl FnMut(&[Window]) -> Result<()>,
+        mut on_batch: impl FnMut(&[Window]) -> Result<()>,
     ) -> Result<()> {
         let total = texts.iter().map(|tokens| tokens.ids.len()).sum();
-        let mut windows =
-            texts.iter().enumerate().flat_map(|(text, tokens)| self.over(text, tokens.ids.len())).peekable();
+        let mut windows = texts
+            .iter()
+            .enumerate()
+            .flat_map(|(text_index, tokens)| self.split(text_index, tokens.ids.len()))
+            .peekable();
         let mut done = 0;
         while windows.peek().is_some() {
-            report(progress, "reading", done, total)?;
+            report_progress(progress, "reading", done, total)?;
             let (mut batch, mut size) = (Vec::new(), 0);
-            // A short window costs more than its text, by the special tokens and the query.
-            let cost = |window: &Window| window.read.len().max(16);
+            // Special tokens and the query make a short window cost more than its own length.
+            let cost = |window: &Window| window.input.len().max(16);
             while let Some(window) =
                 windows.next_if(|window| size == 0 || size + cost(window) <= BATCH_TOKENS)
             {
                 size += cost(&window);
-                done += window.own.len();
+                done += window.scored.len();
                 batch.push(window);
             }
-            work(&batch)?;
+            on_batch(&batch)?;
         }
-        report(progress, "reading", total, total)
+        report_progress(progress, "reading", total, total)
     }
 }
 
@@ -82,14 +100,18 @@ mod tests {
 
     #[test]
     fn every_token_counts_once_and_has_its_context() {
-        for (length, size, sees_ahead) in (0..70).flat_map(|n| [(n, 1, true), (n, 16, true), (n, 16, false)])
+        for (length, size, is_bidirectional) in
+            (0..70).flat_map(|n| [(n, 1, true), (n, 16, true), (n, 16, false)])
         {
             let windows: Vec<_> =
-                Windowing::new(size + 2, 2, 99, sees_ahead).unwrap().over(0, length).collect();
-            assert!(windows.iter().flat_map(|window| window.own.clone()).eq(0..length));
-            for Window { read, own, .. } in windows {
-                assert!(read.len() <= size && own.start - read.start == own.start.min(size / 8));
-                assert_eq!(read.end - own.end, if sees_ahead && read.end < length { size / 8 } else { 0 });
+                Windowing::new(size + 2, 2, 99, is_bidirectional).unwrap().split(0, length).collect();
+            assert!(windows.iter().flat_map(|window| window.scored.clone()).eq(0..length));
+            for Window { input, scored, .. } in windows {
+                assert!(input.len() <= size && scored.start - input.start == scored.start.min(size / 8));
+                assert_eq!(
+                    input.end - scored.end,
+                    if is_bidirectional && input.end < length { size / 8 } else { 0 }
+                );
             }
         }
     }

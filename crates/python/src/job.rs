@@ -2,85 +2,103 @@
 
 use std::path::PathBuf;
 
-use gistr::{Document, Request, Source};
-use gistr_api::{Fault, stop};
+use gistr::{Document, Request, Source, Warning, WarningKind};
+use gistr_api::{ApiError, stop};
+use gistr_message::{Message, message};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::call::QUICK_BYTES;
 
-/// `gistr._sources.Job`
+/// The sources and request of one summary, read from a `gistr._sources.Job`.
 #[derive(FromPyObject)]
 pub struct Job {
-    sources: Vec<Given>,
+    sources: Vec<JobSource>,
     query: Option<String>,
     title: Option<String>,
     lang: Option<String>,
     references: Vec<String>,
 }
 
-/// `gistr._sources.Given`
+/// One source, read from a `gistr._sources.Given`.
 #[derive(FromPyObject)]
-struct Given {
+struct JobSource {
     /// A string as UTF-8, or a file's bytes.
     content: PyBackedBytes,
     is_text: bool,
     path: Option<PathBuf>,
-    /// As JSON.
+    /// The source's id, as JSON.
     id: Option<String>,
     title: Option<String>,
 }
 
-/// The result as JSON, the text that its offsets index for each source, and the warnings from reading them.
-pub type Done = (String, Vec<String>, Vec<String>);
+/// A warning's kind, its message with options as keywords, and those options.
+type TypedWarning = (&'static str, String, Vec<&'static str>);
+
+fn typed_warning(kind: WarningKind, message: &Message) -> TypedWarning {
+    (kind.name(), message.with_keys(), message.options().collect())
+}
+
+/// The result as JSON, the text that its offsets index for each source, and all warnings.
+pub type JobOutput = (String, Vec<String>, Vec<TypedWarning>);
 
 impl Job {
+    /// Whether the job is a small amount of plain text, which needs no worker thread.
     pub fn is_quick(&self) -> bool {
-        self.sources.iter().all(|given| given.is_text)
-            && self.sources.iter().map(|given| given.content.len()).sum::<usize>() < QUICK_BYTES
+        self.sources.iter().all(|input| input.is_text)
+            && self.sources.iter().map(|input| input.content.len()).sum::<usize>() < QUICK_BYTES
     }
 
+    /// Reads the sources with `read`, and passes the documents to `work`. An unreadable file in a folder becomes a
+    /// warning.
     pub fn run(
         self,
         read: impl Fn(Source) -> Result<Document, gistr::Error>,
-        work: impl FnOnce(&[Document], &Request) -> Result<String, Fault>,
-    ) -> Result<Done, Fault> {
+        work: impl FnOnce(&[Document], &Request) -> Result<(String, Vec<Warning>), ApiError>,
+    ) -> Result<JobOutput, ApiError> {
         let (mut documents, mut warnings) = (Vec::new(), Vec::new());
-        for given in self.sources {
-            let (folder, before) = (given.path.clone().filter(|path| path.is_dir()), documents.len());
-            for source in given.into_sources()? {
+        for input in self.sources {
+            let (folder, before) = (input.path.clone().filter(|path| path.is_dir()), documents.len());
+            for source in input.into_sources()? {
                 stop::check()?;
                 match read(self.lang.iter().fold(source, Source::with_lang)) {
                     Ok(document) => documents.push(document),
-                    Err(error) if folder.is_some() => warnings.push(format!("skipped {error}")),
+                    Err(error) if folder.is_some() => warnings.push(typed_warning(
+                        WarningKind::Reading,
+                        &message!("skipped "(error.into_message())),
+                    )),
                     Err(error) => return Err(error.into()),
                 }
             }
             if let Some(folder) = folder.filter(|_| documents.len() == before) {
-                warnings.push(format!("{} has no file that can be read", folder.display()));
+                let cause = format!("{} has no file that can be read", folder.display());
+                warnings.push(typed_warning(WarningKind::Reading, &cause.into()));
             }
         }
-        warnings.extend(documents.iter().flat_map(Document::warnings).cloned());
         let mut request = Request::default();
         (request.query, request.title, request.references) = (self.query, self.title, self.references);
-        Ok((
-            work(&documents, &request)?,
-            documents.iter().map(|document| document.text().to_owned()).collect(),
-            warnings,
-        ))
+        let (json, result_warnings) = work(&documents, &request)?;
+        let all = documents.iter().flat_map(Document::typed_warnings).chain(result_warnings);
+        warnings.extend(all.map(|warning| typed_warning(warning.kind(), &warning.into_message())));
+        Ok((json, documents.iter().map(|document| document.text().to_owned()).collect(), warnings))
     }
 }
 
-impl Given {
-    fn into_sources(self) -> Result<Vec<Source>, Fault> {
+impl JobSource {
+    fn into_sources(self) -> Result<Vec<Source>, ApiError> {
         let sources = match self.path {
             Some(folder) if folder.is_dir() => {
                 let files = gistr_corpus::files_under(folder).map(|file| file.map(Source::file));
-                files.collect::<Result<_, _>>().map_err(Fault::input)?
+                files
+                    .collect::<Result<_, _>>()
+                    .map_err(|error| ApiError::input(Message::from_error(error)))?
             }
             Some(file) => vec![Source::file(file)],
             None if self.is_text => {
-                vec![Source::text(std::str::from_utf8(&self.content).map_err(Fault::input)?)]
+                vec![Source::text(
+                    std::str::from_utf8(&self.content)
+                        .map_err(|error| ApiError::input(Message::from_error(error)))?,
+                )]
             }
             None => vec![Source::bytes(&*self.content)],
         };
@@ -88,7 +106,7 @@ impl Given {
             .id
             .map(|id| serde_json::from_str::<serde_json::Value>(&id))
             .transpose()
-            .map_err(Fault::input)?;
+            .map_err(|error| ApiError::input(Message::from_error(error)))?;
         let described = |source| {
             let source = id.iter().cloned().fold(source, Source::with_id);
             self.title.iter().fold(source, Source::with_title)

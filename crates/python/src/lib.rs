@@ -1,8 +1,12 @@
 //! `gistr._native`. Options come in as JSON and results go out as the command's JSON; `python/gistr` does the rest.
 
 mod call;
+mod callables;
+mod evaluate;
 mod job;
-mod tools;
+mod summarizer;
+mod train;
+mod writer;
 
 use pyo3::prelude::*;
 
@@ -10,12 +14,18 @@ use pyo3::prelude::*;
 mod _native {
     use std::ffi::OsString;
 
-    use gistr_api::{Fault, options, rouge as scoring};
+    use gistr_api::{ApiError, options, rouge as scoring};
     use pyo3::prelude::*;
 
-    use crate::call::{self, raised};
+    use crate::call::{self, to_py_err};
     #[pymodule_export]
-    use crate::tools::{Summarizer, Writer};
+    use crate::{
+        call::Cancellation,
+        evaluate::{evaluate, read_verdict},
+        summarizer::PySummarizer,
+        train::train,
+        writer::PyWriter,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
@@ -26,24 +36,20 @@ mod _native {
         options::names().collect()
     }
 
-    /// The places among `names` of a row's text, id, query, title, language and summaries.
+    /// Returns the indices in `names` of a row's text, id, query, title, language and summaries.
     #[pyfunction]
     fn row_fields(py: Python<'_>, names: Vec<String>) -> PyResult<[Option<usize>; 6]> {
-        gistr_corpus::choose_fields(&names).map_err(|error| raised(py, &Fault::input(error)))
+        gistr_corpus::choose_fields(&names)
+            .map_err(|error| to_py_err(py, &ApiError::input(error.to_string())))
     }
 
-    /// A warning, with its options spelt as keywords.
-    #[pyfunction]
-    fn in_keywords(message: &str) -> String {
-        options::flags_as_keys(message)
-    }
-
-    /// Checks their names and types, and loads nothing.
+    /// Checks the options' names and types, without loading anything.
     #[pyfunction]
     fn check_options(py: Python<'_>, options: &str) -> PyResult<()> {
-        call::options(options).map(drop).map_err(|fault| raised(py, &fault))
+        call::options(options, None).map(drop).map_err(|error| to_py_err(py, &error))
     }
 
+    /// Scores `candidate` against `references`, and returns the scores as JSON.
     #[pyfunction]
     fn rouge(
         py: Python<'_>,
@@ -58,12 +64,13 @@ mod _native {
         })
     }
 
+    /// Returns the sorted means of `count` bootstrap resamples for each column.
     #[pyfunction]
     fn resampled_means(py: Python<'_>, columns: Vec<Vec<f64>>, count: usize) -> PyResult<Vec<Vec<f64>>> {
         call::run(py, false, move || Ok(gistr_rouge::stats::resampled_means(&columns, count, 0)))
     }
 
-    /// The command. It takes over the process.
+    /// Runs the `gistr` command, which takes over the process, and returns its exit code.
     #[pyfunction]
     fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
         let code = py.detach(|| gistr_cli::run(arguments));

@@ -33,7 +33,7 @@ pub enum Limit {
 }
 
 impl Limit {
-    pub(crate) fn cut(self, text: &str) -> &str {
+    pub(crate) fn truncate(self, text: &str) -> &str {
         match self {
             Self::Bytes(bytes) => &text[..text.floor_char_boundary(bytes)],
             Self::Words(words) => {
@@ -50,13 +50,13 @@ impl Limit {
 /// One member of the ROUGE family.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Metric {
-    /// Shared runs of this many tokens.
+    /// ROUGE-N: the overlap of n-grams of this length.
     N(usize),
-    /// The longest common subsequence of the two texts.
+    /// ROUGE-L: the longest common subsequence of the two texts.
     L,
-    /// The union of the longest common subsequences of their lines.
+    /// ROUGE-Lsum: the union of the longest common subsequences of their lines.
     Lsum,
-    /// Shared tokens, and ordered pairs with at most four tokens between them.
+    /// ROUGE-SU4: the overlap of unigrams, and of skip bigrams with at most four tokens between them.
     Su4,
 }
 
@@ -112,10 +112,10 @@ mod tests {
 
     #[test]
     fn limits_keep_line_breaks_and_whole_characters() {
-        assert_eq!(Limit::Words(3).cut(" red  fox\nran off"), " red  fox\nran");
-        assert_eq!(Limit::Words(usize::MAX).cut("red fox"), "red fox");
-        assert_eq!(Limit::Words(0).cut("red fox"), "");
-        assert_eq!(Limit::Bytes(4).cut("café"), "caf");
-        assert_eq!(Limit::Bytes(99).cut("café"), "café");
+        assert_eq!(Limit::Words(3).truncate(" red  fox\nran off"), " red  fox\nran");
+        assert_eq!(Limit::Words(usize::MAX).truncate("red fox"), "red fox");
+        assert_eq!(Limit::Words(0).truncate("red fox"), "");
+        assert_eq!(Limit::Bytes(4).truncate("café"), "caf");
+        assert_eq!(Limit::Bytes(99).truncate("café"), "café");
     }
 }

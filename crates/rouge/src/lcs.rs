@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Score;
 
-pub(crate) fn whole_text(candidate: &[u32], reference: &[u32]) -> Score {
+pub(crate) fn rouge_l(candidate: &[u32], reference: &[u32]) -> Score {
     let pattern = Pattern::new(reference);
     let mut column = pattern.first_column();
     candidate.iter().for_each(|&token| pattern.advance(&mut column, token));
@@ -16,7 +16,7 @@ pub(crate) fn whole_text(candidate: &[u32], reference: &[u32]) -> Score {
     Score::from_counts(length, candidate.len(), reference.len())
 }
 
-pub(crate) fn union_of_lines(candidate: &[Vec<u32>], reference: &[Vec<u32>]) -> Score {
+pub(crate) fn rouge_lsum(candidate: &[Vec<u32>], reference: &[Vec<u32>]) -> Score {
     let mut unmatched: FxHashMap<u32, usize> = FxHashMap::default();
     candidate.iter().flatten().for_each(|&token| *unmatched.entry(token).or_default() += 1);
     let mut hits = 0;
@@ -37,8 +37,8 @@ pub(crate) fn union_of_lines(candidate: &[Vec<u32>], reference: &[Vec<u32>]) -> 
     Score::from_counts(hits, length(candidate), length(reference))
 }
 
-/// The most columns that a trace holds at once.
-const STORED_COLUMNS: usize = 256;
+/// The maximum number of columns that the traceback stores at once. A longer candidate is split in half.
+const MAX_STORED_COLUMNS: usize = 256;
 
 /// A reference, with the positions of each token as (word index, bits).
 struct Pattern<'a> {
@@ -89,7 +89,7 @@ impl<'a> Pattern<'a> {
         if row == 0 {
             return 0;
         }
-        if candidate.len() > STORED_COLUMNS {
+        if candidate.len() > MAX_STORED_COLUMNS {
             let (left, right) = candidate.split_at(candidate.len() / 2);
             let mut middle = column.clone();
             left.iter().for_each(|&token| self.advance(&mut middle, token));
@@ -150,8 +150,9 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..60 {
             let vocabulary = rng.u32(1..200);
-            let mut draw = |most| (0..rng.usize(0..most)).map(|_| rng.u32(..vocabulary)).collect::<Vec<_>>();
-            let (candidate, reference) = (draw(3 * STORED_COLUMNS), draw(300));
+            let mut draw =
+                |max_length| (0..rng.usize(0..max_length)).map(|_| rng.u32(..vocabulary)).collect::<Vec<_>>();
+            let (candidate, reference) = (draw(3 * MAX_STORED_COLUMNS), draw(300));
             let expected = marks_from_full_table(&candidate, &reference);
 
             let pattern = Pattern::new(&reference);
@@ -161,7 +162,7 @@ mod tests {
 
             let length = expected.iter().filter(|&&mark| mark).count();
             let score = Score::from_counts(length, candidate.len(), reference.len());
-            assert_eq!(whole_text(&candidate, &reference), score);
+            assert_eq!(rouge_l(&candidate, &reference), score);
         }
     }
 }

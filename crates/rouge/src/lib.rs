@@ -1,6 +1,6 @@
 //! ROUGE scores (Lin, 2004) for every script, equal to Google's `rouge-score` on ASCII text.
 //!
-//! The crate has its own tokenizer, so that a change to gistr's segmentation cannot move the yardstick.
+//! The crate has its own tokenizer, so that a change to gistr's segmentation cannot change any score.
 //!
 //! ```
 //! use gistr_rouge::{Config, Metric, Scorer};

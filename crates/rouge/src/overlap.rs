@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Score;
 
-/// The most tokens that may lie between the two of a skip bigram.
+/// The maximum number of tokens between the two tokens of a skip bigram.
 const MAX_SKIP: usize = 4;
 
 pub(crate) fn ngrams(candidate: &[u32], reference: &[u32], n: usize) -> Score {

@@ -1,4 +1,4 @@
-//! Porter's stemmer (1980), with the departures of NLTK's default mode, which `rouge-score` uses.
+//! Porter's stemmer (1980), with the extensions of NLTK's default mode, which `rouge-score` uses.
 
 /// A suffix and what replaces it.
 type Rule = (&'static str, &'static str);

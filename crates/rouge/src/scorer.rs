@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::{Config, Limit, Metric, lcs, overlap, tokenize};
 
-/// Goes up whenever a change to this crate moves any score.
+/// Increase this whenever a change to this crate changes any score.
 const SCORING_VERSION: u32 = 1;
 
 /// One metric's result. Each part is from 0 to 1, and 0 where a text has no units.
@@ -18,7 +18,7 @@ pub struct Score {
     pub precision: f64,
     /// The share of the reference's units that are in the candidate.
     pub recall: f64,
-    /// The harmonic mean of the two.
+    /// The harmonic mean of precision and recall.
     pub f1: f64,
 }
 
@@ -39,14 +39,14 @@ pub struct Scorer {
     config: Config,
 }
 
-/// A text as token numbers, whole and by line.
-struct Text {
+/// A text as token ids, both whole and split into lines.
+struct TokenIds {
     tokens: Vec<u32>,
     lines: Vec<Vec<u32>>,
 }
 
 impl Scorer {
-    /// A scorer with these settings.
+    /// Creates a scorer with the given settings.
     pub fn new(config: Config) -> Self {
         Self { config }
     }
@@ -60,16 +60,16 @@ impl Scorer {
     /// Without references, every score is zero.
     pub fn score(&self, candidate: &str, references: &[impl AsRef<str>]) -> Vec<Score> {
         let mut vocabulary = FxHashMap::default();
-        let candidate = self.number(&self.limited(candidate), &mut vocabulary);
+        let candidate = self.encode(&self.truncated(candidate), &mut vocabulary);
         let mut best = vec![Score::default(); self.config.metrics.len()];
         for reference in references {
-            let reference = self.number(reference.as_ref(), &mut vocabulary);
+            let reference = self.encode(reference.as_ref(), &mut vocabulary);
             for (best, metric) in best.iter_mut().zip(&self.config.metrics) {
                 let score = match *metric {
                     Metric::N(n) => overlap::ngrams(&candidate.tokens, &reference.tokens, n),
                     Metric::Su4 => overlap::skip_bigrams_and_unigrams(&candidate.tokens, &reference.tokens),
-                    Metric::L => lcs::whole_text(&candidate.tokens, &reference.tokens),
-                    Metric::Lsum => lcs::union_of_lines(&candidate.lines, &reference.lines),
+                    Metric::L => lcs::rouge_l(&candidate.tokens, &reference.tokens),
+                    Metric::Lsum => lcs::rouge_lsum(&candidate.lines, &reference.lines),
                 };
                 if score.f1 > best.f1 {
                     *best = score;
@@ -79,7 +79,7 @@ impl Scorer {
         best
     }
 
-    /// The settings in one line. Scores compare only where their signatures are equal.
+    /// Describes the settings in one line. Scores are comparable only if their signatures are equal.
     pub fn signature(&self) -> String {
         let tokenizer = if self.config.ascii { "ascii" } else { "unicode" };
         let stem = if self.config.stem { "porter" } else { "no" };
@@ -96,27 +96,27 @@ impl Scorer {
         tokenize::tokens(text, &self.config)
     }
 
-    fn limited<'a>(&self, candidate: &'a str) -> Cow<'a, str> {
+    fn truncated<'a>(&self, candidate: &'a str) -> Cow<'a, str> {
         match self.config.limit {
             None => candidate.into(),
             // Decomposed accents take more bytes, and must not cost the candidate any words.
             Some(limit @ Limit::Bytes(_)) if !self.config.ascii => {
-                limit.cut(&candidate.nfc().collect::<String>()).to_owned().into()
+                limit.truncate(&candidate.nfc().collect::<String>()).to_owned().into()
             }
-            Some(limit) => limit.cut(candidate).into(),
+            Some(limit) => limit.truncate(candidate).into(),
         }
     }
 
-    fn number(&self, text: &str, vocabulary: &mut FxHashMap<String, u32>) -> Text {
-        let mut number_of = |token| {
+    fn encode(&self, text: &str, vocabulary: &mut FxHashMap<String, u32>) -> TokenIds {
+        let mut token_id = |token| {
             let next = vocabulary.len() as u32;
             *vocabulary.entry(token).or_insert(next)
         };
         let lines: Vec<Vec<u32>> = text
             .split('\n')
-            .map(|line| self.tokens(line).into_iter().map(&mut number_of).collect::<Vec<_>>())
+            .map(|line| self.tokens(line).into_iter().map(&mut token_id).collect::<Vec<_>>())
             .filter(|line| !line.is_empty())
             .collect();
-        Text { tokens: lines.concat(), lines }
+        TokenIds { tokens: lines.concat(), lines }
     }
 }

@@ -1,16 +1,17 @@
-//! How sure a mean score is, and whether two methods differ. The same seed gives the same answer.
+//! Confidence intervals and significance tests for scores. The same seed always gives the same result.
 
 use fastrand::Rng;
 
 const RESAMPLES: usize = 2_000;
-const SHUFFLES: usize = 9_999;
+const PERMUTATIONS: usize = 9_999;
 
 /// The 95% percentile-bootstrap interval of the mean of `values`; `(0, 0)` if there are none.
 pub fn bootstrap_interval(values: &[f64], seed: u64) -> (f64, f64) {
     ratio_interval(&Vec::from_iter(values.iter().map(|&value| (value, 1.0))), seed)
 }
 
-/// The same for the sum of the first of each pair over the sum of the second, as with a loss and its tokens.
+/// Returns the 95% percentile-bootstrap interval of a ratio of sums, such as total loss over total tokens.
+/// Each pair is one row's numerator and denominator. No pairs give `(0, 0)`.
 pub fn ratio_interval(pairs: &[(f64, f64)], seed: u64) -> (f64, f64) {
     if pairs.is_empty() {
         return (0.0, 0.0);
@@ -20,7 +21,8 @@ pub fn ratio_interval(pairs: &[(f64, f64)], seed: u64) -> (f64, f64) {
     (means[tail], means[RESAMPLES - 1 - tail])
 }
 
-/// For each of `columns`, which are of one length, its means over `count` resamples of the rows, sorted.
+/// Returns the sorted means of `count` bootstrap resamples for each column. The columns must have equal
+/// lengths, so that they share the same resampled rows.
 pub fn resampled_means(columns: &[Vec<f64>], count: usize, seed: u64) -> Vec<Vec<f64>> {
     let means = |values: &Vec<f64>| {
         resampled_ratios(&Vec::from_iter(values.iter().map(|&value| (value, 1.0))), count, seed)
@@ -32,9 +34,10 @@ fn resampled_ratios(pairs: &[(f64, f64)], resamples: usize, seed: u64) -> Vec<f6
     let mut rng = Rng::with_seed(seed);
     let count = pairs.len() as u64;
     let mut resampled_mean = || {
-        let drawn = (0..count).map(|_| pairs[rng.u64(..count) as usize]);
-        let (above, below) = drawn.fold((0.0, 0.0), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
-        above / below
+        let sample = (0..count).map(|_| pairs[rng.u64(..count) as usize]);
+        let (numerator, denominator) =
+            sample.fold((0.0, 0.0), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
+        numerator / denominator
     };
     let mut means: Vec<f64> = (0..resamples).map(|_| resampled_mean()).collect();
     means.sort_by(f64::total_cmp);
@@ -43,16 +46,16 @@ fn resampled_ratios(pairs: &[(f64, f64)], resamples: usize, seed: u64) -> Vec<f6
 
 /// The two-sided p-value for "`a` and `b` have the same mean", where `a[i]` and `b[i]` score the same row.
 ///
-/// This is a paired randomization test, so the least it returns is 0.0001. Values without a partner are ignored.
+/// This is a paired randomization test, so the smallest result is 0.0001. Unpaired values are ignored.
 pub fn paired_p_value(a: &[f64], b: &[f64], seed: u64) -> f64 {
     let differences: Vec<f64> = a.iter().zip(b).map(|(a, b)| a - b).collect();
     // Sums that tie with the observed one must count, whatever their rounding.
-    let rounding = 1e-12 * differences.iter().map(|difference| difference.abs()).sum::<f64>();
-    let observed = differences.iter().sum::<f64>().abs() - rounding;
+    let tolerance = 1e-12 * differences.iter().map(|difference| difference.abs()).sum::<f64>();
+    let observed = differences.iter().sum::<f64>().abs() - tolerance;
     let mut rng = Rng::with_seed(seed);
-    let mut shuffled_sum = || differences.iter().map(|&d| if rng.bool() { d } else { -d }).sum::<f64>();
-    let less_extreme = (0..SHUFFLES).filter(|_| shuffled_sum().abs() < observed).count();
-    (SHUFFLES + 1 - less_extreme) as f64 / (SHUFFLES + 1) as f64
+    let mut permuted_sum = || differences.iter().map(|&d| if rng.bool() { d } else { -d }).sum::<f64>();
+    let less_extreme = (0..PERMUTATIONS).filter(|_| permuted_sum().abs() < observed).count();
+    (PERMUTATIONS + 1 - less_extreme) as f64 / (PERMUTATIONS + 1) as f64
 }
 
 #[cfg(test)]

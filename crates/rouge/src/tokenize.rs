@@ -1,4 +1,4 @@
-//! Text to lower-case tokens. On ASCII text both modes agree with `rouge-score`.
+//! Splits text into lower-case tokens. On ASCII text both modes agree with `rouge-score`.
 
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
@@ -21,33 +21,33 @@ fn ascii_tokens(text: &str) -> Vec<String> {
 
 fn unicode_tokens(text: &str) -> Vec<String> {
     #[derive(PartialEq)]
-    enum Open {
+    enum CurrentToken {
         Nothing,
         Word,
         Character,
     }
 
     let mut tokens: Vec<String> = Vec::new();
-    let mut open = Open::Nothing;
+    let mut current = CurrentToken::Nothing;
     for c in fold(text).nfc() {
         let (continues, next) = if is_combining_mark(c) {
-            if open == Open::Nothing {
+            if current == CurrentToken::Nothing {
                 continue;
             }
-            (true, open)
+            (true, current)
         } else if !c.is_alphanumeric() {
-            open = Open::Nothing;
+            current = CurrentToken::Nothing;
             continue;
         } else if is_written_without_spaces(c) {
-            (false, Open::Character)
+            (false, CurrentToken::Character)
         } else {
-            (open == Open::Word, Open::Word)
+            (current == CurrentToken::Word, CurrentToken::Word)
         };
         match tokens.last_mut() {
             Some(token) if continues => token.push(c),
             _ => tokens.push(c.into()),
         }
-        open = next;
+        current = next;
     }
     tokens
 }
@@ -65,7 +65,7 @@ fn fold(text: &str) -> impl Iterator<Item = char> {
     })
 }
 
-/// Soft hyphens, joiners, direction marks, variation selectors and the Arabic stretching stroke.
+/// Matches soft hyphens, joiners, direction marks, variation selectors and the Arabic tatweel.
 fn is_invisible(c: char) -> bool {
     matches!(c,
         '\u{ad}' | '\u{640}' | '\u{200c}'..='\u{200f}' | '\u{2060}' | '\u{feff}'

@@ -1,12 +1,13 @@
-//! `gistr serve` and `gistr mcp`. Neither lets a caller name something to load: both draw on a [`Stock`].
+//! `gistr serve` and `gistr mcp`. Neither lets a caller load a model or tokenizer: both use a [`ModelRegistry`] that is
+//! filled at start-up.
 
 pub mod http;
 pub mod mcp;
-mod stock;
+mod registry;
 
-pub use stock::Stock;
+pub use registry::ModelRegistry;
 
-/// As much as a main thread has, on which the command does the same work.
+/// The stack size of worker threads. It matches a main thread's, on which the command does the same work.
 const STACK_BYTES: usize = 8 << 20;
 
 /// The OpenAPI document. MCP's tools describe their options from it too.

@@ -17,7 +17,7 @@ pub fn is_line_break(c: char) -> bool {
     matches!(c, '\n' | '\r' | '\x0B' | '\x0C' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
-/// Full stops that need no space after them.
+/// Whether `c` ends a sentence without needing a space after it.
 pub(crate) fn is_wide_terminator(c: char) -> bool {
     matches!(c, '。' | '！' | '？' | '｡' | '។' | '။')
 }
@@ -44,14 +44,14 @@ pub(crate) fn is_terminator(c: char) -> bool {
         || is_wide_terminator(c)
 }
 
-/// Marks that may follow a full stop and still belong to its sentence. Every quotation mark is here,
-/// because one language's opening mark is another's closing one.
-pub(crate) fn is_closer(c: char) -> bool {
+/// Whether `c` may follow a full stop and still belong to its sentence. Every quotation mark counts, because
+/// one language's opening mark is another's closing one.
+pub(crate) fn is_closing_punctuation(c: char) -> bool {
     matches!(c, '"' | '\'' | ')' | ']' | '}' | '*' | '_' | '”' | '’' | '“' | '‘' | '»' | '«' | '›' | '‹')
         || matches!(c, '」' | '』' | '）' | '】' | '》' | '〉')
 }
 
-/// Marks that only modify the character before them, so no boundary may fall in front of one.
+/// Whether `c` only modifies the character before it, as a combining accent does. No boundary may precede it.
 pub(crate) fn is_extender(c: char) -> bool {
     !c.is_ascii()
         && (unicode_normalization::char::is_combining_mark(c)
@@ -62,14 +62,14 @@ pub(crate) fn is_extender(c: char) -> bool {
 /// Whether `text` ends as a sentence does: with a full stop or the like, closing marks aside.
 pub fn ends_sentence(text: &str) -> bool {
     let mut text = text.trim_end();
-    while let Some(before) = strip_note_mark(text) {
+    while let Some(before) = strip_footnote_marker(text) {
         text = before;
     }
-    text.chars().rev().find(|&c| !is_closer(c) && !c.is_whitespace()).is_some_and(is_terminator)
+    text.chars().rev().find(|&c| !is_closing_punctuation(c) && !c.is_whitespace()).is_some_and(is_terminator)
 }
 
 /// `text` without a final `[12]` or `[^a]`.
-fn strip_note_mark(text: &str) -> Option<&str> {
+fn strip_footnote_marker(text: &str) -> Option<&str> {
     let inner = text.strip_suffix(']')?;
     let open = inner.bytes().rev().take(20).position(|byte| byte == b'[')?;
     Some(&inner[..inner.len() - open - 1])
@@ -80,8 +80,8 @@ pub(crate) fn first_alphanumeric(text: &str) -> Option<char> {
     text.chars().take(6).find(|c| c.is_alphanumeric())
 }
 
-/// Whether any character outside ASCII is of `class`. Quick where there are few.
-pub(crate) fn has_wide(text: &str, class: impl Fn(char) -> bool) -> bool {
+/// Whether `class` matches any non-ASCII character of `text`. This is fast when there are few of them.
+pub(crate) fn has_non_ascii(text: &str, class: impl Fn(char) -> bool) -> bool {
     const CHUNK: usize = 32;
     let is_match = |at: usize| text.as_bytes()[at] >= 0xC0 && text[at..].starts_with(&class);
     text.as_bytes()

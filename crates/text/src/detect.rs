@@ -1,20 +1,20 @@
 //! Language detection.
 //!
-//! whatlang takes about as long as the rest of a summary, so plain English is recognized without it, and
-//! it is unsure of short texts, so function words settle those.
+//! whatlang takes about as long as the rest of a summary, so ordinary English is recognized without it. It is
+//! also unreliable on short texts, so stop words decide those.
 
 use crate::{Language, fold};
 
 const SAMPLE_BYTES: usize = 320;
 
 /// Tried in this order when whatlang is unsure, the earlier winning a tie.
-const LIKELIEST: [&str; 16] =
+const COMMON_LANGUAGES: [&str; 16] =
     ["en", "es", "de", "fr", "pt", "it", "nl", "ru", "pl", "tr", "sv", "da", "no", "id", "ro", "ar"];
 
 /// The language of `text`, and whether that is more than a guess.
 pub(crate) fn detect(text: &str) -> (Language, bool) {
     let windows = sample(text);
-    if is_plainly_english(&windows) {
+    if is_clearly_english(&windows) {
         return (Language::ENGLISH, true);
     }
     let sample = windows.join(" ");
@@ -23,16 +23,14 @@ pub(crate) fn detect(text: &str) -> (Language, bool) {
     match (guessed, guess) {
         (Some(language), Some(info)) if info.is_reliable() => (language, true),
         (Some(language), Some(info)) if info.script() != whatlang::Script::Latin => (
-            by_function_words(&sample, Some(language))
-                .filter(|&l| l != Language::ENGLISH)
-                .unwrap_or(language),
+            by_stop_words(&sample, Some(language)).filter(|&l| l != Language::ENGLISH).unwrap_or(language),
             false,
         ),
-        _ => (by_function_words(&sample, guessed).unwrap_or(Language::ENGLISH), false),
+        _ => (by_stop_words(&sample, guessed).unwrap_or(Language::ENGLISH), false),
     }
 }
 
-/// Windows from three places, since a text may open with a menu or a quotation in another language.
+/// Takes samples from three places, since a text may open with a menu or a quotation in another language.
 fn sample(text: &str) -> Vec<&str> {
     if text.len() <= 3 * SAMPLE_BYTES {
         return vec![text];
@@ -43,7 +41,7 @@ fn sample(text: &str) -> Vec<&str> {
     vec![window(last / 8), window(last / 2), window(last - last / 4)]
 }
 
-fn is_plainly_english(windows: &[&str]) -> bool {
+fn is_clearly_english(windows: &[&str]) -> bool {
     let (mut words, mut english) = (0, 0);
     for word in windows.iter().flat_map(|window| window.split_ascii_whitespace()) {
         words += 1;
@@ -57,17 +55,17 @@ fn is_plainly_english(windows: &[&str]) -> bool {
             ),
         );
     }
-    let foreign_bytes: usize =
+    let non_ascii_bytes: usize =
         windows.iter().map(|w| w.bytes().filter(|byte| !byte.is_ascii()).count()).sum();
-    english >= 2 && english * 22 >= words && foreign_bytes <= words
+    english >= 2 && english * 22 >= words && non_ascii_bytes <= words
 }
 
-fn by_function_words(sample: &str, guessed: Option<Language>) -> Option<Language> {
+fn by_stop_words(sample: &str, guessed: Option<Language>) -> Option<Language> {
     let folded = fold(sample);
     let words: Vec<&str> =
         folded.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty()).collect();
     let mut best = (0, None);
-    for language in LIKELIEST.into_iter().map(Language::from_code).chain(guessed) {
+    for language in COMMON_LANGUAGES.into_iter().map(Language::from_code).chain(guessed) {
         // The library's lists for some languages hold single letters, which any text has.
         let hits = words.iter().filter(|word| word.len() > 1 && language.is_stop_word(word)).count();
         if hits > best.0 {

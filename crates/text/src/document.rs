@@ -20,7 +20,7 @@ impl Span {
         Self { start: range.start as u32, end: range.end as u32 }
     }
 
-    /// The same bytes, for slicing.
+    /// The span as a range, for slicing.
     #[inline]
     pub fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
@@ -38,16 +38,17 @@ impl Span {
     }
 }
 
-/// A stretch of text that no sentence crosses: a paragraph, a list item, a line that keeps its break.
+/// A stretch of text that no sentence crosses, such as a paragraph, a list item or a line with a deliberate
+/// break.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Block {
     /// Its bytes, without white space at either end.
     pub span: Span,
-    /// What it is.
+    /// The kind of content in the block.
     pub kind: Kind,
     /// The name that opens a turn, with its colon.
     pub speaker: Option<Span>,
-    /// Whether it is a further line of the paragraph before it.
+    /// Whether it continues the paragraph of the previous block after a deliberate line break.
     pub continues: bool,
 }
 
@@ -92,8 +93,8 @@ impl Document {
         Ok(Self { text, language, language_is_certain, blocks, sentences, anchors: Vec::new() })
     }
 
-    /// One paragraph of prose, of sentences that are already split and are not blank.
-    pub fn of_sentences(texts: &[String], language: Language) -> Result<Self, TooLarge> {
+    /// Builds a document of one paragraph from sentences that are already split. None of them may be blank.
+    pub fn from_sentences(texts: &[String], language: Language) -> Result<Self, TooLarge> {
         let (text, mut start) = (texts.join(" "), 0);
         u32::try_from(text.len()).map_err(|_| TooLarge)?;
         let sentence = |text: &String| {
@@ -138,13 +139,13 @@ impl Document {
         self.language_is_certain
     }
 
-    /// Its blocks, in order.
+    /// The document's blocks, in order.
     #[inline]
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
     }
 
-    /// Its sentences, in order.
+    /// The document's sentences, in order.
     pub fn sentences(&self) -> &[Sentence] {
         &self.sentences
     }

@@ -1,13 +1,13 @@
-//! Stretches inside a block that must not be cut: inline code, links and JSON values.
+//! Finds the ranges inside a block that must not be split: inline code, links and JSON values.
 
 use std::ops::Range;
 
 use serde::de::IgnoredAny;
 
 /// The longest inline code or link that is looked for. The cap keeps a text of unclosed marks linear.
-const REACH: usize = 2048;
+const MAX_INLINE_BYTES: usize = 2048;
 
-/// The protected stretches of `text`, in order and without overlap.
+/// Returns the ranges of `text` that must not be split, in order and without overlap.
 pub(crate) fn protected(text: &str) -> Vec<Range<usize>> {
     let bytes = text.as_bytes();
     let mut found = Vec::new();
@@ -32,7 +32,7 @@ pub(crate) fn protected(text: &str) -> Vec<Range<usize>> {
 }
 
 fn code_length(bytes: &[u8], ticks: usize) -> Option<usize> {
-    let bytes = &bytes[..bytes.len().min(REACH)];
+    let bytes = &bytes[..bytes.len().min(MAX_INLINE_BYTES)];
     let mut at = ticks;
     loop {
         let open = at + memchr::memchr(b'`', bytes.get(at..)?)?;
@@ -48,9 +48,9 @@ fn code_length(bytes: &[u8], ticks: usize) -> Option<usize> {
     }
 }
 
-/// `[text](target)`, `[text][label]` or `[[page]]`.
+/// Returns the length of the `[text](target)`, `[text][label]` or `[[page]]` that `bytes` start with.
 fn link_length(bytes: &[u8]) -> Option<usize> {
-    let bytes = &bytes[..bytes.len().min(REACH)];
+    let bytes = &bytes[..bytes.len().min(MAX_INLINE_BYTES)];
     let label = balanced_length(bytes, b'[', b']')?;
     let rest = &bytes[label..];
     let target = balanced_length(rest, b'(', b')').or_else(|| balanced_length(rest, b'[', b']'));
@@ -58,21 +58,22 @@ fn link_length(bytes: &[u8]) -> Option<usize> {
 }
 
 fn balanced_length(bytes: &[u8], open: u8, close: u8) -> Option<usize> {
-    const DEEPEST: usize = 8;
+    const MAX_DEPTH: usize = 8;
     (bytes.first() == Some(&open)).then_some(())?;
     let mut depth = 0;
     for at in memchr::memchr2_iter(open, close, bytes) {
         depth = if bytes[at] == open { depth + 1 } else { depth - 1 };
         match depth {
             0 => return Some(at + 1),
-            DEEPEST => return None,
+            MAX_DEPTH => return None,
             _ => {}
         }
     }
     None
 }
 
-/// The length of the JSON object or array that `text` starts with, or else how many bytes were read in vain.
+/// Returns the length of the JSON object or array that `text` starts with. The error is the number of bytes
+/// that were read before parsing failed, which callers skip to avoid quadratic time.
 pub(crate) fn json_length(text: &str) -> Result<usize, usize> {
     let mut values = serde_json::Deserializer::from_str(text).into_iter::<IgnoredAny>();
     match values.next() {

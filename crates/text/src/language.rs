@@ -31,12 +31,12 @@ impl Language {
         std::str::from_utf8(&self.0).unwrap_or_default().trim_end_matches('\0')
     }
 
-    /// Whether `word`, in lower case, is one of the language's function words.
+    /// Whether `word`, in lower case, is one of the language's stop words.
     pub fn is_stop_word(self, word: &str) -> bool {
         self.lexicon().stop_words.contains(word)
     }
 
-    /// A number that differs widely from one language to the next.
+    /// A hash seed for this language, so that the stem cache keeps languages apart.
     pub(crate) fn seed(self) -> u64 {
         crate::stable_hash(self.0)
     }
@@ -67,7 +67,7 @@ impl Language {
 impl FromStr for Language {
     type Err = UnknownLanguage;
 
-    /// Takes `de`, `deu`, `de-AT` or `German`.
+    /// Parses a code or an English name, such as `de`, `deu`, `de-AT` or `German`.
     fn from_str(name: &str) -> Result<Self, UnknownLanguage> {
         let lower = name.trim().to_lowercase();
         let primary = lower.split(['-', '_']).next().unwrap_or_default();
@@ -93,6 +93,7 @@ impl fmt::Debug for Language {
     }
 }
 
+/// The word lists and the stemmer of one language.
 pub(crate) struct Lexicon {
     code: String,
     pub stop_words: FxHashSet<String>,
@@ -128,7 +129,7 @@ impl Lexicon {
     }
 
     pub fn negators(&self) -> &Negators {
-        self.negators.get_or_init(|| Negators::of(&self.code))
+        self.negators.get_or_init(|| Negators::for_language(&self.code))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-/// What a stretch of text is.
+/// The kind of content in a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kind {
@@ -48,12 +48,12 @@ impl Kind {
         }
     }
 
-    /// Whether this is the text proper, which a summary is made of.
+    /// Whether this is body text, which a summary is made from.
     pub fn is_body(self) -> bool {
         !matches!(self, Self::Heading | Self::Caption | Self::Footnote | Self::Reference | Self::Markup)
     }
 
-    /// Whether it is kept whole or not at all, even word by word.
+    /// Whether a block of this kind must be kept or dropped whole, even when a summary selects single words.
     pub fn is_atomic(self) -> bool {
         matches!(self, Self::TableRow | Self::Code | Self::Markup)
     }
@@ -64,7 +64,7 @@ impl Kind {
 pub struct Region {
     /// Its bytes in the text.
     pub range: Range<usize>,
-    /// What it is. Speakers are found in [`Kind::Prose`] later, so a reader need not mark turns.
+    /// The kind of content. Speakers are detected in [`Kind::Prose`] later, so a parser need not mark turns.
     pub kind: Kind,
 }
 
@@ -80,7 +80,7 @@ pub enum Layout {
     Regions(Vec<Region>),
 }
 
-/// A place in the original file that byte offsets cannot name.
+/// A page or a time in the original file.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Place {
     /// A page, from 1.

@@ -1,4 +1,4 @@
-//! Text as words, sentences and paragraphs, all byte spans.
+//! Segments text into blocks, sentences and words, all represented as byte spans.
 //!
 //! [`Document::new`] finds a text's blocks and sentences. [`count_words`] measures text as budgets do,
 //! [`word_groups`] cuts a sentence into the smallest pieces that may be dropped, and [`scan_terms`]

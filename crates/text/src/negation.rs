@@ -21,22 +21,22 @@ pub(crate) struct Negators {
 }
 
 impl Negators {
-    /// A language's own and English's, since English turns up in every other.
-    pub fn of(code: &str) -> Self {
+    /// Returns the negations of a language, plus those of English, which turns up in texts in every language.
+    pub fn for_language(code: &str) -> Self {
         let borrowed = word_list::words(NEGATIONS, "en").filter(|word| word.len() > 2);
         let is_listed = word_list::words(NEGATIONS, code).next().is_some();
         Self { is_listed, ..Self::from_patterns(word_list::words(NEGATIONS, code).chain(borrowed)) }
     }
 
-    /// For a text whose language is a guess: those of every language, less the short Latin prefixes and
-    /// suffixes that would match half of any text.
-    pub fn of_any_language() -> &'static Self {
+    /// Returns the negations of every language, for a text whose language is uncertain. Short Latin prefixes
+    /// and suffixes are excluded because they would match too many words.
+    pub fn for_any_language() -> &'static Self {
         static ANY: LazyLock<Negators> = LazyLock::new(|| {
-            let is_telling = |word: &&str| {
+            let is_distinctive = |word: &&str| {
                 !word.is_ascii() || !word.contains('-') || word.len() > 4 || word.contains('\'')
             };
             Negators::from_patterns(
-                word_list::entries(NEGATIONS).flat_map(|(_, words)| words).filter(is_telling),
+                word_list::entries(NEGATIONS).flat_map(|(_, words)| words).filter(is_distinctive),
             )
         });
         &ANY

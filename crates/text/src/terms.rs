@@ -18,13 +18,13 @@ use crate::words::each_dictionary_word;
 pub struct Term {
     /// Its bytes in the scanned text.
     pub range: Range<usize>,
-    /// The [`stable_hash`] of its stem, less the lowest bit.
+    /// The [`stable_hash`] of its stem, with the lowest bit cleared.
     pub key: u64,
-    /// Whether it is a function word.
+    /// Whether it is a stop word.
     pub is_stop_word: bool,
 }
 
-/// `text` in lower case and in one form for each character, so that equal words compare equal.
+/// Normalizes `text` (NFKC, then lower case), so that different spellings of one word compare equal.
 pub fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
@@ -80,12 +80,13 @@ thread_local! {
     static STEMS: RefCell<Vec<[u64; 2]>> = RefCell::new(vec![[0; 2]; CACHE_SLOTS]);
 }
 
-/// Calls `found` with each term of `text`: each run of letters and digits, or dictionary word.
-/// `found` must not scan in turn.
+/// Calls `found` with each term of `text`: each run of letters and digits, or each dictionary word in a
+/// script without spaces. `found` must not call `scan_terms`, because the stem cache is borrowed while it
+/// runs.
 pub fn scan_terms(text: &str, language: Language, mut found: impl FnMut(Term)) {
     const BATCH: usize = 64;
     let lexicon = language.lexicon();
-    // Words are looked up a batch at a time, so that their misses in the processor's cache overlap.
+    // Words are looked up in batches, so that their CPU cache misses overlap.
     let mut flush = |words: &[(u32, u32, u64)]| {
         STEMS.with_borrow_mut(|cache| {
             let mut slots = [[0; 2]; BATCH];
@@ -111,7 +112,7 @@ pub fn scan_terms(text: &str, language: Language, mut found: impl FnMut(Term)) {
     flush(&words[..count]);
 }
 
-/// Calls `found` with each word and a hash of it, ASCII case aside.
+/// Calls `found` with each word and a hash of it that ignores ASCII case.
 #[inline]
 fn each_word(text: &str, seed: u64, mut found: impl FnMut(Range<usize>, u64)) {
     let bytes = text.as_bytes();
@@ -130,7 +131,7 @@ fn each_word(text: &str, seed: u64, mut found: impl FnMut(Range<usize>, u64)) {
             found(start..at, hash);
             at += 1;
         } else {
-            at = wider_words(text, start, &mut |range| {
+            at = non_ascii_words(text, start, &mut |range| {
                 found(
                     range.clone(),
                     bytes[range].iter().fold(seed, |hash, byte| fnv_step(hash, byte.to_ascii_lowercase())),
@@ -142,7 +143,7 @@ fn each_word(text: &str, seed: u64, mut found: impl FnMut(Range<usize>, u64)) {
 
 /// Finds the word, or in a script without spaces the words, that start at `start`. Returns where to go on from.
 #[inline(never)]
-fn wider_words(text: &str, start: usize, found: &mut dyn FnMut(Range<usize>)) -> usize {
+fn non_ascii_words(text: &str, start: usize, found: &mut dyn FnMut(Range<usize>)) -> usize {
     let run_of = |class: fn(char) -> bool| text.len() - text[start..].trim_start_matches(class).len();
     match text[start..].chars().next() {
         Some(first) if is_unspaced(first) && first.is_alphanumeric() => {
@@ -171,13 +172,13 @@ fn is_common_letter(c: char) -> bool {
 
 #[cold]
 fn key_and_flag(word: &str, lexicon: &Lexicon) -> u64 {
-    const LONGEST_STEMMED: usize = 64;
+    const MAX_STEMMED_BYTES: usize = 64;
     let word = fold(word);
     let is_stop_word = lexicon.stop_words.contains(&word);
-    // A function word stays apart from the content words that share its stem: "will" and "willing".
+    // A stop word must not match the content words that share its stem, as "will" and "willing" do.
     let key = match &lexicon.stemmer {
         _ if is_stop_word => stable_hash(word.bytes().chain([0])),
-        Some(stemmer) if word.len() <= LONGEST_STEMMED => stable_hash(stemmer.stem(&word).bytes()),
+        Some(stemmer) if word.len() <= MAX_STEMMED_BYTES => stable_hash(stemmer.stem(&word).bytes()),
         _ => stable_hash(word.bytes()),
     };
     key & !1 | u64::from(is_stop_word)
@@ -207,7 +208,7 @@ mod tests {
     }
 
     #[test]
-    fn function_words_are_flagged() {
+    fn stop_words_are_flagged() {
         let text = "The dam 水温 held";
         let mut terms = Vec::new();
         scan_terms(text, Language::ENGLISH, |term| terms.push((&text[term.range], term.is_stop_word)));

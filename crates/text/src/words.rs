@@ -6,17 +6,17 @@ use std::sync::LazyLock;
 use icu_segmenter::options::WordBreakInvariantOptions;
 use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
 
-use crate::chars::{has_wide, is_extender, is_unspaced};
+use crate::chars::{has_non_ascii, is_extender, is_unspaced};
 
 /// The segmenter's time grows faster than a run's length, so a longer run is handed over in pieces.
-const LONGEST_RUN: usize = 1536;
+const MAX_RUN_BYTES: usize = 1536;
 
-/// The number of words in `text`. Never below what `wc -w` gives.
+/// Counts the words in `text`. The result is never below what `wc -w` gives.
 pub fn count_words(text: &str) -> usize {
     let bytes = text.as_bytes();
-    if !has_wide(text, |c| c.is_whitespace() || is_unspaced(c)) {
+    if !has_non_ascii(text, |c| c.is_whitespace() || is_unspaced(c)) {
         let is_space = |byte: u8| byte == b' ' || byte.wrapping_sub(9) < 5;
-        // Sums of bytes, which vectorize well, over chunks too short for them to overflow.
+        // Word starts are summed as `u8`, which vectorizes well, in chunks too short to overflow.
         let starts = |(before, after): (&[u8], &[u8])| {
             before.iter().zip(after).fold(0u8, |sum, (&a, &b)| sum + u8::from(is_space(a) & !is_space(b)))
         };
@@ -93,7 +93,7 @@ pub(crate) fn each_dictionary_word(run: &str, mut found: impl FnMut(Range<usize>
         LazyLock::new(|| WordSegmenter::new_dictionary(WordBreakInvariantOptions::default()));
     let (mut start, mut offset) = (0, 0);
     while offset < run.len() {
-        let piece = &run[offset..run.floor_char_boundary(offset + LONGEST_RUN)];
+        let piece = &run[offset..run.floor_char_boundary(offset + MAX_RUN_BYTES)];
         for end in SEGMENTER.segment_str(piece).map(|end| offset + end) {
             if end > start && !run[end..].starts_with(is_extender) && !run[..end].ends_with('\u{200D}') {
                 found(start..end);

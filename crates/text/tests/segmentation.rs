@@ -66,7 +66,7 @@ fn lower_case_and_tokenized_text_splits() {
 }
 
 #[test]
-fn other_languages_split_by_their_own_marks() {
+fn other_languages_split_at_their_own_punctuation() {
     for (language, marked) in [
         ("de", "»Wir gehen.«| Es sind ca. 40 Meter.| Am 3. März fährt z. B. die Fähre."),
         ("fr", "« Nous partons. »| M. Roux reste ici !| Pourquoi ?"),
@@ -93,7 +93,7 @@ fn hard_wraps_are_joined_whatever_ends_the_lines() {
 }
 
 #[test]
-fn lines_that_mean_their_breaks_keep_them() {
+fn deliberate_line_breaks_are_kept() {
     assert_sentences(None, "milk\n|eggs\n|brown bread\n|tea");
     assert_sentences(None, "connection opened by peer\n|retrying the request\n|connection closed");
     assert_sentences(None, "the dam held\n|roads were shut\n|crews went home");
@@ -192,14 +192,14 @@ fn values_formulas_and_unclosed_fences_are_code() {
 }
 
 #[test]
-fn only_a_very_long_sentence_is_parted_at_semicolons() {
+fn only_a_very_long_sentence_is_split_at_semicolons() {
     let clause = "the crew moved the crates from the north shed to the south shed before the tide";
     assert_sentences(None, &format!("Then {clause}; {clause}."));
     assert_sentences(None, &format!("Then {clause};| {clause} (at noon; {clause});| {clause}; and left."));
 }
 
 #[test]
-fn unclosed_marks_by_the_thousand_are_one_pass() {
+fn thousands_of_unclosed_brackets_take_linear_time() {
     for piece in ["305 ", "[", "[[1,", "`` ", "(a. ", "{\"a\":", "[\n", ". ", "\" ", "水"] {
         let text = format!("Seen.[{}", piece.repeat(40_000));
         let document = document(&text, Layout::Plain, None);

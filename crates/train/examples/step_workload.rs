@@ -1,7 +1,7 @@
 //! gistr's side of `benchmarks/train_*.py`: `step_workload JOB.json WEIGHTS THREADS`.
 //!
-//! It draws a model's weights and writes them to WEIGHTS. Then for each line of input it takes one step on the job's
-//! batch, and prints the loss and the gradient's norm.
+//! It initializes a model's weights and writes them to WEIGHTS. Then for each line of input it takes one step on the
+//! job's batch, and prints the loss and the gradient norm.
 
 use std::error::Error;
 use std::io::{Write, stdin, stdout};
@@ -9,8 +9,8 @@ use std::path::Path;
 
 use gistr_train::trainer::{Schedule, Stepper};
 use gistr_trainable::architectures::reader::Document;
-use gistr_trainable::architectures::{encoder, nn_abs, nn_se, nn_we, transducer};
-use gistr_trainable::articles::Article;
+use gistr_trainable::architectures::{encoder, nn_abs, nn_se, nn_we, seq2seq};
+use gistr_trainable::articles::ArticleNetwork;
 use gistr_trainable::text::Vocabulary;
 use gistr_trainable::{Architecture, Builder, Objective, to_safetensors};
 use serde::Deserialize;
@@ -38,9 +38,9 @@ fn serve<O: Objective>(
     let (batch, mut stepper) =
         (Vec::from_iter(&examples), Stepper::new(&mut parameters, &Schedule::deserialize(&job["settings"])?));
     for (step, _) in stdin().lines().enumerate() {
-        let slope = stepper.slope(model, &parameters, &batch, 1.0, 0).ok_or("the loss is not a number")?;
-        stepper.update(&mut parameters, &slope, step, 1e-4);
-        writeln!(stdout(), "[{}, {}]", slope.loss, slope.norm)?;
+        let stats = stepper.backward(model, &parameters, &batch, 1.0, 0).ok_or("the loss is not a number")?;
+        stepper.update(&mut parameters, &stats, step, 1e-4);
+        writeln!(stdout(), "[{}, {}]", stats.loss, stats.grad_norm)?;
     }
     Ok(())
 }
@@ -52,7 +52,7 @@ fn run(job: &Value, weights: &str) -> Outcome<()> {
     };
     let mut builder = Builder::new(0, draw);
     let size = job["settings"]["vocabulary"].as_u64().unwrap_or(0);
-    let words = Vocabulary::of_counts((0..size).map(|word| (word.to_string(), 2)), usize::MAX);
+    let words = Vocabulary::from_counts((0..size).map(|word| (word.to_string(), 2)), usize::MAX);
     let document =
         |one: &Value| Outcome::Ok(Document { ids: field(one, "ids")?, lengths: field(one, "lengths")? });
     match job["architecture"].as_str() {
@@ -73,17 +73,17 @@ fn run(job: &Value, weights: &str) -> Outcome<()> {
             serve(&model, builder, job, weights, |one| {
                 let (places, targets, target_ids) =
                     (field(one, "places")?, field(one, "targets")?, field(one, "summary")?);
-                Ok(nn_we::Example { document: document(one)?, places, targets, target_ids })
+                Ok(nn_we::Example { document: document(one)?, source_tokens: places, targets, target_ids })
             })
         }
         Some(name @ ("seq2seq-att" | "t-ed" | "t-d" | "t-dmca")) => {
             let architecture = Architecture::ALL.into_iter().find(|own| own.name() == name).ok_or(name)?;
-            let config: transducer::Config = field(job, "settings")?;
-            let subwords = config.subwords;
-            let model = Article::new(architecture, config, subwords, &mut builder)?;
+            let config: seq2seq::Config = field(job, "settings")?;
+            let subwords = config.max_vocab_size;
+            let model = ArticleNetwork::new(architecture, config, subwords, &mut builder)?;
             serve(&model, builder, job, weights, |one| {
                 let (source, target) = (field(one, "source")?, field(one, "target")?);
-                Ok(transducer::Example { source, target, predicts_source: model.predicts_source() })
+                Ok(seq2seq::Example { source, target, predicts_source: model.predicts_source() })
             })
         }
         _ => {
@@ -92,7 +92,7 @@ fn run(job: &Value, weights: &str) -> Outcome<()> {
                 .join("../pretrained/tests/fixtures/bert-vectors/tokenizer.json");
             let model = encoder::Encoder::new(
                 field(job, "settings")?,
-                gistr_pretrained::Vocabulary::open(&tokenizer)?,
+                gistr_pretrained::ModelTokenizer::open(&tokenizer)?,
                 &mut builder,
             )?;
             serve(&model, builder, job, weights, |one| {
@@ -100,7 +100,7 @@ fn run(job: &Value, weights: &str) -> Outcome<()> {
                 Ok(encoder::Example {
                     ids,
                     words,
-                    hints,
+                    features: hints,
                     logits: field(one, "logits")?,
                     targets: field(one, "targets")?,
                 })

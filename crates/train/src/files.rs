@@ -1,4 +1,4 @@
-//! A run's folder: files are written whole or not at all, and by one run at a time.
+//! A run's folder. Files are written atomically, and by one run at a time.
 
 use std::fs;
 use std::io::{self, Write};
@@ -8,18 +8,21 @@ use gistr_trainable::{CONFIG_FILE, Folder};
 
 use crate::Error;
 
+/// The name of an unfinished run's checkpoint.
 pub const CHECKPOINT_FILE: &str = "checkpoint.safetensors";
-/// Where a latent's scorer is trained. It is copied when the whole run is done, so an old model's stays until then.
-pub const UNFINISHED_SCORER: &str = "scorer.part";
+/// The subfolder in which a latent's scorer is trained. It is copied into place when the whole run is done, so that an
+/// old model keeps its scorer until then.
+pub(crate) const UNFINISHED_SCORER: &str = "scorer.part";
 
-/// A file that is on the disk under another name. That name is fixed, so a killed run leaves no pile of them; the
-/// folder's lock keeps other runs away.
-pub struct Staged {
+/// A file that was written under a temporary name, and is removed unless it is committed. The temporary name is fixed,
+/// so killed runs do not pile such files up. The folder's lock keeps other runs away from it.
+pub struct StagedFile {
     from: PathBuf,
     to: PathBuf,
 }
 
-impl Staged {
+impl StagedFile {
+    /// Stages `bytes` as the file `name`. An error in `bytes` is reported as a failure to write it.
     pub fn new(
         folder: &Path,
         name: &str,
@@ -30,7 +33,7 @@ impl Staged {
         })
     }
 
-    /// With what `fill` writes.
+    /// Stages whatever `fill` writes as the file `name`.
     pub fn with(
         folder: &Path,
         name: &str,
@@ -47,41 +50,48 @@ impl Staged {
         Ok(staged)
     }
 
+    /// Opens the staged file for reading.
     pub fn open(&self) -> io::Result<fs::File> {
         fs::File::open(&self.from)
     }
 
+    /// Renames the file to its final name.
     pub fn commit(self) -> Result<(), Error> {
         fs::rename(&self.from, &self.to).map_err(|source| Error::Write { path: self.to.clone(), source })
     }
 }
 
-impl Drop for Staged {
+impl Drop for StagedFile {
     fn drop(&mut self) {
         _ = fs::remove_file(&self.from);
     }
 }
 
-pub fn write_whole(
+/// Writes a file so that readers see either the old content or all of the new.
+pub fn write_atomically(
     folder: &Path,
     name: &str,
     bytes: Result<impl AsRef<[u8]>, impl std::fmt::Display>,
 ) -> Result<(), Error> {
-    Staged::new(folder, name, bytes)?.commit()
+    StagedFile::new(folder, name, bytes)?.commit()
 }
 
+/// Formats `value` as indented JSON with a final newline.
 pub fn pretty(value: &impl serde::Serialize) -> serde_json::Result<String> {
     serde_json::to_string_pretty(value).map(|json| json + "\n")
 }
 
-/// A finished model's folder. `makers` are the architectures that would do, for the message.
-pub fn open_model(path: &Path, makers: &str) -> Result<Folder, Error> {
+/// Opens a finished model's folder. `architectures` names those that the caller accepts, for the error message.
+pub fn open_model(path: &Path, architectures: &str) -> Result<Folder, Error> {
     let not_ours = |what| {
-        Error::Usage(format!("{} {what}; give a folder that `gistr train {makers}` made", path.display()))
+        Error::usage(format!(
+            "{} {what}; give a folder that `gistr train {architectures}` made",
+            path.display()
+        ))
     };
     match Folder::open(path) {
         Err(_) if !path.is_dir() => Err(not_ours("is not a folder")),
-        Err(gistr_trainable::Error::Other) => Err(not_ours("has another kind of model")),
+        Err(gistr_trainable::Error::OtherModelKind) => Err(not_ours("has another kind of model")),
         Err(_) if path.join(CHECKPOINT_FILE).exists() || path.join(UNFINISHED_SCORER).exists() => Err(
             Error::model(path.display(), "its training is not finished; repeat that command with --resume"),
         ),
@@ -92,7 +102,8 @@ pub fn open_model(path: &Path, makers: &str) -> Result<Folder, Error> {
     }
 }
 
-/// Makes `folder`, and keeps other runs out of it while the result lives. Not every system can lock one.
+/// Creates `folder` and locks it against other runs until the result is dropped. On a system that cannot lock a folder,
+/// it succeeds without a lock.
 pub fn lock(folder: &Path) -> Result<Option<fs::File>, Error> {
     fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
     let handle = fs::File::open(folder).ok();

@@ -1,4 +1,4 @@
-//! Lines on two axes, as SVG.
+//! Draws line charts as SVG.
 
 use plotters::prelude::*;
 
@@ -13,8 +13,12 @@ const COLOURS: [RGBColor; 5] = [
 /// A line's name, and its points.
 pub type Series<'a> = (&'a str, Vec<(usize, f64)>);
 
-/// The axis across starts at 0. A line of a few points has each marked.
-pub fn plot(across: &str, up: &str, lines: &[Series<'_>]) -> Result<String, Box<dyn std::error::Error>> {
+/// Draws a line chart whose x axis starts at 0. A series with few points gets a marker on each.
+pub fn plot(
+    x_label: &str,
+    y_label: &str,
+    lines: &[Series<'_>],
+) -> Result<String, Box<dyn std::error::Error>> {
     let points = lines.iter().flat_map(|(_, points)| points);
     let (values, end) =
         (points.clone().map(|(_, value)| *value), points.map(|(at, _)| *at).max().unwrap_or(1));
@@ -33,8 +37,8 @@ pub fn plot(across: &str, up: &str, lines: &[Series<'_>]) -> Result<String, Box<
             .max_light_lines(1)
             .light_line_style(TRANSPARENT)
             .label_style(font)
-            .x_desc(across)
-            .y_desc(up)
+            .x_desc(x_label)
+            .y_desc(y_label)
             .draw()?;
         for ((name, points), colour) in
             lines.iter().filter(|(_, points)| !points.is_empty()).zip(COLOURS.iter().cycle())

@@ -1,4 +1,4 @@
-//! What every training run has: its data, its folder, and news of its progress.
+//! What every training run has: its data, its output folder, and its progress events.
 
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -19,7 +19,7 @@ pub enum IfExists {
     /// Stop with an error.
     #[default]
     Refuse,
-    /// Go on from the checkpoint.
+    /// Resume from the checkpoint.
     Resume,
     /// Start again. The old model stays until the new one is finished.
     Overwrite,
@@ -28,83 +28,85 @@ pub enum IfExists {
 /// A training run.
 #[derive(Clone, Debug, Default)]
 pub struct Run {
-    /// Files of rows.
+    /// The training files.
     pub data: Vec<PathBuf>,
-    /// Files of rows to choose the best weights by. With none, the last are taken.
+    /// The validation files, which select the best weights. Without any, the last weights are kept.
     pub valid: Vec<PathBuf>,
-    /// How to read them.
-    pub reading: ReadOptions,
+    /// How to read the rows of those files.
+    pub read_options: ReadOptions,
     /// The model folder to make.
     pub out: PathBuf,
-    /// Decides the first weights and every draw.
+    /// Seeds the initial weights and all sampling.
     pub seed: u64,
     /// What to do about an earlier run in `out`.
     pub if_exists: IfExists,
     /// The number of threads. The weights do not depend on it.
     pub threads: usize,
-    /// Once this is set, [`Run::train`] saves a checkpoint and stops.
+    /// Once this is set, training saves a checkpoint and returns [`Error::Stopped`].
     pub stop: Arc<AtomicBool>,
 }
 
-/// Progress.
+/// A report of a run's progress.
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
-    /// Work has begun whose length is not known.
-    Doing(&'a str),
-    /// Something that a user should know.
+    /// A phase of unknown length has begun. The text describes it.
+    Status(&'a str),
+    /// A message for the user.
     Note(&'a str),
-    /// A row is left out: its file, which row, and why.
+    /// A row was left out. The text names the file and the row, and says why.
     BadRow(&'a str),
     /// A step was taken.
     Step {
         /// The steps so far.
         done: usize,
-        /// All steps.
+        /// The number of steps in the whole run.
         total: usize,
     },
     /// Some rows were scored.
     Scored {
         /// The rows so far.
         done: usize,
-        /// All rows.
+        /// The number of rows to score.
         total: usize,
     },
-    /// The model was checked.
+    /// The model was evaluated, and a checkpoint follows.
     Checkpoint {
         /// The steps so far.
         step: usize,
-        /// The mean loss of the last steps.
+        /// The mean training loss since the last line of the log.
         train_loss: f32,
         /// The mean loss on the validation rows.
         valid_loss: Option<f32>,
-        /// What else the architecture watches, by name.
-        gauges: &'a [(&'static str, f32)],
+        /// The architecture's own metrics, by name.
+        metrics: &'a [(&'static str, f32)],
     },
 }
 
-/// Hears of a run's progress.
-pub type Tell<'a> = &'a mut (dyn FnMut(Event<'_>) + Send);
+/// A callback for a run's progress events.
+pub type OnEvent<'a> = &'a mut (dyn FnMut(Event<'_>) + Send);
 
-/// Does `work` with a listener for downloads, which passes them on to `tell`.
-pub fn downloading<T>(tell: Tell<'_>, work: impl FnOnce(OnProgress<'_>) -> T) -> T {
-    let tell = Mutex::new(tell);
+/// Calls `work` with a download callback that reports to `on_event`.
+pub fn with_download_progress<T>(on_event: OnEvent<'_>, work: impl FnOnce(OnProgress<'_>) -> T) -> T {
+    let on_event = Mutex::new(on_event);
     work(&|file, done, _| {
-        tell.lock()
+        on_event
+            .lock()
             .iter_mut()
-            .for_each(|tell| tell(Event::Doing(&format!("downloading {file}: {} MB", done >> 20))));
+            .for_each(|on_event| on_event(Event::Status(&format!("downloading {file}: {} MB", done >> 20))));
         ControlFlow::Continue(())
     })
 }
 
-/// What a run goes on from.
+/// What a run finds in its output folder to continue from.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Found {
+pub(crate) enum Found {
     Nothing,
     Checkpoint,
     Model,
 }
 
-pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
+/// Calls `work` in a new pool of this many threads, or on the current thread if the pool cannot be created.
+pub fn with_thread_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
     match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
         Ok(pool) => pool.install(work),
         Err(_) => work(),
@@ -112,8 +114,11 @@ pub fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T
 }
 
 impl Run {
-    /// Does `work` on the run's threads, with the folder to itself.
-    pub fn in_folder(&self, work: impl FnOnce(Found) -> Result<(), Error> + Send) -> Result<(), Error> {
+    /// Locks the output folder, and calls `work` in the run's thread pool.
+    pub(crate) fn in_folder(
+        &self,
+        work: impl FnOnce(Found) -> Result<(), Error> + Send,
+    ) -> Result<(), Error> {
         let (was_there, _lock) = (self.out.exists(), lock(&self.out)?);
         let has = |name: &str| self.out.join(name).exists();
         let found = match (self.if_exists, has(CHECKPOINT_FILE), has(CONFIG_FILE) || has(WEIGHTS_FILE)) {
@@ -122,16 +127,29 @@ impl Run {
             (IfExists::Resume, true, _) => Found::Checkpoint,
             (IfExists::Resume, false, true) => Found::Model,
         };
-        on_threads(self.threads, || work(found)).inspect_err(|_| {
+        with_thread_pool(self.threads, || work(found)).inspect_err(|_| {
             if !was_there {
-                // Only an empty folder goes.
+                // This removes the folder only if it is empty.
                 _ = std::fs::remove_dir(&self.out);
             }
         })
     }
 
-    /// Resuming a run that had finished is nothing to do; resuming over another's model is refused.
-    pub fn check_finished(&self, is_ours: impl FnOnce(&Value) -> bool) -> Result<(), Error> {
+    /// Refuses to start a new run in a folder that has one of the files `names`, unless the user asked to overwrite.
+    pub(crate) fn refuse_to_replace(&self, found: Found, names: &[&str]) -> Result<(), Error> {
+        if (found, self.if_exists == IfExists::Overwrite) == (Found::Nothing, false)
+            && let Some(path) = names.iter().map(|name| self.out.join(name)).find(|path| path.exists())
+        {
+            return Err(Error::usage(format!(
+                "{} would be replaced; pass --overwrite, or give another --out",
+                path.display()
+            )));
+        }
+        Ok(())
+    }
+
+    /// Checks that the finished model in the folder came from this same run, in which case resuming has nothing to do.
+    pub(crate) fn check_finished(&self, is_ours: impl FnOnce(&Value) -> bool) -> Result<(), Error> {
         let (path, weights) = (self.out.join(CONFIG_FILE), self.out.join(WEIGHTS_FILE));
         if !weights.exists() {
             return Err(Error::Resume { path: weights, cause: "it is missing".to_owned() });
@@ -145,7 +163,7 @@ impl Run {
         }
     }
 
-    pub fn remove_checkpoint(&self) -> Result<(), Error> {
+    pub(crate) fn remove_checkpoint(&self) -> Result<(), Error> {
         let path = self.out.join(CHECKPOINT_FILE);
         std::fs::remove_file(&path).map_err(|source| Error::Write { path, source })
     }

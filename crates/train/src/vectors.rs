@@ -9,17 +9,18 @@ use rustc_hash::FxHashMap;
 
 use crate::Error;
 
-/// A vector for each of some words, in lower case.
+/// Pretrained word embeddings, keyed by the lowercased word.
 #[derive(Default)]
 pub struct Vectors {
-    /// The numbers in each.
+    /// The dimension of each vector.
     pub(crate) size: usize,
     starts: FxHashMap<String, usize>,
     values: Vec<f32>,
 }
 
 impl Vectors {
-    /// Those of the file's words that `is_wanted`. It may be gzipped. Of words that differ only in case, the first wins.
+    /// Reads the vectors of the words for which `is_wanted` is true. The file may be gzipped. If words differ only in
+    /// case, the first is kept.
     pub fn read(path: &Path, is_wanted: impl Fn(&str) -> bool) -> Result<Self, Error> {
         let unreadable = |error| Error::file(path, error);
         let mut file = BufReader::new(File::open(path).map_err(unreadable)?);
@@ -76,7 +77,7 @@ impl Vectors {
         self.starts.get(key).map(|&start| &self.values[start..][..self.size])
     }
 
-    /// Differs if any number does.
+    /// A hash of all the vectors.
     pub fn digest(&self) -> u64 {
         stable_hash(self.values.iter().flat_map(|value| value.to_le_bytes()))
     }

@@ -1,4 +1,4 @@
-//! A trained model's folder: `config.json`, `model.safetensors`, and what its architecture reads words with.
+//! A trained model's folder: `config.json`, `model.safetensors`, and a vocabulary or tokenizer.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -12,46 +12,46 @@ use serde_json::Value;
 
 use crate::{Architecture, Builder, Config, Error, Result};
 
-/// The name of a folder's configuration.
+/// The name of the configuration file.
 pub const CONFIG_FILE: &str = "config.json";
-/// The name of its weights.
+/// The name of the weights file.
 pub const WEIGHTS_FILE: &str = "model.safetensors";
-/// The `format_version` in its configuration.
+/// The `format_version` that this release reads and writes.
 pub const FORMAT_VERSION: u64 = 1;
-/// The entry of a safetensors header that holds our note.
-const NOTE: &str = "gistr";
+/// The key of gistr's entry in a safetensors header. In a weights file it identifies the training run.
+const METADATA_KEY: &str = "gistr";
 
-/// A folder whose configuration has been read.
+/// A model folder whose configuration has been read.
 pub struct Folder {
-    /// Where it is.
+    /// The folder's location.
     pub path: PathBuf,
-    /// What it holds.
+    /// The architecture of the model in it.
     pub architecture: Architecture,
-    /// All of `config.json`.
+    /// The whole content of `config.json`.
     pub config: Value,
 }
 
 impl Folder {
-    /// Reads the configuration, and checks its version.
+    /// Reads the configuration. Fails if this release does not know its architecture or format version.
     pub fn open(path: &Path) -> Result<Self> {
         let config: Value = read_json(path, CONFIG_FILE)?;
         let (name, version) = (&config["architecture"], &config["format_version"]);
         if !config["model_type"].is_null() || name.is_null() || name == salience::Model::ARCHITECTURE {
-            return Err(Error::Other);
+            return Err(Error::OtherModelKind);
         }
         let architecture = Architecture::ALL.into_iter().find(|known| name == known.name());
         let architecture = architecture.ok_or_else(|| {
-            Error::Newer(format!("its architecture is {name}, which this gistr does not have"))
+            Error::NewerFormat(format!("its architecture is {name}, which this gistr does not have"))
         })?;
         if version != FORMAT_VERSION {
-            return Err(Error::Newer(format!(
+            return Err(Error::NewerFormat(format!(
                 "its format version is {version}, and this gistr reads {FORMAT_VERSION}"
             )));
         }
         Ok(Self { path: path.to_owned(), architecture, config })
     }
 
-    /// What `build` makes of the folder's settings and weights.
+    /// Calls `build` with the folder's settings and a builder that loads the folder's weights.
     pub(crate) fn load<C: Config, M>(
         &self,
         build: impl FnOnce(C, &mut Builder<'_>) -> Result<M>,
@@ -60,18 +60,18 @@ impl Folder {
         config.check().map_err(|error| damaged(CONFIG_FILE, error))?;
         let bytes = read(&self.path, WEIGHTS_FILE)?;
         let (_, header) = SafeTensors::read_metadata(&bytes).map_err(|error| damaged(WEIGHTS_FILE, error))?;
-        let note = header.metadata().as_ref().and_then(|entries| entries.get(NOTE));
-        if note.map(String::as_str) != self.config["run"].as_str() {
+        let metadata = header.metadata().as_ref().and_then(|entries| entries.get(METADATA_KEY));
+        if metadata.map(String::as_str) != self.config["run"].as_str() {
             return Err(Error::File {
                 name: WEIGHTS_FILE,
                 problem: format!("is of another run than its {CONFIG_FILE}"),
             });
         }
         let file = SafeTensors::deserialize(&bytes).map_err(|error| damaged(WEIGHTS_FILE, error))?;
-        let stored = |name: &str, shape| {
-            read_floats(&file, name, shape).map(Some).map_err(|error| damaged(WEIGHTS_FILE, error))
+        let loader = |name: &str, shape| {
+            read_f32_tensor(&file, name, shape).map(Some).map_err(|error| damaged(WEIGHTS_FILE, error))
         };
-        let mut builder = Builder::new(0, stored);
+        let mut builder = Builder::new(0, loader);
         Ok((build(config, &mut builder)?, builder.parameters))
     }
 }
@@ -91,8 +91,8 @@ pub(crate) fn read_json<T: DeserializeOwned>(folder: &Path, name: &'static str) 
         .map_err(|error| damaged(name, error))
 }
 
-/// One f32 tensor of a file, or what is wrong with it.
-pub fn read_floats(
+/// Reads one f32 tensor. Fails if it is missing, has another dtype or shape, or is not finite.
+pub fn read_f32_tensor(
     file: &SafeTensors<'_>,
     name: &str,
     shape: [usize; 2],
@@ -108,13 +108,13 @@ pub fn read_floats(
     let values: Vec<f32> =
         tensor.data().as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes)).collect();
     let is_finite = values.iter().fold(true, |all, value| all & value.is_finite());
-    if is_finite { Ok(values) } else { Err(format!("{name} is not all numbers")) }
+    if is_finite { Ok(values) } else { Err(format!("{name} contains NaN or infinite values")) }
 }
 
-/// The bytes of a file of these names, shapes and numbers, with `note` in its header.
+/// Serializes tensors, each a name, a shape and values, as a safetensors file with `metadata` in its header.
 pub fn to_safetensors<'a>(
     tensors: impl IntoIterator<Item = (String, [usize; 2], &'a [f32])>,
-    note: String,
+    metadata: String,
 ) -> std::result::Result<Vec<u8>, SafeTensorError> {
     let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>();
     let tensors: Vec<_> =
@@ -123,5 +123,5 @@ pub fn to_safetensors<'a>(
         .iter()
         .map(|(name, shape, bytes)| Ok((name, TensorView::new(Dtype::F32, shape.to_vec(), bytes)?)));
     let views = views.collect::<std::result::Result<Vec<_>, SafeTensorError>>()?;
-    safetensors::serialize(views, Some(HashMap::from([(NOTE.to_owned(), note)])))
+    safetensors::serialize(views, Some(HashMap::from([(METADATA_KEY.to_owned(), metadata)])))
 }

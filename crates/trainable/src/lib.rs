@@ -1,7 +1,8 @@
 //! The summarizers and language models that users train.
 //!
-//! Each architecture is a file of `architectures`, written once on a [`Tape`](gistr_autograd::Tape) for both training and
-//! use. It names its weights to a [`Builder`], which draws them at random or reads them from a [`Folder`].
+//! Each architecture is one file in [`architectures`]. Its forward pass is written once, on an autograd
+//! [`Tape`](gistr_autograd::Tape), and serves both training and inference. It requests its parameters by name
+//! from a [`Builder`], which initializes them at random or loads them from a [`Folder`].
 
 pub mod architectures;
 pub mod articles;
@@ -12,9 +13,9 @@ mod layers;
 pub mod lines;
 pub mod text;
 
-pub use architectures::{Architecture, Config, Objective, Target};
+pub use architectures::{Architecture, Config, Objective, TrainingExample};
 pub use builder::Builder;
 pub use error::Error;
-pub use folder::{CONFIG_FILE, FORMAT_VERSION, Folder, WEIGHTS_FILE, read_floats, to_safetensors};
+pub use folder::{CONFIG_FILE, FORMAT_VERSION, Folder, WEIGHTS_FILE, read_f32_tensor, to_safetensors};
 
 type Result<T> = std::result::Result<T, Error>;

@@ -1,9 +1,9 @@
-//! The models of lines: none sees the word that it predicts, and every weight gets the right gradient.
+//! The language models: none can see the word that it predicts, and every parameter gets the right gradient.
 
-use gistr_autograd::{Parameters, Tape, Var, gradient_faults};
+use gistr_autograd::{Parameters, Tape, Var, gradcheck};
 use gistr_trainable::architectures::bi_lm::BiLm;
 use gistr_trainable::architectures::cot::Cot;
-use gistr_trainable::architectures::language::{Config, Line, Predictor};
+use gistr_trainable::architectures::language::{Config, LanguageModel, Line};
 use gistr_trainable::architectures::latent::{self, Latent};
 use gistr_trainable::architectures::lstm_lm::LstmLm;
 use gistr_trainable::architectures::transformer_lm::TransformerLm;
@@ -11,7 +11,7 @@ use gistr_trainable::{Builder, Error, Objective};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const WORDS: usize = 12;
+const VOCAB_SIZE: usize = 12;
 
 fn settings(latent: &str) -> Value {
     json!({
@@ -22,91 +22,99 @@ fn settings(latent: &str) -> Value {
 }
 
 fn build<M>(new: fn(&Config, usize, &mut Builder<'_>) -> Result<M, Error>) -> (M, Parameters) {
-    let mut builder = Builder::fresh(0);
-    (new(&Config::deserialize(settings("none")).unwrap(), WORDS, &mut builder).unwrap(), builder.parameters)
+    let mut builder = Builder::from_seed(0);
+    (
+        new(&Config::deserialize(settings("none")).unwrap(), VOCAB_SIZE, &mut builder).unwrap(),
+        builder.parameters,
+    )
 }
 
 fn latent(kind: &str) -> (Latent, Parameters) {
-    let mut builder = Builder::fresh(0);
+    let mut builder = Builder::from_seed(0);
     (
-        Latent::new(latent::Config::deserialize(settings(kind)).unwrap(), WORDS, &mut builder).unwrap(),
+        Latent::new(latent::Config::deserialize(settings(kind)).unwrap(), VOCAB_SIZE, &mut builder).unwrap(),
         builder.parameters,
     )
 }
 
 fn lines(plans: [&[u32]; 2]) -> [Line; 2] {
     [(&[4, 5, 6, 7, 8, 5][..], plans[0]), (&[9, 10, 4], plans[1])]
-        .map(|(words, plan)| Line { plan: plan.to_vec(), ..Line::ended(words) })
+        .map(|(words, plan)| Line { plan: plan.to_vec(), ..Line::with_end(words) })
 }
 
-/// Changes each id in turn. `sees` says if the row at the first place may depend on the id at the second, of one line;
-/// one that may must.
+/// Changes each token in turn, and asserts that the hidden state at `position` changes exactly when the token
+/// is in the same line and `depends_on(position, changed)`.
 #[track_caller]
-fn assert_sight((model, parameters): (impl Predictor, Parameters), sees: fn(usize, usize) -> bool) {
-    let (tape, lines) = (Tape::reading(&parameters), lines([&[6, 8], &[10]]));
-    let places = Vec::from_iter((0..2).flat_map(|line| (0..lines[line].ids.len()).map(move |at| (line, at))));
-    let before = model.states(&tape, &lines.each_ref());
-    for &(line, changed) in &places {
-        let mut others = lines.clone();
-        others[line].ids[changed] = 11;
-        let after = model.states(&tape, &others.each_ref());
-        for (row, &(own, at)) in places.iter().enumerate() {
+fn assert_dependencies(
+    (model, parameters): (impl LanguageModel, Parameters),
+    depends_on: fn(usize, usize) -> bool,
+) {
+    let (tape, lines) = (Tape::inference(&parameters), lines([&[6, 8], &[10]]));
+    let positions = Vec::from_iter(
+        (0..2).flat_map(|line| (0..lines[line].ids.len()).map(move |position| (line, position))),
+    );
+    let before = model.hidden_states(&tape, &lines.each_ref());
+    for &(line, changed) in &positions {
+        let mut perturbed = lines.clone();
+        perturbed[line].ids[changed] = 11;
+        let after = model.hidden_states(&tape, &perturbed.each_ref());
+        for (row, &(own_line, position)) in positions.iter().enumerate() {
             assert_eq!(
                 before.row(row) != after.row(row),
-                own == line && sees(at, changed),
-                "{own}: {at}, of {line}: {changed}"
+                own_line == line && depends_on(position, changed),
+                "{own_line}: {position}, of {line}: {changed}"
             );
         }
     }
 }
 
 #[test]
-fn no_model_sees_the_word_that_it_predicts_or_another_line() {
-    let the_past = |at, changed| changed < at;
-    assert_sight(build(LstmLm::new), the_past);
-    assert_sight(build(TransformerLm::new), the_past);
-    assert_sight(build(Cot::new), the_past);
-    assert_sight(build(BiLm::new), |at, changed| changed != at);
+fn no_model_attends_to_its_target_or_to_another_line() {
+    let causal = |position, changed| changed < position;
+    assert_dependencies(build(LstmLm::new), causal);
+    assert_dependencies(build(TransformerLm::new), causal);
+    assert_dependencies(build(Cot::new), causal);
+    assert_dependencies(build(BiLm::new), |position, changed| changed != position);
     for kind in ["none", "tfidf", "rl", "vq-vae", "semhash"] {
-        assert_sight(latent(kind), the_past);
+        assert_dependencies(latent(kind), causal);
     }
 }
 
 #[test]
-fn a_learned_latent_passes_on_nothing_but_its_symbols() {
+fn a_learned_latent_conditions_only_on_its_symbols() {
     for kind in ["rl", "vq-vae", "semhash"] {
-        let ((model, parameters), bare) = (latent(kind), lines([&[], &[]]));
-        let tape = Tape::reading(&parameters);
-        let plans = model.plans(&tape, &bare.each_ref());
+        let ((model, parameters), without_plans) = (latent(kind), lines([&[], &[]]));
+        let tape = Tape::inference(&parameters);
+        let plans = model.plans(&tape, &without_plans.each_ref());
         assert!(plans.iter().all(|plan| plan.len() == 2), "{kind}");
         let losses = |lines: [Line; 2]| model.losses(&tape, &lines.each_ref());
-        assert_eq!(losses(bare), losses(lines([&plans[0], &plans[1]])), "{kind}");
+        assert_eq!(losses(without_plans), losses(lines([&plans[0], &plans[1]])), "{kind}");
         assert_ne!(losses(lines([&[4, 5], &[4, 5]])), losses(lines([&[4, 9], &[4, 5]])), "{kind}");
     }
 }
 
-/// The first parts of the names of the weights that get no gradient. A wrong one fails.
+/// Returns the top-level names of the parameters that get no gradient. Panics if any gradient is wrong.
 #[track_caller]
-fn untouched(parameters: &mut Parameters, loss: impl Fn(&Tape<'_>) -> Var) -> Vec<String> {
-    let faults = gradient_faults(parameters, loss);
+fn modules_without_gradient(parameters: &mut Parameters, loss: impl Fn(&Tape<'_>) -> Var) -> Vec<String> {
+    let faults = gradcheck(parameters, loss);
     assert!(faults.iter().all(|fault| fault.ends_with("no gradient")), "{faults:?}");
-    let mut parts = Vec::from_iter(faults.iter().map(|fault| fault.split('.').next().unwrap().to_owned()));
-    parts.dedup();
-    parts
+    let mut modules = Vec::from_iter(faults.iter().map(|fault| fault.split('.').next().unwrap().to_owned()));
+    modules.dedup();
+    modules
 }
 
 #[test]
 fn every_weight_gets_the_right_gradient() {
     fn check((model, mut parameters): (impl Objective<Example = Line>, Parameters)) {
         assert_eq!(
-            gradient_faults(&mut parameters, |tape| model.loss(tape, &lines([&[], &[]]).each_ref(), 0.0)),
+            gradcheck(&mut parameters, |tape| model.loss(tape, &lines([&[], &[]]).each_ref(), 0.0)),
             [""; 0]
         );
     }
     check(build(LstmLm::new));
     check(build(TransformerLm::new));
     check(build(BiLm::new));
-    for (kind, left) in [
+    for (kind, expected) in [
         ("tfidf", &[][..]),
         ("rl", &["controller"]),
         ("vq-vae", &["compressor"]),
@@ -114,19 +122,24 @@ fn every_weight_gets_the_right_gradient() {
     ] {
         let ((model, mut parameters), lines) = (latent(kind), lines([&[6, 8], &[10, 4]]));
         assert_eq!(
-            untouched(&mut parameters, |tape| model.own_and_total_loss(tape, &lines.each_ref())[1].clone()),
-            left
+            modules_without_gradient(&mut parameters, |tape| model
+                .reconstruction_and_total_loss(tape, &lines.each_ref())[1]
+                .clone()),
+            expected
         );
     }
 }
 
 #[test]
-fn each_side_of_cot_moves_only_its_own_weights() {
+fn each_cot_loss_has_a_gradient_only_for_its_own_network() {
     let ((model, mut parameters), [real, generated]) = (build(Cot::new), lines([&[], &[]]));
     let generated = [generated];
     assert_eq!(
-        untouched(&mut parameters, |tape| model.mediator_loss(tape, &[&real], &generated)),
+        modules_without_gradient(&mut parameters, |tape| model.mediator_loss(tape, &[&real], &generated)),
         ["generator"]
     );
-    assert_eq!(untouched(&mut parameters, |tape| model.generator_loss(tape, &generated)), ["mediator"]);
+    assert_eq!(
+        modules_without_gradient(&mut parameters, |tape| model.generator_loss(tape, &generated)),
+        ["mediator"]
+    );
 }

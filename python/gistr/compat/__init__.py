@@ -1,4 +1,4 @@
-"""Stand-ins for rouge-score and LLMLingua: change the import, and keep the rest.
+"""Drop-in replacements for rouge-score and LLMLingua: change the import, and keep the rest.
 
 from gistr.compat import rouge_scorer, scoring    # for `from rouge_score import ...`
 from gistr.compat import PromptCompressor         # for `from llmlingua import ...`

@@ -1,4 +1,4 @@
-"""For LLMLingua's `PromptCompressor`."""
+"""A replacement for LLMLingua's `PromptCompressor`."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ from gistr._errors import warn
 from gistr._passages import Kept, kept_of_each, summarizer_of
 from gistr._sources import checked, each
 
-# LLMLingua's arguments that steer its own algorithm, each with the value that asks for nothing.
+# The arguments that only steer LLMLingua's own algorithm, with their defaults. Any other value warns.
 _WITHOUT_EFFECT: dict[str, object] = {
     "add_instruction": False,
     "chunk_end_tokens": [".", "\n"],
@@ -43,7 +43,7 @@ _WITHOUT_EFFECT: dict[str, object] = {
 _DEVICES: dict[str, Options] = {"cpu": {}, "auto": {}, "cuda": {"device": "cuda"}, "mps": {"device": "metal"}}
 _SET_BY_THE_CALL = ("sentences", "paragraphs", "words", "chars", "tokens", "ratio", "unit", "order")
 # LLMLingua reports a saving at this price.
-_DOLLARS_A_TOKEN = 0.06 / 1000
+_DOLLARS_PER_TOKEN = 0.06 / 1000
 
 
 class PromptCompressor:
@@ -69,24 +69,24 @@ class PromptCompressor:
             "open_api_config": open_api_config,
             "llmlingua2_config": llmlingua2_config,
         }
-        _warn_of([name for name, config in configs.items() if config])
+        _warn_ignored([name for name, config in configs.items() if config])
         for name in _SET_BY_THE_CALL:
             if name in options:
                 raise UsageError(f"{name} follows from the arguments of compress_prompt; leave it out")
         defaults: Options = {"model": model_name, "tokenizer": "cl100k_base"}
         device = _DEVICES.get(str(device_map).removesuffix(":0"))
         if device is None:
-            _warn_of(["device_map"])
+            _warn_ignored(["device_map"])
         try:
             self._summarizer = summarizer_of(defaults | (device or {}) | options)
         except UsageError as error:
             if not device:
                 raise
             self._summarizer = summarizer_of(defaults | options)
-            warn(f"device_map={device_map!r} cannot be honoured, so this runs on the processor: {error}")
+            warn(f"device_map={device_map!r} cannot be honoured, so this runs on the CPU: {error}")
 
     def __call__(self, *arguments: Any, **keywords: Any) -> dict[str, Any]:
-        """The same as `compress_prompt`."""
+        """Calls `compress_prompt`."""
         return self.compress_prompt(*arguments, **keywords)
 
     def compress_prompt(
@@ -106,7 +106,7 @@ class PromptCompressor:
         label_sep: str = " ",
         **others: Any,
     ) -> dict[str, Any]:
-        """The instruction, what matters of the context for the question, and the question, under LLMLingua's keys.
+        """Compresses the context for the question, and returns the whole prompt in a dict with LLMLingua's keys.
 
         `target_token`, or else `rate`, caps the whole prompt. With `use_llmlingua2` that is the context alone. What is
         forced is kept with the whole of its word, and raises `BudgetError` if it cannot fit. Any other argument of
@@ -119,7 +119,7 @@ class PromptCompressor:
         before, after = checked("instruction", instruction), question if concate_question else ""
         count = self._summarizer.count_tokens
         if self.use_llmlingua2:
-            _warn_of(["instruction, with use_llmlingua2"] if instruction else [])
+            _warn_ignored(["instruction, with use_llmlingua2"] if instruction else [])
             before = after = ""
 
         def prompt(parts: Iterable[str]) -> str:
@@ -135,40 +135,40 @@ class PromptCompressor:
         tokens = [checked("each of force_tokens", token).strip() for token in each(force_tokens)]
         words = [token for token in tokens if any(map(str.isalnum, token))]
         try:
-            kept = self._within(limit, texts, size, options | {"keep": _present(pins, tokens, texts)})
+            kept = self._select_within(limit, texts, size, options | {"keep": _keep_patterns(pins, tokens, texts)})
         except BudgetError:
             if not any(token for token in tokens if token not in words):
                 raise
-            kept = self._within(limit, texts, size, options | {"keep": _present(pins, words, texts)})
+            kept = self._select_within(limit, texts, size, options | {"keep": _keep_patterns(pins, words, texts)})
             warn("not every word with the punctuation in force_tokens fits; a word that is kept keeps its punctuation")
-        compressed = prompt(texts if kept is None else (one.text for one in kept))
+        compressed = prompt(texts if kept is None else (passage.text for passage in kept))
         result = _report(compressed, origin, count(compressed))
-        by_source = {one.source: one.text for one in kept or []}
+        by_source = {passage.source: passage.text for passage in kept or []}
         result["compressed_prompt_list"] = (
-            texts if kept is None else [by_source.get(at, "") for at in range(len(texts))]
+            texts if kept is None else [by_source.get(index, "") for index in range(len(texts))]
         )
         if return_word_label:
             labelled = (f"{word}{label_sep}{label}" for word, label in _labels(texts, kept))
             result["fn_labeled_original_prompt"] = word_sep.join(labelled)
         return result
 
-    def _within(
+    def _select_within(
         self, limit: int, texts: Sequence[str], size: Callable[[Iterable[str]], int], options: Options
     ) -> list[Kept] | None:
-        """What to keep so that the prompt's `size` is within `limit`. None is all of it, as it stands."""
+        """Selects what to keep so that the prompt's `size` is within `limit`. Returns None if everything fits."""
         if size(texts) <= limit:
             return None
-        room = limit - size([])
+        context_budget = limit - size([])
         # Tokens can merge across a join, so only the whole prompt can be measured.
-        while room > 0:
-            options["tokens"] = room
+        while context_budget > 0:
+            options["tokens"] = context_budget
             try:
                 kept = kept_of_each(self._summarizer, texts, **options)
             except BudgetError as error:
                 raise BudgetError(f"force_tokens and force_reserve_digit do not fit: {error}") from None
-            if (excess := size(one.text for one in kept) - limit) <= 0:
+            if (excess := size(passage.text for passage in kept) - limit) <= 0:
                 return kept
-            room -= excess
+            context_budget -= excess
         warn(f"a budget of {limit} tokens leaves no room for the context")
         return []
 
@@ -184,24 +184,24 @@ def _options_for(others: dict[str, Any], is_by_word: bool) -> Options:
     if others.get("reorder_context") == "sort":
         options["order"] = "rank"
         del others["reorder_context"]
-    _warn_of([name for name, value in others.items() if (value or None) != (_WITHOUT_EFFECT[name] or None)])
+    _warn_ignored([name for name, value in others.items() if (value or None) != (_WITHOUT_EFFECT[name] or None)])
     return options
 
 
-def _warn_of(names: Sequence[str]) -> None:
+def _warn_ignored(names: Sequence[str]) -> None:
     if names:
         warn(f"gistr has nothing that matches these, so they have no effect: {', '.join(names)}")
 
 
 def _limit(origin: int, fixed: int, rate: float, target_token: float | None) -> int:
-    """The most tokens in the prompt, of which the instruction and question are `fixed`."""
+    """Returns the prompt's token limit. The instruction and question take `fixed` of those tokens."""
     if not 0 <= rate <= 1:
         raise UsageError(f"rate is {rate}; give the share to keep, from 0 to 1")
     if target_token is not None and target_token >= 0:
         if fixed > target_token:
             raise BudgetError(f"the instruction and question have {fixed} tokens, over the target of {target_token}")
         return int(target_token)
-    # The nudge keeps 0.29 of 100 from rounding down to 28.
+    # The epsilon keeps 0.29 of 100 from rounding down to 28.
     limit = int(origin * rate + 1e-9)
     if 0 < fixed < origin and fixed >= limit:
         warn("the instruction and question alone fill the rate, so it is applied to the context only")
@@ -209,15 +209,17 @@ def _limit(origin: int, fixed: int, rate: float, target_token: float | None) -> 
     return max(limit, fixed)
 
 
-def _present(patterns: list[str], tokens: Iterable[str], texts: Sequence[str]) -> list[str]:
-    """`patterns`, and one for each token. One list of tokens serves many prompts, so this one may lack some."""
+def _keep_patterns(patterns: list[str], tokens: Iterable[str], texts: Sequence[str]) -> list[str]:
+    """Adds a pattern for each token that occurs in `texts`. One list serves many prompts, so some may not occur."""
 
     def pattern(token: str) -> str:
         start, end = (r"\b" if edge.isascii() and edge.isalnum() else "" for edge in (token[0], token[-1]))
         return start + re.escape(token) + end
 
     # White space needs none, since the line breaks between kept words always stay.
-    return patterns + [own for own in map(pattern, filter(None, tokens)) if any(re.search(own, text) for text in texts)]
+    return patterns + [
+        regex for regex in map(pattern, filter(None, tokens)) if any(re.search(regex, text) for text in texts)
+    ]
 
 
 def _report(prompt: str, origin: int, compressed: int) -> dict[str, Any]:
@@ -228,12 +230,12 @@ def _report(prompt: str, origin: int, compressed: int) -> dict[str, Any]:
         "compressed_tokens": compressed,
         "ratio": f"{ratio:.1f}x",
         "rate": f"{100 / ratio:.1f}%",
-        "saving": f", Saving ${(origin - compressed) * _DOLLARS_A_TOKEN:.1f} in GPT-4.",
+        "saving": f", Saving ${(origin - compressed) * _DOLLARS_PER_TOKEN:.1f} in GPT-4.",
     }
 
 
 def _labels(texts: Sequence[str], kept: list[Kept] | None) -> Iterator[tuple[str, int]]:
     flags = [bytearray([kept is None]) * len(text) for text in texts]
-    for span in (span for one in kept or [] for span in one.spans):
+    for span in (span for passage in kept or [] for span in passage.spans):
         flags[span.source][span.start : span.end] = b"\1" * len(span.text)
     return ((word.text, flags[word.source][word.start]) for word in split(texts, unit="word"))

@@ -1,4 +1,4 @@
-"""For `rouge_score.rouge_scorer`."""
+"""A replacement for `rouge_score.rouge_scorer`."""
 
 import json
 from collections.abc import Iterable
@@ -32,7 +32,7 @@ class RougeScorer:
         self._settings = as_json(
             {"metrics": self.rouge_types, "ascii": True, "stem": bool(use_stemmer and not tokenizer)}
         )
-        # For its check of the metrics' names.
+        # This call validates the metric names.
         _native.rouge("", [""], self._settings)
         if use_stemmer and tokenizer:
             warn("use_stemmer has no effect with a tokenizer of your own, as in rouge-score")
@@ -40,9 +40,9 @@ class RougeScorer:
             warn("split_summaries uses gistr's sentences and not NLTK's, so rougeLsum can differ from rouge-score's")
 
     def score(self, target: str, prediction: str) -> dict[str, Score]:
-        """A score for each of `rouge_types`. The reference comes first."""
-        numbers: dict[str, int] = {}
-        reference, candidate = (self._prepared(text, numbers) for text in (target, prediction))
+        """Returns a score for each of `rouge_types`. The reference is the first argument."""
+        token_ids: dict[str, int] = {}
+        reference, candidate = (self._prepare(text, token_ids) for text in (target, prediction))
         scores = json.loads(_native.rouge(candidate, [reference], self._settings))
         return {name: Score(*(scores[name][key] for key in ("precision", "recall", "f1"))) for name in self.rouge_types}
 
@@ -51,13 +51,16 @@ class RougeScorer:
         scores = [self.score(target, prediction) for target in targets]
         if not scores:
             raise UsageError("there is no target to score against; give at least one")
-        return {name: max((own[name] for own in scores), key=lambda score: score.fmeasure) for name in self.rouge_types}
+        return {
+            name: max((by_metric[name] for by_metric in scores), key=lambda score: score.fmeasure)
+            for name in self.rouge_types
+        }
 
-    def _prepared(self, text: str | bytes, numbers: dict[str, int]) -> str:
+    def _prepare(self, text: str | bytes, token_ids: dict[str, int]) -> str:
         text = checked("the text", text.decode() if isinstance(text, bytes) else text)
         lines = [" ".join(unit.text.split()) for unit in split(text)] if self._splits else text.split("\n")
         if self._tokenizer:
             # A number stands for each token, so that gistr's own tokenizer leaves it whole.
             tokenized = (self._tokenizer.tokenize(line) for line in lines if line)
-            lines = [" ".join(str(numbers.setdefault(token, len(numbers))) for token in line) for line in tokenized]
+            lines = [" ".join(str(token_ids.setdefault(token, len(token_ids))) for token in line) for line in tokenized]
         return "\n".join(lines)

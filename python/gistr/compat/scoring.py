@@ -1,4 +1,4 @@
-"""For `rouge_score.scoring`."""
+"""A replacement for `rouge_score.scoring`."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -43,13 +43,15 @@ class BootstrapAggregator:
             self._scores[metric].append(score)
 
     def aggregate(self) -> dict[str, AggregateScore]:
-        """An interval for each metric."""
+        """Returns a confidence interval for each metric."""
         return {metric: self._interval(scores) for metric, scores in self._scores.items()}
 
     def _interval(self, scores: list[Score]) -> AggregateScore:
         means = _native.resampled_means(list(zip(*scores, strict=True)), self._resamples)
-        shares = (self._tail, 0.5, 1 - self._tail)
-        return AggregateScore(*(type(scores[0])(*(_quantile(own, share) for own in means)) for share in shares))
+        quantiles = (self._tail, 0.5, 1 - self._tail)
+        return AggregateScore(
+            *(type(scores[0])(*(_quantile(column, share) for column in means)) for share in quantiles)
+        )
 
 
 def _quantile(ordered: Sequence[float], share: float) -> float:
@@ -59,5 +61,5 @@ def _quantile(ordered: Sequence[float], share: float) -> float:
 
 
 def fmeasure(precision: float, recall: float) -> float:
-    """Their harmonic mean."""
+    """Returns the harmonic mean of precision and recall."""
     return 2 * precision * recall / (precision + recall) if precision + recall else 0.0

@@ -1,23 +1,23 @@
-//! The sources with the kept parts lit: as a self-contained report with a slider, or as a part of the server's page.
+//! Renders the sources with the kept parts highlighted, as a self-contained report or as part of the server's page.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use gistr::{Document, Options, Request, Span, Summarizer, Summary, Unit};
 
-use crate::harmless;
+use crate::escape_controls;
 
-/// The look of both.
+/// The style sheet that the report and the server's page share.
 pub const STYLE: &str = include_str!("report.css");
 const SCRIPT: &str = include_str!("report.js");
 /// The number of shades for what is not kept.
 const SHADES: usize = 6;
 /// The methods whose scores are a trained extractor's weights, and are shown to scale.
-const WEIGHED: [&str; 3] = ["nn-se", "lreg", "encoder"];
+const WEIGHTED_METHODS: [&str; 3] = ["nn-se", "lreg", "encoder"];
 
 struct Mark {
     end: usize,
-    /// The slider's position from which it is lit, from 1.
+    /// The first slider position at which it is highlighted, counted from 1.
     step: usize,
     shade: usize,
     score: f32,
@@ -25,26 +25,26 @@ struct Mark {
 
 type Marks = BTreeMap<(usize, usize), Mark>;
 
-/// The report of `summary`, which `summarizer` made with `options`. It ranks the rest too, for the slider.
+/// Renders the report of `summary`, which `summarizer` made. It also ranks the text that was left out, for the slider.
 pub fn report(
     summarizer: &Summarizer,
-    options: Options,
     documents: &[Document],
     request: &Request,
     summary: &Summary,
 ) -> Result<String, gistr::Error> {
+    let options = summarizer.options().clone();
     let query = options.query.clone();
     let ranker = Summarizer::sharing(without_budget(options), std::slice::from_ref(summarizer))?;
-    Ok(page(documents, summary, &ranker.summarize_documents(documents, request)?, query.as_deref()))
+    Ok(render_report(documents, summary, &ranker.summarize_documents(documents, request)?, query.as_deref()))
 }
 
-/// The body of a report, with only what was kept marked.
-pub fn articles(documents: &[Document], summary: &Summary) -> String {
+/// Renders only the sources, with what was kept highlighted.
+pub fn highlighted_sources(documents: &[Document], summary: &Summary) -> String {
     let (marks, kept, _) = marks(summary, summary);
-    marked(documents, summary, &marks, kept, None)
+    render_sources(documents, summary, &marks, kept, None)
 }
 
-/// The options that rank every unit.
+/// Removes the budget from `options`, so that every unit is ranked.
 fn without_budget(mut options: Options) -> Options {
     options.unit = options.unit.or(options.paragraphs.map(|_| Unit::Paragraph));
     (options.sentences, options.paragraphs, options.words, options.chars, options.tokens) =
@@ -53,9 +53,14 @@ fn without_budget(mut options: Options) -> Options {
     options
 }
 
-/// `chain` is a summary of everything, for the order of what `summary` left out.
-fn page(documents: &[Document], summary: &Summary, chain: &Summary, query: Option<&str>) -> String {
-    let (marks, kept, steps) = marks(summary, chain);
+/// `ranking` is a summary without a budget, which gives the order of what `summary` left out.
+fn render_report(
+    documents: &[Document],
+    summary: &Summary,
+    ranking: &Summary,
+    query: Option<&str>,
+) -> String {
+    let (marks, kept, steps) = marks(summary, ranking);
     let title = match &summary.sources[..] {
         [only] => escape(&only.name),
         many => format!("{} sources", many.len()),
@@ -65,13 +70,13 @@ fn page(documents: &[Document], summary: &Summary, chain: &Summary, query: Optio
         .unwrap_or_default();
     let (words, total, method) = (summary.output.words, summary.input.words, &summary.method);
     let first = kept.min(1);
-    let heaviest = marks.values().map(|mark| mark.score).fold(f32::MIN_POSITIVE, f32::max);
-    let is_weighed = WEIGHED.contains(&method.as_str());
-    let (class, key) = match is_weighed {
-        true => (" class=\"weighed\"", "What is kept is underlined. Stronger shading is a higher weight."),
+    let max_score = marks.values().map(|mark| mark.score).fold(f32::MIN_POSITIVE, f32::max);
+    let is_weighted = WEIGHTED_METHODS.contains(&method.as_str());
+    let (class, legend) = match is_weighted {
+        true => (" class=\"weighted\"", "What is kept is underlined. Stronger shading is a higher weight."),
         false => ("", "Stronger shading is nearer to being kept."),
     };
-    let body = marked(documents, summary, &marks, kept, is_weighed.then_some(heaviest));
+    let body = render_sources(documents, summary, &marks, kept, is_weighted.then_some(max_score));
     format!(
         r#"<!doctype html>
 <html lang="en">
@@ -84,7 +89,7 @@ fn page(documents: &[Document], summary: &Summary, chain: &Summary, query: Optio
 <style>{STYLE}</style>
 </head>
 <body>
-<header><h1 dir="auto">{title}</h1>{query}<p>gistr kept {words} of {total} words, by {method}. {key}</p></header>
+<header><h1 dir="auto">{title}</h1>{query}<p>gistr kept {words} of {total} words, by {method}. {legend}</p></header>
 <form id="controls" hidden>
 <label for="amount">Keep</label>
 <input id="amount" type="range" min="{first}" max="{steps}" value="{kept}" autocomplete="off">
@@ -101,39 +106,39 @@ fn page(documents: &[Document], summary: &Summary, chain: &Summary, query: Optio
     )
 }
 
-/// Steps up to `kept` are lit. With `heaviest`, each mark shows its score as a share of that.
-fn marked(
+/// Highlights the steps up to `kept`. With `max_score`, each mark shows its score as a share of that.
+fn render_sources(
     documents: &[Document],
     summary: &Summary,
     marks: &Marks,
     kept: usize,
-    heaviest: Option<f32>,
+    max_score: Option<f32>,
 ) -> String {
-    let mut page = String::new();
+    let mut html = String::new();
     for (index, (document, source)) in documents.iter().zip(&summary.sources).enumerate() {
         if documents.len() > 1 {
-            _ = writeln!(page, "<h2 dir=\"auto\">{}</h2>", escape(&source.name));
+            _ = writeln!(html, "<h2 dir=\"auto\">{}</h2>", escape(&source.name));
         }
-        _ = write!(page, "<article lang=\"{}\" dir=\"auto\">", escape(&source.language));
+        _ = write!(html, "<article lang=\"{}\" dir=\"auto\">", escape(&source.language));
         let (text, mut done) = (document.text(), 0);
         for (&(_, start), Mark { end, step, shade, score }) in marks.range((index, 0)..(index + 1, 0)) {
-            let lit = if *step <= kept { " kept" } else { "" };
+            let kept_class = if *step <= kept { " kept" } else { "" };
             let (before, inside) = (escape(&text[done..start]), escape(&text[start..*end]));
-            _ = write!(page, "{before}<span class=\"s{shade}{lit}\" data-step=\"{step}\"");
-            if let Some(heaviest) = heaviest {
-                _ = write!(page, " style=\"--weight:{:.2}\" title=\"weight {score:.3}\"", score / heaviest);
+            _ = write!(html, "{before}<span class=\"s{shade}{kept_class}\" data-step=\"{step}\"");
+            if let Some(max_score) = max_score {
+                _ = write!(html, " style=\"--weight:{:.2}\" title=\"weight {score:.3}\"", score / max_score);
             }
-            _ = write!(page, ">{inside}</span>");
+            _ = write!(html, ">{inside}</span>");
             done = *end;
         }
-        _ = writeln!(page, "{}</article>", escape(text[done..].trim_end()));
+        _ = writeln!(html, "{}</article>", escape(text[done..].trim_end()));
     }
-    page
+    html
 }
 
-/// The marks by source and start, the steps that `summary` takes, and all steps.
-fn marks(summary: &Summary, chain: &Summary) -> (Marks, usize, usize) {
-    let mut scores: Vec<f32> = chain.spans.iter().map(|span| span.score).collect();
+/// Returns the marks by source and start, the number of steps in `summary`, and the total number of steps.
+fn marks(summary: &Summary, ranking: &Summary) -> (Marks, usize, usize) {
+    let mut scores: Vec<f32> = ranking.spans.iter().map(|span| span.score).collect();
     scores.sort_by(f32::total_cmp);
     // Methods' scales differ, so a score is shaded by how many are lower.
     let shade =
@@ -141,11 +146,11 @@ fn marks(summary: &Summary, chain: &Summary) -> (Marks, usize, usize) {
     let mut marks = Marks::new();
     let mut totals = [0; 2];
     let mut step = 0;
-    for (total, spans) in totals.iter_mut().zip([&summary.spans, &chain.spans]) {
+    for (total, spans) in totals.iter_mut().zip([&summary.spans, &ranking.spans]) {
         let mut spans: Vec<&Span> = spans.iter().collect();
         spans.sort_by_key(|span| span.rank);
         for span in spans {
-            // A cut or a speaker's name may have lit part of this span already.
+            // A cut unit or a speaker's name may have marked part of this span already.
             let taken = marks
                 .range((span.source, span.start)..(span.source, span.end))
                 .map(|(&(_, start), mark)| (start, mark.end));
@@ -171,5 +176,9 @@ fn marks(summary: &Summary, chain: &Summary) -> (Marks, usize, usize) {
 }
 
 fn escape(text: &str) -> String {
-    harmless(text).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+    escape_controls(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }

@@ -1,98 +1,132 @@
-//! Losses. Each is one number: a sum, in nats.
+//! Loss functions. Each returns a scalar that is a sum, not a mean. Cross-entropies are in nats.
 
-use gistr_kernels::STEP;
+use gistr_kernels::WIDTH_ALIGN;
 
-use super::{Pairing, softmax};
+use super::{KeyRanges, softmax, softmax_of};
 use crate::matrix::{add_scaled, dot};
 use crate::{Matrix, Tape, Var};
 
 impl Tape<'_> {
-    /// The cross-entropy of each of `logits` against its target chance.
-    pub fn binary_loss(&self, logits: &Var, targets: &[f32]) -> Var {
+    /// Binary cross-entropy of each of `logits` against its target probability.
+    pub fn bce_with_logits(&self, logits: &Var, targets: &[f32]) -> Var {
         assert_eq!(logits.len(), targets.len());
-        let (mut slope, mut loss) = (Matrix::clone(logits), 0.0);
-        for (value, target) in slope.iter_mut().zip(targets) {
+        let (mut grad, mut loss) = (Matrix::clone(logits), 0.0);
+        for (value, target) in grad.iter_mut().zip(targets) {
             let logit = *value;
             loss += f64::from(logit.max(0.0) - logit * target + (-logit.abs()).exp().ln_1p());
             *value = 1.0 / (1.0 + (-logit).exp()) - target;
         }
-        self.loss_of(logits, loss, slope)
+        self.record_loss(logits, loss, grad)
     }
 
-    /// Minus the logarithm of the chance that each query's softmax gives its right keys together. `is_right` is laid out
-    /// as the `scores` are, and each query has at least one.
-    pub fn choice_loss(&self, scores: &Var, pairing: &Pairing, is_right: &[bool]) -> Var {
-        let (mut slope, mut loss, mut start) = (Matrix::clone(scores), 0.0, 0);
-        let (mut all, mut right) = (Vec::new(), Vec::new());
-        for keys in pairing {
-            let (own, is_right) = (&mut slope[start..][..keys.len()], &is_right[start..][..keys.len()]);
+    /// Binary cross-entropy with logits, where each logit has `[positive, negative]` weights: the number of times,
+    /// perhaps fractional, that each outcome was seen. A logit whose weights are both 0 is ignored.
+    pub fn weighted_bce_with_logits(&self, logits: &Var, weights: &[[f32; 2]]) -> Var {
+        assert_eq!(logits.len(), weights.len());
+        let (mut grad, mut loss) = (Matrix::zeros(logits.rows, logits.columns), 0.0);
+        for ((grad, &logit), &[positive, negative]) in grad.iter_mut().zip(logits.iter()).zip(weights) {
+            let total = positive + negative;
+            if total > 0.0 {
+                let exp = (-logit.abs()).exp();
+                loss += f64::from(total * (logit.max(0.0) + exp.ln_1p()) - positive * logit);
+                *grad = total * if logit < 0.0 { exp } else { 1.0 } / (1.0 + exp) - positive;
+            }
+        }
+        self.record_loss(logits, loss, grad)
+    }
+
+    /// The cross-entropy of one softmax over all of `logits` against the distribution `targets`, which sums to 1.
+    pub fn soft_cross_entropy(&self, logits: &Var, targets: &[f32]) -> Var {
+        assert_eq!(logits.len(), targets.len());
+        let (probs, log_sum_exp) = softmax_of(logits);
+        let mut grad = Matrix::new(&probs, logits.columns);
+        add_scaled(&mut grad, targets, -1.0);
+        self.record_loss(logits, f64::from(log_sum_exp - dot(logits, targets)), grad)
+    }
+
+    /// The negative log of the total probability that each query's softmax gives its correct keys. `is_correct` has the
+    /// layout of `scores`, and each query must have at least one correct key.
+    pub fn marginal_nll(&self, scores: &Var, key_ranges: &KeyRanges, is_correct: &[bool]) -> Var {
+        let (mut grad, mut loss, mut start) = (Matrix::clone(scores), 0.0, 0);
+        let (mut all, mut correct) = (Vec::new(), Vec::new());
+        for keys in key_ranges {
+            let (query_scores, is_correct) =
+                (&mut grad[start..][..keys.len()], &is_correct[start..][..keys.len()]);
             all.clear();
-            right.clear();
-            all.extend(own.iter());
-            right.extend(
-                own.iter().zip(is_right).map(|(&score, &is_right)| if is_right { score } else { f32::MIN }),
+            correct.clear();
+            all.extend(query_scores.iter());
+            correct.extend(
+                query_scores
+                    .iter()
+                    .zip(is_correct)
+                    .map(|(&score, &is_correct)| if is_correct { score } else { f32::MIN }),
             );
-            let [of_all, of_right] = [&mut all, &mut right].map(|scores| {
-                scores.resize(keys.len().next_multiple_of(STEP), 0.0);
+            let [all_lse, correct_lse] = [&mut all, &mut correct].map(|scores| {
+                scores.resize(keys.len().next_multiple_of(WIDTH_ALIGN), 0.0);
                 softmax(scores, keys.len())
             });
-            own.iter_mut().zip(all.iter().zip(&right)).for_each(|(slope, (all, right))| *slope = all - right);
-            loss += f64::from(of_all - of_right);
+            query_scores
+                .iter_mut()
+                .zip(all.iter().zip(&correct))
+                .for_each(|(grad, (all, correct))| *grad = all - correct);
+            loss += f64::from(all_lse - correct_lse);
             start += keys.len();
         }
-        self.loss_of(scores, loss, slope)
+        self.record_loss(scores, loss, grad)
     }
 
-    /// The KL divergence of the softmax of each row of `logits` from that of the same row of `others`.
-    pub fn divergence(&self, logits: &Var, others: &Matrix) -> Var {
+    /// `KL(softmax(logits) || softmax(others))`, summed over the rows.
+    pub fn kl_divergence(&self, logits: &Var, others: &Matrix) -> Var {
         assert_eq!((logits.rows, logits.columns), (others.rows, others.columns));
-        let (mut slope, mut loss, words) = (Matrix::stale(logits.rows, logits.columns), 0.0, logits.columns);
-        let mut chances = vec![0.0; words.next_multiple_of(STEP)];
+        let (mut grad, mut loss, classes) =
+            (Matrix::uninit(logits.rows, logits.columns), 0.0, logits.columns);
+        let mut probs = vec![0.0; classes.next_multiple_of(WIDTH_ALIGN)];
         for row in 0..logits.rows {
-            let (own, other, slope) = (logits.row(row), others.row(row), slope.row_mut(row));
-            let [of_other, of_own] = [other, own].map(|logits| {
-                chances[..words].copy_from_slice(logits);
-                softmax(&mut chances, words)
+            let (p_logits, q_logits, grad) = (logits.row(row), others.row(row), grad.row_mut(row));
+            let [q_lse, p_lse] = [q_logits, p_logits].map(|logits| {
+                probs[..classes].copy_from_slice(logits);
+                softmax(&mut probs, classes)
             });
-            wide!({
-                slope
-                    .iter_mut()
-                    .zip(own.iter().zip(other))
-                    .for_each(|(gap, (own, other))| *gap = own - other);
-                let mean = dot(slope, &chances[..words]);
-                slope.iter_mut().zip(&chances).for_each(|(gap, chance)| *gap = chance * (*gap - mean));
-                loss += f64::from(mean - of_own + of_other);
+            vectorized!({
+                grad.iter_mut()
+                    .zip(p_logits.iter().zip(q_logits))
+                    .for_each(|(difference, (p_logits, q_logits))| *difference = p_logits - q_logits);
+                let mean = dot(grad, &probs[..classes]);
+                grad.iter_mut()
+                    .zip(&probs)
+                    .for_each(|(difference, prob)| *difference = prob * (*difference - mean));
+                loss += f64::from(mean - p_lse + q_lse);
             });
         }
-        self.loss_of(logits, loss, slope)
+        self.record_loss(logits, loss, grad)
     }
 
-    /// The squared distance of `x` from `target`.
-    pub fn squared_loss(&self, x: &Var, target: &Matrix) -> Var {
+    /// The sum of squared differences between `x` and `target`.
+    pub fn squared_error(&self, x: &Var, target: &Matrix) -> Var {
         assert_eq!((x.rows, x.columns), (target.rows, target.columns));
-        let mut slope = Matrix::clone(x);
-        slope.iter_mut().zip(target.iter()).for_each(|(slope, target)| *slope = 2.0 * (*slope - target));
-        self.loss_of(x, f64::from(dot(&slope, &slope)) / 4.0, slope)
+        let mut grad = Matrix::clone(x);
+        grad.iter_mut().zip(target.iter()).for_each(|(grad, target)| *grad = 2.0 * (*grad - target));
+        self.record_loss(x, f64::from(dot(&grad, &grad)) / 4.0, grad)
     }
 
-    /// The rows of `x` times the squared distance of their mean outer product from the identity. It is 0 when the columns
-    /// are uncorrelated and of size 1.
-    pub fn whiteness_loss(&self, x: &Var) -> Var {
-        let (mut excess, mut slope) = (Matrix::zeros(x.columns, x.columns), Matrix::zeros(x.rows, x.columns));
+    /// The squared Frobenius distance between the second-moment matrix of `x` and the identity, times the number of
+    /// rows. It is 0 when the columns are uncorrelated and have a mean square of 1.
+    pub fn whitening_loss(&self, x: &Var) -> Var {
+        let (mut excess, mut grad) = (Matrix::zeros(x.columns, x.columns), Matrix::zeros(x.rows, x.columns));
         for column in 0..x.columns {
             let excess = excess.row_mut(column);
             x.chunks(x.columns).for_each(|row| add_scaled(excess, row, row[column] / x.rows as f32));
             excess[column] -= 1.0;
-            (0..x.rows).for_each(|row| slope.row_mut(row)[column] = 4.0 * dot(x.row(row), excess));
+            (0..x.rows).for_each(|row| grad.row_mut(row)[column] = 4.0 * dot(x.row(row), excess));
         }
-        self.loss_of(x, f64::from(x.rows as f32 * dot(&excess, &excess)), slope)
+        self.record_loss(x, f64::from(x.rows as f32 * dot(&excess, &excess)), grad)
     }
 
-    fn loss_of(&self, x: &Var, loss: f64, mut of_x: Matrix) -> Var {
+    fn record_loss(&self, x: &Var, loss: f64, mut x_grad: Matrix) -> Var {
         let slot = x.slot;
-        self.record(Matrix::new(&[loss as f32], 1), self.follows(&[x], &[]), move |slope, slopes| {
-            of_x.iter_mut().for_each(|value| *value *= slope[0]);
-            slopes.add(slot, of_x);
+        self.record(Matrix::new(&[loss as f32], 1), self.needs_grad(&[x], &[]), move |grad, grads| {
+            x_grad.iter_mut().for_each(|value| *value *= grad[0]);
+            grads.add(slot, x_grad);
         })
     }
 }

@@ -1,83 +1,83 @@
-//! The LSTM cell (Hochreiter & Schmidhuber 1997), after its linear layers.
+//! The elementwise part of an LSTM cell (Hochreiter & Schmidhuber 1997), which follows its linear layers.
 
 use super::Function;
 use crate::{Matrix, Tape, Var};
 
 impl Tape<'_> {
-    /// The new output and memory, each `[rows, size]`. `gates` is `[rows, 4 * size]`: the logits of the input, forget
-    /// and output gates, and then the candidate's.
-    pub fn lstm_cell(&self, gates: &Var, memory: &Var) -> (Var, Var) {
-        let (rows, size, slot) = (memory.rows, memory.columns, gates.slot);
+    /// Returns the new hidden state and cell state, each `[rows, size]`. `gates` is `[rows, 4 * size]`: the
+    /// pre-activations of the input, forget and output gates, and then of the candidate.
+    pub fn lstm_cell(&self, gates: &Var, cell: &Var) -> (Var, Var) {
+        let (rows, size, slot) = (cell.rows, cell.columns, gates.slot);
         assert_eq!((gates.rows, gates.columns), (rows, 4 * size));
-        let (mut opened, mut next) = (Matrix::clone(gates), Matrix::stale(rows, size));
+        let (mut activations, mut next) = (Matrix::clone(gates), Matrix::uninit(rows, size));
         for row in 0..rows {
-            let (logits, candidate) = opened.row_mut(row).split_at_mut(3 * size);
+            let (logits, candidate) = activations.row_mut(row).split_at_mut(3 * size);
             Function::Sigmoid.in_place(logits);
             Function::Tanh.in_place(candidate);
             let ([input, forget, _, candidate], old, next) =
-                (four(&opened, row), memory.row(row), next.row_mut(row));
-            wide!((0..size).for_each(|at| next[at] = forget[at] * old[at] + input[at] * candidate[at]));
+                (split_gates(&activations, row), cell.row(row), next.row_mut(row));
+            vectorized!((0..size).for_each(|at| next[at] = forget[at] * old[at] + input[at] * candidate[at]));
         }
-        let mut squashed = next.clone();
-        Function::Tanh.in_place(&mut squashed);
-        let mut output = squashed.clone();
+        let mut tanh_cell = next.clone();
+        Function::Tanh.in_place(&mut tanh_cell);
+        let mut hidden = tanh_cell.clone();
         for row in 0..rows {
-            output
+            hidden
                 .row_mut(row)
                 .iter_mut()
-                .zip(four(&opened, row)[2])
-                .for_each(|(output, gate)| *output *= gate);
+                .zip(split_gates(&activations, row)[2])
+                .for_each(|(hidden, gate)| *hidden *= gate);
         }
-        let (is_followed, opened) = (self.follows(&[gates, memory], &[]), Var::from(opened));
+        let (needs_grad, activations) = (self.needs_grad(&[gates, cell], &[]), Var::from(activations));
 
-        let (kept, memory) = (opened.clone(), memory.clone());
-        let next = self.record(next, is_followed, move |mut slope, slopes| {
-            if let Some(of_gates) = slopes.of(slot) {
-                wide!(for row in 0..rows {
-                    let ([input, forget, _, candidate], old) = (four(&kept, row), memory.row(row));
-                    let (slope, sums) = (slope.row(row), of_gates.row_mut(row));
-                    add_product(sums, slope, candidate, input, |gate| gate * (1.0 - gate));
-                    add_product(&mut sums[size..], slope, old, forget, |gate| gate * (1.0 - gate));
-                    add_product(&mut sums[3 * size..], slope, input, candidate, |value| 1.0 - value * value);
+        let (saved, cell) = (activations.clone(), cell.clone());
+        let next = self.record(next, needs_grad, move |mut grad, grads| {
+            if let Some(gates_grad) = grads.get_mut(slot) {
+                vectorized!(for row in 0..rows {
+                    let ([input, forget, _, candidate], old) = (split_gates(&saved, row), cell.row(row));
+                    let (grad, sums) = (grad.row(row), gates_grad.row_mut(row));
+                    add_product(sums, grad, candidate, input, |gate| gate * (1.0 - gate));
+                    add_product(&mut sums[size..], grad, old, forget, |gate| gate * (1.0 - gate));
+                    add_product(&mut sums[3 * size..], grad, input, candidate, |value| 1.0 - value * value);
                 });
             }
             for row in 0..rows {
-                slope
-                    .row_mut(row)
+                grad.row_mut(row)
                     .iter_mut()
-                    .zip(four(&kept, row)[1])
-                    .for_each(|(slope, gate)| *slope *= gate);
+                    .zip(split_gates(&saved, row)[1])
+                    .for_each(|(grad, gate)| *grad *= gate);
             }
-            slopes.add(memory.slot, slope);
+            grads.add(cell.slot, grad);
         });
         let next_slot = next.slot;
-        let output = self.record(output, is_followed, move |slope, slopes| {
-            wide!(for row in 0..rows {
-                let (slope, gate, squashed) = (slope.row(row), four(&opened, row)[2], squashed.row(row));
-                if let Some(sums) = slopes.of(slot) {
-                    add_product(&mut sums.row_mut(row)[2 * size..], slope, squashed, gate, |gate| {
+        let hidden = self.record(hidden, needs_grad, move |grad, grads| {
+            vectorized!(for row in 0..rows {
+                let (grad, gate, tanh_cell) =
+                    (grad.row(row), split_gates(&activations, row)[2], tanh_cell.row(row));
+                if let Some(sums) = grads.get_mut(slot) {
+                    add_product(&mut sums.row_mut(row)[2 * size..], grad, tanh_cell, gate, |gate| {
                         gate * (1.0 - gate)
                     });
                 }
-                if let Some(sums) = slopes.of(next_slot) {
-                    add_product(sums.row_mut(row), slope, gate, squashed, |value| 1.0 - value * value);
+                if let Some(sums) = grads.get_mut(next_slot) {
+                    add_product(sums.row_mut(row), grad, gate, tanh_cell, |value| 1.0 - value * value);
                 }
             });
         });
-        (output, next)
+        (hidden, next)
     }
 }
 
 #[inline(always)]
-fn four(gates: &Matrix, row: usize) -> [&[f32]; 4] {
+fn split_gates(gates: &Matrix, row: usize) -> [&[f32]; 4] {
     let size = gates.columns / 4;
     std::array::from_fn(|part| &gates.row(row)[part * size..][..size])
 }
 
-/// `sums += a * b * slope_at(c)`
+/// `sums += a * b * derivative(c)`
 #[inline(always)]
-fn add_product(sums: &mut [f32], a: &[f32], b: &[f32], c: &[f32], slope_at: impl Fn(f32) -> f32) {
+fn add_product(sums: &mut [f32], a: &[f32], b: &[f32], c: &[f32], derivative: impl Fn(f32) -> f32) {
     for ((sum, a), (b, &c)) in sums.iter_mut().zip(a).zip(b.iter().zip(c)) {
-        *sum += a * b * slope_at(c);
+        *sum += a * b * derivative(c);
     }
 }

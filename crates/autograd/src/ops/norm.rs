@@ -1,43 +1,57 @@
-//! Layer norm.
+//! Normalization: layer norm and softmax.
 
+use super::softmax_of;
 use crate::matrix::{add_scaled, dot, sum_of};
 use crate::{Matrix, Parameter, Tape, Var};
 
 impl Tape<'_> {
-    /// Gives each row a mean of 0 and a variance of 1, and then the `gain` and `bias`, each `[1, columns]`.
-    pub fn norm(&self, x: &Var, gain: Parameter, bias: Parameter, epsilon: f32) -> Var {
+    /// Computes one softmax over all the elements of `x`.
+    pub fn softmax(&self, x: &Var) -> Var {
+        let (y, slot) = (Var::from(Matrix::new(&softmax_of(x).0, x.columns)), x.slot);
+        self.record(y.clone(), self.needs_grad(&[x], &[]), move |mut grad, grads| {
+            let mean = dot(&grad, &y);
+            grad.iter_mut().zip(y.iter()).for_each(|(grad, y)| *grad = y * (*grad - mean));
+            grads.add(slot, grad);
+        })
+    }
+
+    /// Normalizes each row to mean 0 and variance 1, and then applies `gain` and `bias`, each `[1, columns]`.
+    pub fn layer_norm(&self, x: &Var, gain: Parameter, bias: Parameter, epsilon: f32) -> Var {
         let (gains, biases) = (self.parameters[gain].values(), self.parameters[bias].values());
-        let (mut y, mut plain) = (Matrix::stale(x.rows, x.columns), Matrix::stale(x.rows, x.columns));
+        let (mut y, mut normalized) = (Matrix::uninit(x.rows, x.columns), Matrix::uninit(x.rows, x.columns));
         let (mut scales, width, slot) = (vec![0.0; x.rows], x.columns as f32, x.slot);
-        wide!(for (row, scale) in scales.iter_mut().enumerate() {
-            let (x, plain) = (x.row(row), plain.row_mut(row));
+        vectorized!(for (row, scale) in scales.iter_mut().enumerate() {
+            let (x, normalized) = (x.row(row), normalized.row_mut(row));
             let mean = sum_of(x, x, |x, _| x) / width;
-            let own = (sum_of(x, x, |x, _| (x - mean) * (x - mean)) / width + epsilon).sqrt().recip();
-            plain.iter_mut().zip(x).for_each(|(plain, x)| *plain = (x - mean) * own);
-            let parts = plain.iter().zip(gains.iter().zip(biases));
+            let inverse_std = (sum_of(x, x, |x, _| (x - mean) * (x - mean)) / width + epsilon).sqrt().recip();
+            normalized.iter_mut().zip(x).for_each(|(normalized, x)| *normalized = (x - mean) * inverse_std);
+            let parts = normalized.iter().zip(gains.iter().zip(biases));
             y.row_mut(row)
                 .iter_mut()
                 .zip(parts)
-                .for_each(|(y, (plain, (gain, bias)))| *y = plain * gain + bias);
-            *scale = own;
+                .for_each(|(y, (normalized, (gain, bias)))| *y = normalized * gain + bias);
+            *scale = inverse_std;
         });
-        self.record(y, self.follows(&[x], &[gain, bias]), move |mut slope, slopes| {
-            wide!(for (row, scale) in scales.into_iter().enumerate() {
-                let (slope, plain) = (slope.row_mut(row), plain.row(row));
-                if let Some(of_gain) = slopes.gradient.of(gain) {
-                    of_gain.iter_mut().zip(slope.iter().zip(plain)).for_each(|(sum, (a, b))| *sum += a * b);
+        self.record(y, self.needs_grad(&[x], &[gain, bias]), move |mut grad, grads| {
+            vectorized!(for (row, scale) in scales.into_iter().enumerate() {
+                let (grad, normalized) = (grad.row_mut(row), normalized.row(row));
+                if let Some(gain_grad) = grads.weights.get_mut(gain) {
+                    gain_grad
+                        .iter_mut()
+                        .zip(grad.iter().zip(normalized))
+                        .for_each(|(sum, (a, b))| *sum += a * b);
                 }
-                if let Some(of_bias) = slopes.gradient.of(bias) {
-                    add_scaled(of_bias, slope, 1.0);
+                if let Some(bias_grad) = grads.weights.get_mut(bias) {
+                    add_scaled(bias_grad, grad, 1.0);
                 }
-                slope.iter_mut().zip(gains).for_each(|(slope, gain)| *slope *= gain);
-                let (mean, along) = (sum_of(slope, slope, |x, _| x) / width, dot(slope, plain) / width);
-                slope
-                    .iter_mut()
-                    .zip(plain)
-                    .for_each(|(slope, plain)| *slope = scale * (*slope - mean - plain * along));
+                grad.iter_mut().zip(gains).for_each(|(grad, gain)| *grad *= gain);
+                let (mean, projection) =
+                    (sum_of(grad, grad, |x, _| x) / width, dot(grad, normalized) / width);
+                grad.iter_mut()
+                    .zip(normalized)
+                    .for_each(|(grad, normalized)| *grad = scale * (*grad - mean - normalized * projection));
             });
-            slopes.add(slot, slope);
+            grads.add(slot, grad);
         })
     }
 }

@@ -1,100 +1,112 @@
-//! A linear layer and a softmax over many words, as one.
+//! An output projection fused with the softmax over a large vocabulary.
 
-use gistr_kernels::{Onto, STEP};
+use gistr_kernels::{OutputMode, WIDTH_ALIGN};
 
-use super::linear::add_weight_slope;
+use super::linear::add_weight_grad;
 use super::softmax;
 use crate::matrix::add_scaled;
 use crate::{Matrix, Parameter, Tape, Var};
 
-const BAND: usize = 192;
+const ROW_CHUNK: usize = 192;
 
 impl Tape<'_> {
-    /// The cross-entropy of a linear layer's logits against each row's target. It goes a band of rows at a time, forward
-    /// and back at once, so the logits of all rows never exist.
-    pub fn vocabulary_loss(&self, x: &Var, weight: Parameter, bias: Parameter, targets: &[u32]) -> Var {
+    /// The summed cross-entropy of a linear layer's logits against each row's target. The forward and backward passes
+    /// run together on a chunk of rows at a time, so the full matrix of logits is never stored.
+    pub fn linear_cross_entropy(&self, x: &Var, weight: Parameter, bias: Parameter, targets: &[u32]) -> Var {
         assert_eq!(x.rows, targets.len());
         let (weights, biases) = (&self.parameters[weight], self.parameters[bias].values());
-        let ([words, inputs], is_followed) = (weights.shape, self.follows(&[x], &[weight, bias]));
-        let (padded, mut loss) = (words.next_multiple_of(STEP), 0.0);
-        let [mut of_x, mut of_weight, mut of_bias] = [(x.rows, inputs), (words, inputs), (1, words)]
-            .map(|(rows, columns)| Matrix::zeros(if is_followed { rows } else { 0 }, columns));
-        for (start, targets) in (0..).step_by(BAND).zip(targets.chunks(BAND)) {
-            let (band, mut logits) = (
-                x.view().part(start..start + targets.len(), 0..inputs),
-                Matrix::stale(targets.len(), padded),
+        let ([vocab_size, inputs], needs_grad) = (weights.shape, self.needs_grad(&[x], &[weight, bias]));
+        let (padded, mut loss) = (vocab_size.next_multiple_of(WIDTH_ALIGN), 0.0);
+        let [mut x_grad, mut weight_grad, mut bias_grad] =
+            [(x.rows, inputs), (vocab_size, inputs), (1, vocab_size)]
+                .map(|(rows, columns)| Matrix::zeros(if needs_grad { rows } else { 0 }, columns));
+        for (start, targets) in (0..).step_by(ROW_CHUNK).zip(targets.chunks(ROW_CHUNK)) {
+            let (chunk, mut logits) = (
+                x.view().slice(start..start + targets.len(), 0..inputs),
+                Matrix::uninit(targets.len(), padded),
             );
-            weights.factor(true).times(band, &mut logits, padded, Onto::Row(biases));
+            weights.packed(true).matmul(chunk, &mut logits, padded, OutputMode::AddBias(biases));
             for (row, &target) in logits.chunks_mut(padded).zip(targets) {
-                let own = row[..words][target as usize];
-                loss += f64::from(softmax(row, words) - own);
+                let target_logit = row[..vocab_size][target as usize];
+                loss += f64::from(softmax(row, vocab_size) - target_logit);
                 row[target as usize] -= 1.0;
-                wide!(add_scaled(&mut of_bias, row, 1.0));
+                vectorized!(add_scaled(&mut bias_grad, row, 1.0));
             }
-            if is_followed {
-                let slope = logits.view().part(0..targets.len(), 0..words);
-                weights.factor(false).times(slope, &mut of_x[start * inputs..], inputs, Onto::Nothing);
-                add_weight_slope(&mut of_weight, slope, band, inputs, self.parameters.digits);
+            if needs_grad {
+                let grad = logits.view().slice(0..targets.len(), 0..vocab_size);
+                weights.packed(false).matmul(
+                    grad,
+                    &mut x_grad[start * inputs..],
+                    inputs,
+                    OutputMode::Overwrite,
+                );
+                add_weight_grad(&mut weight_grad, grad, chunk, inputs, self.parameters.dtype);
             }
         }
         let slot = x.slot;
-        self.record(Matrix::new(&[loss as f32], 1), is_followed, move |slope, slopes| {
-            slopes.of(slot).into_iter().for_each(|sum| add_scaled(sum, &of_x, slope[0]));
-            for (parameter, own) in [(weight, of_weight), (bias, of_bias)] {
-                slopes
-                    .gradient
-                    .of(parameter)
+        self.record(Matrix::new(&[loss as f32], 1), needs_grad, move |grad, grads| {
+            grads.get_mut(slot).into_iter().for_each(|sum| add_scaled(sum, &x_grad, grad[0]));
+            for (parameter, parameter_grad) in [(weight, weight_grad), (bias, bias_grad)] {
+                grads
+                    .weights
+                    .get_mut(parameter)
                     .into_iter()
-                    .for_each(|sum| wide!(add_scaled(sum, &own, slope[0])));
+                    .for_each(|sum| vectorized!(add_scaled(sum, &parameter_grad, grad[0])));
             }
         })
     }
 
-    /// Each row's part of [`Self::vocabulary_loss`], without a gradient.
-    pub fn row_losses(&self, x: &Var, weight: Parameter, bias: Parameter, targets: &[u32]) -> Vec<f32> {
-        let (mut losses, words) = (Vec::new(), self.parameters[weight].shape[0]);
-        self.each_logits(x, weight, bias, |row, logits| {
-            let own = logits[..words][targets[row] as usize];
-            losses.push(softmax(logits, words) - own);
+    /// Returns each row's term of [`Self::linear_cross_entropy`], without recording a gradient.
+    pub fn cross_entropy_per_row(
+        &self,
+        x: &Var,
+        weight: Parameter,
+        bias: Parameter,
+        targets: &[u32],
+    ) -> Vec<f32> {
+        let (mut losses, vocab_size) = (Vec::new(), self.parameters[weight].shape[0]);
+        self.for_each_logits(x, weight, bias, |row, logits| {
+            let target_logit = logits[..vocab_size][targets[row] as usize];
+            losses.push(softmax(logits, vocab_size) - target_logit);
         });
         losses
     }
 
-    /// Gives `take` each row's number, and its chance of each word.
-    pub fn each_chances(
+    /// Calls `visit` with each row's index and its probabilities over the vocabulary.
+    pub fn for_each_probs(
         &self,
         x: &Var,
         weight: Parameter,
         bias: Parameter,
-        mut take: impl FnMut(usize, &mut [f32]),
+        mut visit: impl FnMut(usize, &mut [f32]),
     ) {
-        let words = self.parameters[weight].shape[0];
-        self.each_logits(x, weight, bias, |row, logits| {
-            softmax(logits, words);
-            take(row, &mut logits[..words]);
+        let vocab_size = self.parameters[weight].shape[0];
+        self.for_each_logits(x, weight, bias, |row, logits| {
+            softmax(logits, vocab_size);
+            visit(row, &mut logits[..vocab_size]);
         });
     }
 
-    /// The logits have room for [`softmax`].
-    fn each_logits(
+    /// Calls `visit` with each row's index and its logits, which are padded for [`softmax`].
+    fn for_each_logits(
         &self,
         x: &Var,
         weight: Parameter,
         bias: Parameter,
-        mut take: impl FnMut(usize, &mut [f32]),
+        mut visit: impl FnMut(usize, &mut [f32]),
     ) {
         let (weights, biases) = (&self.parameters[weight], self.parameters[bias].values());
-        let padded = weights.shape[0].next_multiple_of(STEP);
-        for start in (0..x.rows).step_by(BAND) {
-            let band = start..x.rows.min(start + BAND);
-            let mut logits = Matrix::stale(band.len(), padded);
-            weights.factor(true).times(
-                x.view().part(band.clone(), 0..x.columns),
+        let padded = weights.shape[0].next_multiple_of(WIDTH_ALIGN);
+        for start in (0..x.rows).step_by(ROW_CHUNK) {
+            let chunk = start..x.rows.min(start + ROW_CHUNK);
+            let mut logits = Matrix::uninit(chunk.len(), padded);
+            weights.packed(true).matmul(
+                x.view().slice(chunk.clone(), 0..x.columns),
                 &mut logits,
                 padded,
-                Onto::Row(biases),
+                OutputMode::AddBias(biases),
             );
-            band.zip(logits.chunks_mut(padded)).for_each(|(row, logits)| take(row, logits));
+            chunk.zip(logits.chunks_mut(padded)).for_each(|(row, logits)| visit(row, logits));
         }
     }
 }

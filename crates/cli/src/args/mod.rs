@@ -1,8 +1,8 @@
 //! The command line. Each command's own arguments are in its file under `commands`.
 
-mod shared;
 #[cfg(feature = "server")]
-pub mod stock;
+pub mod registry;
+mod shared;
 
 use clap::{Parser, Subcommand};
 
@@ -18,7 +18,7 @@ Examples:
   gistr paper.pdf -n 5 --cite                           five sentences, each with its page
   gistr -u word -r 50% < prompt.txt                     half the words of a prompt
   gistr manual.pdf -m rerank -q \"how do I reset it?\"    by meaning, with a downloaded model
-  gistr report.docx -f html -o report.html              a page with the kept parts lit
+  gistr report.docx -f html -o report.html              a page with the kept parts highlighted
   gistr batch news.jsonl -o out.jsonl -n 3              one summary a row
 
 Exit codes: 0 done, 1 an input or a row failed, 2 wrong usage.";
@@ -33,16 +33,17 @@ pub struct Cli {
     pub summarize: summarize::Args,
 }
 
+/// The subcommands.
 #[derive(Subcommand)]
 pub enum Command {
     /// One summary of all the inputs (the default)
     #[command(after_help = EXAMPLES)]
     Summarize(summarize::Args),
-    /// Have a model write a summary from what a method picks
+    /// Have a model write a summary from the text that a method extracts
     #[cfg(feature = "models")]
     #[command(after_help = "Example:\n  gistr write report.pdf -w 80 --model facebook/bart-large-cnn")]
     Write(crate::commands::write::Args),
-    /// Print the text that gistr reads from a file, which offsets index
+    /// Print the text that gistr reads from a file; offsets refer to this text
     #[command(after_help = "Example:\n  gistr text paper.pdf --pages 3-9")]
     Text(text::Args),
     /// Print a text's units, one a line
@@ -57,7 +58,7 @@ pub enum Command {
     /// Score a summary against references
     #[command(after_help = "Example:\n  gistr rouge summary.txt reference.txt --stem")]
     Rouge(rouge::Args),
-    /// Compare methods on rows that have references or answers, or have people judge them
+    /// Compare methods on rows that have references or answers, or run a human evaluation
     #[command(after_help = "Examples:\n  gistr eval test.jsonl -m auto,lead,textrank,oracle -n 3 --stem\n  \
                             gistr eval test.jsonl -m auto,lead --sample 20 --blind sheet.csv\n  gistr eval --judged sheet.csv")]
     Eval(eval::Args),
@@ -69,19 +70,19 @@ pub enum Command {
     #[cfg(feature = "train")]
     #[command(after_help = "Example:\n  gistr prepare sentences news.jsonl --out sentences")]
     Prepare(crate::commands::prepare::Args),
-    /// Fit a model to rows with summaries, or to sentences, for --model
+    /// Train a model on rows with summaries, or on sentences, for use with --model
     #[cfg(feature = "train")]
     #[command(
         after_help = "Examples:\n  gistr train nn-se --data train.jsonl --valid valid.jsonl --out my-model\n  gistr train salience --data train.jsonl --valid valid.jsonl --from auto --out my-model\n  gistr train latent --latent tfidf --data train.txt --valid valid.txt --out my-model"
     )]
     Train(crate::commands::train::Args),
-    /// Say how well a trained model predicts sentences, or reference summaries
+    /// Measure a trained model's perplexity on sentences or on reference summaries
     #[cfg(feature = "train")]
     #[command(
         after_help = "Examples:\n  gistr perplexity test.txt --model my-latent --baseline my-lm\n  gistr perplexity test.jsonl --model my-writer"
     )]
     Perplexity(crate::commands::perplexity::Args),
-    /// Have a trained model write new text, keywords first
+    /// Generate text with a trained model, from keywords that are sampled or given
     #[cfg(feature = "train")]
     #[command(
         after_help = "Examples:\n  gistr generate --model my-latent -n 5 --plan\n  gistr generate --model my-latent --keywords \"storm coast power\""
@@ -93,7 +94,7 @@ pub enum Command {
         after_help = "Examples:\n  gistr reproduce cheng-lapata --data cnndm --out results\n  gistr reproduce komatsuzaki --data sentences --out results"
     )]
     Reproduce(crate::commands::reproduce::Args),
-    /// Answer HTTP requests, and show a page to try it on
+    /// Serve the HTTP API and a demo page
     #[cfg(feature = "server")]
     #[command(
         after_help = "Examples:\n  gistr serve --port 8080\n  GISTR_TOKEN=secret gistr serve --host 0.0.0.0 -m rerank"

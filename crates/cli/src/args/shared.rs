@@ -1,4 +1,4 @@
-//! Groups of options that several commands take, and how each becomes the library's.
+//! Groups of flags that several commands share, and their conversion to the library's options.
 
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use gistr_rouge::{Config, Limit, Metric};
 
 use super::values;
 
+/// The values of `--unit`.
 #[derive(Clone, Copy, ValueEnum)]
 pub enum UnitArg {
     #[value(alias = "sentences")]
@@ -63,6 +64,7 @@ struct BudgetArgs {
     tokenizer: Option<String>,
 }
 
+/// The flags that decide which text is relevant.
 #[derive(Args)]
 #[command(next_help_heading = "What matters")]
 pub struct FocusArgs {
@@ -73,14 +75,16 @@ pub struct FocusArgs {
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
     /// A Hugging Face id or a model's folder; it implies its method
-    #[arg(long, value_name = "ID|DIR")]
-    model: Option<String>,
+    // A list, since `eval` lets it be repeated.
+    #[arg(long, value_name = "ID|DIR", action = clap::ArgAction::Set)]
+    model: Vec<String>,
 }
 
 impl FocusArgs {
+    /// Copies these flags into `options`.
     pub fn apply(&self, options: &mut Options) {
         (options.query, options.title, options.model) =
-            (self.query.clone(), self.title.clone(), self.model.clone());
+            (self.query.clone(), self.title.clone(), self.model.first().cloned());
     }
 }
 
@@ -99,17 +103,19 @@ enum PrecisionArg {
     Int8,
 }
 
+/// The flags for a model's device and precision.
 #[derive(Args)]
 pub struct HardwareArgs {
     /// Where a pretrained model runs
     #[arg(long, value_enum, default_value_t, help_heading = "Running")]
     device: DeviceArg,
-    /// What it computes with; int8 is faster and smaller
+    /// The model's numeric precision; int8 is faster and smaller
     #[arg(long, value_enum, default_value_t, help_heading = "Running")]
     precision: PrecisionArg,
 }
 
 impl HardwareArgs {
+    /// Copies these flags and the thread count into `options`.
     pub fn apply(&self, options: &mut Options, run: &RunArgs) {
         options.device = match self.device {
             DeviceArg::Cpu => Device::Cpu,
@@ -122,7 +128,7 @@ impl HardwareArgs {
     }
 }
 
-/// All that decides which units are kept but the method, which `eval` takes a list of.
+/// The flags that decide which units are kept. The method is separate, because `eval` takes a list of them.
 #[derive(Args)]
 pub struct ExtractArgs {
     #[command(flatten)]
@@ -132,16 +138,16 @@ pub struct ExtractArgs {
     /// Keep every unit that a match touches, inside the budget; repeatable
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     keep: Vec<String>,
-    /// What is kept or dropped [default: sentence]
+    /// The unit that is kept or dropped [default: sentence]
     #[arg(short, long, value_name = "U", help_heading = "Selection")]
     unit: Option<UnitArg>,
     /// For tfidf: rows, a folder, or text with a document a line, to take document frequencies from
     #[arg(long, value_name = "CORPUS", help_heading = "Selection")]
     idf: Option<PathBuf>,
-    /// For random choices
+    /// The random seed
     #[arg(long, value_name = "N", default_value_t = 0, help_heading = "Selection")]
     seed: u64,
-    /// As in the source, or best first
+    /// The order of the output: as in the source, or best first
     #[arg(long, value_enum, default_value_t, help_heading = "Selection")]
     order: OrderArg,
     #[command(flatten)]
@@ -150,7 +156,7 @@ pub struct ExtractArgs {
     read: ReadArgs,
 }
 
-/// That, and how the units are printed.
+/// [`ExtractArgs`], plus the flags for how the kept units are printed.
 #[derive(Args)]
 pub struct SelectArgs {
     #[command(flatten)]
@@ -164,6 +170,12 @@ pub struct SelectArgs {
 }
 
 impl SelectArgs {
+    /// Returns every `--model` that was given.
+    pub fn models(&self) -> &[String] {
+        &self.extract.focus.model
+    }
+
+    /// Converts the flags to the library's options, for `method`.
     pub fn options(&self, method: Option<&str>, run: &RunArgs) -> Options {
         let mut options = self.extract.options(run);
         (options.method, options.gap, options.cite) =
@@ -173,6 +185,7 @@ impl SelectArgs {
 }
 
 impl ExtractArgs {
+    /// Converts the flags to the library's options.
     pub fn options(&self, run: &RunArgs) -> Options {
         let mut options = self.read.options();
         let budget = &self.budget;
@@ -189,6 +202,7 @@ impl ExtractArgs {
     }
 }
 
+/// The flags for reading documents.
 #[derive(Args)]
 #[command(next_help_heading = "Reading (each is detected unless given)")]
 pub struct ReadArgs {
@@ -204,12 +218,13 @@ pub struct ReadArgs {
     /// The pages of a PDF, such as 3-9 or 1,4-6
     #[arg(long, value_name = "RANGE")]
     pages: Option<String>,
-    /// The largest document, decompressed and decoded [default: 256M]
+    /// The maximum size of a document, decompressed and decoded [default: 256M]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     max_size: Option<usize>,
 }
 
 impl ReadArgs {
+    /// Converts the flags to the library's options.
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         (options.lang, options.input_format) = (self.lang.clone(), self.from.clone());
@@ -219,6 +234,7 @@ impl ReadArgs {
     }
 }
 
+/// The flags for threads and verbosity.
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
 pub struct RunArgs {
@@ -230,24 +246,26 @@ pub struct RunArgs {
     pub quiet: bool,
 }
 
+/// The flags for reading the rows of a corpus.
 #[derive(Args)]
 #[command(next_help_heading = "Rows (the usual names are found without these)")]
 pub struct RowArgs {
     /// The field or column that holds the text
     #[arg(long, value_name = "NAME")]
     text_field: Option<String>,
-    /// The one that holds the id
+    /// The field or column that holds the id
     #[arg(long, value_name = "NAME")]
     id_field: Option<String>,
-    /// The one that holds the reference summaries
+    /// The field or column that holds the reference summaries
     #[arg(long, value_name = "NAME")]
     summary_field: Option<String>,
-    /// The longest row [default: 64M]
+    /// The maximum size of a row [default: 64M]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     max_row_size: Option<usize>,
 }
 
 impl RowArgs {
+    /// Converts the flags to the corpus reader's options. The reader skips `output` in a folder.
     pub fn options(&self, needs_references: bool, output: Option<&Path>) -> gistr_corpus::ReadOptions {
         gistr_corpus::ReadOptions {
             text_field: self.text_field.clone(),
@@ -263,6 +281,7 @@ impl RowArgs {
     }
 }
 
+/// The ROUGE flags.
 #[derive(Args)]
 #[command(next_help_heading = "ROUGE")]
 pub struct ScoringArgs {
@@ -278,12 +297,13 @@ pub struct ScoringArgs {
     /// Score only the summary's first N bytes, for limited-length recall
     #[arg(long, value_name = "N", value_parser = values::count, conflicts_with = "limit_words")]
     limit_bytes: Option<usize>,
-    /// Score only its first N words
+    /// Score only the summary's first N words
     #[arg(long, value_name = "N", value_parser = values::count)]
     limit_words: Option<usize>,
 }
 
 impl ScoringArgs {
+    /// Converts the flags to the ROUGE configuration.
     pub fn config(&self) -> Config {
         Config {
             stem: self.stem,
@@ -294,6 +314,7 @@ impl ScoringArgs {
     }
 }
 
+/// The values of `--format` for a command that prints only text or JSON.
 #[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
 pub enum PlainFormat {
     #[default]
@@ -301,13 +322,14 @@ pub enum PlainFormat {
     Json,
 }
 
+/// The output flags of a command that prints only text or JSON.
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct PlainOutputArgs {
-    /// The form of the output
+    /// The output format
     #[arg(short, long, value_name = "F", value_enum, default_value_t)]
     pub format: PlainFormat,
-    /// Write to FILE, whole or not at all
+    /// Write to FILE atomically
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
 }

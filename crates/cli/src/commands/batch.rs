@@ -6,13 +6,15 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use gistr::{Options, Summarizer, Summary};
-use gistr_corpus::{OutputFormat, Reader, Writer};
+use gistr_api::rows::ParsedRow;
+use gistr_corpus::{OutputFormat, Reader, ResultWriter};
 
 use crate::args::{RowArgs, RunArgs, SelectArgs};
-use crate::corpus::{self, FailedRows, Parsed};
+use crate::corpus::{self, FailedRows};
 use crate::failure::Failure;
 use crate::progress::ModelBar;
 
+/// The arguments of `gistr batch`.
 #[derive(clap::Args)]
 pub struct Args {
     /// JSONL, a JSON array, CSV, TSV or Parquet, gzipped or not, or a folder; - is standard input
@@ -21,7 +23,7 @@ pub struct Args {
     /// JSONL, or by its extension CSV, TSV or Parquet; .gz compresses [default: JSONL on standard output]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
-    /// Go on from where a broken run stopped
+    /// Resume an interrupted run
     #[arg(long, requires = "output")]
     resume: bool,
     #[command(flatten)]
@@ -35,29 +37,30 @@ pub struct Args {
     run: RunArgs,
 }
 
+/// Runs `gistr batch`.
 pub fn run(args: &Args) -> Result<(), Failure> {
     let options = args.select.options(args.method.as_deref(), &args.run);
     let summarizer =
         Summarizer::with_progress(options.clone(), ModelBar::for_downloads(args.run.quiet).callback())?;
     let output = args.output.as_deref().filter(|path| path.as_os_str() != "-");
-    let reading = args.rows.options(summarizer.method().needs_reference, output);
-    let reader = Reader::open(&args.input, &reading)?;
+    let read_options = args.rows.options(summarizer.method().needs_reference, output);
+    let reader = Reader::open(&args.input, &read_options)?;
     let format = output.map_or(OutputFormat::Jsonl, OutputFormat::from_path);
     let mut writer =
-        Writer::create(output, &args.input, format, &fingerprint(options, &reading), args.resume)?;
+        ResultWriter::create(output, &args.input, format, &fingerprint(options, &read_options), args.resume)?;
     let mut failed = FailedRows { count: writer.rows_failed(), quiet: args.run.quiet };
 
-    let summarize = |parsed: Parsed| {
+    let summarize = |parsed: ParsedRow| {
         let (id, result): (_, Result<Summary, String>) = match parsed {
             Ok(mut row) => {
-                let result = gistr_api::guarded(|| {
+                let result = gistr_api::catch_panic(|| {
                     let (documents, request) =
-                        gistr_api::read_row(&mut row, |source| summarizer.read(source))?;
-                    summarizer.summarize_documents(&documents, &request).map_err(|error| error.to_string())
+                        gistr_api::rows::read_row(&mut row, |source| summarizer.read(source))?;
+                    Ok(summarizer.summarize_documents(&documents, &request)?)
                 });
-                (row.id, result)
+                (row.id, result.map_err(|error: gistr_api::ApiError| error.to_string()))
             }
-            Err((id, message)) => (id, Err(message)),
+            Err((id, error)) => (id, Err(error.to_string())),
         };
         (
             format.encode(&id, result.as_ref().map_err(String::as_str)),
@@ -82,8 +85,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     failed.outcome("has an error row in its place")
 }
 
-/// Differs whenever a row's result could: by an option, a file that one names, or the release.
-fn fingerprint(mut options: Options, reading: &gistr_corpus::ReadOptions) -> String {
+/// Identifies everything that affects a row's result: the options, the files that they name, and the release.
+/// `--resume` refuses to continue output that has another fingerprint.
+fn fingerprint(mut options: Options, read_options: &gistr_corpus::ReadOptions) -> String {
     options.threads = None;
     let mut named_files = DefaultHasher::new();
     let named = [
@@ -98,13 +102,18 @@ fn fingerprint(mut options: Options, reading: &gistr_corpus::ReadOptions) -> Str
             vec![path.to_owned()]
         };
         for mut file in files.iter().filter_map(|file| File::open(file).ok()) {
-            let mut part = Vec::new();
-            while file.by_ref().take(1 << 20).read_to_end(&mut part).is_ok_and(|read| read > 0) {
-                named_files.write(&part);
-                part.clear();
+            let mut chunk = Vec::new();
+            while file.by_ref().take(1 << 20).read_to_end(&mut chunk).is_ok_and(|read| read > 0) {
+                named_files.write(&chunk);
+                chunk.clear();
             }
         }
     }
-    let fields = (&reading.text_field, &reading.id_field, &reading.summary_field, reading.max_row_bytes);
+    let fields = (
+        &read_options.text_field,
+        &read_options.id_field,
+        &read_options.summary_field,
+        read_options.max_row_bytes,
+    );
     format!("{} {options:?} {fields:?} {:x}", env!("CARGO_PKG_VERSION"), named_files.finish())
 }

@@ -4,19 +4,20 @@ use std::path::PathBuf;
 
 use gistr_api::parallel;
 use gistr_experiments::komatsuzaki::generate::{
-    DEFAULT_JUDGE, Generation, Judge, Measures, Sample, Sampler, table,
+    DEFAULT_JUDGE, Generation, Judge, Sample, SampleMetrics, Sampler, table,
 };
-use gistr_train::{Error, Tell};
+use gistr_train::{Error, OnEvent};
 use serde_json::json;
 
 use crate::args::{PlainFormat, PlainOutputArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::training::{Watcher, model_files};
+use crate::training::{TrainingProgress, model_files};
 
-/// All texts are held until the last is done.
-const MOST_TEXTS: u64 = 1_000_000;
+/// A limit is needed because all texts stay in memory until the last is done.
+const MAX_TEXTS: u64 = 1_000_000;
 
+/// The arguments of `gistr generate`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder that `gistr train latent` made, or one of transformer-lm, lstm-lm or cot, which write without a plan
@@ -26,15 +27,15 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     keywords: Option<String>,
     /// How many texts, one a line [default: 1, or 500 with --compare]
-    #[arg(short = 'n', long, value_name = "N", aliases = ["samples", "sentences"], value_parser = clap::value_parser!(u64).range(1..=MOST_TEXTS))]
+    #[arg(short = 'n', long, value_name = "N", aliases = ["samples", "sentences"], value_parser = clap::value_parser!(u64).range(1..=MAX_TEXTS))]
     count: Option<u64>,
-    /// The most words and marks of each [default: as the longest in training]
+    /// The maximum number of words and punctuation marks in each [default: the longest in training]
     #[arg(short, long, value_name = "N", value_parser = values::count)]
     words: Option<usize>,
     /// Put each text's plan before it, and a tab
     #[arg(long, conflicts_with = "compare")]
     plan: bool,
-    /// In place of the texts, measure them beside those of this other model
+    /// Instead of printing the texts, compare their metrics with those of this other model
     #[arg(long, value_name = "DIR")]
     compare: Option<PathBuf>,
     /// The pretrained model that scores both, or none [default: openai-community/gpt2]
@@ -51,20 +52,21 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sampling (all that are given hold; default: --top-k 10)")]
 struct SamplingArgs {
-    /// Draw from the K likeliest words
+    /// Sample from the K most probable words
     #[arg(long, value_name = "K", value_parser = values::count, allow_negative_numbers = true)]
     top_k: Option<usize>,
-    /// From the fewest that have this share of the chances; 1 is all
+    /// Sample from the smallest set of words whose total probability is P; 1 is all
     #[arg(long, value_name = "P", value_parser = values::ratio, allow_negative_numbers = true)]
     top_p: Option<f64>,
-    /// From those with this share of the likeliest one's chance
+    /// Sample from the words with at least P times the top word's probability
     #[arg(long, value_name = "P", value_parser = values::ratio, allow_negative_numbers = true)]
     min_p: Option<f64>,
-    /// Decides the draws
+    /// The random seed
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
 }
 
+/// Runs `gistr generate`.
 pub fn run(args: &Args) -> Result<(), Failure> {
     let output =
         Output::new(args.out.output.as_deref(), &model_files(args.compare.iter().chain([&args.model])))?;
@@ -77,17 +79,17 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         seed,
         sampler: if given == Sampler::default() { Sampler::TOP_TEN } else { given },
         keywords: args.keywords.clone(),
-        most_words: args.words,
+        max_words: args.words,
         threads: parallel::thread_count(args.run.threads),
     };
-    let mut watcher = Watcher::new(args.run.quiet);
-    let samples = generation.run(&mut |event| watcher.hear(event))?;
-    let compared = |other| compare(args, &generation, &samples, other, &mut |event| watcher.hear(event));
-    let measures = args.compare.clone().map(compared).transpose()?;
-    drop(watcher);
-    match (measures, args.out.format) {
-        (Some(measures), PlainFormat::Json) => output.json(&json!({ "measures": measures })),
-        (Some(measures), PlainFormat::Text) => output.text(&table(&measures)),
+    let mut progress = TrainingProgress::new(args.run.quiet);
+    let samples = generation.run(&mut |event| progress.show(event))?;
+    let compared = |other| compare(args, &generation, &samples, other, &mut |event| progress.show(event));
+    let metrics = args.compare.clone().map(compared).transpose()?;
+    drop(progress);
+    match (metrics, args.out.format) {
+        (Some(metrics), PlainFormat::Json) => output.json(&json!({ "measures": metrics })),
+        (Some(metrics), PlainFormat::Text) => output.text(&table(&metrics)),
         (None, PlainFormat::Json) => {
             let text = Vec::from_iter(samples.iter().map(|sample| &*sample.text)).join("\n");
             output.json(&json!({ "text": text, "samples": samples }))
@@ -108,17 +110,20 @@ fn compare(
     generation: &Generation,
     samples: &[Sample],
     other: PathBuf,
-    tell: Tell<'_>,
-) -> Result<Vec<Measures>, Error> {
+    on_event: OnEvent<'_>,
+) -> Result<Vec<SampleMetrics>, Error> {
     let names = [&args.model, &other].map(|path| path.display().to_string());
-    let others = Generation { model: other, keywords: None, ..generation.clone() }.run(tell)?;
+    let others = Generation { model: other, keywords: None, ..generation.clone() }.run(on_event)?;
     let judge = Some(args.judge.as_deref().unwrap_or(DEFAULT_JUDGE)).filter(|&name| name != "none");
-    let judge = judge.map(|name| Judge::load(name, generation.threads, tell)).transpose()?;
+    let judge = judge.map(|name| Judge::load(name, generation.threads, on_event)).transpose()?;
     let sets = [samples, &others];
-    let measure = |at: usize| {
-        let planned =
-            if sets[at].iter().all(|sample| sample.keywords.is_empty()) { sets[1 - at] } else { sets[at] };
-        Measures::new(&names[at], sets[at], planned, judge.as_ref(), tell)
+    let measure = |index: usize| {
+        let planned = if sets[index].iter().all(|sample| sample.keywords.is_empty()) {
+            sets[1 - index]
+        } else {
+            sets[index]
+        };
+        SampleMetrics::new(&names[index], sets[index], planned, judge.as_ref(), on_event)
     };
     (0..2).map(measure).collect()
 }

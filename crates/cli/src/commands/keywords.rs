@@ -10,6 +10,7 @@ use crate::failure::Failure;
 use crate::inputs::Inputs;
 use crate::output::Output;
 
+/// The arguments of `gistr keywords`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Files, folders or http(s) addresses; - or none is standard input
@@ -28,13 +29,14 @@ pub struct Args {
     run: RunArgs,
 }
 
+/// Runs `gistr keywords`.
 pub fn run(args: &Args) -> Result<(), Failure> {
     let mut options = args.read.options();
     args.focus.apply(&mut options);
     let summarizer = Summarizer::new(options)?;
     let output = Output::new(args.out.output.as_deref(), &args.inputs)?;
     let inputs = Inputs::read(&args.inputs, |source| summarizer.read(source), &output, &args.run)?;
-    inputs.tell_warnings(&args.run);
+    inputs.print_warnings(&args.run);
     let keywords = summarizer.keywords(&inputs.documents, args.count)?;
     match args.out.format {
         PlainFormat::Text => output.lines(keywords.iter().map(|keyword| &keyword.text))?,

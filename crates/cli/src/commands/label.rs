@@ -3,24 +3,27 @@
 use std::path::PathBuf;
 
 use clap::ValueEnum;
-use gistr_corpus::{OutputFormat, Reader, Writer};
+use gistr_api::ApiError;
+use gistr_api::rows::ParsedRow;
+use gistr_corpus::{OutputFormat, Reader, ResultWriter};
 use gistr_train::Vectors;
-use gistr_train::labels::{By, Labeller};
+use gistr_train::labels::{LabelMethod, Labeller};
 
 use crate::args::{RowArgs, RunArgs};
-use crate::corpus::{self, FailedRows, Parsed};
+use crate::corpus::{self, FailedRows};
 use crate::failure::Failure;
 use crate::terminal;
 
 #[derive(Clone, Copy, Debug, Default, ValueEnum)]
-enum ByArg {
+enum LabelMethodArg {
     /// The sentences that together have the best ROUGE, found greedily
     #[default]
     Oracle,
-    /// Each that matches a line of the summary, as in Cheng & Lapata 2016
+    /// Each sentence that matches a line of the summary, as in Cheng & Lapata 2016
     Rules,
 }
 
+/// The arguments of `gistr label`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Rows with summaries, in any format that `gistr batch` reads
@@ -30,14 +33,14 @@ pub struct Args {
     output: Option<PathBuf>,
     /// How sentences are labelled
     #[arg(long, short_alias = 'm', alias = "method", value_enum, default_value_t)]
-    by: ByArg,
+    by: LabelMethodArg,
     /// A word2vec or GloVe text file, to swap a summary's word for its nearest in the document
     #[arg(long, value_name = "FILE")]
     embeddings: Option<PathBuf>,
     /// Add each row as a model would see it with its names hidden as entityN
     #[arg(long)]
     anonymize: bool,
-    /// Go on from where a broken run stopped
+    /// Resume an interrupted run
     #[arg(long, requires = "output")]
     resume: bool,
     #[command(flatten)]
@@ -46,6 +49,7 @@ pub struct Args {
     run: RunArgs,
 }
 
+/// Runs `gistr label`.
 pub fn run(args: &Args) -> Result<(), Failure> {
     let output = args.output.as_deref().filter(|path| path.as_os_str() != "-");
     let format = output.map_or(OutputFormat::Jsonl, OutputFormat::from_path);
@@ -54,24 +58,27 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             "labelled rows hold lists, and are written as JSONL; end --output in .jsonl".to_owned(),
         ));
     }
-    let reading = args.rows.options(true, output);
-    let reader = Reader::open(&args.data, &reading)?;
+    let read_options = args.rows.options(true, output);
+    let reader = Reader::open(&args.data, &read_options)?;
     let labeller = Labeller {
-        by: if matches!(args.by, ByArg::Rules) { By::Rules } else { By::Oracle },
+        by: if matches!(args.by, LabelMethodArg::Rules) { LabelMethod::Rules } else { LabelMethod::Oracle },
         vectors: args.embeddings.as_deref().map(|path| Vectors::read(path, |_| true)).transpose()?,
         anonymize: args.anonymize,
     };
-    let options = (args.by, labeller.vectors.as_ref().map(Vectors::digest), args.anonymize, &reading);
+    let options = (args.by, labeller.vectors.as_ref().map(Vectors::digest), args.anonymize, &read_options);
     let fingerprint = format!("label {} {options:?}", env!("CARGO_PKG_VERSION"));
-    let mut writer = Writer::create(output, &args.data, format, &fingerprint, args.resume)?;
+    let mut writer = ResultWriter::create(output, &args.data, format, &fingerprint, args.resume)?;
     let mut failed = FailedRows { count: writer.rows_failed(), quiet: args.run.quiet };
     let (mut sentences, mut chosen, mut swapped, mut dropped) = (0, 0, 0, 0);
 
-    let label = |parsed: Parsed| {
+    let label = |parsed: ParsedRow| {
         let (id, result) = match parsed {
-            Ok(row) => (row.id.clone(), gistr_api::guarded(|| labeller.label(row))),
-            Err((id, message)) => (id, Err(message)),
+            Ok(row) => {
+                (row.id.clone(), gistr_api::catch_panic(|| labeller.label(row).map_err(ApiError::input)))
+            }
+            Err((id, error)) => (id, Err(error)),
         };
+        let result = result.map_err(|error| error.to_string());
         let encoded = format.encode(&id, result.as_ref().map_err(String::as_str));
         (encoded, result.map_err(|cause| format!("row {}: {cause}", id.as_json())))
     };

@@ -5,14 +5,15 @@ use gistr::Unit;
 use crate::args::{PlainFormat, PlainOutputArgs};
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::render;
 
+/// The arguments of `gistr methods`.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     out: PlainOutputArgs,
 }
 
+/// Runs `gistr methods`.
 pub fn run(args: &Args) -> Result<(), Failure> {
     let output = Output::new(args.out.output.as_deref(), &[])?;
     if args.out.format == PlainFormat::Json {
@@ -29,5 +30,5 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         [method.name, units, query, method.paper, method.about, model].map(str::to_owned).to_vec()
     });
     let header = ["method", "units", "query", "paper", "keeps", "model"].map(str::to_owned).to_vec();
-    output.lines(render::table(std::iter::once(header).chain(rows).collect()))
+    output.lines(gistr_eval::table::aligned(std::iter::once(header).chain(rows).collect()))
 }

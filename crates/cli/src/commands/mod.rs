@@ -33,6 +33,7 @@ use crate::args::{Cli, Command};
 use crate::failure::Failure;
 use crate::output::Output;
 
+/// Runs the chosen command, or `summarize` if none is named.
 pub fn run(cli: Cli) -> Result<(), Failure> {
     match cli.command.unwrap_or(Command::Summarize(cli.summarize)) {
         Command::Summarize(args) => summarize::run(&args),

@@ -3,19 +3,20 @@
 use std::path::PathBuf;
 
 use gistr_api::parallel;
-use gistr_eval::perplexity::{Measurement, OfArticles, OfLines, Perplexity};
+use gistr_eval::perplexity::{ArticlePerplexity, LinePerplexity, Measurement, Perplexity};
 use gistr_train::Overrides;
 
 use crate::args::{PlainFormat, PlainOutputArgs, RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::training::{ExtractionArgs, Watcher, model_files};
+use crate::training::{ExtractionArgs, TrainingProgress, model_files};
 
+/// The arguments of `gistr perplexity`.
 #[derive(clap::Args)]
 pub struct Args {
     /// For a language model, a sentence a line; for a writer, rows with summaries
     file: PathBuf,
-    /// A folder that `gistr train` made of a language model, a latent or a writer
+    /// A language model, latent model or writer that `gistr train` made
     #[arg(long, value_name = "DIR")]
     model: PathBuf,
     /// For a latent: a language model of the same lines, for DSAE and the LEAD bound
@@ -37,12 +38,13 @@ pub struct Args {
     run: RunArgs,
 }
 
+/// Runs `gistr perplexity`.
 pub fn run(args: &Args) -> Result<(), Failure> {
     let mut inputs = model_files(args.baseline.iter().chain([&args.model]));
     inputs.push(args.file.clone());
     let output = Output::new(args.out.output.as_deref(), &inputs)?;
     output.check_folder()?;
-    let mut watcher = Watcher::new(args.run.quiet);
+    let mut progress = TrainingProgress::new(args.run.quiet);
     let mut extraction = Overrides::default();
     args.extraction
         .given()
@@ -51,19 +53,21 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let measurement = Measurement {
         model: args.model.clone(),
         data: args.file.clone(),
-        reading: args.rows.options(true, None),
+        read_options: args.rows.options(true, None),
         baseline: args.baseline.clone(),
         factor: args.factor,
         extraction,
         threads: parallel::thread_count(args.run.threads),
     };
-    let result = measurement.run(&mut |event| watcher.hear(event))?;
-    let outcome = watcher.failed.outcome("is left out");
-    drop(watcher);
+    let result = measurement.run(&mut |event| progress.show(event))?;
+    let outcome = progress.failed.outcome("is left out");
+    drop(progress);
     match (args.out.format, &result) {
         (PlainFormat::Json, _) => output.json(&result)?,
-        (PlainFormat::Text, Perplexity::Lines(result)) => output.lines(report(result, args.by_position))?,
-        (PlainFormat::Text, Perplexity::Articles(result)) => output.lines(of_articles(result))?,
+        (PlainFormat::Text, Perplexity::Lines(result)) => {
+            output.lines(line_report(result, args.by_position))?
+        }
+        (PlainFormat::Text, Perplexity::Articles(result)) => output.lines(article_report(result))?,
         (PlainFormat::Text, Perplexity::Summaries(result)) => output.lines([format!(
             "log-perplexity {:.4} (perplexity {:.2}), over {} tokens of {} rows",
             result.log_ppl, result.ppl, result.tokens, result.rows
@@ -72,8 +76,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     outcome
 }
 
-fn of_articles(result: &OfArticles) -> Vec<String> {
-    let OfArticles { log_ppl, margin, ppl, tokens, rows, extraction, source_tokens, expert_load } = result;
+fn article_report(result: &ArticlePerplexity) -> Vec<String> {
+    let ArticlePerplexity { log_ppl, margin, ppl, tokens, rows, extraction, source_tokens, expert_load } =
+        result;
     let mut lines = vec![
         format!(
             "log-perplexity {log_ppl:.4} ±{margin:.4} (perplexity {ppl:.2}), over {tokens} target tokens of {rows} rows"
@@ -92,8 +97,8 @@ fn of_articles(result: &OfArticles) -> Vec<String> {
     lines
 }
 
-fn report(result: &OfLines, by_position: bool) -> Vec<String> {
-    let OfLines { log_ppl, margin, ppl, tokens, rows, unadjusted_log_ppl, padded_length, .. } = result;
+fn line_report(result: &LinePerplexity, by_position: bool) -> Vec<String> {
+    let LinePerplexity { log_ppl, margin, ppl, tokens, rows, unadjusted_log_ppl, padded_length, .. } = result;
     let mut lines = vec![
         format!(
             "log-perplexity {log_ppl:.4} ±{margin:.4} (perplexity {ppl:.2}), over {tokens} tokens of {rows} lines, {:.1}% unknown",
@@ -102,15 +107,15 @@ fn report(result: &OfLines, by_position: bool) -> Vec<String> {
         format!("unadjusted {unadjusted_log_ppl:.4}, with lines padded to {padded_length} tokens"),
     ];
     if let Some(latent) = &result.latent {
-        let (name, spread) = (latent.name.name(), latent.spread);
+        let (name, usage) = (latent.name.name(), latent.usage);
         lines.push(format!(
             "latent {name}: {:.1} symbols a line; {} of {} used, with a perplexity of {:.1}",
-            latent.symbols, spread.used, latent.size, spread.perplexity
+            latent.symbols, usage.used, latent.size, usage.perplexity
         ));
         lines.extend(
             latent
                 .prior_log_ppl
-                .map(|own| format!("with the prior's loss on the symbols, {:.4}", log_ppl + own)),
+                .map(|prior| format!("with the prior's loss on the symbols, {:.4}", log_ppl + prior)),
         );
     }
     lines.extend(result.dsae.map(|dsae| {

@@ -10,7 +10,7 @@ use gistr_train::{IfExists, Run};
 use crate::args::{RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::training::{SettingArgs, Watcher};
+use crate::training::{SettingArgs, TrainingProgress};
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Table {
@@ -23,6 +23,7 @@ enum Table {
     Wikisum,
 }
 
+/// The arguments of `gistr reproduce`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The paper
@@ -30,7 +31,7 @@ pub struct Args {
     /// A folder of files whose names start with train, valid and test: rows with summaries, or for komatsuzaki sentences
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
-    /// The folder for the models, the scores and table.md; a run goes on from what is there
+    /// The folder for the models, the scores and table.md; a run resumes from what is there
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Only these systems, and the baseline [default: all]
@@ -51,7 +52,7 @@ pub struct Args {
     /// For wikisum: the L of the tables, and then those of the plot [default: 500,100,2000]
     #[arg(long, value_name = "L1,L2", value_delimiter = ',', value_parser = values::count)]
     input_tokens: Vec<usize>,
-    /// Go on from what is in DIR, which is the default
+    /// Resume from what is in DIR, which is the default
     #[arg(long)]
     resume: bool,
     /// Train the models again
@@ -65,17 +66,18 @@ pub struct Args {
     run: RunArgs,
 }
 
+/// Runs `gistr reproduce`.
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let mut watcher = Watcher::new(args.run.quiet);
+    let mut progress = TrainingProgress::new(args.run.quiet);
     let reproduction = Reproduction {
         data: args.data.clone(),
         run: Run {
-            reading: args.rows.options(true, None),
+            read_options: args.rows.options(true, None),
             out: args.out.clone(),
             seed: args.settings.seed,
             if_exists: if args.overwrite { IfExists::Overwrite } else { IfExists::Resume },
             threads: parallel::thread_count(args.run.threads),
-            stop: watcher.stop_on_signal(),
+            stop: progress.stop_on_signal(),
             ..Run::default()
         },
         preset: args.settings.preset(),
@@ -89,12 +91,12 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         input_tokens: args.input_tokens.clone(),
     };
     let table = match args.table {
-        Table::ChengLapata => reproduction.cheng_lapata(&mut |event| watcher.hear(event))?,
-        Table::Wikisum => reproduction.wikisum(&mut |event| watcher.hear(event))?,
-        Table::Komatsuzaki => reproduction.komatsuzaki(&mut |event| watcher.hear(event))?,
+        Table::ChengLapata => reproduction.cheng_lapata(&mut |event| progress.show(event))?,
+        Table::Wikisum => reproduction.wikisum(&mut |event| progress.show(event))?,
+        Table::Komatsuzaki => reproduction.komatsuzaki(&mut |event| progress.show(event))?,
     };
-    let outcome = watcher.failed.outcome("was left out");
-    drop(watcher);
+    let outcome = progress.failed.outcome("was left out");
+    drop(progress);
     Output::stdout().text(&table)?;
     outcome
 }

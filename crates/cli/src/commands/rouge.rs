@@ -8,8 +8,8 @@ use gistr_rouge::Scorer;
 use crate::args::{PlainFormat, PlainOutputArgs, ScoringArgs};
 use crate::failure::Failure;
 use crate::output::Output;
-use crate::render;
 
+/// The arguments of `gistr rouge`.
 #[derive(clap::Args)]
 pub struct Args {
     /// The summary to score, a sentence a line; - is standard input
@@ -23,6 +23,7 @@ pub struct Args {
     out: PlainOutputArgs,
 }
 
+/// Runs `gistr rouge`.
 pub fn run(args: &Args) -> Result<(), Failure> {
     let paths = [std::slice::from_ref(&args.candidate), &args.references].concat();
     let output = Output::new(args.out.output.as_deref(), &paths)?;
@@ -49,5 +50,5 @@ pub fn run(args: &Args) -> Result<(), Failure> {
                 .collect(),
         );
     }
-    output.lines(render::table(rows).into_iter().chain([scorer.signature()]))
+    output.lines(gistr_eval::table::aligned(rows).into_iter().chain([scorer.signature()]))
 }

@@ -10,6 +10,7 @@ use crate::failure::Failure;
 use crate::inputs::Inputs;
 use crate::output::Output;
 
+/// The arguments of `gistr split`.
 #[derive(clap::Args)]
 pub struct Args {
     /// Files, folders or http(s) addresses; - or none is standard input
@@ -26,13 +27,14 @@ pub struct Args {
     run: RunArgs,
 }
 
+/// Runs `gistr split`.
 pub fn run(args: &Args) -> Result<(), Failure> {
     let mut options = args.read.options();
     options.unit = args.unit.map(Unit::from);
     let summarizer = Summarizer::new(options)?;
     let output = Output::new(args.out.output.as_deref(), &args.inputs)?;
     let inputs = Inputs::read(&args.inputs, |source| summarizer.read(source), &output, &args.run)?;
-    inputs.tell_warnings(&args.run);
+    inputs.print_warnings(&args.run);
     let segments = summarizer.split(&inputs.documents)?;
     match args.out.format {
         PlainFormat::Text => output.lines(segments.iter().map(Segment::line))?,

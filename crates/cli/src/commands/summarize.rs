@@ -8,10 +8,11 @@ use gistr_api::html;
 
 use crate::args::{Cli, RunArgs, SelectArgs};
 use crate::failure::Failure;
+use crate::highlight::highlight;
 use crate::inputs::Inputs;
 use crate::output::Output;
 use crate::progress::ModelBar;
-use crate::{render, terminal};
+use crate::terminal;
 
 #[derive(Clone, Copy, Default, ValueEnum)]
 enum Format {
@@ -22,6 +23,7 @@ enum Format {
     Html,
 }
 
+/// The arguments of `gistr summarize`.
 #[derive(clap::Args)]
 #[group(id = "summarize")]
 pub struct Args {
@@ -33,21 +35,22 @@ pub struct Args {
     /// One of `gistr methods` [default: auto]
     #[arg(short, long, value_name = "M", help_heading = "Selection")]
     method: Option<String>,
-    /// highlight is the source with the kept parts lit, and html the same as a page with a slider
+    /// The output format; highlight is the source with the kept parts highlighted, and html is that as a page with a slider
     #[arg(short, long, value_name = "F", value_enum, default_value_t, help_heading = "Output")]
     format: Format,
-    /// Write to FILE, whole or not at all
+    /// Write to FILE atomically
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     output: Option<PathBuf>,
     #[command(flatten)]
     run: RunArgs,
 }
 
+/// Runs `gistr summarize`.
 pub fn run(args: &Args) -> Result<(), Failure> {
     refuse_misplaced_command(&args.inputs)?;
     let options = args.select.options(args.method.as_deref(), &args.run);
     let bar = ModelBar::new(args.run.quiet);
-    let summarizer = Summarizer::with_progress(options.clone(), bar.callback())?;
+    let summarizer = Summarizer::with_progress(options, bar.callback())?;
     let method = summarizer.method();
     if method.needs_reference {
         return Err(Failure::Usage(format!(
@@ -64,15 +67,9 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     match args.format {
         Format::Text => output.lines(Some(&summary.text).filter(|text| !text.is_empty()))?,
         Format::Json => output.json(&summary)?,
-        Format::Highlight => output.raw(&render::highlight(&inputs.documents, &summary))?,
+        Format::Highlight => output.raw(&highlight(&inputs.documents, &summary))?,
         Format::Html => {
-            output.raw(&html::report(
-                &summarizer,
-                options,
-                &inputs.documents,
-                &Request::default(),
-                &summary,
-            )?)?;
+            output.raw(&html::report(&summarizer, &inputs.documents, &Request::default(), &summary)?)?;
         }
     }
     inputs.outcome()

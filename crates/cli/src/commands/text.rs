@@ -9,12 +9,13 @@ use crate::failure::Failure;
 use crate::inputs::Inputs;
 use crate::output::Output;
 
+/// The arguments of `gistr text`.
 #[derive(clap::Args)]
 pub struct Args {
     /// A file or http(s) address; - or none is standard input
     #[arg(value_name = "FILE|URL")]
     input: Option<PathBuf>,
-    /// Write to FILE, whole or not at all
+    /// Write to FILE atomically
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -23,6 +24,7 @@ pub struct Args {
     run: RunArgs,
 }
 
+/// Runs `gistr text`.
 pub fn run(args: &Args) -> Result<(), Failure> {
     if let Some(folder) = args.input.as_ref().filter(|path| path.is_dir()) {
         return Err(Failure::Usage(format!("{} is a folder; `gistr text` takes one file", folder.display())));
@@ -30,6 +32,6 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let output = Output::new(args.output.as_deref(), args.input.as_slice())?;
     let summarizer = Summarizer::new(args.read.options())?;
     let inputs = Inputs::read(args.input.as_slice(), |source| summarizer.read(source), &output, &args.run)?;
-    inputs.tell_warnings(&args.run);
+    inputs.print_warnings(&args.run);
     output.text(inputs.documents.first().map_or("", Document::text))
 }

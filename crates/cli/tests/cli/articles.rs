@@ -54,12 +54,12 @@ fn each_learns_to_write_from_what_its_extractor_ranks_first() {
                 &format!("{flags} {SHORT} --steps 500 --set width=24 --set rate=0.006 --overwrite"),
             ))
             .ok();
-        let [own, blind] = ["model", "model --corpus citations"].map(|flags| perplexity(&scratch, flags));
+        let [result, blind] = ["model", "model --corpus citations"].map(|flags| perplexity(&scratch, flags));
         // Without the source, one token of nine is one of eight.
         let log_ppl = |result: &Value| result["log_ppl"].as_f64().unwrap();
-        assert!(log_ppl(&own) < 0.1 && log_ppl(&blind) > 0.2, "{flags}: {own} {blind}");
-        assert_eq!(own["expert_load"].as_array().map(Vec::len), flags.contains("experts").then_some(4));
-        tokens.push(own["tokens"].clone());
+        assert!(log_ppl(&result) < 0.1 && log_ppl(&blind) > 0.2, "{flags}: {result} {blind}");
+        assert_eq!(result["expert_load"].as_array().map(Vec::len), flags.contains("experts").then_some(4));
+        tokens.push(result["tokens"].clone());
 
         let written = scratch.run("write a.txt b.txt --title ramp --model model -f json").json();
         assert!(written["text"] == topic(19).2 && written["method"] == "tfidf", "{flags}: {written}");
@@ -106,8 +106,8 @@ fn a_run_with_experts_resumes_to_the_same_weights_at_any_thread_count() {
     let line = |out: &str| training(out, "t-dmca --experts 4 --steps 300 --set checks=30 --set dropout=0.1");
     scratch.run(&format!("{} --threads 2", line("whole"))).ok();
     let mut child = scratch.command(&line("parts")).stderr(std::process::Stdio::piped()).spawn().unwrap();
-    let mut said = std::io::BufRead::lines(std::io::BufReader::new(child.stderr.take().unwrap()));
-    said.find(|line| line.as_ref().unwrap().contains("step 30:")).unwrap().unwrap();
+    let mut log = std::io::BufRead::lines(std::io::BufReader::new(child.stderr.take().unwrap()));
+    log.find(|line| line.as_ref().unwrap().contains("step 30:")).unwrap().unwrap();
     child.kill().unwrap();
     child.wait().unwrap();
     let resumed = scratch.run(&format!("{} --threads 1 --resume", line("parts")));
@@ -139,13 +139,13 @@ fn the_reproduction_varies_extractor_corpus_and_architecture_and_does_only_what_
     for name in
         ["t-ed-tfidf-14-search", "t-ed-cheating-14", "t-dmca-tfidf-14-moe", "t-d-tfidf-4", "t-dmca-tfidf-30"]
     {
-        let own = systems.iter().find(|system| system["system"] == name).unwrap();
-        let [ours, alone] = [&own["test"], &perplexity(&scratch, &format!("results/{name}"))]
+        let result = systems.iter().find(|system| system["system"] == name).unwrap();
+        let [ours, alone] = [&result["test"], &perplexity(&scratch, &format!("results/{name}"))]
             .map(|result| result["log_ppl"].as_f64().unwrap());
         let baseline = systems[0]["test"]["log_ppl"].as_f64().unwrap();
         assert!(
             (ours - alone).abs() < 1e-9
-                && (own["over_baseline"]["mean"].as_f64().unwrap() - (ours - baseline)).abs() < 1e-9,
+                && (result["over_baseline"]["mean"].as_f64().unwrap() - (ours - baseline)).abs() < 1e-9,
             "{name}"
         );
     }
@@ -158,7 +158,7 @@ fn the_reproduction_varies_extractor_corpus_and_architecture_and_does_only_what_
 }
 
 #[test]
-fn folders_of_format_version_1_give_what_they_gave() {
+fn format_version_1_models_give_their_recorded_results() {
     let scratch = scratch();
     let folder = std::path::PathBuf::from(fixture("articles-v1").replace('·', " "));
     let recorded: Value =

@@ -26,9 +26,9 @@ fn a_rows_own_fields_win_and_come_back() {
         json!({"id": 2, "documents": [{"text": text, "id": "d1", "title": "Notice"}], "query": "ramp", "lang": "de"}),
         json!({"id": "c"}),
     ];
-    let ran = pipe("batch - -n 1 -q dogs --lang en", &rows.map(|row| format!("{row}\n")).concat())
+    let outcome = pipe("batch - -n 1 -q dogs --lang en", &rows.map(|row| format!("{row}\n")).concat())
         .fails(1, "1 row failed");
-    let [first, second, third] = &json_lines(&ran.out)[..] else { panic!("{}", ran.out) };
+    let [first, second, third] = &json_lines(&outcome.out)[..] else { panic!("{}", outcome.out) };
     assert_eq!(
         (&first["id"], &first["text"], &second["text"]),
         (&json!("a"), &json!("Dogs travel free."), &json!("The ramp is shut."))

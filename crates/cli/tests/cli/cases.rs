@@ -29,8 +29,8 @@ fn unbalanced_brackets_lose_no_text() {
 
 #[test]
 fn empty_input_gives_empty_output() {
-    let ran = pipe("-t 50", "");
-    assert_eq!((ran.code, ran.out.as_str(), ran.err.as_str()), (Some(0), "", ""));
+    let outcome = pipe("-t 50", "");
+    assert_eq!((outcome.code, outcome.out.as_str(), outcome.err.as_str()), (Some(0), "", ""));
 }
 
 #[test]

@@ -48,9 +48,9 @@ fn a_folder_is_read_in_order_without_ignored_files_and_a_bad_file_is_named() {
         scratch.run("notes -r 1 --cite").ok().replace('\\', "/"),
         "First. [notes/a/z.md]\nSecond. [notes/b.txt]\n"
     );
-    let ran =
+    let outcome =
         scratch.write("notes/c.bin", [0u8, 1, 2, 3, 0, 0, 255, 0, 7]).run("notes -r 1").fails(1, "c.bin");
-    assert_eq!(ran.out, "First.\nSecond.\n");
+    assert_eq!(outcome.out, "First.\nSecond.\n");
 }
 
 #[test]
@@ -62,6 +62,19 @@ fn an_output_inside_the_folder_is_not_read_back() {
         .run("notes -r 1 -o notes/out.txt")
         .ok();
     assert_eq!(scratch.read("notes/out.txt"), "First.\n");
+}
+
+#[test]
+fn eval_scores_chosen_words_a_sentence_at_a_time() {
+    // The sentences are in the other order in the reference, which costs ROUGE-L half and ROUGE-Lsum nothing.
+    let row = json!({"document": "Red fox ran. Blue owl slept.", "summary": "Blue owl slept. Red fox ran."});
+    let scratch = Scratch::new();
+    let report = scratch
+        .write("rows.jsonl", row.to_string())
+        .run("eval rows.jsonl -m lead -u word -r 1 -f json")
+        .json();
+    let scores = &report["methods"][0];
+    assert_eq!((&scores["rougeL"]["mean"], &scores["rougeLsum"]["mean"]), (&json!(0.5), &json!(1.0)));
 }
 
 #[test]

@@ -35,8 +35,11 @@ fn wrong_usage_exits_2() {
 
 #[test]
 fn a_budget_that_nothing_fits_is_a_warning() {
-    let ran = pipe("--chars 3", "Lighthouse");
-    assert!(ran.code == Some(0) && ran.out.is_empty() && ran.err.contains("nothing fits"), "{ran:?}");
+    let outcome = pipe("--chars 3", "Lighthouse");
+    assert!(
+        outcome.code == Some(0) && outcome.out.is_empty() && outcome.err.contains("nothing fits"),
+        "{outcome:?}"
+    );
     assert_eq!(pipe("--chars 3 --quiet", "Lighthouse").err, "");
 }
 

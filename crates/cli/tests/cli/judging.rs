@@ -40,7 +40,12 @@ fn ranks(ranks: [&'static str; 3]) -> impl Fn(usize, usize) -> String {
 }
 
 fn means(verdict: &Value, name: &str) -> Vec<f64> {
-    verdict["systems"].as_array().unwrap().iter().map(|own| own[name]["mean"].as_f64().unwrap()).collect()
+    verdict["systems"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|system| system[name]["mean"].as_f64().unwrap())
+        .collect()
 }
 
 #[test]
@@ -178,7 +183,7 @@ fn a_sheet_that_cannot_be_counted_is_refused_with_the_cause() {
 }
 
 #[test]
-fn a_sheet_and_key_of_format_version_1_give_what_they_gave() {
+fn a_format_version_1_sheet_and_key_give_their_recorded_results() {
     let scratch = Scratch::new();
     scratch.write("sheet.csv", include_str!("../fixtures/sheet-v1.csv"));
     scratch.write("sheet.key.json", include_str!("../fixtures/sheet-v1.key.json"));

@@ -64,11 +64,11 @@ fn a_users_own_labels_are_enough_for_an_extractor() {
 
 #[test]
 fn a_bad_row_has_an_error_row_in_its_place() {
-    let ran = pipe(
+    let outcome = pipe(
         "label -",
         "{\"id\": 7, \"text\": \"No summary.\"}\n{\"text\": \"A dam.\", \"summary\": \"Dam.\"}\n",
     );
-    let rows = json_lines(&ran.fails(1, "row 7: it has no summary").out);
+    let rows = json_lines(&outcome.fails(1, "row 7: it has no summary").out);
     assert!(rows[0]["error"] == "it has no summary" && rows[1]["labels"] == json!([1]));
     pipe("label - -o out.csv", "").fails(2, "JSONL");
 }

@@ -39,7 +39,7 @@ fn each_language_model_learns_all_but_what_cannot_be_guessed_and_serves_its_meth
 }
 
 #[test]
-fn a_latent_gains_what_its_words_say_and_the_measures_agree() {
+fn a_latent_lowers_the_loss_by_its_information_and_the_metrics_agree() {
     let scratch = scratch();
     scratch.run(&training("flat", "transformer-lm --steps 150")).ok();
     let measure = |name: &str, flags: &str| {
@@ -136,15 +136,15 @@ fn a_learned_code_carries_part_of_a_line_and_says_how_much_of_it_is_used() {
 }
 
 #[test]
-fn turns_and_moving_averages_resume_to_the_same_weights_at_any_thread_count() {
+fn alternating_updates_and_moving_averages_resume_to_the_same_weights_at_any_thread_count() {
     let scratch = scratch();
     for flags in ["cot", "latent --latent rl", "latent --latent vq-vae", "latent --latent lm"] {
         let line = |out: &str| training(out, &format!("{flags} --steps 200 --set checks=20"));
         scratch.run(&format!("{} --threads 2 --overwrite", line("whole"))).ok();
         _ = std::fs::remove_dir_all(scratch.path("parts"));
         let mut child = scratch.command(&line("parts")).stderr(std::process::Stdio::piped()).spawn().unwrap();
-        let mut said = std::io::BufRead::lines(std::io::BufReader::new(child.stderr.take().unwrap()));
-        said.find(|line| line.as_ref().unwrap().contains("step 30:")).unwrap().unwrap();
+        let mut log = std::io::BufRead::lines(std::io::BufReader::new(child.stderr.take().unwrap()));
+        log.find(|line| line.as_ref().unwrap().contains("step 30:")).unwrap().unwrap();
         child.kill().unwrap();
         child.wait().unwrap();
         let resumed = scratch.run(&format!("{} --threads 1 --resume", line("parts")));
@@ -173,7 +173,7 @@ fn a_line_that_is_too_long_is_named_and_a_file_with_nothing_to_learn_is_refused(
 }
 
 #[test]
-fn folders_of_format_version_1_give_what_they_gave() {
+fn format_version_1_models_give_their_recorded_results() {
     let scratch = scratch();
     let folder = std::path::PathBuf::from(fixture("lines-v1").replace('·', " "));
     let recorded: Value =

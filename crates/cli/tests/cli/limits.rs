@@ -1,4 +1,4 @@
-//! Long and hostile input, under a cap on memory and processor time. The caps are far above what the
+//! Long and hostile input, under a cap on memory and CPU time. The caps are far above what the
 //! work needs, so they catch a quadratic pass or a bomb and not a slow machine.
 
 #![cfg(target_os = "linux")]
@@ -14,10 +14,10 @@ fn every_method_ends_on_100_000_sentences_or_names_one_that_can() {
     let scratch = Scratch::new();
     scratch.write("long.txt", sentences(100_000));
     for method in gistr::methods().iter().filter(|method| !method.needs_reference && !method.needs_model) {
-        let ran = scratch.run_under(CAPS, &format!("long.txt -n 5 -m {}", method.name));
+        let outcome = scratch.run_under(CAPS, &format!("long.txt -n 5 -m {}", method.name));
         match method.max_units {
-            Some(_) => _ = ran.fails(1, "use auto"),
-            None => assert_eq!(ran.ok().lines().count(), 5, "{}", method.name),
+            Some(_) => _ = outcome.fails(1, "use auto"),
+            None => assert_eq!(outcome.ok().lines().count(), 5, "{}", method.name),
         }
     }
 }
@@ -79,12 +79,12 @@ fn an_overlong_row_is_an_error_row() {
         "{{\"document\": \"A.\"}}\n{{\"document\": \"{}\"}}\n{{\"document\": \"C.\"}}\n",
         "word ".repeat(5000)
     );
-    let ran = Scratch::new()
+    let outcome = Scratch::new()
         .write("rows.jsonl", rows)
         .run_under(CAPS, "batch rows.jsonl --max-row-size 4k")
         .fails(1, "--max-row-size");
     assert_eq!(
-        json_lines(&ran.out).iter().map(|row| row["text"].as_str()).collect::<Vec<_>>(),
+        json_lines(&outcome.out).iter().map(|row| row["text"].as_str()).collect::<Vec<_>>(),
         [Some("A."), None, Some("C.")]
     );
 }

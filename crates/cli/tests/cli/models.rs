@@ -10,6 +10,10 @@ fn a_model_implies_its_method_at_every_unit_and_on_any_threads() {
         TINY.iter().flat_map(|tiny| ["word", "sentence", "paragraph"].map(|unit| (tiny, unit)))
     {
         let line = format!("-w 60 -u {unit} --title ferry --model {} -f json", fixture(model));
+        if unit == "word" && ["nn-se", "lreg"].contains(method) {
+            pipe(&line, SAMPLE).fails(2, &format!("{method} cannot choose words"));
+            continue;
+        }
         let summary = pipe(&format!("{line} --threads 1"), SAMPLE).json();
         assert_eq!(summary["method"], *method);
         assert!((1..=60).contains(&summary["output"]["words"].as_u64().unwrap()), "{method} {unit}");
@@ -60,14 +64,44 @@ fn corpora_take_models() {
     ];
     let scratch = Scratch::new();
     scratch.write("rows.jsonl", rows.map(|row| format!("{row}\n")).concat());
-    let ran = scratch
+    let outcome = scratch
         .run(&format!("batch rows.jsonl -n 1 --model {}", fixture("bert-pairs")))
         .fails(1, "1 row failed");
-    let results = json_lines(&ran.out);
+    let results = json_lines(&outcome.out);
     assert!(results[0]["method"] == "rerank" && results[1]["error"].as_str().unwrap().contains("--query"));
     let table = scratch.run(&format!("eval rows.jsonl -m auto,lm,lead --model {}", fixture("llama"))).ok();
     assert!(table.lines().any(|line| line.starts_with("lm ")), "{table}");
     scratch.run(&format!("eval rows.jsonl -m lead --model {}", fixture("llama"))).fails(2, "is for lm");
+}
+
+#[test]
+fn eval_gives_each_of_several_models_the_scores_that_it_gets_alone() {
+    let scratch = Scratch::new();
+    scratch.write(
+        "rows.jsonl",
+        json!({"document": SAMPLE, "summary": "The ferries return in March."}).to_string(),
+    );
+    let salience = repository().join("crates/cli/tests/fixtures/salience-v1/model").display().to_string();
+    let models = [fixture("trained-v1/nn-se"), fixture("trained-v1/lreg"), salience.replace(' ', "·")];
+    let scores = |flags: &str| {
+        let report = scratch.run(&format!("eval rows.jsonl -n 2 -f json {flags}")).json();
+        let row = |row: &serde_json::Value| {
+            (row["method"].as_str().unwrap().replace(' ', "·"), row["rouge1"]["mean"].as_f64().unwrap())
+        };
+        Vec::from_iter(report["methods"].as_array().unwrap().iter().map(row))
+    };
+    let together = scores(&format!("-m auto,nn-se --model {}", models.join(" --model ")));
+    assert_eq!((together.len(), &together[0]), (4, &scores("-m auto")[0]));
+    for (at, method) in ["nn-se", "lreg", "auto"].into_iter().enumerate() {
+        let alone = scores(&format!("-m {method} --model {}", models[at]));
+        assert_eq!((&*alone[0].0, &together[at + 1]), (method, &(models[at].clone(), alone[0].1)));
+    }
+    assert_eq!(scores(&format!("--model {}", models[1]))[2], together[2]);
+    // In the other commands, the last one wins.
+    assert_eq!(
+        pipe(&format!("--model {} --model {} -f json", models[0], models[1]), SAMPLE).json()["method"],
+        "lreg"
+    );
 }
 
 #[test]

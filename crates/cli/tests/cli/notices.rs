@@ -5,10 +5,10 @@ use crate::support::*;
 pub const PLACES: [&str; 8] = ["quay", "pier", "dock", "ramp", "coast", "bay", "reef", "sound"];
 pub const CAUSES: [&str; 8] = ["storm", "fog", "ice", "gale", "tide", "power", "strike", "fire"];
 pub const DAYS: [&str; 8] = ["dawn", "noon", "dusk", "night", "monday", "friday", "sunday", "easter"];
-/// What those three cost, over a line's 13 tokens and its end.
+/// The entropy of those three words, averaged over a line's 13 tokens and its end.
 pub const ENTROPY: f64 = 9.0 * std::f64::consts::LN_2 / 14.0;
 
-/// They differ up to 512.
+/// Returns a sentence that is distinct for each `number` below 512.
 pub fn notice(number: usize) -> String {
     let mixed = number * 173 % 512;
     format!(
@@ -19,7 +19,7 @@ pub fn notice(number: usize) -> String {
     )
 }
 
-/// With `train.txt`, `valid.txt` and `test.txt`.
+/// Makes a folder with `train.txt`, `valid.txt` and `test.txt`.
 pub fn scratch() -> Scratch {
     let scratch = Scratch::new();
     for (name, numbers) in [("train.txt", 0..400), ("valid.txt", 400..450), ("test.txt", 450..512)] {

@@ -14,7 +14,7 @@ pub fn report(n: usize) -> (String, String) {
     (lines.join(" "), verdict)
 }
 
-/// With `train.jsonl`, `valid.jsonl` and `new.txt`.
+/// Makes a folder with `train.jsonl`, `valid.jsonl` and `new.txt`.
 pub fn scratch() -> Scratch {
     let rows = |range: std::ops::Range<usize>| {
         range

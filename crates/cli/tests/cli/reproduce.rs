@@ -72,7 +72,7 @@ fn komatsuzakis_models_take_equal_steps_and_a_second_run_does_only_what_is_left(
     let printed = second.ok();
     assert_eq!(printed, scratch.read("results/table.md"));
     assert!(
-        ["4.02 / 2.14", "| 2.32 |", "stand-in", "keywords first, min-p"]
+        ["4.02 / 2.14", "| 2.32 |", "substitute corpus", "keywords first, min-p"]
             .iter()
             .all(|part| printed.contains(part))
     );

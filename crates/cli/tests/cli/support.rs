@@ -8,10 +8,12 @@ use serde_json::Value;
 
 pub const SAMPLE: &str = include_str!("../../../../samples/harbour.md");
 
+/// A temporary folder that commands run in.
 pub struct Scratch(tempfile::TempDir);
 
+/// The exit code and output of a finished command.
 #[derive(Debug)]
-pub struct Ran {
+pub struct RunOutput {
     pub code: Option<i32>,
     pub out: String,
     pub err: String,
@@ -21,12 +23,13 @@ pub fn repository() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }
 
-/// Arguments parted by spaces, with `·` for a space inside one.
+/// Splits `line` into arguments at spaces. `·` stands for a space inside an argument.
 fn arguments(line: &str) -> impl Iterator<Item = String> {
     line.split_whitespace().map(|argument| argument.replace('·', " "))
 }
 
-pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
+/// Runs `command` to its end, with `input` on standard input.
+pub fn finish(command: &mut Command, input: &[u8]) -> RunOutput {
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let mut stdin = child.stdin.take().unwrap();
@@ -35,7 +38,7 @@ pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
         scope.spawn(move || _ = stdin.write_all(input));
         child.wait_with_output().unwrap()
     });
-    Ran {
+    RunOutput {
         code: output.status.code(),
         out: String::from_utf8(output.stdout).unwrap(),
         err: String::from_utf8(output.stderr).unwrap(),
@@ -67,13 +70,13 @@ impl Scratch {
         command
     }
 
-    pub fn run(&self, line: &str) -> Ran {
+    pub fn run(&self, line: &str) -> RunOutput {
         finish(&mut self.command(line), b"")
     }
 
     /// Runs after the shell command `limits`, such as a `ulimit`.
     #[cfg(unix)]
-    pub fn run_under(&self, limits: &str, line: &str) -> Ran {
+    pub fn run_under(&self, limits: &str, line: &str) -> RunOutput {
         let mut command = Command::new("sh");
         command.current_dir(self.0.path()).args([
             "-c",
@@ -86,11 +89,11 @@ impl Scratch {
 }
 
 /// Runs with `input` on standard input.
-pub fn pipe(line: &str, input: &str) -> Ran {
+pub fn pipe(line: &str, input: &str) -> RunOutput {
     finish(&mut Scratch::new().command(line), input.as_bytes())
 }
 
-impl Ran {
+impl RunOutput {
     /// Standard output of a run that must have succeeded.
     #[track_caller]
     pub fn ok(self) -> String {

@@ -1,10 +1,8 @@
 //! `gistr train salience`, and the model folders that it writes.
 
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
-
 use crate::reports::{report, scratch};
 use crate::support::*;
+use crate::trainer::{interrupt, start_run, weights};
 
 const TRAIN: &str = "train salience --data train.jsonl --valid valid.jsonl";
 
@@ -27,13 +25,13 @@ fn a_model_learns_what_its_rows_summaries_keep() {
     scratch.run(&format!("{TRAIN} --preset tiny --out fresh")).fails(2, "--overwrite");
 }
 
+#[cfg(unix)]
 #[test]
-fn a_killed_run_resumes_to_the_same_weights_at_any_thread_count() {
+fn a_run_that_is_killed_and_then_interrupted_resumes_to_the_same_weights_at_any_thread_count() {
     let scratch = scratch();
     scratch.run(&format!("{TRAIN} --steps 300 --out whole --threads 1")).ok();
     let line = format!("{TRAIN} --steps 300 --out broken --threads 3");
-    let mut child = scratch.command(&line).stderr(Stdio::piped()).spawn().unwrap();
-    BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    let mut child = start_run(&scratch, &line);
     child.kill().unwrap();
     child.wait().unwrap();
     assert!(
@@ -41,10 +39,39 @@ fn a_killed_run_resumes_to_the_same_weights_at_any_thread_count() {
             && !scratch.path("broken/config.json").exists()
     );
 
-    scratch.run(&format!("{line} --resume --seed 9")).fails(2, "changed");
+    scratch.run(&format!("{line} --resume --seed 9")).fails(2, "its seed was 0, and is now 9");
+    interrupt(start_run(&scratch, &format!("{line} --resume")));
     scratch.run(&format!("{line} --resume")).ok();
-    let weights = |folder: &str| std::fs::read(scratch.path(folder).join("model.safetensors")).unwrap();
-    assert!(weights("broken") == weights("whole"));
+    assert!(weights(&scratch, "broken") == weights(&scratch, "whole"));
+    assert!(scratch.run(&format!("{line} --resume")).err.contains("nothing to do"));
+}
+
+#[test]
+fn it_takes_the_common_settings_and_their_aliases() {
+    let scratch = scratch();
+    let settings = "--steps 2 --batch 3 --set learning_rate=0.5 --set weight-decay=0.25";
+    scratch.run(&format!("{TRAIN} --out model {settings}")).ok();
+    let config: serde_json::Value = serde_json::from_str(&scratch.read("model/config.json")).unwrap();
+    let training = &config["training"];
+    assert!(training["batch"] == 3 && training["rate"] == 0.5 && training["decay"] == 0.25, "{config}");
+    for (flags, message) in [
+        ("--set dropout=0.1", "salience has no setting dropout"),
+        ("--preset paper", "tiny or cpu"),
+        ("--embeddings new.txt", "--embeddings is for"),
+    ] {
+        scratch.run(&format!("{TRAIN} --out refused {flags}")).fails(2, message);
+    }
+}
+
+#[test]
+fn a_row_that_shares_no_word_with_its_summary_is_skipped() {
+    let scratch = scratch();
+    let unrelated = "{\"text\": \"Gulls nest here.\", \"summary\": \"Zebras\"}\n".repeat(200);
+    // Most batches of one row are then empty.
+    scratch.write("train.jsonl", scratch.read("train.jsonl") + &unrelated);
+    scratch.run(&format!("{TRAIN} --steps 20 --batch 1 --out model")).ok();
+    assert!(json_lines(&scratch.read("model/metrics.jsonl")).iter().all(|line| line["train_loss"].is_f64()));
+    scratch.write("train.jsonl", unrelated).run(&format!("{TRAIN} --out none")).fails(1, "no row has");
 }
 
 #[test]
@@ -81,6 +108,21 @@ fn format_version_1_still_opens() {
     }
     let summary = scratch.run("new.txt -n 1 --model model -f json").json();
     assert_eq!(summary["text"], report(101).1);
+    assert!(scratch.run(&format!("{TRAIN} --out model --resume")).err.contains("nothing to do"));
+    scratch.run(&format!("{TRAIN} --out model --resume --rate 0.1")).fails(2, "finished model of other");
+    let log = scratch.run(&format!("{TRAIN} --steps 300 --out stopped --resume")).err;
+    assert!(log.starts_with("gistr: step 60:") && log.contains("step 300:"), "{log}");
+    assert_eq!(scratch.run("new.txt -n 1 --model stopped").ok().trim_end(), report(101).1);
+}
+
+/// The fixture is frozen, and must never be made again.
+#[test]
+fn a_checkpoint_of_version_2_still_resumes() {
+    let (scratch, name) = (scratch(), "stopped/checkpoint.safetensors");
+    scratch.write(
+        name,
+        std::fs::read(repository().join("crates/cli/tests/fixtures/salience-v2").join(name)).unwrap(),
+    );
     let log = scratch.run(&format!("{TRAIN} --steps 300 --out stopped --resume")).err;
     assert!(log.starts_with("gistr: step 60:") && log.contains("step 300:"), "{log}");
     assert_eq!(scratch.run("new.txt -n 1 --model stopped").ok().trim_end(), report(101).1);

@@ -1,23 +1,41 @@
 //! What the trainer promises, whatever it trains.
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Stdio};
+
+use gistr_train::Architecture;
 
 use crate::reports::{report, scratch};
 use crate::support::*;
 
 const TRAIN: &str = "train nn-se --data train.jsonl --valid valid.jsonl --preset tiny";
 
-fn weights(scratch: &Scratch, folder: &str) -> Vec<u8> {
+pub fn weights(scratch: &Scratch, folder: &str) -> Vec<u8> {
     std::fs::read(scratch.path(folder).join("model.safetensors")).unwrap()
 }
 
-/// A run that has passed its second check, and so has a checkpoint of its first.
-fn under_way(scratch: &Scratch, line: &str) -> Child {
+/// Starts a run and waits for its second check, so that the first check's checkpoint exists.
+pub fn start_run(scratch: &Scratch, line: &str) -> Child {
     let mut child = scratch.command(line).stderr(Stdio::piped()).spawn().unwrap();
     let lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
     lines.map(Result::unwrap).filter(|line| line.contains("train loss")).nth(1).unwrap();
     child
+}
+
+/// Sends Ctrl-C, and checks that the run exits 130 and says how to resume.
+pub fn interrupt(child: Child) {
+    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    let stopped = child.wait_with_output().unwrap();
+    assert!(
+        stopped.status.code() == Some(130) && String::from_utf8_lossy(&stopped.stderr).contains("--resume")
+    );
+}
+
+fn cpu_has_bf16() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return is_x86_feature_detected!("avx512bf16") && is_x86_feature_detected!("avx512bw");
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 #[cfg(unix)]
@@ -28,7 +46,7 @@ fn a_run_that_is_killed_and_then_interrupted_resumes_to_the_same_weights_at_any_
     let line = format!("{TRAIN} --steps 1200 {settings}");
     scratch.run(&format!("{line} --out whole --threads 1")).ok();
     let line = format!("{line} --out broken --threads 3");
-    let mut child = under_way(&scratch, &line);
+    let mut child = start_run(&scratch, &line);
     scratch.run(&format!("{line} --resume")).fails(1, "another run");
     child.kill().unwrap();
     child.wait().unwrap();
@@ -37,12 +55,7 @@ fn a_run_that_is_killed_and_then_interrupted_resumes_to_the_same_weights_at_any_
     scratch.run(&format!("{line} --resume --seed 9")).fails(2, "its seed was 0, and is now 9");
     scratch.run(&format!("{line} --resume --data valid.jsonl")).fails(2, "its data was");
 
-    let child = under_way(&scratch, &format!("{line} --resume"));
-    std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    let stopped = child.wait_with_output().unwrap();
-    assert!(
-        stopped.status.code() == Some(130) && String::from_utf8_lossy(&stopped.stderr).contains("--resume")
-    );
+    interrupt(start_run(&scratch, &format!("{line} --resume")));
     scratch.run(&format!("{line} --resume")).ok();
     assert!(weights(&scratch, "broken") == weights(&scratch, "whole"));
     let losses = |folder| {
@@ -59,6 +72,12 @@ fn a_run_that_is_killed_and_then_interrupted_resumes_to_the_same_weights_at_any_
 
 #[test]
 fn a_run_in_bf16_follows_the_one_in_f32() {
+    if !cpu_has_bf16() {
+        // Unlike `eprintln!`, a direct write is not captured by the test harness.
+        writeln!(std::io::stderr(), "skipped a_run_in_bf16_follows_the_one_in_f32: this CPU has no bf16")
+            .unwrap();
+        return;
+    }
     let scratch = scratch();
     for architecture in ["nn-se", "nn-abs"] {
         let [exact, rounded] = [false, true].map(|bf16| {
@@ -67,6 +86,7 @@ fn a_run_in_bf16_follows_the_one_in_f32() {
             json_lines(&scratch.read("model/metrics.jsonl"))
         });
         assert_eq!((exact.len(), rounded.len()), (8, 8));
+        assert_ne!(exact[7]["train_loss"], rounded[7]["train_loss"], "{architecture} did not use bf16");
         for (exact, rounded) in exact.iter().zip(&rounded) {
             let ratio = rounded["train_loss"].as_f64().unwrap() / exact["train_loss"].as_f64().unwrap();
             assert!((ratio - 1.0).abs() < 0.02, "{architecture}: {exact} and {rounded}");
@@ -158,14 +178,25 @@ fn a_flag_wins_over_the_file_and_a_wrong_setting_is_refused_at_once() {
 #[test]
 fn each_preset_of_each_architecture_is_in_range() {
     let scratch = scratch();
-    let encoder = format!("encoder --from {}", fixture("bert-vectors"));
-    for architecture in
-        ["lreg", "nn-se", "nn-we", "nn-abs", &encoder, "lstm-lm", "transformer-lm", "cot", "bi-lm", "latent"]
-    {
+    // The names come from the command itself, so a new architecture cannot be left out.
+    let refusal =
+        scratch.run("train unknown --data absent.jsonl --out model").fails(2, "possible values: ").err;
+    let names = refusal.split("possible values: ").nth(1).unwrap().split(']').next().unwrap();
+    let names = Vec::from_iter(names.split(',').map(str::trim));
+    assert!(
+        names.contains(&"salience") && Architecture::ALL.iter().all(|one| names.contains(&one.name())),
+        "{names:?}"
+    );
+    for name in names {
+        let from =
+            if name == "encoder" { format!("--from {}", fixture("bert-vectors")) } else { String::new() };
         for preset in ["tiny", "cpu", "paper"] {
-            scratch
-                .run(&format!("train {architecture} --data absent.jsonl --out model --preset {preset}"))
-                .fails(1, "absent.jsonl");
+            let outcome = scratch
+                .run(&format!("train {name} --data absent.jsonl --out model --preset {preset} {from}"));
+            match (name, preset) {
+                ("salience", "paper") => outcome.fails(2, "tiny or cpu"),
+                _ => outcome.fails(1, "absent.jsonl"),
+            };
         }
     }
 }
@@ -178,13 +209,13 @@ fn bad_rows_are_named_and_the_rest_are_used() {
 {"id": "short", "sentences": ["One.", "Two."], "labels": [1]}
 {"id": "torn", "text": "#;
     scratch.write("train.jsonl", scratch.read("train.jsonl") + bad);
-    let ran = scratch.run(&format!("{TRAIN} --out model")).fails(1, "4 rows failed");
+    let outcome = scratch.run(&format!("{TRAIN} --out model")).fails(1, "4 rows failed");
     assert!(
         ["\"bare\"", "\"blank\"", "line 63", "line 64", "on 60 examples"]
             .iter()
-            .all(|part| ran.err.contains(part.trim_matches('"'))),
+            .all(|part| outcome.err.contains(part.trim_matches('"'))),
         "{}",
-        ran.err
+        outcome.err
     );
     scratch.run("new.txt --model model").ok();
     scratch.write("train.jsonl", bad).run(&format!("{TRAIN} --out none")).fails(1, "no row has");

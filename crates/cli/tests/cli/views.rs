@@ -6,7 +6,7 @@ const HOSTILE: &str =
     "The dam <script>alert(1)</script> held & \"stood\". Roads \x1b]0;title\x07 shut\u{9B}. Rain fell.";
 
 #[test]
-fn highlight_lights_what_is_kept() {
+fn highlight_marks_what_is_kept() {
     let shown = pipe("-f highlight -n 1 --keep ferry", "Rain fell. The ferry\nleaves. Go.\n").ok();
     assert_eq!(
         shown,
@@ -44,7 +44,7 @@ fn plain_output_is_harmless_on_a_terminal_and_exact_in_a_pipe() {
 }
 
 #[test]
-fn the_report_has_all_the_text_as_text_and_the_summary_lit() {
+fn the_report_escapes_all_text_and_highlights_the_summary() {
     let page = pipe("-f html -n 1 --keep Rain -q <b>", HOSTILE).ok();
     assert!(
         page.contains("&lt;script&gt;alert(1)&lt;/script&gt; held &amp; &quot;stood&quot;")

@@ -120,13 +120,13 @@ fn a_lead_is_whole_and_bare_however_its_article_is_marked() {
         scratch
             .write(&format!("{at}/article.{ending}"), article)
             .write(&format!("{at}/citations/a.txt"), HISTORY);
-        let ran = scratch
+        let outcome = scratch
             .write(&format!("{at}/article.{ending}.bak"), article)
             .run(&format!("prepare wikisum {at} -o out{at}"));
         assert!(
-            ran.err.contains("in neither citations nor search")
-                && ran.err.contains("mark no heading") == (at == 2),
-            "{ran:?}"
+            outcome.err.contains("in neither citations nor search")
+                && outcome.err.contains("mark no heading") == (at == 2),
+            "{outcome:?}"
         );
         let [row] = &rows(&scratch, &format!("out{at}")).concat()[..] else { panic!("not one row") };
         assert!(

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 
-fn write(model: &str, line: &str, text: &str) -> Ran {
+fn write(model: &str, line: &str, text: &str) -> RunOutput {
     pipe(&format!("write --model {} {line}", fixture(model)), text)
 }
 
@@ -16,7 +16,7 @@ fn the_budget_is_hard_for_every_model_and_search() {
     for (model, search) in
         ["gpt2", "llama", "t5", "bart"].iter().flat_map(|model| searches.map(|search| (model, search)))
     {
-        let mut most = 0;
+        let mut max_size = 0;
         for (budget, measure, limit) in
             [("-w", "words", 4), ("--chars", "chars", 30), ("-t", "tokens", 12), ("-n", "sentences", 1)]
         {
@@ -27,9 +27,9 @@ fn the_budget_is_hard_for_every_model_and_search() {
             assert!(size <= limit, "{model} {line}: {text}");
             assert_eq!(text.is_empty(), written["sentences"].as_array().unwrap().is_empty());
             assert_eq!(write(model, &line, SAMPLE).ok().trim_end_matches('\n'), text, "{model} {line}");
-            most = most.max(size);
+            max_size = max_size.max(size);
         }
-        assert!(most > 0, "{model} {search} wrote nothing");
+        assert!(max_size > 0, "{model} {search} wrote nothing");
     }
 }
 
@@ -47,6 +47,17 @@ fn the_extractor_chooses_what_the_model_reads() {
 fn a_seed_decides_a_sample() {
     let sample = |seed: u32| write("gpt2", &format!("-w 20 --top-k 50 --seed {seed}"), SAMPLE).ok();
     assert!(sample(1) == sample(1) && sample(1) != sample(2));
+}
+
+#[test]
+fn top_p_and_min_p_sample_and_at_their_narrowest_are_greedy() {
+    let text = |flags: &str| write("gpt2", &format!("-w 20 {flags}"), SAMPLE).ok();
+    for (wide, narrowest) in [("--top-p 0.95", "--top-p 0.000001"), ("--min-p 0.001", "--min-p 1")] {
+        assert_ne!(text(&format!("{wide} --seed 1")), text(&format!("{wide} --seed 2")));
+        assert_eq!(text(narrowest), text("--beams 1"));
+        write("gpt2", &format!("{wide} --beams 2"), SAMPLE).fails(2, "give one");
+    }
+    write("gpt2", "--top-p 1.5", SAMPLE).fails(2, "--top-p");
 }
 
 #[test]

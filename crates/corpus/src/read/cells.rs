@@ -1,13 +1,14 @@
 //! Splits delimited text into rows and cells.
 //!
-//! The `csv` crate was turned down because it accepts any quoting: one quote that is never closed silently
-//! swallows the rows after it, and a TSV text that starts with a quotation loses its marks.
+//! The `csv` and `csv-core` crates accept any quoting and never report it as wrong. With them, one unclosed
+//! quote silently swallows the rows after it, and a TSV text that starts with a quotation loses its marks.
+//! Checking the quotes around `csv-core` takes as much code as this scanner, and is slower.
 
 use std::borrow::Cow;
 
 use memchr::{memchr, memchr3};
 
-use super::window::Scan;
+use super::buffer::FindRowEnd;
 
 /// The delimiter of a table with one column.
 pub(super) const NO_DELIMITER: u8 = b'\n';
@@ -36,20 +37,22 @@ impl Scanner {
         Self { delimiter, state: State::CellStart }
     }
 
-    /// Whether the row may end where the scan stopped.
+    /// Whether all quotes scanned so far are closed and followed by a delimiter or a line end.
     pub fn is_well_quoted(&self) -> bool {
         !matches!(self.state, State::Quoted | State::Misquoted)
     }
 
-    fn cell_end(&mut self, piece: &[u8]) -> Option<usize> {
+    /// Returns the offset of the byte that ends or breaks the current cell, or `None` if more input is
+    /// needed.
+    fn cell_end(&mut self, chunk: &[u8]) -> Option<usize> {
         let mut at = 0;
         loop {
             at += match self.state {
-                State::Plain => memchr3(self.delimiter, b'\n', b'\r', &piece[at..])?,
-                State::Quoted => memchr(b'"', &piece[at..])?,
+                State::Plain => memchr3(self.delimiter, b'\n', b'\r', &chunk[at..])?,
+                State::Quoted => memchr(b'"', &chunk[at..])?,
                 _ => 0,
             };
-            let byte = *piece.get(at)?;
+            let byte = *chunk.get(at)?;
             if byte == self.delimiter || byte == b'\n' || byte == b'\r' {
                 self.state = State::CellStart;
                 return Some(at);
@@ -70,12 +73,12 @@ impl Scanner {
     }
 }
 
-impl Scan for Scanner {
-    fn row_end(&mut self, piece: &[u8]) -> Option<usize> {
+impl FindRowEnd for Scanner {
+    fn row_end(&mut self, chunk: &[u8]) -> Option<usize> {
         let mut at = 0;
         loop {
-            at += self.cell_end(&piece[at..])?;
-            if piece[at] != self.delimiter || self.delimiter == NO_DELIMITER {
+            at += self.cell_end(&chunk[at..])?;
+            if chunk[at] != self.delimiter || self.delimiter == NO_DELIMITER {
                 return Some(at);
             }
             at += 1;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::values::{self, Cell};
-use super::{Fields, json_frames};
+use super::{Fields, json_rows};
 use crate::error::Problem;
 use crate::{Id, MAX_DEPTH, Row};
 
@@ -18,7 +18,7 @@ pub(super) fn parse(text: &str, fields: &Fields, id: &mut Option<Id>) -> Result<
     let outcome = object.read(text);
     *id = object.id(text, fields);
     outcome?;
-    if object.values.iter().any(|value| json_frames::depth(value.get()) >= MAX_DEPTH) {
+    if object.values.iter().any(|value| json_rows::depth(value.get()) >= MAX_DEPTH) {
         return Err(Problem::TooDeep);
     }
     let columns = object.choose(|names| fields.choose(names))?;
@@ -26,10 +26,10 @@ pub(super) fn parse(text: &str, fields: &Fields, id: &mut Option<Id>) -> Result<
 }
 
 /// The id of a row that cannot be parsed, if it comes before the damage.
-pub(super) fn salvage_id(bytes: &[u8], fields: &Fields) -> Option<Id> {
+pub(super) fn recover_id(bytes: &[u8], fields: &Fields) -> Option<Id> {
     let text = bytes.utf8_chunks().next()?.valid();
     let mut object = Object::default();
-    // The failure is already known; the fields before it are what is wanted.
+    // The caller already has the error, and only needs the fields that precede it.
     object.read(text).ok();
     object.id(text, fields)
 }
@@ -39,7 +39,7 @@ pub(super) fn check_fields(bytes: &[u8], fields: &Fields) -> Option<Result<(), P
     let text = String::from_utf8_lossy(bytes);
     let mut object = Object::default();
     object.read(&text).ok()?;
-    Some(object.choose(|names| fields.choose_strictly(names)).map(drop))
+    Some(object.choose(|names| fields.choose_for_file(names)).map(drop))
 }
 
 #[derive(Default)]
@@ -80,9 +80,9 @@ impl<'a> Object<'a> {
 
     fn id(&self, text: &str, fields: &Fields) -> Option<Id> {
         let value = self.values[fields.id(&self.names)?];
-        // A number that the text ends in may have lost digits.
+        // A number at the very end of a truncated row may have lost digits.
         let may_be_cut = value.get().as_bytes().as_ptr_range().end == text.as_bytes().as_ptr_range().end;
-        let is_usable = !may_be_cut && json_frames::depth(value.get()) < MAX_DEPTH;
+        let is_usable = !may_be_cut && json_rows::depth(value.get()) < MAX_DEPTH;
         is_usable.then(|| Cell::Json(value).id())?
     }
 }

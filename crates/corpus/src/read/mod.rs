@@ -1,18 +1,17 @@
-//! From a file of any format to records, one for each row.
+//! Reads a file of any supported format as a sequence of records, one for each row.
 
+mod buffer;
 mod cells;
-mod decode;
 mod fields;
 mod header;
 mod json;
-mod json_frames;
+mod json_rows;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod record;
 mod source;
 mod table;
 mod values;
-mod window;
 
 use std::io::{self, Cursor};
 use std::path::{Path, PathBuf};
@@ -23,8 +22,8 @@ use self::fields::Fields;
 pub use self::record::Record;
 use self::record::{Context, Payload};
 use self::source::Source;
-use crate::error::{Place, Problem};
-use crate::{Error, Id, LoneRowError, Row, folder};
+use crate::error::{Location, Problem};
+use crate::{Error, Id, ParseRowError, Row, folder};
 
 /// Which fields to read, and how long a row may be.
 #[derive(Clone, Debug)]
@@ -35,13 +34,13 @@ pub struct ReadOptions {
     pub id_field: Option<String>,
     /// The field that holds the reference summaries, if not one of the usual names.
     pub summary_field: Option<String>,
-    /// A longer row is an error row. The files of a folder are not held to it.
+    /// The size limit for a row. A longer row becomes an error row. This does not apply to a folder's files.
     pub max_row_bytes: usize,
     /// Whether ambiguous or malformed references are an error. Otherwise they are left out of the row.
     pub needs_references: bool,
     /// Whether the fields that `gistr label` adds are read.
     pub reads_labels: bool,
-    /// Where the run writes, so that a folder input does not give that file as a row.
+    /// The output path, which is skipped if it lies inside an input folder.
     pub output: Option<PathBuf>,
 }
 
@@ -60,26 +59,26 @@ impl Default for ReadOptions {
 }
 
 /// Whether a row could be made from a field of this name.
-pub fn is_field(name: &str) -> bool {
+pub fn is_known_field(name: &str) -> bool {
     Fields::new(&ReadOptions::default()).may_use(name)
 }
 
-/// The places among `names` of a row's text, id, query, title, language and summaries.
-pub fn choose_fields(names: &[String]) -> Result<[Option<usize>; 6], LoneRowError> {
+/// Returns the indices in `names` of the text, id, query, title, language and summaries, in that order.
+pub fn choose_fields(names: &[String]) -> Result<[Option<usize>; 6], ParseRowError> {
     let found = Fields::new(&ReadOptions::default()).choose(names)?;
     Ok([Some(found.text), found.id, found.query, found.title, found.lang, found.summaries])
 }
 
-/// One JSON object as a row, and its id if it has one.
-pub fn parse_row(text: &str) -> Result<(Option<Id>, Row), LoneRowError> {
+/// Parses one JSON object as a row, and returns its id too if it has one.
+pub fn parse_row(text: &str) -> Result<(Option<Id>, Row), ParseRowError> {
     let mut id = None;
     let row =
-        json::parse(text, &Fields::new(&ReadOptions::default()), &mut id).map_err(LoneRowError::from)?;
+        json::parse(text, &Fields::new(&ReadOptions::default()), &mut id).map_err(ParseRowError::from)?;
     Ok((id, row))
 }
 
-/// What each format gives: the unparsed rows, and the line that each starts on where there are lines.
-type Frames = Box<dyn Iterator<Item = Result<(Option<u64>, Payload), Error>> + Send>;
+/// The unparsed rows of a file, each with its starting line number if the format has lines.
+type RawRows = Box<dyn Iterator<Item = Result<(Option<u64>, Payload), Error>> + Send>;
 
 #[derive(Default)]
 struct Progress {
@@ -89,12 +88,12 @@ struct Progress {
 
 /// The records of a corpus, in order. An error is the last item.
 pub struct Reader {
-    frames: Frames,
+    raw_rows: RawRows,
     context: Arc<Context>,
     progress: Progress,
     rows: u64,
-    /// All that is left after [`Reader::sample`].
-    drawn: std::vec::IntoIter<Record>,
+    /// The records that [`Reader::sample`] kept.
+    sampled: std::vec::IntoIter<Record>,
 }
 
 impl Reader {
@@ -124,24 +123,24 @@ impl Reader {
 
     /// Reads to the end, and keeps `count` rows at random, in their order.
     pub fn sample(mut self, count: usize, seed: u64) -> Result<Self, Error> {
-        let (mut drawn, mut random) = (Vec::new(), fastrand::Rng::with_seed(seed));
+        let (mut sampled, mut random) = (Vec::new(), fastrand::Rng::with_seed(seed));
         for (seen, record) in (0..).zip(&mut self) {
             let record = record?;
-            if drawn.len() < count {
-                drawn.push(record);
-            } else if let Some(place) = drawn.get_mut(random.u64(..=seen) as usize) {
-                *place = record;
+            if sampled.len() < count {
+                sampled.push(record);
+            } else if let Some(slot) = sampled.get_mut(random.u64(..=seen) as usize) {
+                *slot = record;
             }
         }
-        drawn.sort_by_key(|record| record.number);
-        let progress = Progress { total: Some(drawn.len() as u64), ..Progress::default() };
-        Ok(Self { drawn: drawn.into_iter(), progress, ..self })
+        sampled.sort_by_key(|record| record.number);
+        let progress = Progress { total: Some(sampled.len() as u64), ..Progress::default() };
+        Ok(Self { sampled: sampled.into_iter(), progress, ..self })
     }
 
     fn from_source(source: Source, name: &str, options: &ReadOptions) -> Result<Self, Error> {
         let context = Context::new(name, options);
-        let (frames, progress) = source.into_frames(&context)?;
-        Ok(Self { frames, context, progress, rows: 0, drawn: Default::default() })
+        let (raw_rows, progress) = source.into_raw_rows(&context)?;
+        Ok(Self { raw_rows, context, progress, rows: 0, sampled: Default::default() })
     }
 
     fn from_folder(dir: &Path, options: &ReadOptions) -> Result<Self, Error> {
@@ -149,7 +148,7 @@ impl Reader {
         let files = || folder::input_files(dir, options.output.as_deref());
         let progress = Progress { total: Some(files().count() as u64), ..Progress::default() };
         let (root, done) = (dir.to_owned(), Arc::clone(&progress.done));
-        let frames = files().map(move |file| {
+        let raw_rows = files().map(move |file| {
             done.fetch_add(1, Ordering::Relaxed);
             let payload = match file {
                 Ok(path) => Payload::File { name: folder::relative_name(&root, &path), path },
@@ -158,7 +157,7 @@ impl Reader {
             Ok((None, payload))
         });
         let context = Context::new(&dir.display().to_string(), options);
-        Ok(Self { frames: Box::new(frames), context, progress, rows: 0, drawn: Default::default() })
+        Ok(Self { raw_rows: Box::new(raw_rows), context, progress, rows: 0, sampled: Default::default() })
     }
 }
 
@@ -166,18 +165,18 @@ impl Iterator for Reader {
     type Item = Result<Record, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if let Some(record) = self.drawn.next() {
+        if let Some(record) = self.sampled.next() {
             self.progress.done.fetch_add(1, Ordering::Relaxed);
             return Some(Ok(record));
         }
-        match self.frames.next() {
+        match self.raw_rows.next() {
             Some(Ok((line, payload))) => {
                 self.rows += 1;
-                let place = line.map_or(Place::Row(self.rows), Place::Line);
-                Some(Ok(Record { context: Arc::clone(&self.context), number: self.rows, place, payload }))
+                let location = line.map_or(Location::Row(self.rows), Location::Line);
+                Some(Ok(Record { context: Arc::clone(&self.context), number: self.rows, location, payload }))
             }
             end => {
-                self.frames = Box::new(std::iter::empty());
+                self.raw_rows = Box::new(std::iter::empty());
                 end?.err().map(Err)
             }
         }

@@ -1,4 +1,4 @@
-//! The rows of a Parquet file. Each is handed on as JSON, so that both formats follow one set of rules.
+//! Reads the rows of a Parquet file. Each is converted to JSON, so that both formats follow the same rules.
 
 use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -14,44 +14,45 @@ use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 
 use super::record::{Context, Payload};
-use super::{Frames, Progress};
+use super::{Progress, RawRows};
 use crate::Error;
 use crate::error::Problem;
 
-/// Rows decoded at once. The library's 1,024 would hold that many whole documents.
+/// How many rows are decoded at once. The library's default would hold 1,024 documents in memory.
 const BATCH_ROWS: usize = 64;
 
-pub(super) fn open(file: File, context: &Arc<Context>) -> Result<(Frames, Progress), Error> {
-    let reader = guarded(context, || SerializedFileReader::new(file))?;
+pub(super) fn open(file: File, context: &Arc<Context>) -> Result<(RawRows, Progress), Error> {
+    let reader = catch_errors(context, || SerializedFileReader::new(file))?;
     let metadata = reader.metadata().file_metadata();
     let progress = Progress { total: metadata.num_rows().try_into().ok(), ..Progress::default() };
     let schema = metadata.schema_descr_ptr();
-    let columns = guarded(context, || Ok(schema.root_schema().get_fields()))?;
+    let columns = catch_errors(context, || Ok(schema.root_schema().get_fields()))?;
 
     let mut names: Vec<&str> = columns.iter().map(|column| column.name()).collect();
-    // Rows of both shapes in one table have both columns, one of them null.
+    // A table that mixes single-document and multi-document rows has both columns, with one null in each row.
     if names.contains(&"document") && context.fields.choose(&names).is_err() {
         names.retain(|&name| name != "documents");
     }
-    context.fields.choose_strictly(&names).map_err(|problem| context.field_error(&problem))?;
+    context.fields.choose_for_file(&names).map_err(|problem| context.field_error(&problem))?;
 
     let wanted = columns.iter().filter(|column| context.fields.may_use(column.name())).cloned().collect();
-    let mut rows = guarded(context, || {
+    let mut rows = catch_errors(context, || {
         let projection = Type::group_type_builder(schema.name()).with_fields(wanted).build()?;
         Ok(RowIter::from_file_into(Box::new(reader)).project(Some(projection))?.with_batch_size(BATCH_ROWS))
     })?;
 
     let (context, done) = (Arc::clone(context), Arc::clone(&progress.done));
-    let frames = std::iter::from_fn(move || {
-        let payload = guarded(&context, || Ok(rows.next().transpose()?.map(|row| to_json(&row, &context))));
+    let raw_rows = std::iter::from_fn(move || {
+        let payload =
+            catch_errors(&context, || Ok(rows.next().transpose()?.map(|row| to_json(&row, &context))));
         done.fetch_add(1, Ordering::Relaxed);
         payload.transpose().map(|payload| Ok((None, payload?)))
     });
-    Ok((Box::new(frames), progress))
+    Ok((Box::new(raw_rows), progress))
 }
 
-/// The library panics on some damaged files and on types that it does not know.
-fn guarded<T>(context: &Context, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Error> {
+/// Turns an error or a panic into an [`Error`]. The library panics on some damaged files and unknown types.
+fn catch_errors<T>(context: &Context, read: impl FnOnce() -> Result<T, ParquetError>) -> Result<T, Error> {
     let cause = match catch_unwind(AssertUnwindSafe(read)) {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(error)) => error.to_string(),

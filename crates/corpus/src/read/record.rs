@@ -4,12 +4,14 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use gistr_encoding::decode_row;
+
 use super::header::Header;
-use super::{Fields, ReadOptions, cells, decode, json, table};
-use crate::error::{Place, Problem};
+use super::{Fields, ReadOptions, cells, json, table};
+use crate::error::{Location, Problem};
 use crate::{Error, Id, Row, RowDocument, RowError};
 
-/// What the records of one corpus share.
+/// The settings that all records of one corpus share.
 #[derive(Debug)]
 pub(super) struct Context {
     pub name: Arc<str>,
@@ -35,17 +37,18 @@ impl Context {
     }
 
     pub fn field_error(&self, problem: &Problem) -> Error {
-        Error::Fields { name: self.name.to_string(), problem: problem.to_string() }
+        Error::Fields { name: self.name.to_string(), problem: problem.message() }
     }
 }
 
+/// The unparsed content of a record.
 #[derive(Debug)]
 pub(super) enum Payload {
     Json(Vec<u8>),
     /// The start of a JSON row that cannot be read, in case its id is there.
     BadJson(Vec<u8>, Problem),
     Cells(Vec<u8>, Arc<Header>),
-    /// Likewise for a row of a table.
+    /// The start of a table row that cannot be read, in case its id is there.
     BadCells(Vec<u8>, Arc<Header>, Problem),
     File {
         name: String,
@@ -59,7 +62,7 @@ pub(super) enum Payload {
 pub struct Record {
     pub(super) context: Arc<Context>,
     pub(super) number: u64,
-    pub(super) place: Place,
+    pub(super) location: Location,
     pub(super) payload: Payload,
 }
 
@@ -74,7 +77,7 @@ impl Record {
         }
     }
 
-    /// For a whole row of a table, each column's name and its cell.
+    /// Returns each column's name and cell, or `None` if this is not a readable CSV or TSV row.
     pub fn cells(&self) -> Option<Vec<(&str, String)>> {
         let Payload::Cells(bytes, header) = &self.payload else { return None };
         let text = String::from_utf8_lossy(bytes);
@@ -88,31 +91,31 @@ impl Record {
         )
     }
 
-    /// Parses the row.
+    /// Parses the row. An error affects only this row, and carries its id if that could be read.
     pub fn parse(self) -> Result<Row, RowError> {
         let fields = &self.context.fields;
         let mut id = None;
         let parsed = match self.payload {
-            Payload::Json(bytes) => match decode::row_text(&bytes) {
+            Payload::Json(bytes) => match decode_row(&bytes) {
                 Some(text) => json::parse(&text, fields, &mut id),
                 None => {
-                    id = json::salvage_id(&bytes, fields);
+                    id = json::recover_id(&bytes, fields);
                     Err(Problem::Encoding)
                 }
             },
             Payload::BadJson(start, problem) => {
-                id = json::salvage_id(&start, fields);
+                id = json::recover_id(&start, fields);
                 Err(problem)
             }
-            Payload::Cells(bytes, header) => match decode::row_text(&bytes) {
+            Payload::Cells(bytes, header) => match decode_row(&bytes) {
                 Some(text) => table::parse(&text, &header, &mut id),
                 None => {
-                    id = table::salvage_id(&bytes, &header);
+                    id = table::recover_id(&bytes, &header);
                     Err(Problem::Encoding)
                 }
             },
             Payload::BadCells(start, header, problem) => {
-                id = table::salvage_id(&start, &header);
+                id = table::recover_id(&start, &header);
                 Err(problem)
             }
             Payload::File { name, path } => {
@@ -127,7 +130,7 @@ impl Record {
             Err(problem) => Err(RowError {
                 id,
                 file: Arc::clone(&self.context.name),
-                place: self.place,
+                location: self.location,
                 problem: problem.into(),
             }),
         }

@@ -1,4 +1,4 @@
-//! Tells a corpus's format from its first bytes, and unwraps its compression and encoding.
+//! Detects a corpus's format from its first bytes, then decompresses and decodes it.
 
 use std::fs::File;
 use std::io::{self, Cursor, Read};
@@ -8,14 +8,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use flate2::read::MultiGzDecoder;
 
+use super::buffer::RowBuffer;
 use super::record::Context;
-use super::window::Window;
-use super::{Frames, Progress, decode, json_frames, table};
+use super::{Progress, RawRows, json_rows, table};
 use crate::Error;
 
 pub(super) type Stream = Box<dyn Read + Send>;
 
-/// How much of a file its encoding, layout and header are judged by.
+/// How many bytes at the start of a file are used to detect its encoding, layout and header.
 pub(super) const HEAD_BYTES: usize = 128 << 10;
 
 /// Files that people mistake for a corpus, by their first bytes.
@@ -30,7 +30,7 @@ const OTHER_FORMATS: &[(&[u8], &str)] = &[
 
 pub(super) struct Source {
     stream: Stream,
-    /// The same bytes, where they can be read in any order.
+    /// A seekable handle to the same bytes, if they come from a regular file. Parquet needs one.
     #[cfg_attr(not(feature = "parquet"), allow(dead_code))]
     file: Option<File>,
     progress: Progress,
@@ -48,10 +48,14 @@ impl Source {
 
     pub fn stream(inner: impl Read + Send + 'static, total: Option<u64>) -> Self {
         let progress = Progress { total, ..Progress::default() };
-        Self { stream: Box::new(Counted { inner, count: Arc::clone(&progress.done) }), file: None, progress }
+        Self {
+            stream: Box::new(CountingReader { inner, count: Arc::clone(&progress.done) }),
+            file: None,
+            progress,
+        }
     }
 
-    pub fn into_frames(mut self, context: &Arc<Context>) -> Result<(Frames, Progress), Error> {
+    pub fn into_raw_rows(mut self, context: &Arc<Context>) -> Result<(RawRows, Progress), Error> {
         let read_error = |cause| context.read_error(cause);
         let mut head = peek(&mut self.stream).map_err(read_error)?;
         if head.starts_with(b"\x1f\x8b") {
@@ -59,27 +63,26 @@ impl Source {
             self.file = None;
             head = peek(&mut self.stream).map_err(read_error)?;
         }
-        // Parquet's first structure follows its mark at once, and starts with a control character.
+        // In Parquet a control byte follows the magic number, which tells it from text that starts with
+        // "PAR1".
         if matches!(head[..], [b'P', b'A', b'R', b'1' | b'E', 0x15 | 0x19, ..]) {
-            return self.into_parquet_frames(context);
+            return self.into_parquet_rows(context);
         }
-        if let Some((_, advice)) = OTHER_FORMATS.iter().find(|(mark, _)| head.starts_with(mark)) {
+        if let Some((_, advice)) = OTHER_FORMATS.iter().find(|(magic, _)| head.starts_with(magic)) {
             return Err(context.malformed(format!("this is {advice}")));
         }
-        if let Some(encoding) = decode::other_encoding(&head) {
-            self.stream = decode::to_utf8(self.stream, encoding);
-            head = peek(&mut self.stream).map_err(read_error)?;
-        }
-        let window = Window::new(self.stream, context.max_row_bytes);
-        let frames = match json_frames::Layout::of(&head) {
-            Some(layout) => json_frames::open(window, layout, context)?,
-            None => table::open(window, &head, context)?,
+        self.stream = gistr_encoding::decode_stream(self.stream, &head);
+        head = peek(&mut self.stream).map_err(read_error)?;
+        let buffer = RowBuffer::new(self.stream, context.max_row_bytes);
+        let raw_rows = match json_rows::Layout::of(&head) {
+            Some(layout) => json_rows::open(buffer, layout, context)?,
+            None => table::open(buffer, &head, context)?,
         };
-        Ok((frames, self.progress))
+        Ok((raw_rows, self.progress))
     }
 
     #[cfg(feature = "parquet")]
-    fn into_parquet_frames(mut self, context: &Arc<Context>) -> Result<(Frames, Progress), Error> {
+    fn into_parquet_rows(mut self, context: &Arc<Context>) -> Result<(RawRows, Progress), Error> {
         // Parquet's index is at its end, so a pipe or a gzip has to be copied to a file first.
         let mut spool = || -> io::Result<File> {
             let mut file = tempfile::tempfile()?;
@@ -91,38 +94,40 @@ impl Source {
     }
 
     #[cfg(not(feature = "parquet"))]
-    fn into_parquet_frames(self, context: &Arc<Context>) -> Result<(Frames, Progress), Error> {
+    fn into_parquet_rows(self, context: &Arc<Context>) -> Result<(RawRows, Progress), Error> {
         Err(Error::NoParquet { name: context.name.to_string() })
     }
 }
 
-/// The start of a stream, which is put back. So is a failure, if rows came before it that can still be done.
+/// Returns the first bytes of a stream without consuming them. If a read error follows some complete rows, it
+/// is deferred until those rows have been read.
 fn peek(stream: &mut Stream) -> io::Result<Vec<u8>> {
     let mut head = Vec::new();
     let rest: Stream = match stream.take(HEAD_BYTES as u64).read_to_end(&mut head) {
         Ok(HEAD_BYTES) => std::mem::replace(stream, Box::new(io::empty())),
         Ok(_) => Box::new(io::empty()),
-        Err(error) if head.contains(&b'\n') => Box::new(Failed(error)),
+        Err(error) if head.contains(&b'\n') => Box::new(FailingReader(error)),
         Err(error) => return Err(error),
     };
     *stream = Box::new(Cursor::new(head.clone()).chain(rest));
     Ok(head)
 }
 
-struct Failed(io::Error);
+/// Repeats a read error that [`peek`] deferred.
+struct FailingReader(io::Error);
 
-impl Read for Failed {
+impl Read for FailingReader {
     fn read(&mut self, _: &mut [u8]) -> io::Result<usize> {
         Err(io::Error::new(self.0.kind(), self.0.to_string()))
     }
 }
 
-struct Counted<R> {
+struct CountingReader<R> {
     inner: R,
     count: Arc<AtomicU64>,
 }
 
-impl<R: Read> Read for Counted<R> {
+impl<R: Read> Read for CountingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer)?;
         self.count.fetch_add(length as u64, Ordering::Relaxed);

@@ -1,61 +1,62 @@
-//! The rows of a CSV or TSV file.
+//! Reads the rows of a CSV or TSV file.
 
 use std::borrow::Cow;
 use std::io;
 use std::sync::Arc;
 
-use super::Frames;
+use gistr_encoding::UTF8_BOM;
+
+use super::RawRows;
+use super::buffer::{FindRowEnd, Found, Line, RowBuffer};
 use super::cells::{self, Scanner};
-use super::decode::BYTE_ORDER_MARK;
 use super::header::{Header, is_blank};
 use super::record::{Context, Payload};
 use super::values::{self, Cell};
-use super::window::{Found, Line, Scan, Window};
 use crate::error::Problem;
 use crate::{Error, Id, Row};
 
-pub(super) fn open(mut window: Window, head: &[u8], context: &Arc<Context>) -> Result<Frames, Error> {
-    let text = head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head);
+pub(super) fn open(mut buffer: RowBuffer, head: &[u8], context: &Arc<Context>) -> Result<RawRows, Error> {
+    let text = head.strip_prefix(UTF8_BOM).unwrap_or(head);
     let read_error = |cause| context.read_error(cause);
     let Some((header, end)) = Header::find(text, context)? else {
-        return match window.skip(|byte| byte.is_ascii_whitespace()).map_err(read_error)? {
+        return match buffer.skip(|byte| byte.is_ascii_whitespace()).map_err(read_error)? {
             Some(_) => Err(context.malformed("there is no header near the top; add one")),
             None => Ok(Box::new(std::iter::empty())),
         };
     };
-    let header_end = window.peek(head.len() - text.len() + end).map_err(read_error)?.len();
-    window.consume(header_end);
-    let mut rows = Rows { window, header: Arc::new(header), context: Arc::clone(context), suspect_end: 0 };
+    let header_end = buffer.peek(head.len() - text.len() + end).map_err(read_error)?.len();
+    buffer.consume(header_end);
+    let mut rows = Rows { buffer, header: Arc::new(header), context: Arc::clone(context), suspect_end: 0 };
     Ok(Box::new(std::iter::from_fn(move || {
         rows.next_row().map_err(|cause| rows.context.read_error(cause)).transpose()
     })))
 }
 
 struct Rows {
-    window: Window,
+    buffer: RowBuffer,
     header: Arc<Header>,
     context: Arc<Context>,
-    /// The offset up to which a quote was sought in vain. Lines that end before it are each one row, or a file
-    /// full of stray quotes would be scanned again from each of them.
+    /// The offset at which the last failed search for a closing quote stopped. Each line before it is treated
+    /// as one row. Otherwise a file full of stray quotes would take quadratic time.
     suspect_end: u64,
 }
 
 impl Rows {
     fn next_row(&mut self) -> io::Result<Option<(Option<u64>, Payload)>> {
         let delimiter = self.header.delimiter;
-        while self.window.skip(|byte| byte == b'\n' || byte == b'\r')?.is_some() {
-            let line = self.window.line();
+        while self.buffer.skip(|byte| byte == b'\n' || byte == b'\r')?.is_some() {
+            let line = self.buffer.line();
             let bad = |start, problem| {
                 Ok(Some((Some(line), Payload::BadCells(start, Arc::clone(&self.header), problem))))
             };
-            let offset = self.window.offset();
-            let suspect = &self.window.bytes()[..self.suspect_end.saturating_sub(offset) as usize];
+            let offset = self.buffer.offset();
+            let suspect = &self.buffer.bytes()[..self.suspect_end.saturating_sub(offset) as usize];
             let mut scanner = Scanner::new(delimiter);
             let mut length = if let Some(length) = Line.row_end(suspect) {
                 scanner.row_end(&suspect[..length]);
                 length
             } else {
-                match self.window.find(&mut scanner)? {
+                match self.buffer.find(&mut scanner)? {
                     Found::Row(length) => length,
                     Found::TooLong(start) if scanner.is_well_quoted() => {
                         return bad(start, Problem::TooLong(self.context.max_row_bytes));
@@ -72,16 +73,16 @@ impl Rows {
             };
             if !scanner.is_well_quoted() {
                 self.suspect_end = self.suspect_end.max(offset + length as u64);
-                length = match self.window.find(&mut Line)? {
+                length = match self.buffer.find(&mut Line)? {
                     Found::Row(length) => length,
                     Found::TooLong(start) => return bad(start, Problem::TooLong(self.context.max_row_bytes)),
                 };
                 // Most programs write TSV without quoting, so there a stray quote is just text.
                 if delimiter != b'\t' {
-                    return bad(self.window.take(length), Problem::Quote);
+                    return bad(self.buffer.take(length), Problem::Quote);
                 }
             }
-            let row = self.window.take(length);
+            let row = self.buffer.take(length);
             let repeats_header = row == self.header.row && self.header.names.len() > 1;
             if !is_blank(&row, delimiter) && !repeats_header && row != b"```" {
                 return Ok(Some((Some(line), Payload::Cells(row, Arc::clone(&self.header)))));
@@ -98,7 +99,8 @@ pub(super) fn parse(text: &str, header: &Header, id: &mut Option<Id>) -> Result<
     let mut cells: Vec<Cow<'_, str>> = rest.by_ref().take(expected).collect();
     *id = header.columns.id.and_then(|index| Cell::Text(cells.get(index)?.clone()).id());
 
-    // Empty cells at the end come and go between programs. Any other misfit has shifted the columns.
+    // Programs add or drop empty cells at the end of a row. Any other mismatch means that the columns have
+    // shifted.
     let extra =
         rest.enumerate().filter(|(_, cell)| !cell.trim().is_empty()).last().map_or(0, |(index, _)| index + 1);
     if extra > 0 || cells.len() <= header.columns.text {
@@ -111,7 +113,7 @@ pub(super) fn parse(text: &str, header: &Header, id: &mut Option<Id>) -> Result<
 }
 
 /// The id of a row that cannot be parsed, if it is whole and comes before the text.
-pub(super) fn salvage_id(start: &[u8], header: &Header) -> Option<Id> {
+pub(super) fn recover_id(start: &[u8], header: &Header) -> Option<Id> {
     let index = header.columns.id.filter(|&index| index < header.columns.text)?;
     let mut cells = cells::split(start.utf8_chunks().next()?.valid(), header.delimiter);
     let id = cells.nth(index)?;

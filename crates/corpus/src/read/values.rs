@@ -14,7 +14,7 @@ pub(super) enum Cell<'a> {
     Text(Cow<'a, str>),
 }
 
-/// The row, without its id.
+/// Builds a row from the chosen columns. The caller sets its id.
 pub(super) fn build_row<'a>(
     columns: &Columns,
     names: &[impl AsRef<str>],
@@ -53,11 +53,11 @@ pub(super) fn build_row<'a>(
     }
     if let [Some(sentences), Some(labels), _] = columns.labels {
         let texts = cell(sentences).and_then(|cell| cell.items(name(sentences), |item| item.into_text()));
-        let marks = cell(labels).and_then(|cell| cell.items(name(labels), label));
+        let flags = cell(labels).and_then(|cell| cell.items(name(labels), label));
         let texts = texts.ok_or_else(|| wrong_type(sentences, "a JSON list of texts"))?;
-        let marks = marks.filter(|marks| marks.len() == texts.len());
-        let marks = marks.ok_or_else(|| wrong_type(labels, "a JSON list with a 0 or 1 for each sentence"))?;
-        row.labelled = texts.into_iter().zip(marks).collect();
+        let flags = flags.filter(|flags| flags.len() == texts.len());
+        let flags = flags.ok_or_else(|| wrong_type(labels, "a JSON list with a 0 or 1 for each sentence"))?;
+        row.labelled = texts.into_iter().zip(flags).collect();
     }
     row.word_summary =
         columns.labels[2].and_then(cell).and_then(Cell::into_text).filter(|text| !text.is_empty());
@@ -80,7 +80,7 @@ impl Cell<'_> {
         }
     }
 
-    /// What to call a JSON value that is neither text nor able to hold any.
+    /// Names the type of a JSON null, boolean or number, for an error message.
     fn non_text_scalar(&self) -> Option<&'static str> {
         let Self::Json(json) = self else { return None };
         match json.get().bytes().next()? {
@@ -91,7 +91,7 @@ impl Cell<'_> {
         }
     }
 
-    /// A title or an answer may well be a number. Null is no text.
+    /// Converts a scalar to text, since a title or an answer may be a number. Null becomes the empty string.
     fn into_text(self) -> Option<String> {
         match self {
             Self::Text(text) => Some(text.into_owned()),
@@ -137,7 +137,7 @@ impl Cell<'_> {
 
 fn document(cell: Cell<'_>) -> Option<RowDocument> {
     #[derive(Deserialize)]
-    struct Described<'a> {
+    struct DocumentObject<'a> {
         text: String,
         #[serde(borrow)]
         id: Option<&'a RawValue>,
@@ -150,7 +150,7 @@ fn document(cell: Cell<'_>) -> Option<RowDocument> {
     let text = match cell {
         Cell::Text(text) => text.into_owned(),
         Cell::Json(json) if json.get().starts_with('{') => {
-            let Described { text, id, title, corpus } = serde_json::from_str(json.get()).ok()?;
+            let DocumentObject { text, id, title, corpus } = serde_json::from_str(json.get()).ok()?;
             let title = title.map_or(Some(String::new()), |title| Cell::Json(title).into_text())?;
             let id = id.map(|id| Id::from_json(id).to_value());
             return Some(RowDocument::Text {

@@ -1,4 +1,4 @@
-//! Works out what an output path really is, and refuses one that is an input.
+//! Resolves the output path, and rejects one that would overwrite an input.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
@@ -9,9 +9,9 @@ use same_file::Handle;
 
 use super::{OutputFormat, encode, journal};
 use crate::Error;
-use crate::folder::{self, identity, stream_identity};
+use crate::folder::{self, file_handle, redirected_file_handle};
 
-/// As many links as Linux follows.
+/// The maximum number of symbolic links that are followed, as on Linux.
 const MAX_LINKS: usize = 40;
 
 pub(super) enum Destination {
@@ -22,14 +22,14 @@ pub(super) enum Destination {
 
 impl Destination {
     pub fn open(output: Option<&Path>, input: &Path, name: &Path) -> Result<Self, Error> {
-        let input_identity =
-            if crate::is_stdio(input) { stream_identity(Handle::stdin()) } else { identity(input) };
-        let is_input = |file: Option<Handle>| file.is_some() && file == input_identity;
-        let refusal = || Err(Error::OutputIsInput { name: name.display().to_string() });
+        let input_handle =
+            if crate::is_stdio(input) { redirected_file_handle(Handle::stdin()) } else { file_handle(input) };
+        let is_input = |file: Option<Handle>| file.is_some() && file == input_handle;
+        let output_is_input = || Err(Error::OutputIsInput { name: name.display().to_string() });
 
         let Some(output) = output else {
-            return if is_input(stream_identity(Handle::stdout())) {
-                refusal()
+            return if is_input(redirected_file_handle(Handle::stdout())) {
+                output_is_input()
             } else {
                 Ok(Self::Stream(Box::new(io::stdout())))
             };
@@ -37,17 +37,17 @@ impl Destination {
         if output.is_dir() || output.to_string_lossy().ends_with(std::path::is_separator) {
             return Err(Error::OutputIsFolder(output.to_owned()));
         }
-        if is_input(identity(output)) {
-            return refusal();
+        if is_input(file_handle(output)) {
+            return output_is_input();
         }
         let Some(path) = regular_file(output).map_err(Error::writing(name))? else {
             let stream = File::options().append(true).open(output).map_err(Error::writing(name))?;
             return Ok(Self::Stream(Box::new(stream)));
         };
-        if journal::work_files(&path).iter().any(|file| is_input(identity(file)))
+        if journal::work_files(&path).iter().any(|file| is_input(file_handle(file)))
             || is_document_of(input, &path)
         {
-            return refusal();
+            return output_is_input();
         }
         Ok(Self::File(path))
     }
@@ -76,12 +76,12 @@ fn regular_file(output: &Path) -> io::Result<Option<PathBuf>> {
 
 /// Whether `output` is one of a folder's files, and not just the result of an earlier run on that folder.
 fn is_document_of(input: &Path, output: &Path) -> bool {
-    let Some(output_identity) = identity(output).filter(|_| input.is_dir()) else { return false };
-    let is_output = |file: PathBuf| identity(&file).as_ref() == Some(&output_identity);
-    !is_earlier_result(output).unwrap_or(false) && folder::walk(input).flatten().any(is_output)
+    let Some(output_handle) = file_handle(output).filter(|_| input.is_dir()) else { return false };
+    let is_output = |file: PathBuf| file_handle(&file).as_ref() == Some(&output_handle);
+    !is_previous_output(output).unwrap_or(false) && folder::walk(input).flatten().any(is_output)
 }
 
-fn is_earlier_result(path: &Path) -> io::Result<bool> {
+fn is_previous_output(path: &Path) -> io::Result<bool> {
     let file = File::open(path)?;
     let content: Box<dyn Read> =
         if encode::is_gzip(path) { Box::new(GzDecoder::new(file)) } else { Box::new(file) };

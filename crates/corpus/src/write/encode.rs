@@ -1,4 +1,4 @@
-//! One result to the bytes of its row.
+//! Encodes one result as a row of the output format.
 
 use std::ffi::OsStr;
 use std::path::Path;
@@ -38,21 +38,21 @@ pub enum OutputFormat {
     Parquet,
 }
 
-/// A row that is ready for a [`Writer`](crate::Writer).
+/// A row that is ready for a [`ResultWriter`](crate::ResultWriter).
 #[derive(Clone, Debug)]
-pub struct Encoded {
+pub struct EncodedRow {
     pub(super) bytes: Vec<u8>,
     pub(super) failed: bool,
 }
 
-impl Encoded {
+impl EncodedRow {
     /// Whether this is an error row.
     pub fn is_error(&self) -> bool {
         self.failed
     }
 }
 
-/// What the table formats take from a JSON result row.
+/// The fields of a JSON result that become columns in CSV, TSV and Parquet.
 #[derive(Deserialize)]
 pub(super) struct TableRow {
     pub id: Box<RawValue>,
@@ -84,8 +84,8 @@ impl OutputFormat {
         }
     }
 
-    /// The row for a result, which must serialize to a JSON object, or for the message of a failure.
-    pub fn encode(self, id: &Id, result: Result<&impl Serialize, &str>) -> Encoded {
+    /// Encodes a result, which must serialize to a JSON object, or an error message.
+    pub fn encode(self, id: &Id, result: Result<&impl Serialize, &str>) -> EncodedRow {
         let bytes = match result {
             Ok(result) => result_json(id, result),
             Err(message) => {
@@ -99,7 +99,7 @@ impl OutputFormat {
             None => Ok(json),
         });
         match bytes {
-            Ok(bytes) => Encoded { bytes, failed: result.is_err() },
+            Ok(bytes) => EncodedRow { bytes, failed: result.is_err() },
             Err(error) => self.encode(id, Err::<&(), _>(&format!("the result cannot be written: {error}"))),
         }
     }
@@ -136,21 +136,22 @@ fn result_json(id: &Id, result: &impl Serialize) -> serde_json::Result<Vec<u8>> 
 }
 
 fn delimited(id: &Id, row: TableRow, delimiter: &str) -> String {
-    let id = if id.is_integer() { row.id.get().to_owned() } else { text_cell(&id.to_string()) };
+    let id = if id.is_integer() { row.id.get().to_owned() } else { escape_cell(&id.to_string()) };
     let texts =
-        [row.text, row.error, row.method].map(|text| text.as_deref().map_or_else(String::new, text_cell));
+        [row.text, row.error, row.method].map(|text| text.as_deref().map_or_else(String::new, escape_cell));
     let numbers = [row.input.words, row.output.words, row.input.tokens, row.output.tokens, row.version];
     let numbers = numbers.map(|number| number.map_or_else(String::new, |number| number.to_string()));
     [id].into_iter().chain(texts).chain(numbers).collect::<Vec<_>>().join(delimiter) + "\n"
 }
 
-/// `text` as a cell of CSV or TSV. Spreadsheets run one that starts like a formula, quoted or not, so an apostrophe
-/// makes that text.
-pub fn text_cell(text: &str) -> String {
+/// Escapes `text` as a CSV or TSV cell. Spreadsheets run a cell that starts like a formula even if it is
+/// quoted, so such a cell gets a leading apostrophe.
+pub fn escape_cell(text: &str) -> String {
     let is_formula = text.starts_with(['\t', '\r'])
         || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
     let guard = if is_formula { "'" } else { "" };
-    // Every common delimiter is quoted, since a spreadsheet may split at others than ours.
+    // A spreadsheet may split at any common delimiter, which would expose a formula in the middle of a cell.
+    // The `csv` crate quotes only the delimiter in use, so it is not used here.
     if text.contains(['"', ',', ';', '\t', '\n', '\r']) {
         format!("\"{guard}{}\"", text.replace('"', "\"\""))
     } else {

@@ -1,4 +1,4 @@
-//! What must be the same for one run to continue another.
+//! Hashes of a run's input and options, which must match for the run to be resumed.
 
 use std::fs::File;
 use std::hash::Hasher;
@@ -23,7 +23,7 @@ pub(super) struct Fingerprint {
 }
 
 impl Fingerprint {
-    /// Reads the whole input: a size and a time would miss an edit, and refuse a copy.
+    /// Hashes the whole input. Its size and modification time could miss an edit, and would reject a copy.
     pub fn new(input: &Path, output: &Path, format: OutputFormat, options: &str) -> Result<Self, Error> {
         let input = if crate::is_stdio(input) {
             None
@@ -42,8 +42,8 @@ impl Fingerprint {
         })
     }
 
-    /// Why this run cannot continue the one that stored `earlier`, if it cannot.
-    pub fn obstacle(&self, earlier: &[u8]) -> Option<&'static str> {
+    /// Returns the reason, if any, why this run cannot resume the run whose fingerprint is `earlier`.
+    pub fn mismatch(&self, earlier: &[u8]) -> Option<&'static str> {
         let earlier =
             serde_json::from_slice::<Self>(earlier).ok().filter(|earlier| earlier.version == VERSION);
         let Some(earlier) = earlier else {
@@ -62,14 +62,14 @@ impl Fingerprint {
 }
 
 /// Feeds all of `bytes` to the hasher.
-pub(super) fn feed(hasher: &mut XxHash64, mut bytes: impl BufRead) -> io::Result<()> {
+pub(super) fn hash_all(hasher: &mut XxHash64, mut bytes: impl BufRead) -> io::Result<()> {
     loop {
-        let piece = bytes.fill_buf()?;
-        let length = piece.len();
+        let chunk = bytes.fill_buf()?;
+        let length = chunk.len();
         if length == 0 {
             return Ok(());
         }
-        hasher.write(piece);
+        hasher.write(chunk);
         bytes.consume(length);
     }
 }
@@ -80,7 +80,7 @@ pub(super) fn buffered<R: Read>(file: R) -> BufReader<R> {
 
 fn hash_file(path: &Path) -> io::Result<u64> {
     let mut hasher = XxHash64::with_seed(0);
-    feed(&mut hasher, buffered(File::open(path)?))?;
+    hash_all(&mut hasher, buffered(File::open(path)?))?;
     Ok(hasher.finish())
 }
 

@@ -1,9 +1,9 @@
 //! The work files from which a run resumes.
 //!
 //! `OUT.gistr-partial` holds the rows so far, uncompressed. `OUT.gistr-resume` holds a line of JSON with the
-//! run's [`Fingerprint`], then a [`Tally`] for each batch of rows that went out. Both are only appended to.
-//! A resumed run keeps the rows up to the last tally whose hash they still match, so neither file needs to be
-//! synced: whatever a kill, a full disk or a power cut tore is done again.
+//! run's [`Fingerprint`], then a [`Checkpoint`] for each batch of rows written. Both files are append-only. A
+//! resumed run keeps the rows up to the last checkpoint whose hash still matches. Neither file needs to be
+//! synced, because rows that a kill, a full disk or a power cut damaged are simply written again.
 
 use std::fs::{self, File, TryLockError};
 use std::hash::Hasher;
@@ -14,16 +14,17 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash64;
 
-use super::Encoded;
-use super::fingerprint::{Fingerprint, buffered, feed};
-use super::pack::Packing;
+use super::EncodedRow;
+use super::finalize::Finalizer;
+use super::fingerprint::{Fingerprint, buffered, hash_all};
 use crate::{Error, folder};
 
 const SUFFIXES: [&str; 3] = [".gistr-partial", ".gistr-resume", ".gistr-packed"];
 const CHECKPOINT_BYTES: usize = 64 << 10;
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 
-/// The rows so far, the state, and the output while it is being compressed.
+/// Returns the paths of the partial rows, the resume state, and the temporary file that is used for
+/// compression.
 pub(super) fn work_files(output: &Path) -> [PathBuf; 3] {
     SUFFIXES.map(|suffix| output.with_added_extension(&suffix[1..]))
 }
@@ -32,9 +33,9 @@ pub(crate) fn is_work_file(path: &Path) -> bool {
     SUFFIXES.iter().any(|suffix| path.as_os_str().as_encoded_bytes().ends_with(suffix.as_bytes()))
 }
 
-/// What the partial file holds, from its start.
+/// The row counts, length and hash of the partial file at one point in the run.
 #[derive(Clone, Copy, Default, Deserialize, Serialize)]
-pub(super) struct Tally {
+pub(super) struct Checkpoint {
     pub rows: u64,
     pub failed: u64,
     bytes: u64,
@@ -47,7 +48,7 @@ pub(super) struct Journal {
     state: File,
     partial: File,
     pending: Vec<u8>,
-    tally: Tally,
+    progress: Checkpoint,
     hasher: XxHash64,
     last_checkpoint: Instant,
 }
@@ -68,7 +69,7 @@ impl Journal {
             state,
             partial: open_work_file(&partial).map_err(&write_error)?,
             pending: Vec::new(),
-            tally: Tally::default(),
+            progress: Checkpoint::default(),
             hasher: XxHash64::with_seed(0),
             last_checkpoint: Instant::now(),
         };
@@ -81,24 +82,24 @@ impl Journal {
         let fingerprint = fingerprint()?;
         let (earlier, state_bytes) =
             if resume { journal.replay().map_err(&write_error)? } else { (Vec::new(), 0) };
-        if journal.tally.rows == 0 {
+        if journal.progress.rows == 0 {
             journal.start(&fingerprint, header).map_err(&write_error)?;
-        } else if let Some(reason) = fingerprint.obstacle(&earlier) {
+        } else if let Some(reason) = fingerprint.mismatch(&earlier) {
             return Err(Error::CannotResume { output: output.to_owned(), reason });
         } else {
-            journal.cut_back(state_bytes).map_err(&write_error)?;
+            journal.truncate(state_bytes).map_err(&write_error)?;
         }
         Ok(journal)
     }
 
-    pub fn tally(&self) -> Tally {
-        self.tally
+    pub fn progress(&self) -> Checkpoint {
+        self.progress
     }
 
-    pub fn append(&mut self, row: &Encoded) -> io::Result<()> {
+    pub fn append(&mut self, row: &EncodedRow) -> io::Result<()> {
         self.pending.extend_from_slice(&row.bytes);
-        self.tally.rows += 1;
-        self.tally.failed += u64::from(row.failed);
+        self.progress.rows += 1;
+        self.progress.failed += u64::from(row.failed);
         if self.pending.len() >= CHECKPOINT_BYTES || self.last_checkpoint.elapsed() >= CHECKPOINT_INTERVAL {
             self.checkpoint()?;
         }
@@ -110,78 +111,81 @@ impl Journal {
             return Ok(());
         }
         // An earlier attempt may have failed halfway, and this one writes over it.
-        self.partial.seek(SeekFrom::Start(self.tally.bytes))?;
+        self.partial.seek(SeekFrom::Start(self.progress.bytes))?;
         self.partial.write_all(&self.pending)?;
         self.hasher.write(&self.pending);
-        self.tally.bytes += self.pending.len() as u64;
-        self.tally.hash = self.hasher.finish();
+        self.progress.bytes += self.pending.len() as u64;
+        self.progress.hash = self.hasher.finish();
         self.pending.clear();
         self.last_checkpoint = Instant::now();
-        self.state.write_all((serde_json::to_string(&self.tally)? + "\n").as_bytes())
+        self.state.write_all((serde_json::to_string(&self.progress)? + "\n").as_bytes())
     }
 
-    pub fn finish(mut self, packing: Packing) -> io::Result<()> {
+    pub fn finish(mut self, finalizer: Finalizer) -> io::Result<()> {
         self.checkpoint()?;
-        let [partial, state, packed] = work_files(&self.output);
-        if packing.is_plain() {
+        let [partial, state, finalized] = work_files(&self.output);
+        if finalizer.is_plain() {
             self.partial.sync_all()?;
             fs::rename(&partial, &self.output)?;
         } else {
-            let written = self.pack_into(&packed, packing).and_then(|()| fs::rename(&packed, &self.output));
-            written.inspect_err(|_| drop(fs::remove_file(&packed)))?;
+            let written =
+                self.finalize_into(&finalized, finalizer).and_then(|()| fs::rename(&finalized, &self.output));
+            written.inspect_err(|_| drop(fs::remove_file(&finalized)))?;
             fs::remove_file(&partial)?;
         }
         fs::remove_file(state)
     }
 
-    fn pack_into(&self, path: &Path, packing: Packing) -> io::Result<()> {
+    fn finalize_into(&self, path: &Path, finalizer: Finalizer) -> io::Result<()> {
         let file = open_work_file(path)?;
         file.set_len(0)?;
         file.set_permissions(self.partial.metadata()?.permissions())?;
-        packing.pack(&self.partial, packing.stream(Box::new(file.try_clone()?)))?;
+        finalizer.finalize(&self.partial, finalizer.stream(Box::new(file.try_clone()?)))?;
         file.sync_all()
     }
 
     fn start(&mut self, fingerprint: &Fingerprint, header: &[u8]) -> io::Result<()> {
-        (self.tally, self.hasher) = (Tally::default(), XxHash64::with_seed(0));
-        self.cut_back(0)?;
+        (self.progress, self.hasher) = (Checkpoint::default(), XxHash64::with_seed(0));
+        self.truncate(0)?;
         self.pending.extend_from_slice(header);
         self.state.write_all((serde_json::to_string(fingerprint)? + "\n").as_bytes())
     }
 
-    /// Takes over the last tally that the rows bear out. Returns the state's first line, and its length up to there.
+    /// Restores the last checkpoint that matches the partial file. Returns the stored fingerprint, and the
+    /// length of the state file up to that checkpoint.
     fn replay(&mut self) -> io::Result<(Vec<u8>, u64)> {
         let (mut state, mut rows) = (BufReader::new(&self.state), buffered(&self.partial));
         let (mut first_line, mut line) = (Vec::new(), Vec::new());
         let mut state_bytes = state.read_until(b'\n', &mut first_line)? as u64;
         while state.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-            let Ok(tally) = serde_json::from_slice::<Tally>(&line) else { break };
+            let Ok(progress) = serde_json::from_slice::<Checkpoint>(&line) else { break };
             let mut hasher = self.hasher.clone();
-            feed(&mut hasher, rows.by_ref().take(tally.bytes.saturating_sub(self.tally.bytes)))?;
-            if hasher.finish() != tally.hash || hasher.total_len() != tally.bytes {
+            hash_all(&mut hasher, rows.by_ref().take(progress.bytes.saturating_sub(self.progress.bytes)))?;
+            if hasher.finish() != progress.hash || hasher.total_len() != progress.bytes {
                 break;
             }
-            (self.tally, self.hasher) = (tally, hasher);
+            (self.progress, self.hasher) = (progress, hasher);
             state_bytes += line.len() as u64;
             line.clear();
         }
         Ok((first_line, state_bytes))
     }
 
-    fn cut_back(&mut self, state_bytes: u64) -> io::Result<()> {
+    fn truncate(&mut self, state_bytes: u64) -> io::Result<()> {
         self.state.set_len(state_bytes)?;
         self.state.seek(SeekFrom::End(0))?;
-        self.partial.set_len(self.tally.bytes)
+        self.partial.set_len(self.progress.bytes)
     }
 }
 
 impl Drop for Journal {
-    /// Saves what it can of an unfinished run, and clears away one that did nothing. Failures have nowhere to go.
+    /// Saves the progress of an unfinished run, or removes the work files of one that wrote nothing. Errors
+    /// are ignored because `drop` cannot return them.
     fn drop(&mut self) {
         let [partial, state, _] = work_files(&self.output);
-        if self.tally.rows > 0 {
+        if self.progress.rows > 0 {
             self.checkpoint().ok();
-        } else if is_at(&self.state, &state)
+        } else if is_same_file(&self.state, &state)
             && self.partial.metadata().is_ok_and(|partial| partial.len() == 0)
         {
             fs::remove_file(partial).ok();
@@ -197,14 +201,14 @@ fn lock(path: &Path) -> io::Result<Option<File>> {
         Err(TryLockError::WouldBlock) => Ok(None),
         Err(TryLockError::Error(error)) if error.kind() != io::ErrorKind::Unsupported => Err(error),
         // The run that had it may have finished, and removed it, between the opening and the locking.
-        _ => Ok(is_at(&file, path).then_some(file)),
+        _ => Ok(is_same_file(&file, path).then_some(file)),
     }
 }
 
-fn is_at(file: &File, path: &Path) -> bool {
+fn is_same_file(file: &File, path: &Path) -> bool {
     file.try_clone()
         .and_then(same_file::Handle::from_file)
-        .is_ok_and(|handle| Some(handle) == folder::identity(path))
+        .is_ok_and(|handle| Some(handle) == folder::file_handle(path))
 }
 
 fn open_work_file(path: &Path) -> io::Result<File> {

@@ -1,4 +1,4 @@
-//! JSON result rows to a Parquet file.
+//! Converts JSON result rows to a Parquet file.
 
 use std::fs::File;
 use std::io::{self, BufRead, Seek, Write};

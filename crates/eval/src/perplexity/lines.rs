@@ -1,72 +1,72 @@
-//! The measures of Komatsuzaki 2018, for a model of lines.
+//! The metrics of Komatsuzaki 2018, for language models and latent models.
 
 use gistr_autograd::Tape;
+use gistr_train::data::lines;
+use gistr_train::files::open_model;
+use gistr_train::tasks::extract_latents;
+use gistr_train::{Error, Event, OnEvent};
 use gistr_trainable::architectures::language::Line;
 use gistr_trainable::architectures::latent::{Kind, Unit};
-use gistr_trainable::lines::{Aid, LineModel, Spread};
+use gistr_trainable::lines::{ExtractorResource, LineModel, SymbolUsage};
 use gistr_trainable::text::Vocabulary;
 use gistr_trainable::{Architecture, Folder};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Measurement, USUAL_FACTOR};
-use gistr_train::data::lines;
-use gistr_train::files::open_model;
-use gistr_train::tasks::give_plans;
-use gistr_train::{Error, Event, Tell};
+use super::{DEFAULT_FACTOR, Measurement};
 
-/// Lines are scored this many at a time, for the sake of progress.
-const STRIDE: usize = 1024;
+/// The number of lines that are scored between progress events.
+const CHUNK_SIZE: usize = 1024;
 
-/// All losses are in nats.
+/// The perplexity of a language model or a latent model on lines of text. All losses are in nats.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct OfLines {
+pub struct LinePerplexity {
     /// The mean loss of a token: the paper's adjusted log-perplexity.
     pub log_ppl: f64,
-    /// Its exponential.
+    /// The perplexity, `exp(log_ppl)`.
     pub ppl: f64,
-    /// Half of its 95% interval, with the lines as the sample.
+    /// Half of the 95% interval of `log_ppl`, with the lines as the sample.
     pub margin: f64,
     /// The same loss over lines that are padded to `padded_length`, with padding that costs nothing.
     pub unadjusted_log_ppl: f64,
-    /// The tokens of the longest line, here or in training.
+    /// The number of tokens in the longest line, here or in training.
     pub padded_length: usize,
-    /// The tokens that were predicted: words, marks, and but for `bi-lm` the end of each line.
+    /// The number of predicted tokens: words, punctuation and, except for `bi-lm`, the end of each line.
     pub tokens: usize,
-    /// The lines.
+    /// The number of lines.
     pub rows: usize,
     /// The share of the tokens that are outside the vocabulary.
     pub unknown: f64,
-    /// For a model with a latent.
+    /// Statistics of the latent, if the model has one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub latent: Option<LatentUse>,
-    /// For one that is measured against a baseline.
+    pub latent: Option<LatentStats>,
+    /// The latent's efficiency, if a baseline was given.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dsae: Option<Dsae>,
-    /// From a plain language model: this one, or the baseline.
+    /// The LEAD bound, from a left-to-right model without a latent: this one, or the baseline.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lead: Option<Lead>,
     /// The mean loss of each line's first token, second token, and so on.
     pub by_position: Vec<f64>,
-    /// The number of lines that each of those is over.
+    /// The number of lines that reach each position.
     pub rows_by_position: Vec<usize>,
 }
 
-/// What the lines' symbols were.
+/// Statistics of the latent symbols of the scored lines.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct LatentUse {
-    /// Where they come from.
+pub struct LatentStats {
+    /// The kind of latent.
     pub name: Kind,
-    /// Its K.
+    /// The compression factor K.
     pub factor: usize,
-    /// Their mean number in a line.
+    /// The mean number of symbols in a line.
     pub symbols: f64,
-    /// How many there are to choose from: the words, or the codes.
+    /// The size of the symbol set: the vocabulary, or the codebook.
     pub size: usize,
-    /// How many of those were used, and how evenly.
+    /// How many distinct symbols were used, and how evenly.
     #[serde(flatten)]
-    pub spread: Spread,
-    /// The prior's loss on them, over the tokens of the text. With `log_ppl`, it is the whole cost of a token.
+    pub usage: SymbolUsage,
+    /// The prior's loss on the symbols, per token of text. Added to `log_ppl`, it gives the full cost of a token.
     pub prior_log_ppl: Option<f64>,
 }
 
@@ -75,24 +75,25 @@ pub struct LatentUse {
 pub struct Dsae {
     /// The baseline's log-perplexity.
     pub baseline_log_ppl: f64,
-    /// With the model's own K, which is of padded lines, as published.
+    /// The DSAE with the model's own K, which refers to padded lines, as published.
     pub padded: f64,
-    /// With K as the tokens over the symbols.
+    /// The DSAE with K as the true ratio of tokens to symbols.
     pub true_length: f64,
 }
 
-/// What a model that is told the first tokens of each line would score.
+/// The log-perplexity that a model would reach if it were given the first tokens of each line.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Lead {
-    /// How many it is told.
+    /// The number of tokens that are given.
     pub symbols: usize,
-    /// If they cost what the mean token does, as in the paper's appendix.
+    /// The log-perplexity if each given token saves the mean loss, as in the paper's appendix.
     pub bound: f64,
-    /// With what they did cost.
+    /// The log-perplexity if each given token saves its measured loss.
     pub estimate: f64,
 }
 
-impl OfLines {
+impl LinePerplexity {
+    /// Computes the DSAE against a model without a latent. Returns `None` if this model has no latent.
     pub fn dsae_against(&self, baseline_log_ppl: f64) -> Option<Dsae> {
         let latent = self.latent.as_ref()?;
         let gain = (baseline_log_ppl - self.log_ppl) / (latent.size as f64).ln();
@@ -100,6 +101,7 @@ impl OfLines {
         Some(Dsae { baseline_log_ppl, padded: gain * latent.factor as f64, true_length })
     }
 
+    /// Computes the LEAD bound for the first `symbols` tokens of each line.
     pub fn lead_with(&self, symbols: usize) -> Lead {
         let rest = self.by_position.iter().zip(&self.rows_by_position).skip(symbols);
         let (loss, tokens) =
@@ -111,16 +113,16 @@ impl OfLines {
         }
     }
 
-    /// From the loss of each token of each line, of which there is at least one.
-    fn new(losses: &[Vec<f32>], least_padding: usize, unknown: usize) -> Self {
+    /// Aggregates the loss of each token of each line. There must be at least one token.
+    fn new(losses: &[Vec<f32>], min_padded_length: usize, unknown: usize) -> Self {
         let longest = losses.iter().map(Vec::len).max().unwrap_or(0);
         let (mut sums, mut rows_by_position) = (vec![0.0; longest], vec![0; longest]);
-        for (at, &loss) in losses.iter().flat_map(|line| line.iter().enumerate()) {
-            sums[at] += f64::from(loss);
-            rows_by_position[at] += 1;
+        for (index, &loss) in losses.iter().flat_map(|line| line.iter().enumerate()) {
+            sums[index] += f64::from(loss);
+            rows_by_position[index] += 1;
         }
         let (total, tokens): (f64, usize) = (sums.iter().sum(), rows_by_position.iter().sum());
-        let (log_ppl, padded_length) = (total / tokens as f64, longest.max(least_padding));
+        let (log_ppl, padded_length) = (total / tokens as f64, longest.max(min_padded_length));
         let excess = |line: &Vec<f32>| line.iter().map(|&loss| f64::from(loss) - log_ppl).sum::<f64>();
         Self {
             log_ppl,
@@ -140,45 +142,52 @@ impl OfLines {
     }
 }
 
+/// Loads a language model or a latent model.
 pub fn load(folder: &Folder) -> Result<LineModel, Error> {
     LineModel::load(folder).map_err(|error| Error::model(folder.path.display(), error))
 }
 
-fn is_plain(model: &LineModel) -> bool {
+fn is_causal_lm(model: &LineModel) -> bool {
     model.latent().is_none() && model.architecture != Architecture::BiLm
 }
 
 impl Measurement {
-    pub(super) fn of_lines(&self, folder: &Folder, tell: Tell<'_>) -> Result<OfLines, Error> {
+    pub(super) fn score_lines(
+        &self,
+        folder: &Folder,
+        on_event: OnEvent<'_>,
+    ) -> Result<LinePerplexity, Error> {
         let model = load(folder)?;
         let baseline = self.baseline.as_deref().map(|path| open_baseline(path, &model)).transpose()?;
-        if self.factor.is_some() && !is_plain(&model) {
-            return Err(Error::Usage(
+        if self.factor.is_some() && !is_causal_lm(&model) {
+            return Err(Error::usage(
                 "--factor is for the LEAD bound of a left-to-right model without a latent".to_owned(),
             ));
         }
-        let lines = lines::read(&[&self.data], &self.reading, usize::MAX, tell)?;
-        let mut result = score(folder, &model, &lines, tell)?;
-        if is_plain(&model) {
-            result.lead =
-                Some(result.lead_with(model.config.longest.div_ceil(self.factor.unwrap_or(USUAL_FACTOR))));
+        let lines = lines::read(&[&self.data], &self.read_options, usize::MAX, on_event)?;
+        let mut result = score(folder, &model, &lines, on_event)?;
+        if is_causal_lm(&model) {
+            result.lead = Some(
+                result.lead_with(model.config.max_length.div_ceil(self.factor.unwrap_or(DEFAULT_FACTOR))),
+            );
         }
         if let Some(((folder, baseline), latent)) = baseline.zip(model.latent()) {
-            let plain = score(&folder, &baseline, &lines, tell)?;
-            result.dsae = result.dsae_against(plain.log_ppl);
-            result.lead = (latent.config.unit == Unit::Word).then(|| plain.lead_with(latent.config.symbols));
+            let baseline_result = score(&folder, &baseline, &lines, on_event)?;
+            result.dsae = result.dsae_against(baseline_result.log_ppl);
+            result.lead = (latent.config.unit == Unit::Word)
+                .then(|| baseline_result.lead_with(latent.config.num_symbols));
         }
         Ok(result)
     }
 }
 
 fn open_baseline(path: &std::path::Path, model: &LineModel) -> Result<(Folder, LineModel), Error> {
-    let refused = |cause: &str| Err(Error::Usage(format!("--baseline {}: {cause}", path.display())));
+    let refused = |cause: &str| Err(Error::usage(format!("--baseline {}: {cause}", path.display())));
     if model.latent().is_none() {
         return refused("DSAE is what a latent gains, and --model has none");
     }
     let folder = open_model(path, "transformer-lm")?;
-    match folder.architecture.reads_lines().then(|| load(&folder)).transpose()?.filter(is_plain) {
+    match folder.architecture.is_language_model().then(|| load(&folder)).transpose()?.filter(is_causal_lm) {
         None => refused(
             "it must read from left to right and have no latent, as `gistr train transformer-lm` makes it",
         ),
@@ -189,59 +198,66 @@ fn open_baseline(path: &std::path::Path, model: &LineModel) -> Result<(Folder, L
     }
 }
 
-/// `model` is that of `folder`.
-pub fn score(folder: &Folder, model: &LineModel, texts: &[String], tell: Tell<'_>) -> Result<OfLines, Error> {
+/// Scores `texts` with `model`, which must have been loaded from `folder`.
+pub fn score(
+    folder: &Folder,
+    model: &LineModel,
+    texts: &[String],
+    on_event: OnEvent<'_>,
+) -> Result<LinePerplexity, Error> {
     let (failed, has_end) =
         (|error| Error::model(folder.path.display(), error), model.architecture != Architecture::BiLm);
-    let line = |ids: Vec<u32>| if has_end { Line::ended(&ids) } else { Line { ids, plan: Vec::new() } };
+    let line = |ids: Vec<u32>| if has_end { Line::with_end(&ids) } else { Line { ids, plan: Vec::new() } };
     let mut lines: Vec<Line> = texts.iter().map(|text| line(model.vocabulary.encode(text))).collect();
     if let Some(latent) = model.latent() {
-        let aid = Aid::load(&folder.path, &latent.config).map_err(failed)?;
-        give_plans(&latent.config, &model.vocabulary, aid, &mut [&mut lines], tell).map_err(failed)?;
+        let resource = ExtractorResource::load(&folder.path, &latent.config).map_err(failed)?;
+        extract_latents(&latent.config, &model.vocabulary, resource, &mut [&mut lines], on_event)
+            .map_err(failed)?;
     }
-    tell(Event::Doing(&format!("scoring {}", folder.path.display())));
+    on_event(Event::Status(&format!("scoring {}", folder.path.display())));
     let (mut losses, mut prior_loss, total) = (Vec::new(), 0.0, lines.len());
-    for some in lines.chunks_mut(STRIDE) {
-        for batch in some.par_chunks_mut(16).map(|batch| score_batch(model, batch)).collect::<Vec<_>>() {
-            let (own, of_prior) = batch.map_err(failed)?;
-            losses.extend(own);
-            prior_loss += of_prior;
+    for chunk in lines.chunks_mut(CHUNK_SIZE) {
+        for batch in chunk.par_chunks_mut(16).map(|batch| score_batch(model, batch)).collect::<Vec<_>>() {
+            let (batch_losses, batch_prior_loss) = batch.map_err(failed)?;
+            losses.extend(batch_losses);
+            prior_loss += batch_prior_loss;
         }
-        tell(Event::Scored { done: losses.len(), total });
+        on_event(Event::Scored { done: losses.len(), total });
     }
     let unknown = lines.iter().flat_map(|line| &line.ids).filter(|&&id| id == Vocabulary::UNKNOWN).count();
-    let mut result = OfLines::new(&losses, model.config.longest + usize::from(has_end), unknown);
+    let mut result = LinePerplexity::new(&losses, model.config.max_length + usize::from(has_end), unknown);
     let symbols = lines.iter().flat_map(|line| &line.plan).copied();
-    result.latent = model.latent().map(|latent| LatentUse {
+    result.latent = model.latent().map(|latent| LatentStats {
         name: latent.config.latent,
-        factor: latent.config.factor,
+        factor: latent.config.compression_factor,
         symbols: symbols.clone().count() as f64 / total as f64,
         size: if latent.config.latent.is_code() {
             1 << latent.config.bits
         } else {
             model.vocabulary.words.len()
         },
-        spread: Spread::of(symbols),
+        usage: SymbolUsage::from_symbols(symbols),
         prior_log_ppl: latent.prior.as_ref().map(|_| prior_loss / result.tokens as f64),
     });
     Ok(result)
 }
 
-/// Each token's loss, and the sum of the prior's. A learned latent's plans are left in `batch`.
+/// Returns each token's loss and the prior's total loss. A learned latent's plans are stored in `batch`.
 fn score_batch(
     model: &LineModel,
     batch: &mut [Line],
 ) -> Result<(Vec<Vec<f32>>, f64), gistr_trainable::Error> {
     let mut prior_loss = 0.0;
     if let Some(latent) = model.latent() {
-        let plans = latent.plans(&Tape::reading(&model.parameters), &Vec::from_iter(&*batch));
+        let plans = latent.plans(&Tape::inference(&model.parameters), &Vec::from_iter(&*batch));
         if let Some(prior) = &latent.prior {
-            let losses = model.losses(prior, &Vec::from_iter(plans.iter().map(|plan| Line::ended(plan))))?;
+            let losses =
+                model.losses(prior, &Vec::from_iter(plans.iter().map(|plan| Line::with_end(plan))))?;
             prior_loss = losses.into_iter().flatten().map(f64::from).sum();
         }
         batch.iter_mut().zip(plans).for_each(|(line, plan)| line.plan = plan);
     }
-    Ok((model.losses(model.predictor(), batch)?, prior_loss))
+    Ok((model.losses(model.language_model(), batch)?, prior_loss))
 }
 
 #[cfg(test)]
@@ -253,21 +269,21 @@ mod tests {
     }
 
     #[test]
-    fn the_papers_own_sums_come_out() {
-        let wmt = OfLines::new(&[vec![3.84; 27]], 51, 0);
+    fn matches_the_papers_worked_figures() {
+        let wmt = LinePerplexity::new(&[vec![3.84; 27]], 51, 0);
         assert_eq!(
             rounded([wmt.log_ppl, wmt.unadjusted_log_ppl, wmt.lead_with(7).bound]),
             [3.84, 2.03, 2.84]
         );
-        let bound = OfLines::new(&[vec![3.59; 27]], 50, 0).lead_with(7).bound;
-        let mut lead = OfLines::new(&[vec![bound as f32; 27]], 50, 0);
-        let spread = Spread::of([]);
-        lead.latent = Some(LatentUse {
+        let bound = LinePerplexity::new(&[vec![3.59; 27]], 50, 0).lead_with(7).bound;
+        let mut lead = LinePerplexity::new(&[vec![bound as f32; 27]], 50, 0);
+        let usage = SymbolUsage::from_symbols([]);
+        lead.latent = Some(LatentStats {
             name: Kind::Lead,
             factor: 8,
             symbols: 7.0,
             size: 32_000,
-            spread,
+            usage,
             prior_log_ppl: None,
         });
         let dsae = lead.dsae_against(3.59).unwrap();
@@ -276,7 +292,7 @@ mod tests {
 
     #[test]
     fn a_position_has_the_mean_of_the_lines_that_reach_it() {
-        let result = OfLines::new(&[vec![6.0, 2.0, 1.0], vec![4.0, 2.0]], 0, 0);
+        let result = LinePerplexity::new(&[vec![6.0, 2.0, 1.0], vec![4.0, 2.0]], 0, 0);
         assert_eq!(
             (&result.by_position[..], &result.rows_by_position[..]),
             (&[5.0, 2.0, 1.0][..], &[2, 2, 1][..])

@@ -3,17 +3,17 @@
 mod report;
 
 use gistr::{Options, Unit};
+use gistr_corpus::ROW_EXTENSIONS;
+use gistr_eval::mean;
+use gistr_eval::perplexity;
+use gistr_train::files::{lock, pretty, write_atomically};
+use gistr_train::run::with_thread_pool;
+use gistr_train::{Error, Event, OnEvent, Plan, Run};
 use gistr_trainable::{Architecture, Folder};
 use serde_json::json;
 
-use crate::reproduction::{Reproduction, TEST, TRAIN, Training, VALID, naming_once, train};
-use crate::scores::{By, Scores, Summaries, TestSet};
-use gistr_eval::estimate::mean;
-use gistr_eval::perplexity;
-use gistr_train::data::texts::ROW_FILES;
-use gistr_train::files::{lock, pretty, write_whole};
-use gistr_train::run::on_threads;
-use gistr_train::{Error, Event, Plan, Run, Tell};
+use crate::reproduction::{Reproduction, TEST, TRAIN, TrainingStats, VALID, dedup_bad_rows, train};
+use crate::scores::{Scores, SystemConfig, SystemKind, TestSet};
 
 const SENTENCES: usize = 3;
 /// Woodsend & Lapata's own limit, since `ilp` chooses clauses.
@@ -40,12 +40,13 @@ pub(super) struct Outcome {
     pub daily_mail: &'static [f64],
     pub duc: &'static [f64],
     pub scores: Scores,
-    pub training: Option<Training>,
+    pub training: Option<TrainingStats>,
 }
 
 impl Reproduction {
-    /// Writes `table.md` and `table.json`, and returns the first. Some of the systems go to `part.md` and `part.json`.
-    pub fn cheng_lapata(&self, tell: Tell<'_>) -> Result<String, Error> {
+    /// Reproduces Cheng & Lapata 2016. Writes `table.md` and `table.json`, and returns the Markdown. If `only` is set,
+    /// the files are `part.md` and `part.json`.
+    pub fn cheng_lapata(&self, on_event: OnEvent<'_>) -> Result<String, Error> {
         self.check_flags("cheng-lapata")?;
         let names = SYSTEMS.map(|(name, ..)| name);
         self.check_only(&names)?;
@@ -54,69 +55,79 @@ impl Reproduction {
         let plans = self.plans(
             Architecture::ALL
                 .into_iter()
-                .filter(|one| names.contains(&one.name()) && is_wanted(one.name()))
+                .filter(|kind| names.contains(&kind.name()) && is_wanted(kind.name()))
                 .collect(),
         )?;
         let run = Run {
-            data: self.split(TRAIN, &ROW_FILES)?,
-            valid: self.split(VALID, &ROW_FILES)?,
+            data: self.split(TRAIN, &ROW_EXTENSIONS)?,
+            valid: self.split(VALID, &ROW_EXTENSIONS)?,
             ..self.run.clone()
         };
-        let tell = &mut naming_once(tell);
-        let test_files = self.split(TEST, &ROW_FILES)?;
-        let test =
-            on_threads(run.threads, || TestSet::read(&test_files, &run.reading, self.test_rows, tell))?;
+        let on_event = &mut dedup_bad_rows(on_event);
+        let test_files = self.split(TEST, &ROW_EXTENSIONS)?;
+        let test = with_thread_pool(run.threads, || {
+            TestSet::read(&test_files, &run.read_options, self.test_rows, on_event)
+        })?;
         let (_lock, mut outcomes) = (lock(&run.out)?, Vec::new());
-        self.mark_old(plans.iter().map(|plan| plan.architecture.name()))?;
+        self.mark_stale(plans.iter().map(|plan| plan.architecture.name()))?;
         for (name, daily_mail, duc) in SYSTEMS.into_iter().filter(|(name, ..)| is_wanted(name)) {
             let mut options = Options::default();
             (options.sentences, options.threads) = (Some(SENTENCES), Some(run.threads));
-            let (summaries, training) = if let Some(plan) =
-                plans.iter().find(|plan| plan.architecture.name() == name)
-            {
-                let (folder, version) = train(&run, name, plan, tell)?;
-                options.model = Some(folder.path.to_string_lossy().into_owned());
-                let summaries = Summaries {
-                    by: if plan.architecture.writes() { By::Writer(options) } else { By::Method(options) },
-                    version,
+            let (system, training) =
+                if let Some(plan) = plans.iter().find(|plan| plan.architecture.name() == name) {
+                    let (folder, version) = train(&run, name, plan, on_event)?;
+                    options.model = Some(folder.path.to_string_lossy().into_owned());
+                    let system = SystemConfig {
+                        kind: if plan.architecture.generates_summaries() {
+                            SystemKind::Writer(options)
+                        } else {
+                            SystemKind::Method(options)
+                        },
+                        version,
+                    };
+                    (system, Some(self.training_stats(&folder, &test, on_event)?))
+                } else {
+                    options.method = Some(name.to_owned());
+                    if name == "ilp" {
+                        (options.sentences, options.words, options.unit) =
+                            (None, Some(ILP_WORDS), Some(Unit::Word));
+                    }
+                    (SystemConfig { kind: SystemKind::Method(options), version: String::new() }, None)
                 };
-                (summaries, Some(self.training(&folder, &test, tell)?))
-            } else {
-                options.method = Some(name.to_owned());
-                if name == "ilp" {
-                    (options.sentences, options.words, options.unit) =
-                        (None, Some(ILP_WORDS), Some(Unit::Word));
-                }
-                (Summaries { by: By::Method(options), version: String::new() }, None)
-            };
-            tell(Event::Doing(&format!("scoring {name}")));
-            let scores = on_threads(run.threads, || test.scores(name, &summaries, &run.out, tell))?;
-            tell(Event::Note(&format!("{name}: mean ROUGE F1 {:.2}", 100.0 * mean(&scores.mean_f1s()))));
+            on_event(Event::Status(&format!("scoring {name}")));
+            let scores = with_thread_pool(run.threads, || test.scores(name, &system, &run.out, on_event))?;
+            on_event(Event::Note(&format!("{name}: mean ROUGE F1 {:.2}", 100.0 * mean(&scores.mean_f1s()))));
             outcomes.push(Outcome { name, daily_mail, duc, scores, training });
         }
         let (markdown, systems) = (report::markdown(&outcomes, self.preset), report::json(&outcomes));
         let json = json!({ "format_version": 1, "preset": self.preset.name(), "seed": run.seed, "systems": systems });
         let name = if self.only.is_empty() { "table" } else { "part" };
-        write_whole(&run.out, &format!("{name}.json"), pretty(&json))?;
-        write_whole(&run.out, &format!("{name}.md"), Ok::<_, Error>(&markdown))?;
+        write_atomically(&run.out, &format!("{name}.json"), pretty(&json))?;
+        write_atomically(&run.out, &format!("{name}.md"), Ok::<_, Error>(&markdown))?;
         Ok(markdown)
     }
 
     fn plans(&self, architectures: Vec<Architecture>) -> Result<Vec<Plan>, Error> {
         let plan = |(&architecture, overrides): (&Architecture, _)| {
-            let has_reader = !matches!(architecture, Architecture::Lreg | Architecture::Encoder);
+            let has_embeddings = !matches!(architecture, Architecture::Lreg | Architecture::Encoder);
             let from = self.from.clone().filter(|_| architecture == Architecture::Encoder);
-            let embeddings = self.embeddings.clone().filter(|_| has_reader);
+            let embeddings = self.embeddings.clone().filter(|_| has_embeddings);
             let plan = Plan { architecture, preset: self.preset, overrides, from, embeddings, scorer: None };
             plan.settings().map(|_| plan)
         };
-        architectures.iter().zip(self.overrides.shared_out(&architectures)?).map(plan).collect()
+        architectures.iter().zip(self.overrides.split_among(&architectures)?).map(plan).collect()
     }
 
-    fn training(&self, folder: &Folder, test: &TestSet, tell: Tell<'_>) -> Result<Training, Error> {
+    fn training_stats(
+        &self,
+        folder: &Folder,
+        test: &TestSet,
+        on_event: OnEvent<'_>,
+    ) -> Result<TrainingStats, Error> {
         let measure =
-            || on_threads(self.run.threads, || perplexity::summaries::of_rows(folder, &test.0, tell));
-        let log_ppl = folder.architecture.writes().then(measure).transpose()?.map(|result| result.log_ppl);
-        Ok(Training { log_ppl, ..Training::of(folder) })
+            || with_thread_pool(self.run.threads, || perplexity::summaries::score(folder, &test.0, on_event));
+        let log_ppl =
+            folder.architecture.generates_summaries().then(measure).transpose()?.map(|result| result.log_ppl);
+        Ok(TrainingStats { log_ppl, ..TrainingStats::of(folder) })
     }
 }

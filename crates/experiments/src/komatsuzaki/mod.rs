@@ -5,25 +5,25 @@ mod prepare;
 mod report;
 mod samples;
 
+use gistr_eval::perplexity::lines::{load, score};
+use gistr_eval::perplexity::{DEFAULT_FACTOR, LinePerplexity};
+use gistr_train::data::lines;
+use gistr_train::files::{lock, pretty, write_atomically};
+use gistr_train::run::with_thread_pool;
+use gistr_train::trainer::Schedule;
+use gistr_train::{Error, Event, OnEvent, Plan, Run};
 use gistr_trainable::architectures::latent::Kind;
 use gistr_trainable::{Architecture, Folder};
 use serde::Serialize;
 use serde_json::json;
 
 pub use self::prepare::Preparation;
-use crate::reproduction::{Reproduction, TEST, TRAIN, Training, VALID, naming_once, remembered, train};
-use gistr_eval::perplexity::lines::{load, score};
-use gistr_eval::perplexity::{OfLines, USUAL_FACTOR};
-use gistr_train::data::lines;
-use gistr_train::files::{lock, pretty, write_whole};
-use gistr_train::run::on_threads;
-use gistr_train::trainer::Schedule;
-use gistr_train::{Error, Event, Plan, Run, Tell};
+use crate::reproduction::{Reproduction, TEST, TRAIN, TrainingStats, VALID, cached, dedup_bad_rows, train};
 
 const BASELINE: &str = "transformer-lm";
 const BI_LM: &str = "bi-lm";
 const LARGE_BATCH: &str = "transformer-lm-4x";
-/// Those of Table 2, in its order, and then ours.
+/// The latents of Table 2 in its order, followed by those that gistr adds.
 const LATENTS: [Kind; 9] = [
     Kind::VqVae,
     Kind::Lead,
@@ -35,7 +35,7 @@ const LATENTS: [Kind; 9] = [
     Kind::Random,
     Kind::Auto,
 ];
-/// The lines of the plot against K, and their other points.
+/// The latents that are plotted against K. Each is also trained at [`OTHER_FACTORS`].
 const PLOTTED: [Kind; 2] = [Kind::Lead, Kind::Tfidf];
 const OTHER_FACTORS: [usize; 2] = [4, 16];
 
@@ -55,7 +55,7 @@ impl System {
         }
     }
 
-    /// In the order of training: a scorer before its latent, and the slowest last.
+    /// Lists the systems in training order: a scorer before its latent, and the slowest last.
     fn all() -> Vec<Self> {
         let plain =
             |(name, architecture): (&str, _)| Self { name: name.to_owned(), architecture, latent: None };
@@ -67,13 +67,13 @@ impl System {
         ];
         let plotted =
             PLOTTED.into_iter().flat_map(|kind| OTHER_FACTORS.map(|factor| Self::latent(kind, factor)));
-        let latents = LATENTS.into_iter().map(|kind| Self::latent(kind, USUAL_FACTOR)).chain(plotted);
+        let latents = LATENTS.into_iter().map(|kind| Self::latent(kind, DEFAULT_FACTOR)).chain(plotted);
         first.into_iter().map(plain).chain(latents).chain(last.map(plain)).collect()
     }
 
-    /// With the one that Table 2 has for it.
+    /// Returns the names that select this system: its own, and its short name in Table 2.
     fn names(&self) -> impl Iterator<Item = &str> {
-        let short = self.latent.filter(|&(kind, factor)| factor == USUAL_FACTOR && kind != Kind::BiLm);
+        let short = self.latent.filter(|&(kind, factor)| factor == DEFAULT_FACTOR && kind != Kind::BiLm);
         [&*self.name].into_iter().chain(short.map(|(kind, _)| kind.name()))
     }
 
@@ -90,86 +90,86 @@ impl System {
 #[derive(Serialize)]
 struct Outcome {
     system: String,
-    test: OfLines,
-    second_test: Option<OfLines>,
-    training: Training,
-    /// Differs if the model does.
+    test: LinePerplexity,
+    second_test: Option<LinePerplexity>,
+    training: TrainingStats,
+    /// A hash of the weights, for cache keys.
     #[serde(skip)]
     version: String,
 }
 
 impl Reproduction {
-    /// Writes `table.md`, `table.json`, `factor.svg` and `position.svg`, and returns the first. With only some of the
-    /// systems, each name starts with `part`.
-    pub fn komatsuzaki(&self, tell: Tell<'_>) -> Result<String, Error> {
+    /// Reproduces Komatsuzaki 2018. Writes `table.md`, `table.json`, `factor.svg` and `position.svg`, and returns the
+    /// Markdown. If `only` is set, each file name starts with `part`.
+    pub fn komatsuzaki(&self, on_event: OnEvent<'_>) -> Result<String, Error> {
         let mut plans = self.line_plans()?;
-        let files = |starts| self.split(starts, &[".txt"]);
+        let files = |prefixes| self.split(prefixes, &[".txt"]);
         let run = Run { data: files(TRAIN)?, valid: files(VALID)?, ..self.run.clone() };
-        let tell = &mut naming_once(tell);
-        let most = self.test_rows.unwrap_or(usize::MAX);
-        let test = lines::read(&files(TEST)?, &run.reading, most, tell)?;
+        let on_event = &mut dedup_bad_rows(on_event);
+        let max_rows = self.test_rows.unwrap_or(usize::MAX);
+        let test = lines::read(&files(TEST)?, &run.read_options, max_rows, on_event)?;
         let second = self
             .second_test
             .as_ref()
-            .map(|path| lines::read(&[path], &run.reading, most, tell))
+            .map(|path| lines::read(&[path], &run.read_options, max_rows, on_event))
             .transpose()?;
         let schedule: Schedule = plans[0].1.settings()?.typed()?;
-        let steps =
-            schedule.steps_for(lines::read(&run.data, &run.reading, schedule.most_rows(), tell)?.len());
-        let judge = self.judge(&plans, tell)?;
+        let steps = schedule
+            .steps_for(lines::read(&run.data, &run.read_options, schedule.max_rows(), on_event)?.len());
+        let judge = self.judge(&plans, on_event)?;
 
         let (_lock, mut outcomes) = (lock(&run.out)?, Vec::<Outcome>::new());
-        self.mark_old(plans.iter().map(|(system, _)| &*system.name))?;
-        for (at, (system, plan)) in plans.iter_mut().enumerate() {
+        self.mark_stale(plans.iter().map(|(system, _)| &*system.name))?;
+        for (index, (system, plan)) in plans.iter_mut().enumerate() {
             plan.overrides.set("steps", &steps.to_string());
             plan.scorer = system.scorer().map(|name| run.out.join(name));
-            let (folder, version) = train(&run, &system.name, plan, tell)?;
+            let (folder, version) = train(&run, &system.name, plan, on_event)?;
             let mut scores = |lines, name: &str| {
-                self.scores(&folder, &version, lines, &format!("{}{name}", system.name), tell)
+                self.scores(&folder, &version, lines, &format!("{}{name}", system.name), on_event)
             };
             let (mut test, mut second_test) =
                 (scores(&test, "")?, second.as_ref().map(|lines| scores(lines, ".second")).transpose()?);
             if let Some(baseline) = outcomes.first() {
                 test.dsae = test.dsae_against(baseline.test.log_ppl);
-                for (own, baseline) in second_test.iter_mut().zip(&baseline.second_test) {
-                    own.dsae = own.dsae_against(baseline.log_ppl);
+                for (result, baseline) in second_test.iter_mut().zip(&baseline.second_test) {
+                    result.dsae = result.dsae_against(baseline.log_ppl);
                 }
             } else {
-                let symbols = load(&folder)?.config.longest.div_ceil(USUAL_FACTOR);
+                let symbols = load(&folder)?.config.max_length.div_ceil(DEFAULT_FACTOR);
                 [&mut test]
                     .into_iter()
                     .chain(&mut second_test)
-                    .for_each(|own| own.lead = Some(own.lead_with(symbols)));
+                    .for_each(|result| result.lead = Some(result.lead_with(symbols)));
             }
-            tell(Event::Note(&format!(
+            on_event(Event::Note(&format!(
                 "model {}, {}: log-perplexity {:.3}",
-                at + 1,
+                index + 1,
                 system.name,
                 test.log_ppl
             )));
-            let training = Training { log_ppl: Some(test.log_ppl), ..Training::of(&folder) };
+            let training = TrainingStats { log_ppl: Some(test.log_ppl), ..TrainingStats::of(&folder) };
             outcomes.push(Outcome { system: system.name.clone(), test, second_test, training, version });
         }
-        let samples = self.compare_samples(&outcomes, &test, judge.as_ref(), tell)?;
+        let samples = self.compare_samples(&outcomes, &test, judge.as_ref(), on_event)?;
 
-        let (name, start) = if self.only.is_empty() { ("table", "") } else { ("part", "part-") };
+        let (name, prefix) = if self.only.is_empty() { ("table", "") } else { ("part", "part-") };
         let report = report::Report {
             outcomes: &outcomes,
             samples: &samples,
             judge: judge.as_ref(),
             preset: self.preset,
-            start,
+            prefix,
         };
         let json = json!({ "format_version": 1, "preset": self.preset.name(), "seed": run.seed, "systems": outcomes, "generation": samples });
         let markdown = report.markdown();
-        write_whole(&run.out, &format!("{start}factor.svg"), report.by_factor())?;
-        write_whole(&run.out, &format!("{start}position.svg"), report.by_position())?;
-        write_whole(&run.out, &format!("{name}.json"), pretty(&json))?;
-        write_whole(&run.out, &format!("{name}.md"), Ok::<_, Error>(&markdown))?;
+        write_atomically(&run.out, &format!("{prefix}factor.svg"), report.by_factor())?;
+        write_atomically(&run.out, &format!("{prefix}position.svg"), report.by_position())?;
+        write_atomically(&run.out, &format!("{name}.json"), pretty(&json))?;
+        write_atomically(&run.out, &format!("{name}.md"), Ok::<_, Error>(&markdown))?;
         Ok(markdown)
     }
 
-    /// The systems that are wanted or needed, the baseline first, with their settings checked.
+    /// Plans the requested systems and those that they depend on, with the baseline first, and checks their settings.
     fn line_plans(&self) -> Result<Vec<(System, Plan)>, Error> {
         let mut systems = System::all();
         self.check_only(&Vec::from_iter(systems.iter().flat_map(System::names)))?;
@@ -177,7 +177,7 @@ impl Reproduction {
         if let Some(name) =
             ["latent", "factor", "unit", "prior"].into_iter().find(|name| self.overrides.has(name))
         {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "the tables decide the setting {name}; leave it out, or use `gistr train latent`"
             )));
         }
@@ -188,8 +188,8 @@ impl Reproduction {
             systems.iter().filter(|system| is_named(system)).filter_map(System::scorer).chain([BASELINE]),
         );
         systems.retain(|system| is_named(system) || needed.contains(&&*system.name));
-        let each =
-            self.overrides.shared_out(&Vec::from_iter(systems.iter().map(|system| system.architecture)))?;
+        let overrides =
+            self.overrides.split_among(&Vec::from_iter(systems.iter().map(|system| system.architecture)))?;
         let plan = |(system, overrides): (System, _)| {
             let mut plan = Plan {
                 architecture: system.architecture,
@@ -202,13 +202,14 @@ impl Reproduction {
             if let Some((kind, factor)) = system.latent {
                 plan.overrides.set("latent", kind.name());
                 plan.overrides.set("factor", &factor.to_string());
-                plan.overrides.set("prior", &(factor == USUAL_FACTOR).to_string());
+                plan.overrides.set("prior", &(factor == DEFAULT_FACTOR).to_string());
             } else if system.name == LARGE_BATCH {
-                plan.overrides.set("batch", &(4 * plan.settings()?.typed::<Schedule>()?.batch).to_string());
+                plan.overrides
+                    .set("batch", &(4 * plan.settings()?.typed::<Schedule>()?.batch_size).to_string());
             }
             plan.settings().map(|_| (system, plan))
         };
-        systems.into_iter().zip(each).map(plan).collect()
+        systems.into_iter().zip(overrides).map(plan).collect()
     }
 
     fn scores(
@@ -217,11 +218,11 @@ impl Reproduction {
         version: &str,
         lines: &[String],
         name: &str,
-        tell: Tell<'_>,
-    ) -> Result<OfLines, Error> {
+        on_event: OnEvent<'_>,
+    ) -> Result<LinePerplexity, Error> {
         let key = format!("{version} {}", lines::digest(lines));
-        remembered(&self.run.out, name, &key, || {
-            on_threads(self.run.threads, || score(folder, &load(folder)?, lines, tell))
+        cached(&self.run.out, name, &key, || {
+            with_thread_pool(self.run.threads, || score(folder, &load(folder)?, lines, on_event))
         })
     }
 }

@@ -1,22 +1,22 @@
 //! The results as Markdown and as plots, beside the published figures.
 
+use gistr_eval::perplexity::{DEFAULT_FACTOR, LinePerplexity};
+use gistr_eval::table;
+use gistr_train::Preset;
+use gistr_train::plot::plot;
 use gistr_trainable::architectures::latent::Kind;
 
 use super::{BASELINE, BI_LM, LARGE_BATCH, LATENTS, OTHER_FACTORS, Outcome, PLOTTED, System};
-use crate::komatsuzaki::generate::{self, Judge, Measures};
-use gistr_eval::markdown::table;
-use gistr_eval::perplexity::{OfLines, USUAL_FACTOR};
-use gistr_train::Preset;
-use gistr_train::plot::plot;
+use crate::komatsuzaki::generate::{self, Judge, SampleMetrics};
 
-/// Adjusted and unadjusted.
+/// The published log-perplexities of Table 1, adjusted and unadjusted.
 const TABLE_1: [(&str, &str); 4] = [
     ("lstm-lm", "4.49 / 2.39"),
     ("cot", "4.02 / 2.14"),
     (BASELINE, "3.84 / 2.04"),
     (LARGE_BATCH, "3.59 / 1.91"),
 ];
-/// For the first of [`LATENTS`].
+/// The published log-perplexities of Table 2, for the first six of [`LATENTS`].
 const TABLE_2: [&str; 6] = ["3.08", "2.71", "2.61", "2.32", "2.36", "3.02"];
 
 type Svg = Result<String, Box<dyn std::error::Error>>;
@@ -24,11 +24,11 @@ type Svg = Result<String, Box<dyn std::error::Error>>;
 pub(super) struct Report<'a> {
     /// The baseline is the first.
     pub outcomes: &'a [Outcome],
-    pub samples: &'a [Measures],
+    pub samples: &'a [SampleMetrics],
     pub judge: Option<&'a Judge>,
     pub preset: Preset,
-    /// What the plots' names start with.
-    pub start: &'a str,
+    /// The prefix of the plots' file names.
+    pub prefix: &'a str,
 }
 
 fn cell(value: Option<f64>) -> String {
@@ -36,7 +36,7 @@ fn cell(value: Option<f64>) -> String {
 }
 
 impl Outcome {
-    fn second(&self, value: fn(&OfLines) -> Option<f64>) -> String {
+    fn second(&self, value: fn(&LinePerplexity) -> Option<f64>) -> String {
         cell(self.second_test.as_ref().and_then(value))
     }
 }
@@ -47,12 +47,12 @@ impl Report<'_> {
     }
 
     fn latent(&self, kind: Kind) -> Option<&Outcome> {
-        self.named(&System::latent(kind, USUAL_FACTOR).name)
+        self.named(&System::latent(kind, DEFAULT_FACTOR).name)
     }
 
     pub fn markdown(&self) -> String {
-        let (baseline, start) = (&self.outcomes[0], self.start);
-        let about = |test: &OfLines| {
+        let (baseline, prefix) = (&self.outcomes[0], self.prefix);
+        let about = |test: &LinePerplexity| {
             format!("{} lines, {:.1}% of their tokens unknown", test.rows, 100.0 * test.unknown)
         };
         let second = baseline
@@ -63,9 +63,9 @@ impl Report<'_> {
         let margin = self.outcomes.iter().map(|outcome| outcome.test.margin).fold(0.0, f64::max);
         format!(
             "# Komatsuzaki 2018\n\nLog-perplexity in nats a token, each within ±{margin:.2} (95%, over lines). The test has {}.{second}\n\n\
-             ## Table 1: language models\n\n{}\n## Table 2: latents, at K = {USUAL_FACTOR}\n\n{}\n\
-             ## Table 3: a stand-in\n\nThe published figures are of One Billion Words, and these are of the test above.\n\n{}\n\
-             ## Plots\n\n![Log-perplexity against K]({start}factor.svg)\n\n![Loss by position]({start}position.svg)\n\n{}\
+             ## Table 1: language models\n\n{}\n## Table 2: latents, at K = {DEFAULT_FACTOR}\n\n{}\n\
+             ## Table 3: on a substitute corpus\n\nThe published figures are of One Billion Words, and these are of the test above.\n\n{}\n\
+             ## Plots\n\n![Log-perplexity against K]({prefix}factor.svg)\n\n![Loss by position]({prefix}position.svg)\n\n{}\
              ## Models, at the `{}` preset\n\n{}",
             about(&baseline.test),
             self.language_models(),
@@ -93,7 +93,7 @@ impl Report<'_> {
                 test.log_ppl, test.unadjusted_log_ppl
             ))
         };
-        table(
+        table::markdown(
             "model | test, adjusted / unadjusted | second test | published",
             TABLE_1.into_iter().filter_map(row),
         )
@@ -103,28 +103,29 @@ impl Report<'_> {
         let baseline = &self.outcomes[0];
         let row = |name: &str, outcome: &Outcome, published: &str| {
             let (test, latent) = (&outcome.test, outcome.test.latent.as_ref());
-            let whole = latent.map_or(Some(0.0), |latent| latent.prior_log_ppl).map(|own| own + test.log_ppl);
+            let with_prior =
+                latent.map_or(Some(0.0), |latent| latent.prior_log_ppl).map(|prior| prior + test.log_ppl);
             let used = latent.map(|latent| {
-                format!("{} of {} / {:.0}", latent.spread.used, latent.size, latent.spread.perplexity)
+                format!("{} of {} / {:.0}", latent.usage.used, latent.size, latent.usage.perplexity)
             });
             format!(
                 "`{name}` | {:.2} | {} | {published} | {} | {} | {}",
                 test.log_ppl,
                 outcome.second(|test| Some(test.log_ppl)),
                 cell(latent.map(|_| baseline.test.log_ppl - test.log_ppl)),
-                cell(whole),
+                cell(with_prior),
                 used.unwrap_or_default()
             )
         };
-        let bound = |test: &OfLines| test.lead.map(|lead| lead.bound);
-        let latents = LATENTS.iter().enumerate().filter_map(|(at, &kind)| {
-            Some(row(kind.name(), self.latent(kind)?, TABLE_2.get(at).unwrap_or(&"")))
+        let bound = |test: &LinePerplexity| test.lead.map(|lead| lead.bound);
+        let latents = LATENTS.iter().enumerate().filter_map(|(index, &kind)| {
+            Some(row(kind.name(), self.latent(kind)?, TABLE_2.get(index).unwrap_or(&"")))
         });
         let first = [
             row("none", baseline, "3.84"),
             format!("LEAD bound | {} | {} | 2.84 | | |", cell(bound(&baseline.test)), baseline.second(bound)),
         ];
-        table(
+        table::markdown(
             "latent | test | second test | published | under the baseline | with the prior's loss | symbols used / their perplexity",
             first.into_iter().chain(latents),
         )
@@ -149,7 +150,7 @@ impl Report<'_> {
             ))
         };
         let first = format!("`none` | {:.2} | 0 | 0 | 3.59 | 0", self.outcomes[0].test.log_ppl);
-        table(
+        table::markdown(
             "latent | test | DSAE, padded length | DSAE, true length | published | published DSAE",
             [first].into_iter().chain(published.into_iter().filter_map(row)),
         )
@@ -170,17 +171,17 @@ impl Report<'_> {
         let row = |Outcome { system, training: run, test, .. }: &Outcome| {
             format!(
                 "`{system}` | {} | {} | {} | {:.1} | {:.1} | {:.2}",
-                run.weights, run.batch, run.steps, run.minutes, run.processor_minutes, test.log_ppl
+                run.parameters, run.batch_size, run.steps, run.minutes, run.cpu_minutes, test.log_ppl
             )
         };
-        table(
-            "model | weights | batch | steps | minutes | processor minutes | test",
+        table::markdown(
+            "model | parameters | batch | steps | minutes | CPU minutes | test",
             self.outcomes.iter().map(row),
         )
     }
 
     pub fn by_factor(&self) -> Svg {
-        let factors = [OTHER_FACTORS[0], USUAL_FACTOR, OTHER_FACTORS[1]];
+        let factors = [OTHER_FACTORS[0], DEFAULT_FACTOR, OTHER_FACTORS[1]];
         let line = |kind: Kind| {
             let point = |factor| Some((factor, self.named(&System::latent(kind, factor).name)?.test.log_ppl));
             (kind.name(), factors.into_iter().filter_map(point).collect())

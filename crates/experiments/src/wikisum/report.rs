@@ -1,19 +1,19 @@
 //! The results as Markdown, as JSON and as a plot, beside the published figures.
 
+use gistr_eval::table;
+use gistr_eval::{Estimate, mean};
 use gistr_rouge::stats::ratio_interval;
+use gistr_train::Preset;
+use gistr_train::plot::plot;
 use gistr_trainable::Architecture;
 use gistr_trainable::articles::Corpus;
 use serde_json::{Value, json};
 
 use super::Outcome;
-use super::systems::{ARCHITECTURES, System, USUAL_EXTRACTOR};
-use crate::scores::{Scores, TestSet};
-use gistr_eval::estimate::{Estimate, mean};
-use gistr_eval::markdown::table;
-use gistr_train::Preset;
-use gistr_train::plot::plot;
+use super::systems::{ARCHITECTURES, DEFAULT_EXTRACTOR, System};
+use crate::scores::{Scores, TestSet, percent};
 
-const SCORES: &str = "log-perplexity | less the baseline's | ROUGE-L";
+const SCORES: &str = "log-perplexity | difference from the baseline | ROUGE-L";
 
 pub(super) struct Report<'a> {
     pub extracts: &'a [(&'a str, Scores)],
@@ -23,11 +23,11 @@ pub(super) struct Report<'a> {
     /// The budget of every text.
     pub words: usize,
     pub preset: Preset,
-    /// What the plot's name starts with.
-    pub start: &'a str,
+    /// The prefix of the plot's file name.
+    pub prefix: &'a str,
 }
 
-/// Log-perplexity / ROUGE-L, in Table 3.
+/// The published log-perplexity / ROUGE-L in Table 3.
 fn published_for_extraction(system: System) -> &'static str {
     match (system.extractor, system.corpus) {
         ("cheating", Corpus::Combined) => "1.73 / 59.3",
@@ -39,7 +39,7 @@ fn published_for_extraction(system: System) -> &'static str {
     }
 }
 
-/// The same in Table 4, which has each architecture at its best L; and that L.
+/// The published log-perplexity / ROUGE-L in Table 4, which has each architecture at its best L, and that L.
 fn published_for_architecture(system: System) -> (&'static str, usize) {
     match (system.architecture, system.has_experts) {
         (Architecture::Seq2seqAtt, _) => ("5.05 / 12.7", 500),
@@ -51,23 +51,24 @@ fn published_for_architecture(system: System) -> (&'static str, usize) {
 }
 
 fn rouge(scores: &Scores) -> [Estimate; 3] {
-    [0, 1, 2].map(|at| Estimate::of(&Vec::from_iter(scores.rows.iter().map(|row| row.f1[at]))))
+    [0, 1, 2].map(|index| percent(&Vec::from_iter(scores.rows.iter().map(|row| row.f1[index]))))
 }
 
 fn words(scores: &Scores) -> f64 {
     mean(&Vec::from_iter(scores.rows.iter().map(|row| row.words as f64)))
 }
 
-/// A text as a block of code, which shows it as it is.
+/// Formats a text as a code block, so that Markdown shows it verbatim.
 fn quoted(text: &str) -> String {
     text.lines().map(|line| format!("    {}\n", line.replace(char::is_control, " "))).collect()
 }
 
 impl Report<'_> {
-    /// Row by row, which is far surer than either's own interval; and half of its interval.
+    /// Returns the difference in log-perplexity from the baseline, and half of its interval. The interval is paired by
+    /// row, which makes it far tighter than either model's own.
     fn over_baseline(&self, outcome: &Outcome) -> Option<(f64, f64)> {
         let baseline = &self.outcomes[0];
-        let pairs = outcome.losses.iter().zip(&baseline.losses).map(|(own, other)| (own.0 - other.0, own.1));
+        let pairs = outcome.losses.iter().zip(&baseline.losses).map(|(row, base)| (row.0 - base.0, row.1));
         let (low, high) = ratio_interval(&Vec::from_iter(pairs), 0);
         let is_paired = outcome.system != baseline.system && outcome.losses.len() == baseline.losses.len();
         is_paired.then(|| (outcome.test.log_ppl - baseline.test.log_ppl, (high - low) / 2.0))
@@ -79,15 +80,15 @@ impl Report<'_> {
         format!("{:.3} ±{:.2} | {} | {rouge_l:.1}", test.log_ppl, test.margin, over.unwrap_or_default())
     }
 
-    /// Those that differ from the baseline only in architecture and L.
+    /// Returns the outcomes of `architecture` that have the baseline's extractor and corpus.
     fn of_architecture(&self, architecture: Architecture) -> Vec<&Outcome> {
-        let wanted = (architecture, USUAL_EXTRACTOR, Corpus::Combined);
-        let own = self.outcomes.iter().filter(|Outcome { system, .. }| {
+        let wanted = (architecture, DEFAULT_EXTRACTOR, Corpus::Combined);
+        let outcomes = self.outcomes.iter().filter(|Outcome { system, .. }| {
             (system.architecture, system.extractor, system.corpus) == wanted
         });
-        let mut own = Vec::from_iter(own);
-        own.sort_by_key(|outcome| (outcome.system.has_experts, outcome.system.input_tokens));
-        own
+        let mut outcomes = Vec::from_iter(outcomes);
+        outcomes.sort_by_key(|outcome| (outcome.system.has_experts, outcome.system.input_tokens));
+        outcomes
     }
 
     pub fn markdown(&self) -> String {
@@ -100,7 +101,7 @@ impl Report<'_> {
              ## Extraction alone\n\nThe first words in the order of rank.\n\n{}",
             self.test.0.len(),
             self.words,
-            table("extractor | ROUGE-1 | ROUGE-2 | ROUGE-L", self.extracts.iter().map(extract))
+            table::markdown("extractor | ROUGE-1 | ROUGE-2 | ROUGE-L", self.extracts.iter().map(extract))
         );
         let Some(baseline) = self.outcomes.first().map(|outcome| outcome.system) else { return first };
         format!(
@@ -112,7 +113,7 @@ impl Report<'_> {
             baseline.name(),
             self.extractors(baseline),
             self.architectures(),
-            self.start,
+            self.prefix,
             self.preset.name(),
             self.models(),
             self.sample()
@@ -123,8 +124,8 @@ impl Report<'_> {
         let is_wanted = |Outcome { system, .. }: &&Outcome| {
             System { extractor: baseline.extractor, corpus: baseline.corpus, ..*system } == baseline
         };
-        let mut own = Vec::from_iter(self.outcomes.iter().filter(is_wanted));
-        own.sort_by(|a, b| a.test.log_ppl.total_cmp(&b.test.log_ppl));
+        let mut outcomes = Vec::from_iter(self.outcomes.iter().filter(is_wanted));
+        outcomes.sort_by(|a, b| a.test.log_ppl.total_cmp(&b.test.log_ppl));
         let row = |outcome: &Outcome| {
             let (system, cells) = (outcome.system, self.cells(outcome));
             format!(
@@ -134,11 +135,11 @@ impl Report<'_> {
                 published_for_extraction(system)
             )
         };
-        table(&format!("extractor | corpus | {SCORES} | published"), own.into_iter().map(row))
+        table::markdown(&format!("extractor | corpus | {SCORES} | published"), outcomes.into_iter().map(row))
     }
 
     fn architectures(&self) -> String {
-        let all = Vec::from_iter(ARCHITECTURES.iter().flat_map(|&one| self.of_architecture(one)));
+        let all = Vec::from_iter(ARCHITECTURES.iter().flat_map(|&kind| self.of_architecture(kind)));
         let row = |outcome: &Outcome| {
             let (system, experts) = (outcome.system, outcome.test.expert_load.len());
             let experts = if experts > 0 { format!(", {experts} experts") } else { String::new() };
@@ -156,7 +157,7 @@ impl Report<'_> {
                 self.cells(outcome)
             )
         };
-        table(&format!("model | L | {SCORES} | published"), all.iter().copied().map(row))
+        table::markdown(&format!("model | L | {SCORES} | published"), all.iter().copied().map(row))
     }
 
     fn models(&self) -> String {
@@ -165,31 +166,32 @@ impl Report<'_> {
             let load = loads
                 .clone()
                 .reduce(f64::min)
-                .map(|least| format!("{least:.0} to {:.0}", loads.fold(0.0, f64::max)));
+                .map(|min| format!("{min:.0} to {:.0}", loads.fold(0.0, f64::max)));
             format!(
                 "`{}` | {} | {} | {} | {:.1} | {:.1} | {:.0} | {:.0} | {}",
                 system.name(),
-                run.weights,
+                run.parameters,
                 run.steps,
                 run.best_step,
                 run.minutes,
-                run.processor_minutes,
+                run.cpu_minutes,
                 test.source_tokens,
                 words(scores),
                 load.unwrap_or_default()
             )
         };
-        let head = "model | weights | steps | best step | minutes | processor minutes | tokens read | words written | experts' load, % of the mean";
-        table(head, self.outcomes.iter().map(row))
+        let header = "model | parameters | steps | best step | minutes | CPU minutes | tokens read | words written | experts' load, % of the mean";
+        table::markdown(header, self.outcomes.iter().map(row))
     }
 
-    /// By the best model that has all sources and does not cheat.
+    /// Shows the first test row, as written by the best model that reads all sources and does not use the `cheating`
+    /// extractor.
     fn sample(&self) -> String {
-        let honest = self.outcomes.iter().filter(|outcome| {
+        let eligible = self.outcomes.iter().filter(|outcome| {
             outcome.system.extractor != "cheating" && outcome.system.corpus == Corpus::Combined
         });
         let best =
-            honest.min_by(|a, b| a.test.log_ppl.total_cmp(&b.test.log_ppl)).unwrap_or(&self.outcomes[0]);
+            eligible.min_by(|a, b| a.test.log_ppl.total_cmp(&b.test.log_ppl)).unwrap_or(&self.outcomes[0]);
         let row = &self.test.0[0];
         format!(
             "Title:\n\n{}\nBy `{}`:\n\n{}\nThe target:\n\n{}",
@@ -226,13 +228,13 @@ impl Report<'_> {
 
     pub fn by_length(&self) -> Result<String, Box<dyn std::error::Error>> {
         let line = |name, architecture, has_experts| {
-            let own = self
+            let outcomes = self
                 .of_architecture(architecture)
                 .into_iter()
                 .filter(|outcome| outcome.system.has_experts == has_experts);
-            (name, own.map(|outcome| (outcome.system.input_tokens, outcome.test.log_ppl)).collect())
+            (name, outcomes.map(|outcome| (outcome.system.input_tokens, outcome.test.log_ppl)).collect())
         };
-        let lines = ARCHITECTURES.into_iter().map(|one| line(one.name(), one, false));
+        let lines = ARCHITECTURES.into_iter().map(|kind| line(kind.name(), kind, false));
         plot(
             "L (tokens)",
             "log-perplexity (nats)",

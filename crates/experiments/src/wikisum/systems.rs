@@ -1,12 +1,11 @@
 //! The models of the tables and the plot.
 
+use gistr_train::Preset;
 use gistr_trainable::Architecture::{self, Seq2seqAtt, TD, TDmca, TEd};
 use gistr_trainable::articles::{Corpus, EXTRACTORS};
 
-use gistr_train::Preset;
-
 pub(super) const ARCHITECTURES: [Architecture; 4] = [Seq2seqAtt, TEd, TD, TDmca];
-pub(super) const USUAL_EXTRACTOR: &str = "tfidf";
+pub(super) const DEFAULT_EXTRACTOR: &str = "tfidf";
 
 /// A model to train.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,7 +17,7 @@ pub(super) struct System {
     pub has_experts: bool,
 }
 
-/// Each L, that of the tables first, and the number of experts.
+/// Returns the preset's input lengths L, with that of the tables first, and its number of experts.
 pub(super) fn sizes(preset: Preset) -> (&'static [usize], usize) {
     match preset {
         Preset::Tiny => (&[40, 10, 80], 4),
@@ -28,18 +27,18 @@ pub(super) fn sizes(preset: Preset) -> (&'static [usize], usize) {
 }
 
 impl System {
-    /// The one that the paper's two tables share, and that all are compared with.
+    /// Returns the model that both of the paper's tables share, and that all others are compared with.
     pub fn baseline(input_tokens: usize) -> Self {
         Self {
             architecture: TEd,
-            extractor: USUAL_EXTRACTOR,
+            extractor: DEFAULT_EXTRACTOR,
             input_tokens,
             corpus: Corpus::Combined,
             has_experts: false,
         }
     }
 
-    /// In the order of training: the baseline first, and the slowest last.
+    /// Lists the models in training order: the baseline first, and the slowest last.
     pub fn all(lengths: &[usize], corpora: &[Corpus]) -> Vec<Self> {
         let baseline = Self::baseline(lengths[0]);
         let mut all = vec![baseline];
@@ -56,7 +55,7 @@ impl System {
                 .filter(|(_, is_wanted)| *is_wanted);
             all.extend(wanted.map(|(architecture, _)| Self { architecture, input_tokens, ..baseline }));
         }
-        (0..all.len()).filter(|&at| !all[..at].contains(&all[at])).map(|at| all[at]).collect()
+        (0..all.len()).filter(|&index| !all[..index].contains(&all[index])).map(|index| all[index]).collect()
     }
 
     pub fn name(self) -> String {

@@ -10,10 +10,10 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
     let mut references: Vec<_> =
         input.context.references.iter().map(|text| Reference::new(&terms.phrase(text).ids)).collect();
     let recall = |&unit: &u32| {
-        let of = |reference: &mut Reference| {
+        let bigram_recall = |reference: &mut Reference| {
             reference.matches(terms.of_unit(input, unit))[1] as f32 / reference.totals[1].max(1) as f32
         };
-        references.iter_mut().map(of).fold(0.0, f32::max)
+        references.iter_mut().map(bigram_recall).fold(0.0, f32::max)
     };
     selection.take_by_score(&input.body.iter().map(recall).collect::<Vec<_>>());
 }
@@ -23,7 +23,7 @@ mod tests {
     use crate::methods::testing::*;
 
     #[test]
-    fn only_pairs_count() {
+    fn only_bigrams_count() {
         let ranked = ranked_against(
             "cheating",
             "Shut roads held. Roads shut. The dam held.",

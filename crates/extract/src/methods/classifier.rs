@@ -1,7 +1,7 @@
 //! Keep what a token classifier would keep (Pan et al. 2024, "LLMLingua-2"). A unit's score is the mean of its
-//! tokens' chances.
+//! tokens' probabilities of being kept.
 
-use crate::pretrained::{Pretrained, Script};
+use crate::pretrained::{AlignedText, Pretrained};
 use crate::select::Selection;
 use crate::{Error, Granularity, Input, Settings};
 
@@ -11,7 +11,7 @@ pub(super) fn run(
     model: &dyn Pretrained,
     selection: &mut Selection<'_>,
 ) -> Result<(), Error> {
-    let totals = Script::new(input).totals(model, None)?;
+    let totals = AlignedText::new(input).totals(model, None)?;
     let scores: Vec<f32> = totals.iter().map(|total| total.mean(total.score)).collect();
     if input.granularity == Granularity::Word {
         selection.take_words_by_mean(&scores);
@@ -27,7 +27,7 @@ mod tests {
     use crate::methods::testing::*;
 
     #[test]
-    fn a_long_word_gains_nothing_from_its_pieces() {
+    fn a_word_scores_the_mean_of_its_tokens() {
         // The tokens are "aa", "aa", " b" and "b", and score 1, 1, 2 and 2.
         let ranked = ranked_by(&Letters, "classifier", Granularity::Word, "aaaa bb", None);
         assert_starts(&ranked, &[("bb", 2.0), ("aaaa", 1.0)]);

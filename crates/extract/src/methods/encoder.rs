@@ -1,13 +1,13 @@
-//! `auto`, after a fine-tuned encoder has read its best sentences and corrected the chances of their words.
+//! Runs `auto` after a fine-tuned encoder has read its best sentences and corrected the probabilities of their words.
 
 use super::auto;
 use crate::pretrained::Pretrained;
 use crate::select::Selection;
 use crate::{Error, Input, Settings};
 
-/// It reads about this many times what the budget holds, up to a number of shortlists.
-const SURPLUS: f32 = 2.0;
-const MOST_SHORTLISTS: usize = 8;
+/// The encoder reads about this many times what the budget holds, up to `MAX_SHORTLISTS` shortlists.
+const READ_FACTOR: f32 = 2.0;
+const MAX_SHORTLISTS: usize = 8;
 
 pub(super) fn run(
     input: &Input<'_>,
@@ -17,9 +17,9 @@ pub(super) fn run(
 ) -> Result<(), Error> {
     let (mut salience, words) = (auto::salience(input, settings), model.shortlist_words());
     let by_length: f32 = input.body.iter().filter_map(|&unit| selection.share(unit)).sum();
-    let by_count = selection.slots().map_or(0.0, |slots| input.body.len() as f32 / slots as f32);
+    let by_count = selection.unit_limit().map_or(0.0, |slots| input.body.len() as f32 / slots as f32);
     let words_in_budget = input.terms().tokens.len() as f32 / by_length.max(by_count).max(1.0);
-    let count = ((SURPLUS * words_in_budget / words as f32).round() as usize).clamp(1, MOST_SHORTLISTS);
+    let count = ((READ_FACTOR * words_in_budget / words as f32).round() as usize).clamp(1, MAX_SHORTLISTS);
     let shortlists = salience.shortlists(words, count);
     salience.correct(&shortlists, &model.correct(&shortlists)?);
     auto::choose(input, &salience, selection);

@@ -5,32 +5,32 @@
 //! They had a parser and a trained salience. Here, with `--unit word`, clauses cut at punctuation and English conjunctions
 //! stand in for phrases, and each depends on its sentence's main clause; otherwise a phrase is a whole unit. Salience is
 //! tf-idf, falling with position. Covering a top word is a large reward and not a rule, so that any budget has a
-//! solution. What room the solution leaves is filled by salience: with whole clauses, and then with the start of one.
+//! solution. Any budget left over is filled by salience: with whole clauses, and then with the start of one.
 
 use std::ops::Range;
 
 use gistr_text::count_words;
 
-use crate::bags::Bags;
 use crate::input::NONE;
-use crate::program::{Program, candidates};
+use crate::integer_program::{IntegerProgram, candidates};
 use crate::select::{Selection, ranking};
+use crate::sparse::SparseMatrix;
 use crate::{Granularity, Input, Settings};
 
-const FEWEST_WORDS: usize = 8;
-const MOST_WORDS: usize = 28;
+const MIN_WORDS: usize = 8;
+const MAX_WORDS: usize = 28;
 const TOP_WORDS: usize = 3;
 /// The main clause is the first with this many words.
-const MAIN_CLAUSE: usize = 4;
-/// Undoing a clause that did not fit takes time, so only this many are tried in vain.
-const MOST_MISSES: usize = 64;
+const MIN_MAIN_CLAUSE_WORDS: usize = 4;
+/// Undoing a clause that did not fit takes time, so the search stops after this many failures.
+const MAX_MISSES: usize = 64;
 const CONJUNCTIONS: [&str; 12] = [
     "after", "although", "because", "before", "but", "despite", "since", "when", "where", "which", "while",
     "who",
 ];
 
 struct Phrase {
-    /// Of the body.
+    /// Its range of indices into the body units.
     rows: Range<usize>,
     words: usize,
     sentence: u32,
@@ -40,83 +40,99 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
     let (phrases, terms) = (phrases(input), input.terms());
     let units = |phrase: &Phrase| &input.body[phrase.rows.clone()];
     let tokens = |phrase| units(phrase).iter().flat_map(|&unit| terms.of_unit(input, unit)).copied();
-    let bags = Bags::count(
+    let vectors = SparseMatrix::from_terms(
         terms.len(),
         phrases.iter().map(|phrase| tokens(phrase).filter(|&id| !terms.is_stop_word(id))),
     );
-    let weights: Vec<f32> =
-        bags.column_sums().iter().zip(bags.idf()).map(|(count, idf)| count.ln_1p() * (1.0 + idf)).collect();
-    let bags = bags.map(|_, _| 1.0);
-    let prior = |phrase: &Phrase| (1.0 + input.place_in_source(phrase.sentence as usize) as f32).powf(-0.5);
+    let weights: Vec<f32> = vectors
+        .column_sums()
+        .iter()
+        .zip(vectors.idf())
+        .map(|(count, idf)| count.ln_1p() * (1.0 + idf))
+        .collect();
+    let vectors = vectors.map(|_, _| 1.0);
+    let prior =
+        |phrase: &Phrase| (1.0 + input.position_in_source(phrase.sentence as usize) as f32).powf(-0.5);
     let mut saliences: Vec<f32> =
-        bags.times(&weights).iter().zip(&phrases).map(|(sum, phrase)| sum * prior(phrase)).collect();
-    let most = saliences.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-    saliences.iter_mut().for_each(|salience| *salience /= most);
+        vectors.mul_vector(&weights).iter().zip(&phrases).map(|(sum, phrase)| sum * prior(phrase)).collect();
+    let max_salience = saliences.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+    saliences.iter_mut().for_each(|salience| *salience /= max_salience);
 
     let open: Vec<usize> = {
-        let mut is_new = selection.is_new();
-        (0..phrases.len()).filter(|&at| is_new(input.body[phrases[at].rows.start])).collect()
+        let mut is_new = selection.candidate_filter();
+        (0..phrases.len()).filter(|&index| is_new(input.body[phrases[index].rows.start])).collect()
     };
     let sentences: Vec<&[usize]> =
         open.chunk_by(|&a, &b| phrases[a].sentence == phrases[b].sentence).collect();
-    let totals: Vec<f32> = sentences.iter().map(|own| own.iter().map(|&at| saliences[at]).sum()).collect();
-    let (mut program, mut choices) = (Program::new(), Vec::new());
-    for own in candidates(&totals).into_iter().map(|at| sentences[at]) {
-        let main = main_clause(own, &phrases);
-        let choice = |(nth, &at): (usize, &usize)| {
-            program.choice(saliences[at], units(&phrases[at]), nth == main, selection)
+    let totals: Vec<f32> =
+        sentences.iter().map(|clauses| clauses.iter().map(|&index| saliences[index]).sum()).collect();
+    let (mut program, mut choices) = (IntegerProgram::new(), Vec::new());
+    for clauses in candidates(&totals).into_iter().map(|index| sentences[index]) {
+        let main = main_clause(clauses, &phrases);
+        let choice = |(nth, &index): (usize, &usize)| {
+            program.add_choice(saliences[index], units(&phrases[index]), nth == main, selection)
         };
-        let variables: Vec<_> = own.iter().enumerate().map(choice).collect();
-        if own.len() > 1 {
-            let (lengths, is_used) = (own.iter().map(|&at| phrases[at].words as f64), variables[main]);
-            // The words that are kept of the sentence, less `limit` if it is used.
-            let over = |limit: f64| {
-                variables
-                    .iter()
-                    .zip(lengths.clone())
-                    .map(move |(&one, words)| (one, words - if one == is_used { limit } else { 0.0 }))
+        let variables: Vec<_> = clauses.iter().enumerate().map(choice).collect();
+        if clauses.len() > 1 {
+            let (lengths, is_used) =
+                (clauses.iter().map(|&index| phrases[index].words as f64), variables[main]);
+            // The number of words kept from the sentence, minus `limit` if the sentence is used.
+            let excess = |limit: f64| {
+                variables.iter().zip(lengths.clone()).map(move |(&variable, words)| {
+                    (variable, words - if variable == is_used { limit } else { 0.0 })
+                })
             };
-            program.at_least_zero(over(lengths.clone().sum::<f64>().min(FEWEST_WORDS as f64)));
-            program.at_least_zero(
-                over(MOST_WORDS.max(phrases[own[main]].words) as f64).map(|(one, words)| (one, -words)),
+            program.require_non_negative(excess(lengths.clone().sum::<f64>().min(MIN_WORDS as f64)));
+            program.require_non_negative(
+                excess(MAX_WORDS.max(phrases[clauses[main]].words) as f64)
+                    .map(|(variable, words)| (variable, -words)),
             );
-            for &dependent in variables.iter().filter(|&&one| one != is_used) {
-                program.at_least_zero([(is_used, 1.0), (dependent, -1.0)]);
+            for &dependent in variables.iter().filter(|&&variable| variable != is_used) {
+                program.require_non_negative([(is_used, 1.0), (dependent, -1.0)]);
             }
         }
-        choices.extend(own.iter().copied().zip(variables));
+        choices.extend(clauses.iter().copied().zip(variables));
     }
     for term in ranking(&weights).into_iter().take(TOP_WORDS) {
-        let having = choices.iter().filter(|(at, _)| bags.row(*at).iter().any(|(other, _)| *other == term));
-        program.reward_any(1.0, having.map(|(_, choice)| *choice));
+        let covering =
+            choices.iter().filter(|(index, _)| vectors.row(*index).iter().any(|(other, _)| *other == term));
+        program.reward_any(1.0, covering.map(|(_, choice)| *choice));
     }
 
-    let is_made = program.solve(selection);
-    choices.into_iter().filter(|(_, choice)| is_made(*choice)).for_each(|(at, _)| saliences[at] += 1.0);
-    let order: Vec<usize> = ranking(&saliences).into_iter().map(|at| at as usize).collect();
-    let mut mains = vec![None; phrases.len()];
-    for own in sentences.iter().filter(|_| input.granularity == Granularity::Word) {
-        let main = own[main_clause(own, &phrases)];
-        own.iter().for_each(|&at| mains[at] = Some(main));
+    let is_selected = program.solve(selection);
+    choices
+        .into_iter()
+        .filter(|(_, choice)| is_selected(*choice))
+        .for_each(|(index, _)| saliences[index] += 1.0);
+    let order: Vec<usize> = ranking(&saliences).into_iter().map(|index| index as usize).collect();
+    let mut main_clauses = vec![None; phrases.len()];
+    for clauses in sentences.iter().filter(|_| input.granularity == Granularity::Word) {
+        let main = clauses[main_clause(clauses, &phrases)];
+        clauses.iter().for_each(|&index| main_clauses[index] = Some(main));
     }
-    let is_missed = |&(main, at): &(usize, usize)| {
-        let before = selection.checkpoint();
-        let mut offers = [main, at].into_iter().flat_map(|at| units(&phrases[at]));
-        let fits = offers.all(|&unit| selection.is_kept(unit) || selection.offer(unit, saliences[at]));
+    let fails_to_fit = |&(main, index): &(usize, usize)| {
+        let before = selection.snapshot();
+        let mut offers = [main, index].into_iter().flat_map(|index| units(&phrases[index]));
+        let fits = offers.all(|&unit| selection.is_kept(unit) || selection.offer(unit, saliences[index]));
         if !fits {
             selection.rewind(before);
         }
         !fits
     };
-    order.iter().filter_map(|&at| Some((mains[at]?, at))).filter(is_missed).take(MOST_MISSES).for_each(drop);
-    for at in order {
-        units(&phrases[at]).iter().for_each(|&unit| _ = selection.offer(unit, saliences[at]));
+    order
+        .iter()
+        .filter_map(|&index| Some((main_clauses[index]?, index)))
+        .filter(fails_to_fit)
+        .take(MAX_MISSES)
+        .for_each(drop);
+    for index in order {
+        units(&phrases[index]).iter().for_each(|&unit| _ = selection.offer(unit, saliences[index]));
     }
 }
 
-/// Which of a sentence's `own` phrases the others depend on.
-fn main_clause(own: &[usize], phrases: &[Phrase]) -> usize {
-    own.iter().position(|&at| phrases[at].words >= MAIN_CLAUSE).unwrap_or(0)
+/// The index, among a sentence's `clauses`, of the one that the others depend on.
+fn main_clause(clauses: &[usize], phrases: &[Phrase]) -> usize {
+    clauses.iter().position(|&index| phrases[index].words >= MIN_MAIN_CLAUSE_WORDS).unwrap_or(0)
 }
 
 fn phrases(input: &Input<'_>) -> Vec<Phrase> {
@@ -126,8 +142,8 @@ fn phrases(input: &Input<'_>) -> Vec<Phrase> {
         let is_negated = unit.requires != NONE && !input.units[unit.requires as usize].is_speaker;
         let is_break =
             last.ends_with([',', ';', ':', '—', '–', '，', '、', '；']) || CONJUNCTIONS.contains(&text);
-        let goes_on = input.granularity == Granularity::Word && (is_negated || !is_break);
-        match phrases.last_mut().filter(|phrase| goes_on && phrase.sentence == unit.sentence) {
+        let continues = input.granularity == Granularity::Word && (is_negated || !is_break);
+        match phrases.last_mut().filter(|phrase| continues && phrase.sentence == unit.sentence) {
             Some(phrase) => (phrase.rows.end, phrase.words) = (row + 1, phrase.words + count_words(text)),
             None => {
                 phrases.push(Phrase { rows: row..row + 1, words: count_words(text), sentence: unit.sentence })
@@ -154,7 +170,7 @@ mod tests {
     }
 
     #[test]
-    fn a_negation_is_not_parted_from_a_clause_that_it_governs() {
+    fn a_negation_stays_with_the_clause_that_it_governs() {
         let text = "Crews did not say when the Ashby spillway gates would reopen.";
         let documents =
             [gistr_text::Document::new(text.to_owned(), &gistr_text::Layout::Plain, None).unwrap()];

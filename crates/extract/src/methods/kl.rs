@@ -2,14 +2,14 @@
 //! add the unit that leaves KL(input || summary) over content words lowest. The summary's counts are
 //! smoothed by adding a constant. A unit's score is minus the divergence once it is in.
 
-use crate::bags::Bags;
 use crate::select::{Selection, sort_key};
+use crate::sparse::SparseMatrix;
 use crate::{Input, Settings};
 
 const SMOOTHING: f32 = 0.1;
 
 pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection<'_>) {
-    let mut summary = Summary::new(Bags::of_content(input));
+    let mut summary = Summary::new(SparseMatrix::content_term_frequencies(input));
     selection.kept_rows().into_iter().for_each(|row| summary.keep(row));
     let mut open: Vec<usize> =
         (0..input.body.len()).filter(|&row| selection.is_open(input.body[row])).collect();
@@ -32,58 +32,59 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
 }
 
 struct Summary {
-    bags: Bags,
+    term_frequencies: SparseMatrix,
     lengths: Vec<f32>,
-    /// The input's distribution.
-    chances: Vec<f32>,
+    /// The input's unigram distribution.
+    probabilities: Vec<f32>,
     /// Smoothed counts, and their sum.
     counts: Vec<f32>,
     total: f32,
-    /// What one more of each word takes off the divergence, the growth of the total aside.
+    /// How much one more occurrence of each word lowers the divergence, ignoring the growth of the total.
     gains: Vec<f32>,
     divergence: f32,
 }
 
 impl Summary {
-    fn new(bags: Bags) -> Self {
-        let lengths = bags.row_sums();
+    fn new(term_frequencies: SparseMatrix) -> Self {
+        let lengths = term_frequencies.row_sums();
         let words = lengths.iter().sum::<f32>().max(1.0);
-        let chances: Vec<f32> = bags.column_sums().iter().map(|count| count / words).collect();
-        let vocabulary = chances.iter().filter(|&&chance| chance > 0.0).count().max(1) as f32;
-        let divergence = chances
+        let probabilities: Vec<f32> =
+            term_frequencies.column_sums().iter().map(|count| count / words).collect();
+        let vocabulary = probabilities.iter().filter(|&&probability| probability > 0.0).count().max(1) as f32;
+        let divergence = probabilities
             .iter()
-            .filter(|&&chance| chance > 0.0)
-            .map(|chance| chance * (chance * vocabulary).ln())
+            .filter(|&&probability| probability > 0.0)
+            .map(|probability| probability * (probability * vocabulary).ln())
             .sum();
         let first_use = (1.0 / SMOOTHING).ln_1p();
-        let gains = chances.iter().map(|chance| chance * first_use).collect();
+        let gains = probabilities.iter().map(|probability| probability * first_use).collect();
         Self {
-            counts: vec![SMOOTHING; bags.columns],
+            counts: vec![SMOOTHING; term_frequencies.columns],
             total: SMOOTHING * vocabulary,
-            bags,
+            term_frequencies,
             lengths,
-            chances,
+            probabilities,
             gains,
             divergence,
         }
     }
 
     fn gain(&self, id: usize, added: f32) -> f32 {
-        self.chances[id] * (added / self.counts[id]).ln_1p()
+        self.probabilities[id] * (added / self.counts[id]).ln_1p()
     }
 
     fn divergence_with(&self, row: usize) -> f32 {
         let gain = |&(id, added): &(u32, f32)| {
             if added == 1.0 { self.gains[id as usize] } else { self.gain(id as usize, added) }
         };
-        self.divergence - self.bags.row(row).iter().map(gain).sum::<f32>()
+        self.divergence - self.term_frequencies.row(row).iter().map(gain).sum::<f32>()
             + (self.lengths[row] / self.total).ln_1p()
     }
 
     fn keep(&mut self, row: usize) {
         self.divergence = self.divergence_with(row);
         self.total += self.lengths[row];
-        for &(id, added) in self.bags.row(row) {
+        for &(id, added) in self.term_frequencies.row(row) {
             self.counts[id as usize] += added;
             self.gains[id as usize] = self.gain(id as usize, 1.0);
         }

@@ -4,8 +4,8 @@ use crate::select::Selection;
 use crate::{Input, Settings};
 
 pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection<'_>) {
-    for (place, &unit) in input.body.iter().enumerate() {
-        selection.offer(unit, 1.0 / (place + 1) as f32);
+    for (position, &unit) in input.body.iter().enumerate() {
+        selection.offer(unit, 1.0 / (position + 1) as f32);
     }
 }
 

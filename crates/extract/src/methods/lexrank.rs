@@ -1,23 +1,23 @@
 //! LexRank (Erkan & Radev 2004, "LexRank: Graph-based Lexical Centrality as Salience in Text
-//! Summarization"): PageRank, with a jump of 0.15, on the graph of tf-idf cosines over 0.1, each unit
+//! Summarization"): PageRank, with damping 0.85, on the graph of tf-idf cosines over 0.1, each unit
 //! linked to itself too. idf comes from the input's units, not from a corpus.
 
-use crate::bags::Bags;
-use crate::graph::{Graph, each_similar_pair};
+use crate::graph::{Graph, for_each_similar_pair};
 use crate::select::Selection;
+use crate::sparse::SparseMatrix;
 use crate::{Input, Settings};
 
 const THRESHOLD: f32 = 0.1;
 
 pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection<'_>) {
-    let counts = Bags::of_content(input);
+    let counts = SparseMatrix::content_term_frequencies(input);
     let idf = counts.idf();
-    let bags = counts.unit_tfidf(&idf);
-    let mut graph = Graph::new(bags.len());
-    (0..bags.len()).filter(|&i| !bags.row(i).is_empty()).for_each(|i| graph.link(i, i, 1.0));
-    each_similar_pair(&bags, |i, j, cosine| {
+    let vectors = counts.normalized_tfidf(&idf);
+    let mut graph = Graph::new(vectors.len());
+    (0..vectors.len()).filter(|&i| !vectors.row(i).is_empty()).for_each(|i| graph.add_edge(i, i, 1.0));
+    for_each_similar_pair(&vectors, |i, j, cosine| {
         if cosine > THRESHOLD {
-            graph.link(i, j, 1.0);
+            graph.add_edge(i, j, 1.0);
         }
     });
     selection.take_by_score(&graph.page_rank(0.85));

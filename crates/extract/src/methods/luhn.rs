@@ -5,7 +5,7 @@
 use crate::select::Selection;
 use crate::{Input, Settings};
 
-const WIDEST_GAP: usize = 4;
+const MAX_GAP: usize = 4;
 
 pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection<'_>) {
     let terms = input.terms();
@@ -13,13 +13,13 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
     terms.tokens.iter().for_each(|&id| counts[id as usize] += u32::from(!terms.is_stop_word(id)));
     let best_cluster = |&unit: &u32| {
         let (mut best, mut first, mut last, mut significant) = (0.0f32, 0, 0, 0);
-        for (at, _) in
+        for (position, _) in
             terms.of_unit(input, unit).iter().enumerate().filter(|(_, id)| counts[**id as usize] > 1)
         {
-            if significant == 0 || at - last > WIDEST_GAP + 1 {
-                (first, significant) = (at, 0);
+            if significant == 0 || position - last > MAX_GAP + 1 {
+                (first, significant) = (position, 0);
             }
-            (last, significant) = (at, significant + 1);
+            (last, significant) = (position, significant + 1);
             best = best.max((significant as f32).powi(2) / (last - first + 1) as f32);
         }
         best

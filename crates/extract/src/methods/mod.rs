@@ -1,9 +1,10 @@
-//! The methods, one a file, and the table that names them.
+//! The methods, one per file, and the table that names them.
 
 mod auto;
 pub(crate) mod bm25;
 mod cheating;
 mod classifier;
+mod custom;
 mod edmundson;
 mod embed;
 mod encoder;
@@ -30,7 +31,8 @@ mod tgraph;
 mod trained;
 mod urank;
 
-use crate::graph::MOST_UNITS;
+pub use self::custom::{BadScores, ScoreUnits};
+use crate::graph::MAX_UNITS;
 use crate::salience::Model;
 use crate::select::Selection;
 use crate::{Error, Idf, Input, ModelKind, Pretrained};
@@ -46,25 +48,28 @@ pub struct Settings<'a> {
     pub model: Option<&'a Model>,
     /// For a method that has a [`Method::model_kind`].
     pub pretrained: Option<&'a dyn Pretrained>,
+    /// For [`CUSTOM`].
+    pub scorer: Option<&'a dyn ScoreUnits>,
 }
 
-type RunAlone = fn(&Input<'_>, &Settings<'_>, &mut Selection<'_>);
-type RunModel = fn(&Input<'_>, &Settings<'_>, &dyn Pretrained, &mut Selection<'_>) -> Result<(), Error>;
+type RunWithoutModel = fn(&Input<'_>, &Settings<'_>, &mut Selection<'_>);
+type RunWithModel = fn(&Input<'_>, &Settings<'_>, &dyn Pretrained, &mut Selection<'_>) -> Result<(), Error>;
 
 #[derive(Clone, Copy, Debug)]
 enum Run {
-    Alone(RunAlone),
-    Model(ModelKind, RunModel),
+    WithoutModel(RunWithoutModel),
+    Model(ModelKind, RunWithModel),
+    Custom,
 }
 
 /// A way to choose units.
 #[derive(Debug)]
 pub struct Method {
-    /// Its name.
+    /// The name that selects it, as in `--method`.
     pub name: &'static str,
     /// What it keeps, in a line.
     pub about: &'static str,
-    /// Where it is from.
+    /// The paper that describes it, or its origin if there is none.
     pub paper: &'static str,
     /// Whether it can choose words. All can choose sentences and paragraphs.
     pub takes_words: bool,
@@ -72,31 +77,31 @@ pub struct Method {
     pub uses_query: bool,
     /// Whether it sees the reference summary.
     pub needs_reference: bool,
-    /// The most units that it takes, if its time grows with their square.
-    pub most_units: Option<usize>,
+    /// The maximum number of units that it accepts, if it takes quadratic time.
+    pub max_units: Option<usize>,
     run: Run,
 }
 
 impl Method {
-    const fn new(name: &'static str, run: RunAlone, paper: &'static str, about: &'static str) -> Self {
-        Self::of(name, Run::Alone(run), paper, about)
+    const fn new(name: &'static str, run: RunWithoutModel, paper: &'static str, about: &'static str) -> Self {
+        Self::with_run(name, Run::WithoutModel(run), paper, about)
     }
 
     const fn with_model(
         name: &'static str,
         kind: ModelKind,
-        run: RunModel,
+        run: RunWithModel,
         paper: &'static str,
         about: &'static str,
     ) -> Self {
-        Self::of(name, Run::Model(kind, run), paper, about).words()
+        Self::with_run(name, Run::Model(kind, run), paper, about).words()
     }
 
     const fn trained(name: &'static str, kind: ModelKind, about: &'static str) -> Self {
-        Self::of(name, Run::Model(kind, trained::run), "Cheng & Lapata 2016", about)
+        Self::with_run(name, Run::Model(kind, trained::run), "Cheng & Lapata 2016", about)
     }
 
-    const fn of(name: &'static str, run: Run, paper: &'static str, about: &'static str) -> Self {
+    const fn with_run(name: &'static str, run: Run, paper: &'static str, about: &'static str) -> Self {
         Self {
             name,
             about,
@@ -104,7 +109,7 @@ impl Method {
             takes_words: false,
             uses_query: false,
             needs_reference: false,
-            most_units: None,
+            max_units: None,
             run,
         }
     }
@@ -122,7 +127,7 @@ impl Method {
     }
 
     const fn quadratic(self) -> Self {
-        Self { most_units: Some(MOST_UNITS), ..self }
+        Self { max_units: Some(MAX_UNITS), ..self }
     }
 
     /// The kind of pretrained model that it runs, if it runs one.
@@ -131,7 +136,7 @@ impl Method {
     }
 
     pub(crate) fn check(&self, input: &Input<'_>) -> Result<(), Error> {
-        match self.most_units {
+        match self.max_units {
             Some(limit) if input.body.len() > limit => {
                 Err(Error::TooLong { method: self.name, units: input.body.len(), limit })
             }
@@ -149,14 +154,21 @@ impl Method {
         selection: &mut Selection<'_>,
     ) -> Result<(), Error> {
         match self.run {
-            Run::Alone(run) => run(input, settings, selection),
+            Run::WithoutModel(run) => run(input, settings, selection),
             Run::Model(_, run) => {
                 run(input, settings, settings.pretrained.ok_or(Error::NoModel)?, selection)?
             }
+            Run::Custom => custom::run(input, settings, selection)?,
         }
         Ok(())
     }
 }
+
+/// The method that runs the caller's own scorer. It is not in [`METHODS`], since a name alone cannot ask for it.
+pub static CUSTOM: Method =
+    Method::with_run("custom", Run::Custom, "the caller's own", "what the caller's scorer scores highest")
+        .words()
+        .query();
 
 /// Every method. The first is the default.
 #[rustfmt::skip]

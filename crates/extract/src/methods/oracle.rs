@@ -20,25 +20,27 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
     loop {
         for row in picked.drain(..) {
             length += tokens(row).len() as u32;
-            for (reference, so_far) in &mut references {
-                *so_far = sum(*so_far, reference.cover(tokens(row)));
+            for (reference, covered) in &mut references {
+                *covered = sum(*covered, reference.cover(tokens(row)));
             }
         }
         let mut score_with = |added: &[u32]| {
-            let f1s = references.iter_mut().map(|(reference, so_far)| {
-                let matches = sum(*so_far, reference.matches(added));
+            let f1s = references.iter_mut().map(|(reference, covered)| {
+                let matches = sum(*covered, reference.matches(added));
                 reference.f1(matches, length + added.len() as u32)
             });
             f1s.fold(0.0, f32::max)
         };
-        let to_beat = if selection.picks().is_empty() { -1.0 } else { score_with(&[]) };
+        let current_score = if selection.picks().is_empty() { -1.0 } else { score_with(&[]) };
         let open: Vec<usize> =
             (0..input.body.len()).filter(|&row| selection.is_open(input.body[row])).collect();
         let scores: Vec<f32> = open.iter().map(|&row| score_with(tokens(row))).collect();
-        let mut better =
-            ranking(&scores).into_iter().map(|at| at as usize).take_while(|&at| scores[at] > to_beat);
-        match better.find(|&at| selection.offer(input.body[open[at]], scores[at])) {
-            Some(at) => picked.push(open[at]),
+        let mut better = ranking(&scores)
+            .into_iter()
+            .map(|index| index as usize)
+            .take_while(|&index| scores[index] > current_score);
+        match better.find(|&index| selection.offer(input.body[open[index]], scores[index])) {
+            Some(index) => picked.push(open[index]),
             None => return,
         }
     }
@@ -54,7 +56,7 @@ mod tests {
 
     #[test]
     fn each_pick_raises_rouge() {
-        // First 3 of 5 words and 2 of 4 pairs; then all words and 3 pairs, the one across the join aside.
+        // First 3 of 5 words and 2 of 4 bigrams; then all words and 3 bigrams, as none spans two units.
         let ranked =
             ranked_against("oracle", "Rain fell. Roads shut. The dam held.", "The dam held, roads shut.");
         assert_starts(

@@ -9,10 +9,8 @@ use crate::{Granularity, Input, Settings};
 pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
     let opening = input.body.iter().flat_map(|&unit| input.text_of(&input.units[unit as usize]).bytes());
     let salt = opening.filter(u8::is_ascii_alphanumeric).take(64);
-    let mut random =
-        fastrand::Rng::with_seed(stable_hash(settings.seed.to_le_bytes().into_iter().chain(salt)));
-    let scores: Vec<f32> =
-        input.body.iter().map(|_| random.u32(..1 << 20) as f32 / (1 << 20) as f32).collect();
+    let mut rng = fastrand::Rng::with_seed(stable_hash(settings.seed.to_le_bytes().into_iter().chain(salt)));
+    let scores: Vec<f32> = input.body.iter().map(|_| rng.u32(..1 << 20) as f32 / (1 << 20) as f32).collect();
     match input.granularity {
         Granularity::Word => selection.take_words_by_mean(&scores),
         _ => selection.take_by_score(&scores),
@@ -24,7 +22,7 @@ mod tests {
     use crate::methods::testing::*;
 
     #[test]
-    fn each_place_comes_first_about_as_often() {
+    fn each_position_comes_first_about_equally_often() {
         let first =
             |n| ranked("random", &format!("Ash fell. Oak stood. Elm bent {n} times."))[0].0[..3].to_owned();
         let firsts: Vec<String> = (0..300).map(first).collect();

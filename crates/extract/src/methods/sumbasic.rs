@@ -5,26 +5,30 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use crate::bags::Bags;
 use crate::select::{Selection, ranking};
+use crate::sparse::SparseMatrix;
 use crate::{Input, Settings};
 
 pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection<'_>) {
-    let bags = Bags::of_content(input);
-    let (postings, lengths) = (bags.transposed(), bags.row_sums());
+    let term_frequencies = SparseMatrix::content_term_frequencies(input);
+    let (postings, lengths) = (term_frequencies.transposed(), term_frequencies.row_sums());
     let total: f64 = lengths.iter().map(|&length| f64::from(length)).sum();
-    let mut chances: Vec<f64> =
-        bags.column_sums().iter().map(|&count| f64::from(count) / (total + 1e-9)).collect();
-    let square = |row: usize, chances: &mut [f64]| {
-        bags.row(row).iter().for_each(|&(id, _)| chances[id as usize] *= chances[id as usize])
+    let mut probabilities: Vec<f64> =
+        term_frequencies.column_sums().iter().map(|&count| f64::from(count) / (total + 1e-9)).collect();
+    let square = |row: usize, probabilities: &mut [f64]| {
+        term_frequencies
+            .row(row)
+            .iter()
+            .for_each(|&(id, _)| probabilities[id as usize] *= probabilities[id as usize])
     };
-    selection.kept_rows().into_iter().for_each(|row| square(row, &mut chances));
+    selection.kept_rows().into_iter().for_each(|row| square(row, &mut probabilities));
 
     // Positive floats sort as their bits do.
-    let likely = chances.iter().enumerate().filter(|(_, chance)| **chance > 0.0);
-    let mut words: BinaryHeap<_> = likely.map(|(id, chance)| (chance.to_bits(), Reverse(id))).collect();
+    let likely = probabilities.iter().enumerate().filter(|(_, probability)| **probability > 0.0);
+    let mut words: BinaryHeap<_> =
+        likely.map(|(id, probability)| (probability.to_bits(), Reverse(id))).collect();
     while let Some((bits, Reverse(word))) = words.pop() {
-        if bits == chances[word].to_bits() {
+        if bits == probabilities[word].to_bits() {
             let rows: Vec<usize> = postings
                 .row(word)
                 .iter()
@@ -32,18 +36,24 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
                 .filter(|&row| selection.is_open(input.body[row]))
                 .collect();
             let mean = |&row: &usize| {
-                bags.row(row).iter().map(|&(id, count)| count * chances[id as usize] as f32).sum::<f32>()
+                term_frequencies
+                    .row(row)
+                    .iter()
+                    .map(|&(id, count)| count * probabilities[id as usize] as f32)
+                    .sum::<f32>()
                     / lengths[row]
             };
             let means: Vec<f32> = rows.iter().map(mean).collect();
-            let mut best_first = ranking(&means).into_iter().map(|at| at as usize);
-            let Some(taken) = best_first.find(|&at| selection.offer(input.body[rows[at]], means[at])) else {
+            let mut best_first = ranking(&means).into_iter().map(|index| index as usize);
+            let Some(taken) =
+                best_first.find(|&index| selection.offer(input.body[rows[index]], means[index]))
+            else {
                 continue;
             };
-            square(rows[taken], &mut chances);
+            square(rows[taken], &mut probabilities);
         }
-        if chances[word] > 0.0 {
-            words.push((chances[word].to_bits(), Reverse(word)));
+        if probabilities[word] > 0.0 {
+            words.push((probabilities[word].to_bits(), Reverse(word)));
         }
     }
     for &unit in &input.body {
@@ -58,7 +68,7 @@ mod tests {
     use crate::methods::testing::*;
 
     #[test]
-    fn a_used_word_gives_way() {
+    fn a_used_word_is_discounted() {
         // dam 3/8, road 2/8, the others 1/8. After the first pick, dam is 9/64 and road leads.
         let ranked = ranked("sumbasic", "Dams leak. Dams, dams. Roads shut. Roads flood.");
         assert_starts(

@@ -81,8 +81,9 @@ pub(super) fn assert_starts(ranked: &[(String, f32)], expected: &[(&str, f32)]) 
     );
 }
 
-/// A model that can be worked by hand. A token is two bytes, and scores 1, 2 or 3 if it ends in a, b or c. A query
-/// eases the tokens that end in one of its letters. A text's vector counts those three letters.
+/// A mock model whose results are easy to compute. A token is two bytes, and scores 1, 2 or 3 if it ends in
+/// a, b or c. A query reduces the loss of the tokens that end in one of its letters. A text's vector counts
+/// those three letters.
 pub(super) struct Letters;
 
 impl Pretrained for Letters {
@@ -90,23 +91,23 @@ impl Pretrained for Letters {
         &self,
         texts: &[String],
         query: Option<&str>,
-        take: &mut dyn FnMut(TokenScore),
+        emit: &mut dyn FnMut(TokenScore),
     ) -> Result<(), Error> {
         for (text, bytes) in texts.iter().map(|text| text.to_lowercase().into_bytes()).enumerate() {
             for end in (2..bytes.len() + 2).step_by(2).map(|end| end.min(bytes.len())) {
                 let score = f32::from(bytes[end - 1].saturating_sub(b'a' - 1));
-                let is_asked = query.is_some_and(|query| query.contains(char::from(bytes[end - 1])));
-                take(TokenScore { text, end, score, eased: if is_asked { score } else { 0.0 } });
+                let is_in_query = query.is_some_and(|query| query.contains(char::from(bytes[end - 1])));
+                emit(TokenScore { text, end, score, loss_reduction: if is_in_query { score } else { 0.0 } });
             }
         }
         Ok(())
     }
 
-    fn embed(&self, texts: &[String], take: &mut dyn FnMut(usize, &[f32])) -> Result<(), Error> {
+    fn embed(&self, texts: &[String], emit: &mut dyn FnMut(usize, &[f32])) -> Result<(), Error> {
         for (index, text) in texts.iter().enumerate() {
             let counts = ['a', 'b', 'c'].map(|letter| text.to_lowercase().matches(letter).count() as f32);
             let length = counts.iter().map(|count| count * count).sum::<f32>().sqrt();
-            take(index, &counts.map(|count| count / length));
+            emit(index, &counts.map(|count| count / length));
         }
         Ok(())
     }

@@ -2,9 +2,9 @@
 //! graph whose edges are shared words over the sum of the logs of the two lengths. Words are stemmed
 //! content words, and two one-word units, whose logs sum to 0, get their overlap as it is.
 
-use crate::bags::Bags;
-use crate::graph::{Graph, each_similar_pair};
+use crate::graph::{Graph, for_each_similar_pair};
 use crate::select::Selection;
+use crate::sparse::SparseMatrix;
 use crate::{Input, Settings};
 
 pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection<'_>) {
@@ -12,12 +12,12 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
 }
 
 pub(super) fn overlap_graph(input: &Input<'_>) -> Graph {
-    let bags = Bags::of_content(input);
-    let logs: Vec<f32> = bags.row_sums().into_iter().map(f32::ln).collect();
-    let mut graph = Graph::new(bags.len());
-    each_similar_pair(&bags.map(|_, _| 1.0), |i, j, shared| {
-        let norm = logs[i] + logs[j];
-        graph.link(i, j, if norm > 0.0 { shared / norm } else { shared });
+    let term_frequencies = SparseMatrix::content_term_frequencies(input);
+    let log_lengths: Vec<f32> = term_frequencies.row_sums().into_iter().map(f32::ln).collect();
+    let mut graph = Graph::new(term_frequencies.len());
+    for_each_similar_pair(&term_frequencies.map(|_, _| 1.0), |i, j, shared| {
+        let norm = log_lengths[i] + log_lengths[j];
+        graph.add_edge(i, j, if norm > 0.0 { shared / norm } else { shared });
     });
     graph
 }

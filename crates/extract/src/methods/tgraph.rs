@@ -1,47 +1,50 @@
-//! The topical graph (Parveen, Ramsl & Strube 2015, "Topical Coherence for Graph-based Extractive Summarization"). Units
-//! and LDA topics are the two sides of a graph. HITS on it gives a unit's importance. Its coherence is the topics that it
-//! shares with later units, over its position. An integer program maximizes both, and the topics covered.
+//! The topical graph (Parveen, Ramsl & Strube 2015, "Topical Coherence for Graph-based Extractive
+//! Summarization"). Units and LDA topics form a bipartite graph, and HITS on it gives a unit's importance. A
+//! unit's coherence is the number of topics that it shares with later units, divided by its position. An
+//! integer program maximizes both, and the topics covered.
 //!
-//! They trained LDA on a corpus; here it is fitted to the input's own units, by `--seed`, and an edge weighs the unit's
-//! words of that topic over the root of its length. Each of the three parts is scaled to at most 1. What room the
-//! solution leaves is filled by importance and coherence.
+//! The paper trains LDA on a corpus; here it is fitted to the input's own units, seeded by `--seed`. An
+//! edge's weight is the unit's count of words of that topic, divided by the square root of its length. Each
+//! of the three parts is scaled to at most 1. Any budget left over is filled by importance and coherence.
 
-use crate::bags::Bags;
 use crate::graph::power_iteration;
-use crate::program::{Program, candidates};
+use crate::integer_program::{IntegerProgram, candidates};
+use crate::lda::topic_counts;
 use crate::select::Selection;
-use crate::topics::topic_counts;
+use crate::sparse::SparseMatrix;
 use crate::{Input, Settings};
 
-const MOST_TOPICS: usize = 16;
+const MAX_TOPICS: usize = 16;
 
 pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
-    let topics = input.body.len().isqrt().clamp(2, MOST_TOPICS);
-    let counts = topic_counts(&Bags::of_content(input), topics, settings.seed);
-    let place = |row: usize| input.place_in_source(input.units[input.body[row] as usize].sentence as usize);
-    let mut scores = worths(&counts, topics, place);
-    for (score, is_new) in scores.iter_mut().zip(input.body.iter().copied().map(selection.is_new())) {
+    let topics = input.body.len().isqrt().clamp(2, MAX_TOPICS);
+    let counts = topic_counts(&SparseMatrix::content_term_frequencies(input), topics, settings.seed);
+    let position =
+        |row: usize| input.position_in_source(input.units[input.body[row] as usize].sentence as usize);
+    let mut scores = unit_scores(&counts, topics, position);
+    for (score, is_new) in scores.iter_mut().zip(input.body.iter().copied().map(selection.candidate_filter()))
+    {
         *score *= f32::from(is_new);
     }
 
-    let (mut program, mut choices) = (Program::new(), Vec::new());
+    let (mut program, mut choices) = (IntegerProgram::new(), Vec::new());
     for row in candidates(&scores).into_iter().filter(|&row| scores[row] > 0.0) {
-        choices.push((row, program.choice(scores[row], &input.body[row..=row], true, selection)));
+        choices.push((row, program.add_choice(scores[row], &input.body[row..=row], true, selection)));
     }
     for topic in 0..topics {
-        let having = choices.iter().filter(|(row, _)| counts[row * topics + topic] > 0.0);
-        program.reward_any(1.0 / topics as f32, having.map(|(_, choice)| *choice));
+        let covering = choices.iter().filter(|(row, _)| counts[row * topics + topic] > 0.0);
+        program.reward_any(1.0 / topics as f32, covering.map(|(_, choice)| *choice));
     }
-    let is_made = program.solve(selection);
-    choices.into_iter().filter(|(_, choice)| is_made(*choice)).for_each(|(row, _)| scores[row] += 2.0);
+    let is_selected = program.solve(selection);
+    choices.into_iter().filter(|(_, choice)| is_selected(*choice)).for_each(|(row, _)| scores[row] += 2.0);
     selection.take_by_score(&scores);
 }
 
 /// Each row's importance plus its coherence.
-fn worths(counts: &[f32], topics: usize, place: impl Fn(usize) -> usize) -> Vec<f32> {
-    let scaled = |values: &mut [f32]| {
-        let most = values.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
-        values.iter_mut().for_each(|value| *value /= most);
+fn unit_scores(counts: &[f32], topics: usize, position: impl Fn(usize) -> usize) -> Vec<f32> {
+    let normalize_by_max = |values: &mut [f32]| {
+        let max = values.iter().copied().fold(f32::MIN_POSITIVE, f32::max);
+        values.iter_mut().for_each(|value| *value /= max);
     };
     let rows = counts.chunks(topics);
     let scales: Vec<f32> = rows.clone().map(|row| row.iter().sum::<f32>().max(1.0).sqrt().recip()).collect();
@@ -54,16 +57,16 @@ fn worths(counts: &[f32], topics: usize, place: impl Fn(usize) -> usize) -> Vec<
             *hub =
                 scale * row.iter().zip(&authorities).map(|(count, authority)| count * authority).sum::<f32>();
         }
-        scaled(next);
+        normalize_by_max(next);
     });
     let (mut coherences, mut later) = (vec![0.0; scales.len()], vec![0.0; topics]);
-    for (at, row) in rows.enumerate().rev() {
+    for (index, row) in rows.enumerate().rev() {
         for (later, _) in later.iter_mut().zip(row).filter(|(_, count)| **count > 0.0) {
-            coherences[at] += *later / (place(at) + 1) as f32;
+            coherences[index] += *later / (position(index) + 1) as f32;
             *later += 1.0;
         }
     }
-    scaled(&mut coherences);
+    normalize_by_max(&mut coherences);
     importances.iter().zip(coherences).map(|(importance, coherence)| importance + coherence).collect()
 }
 
@@ -73,10 +76,10 @@ mod tests {
     fn importance_and_coherence_of_a_small_graph() {
         // The two topics weigh the same and each unit has two words, so the hubs are equal. Each of the first two
         // shares one topic with a later unit.
-        let worths = super::worths(&[2.0, 0.0, 1.0, 1.0, 0.0, 2.0], 2, |row| row);
+        let unit_scores = super::unit_scores(&[2.0, 0.0, 1.0, 1.0, 0.0, 2.0], 2, |row| row);
         assert!(
-            worths.iter().zip([2.0, 1.5, 1.0]).all(|(found, expected)| (found - expected).abs() < 1e-3),
-            "{worths:?}"
+            unit_scores.iter().zip([2.0, 1.5, 1.0]).all(|(found, expected)| (found - expected).abs() < 1e-3),
+            "{unit_scores:?}"
         );
     }
 }

@@ -1,7 +1,7 @@
-//! `nn-se` and `lreg` (Cheng & Lapata 2016): a trained model reads each source's sentences, and they are taken by the
-//! chance that it gives them. A paragraph has the mean of its sentences'.
+//! `nn-se` and `lreg` (Cheng & Lapata 2016): a trained model reads each source's sentences, and they are
+//! ranked by the probability that it gives them. A paragraph's score is the mean over its sentences.
 
-use crate::pretrained::{Pretrained, plain};
+use crate::pretrained::{Pretrained, normalized};
 use crate::select::Selection;
 use crate::{Error, Input, Settings};
 
@@ -11,17 +11,22 @@ pub(super) fn run(
     model: &dyn Pretrained,
     selection: &mut Selection<'_>,
 ) -> Result<(), Error> {
-    let mut chances = vec![0.0; input.sentences.len()];
+    let mut probabilities = vec![0.0; input.sentences.len()];
     let body: Vec<_> =
         input.sentences.iter().enumerate().filter(|(_, sentence)| sentence.kind.is_body()).collect();
     for source in body.chunk_by(|(_, a), (_, b)| a.source == b.source) {
-        let texts: Vec<_> =
-            source.iter().map(|(_, one)| plain(input.document_of(one).slice(one.span))).collect();
-        source.iter().zip(model.score_sentences(&texts)?).for_each(|((at, _), chance)| chances[*at] = chance);
+        let texts: Vec<_> = source
+            .iter()
+            .map(|(_, sentence)| normalized(input.document_of(sentence).slice(sentence.span)))
+            .collect();
+        source
+            .iter()
+            .zip(model.score_sentences(&texts)?)
+            .for_each(|((index, _), probability)| probabilities[*index] = probability);
     }
     let score = |&unit: &u32| {
-        let own = &chances[input.sentence_range(&input.units[unit as usize])];
-        own.iter().sum::<f32>() / own.len() as f32
+        let unit_probabilities = &probabilities[input.sentence_range(&input.units[unit as usize])];
+        unit_probabilities.iter().sum::<f32>() / unit_probabilities.len() as f32
     };
     selection.take_by_score(&input.body.iter().map(score).collect::<Vec<_>>());
     Ok(())

@@ -1,11 +1,12 @@
-//! What the methods ask of a pretrained model, and the text that they give it. Running one is another crate's job.
+//! The interface between the methods and a pretrained model, and the normalization of a model's input.
+//! Another crate runs the models.
 
-mod script;
+mod alignment;
 
 use gistr_text::Span;
 use unicode_normalization::UnicodeNormalization;
 
-pub(crate) use script::{Script, Total};
+pub(crate) use alignment::{AlignedText, TokenSums};
 
 use crate::input::{Input, Sentence};
 use crate::salience::Shortlist;
@@ -14,45 +15,48 @@ use crate::{Error, unwrap_lines};
 /// The kind of model that a method runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ModelKind {
-    /// It predicts each token from those before it.
+    /// A causal language model, which predicts each token from those before it.
     Causal,
-    /// It predicts each token from those around it.
+    /// A masked language model, which predicts each token from those around it.
     Masked,
-    /// It says of each token whether to keep it.
+    /// A token classifier, which predicts whether to keep each token.
     Classifier,
-    /// It scores a passage against a query.
+    /// A cross-encoder, which scores a passage against a query.
     CrossEncoder,
-    /// It gives a text a vector.
+    /// An embedding model, which maps a text to a vector.
     Embedder,
-    /// `gistr train nn-se` made it. It gives each sentence of a document its chance of being kept.
+    /// A neural sentence extractor from `gistr train nn-se`, which predicts the probability of keeping each
+    /// sentence.
     NnSe,
-    /// `gistr train lreg` made it. It does the same.
+    /// A logistic regression from `gistr train lreg`, which predicts the probability of keeping each
+    /// sentence.
     Lreg,
-    /// `gistr train encoder` made it. It corrects a [`Shortlist`].
+    /// An encoder from `gistr train encoder`, which corrects the logits of a [`Shortlist`].
     Encoder,
 }
 
-/// One token of one text.
+/// A model's score for one token of one text.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TokenScore {
     /// The index of its text.
     pub text: usize,
-    /// The byte that it ends at.
+    /// The byte offset of its end in that text.
     pub end: usize,
-    /// Its loss in nats, or its chance of being kept.
+    /// Its loss in nats from a language model, or its probability of being kept from a classifier.
     pub score: f32,
-    /// How much lower its loss is after the query.
-    pub eased: f32,
+    /// How much its loss falls when the model is conditioned on the query.
+    pub loss_reduction: f32,
 }
 
-/// A loaded model. Each [`ModelKind`] answers one of these, on texts of any length.
+/// A loaded model, which accepts texts of any length. Each [`ModelKind`] implements the methods for its own
+/// task. The other tasks fail with [`Error::NoModel`].
 pub trait Pretrained: Sync {
-    /// Gives `take` every token of `texts`, in order.
+    /// Calls `emit` with the score of every token of `texts`, in order.
     fn score_tokens(
         &self,
         _texts: &[String],
         _query: Option<&str>,
-        _take: &mut dyn FnMut(TokenScore),
+        _emit: &mut dyn FnMut(TokenScore),
     ) -> Result<(), Error> {
         Err(Error::NoModel)
     }
@@ -62,29 +66,29 @@ pub trait Pretrained: Sync {
         Err(Error::NoModel)
     }
 
-    /// Gives `take` the index and unit vector of each text that has tokens, in order.
-    fn embed(&self, _texts: &[String], _take: &mut dyn FnMut(usize, &[f32])) -> Result<(), Error> {
+    /// Calls `emit` with the index and L2-normalized embedding of each text that has tokens, in order.
+    fn embed(&self, _texts: &[String], _emit: &mut dyn FnMut(usize, &[f32])) -> Result<(), Error> {
         Err(Error::NoModel)
     }
 
-    /// The chance that each of one document's `sentences` belongs in its summary.
+    /// The probability that each of one document's `sentences` belongs in its summary.
     fn score_sentences(&self, _sentences: &[String]) -> Result<Vec<f32>, Error> {
         Err(Error::NoModel)
     }
 
-    /// The most words of a shortlist that it reads.
+    /// The maximum number of words in a shortlist that the model reads.
     fn shortlist_words(&self) -> usize {
         0
     }
 
-    /// What to add to each logit of each of `shortlists`.
+    /// For each of `shortlists`, the correction to add to each of its logits.
     fn correct(&self, _shortlists: &[Shortlist]) -> Result<Vec<Vec<f32>>, Error> {
         Err(Error::NoModel)
     }
 }
 
 /// Appends `text` as models saw text in training: on one line, and with composed accents.
-pub(crate) fn push_plain(text: &str, out: &mut String) {
+pub(crate) fn push_normalized(text: &str, out: &mut String) {
     if text.is_ascii() {
         unwrap_lines(text, out);
     } else {
@@ -92,18 +96,19 @@ pub(crate) fn push_plain(text: &str, out: &mut String) {
     }
 }
 
-pub(crate) fn plain(text: &str) -> String {
+pub(crate) fn normalized(text: &str) -> String {
     let mut out = String::new();
-    push_plain(text, &mut out);
+    push_normalized(text, &mut out);
     out
 }
 
-/// The plain text of `sentences`, which follow each other in one source, after the name of whoever says the first.
-pub(crate) fn plain_sentences(input: &Input<'_>, sentences: &[Sentence]) -> String {
+/// The normalized text of consecutive `sentences` of one source, preceded by the name of the first one's
+/// speaker.
+pub(crate) fn normalized_sentences(input: &Input<'_>, sentences: &[Sentence]) -> String {
     let Some((first, last)) = sentences.first().zip(sentences.last()) else { return String::new() };
     let document = input.document_of(first);
     let speaker = input.block_of(first).speaker.filter(|speaker| speaker.start < first.span.start);
-    let mut text = speaker.map_or_else(String::new, |speaker| plain(document.slice(speaker)) + " ");
-    push_plain(document.slice(Span { end: last.span.end, ..first.span }), &mut text);
+    let mut text = speaker.map_or_else(String::new, |speaker| normalized(document.slice(speaker)) + " ");
+    push_normalized(document.slice(Span { end: last.span.end, ..first.span }), &mut text);
     text
 }

@@ -1,46 +1,38 @@
-//! A perceptron over many rows at once, with its weights in a shared flat vector.
+//! Inference for an MLP over many rows, with its weights in a shared flat vector.
 //!
-//! Rows are made a chunk at a time by a callback, so a long input's features never exist all at once.
-//! The backward pass makes them again and repeats the forward pass, for the same reason.
+//! A callback writes the input rows a chunk at a time, so a long input's features are never all in memory.
 
 use std::ops::Range;
 
-use ndarray::linalg::general_mat_mul;
-use ndarray::{ArrayView2, ArrayViewMut2};
-
-use super::product::{ROW_BLOCK, dense};
+use super::matmul::{ROW_BLOCK, dense};
 
 const CHUNK: usize = 48;
 
-/// Dense layers with ReLU between them. Each has its weights `[in, out]` and then its biases `[out]`.
+/// Linear layers with ReLU between them. Each stores its weights `[in, out]` and then its biases `[out]`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Mlp {
+pub struct Mlp {
+    /// The prefix of its tensors' names.
     pub name: &'static str,
     /// The widths of the input, the hidden layers and the output.
     pub widths: &'static [usize],
-    /// Where its parameters start.
+    /// Where its parameters start in the flat vector.
     pub offset: usize,
 }
 
-pub(super) struct Layer {
+/// One linear layer of an [`Mlp`].
+pub struct Layer {
+    /// The width of its input.
     pub inputs: usize,
+    /// The width of its output.
     pub outputs: usize,
+    /// Where its weights, `[inputs, outputs]`, are in the flat vector.
     pub weights: Range<usize>,
+    /// Where its biases are in the flat vector.
     pub biases: Range<usize>,
 }
 
-fn matrix(values: &[f32], rows: usize, columns: usize) -> ArrayView2<'_, f32> {
-    ArrayView2::from_shape((rows, columns), &values[..rows * columns])
-        .expect("the slice was cut to this shape")
-}
-
-fn matrix_mut(values: &mut [f32], rows: usize, columns: usize) -> ArrayViewMut2<'_, f32> {
-    ArrayViewMut2::from_shape((rows, columns), &mut values[..rows * columns])
-        .expect("the slice was cut to this shape")
-}
-
 impl Mlp {
-    /// One past its last parameter.
+    /// The index one past its last parameter.
     pub const fn end(&self) -> usize {
         let (mut end, mut layer) = (self.offset, 1);
         while layer < self.widths.len() {
@@ -50,6 +42,7 @@ impl Mlp {
         end
     }
 
+    /// Its layers, from the input to the output.
     pub fn layers(&self) -> Vec<Layer> {
         let mut at = self.offset;
         let layers = self.widths.windows(2).map(|pair| {
@@ -93,8 +86,8 @@ impl Mlp {
         }
     }
 
-    /// The outputs `[rows, out]` for the features that `fill` writes for each row.
-    pub fn forward(
+    /// Returns the outputs `[rows, out]`. `fill` writes the input features of each row.
+    pub(super) fn forward(
         &self,
         parameters: &[f32],
         rows: usize,
@@ -109,60 +102,6 @@ impl Mlp {
             outputs.extend_from_slice(&activations[layers.len()][..chunk.len() * width]);
         }
         outputs
-    }
-
-    /// Adds the parameters' gradients to `gradients`, given those of the outputs, and hands each row's
-    /// gradient of its features to `spread`.
-    pub fn backward(
-        &self,
-        parameters: &[f32],
-        output_gradients: &[f32],
-        mut fill: impl FnMut(usize, &mut [f32]),
-        gradients: &mut [f32],
-        mut spread: impl FnMut(usize, &[f32]),
-    ) {
-        let layers = self.layers();
-        let width = self.widths[layers.len()];
-        let total = output_gradients.len() / width;
-        let (mut activations, mut deltas) = (self.buffers(total), self.buffers(total));
-        for start in (0..total).step_by(CHUNK) {
-            let chunk = start..total.min(start + CHUNK);
-            let rows = chunk.len();
-            Self::run(&layers, parameters, chunk.clone(), &mut fill, &mut activations);
-            deltas[layers.len()][..rows * width]
-                .copy_from_slice(&output_gradients[start * width..chunk.end * width]);
-            for (depth, layer) in layers.iter().enumerate().rev() {
-                let (earlier, later) = deltas.split_at_mut(depth + 1);
-                let delta = matrix(&later[0], rows, layer.outputs);
-                let mut weight_gradients =
-                    matrix_mut(&mut gradients[layer.weights.clone()], layer.inputs, layer.outputs);
-                general_mat_mul(
-                    1.0,
-                    &matrix(&activations[depth], rows, layer.inputs).t(),
-                    &delta,
-                    1.0,
-                    &mut weight_gradients,
-                );
-                for row in later[0][..rows * layer.outputs].chunks_exact(layer.outputs) {
-                    add(&mut gradients[layer.biases.clone()], row, 1.0);
-                }
-                let weights = matrix(&parameters[layer.weights.clone()], layer.inputs, layer.outputs);
-                general_mat_mul(
-                    1.0,
-                    &delta,
-                    &weights.t(),
-                    0.0,
-                    &mut matrix_mut(&mut earlier[depth], rows, layer.inputs),
-                );
-                if depth > 0 {
-                    earlier[depth]
-                        .iter_mut()
-                        .zip(&activations[depth])
-                        .for_each(|(delta, &active)| *delta = if active > 0.0 { *delta } else { 0.0 });
-                }
-            }
-            chunk.zip(deltas[0].chunks_exact(layers[0].inputs)).for_each(|(row, delta)| spread(row, delta));
-        }
     }
 }
 

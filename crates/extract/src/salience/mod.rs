@@ -1,18 +1,22 @@
-//! The model behind `auto`: how likely each word and word pair of the input is to be in a person's summary.
+//! The model behind `auto`. It predicts the probability that a person's summary has each word and word pair of the
+//! input.
 //!
-//! Four small networks run in turn. The first scores sentences from their place, shape, centrality and
-//! match to the query. The second scores each term from its counts and what the first said of its
-//! sentences. The third does the same for pairs of terms. The fourth, for `--unit word`, says which words
-//! of a sentence a person would keep when shortening it. `docs/model-card.md` has the details.
+//! Four small MLPs run in turn. The first scores sentences from their position, shape, centrality and match to the
+//! query. The second scores each term from its counts and the first one's outputs for its sentences. The third does the
+//! same for pairs of adjacent terms. The fourth, for `--unit word`, predicts which words of a sentence a person would
+//! keep when shortening it. `docs/model-card.md` has the details.
+//!
+//! This module has the features, inference and training targets. The differentiable copy of the forward pass is in
+//! `gistr-train`, so a change to the networks must be made in both places.
 
 mod coverage;
+mod example;
 mod features;
 mod keywords;
-mod learn;
+mod matmul;
 mod mlp;
 mod model;
 mod predict;
-mod product;
 mod readability;
 mod shortlist;
 mod store;
@@ -21,16 +25,19 @@ mod words;
 use fearless_simd::{Level, dispatch};
 
 pub(crate) use coverage::Coverage;
+pub use example::{Example, Outputs, ReferenceCounts, WordExample};
 pub use keywords::keywords;
-pub use learn::{Example, Gradient};
-pub use model::{EMBEDDING, Model};
+pub use mlp::{Layer, Mlp};
+pub use model::{EMBEDDING_DIM, MLPS, Model, UNKNOWN, USE_LOGITS};
 pub(crate) use predict::Salience;
-pub(crate) use readability::{Flaw, flaw_of, is_notice, leans_on_previous};
+pub use predict::{MAX_SQUASHED, PROBABILITY_SCALE, mean_scale};
+pub(crate) use readability::{Flaw, depends_on_previous, flaw_of, is_notice};
 pub use shortlist::{ListedWord, Shortlist};
 pub use store::ModelError;
-pub(crate) use words::keep_chances;
+pub(crate) use words::keep_probs;
 
-/// ln(x) to about 1e-4, for x over 0. Unlike the system's, it vectorizes and is the same everywhere.
+/// Approximates ln(x) to about 1e-4, for x over 0. Unlike the system's, it vectorizes and gives the same result on
+/// every platform.
 #[inline(always)]
 pub(crate) const fn ln(x: f32) -> f32 {
     let bits = x.to_bits();
@@ -41,15 +48,11 @@ pub(crate) const fn ln(x: f32) -> f32 {
     exponent as f32 * std::f32::consts::LN_2 + t * (2.0 + t2 * (2.0 / 3.0 + t2 * 0.432))
 }
 
-pub(crate) fn sigmoid(logit: f32) -> f32 {
-    1.0 / (1.0 + (-logit).exp())
-}
-
-/// The sigmoid of each of `logits`, to about 1e-4 of its value, in a loop that vectorizes.
+/// Approximates the sigmoid of each of `logits` to a relative error of about 1e-4, in a loop that vectorizes.
 pub(crate) fn sigmoids(logits: &[f32]) -> Vec<f32> {
-    let mut chances = logits.to_vec();
-    dispatch!(Level::new(), _simd => for value in &mut chances {
-        // 2 to a power is 2 to its whole part, made from bits, times a polynomial in the rest.
+    let mut probs = logits.to_vec();
+    dispatch!(Level::new(), _simd => for value in &mut probs {
+        // exp2 is split into an integer power, built from bits, and a polynomial in the fractional part.
         const ROUNDER: f32 = 12_582_912.0;
         let power = -value.clamp(-30.0, 30.0) * std::f32::consts::LOG2_E;
         let whole = power + ROUNDER;
@@ -57,21 +60,21 @@ pub(crate) fn sigmoids(logits: &[f32]) -> Vec<f32> {
         let scale = f32::from_bits(whole.to_bits().wrapping_add(127) << 23);
         *value = 1.0 / (1.0 + scale * (1.0 + x * (1.0 + x * (0.5 + x * (1.0 / 6.0 + x * (1.0 / 24.0))))));
     });
-    chances
+    probs
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
-    fn the_quick_sigmoid_is_close() {
+    fn the_fast_sigmoid_is_accurate() {
         let logits: Vec<f32> = (-250..250).map(|step| step as f32 / 10.0).collect();
-        for (&logit, chance) in logits.iter().zip(super::sigmoids(&logits)) {
-            assert!((chance / super::sigmoid(logit) - 1.0).abs() < 1e-4, "{logit}");
+        for (&logit, probability) in logits.iter().zip(super::sigmoids(&logits)) {
+            assert!((probability * (1.0 + (-logit).exp()) - 1.0).abs() < 1e-4, "{logit}");
         }
     }
 
     #[test]
-    fn the_quick_logarithm_is_close() {
+    fn the_fast_logarithm_is_accurate() {
         for step in 1..4000 {
             let x = step as f32 * step as f32 / 1000.0;
             assert!((super::ln(x) - x.ln()).abs() < 2e-4, "{x}");

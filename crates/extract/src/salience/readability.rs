@@ -1,4 +1,4 @@
-//! What a reader minds and ROUGE does not: page furniture, fragments, and an opening that points at nothing.
+//! Rules for what bothers a reader but not ROUGE: boilerplate, fragments, and an opening with a dangling reference.
 
 use std::sync::LazyLock;
 
@@ -10,7 +10,7 @@ use crate::input::Input;
 
 const LISTS: &str = include_str!("../../data/readability.txt");
 
-/// Why a sentence is worth less than its words.
+/// A reason to discount a sentence's score.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Flaw {
     /// Not a whole sentence, or one that says next to nothing.
@@ -44,7 +44,7 @@ fn words_of(folded: &str) -> Vec<&str> {
 }
 
 /// Whether a sentence opens with a "He" or "However" that needs the sentence before it.
-pub(crate) fn leans_on_previous(input: &Input<'_>, index: usize) -> bool {
+pub(crate) fn depends_on_previous(input: &Input<'_>, index: usize) -> bool {
     let sentence = &input.sentences[index];
     let text = input.document_of(sentence).slice(sentence.span);
     let has_previous = input.sentences[..index]
@@ -56,7 +56,7 @@ pub(crate) fn leans_on_previous(input: &Input<'_>, index: usize) -> bool {
 }
 
 /// How many of a sentence's content words are the query's.
-fn asked(salience: &Salience<'_>, index: usize) -> usize {
+fn query_words(salience: &Salience<'_>, index: usize) -> usize {
     let terms = salience.features.terms;
     terms
         .of_sentence(index)
@@ -65,24 +65,27 @@ fn asked(salience: &Salience<'_>, index: usize) -> usize {
         .count()
 }
 
-/// The flaw that a sentence's shape shows. In a text with hardly any full sentences, no shape is a flaw.
+/// Returns the flaw that a sentence's shape shows, if any. In a text with hardly any full sentences, nothing counts as
+/// one.
 pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize) -> Option<Flaw> {
-    const LONGEST_SCRAP: u32 = 8;
+    const MAX_JUNK_TOKENS: u32 = 8;
     let features = &salience.features;
     let (input, sentence, stats) =
         (features.input, &features.input.sentences[index], &features.sentence_stats[index]);
-    let text = input.document_of(sentence).slice(input.speech_of(sentence));
+    let text = input.document_of(sentence).slice(input.span_without_speaker(sentence));
     let spoken = || {
         text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric) && !word.starts_with('{'))
     };
     let flaw = match sentence.kind {
-        _ if features.finished < 3 => return None,
-        Kind::Turn if features.finished > 40 && spoken().nth(2).is_none() => Flaw::Junk,
+        _ if features.terminated < 3 => return None,
+        Kind::Turn if features.terminated > 40 && spoken().nth(2).is_none() => Flaw::Junk,
         // Chats often leave their full stops out, and then a missing one says nothing.
-        Kind::Turn if !stats.is_finished && 2 * features.finished > input.sentences.len() => Flaw::Fragment,
+        Kind::Turn if !stats.is_terminated && 2 * features.terminated > input.sentences.len() => {
+            Flaw::Fragment
+        }
         Kind::Prose
-            if !stats.is_finished
-                && (stats.tokens <= LONGEST_SCRAP
+            if !stats.is_terminated
+                && (stats.tokens <= MAX_JUNK_TOKENS
                     || stats.stop_words == 0 && stats.capitals * 2 > stats.tokens) =>
         {
             Flaw::Junk
@@ -90,18 +93,18 @@ pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize) -> Option<Flaw> {
         Kind::Prose if stats.numbers == stats.tokens || text.starts_with("http") && !text.contains(' ') => {
             Flaw::Junk
         }
-        Kind::Prose if !stats.is_finished || stats.tokens - stats.stop_words < 2 => Flaw::Fragment,
+        Kind::Prose if !stats.is_terminated || stats.tokens - stats.stop_words < 2 => Flaw::Fragment,
         _ => return None,
     };
-    Some(if flaw == Flaw::Junk && asked(salience, index) > 0 { Flaw::Fragment } else { flaw })
+    Some(if flaw == Flaw::Junk && query_words(salience, index) > 0 { Flaw::Fragment } else { flaw })
 }
 
 /// Whether a sentence's wording shows it to be a web page's notice or a credit, and the query does not ask about it.
 pub(crate) fn is_notice(salience: &Salience<'_>, index: usize) -> bool {
-    const LONGEST: u32 = 70;
+    const MAX_TOKENS: u32 = 70;
     let (input, tokens) = (salience.features.input, salience.features.sentence_stats[index].tokens);
     let sentence = &input.sentences[index];
-    if sentence.kind != Kind::Prose || tokens > LONGEST {
+    if sentence.kind != Kind::Prose || tokens > MAX_TOKENS {
         return false;
     }
     let folded = fold(input.document_of(sentence).slice(sentence.span));
@@ -111,10 +114,10 @@ pub(crate) fn is_notice(salience: &Salience<'_>, index: usize) -> bool {
         "notice" => 1,
         _ => 0,
     };
-    let signs: u32 = (0..words.len()).flat_map(|at| classes(&words[at..])).map(weight).sum();
+    let evidence: u32 = (0..words.len()).flat_map(|at| classes(&words[at..])).map(weight).sum();
     // A text about cookies or subscriptions does not address its reader about them.
     let addresses_reader =
         || words.iter().any(|word| matches!(*word, "you" | "your" | "our" | "us" | "please" | "©"));
     let has_credit = || (0..words.len()).flat_map(|at| classes(&words[at..])).any(|class| class == "credit");
-    signs >= 2 && (has_credit() || addresses_reader() || tokens <= 8) && asked(salience, index) == 0
+    evidence >= 2 && (has_credit() || addresses_reader() || tokens <= 8) && query_words(salience, index) == 0
 }

@@ -1,4 +1,4 @@
-//! The best sentences, with what this model says of their words, for a larger model to read and correct.
+//! The best sentences and this model's logits for their words, for a larger model to read and correct.
 
 use gistr_text::Span;
 use rustc_hash::FxHashMap;
@@ -9,17 +9,17 @@ use crate::input::{Input, NONE};
 use crate::overlap::Reference;
 use crate::select::ranking;
 
-/// Added to each sentence's length in ranking them, so that scraps do not win on shortness alone.
+/// Added to each sentence's length when ranking, so that very short ones do not win on length alone.
 const OVERHEAD: usize = 10;
 /// A sentence is cut at this many bytes for each word of a shortlist.
 const BYTES_PER_WORD: usize = 40;
 
-/// Some sentences, in the order of the sources.
+/// Some of the best sentences, in source order.
 #[derive(Clone, Debug, Default)]
 pub struct Shortlist {
-    /// They, on one line.
+    /// The sentences, joined on one line.
     pub text: String,
-    /// Their words.
+    /// The words of the sentences.
     pub words: Vec<ListedWord>,
     /// For each distinct term and pair of terms, the log-odds that a summary has it.
     pub logits: Vec<f32>,
@@ -31,11 +31,12 @@ pub struct Shortlist {
 pub struct ListedWord {
     /// Its first byte in the text.
     pub start: u32,
-    /// Its sentence's place in the shortlist.
+    /// The index of its sentence in the shortlist.
     pub sentence: u32,
-    /// That sentence's place in its source.
-    pub place: u32,
-    /// The indices in the logits of its term, and of the pair that it ends. Past their end if there is no such pair.
+    /// The index of that sentence in its source.
+    pub position: u32,
+    /// The indices into the logits of its term and of the pair that it ends. The second is out of range if it ends no
+    /// pair.
     pub grams: [u32; 2],
 }
 
@@ -46,7 +47,8 @@ enum Gram {
 }
 
 impl Shortlist {
-    /// The best `words` words' worth of `input`, and for each logit whether `reference` has its term or pair.
+    /// Builds a shortlist of up to `words` words from `input`, and says for each logit whether `reference` has its term
+    /// or pair.
     pub fn with_targets(
         input: &Input<'_>,
         model: &Model,
@@ -73,7 +75,7 @@ impl Salience<'_> {
     /// Up to `count` shortlists of at most `words` words: the best sentences, then the next best.
     pub(crate) fn shortlists(&self, words: usize, count: usize) -> Vec<Shortlist> {
         let (input, terms, mut coverage) = (self.features.input, self.features.terms, Coverage::new(self));
-        let answers = self.answer_chances();
+        let answers = self.answer_probs();
         let length = |at: usize| terms.sentence_range(at).len();
         let candidates: Vec<usize> = (0..input.sentences.len())
             .filter(|&at| {
@@ -81,7 +83,7 @@ impl Salience<'_> {
             })
             .collect();
         let mut density = |&at: &usize| {
-            let bonus = answers.get(at).map_or(0.0, |chance| chance * coverage.expected_length);
+            let bonus = answers.get(at).map_or(0.0, |probability| probability * coverage.expected_length);
             (coverage.gain(terms.sentence_range(at)) + bonus) / (length(at) + OVERHEAD) as f32
         };
         let best = ranking(&candidates.iter().map(&mut density).collect::<Vec<_>>());
@@ -104,7 +106,7 @@ impl Salience<'_> {
         let (mut list, mut indices) = (Shortlist::default(), FxHashMap::default());
         for (number, &at) in (0..).zip(sentences) {
             let sentence = &input.sentences[at];
-            let place = input.place_in_source(at) as u32;
+            let position = input.position_in_source(at) as u32;
             let (Span { start, .. }, text) =
                 (sentence.span, input.document_of(sentence).slice(sentence.span));
             let text = &text[..text.floor_char_boundary(BYTES_PER_WORD * words)];
@@ -125,7 +127,7 @@ impl Salience<'_> {
                     .filter(|&id| id != NONE)
                     .map_or(NONE, |id| index_of(Gram::Pair(id)));
                 let start = list.text.len() as u32 + terms.starts[token] - start;
-                list.words.push(ListedWord { start, sentence: number, place, grams: [term, pair] });
+                list.words.push(ListedWord { start, sentence: number, position, grams: [term, pair] });
             }
             list.text
                 .extend(text.chars().map(|c| if c.is_ascii_whitespace() { ' ' } else { c }).chain([' ']));

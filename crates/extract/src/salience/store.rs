@@ -8,7 +8,7 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::Deserialize;
 
-use super::model::{EMBEDDING, Embeddings, Model, NETS, WORD_NET};
+use super::model::{EMBEDDING_DIM, Embeddings, MLPS, Model, WORD_MLP};
 
 /// Why a model folder cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -70,21 +70,21 @@ impl Model {
                     Self::FORMAT_VERSION
                 ));
             }
-            Self::from_safetensors(&read(Self::WEIGHTS_FILE)?, |bytes| bytes.to_vec().into()).map_err(
-                |cause| format!("its {} is damaged: {cause}; copy or train it again", Self::WEIGHTS_FILE),
-            )
+            Self::from_bytes(&read(Self::WEIGHTS_FILE)?).map_err(|cause| {
+                format!("its {} is damaged: {cause}; copy or train it again", Self::WEIGHTS_FILE)
+            })
         };
         load().map_err(|cause| ModelError { folder: folder.display().to_string(), cause })
     }
 
-    /// The bytes of the weights file. Embeddings are rounded to 8 bits, which quarters its size.
+    /// Serializes the weights. Embeddings are quantized to int8, which makes the file a quarter of the size.
     pub fn to_safetensors(&self) -> Result<Vec<u8>, safetensors::SafeTensorError> {
         let floats =
             |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<u8>>();
-        let step =
+        let scale =
             self.all_embeddings().fold(f32::MIN_POSITIVE, |largest, value| largest.max(value.abs())) / 127.0;
-        let rounded =
-            self.all_embeddings().map(|value| ((value / step).round() as i8).cast_unsigned()).collect();
+        let quantized =
+            self.all_embeddings().map(|value| ((value / scale).round() as i8).cast_unsigned()).collect();
         let rows = self.keys.len();
         let mut tensors = vec![
             (
@@ -93,9 +93,9 @@ impl Model {
                 vec![rows],
                 self.keys.iter().flat_map(|key| key.to_le_bytes()).collect(),
             ),
-            ("vocabulary.rarities".to_owned(), Dtype::F32, vec![rows], floats(&self.rarities)),
-            ("embeddings".to_owned(), Dtype::I8, vec![rows, 2, EMBEDDING], rounded),
-            ("embeddings.step".to_owned(), Dtype::F32, vec![1], floats(&[step])),
+            ("vocabulary.rarities".to_owned(), Dtype::F32, vec![rows], floats(&self.idfs)),
+            ("embeddings".to_owned(), Dtype::I8, vec![rows, 2, EMBEDDING_DIM], quantized),
+            ("embeddings.step".to_owned(), Dtype::F32, vec![1], floats(&[scale])),
         ];
         tensors.extend(
             dense_tensors().map(|(name, shape, range)| (name, Dtype::F32, shape, floats(&self.dense[range]))),
@@ -104,6 +104,11 @@ impl Model {
             .iter()
             .map(|(name, dtype, shape, bytes)| Ok((name, TensorView::new(*dtype, shape.clone(), bytes)?)));
         safetensors::serialize(views.collect::<Result<Vec<_>, safetensors::SafeTensorError>>()?, None)
+    }
+
+    /// Reads the bytes that [`Self::to_safetensors`] gave, or says what is wrong with them.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, String> {
+        Self::from_safetensors(bytes, |bytes| bytes.to_vec().into())
     }
 
     /// Reads a weights file, checking every name, type and shape.
@@ -140,7 +145,7 @@ impl Model {
                 Err(format!("{name} has a value out of range"))
             }
         };
-        let mut dense = vec![0.0; WORD_NET.end()];
+        let mut dense = vec![0.0; WORD_MLP.end()];
         for (name, shape, range) in dense_tensors() {
             dense[range].copy_from_slice(&floats(&name, &shape)?);
         }
@@ -150,20 +155,20 @@ impl Model {
             .iter()
             .map(|bytes| u64::from_le_bytes(*bytes))
             .collect();
-        let step = floats("embeddings.step", &[1])?[0];
+        let scale = floats("embeddings.step", &[1])?[0];
         let embeddings =
-            Embeddings::Rounded(keep(data("embeddings", Dtype::I8, &[rows, 2, EMBEDDING])?), step);
+            Embeddings::Quantized(keep(data("embeddings", Dtype::I8, &[rows, 2, EMBEDDING_DIM])?), scale);
         Ok(Self::new(dense, embeddings, keys, floats("vocabulary.rarities", &[rows])?))
     }
 }
 
-/// Each dense tensor's name and shape, and its place in [`Model::dense`].
+/// Returns each dense tensor's name, its shape, and its range in [`Model::dense`].
 fn dense_tensors() -> impl Iterator<Item = (String, Vec<usize>, std::ops::Range<usize>)> {
-    NETS.iter().flat_map(|net| {
-        net.layers().into_iter().enumerate().flat_map(|(depth, layer)| {
+    MLPS.iter().flat_map(|mlp| {
+        mlp.layers().into_iter().enumerate().flat_map(|(depth, layer)| {
             [
-                (format!("{}.{depth}.weight", net.name), vec![layer.inputs, layer.outputs], layer.weights),
-                (format!("{}.{depth}.bias", net.name), vec![layer.outputs], layer.biases),
+                (format!("{}.{depth}.weight", mlp.name), vec![layer.inputs, layer.outputs], layer.weights),
+                (format!("{}.{depth}.bias", mlp.name), vec![layer.outputs], layer.biases),
             ]
         })
     })

@@ -1,38 +1,38 @@
-//! Selection under a budget. The promises about budgets, repeats, pins and cuts are all kept here,
-//! so that no method has to.
+//! Selection under a budget. The guarantees about budgets, repeats, pins and cuts are all enforced here, so
+//! that no method has to enforce them.
 
 mod cut;
-mod drive;
-mod ledger;
 mod pins;
 mod queue;
 mod selection;
+mod strategies;
+mod tracker;
 
 use gistr_text::{Kind, Span};
-use regex::Regex;
 
-pub(crate) use drive::{Gain, ranking, sort_key};
-use ledger::Ledger;
+pub use pins::Pin;
 pub(crate) use queue::LazyQueue;
 use selection::State;
-pub(crate) use selection::{Checkpoint, Selection};
+pub(crate) use selection::{Selection, Snapshot};
+pub(crate) use strategies::{Gain, ranking, sort_key};
+use tracker::BudgetTracker;
 
 use crate::input::{Granularity, Input};
 use crate::print::{Piece, Printer, Style};
-use crate::{Budget, Error, Method, Settings};
+use crate::{Budget, Error, Method, Settings, Warning};
 
 /// A kept span.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pick {
     /// The index of its document.
     pub source: usize,
-    /// Its bytes there.
+    /// Its byte range in that document.
     pub span: Span,
-    /// What it is.
+    /// The kind of block that it comes from.
     pub kind: Kind,
     /// The method's score.
     pub score: f32,
-    /// Its place in the order of picking.
+    /// Its zero-based position in the order of picking.
     pub rank: usize,
     /// Whether it is only part of its unit.
     pub is_cut: bool,
@@ -48,7 +48,7 @@ pub struct Extract {
     /// The number of sentences that something was kept from.
     pub sentences: usize,
     /// What a user should know about the result.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 /// Keeps what `pins` touch, and then what `method` finds best, until `budget` is full.
@@ -58,11 +58,11 @@ pub fn select(
     settings: &Settings<'_>,
     budget: Budget<'_>,
     style: Style<'_>,
-    pins: &[Regex],
+    pins: &[&dyn Pin],
 ) -> Result<Extract, Error> {
     method.check(input)?;
-    let mut selection = Selection::new(input, Ledger::new(Printer { input, style }, budget)?);
-    let (pinned, unmatched) = pins::find(input, pins);
+    let mut selection = Selection::new(input, BudgetTracker::new(Printer { input, style }, budget)?);
+    let (pinned, unmatched) = pins::find(input, pins)?;
     selection.pin(&pinned)?;
     let pinned_steps = selection.steps.len();
     if !input.units.is_empty() {
@@ -73,22 +73,17 @@ pub fn select(
 
     let mut extract = selection.extract(&pieces);
     if !input.units.is_empty() {
-        extract
-            .warnings
-            .extend(unmatched.iter().map(|pattern| format!("--keep '{pattern}' matches nothing")));
-        if pieces.is_empty() {
-            let cause = "nothing fits the budget without cutting a word, code block, table row or JSON value, or dropping a negation; raise it";
-            extract.warnings.push(cause.to_owned());
-        }
+        extract.warnings.extend(unmatched.iter().map(|pin| Warning::UnmatchedPin(pin.pattern().to_owned())));
+        extract.warnings.extend(pieces.is_empty().then_some(Warning::NothingFits));
     }
     Ok(extract)
 }
 
-/// For each source, the places of its units from the one that `method` finds best to the worst.
+/// For each source, the indices of its units, from the highest score that `method` gives to the lowest.
 pub fn rank(input: &Input<'_>, method: &Method, settings: &Settings<'_>) -> Result<Vec<Vec<u32>>, Error> {
     method.check(input)?;
     let printer = Printer { input, style: Style::default() };
-    let mut selection = Selection::new(input, Ledger::new(printer, Budget::default())?);
+    let mut selection = Selection::new(input, BudgetTracker::new(printer, Budget::default())?);
     if !input.units.is_empty() {
         method.run(input, settings, &mut selection)?;
     }
@@ -105,8 +100,8 @@ impl Selection<'_> {
             return Ok(());
         }
         pinned.iter().for_each(|&unit| self.force(unit));
-        self.ledger.settle()?;
-        match self.ledger.overrun() {
+        self.remeasure()?;
+        match self.tracker.overrun() {
             Some((measure, limit, needed)) => {
                 Err(Error::PinsDoNotFit { measure, needed: needed as usize, limit: limit as usize })
             }
@@ -114,18 +109,24 @@ impl Selection<'_> {
         }
     }
 
+    /// Reports the tokenizer's failure, if an offer met one, and otherwise measures the text as printed.
+    fn remeasure(&mut self) -> Result<(), Error> {
+        self.failure.take().map_or_else(|| self.tracker.remeasure(), Err)
+    }
+
     /// Makes the size exact, and spends what is left: on refused units, then on deferred ones, then on repeats.
     fn fill(&mut self, pinned_steps: usize) -> Result<(), Error> {
-        // A unit can fit on a second try if it closes a gap, or if tokens came to fewer than their prices.
-        const MOST_PASSES: usize = 4;
+        // A unit can fit on a second try if it closes a gap, or if the text has fewer tokens than the costs
+        // added up to.
+        const MAX_PASSES: usize = 4;
         self.trim(pinned_steps)?;
-        for _ in 0..MOST_PASSES {
+        for _ in 0..MAX_PASSES {
             if self.is_closed || !self.add(&self.refused.clone(), false) {
                 break;
             }
             self.trim(pinned_steps)?;
         }
-        let is_unlimited = self.ledger.is_unlimited;
+        let is_unlimited = self.tracker.is_unlimited;
         let all: std::ops::Range<u32> = 0..self.input.units.len() as u32;
         let is_new = |selection: &Self, unit: u32| !selection.is_kept(unit) && !selection.is_repeat(unit);
         let is_body_left_out =
@@ -141,7 +142,7 @@ impl Selection<'_> {
         self.failure.take().map_or(Ok(()), Err)
     }
 
-    /// What is not kept: the body first, and each part by score.
+    /// The units that are not kept: body units first and then the others, each group by descending score.
     fn left_out(&self) -> Vec<u32> {
         let mut rest = ranking(&self.scores);
         rest.retain(|&unit| !self.is_kept(unit) && !self.input.units[unit as usize].is_speaker);
@@ -162,26 +163,28 @@ impl Selection<'_> {
 
     /// Undoes the last picks until the text as printed fits.
     fn trim(&mut self, pinned_steps: usize) -> Result<(), Error> {
-        self.ledger.settle()?;
-        while let Some((_, limit, size)) = self.ledger.overrun().filter(|_| self.steps.len() > pinned_steps) {
+        self.remeasure()?;
+        while let Some((_, limit, size)) = self.tracker.overrun().filter(|_| self.steps.len() > pinned_steps)
+        {
             let excess = (size - limit) as usize * self.steps.len() / size as usize;
             self.steps.truncate(self.steps.len().saturating_sub(excess.max(1)).max(pinned_steps));
             let mut dropped = Vec::new();
-            self.ledger
+            self.tracker
                 .truncate(self.steps.last().map_or(0, |&picks| picks as usize), |unit| dropped.push(unit));
             self.reopen(&dropped, State::Refused);
             self.refused
                 .extend(dropped.into_iter().filter(|&unit| !self.input.units[unit as usize].is_speaker));
-            self.ledger.settle()?;
+            self.tracker.remeasure()?;
         }
         Ok(())
     }
 
-    /// The pieces to print. If none was kept: a cut of the body, or else whatever else fits, or else a cut of that.
+    /// The pieces to print. If nothing was kept, the fallbacks are a truncated body unit, then any other
+    /// units that fit, then one of those truncated.
     fn pieces_or_cut(&mut self) -> Result<Vec<Piece>, Error> {
         let can_cut = self.input.granularity != Granularity::Word;
         if self.picks().is_empty() {
-            let cut = cut::best_fitting(&self.ledger, self.refused.iter().copied().filter(|_| can_cut))?;
+            let cut = cut::best_fitting(&self.tracker, self.refused.iter().copied().filter(|_| can_cut))?;
             if !cut.is_empty() {
                 return Ok(cut);
             }
@@ -189,19 +192,19 @@ impl Selection<'_> {
             self.add(&rest, false);
             self.trim(0)?;
             if self.picks().is_empty() && can_cut {
-                return cut::best_fitting(&self.ledger, rest.into_iter());
+                return cut::best_fitting(&self.tracker, rest.into_iter());
             }
         }
-        Ok(self.ledger.printed_order().into_iter().map(|index| self.ledger.printer.piece(index)).collect())
+        Ok(self.tracker.printed_order().into_iter().map(|index| self.tracker.printer.piece(index)).collect())
     }
 
     fn extract(&self, pieces: &[Piece]) -> Extract {
         let input = self.input;
         let mut picked_at = vec![0u32; input.units.len()];
-        (0..).zip(self.picks()).for_each(|(at, &unit)| picked_at[unit as usize] = at);
+        (0..).zip(self.picks()).for_each(|(index, &unit)| picked_at[unit as usize] = index);
         let mut picks: Vec<Pick> = Vec::with_capacity(pieces.len());
         let mut touched = vec![false; input.sentences.len()];
-        for (at, piece) in pieces.iter().enumerate() {
+        for (index, piece) in pieces.iter().enumerate() {
             let sentence = input.sentence_of(&piece.unit);
             if !piece.unit.is_speaker {
                 touched[input.sentence_range(&piece.unit)].fill(true);
@@ -215,7 +218,7 @@ impl Selection<'_> {
                 is_cut: piece.unit.span != input.units[piece.index as usize].span,
             };
             let follows_own_speaker = input.granularity == Granularity::Sentence
-                && pieces[..at]
+                && pieces[..index]
                     .last()
                     .is_some_and(|last| last.unit.is_speaker && last.unit.sentence == piece.unit.sentence)
                 && pick.span.start == input.units[piece.index as usize].span.start;
@@ -229,7 +232,7 @@ impl Selection<'_> {
         by_rank.into_iter().enumerate().for_each(|(rank, pick)| pick.rank = rank);
         let sentences = touched.iter().filter(|&&is_touched| is_touched).count();
         Extract {
-            text: self.ledger.printer.print(pieces.iter().copied()),
+            text: self.tracker.printer.print(pieces.iter().copied()),
             picks,
             sentences,
             warnings: Vec::new(),

@@ -3,7 +3,7 @@
 use gistr_text::{fold, list_marker_length, stable_hash};
 use rustc_hash::FxHashSet;
 
-use super::ledger::{Ledger, Mark};
+use super::tracker::{BudgetTracker, TrackerSnapshot};
 use crate::Error;
 use crate::budget::Measure;
 use crate::input::{Granularity, Input, NONE};
@@ -14,7 +14,7 @@ pub(super) enum State {
     Open,
     /// Offered, and it did not fit.
     Refused,
-    /// Not worth keeping while any of the body is left out.
+    /// Held back: it is considered only once the rest of the body has been kept.
     Deferred,
     /// A word of a sentence that repeats an earlier one.
     Repeat,
@@ -23,29 +23,30 @@ pub(super) enum State {
 
 pub(crate) struct Selection<'a> {
     pub(super) input: &'a Input<'a>,
-    pub(super) ledger: Ledger<'a>,
+    pub(super) tracker: BudgetTracker<'a>,
     pub(super) states: Vec<State>,
     pub(super) scores: Vec<f32>,
     /// The units that did not fit, best first.
     pub(super) refused: Vec<u32>,
-    /// The number of picks after each offer that was taken, so that none is undone by half.
+    /// The number of picks after each accepted offer, so that a unit and its dependencies are undone
+    /// together.
     pub(super) steps: Vec<u32>,
     kept_texts: FxHashSet<u64>,
-    /// Whether the method has said all that may be kept, so that nothing is added after it.
+    /// Whether the method's choice is final, so that leftover budget is not filled afterwards.
     pub(super) is_closed: bool,
     /// The tokenizer's first failure. Methods need not handle it, since every later offer is refused.
     pub(super) failure: Option<Error>,
 }
 
-/// A state of a selection, for a method that tries more than one plan.
+/// A saved state of a selection, for a method that tries more than one plan.
 #[derive(Clone, Copy)]
-pub(crate) struct Checkpoint {
-    mark: Mark,
+pub(crate) struct Snapshot {
+    tracker: TrackerSnapshot,
     refused: usize,
     steps: usize,
 }
 
-/// The same for texts that differ only in case, white space and list marker.
+/// A hash for detecting repeats. It ignores case, white space and a leading list marker.
 pub(super) fn text_key(text: &str) -> u64 {
     let text = &text[list_marker_length(text).unwrap_or(0)..];
     if text.is_ascii() {
@@ -60,7 +61,7 @@ pub(super) fn text_key(text: &str) -> u64 {
 }
 
 impl<'a> Selection<'a> {
-    pub(super) fn new(input: &'a Input<'a>, ledger: Ledger<'a>) -> Self {
+    pub(super) fn new(input: &'a Input<'a>, tracker: BudgetTracker<'a>) -> Self {
         let mut states = vec![State::Deferred; input.units.len()];
         input.body.iter().for_each(|&unit| states[unit as usize] = State::Open);
         if input.granularity == Granularity::Word {
@@ -74,7 +75,7 @@ impl<'a> Selection<'a> {
         }
         let scores = vec![0.0; input.units.len()];
         let (refused, steps, kept_texts) = Default::default();
-        Self { input, ledger, states, scores, refused, steps, kept_texts, is_closed: false, failure: None }
+        Self { input, tracker, states, scores, refused, steps, kept_texts, is_closed: false, failure: None }
     }
 
     /// Keeps `unit`, and what it depends on, if they fit and it is no repeat.
@@ -83,7 +84,7 @@ impl<'a> Selection<'a> {
         if self.states[unit as usize] != State::Open {
             return false;
         }
-        let is_kept = self.ledger.may_fit(unit) && !self.is_repeat(unit) && self.try_keep(unit);
+        let is_kept = self.tracker.may_fit(unit) && !self.is_repeat(unit) && self.try_keep(unit);
         if !is_kept {
             self.states[unit as usize] = State::Refused;
             self.refused.push(unit);
@@ -91,7 +92,7 @@ impl<'a> Selection<'a> {
         is_kept
     }
 
-    /// Holds `unit` back until all that is worth more has been kept.
+    /// Holds `unit` back until the rest of the body has been kept.
     pub fn defer(&mut self, unit: u32) {
         if self.states[unit as usize] == State::Open {
             self.states[unit as usize] = State::Deferred;
@@ -119,53 +120,55 @@ impl<'a> Selection<'a> {
 
     /// The kept units in the order of picking. Before a method's first offer, the pinned ones.
     pub fn picks(&self) -> &[u32] {
-        &self.ledger.picks
+        &self.tracker.picks
     }
 
     /// False if `unit` is sure to be refused, so that a method can skip the work of scoring it.
     pub fn may_fit(&self, unit: u32) -> bool {
-        self.ledger.may_fit(unit)
+        self.tracker.may_fit(unit)
     }
 
     /// The share of the budget that `unit` takes, if the budget limits length.
     pub fn share(&self, unit: u32) -> Option<f32> {
-        self.ledger.share(unit)
+        self.tracker.share(unit)
     }
 
-    /// How many units the budget holds, if it counts them.
-    pub fn slots(&self) -> Option<usize> {
+    /// The budget's limit on sentences, or on paragraphs if those are the units. `None` if no such limit
+    /// binds.
+    pub fn unit_limit(&self) -> Option<usize> {
         let counted = if self.input.granularity == Granularity::Paragraph {
             Measure::Paragraphs
         } else {
             Measure::Sentences
         };
-        let limit = self.ledger.budget.limits().find(|(measure, _)| *measure == counted);
-        limit.filter(|_| !self.ledger.is_unlimited).map(|(_, limit)| limit as usize)
+        let limit = self.tracker.budget.limits().find(|(measure, _)| *measure == counted);
+        limit.filter(|_| !self.tracker.is_unlimited).map(|(_, limit)| limit as usize)
     }
 
-    /// How many of [`Self::slots`] the picks so far have left.
-    pub fn free_slots(&self) -> Option<usize> {
+    /// How much of [`Self::unit_limit`] remains after the picks so far.
+    pub fn remaining_units(&self) -> Option<usize> {
         let units = self.picks().iter().map(|&unit| &self.input.units[unit as usize]);
-        self.slots().map(|slots| {
-            slots.saturating_sub(units.map(|unit| unit.sentence).collect::<FxHashSet<_>>().len())
+        self.unit_limit().map(|limit| {
+            limit.saturating_sub(units.map(|unit| unit.sentence).collect::<FxHashSet<_>>().len())
         })
     }
 
-    /// For a method that plans ahead: says of each unit, asked in order, whether it is open and not like an earlier one.
-    pub fn is_new(&self) -> impl FnMut(u32) -> bool {
+    /// Returns a predicate for a method that plans ahead. Called on units in order, it accepts each that is
+    /// open and repeats neither a kept unit nor an earlier one.
+    pub fn candidate_filter(&self) -> impl FnMut(u32) -> bool {
         let mut seen = self.kept_texts.clone();
         move |unit| self.is_open(unit) && self.key(unit).is_none_or(|key| seen.insert(key))
     }
 
-    pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { mark: self.ledger.mark(), refused: self.refused.len(), steps: self.steps.len() }
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { tracker: self.tracker.snapshot(), refused: self.refused.len(), steps: self.steps.len() }
     }
 
-    /// Undoes every offer since `checkpoint`.
-    pub fn rewind(&mut self, checkpoint: Checkpoint) {
-        let mut dropped: Vec<u32> = self.refused.split_off(checkpoint.refused);
-        self.ledger.rewind(checkpoint.mark, |unit| dropped.push(unit));
-        self.steps.truncate(checkpoint.steps);
+    /// Undoes every offer since `snapshot`.
+    pub fn rewind(&mut self, snapshot: Snapshot) {
+        let mut dropped: Vec<u32> = self.refused.split_off(snapshot.refused);
+        self.tracker.rewind(snapshot.tracker, |unit| dropped.push(unit));
+        self.steps.truncate(snapshot.steps);
         self.reopen(&dropped, State::Open);
     }
 
@@ -174,7 +177,7 @@ impl<'a> Selection<'a> {
             self.states[unit as usize] =
                 if self.input.units[unit as usize].is_speaker { State::Deferred } else { state };
         }
-        self.kept_texts = self.ledger.picks.iter().filter_map(|&unit| self.key(unit)).collect();
+        self.kept_texts = self.tracker.picks.iter().filter_map(|&unit| self.key(unit)).collect();
     }
 
     fn key(&self, unit: u32) -> Option<u64> {
@@ -196,14 +199,14 @@ impl<'a> Selection<'a> {
 
     /// Keeps `unit` and what it depends on, if they all fit.
     pub(super) fn try_keep(&mut self, unit: u32) -> bool {
-        let mark = self.ledger.mark();
+        let before = self.tracker.snapshot();
         let chain = self.push_with_dependencies(unit);
-        if self.failure.is_some() || self.ledger.overrun().is_some() {
-            self.ledger.rewind(mark, |_| {});
-            self.ledger.misses += 1;
+        if self.failure.is_some() || self.tracker.overrun().is_some() {
+            self.tracker.rewind(before, |_| {});
+            self.tracker.misses += 1;
             return false;
         }
-        self.ledger.misses = 0;
+        self.tracker.misses = 0;
         self.commit(unit, chain);
         true
     }
@@ -216,11 +219,15 @@ impl<'a> Selection<'a> {
 
     /// Returns the number of units pushed.
     fn push_with_dependencies(&mut self, unit: u32) -> usize {
+        // A caller's tokenizer may be slow or paid for, so it is not called again once it has failed.
+        if self.failure.is_some() {
+            return 0;
+        }
         let requires =
             |unit: &u32| Some(self.input.units[*unit as usize].requires).filter(|&required| required != NONE);
         let chain: Vec<u32> =
             std::iter::successors(Some(unit), requires).take_while(|&unit| !self.is_kept(unit)).collect();
-        if let Err(error) = chain.iter().rev().try_for_each(|&unit| self.ledger.push(unit)) {
+        if let Err(error) = chain.iter().rev().try_for_each(|&unit| self.tracker.push(unit)) {
             self.failure.get_or_insert(error);
             return 0;
         }
@@ -228,7 +235,7 @@ impl<'a> Selection<'a> {
     }
 
     fn commit(&mut self, unit: u32, pushed: usize) {
-        let picks = &self.ledger.picks;
+        let picks = &self.tracker.picks;
         for &kept in &picks[picks.len() - pushed..] {
             self.states[kept as usize] = State::Kept;
             self.scores[kept as usize] = self.scores[unit as usize];

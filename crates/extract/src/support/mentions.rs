@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use gistr_text::{Language, Term};
 use regex::Regex;
 
-/// From two, since "one" is as often a pronoun.
+/// Number words start at two, since "one" is as often a pronoun.
 const SMALL: &str = "two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|thirteen|fourteen|fifteen|sixteen|seventeen|eighteen|nineteen";
 const TENS: &str = "twenty|thirty|forty|fifty|sixty|seventy|eighty|ninety";
 
@@ -18,7 +18,7 @@ static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
 
 pub(super) struct Number {
     pub range: Range<usize>,
-    /// One spelling for "1,200", "1.200" and "1200", and for "3", "03" and "three".
+    /// A canonical form, equal for "1,200", "1.200" and "1200", and for "3", "03" and "three".
     pub value: String,
     /// The initial of a "million", "billion" or "trillion" after it.
     pub magnitude: Option<char>,
@@ -37,8 +37,9 @@ pub(super) fn numbers(text: &str) -> impl Iterator<Item = Number> {
 
 fn value_of(number: &str) -> String {
     if number.starts_with(|c: char| c.is_ascii_alphabetic()) {
-        let place = |list: &str, word: &str| list.split('|').position(|known| known == word).map(|at| at + 2);
-        let value = |word| place(TENS, word).map(|tens| 10 * tens).or(place(SMALL, word)).unwrap_or(1);
+        let lookup =
+            |list: &str, word: &str| list.split('|').position(|known| known == word).map(|index| index + 2);
+        let value = |word| lookup(TENS, word).map(|tens| 10 * tens).or(lookup(SMALL, word)).unwrap_or(1);
         return number.split('-').map(value).sum::<usize>().to_string();
     }
     let mut parts = number.split(['.', ',']);
@@ -50,7 +51,8 @@ fn value_of(number: &str) -> String {
     })
 }
 
-/// The runs of capitalized words. The first word has a capital anyway, so it is no name if it `is_common`.
+/// The runs of capitalized words. A sentence's first word is always capitalized, so it is not a name if it
+/// `is_common`.
 pub(super) fn names<'t>(
     sentence: &str,
     terms: &'t [Term],
@@ -66,7 +68,7 @@ pub(super) fn names<'t>(
     };
     let is_joined = |a: &Term, b: &Term| matches!(sentence.get(a.range.end..b.range.start), Some(" " | "-"));
     // In German every noun has a capital.
-    let shortest = if language.code() == "de" { 2 } else { 1 };
+    let min_words = if language.code() == "de" { 2 } else { 1 };
     let runs = terms.chunk_by(|a, b| is_name(a) && is_name(b) && is_joined(a, b));
-    runs.filter(|run| is_name(&run[0]) && run.len() >= shortest).collect()
+    runs.filter(|run| is_name(&run[0]) && run.len() >= min_words).collect()
 }

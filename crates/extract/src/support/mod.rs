@@ -1,5 +1,5 @@
-//! What the sources say for a sentence that a model wrote. It goes by words, so it finds where to look and does not
-//! judge what is true.
+//! Attribution of a generated sentence to the sources. It uses lexical overlap, so it shows where to look and
+//! does not judge what is true.
 
 mod mentions;
 
@@ -12,41 +12,42 @@ use crate::Input;
 use crate::input::NONE;
 use crate::terms::{Phrase, TermId};
 
-const MOST_SPANS: usize = 3;
-/// The share of a sentence that a span must add to those before it.
-const LEAST_SHARE: f32 = 0.15;
-/// The weight of two words in the same order, beside a word's idf.
-const PAIR: f32 = 0.5;
+const MAX_SPANS: usize = 3;
+/// The minimum share of the generated sentence that a span must cover beyond the spans before it.
+const MIN_SHARE: f32 = 0.15;
+/// The weight of a matching bigram. A matching word is weighted by its idf.
+const BIGRAM_WEIGHT: f32 = 0.5;
 
-/// How a written sentence stands to the sources.
+/// The evidence that the sources hold for a generated sentence.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Support {
-    /// Source sentences, best first: the source's index, the bytes, and the share of the written sentence in them.
+    /// Supporting sentences, best first: the source's index, the span, and the share of the generated
+    /// sentence that it covers.
     pub spans: Vec<(usize, Span, f32)>,
-    /// The bytes of each of its names that no source has.
+    /// The byte range of each name in the generated sentence that no source contains.
     pub new_names: Vec<Range<usize>>,
-    /// The same for its numbers.
+    /// The byte range of each number in the generated sentence that no source contains.
     pub new_numbers: Vec<Range<usize>>,
 }
 
 /// The sources, ready to be searched.
 pub struct Evidence<'a> {
     input: &'a Input<'a>,
-    /// For each term, the number of sentences with it.
-    frequencies: Vec<u32>,
-    /// Each with its magnitude, and without.
+    /// Each term's document frequency, where a sentence counts as a document.
+    document_frequencies: Vec<u32>,
+    /// The numbers in the sources, each stored both with and without its magnitude.
     numbers: FxHashSet<(String, Option<char>)>,
     titles: Vec<Phrase>,
 }
 
 impl<'a> Evidence<'a> {
-    /// Titles count as part of the sources.
+    /// Indexes the sources. Titles count as part of them.
     pub fn new(input: &'a Input<'a>) -> Self {
         let terms = input.terms();
-        let (mut frequencies, mut last_seen) = (vec![0; terms.len()], vec![usize::MAX; terms.len()]);
+        let (mut document_frequencies, mut last_seen) = (vec![0; terms.len()], vec![usize::MAX; terms.len()]);
         for sentence in 0..input.sentences.len() {
             for &id in terms.of_sentence(sentence) {
-                frequencies[id as usize] +=
+                document_frequencies[id as usize] +=
                     u32::from(std::mem::replace(&mut last_seen[id as usize], sentence) != sentence);
             }
         }
@@ -56,10 +57,16 @@ impl<'a> Evidence<'a> {
         let numbers = numbers
             .flat_map(|number| [(number.value.clone(), None), (number.value, number.magnitude)])
             .collect();
-        Self { input, frequencies, numbers, titles: titles.map(|title| terms.phrase(title)).collect() }
+        Self {
+            input,
+            document_frequencies,
+            numbers,
+            titles: titles.map(|title| terms.phrase(title)).collect(),
+        }
     }
 
-    /// Looks `sentence` up. `is_common` says whether a word has its capital only for coming first.
+    /// Finds the support for `sentence`. `is_common` says whether a word is capitalized only because it comes
+    /// first.
     pub fn support(&self, sentence: &str, is_common: &dyn Fn(&str) -> bool) -> Support {
         let (terms, start) = (self.input.terms(), list_marker_length(sentence).unwrap_or(0));
         let sentence = &sentence[start..];
@@ -78,7 +85,8 @@ impl<'a> Evidence<'a> {
         }
     }
 
-    /// Whether one sentence or title has all of a name's words. Two people's names do not make a third's.
+    /// Whether a single sentence or title has all of a name's words, so that parts of two names cannot
+    /// support a third.
     fn has_name(&self, name: &[Term]) -> bool {
         let terms = self.input.terms();
         let is_in = |sentence: usize, word: &Term| {
@@ -89,15 +97,16 @@ impl<'a> Evidence<'a> {
             || (0..self.input.sentences.len()).any(|sentence| name.iter().all(|word| is_in(sentence, word)))
     }
 
-    /// The few sentences that together have most of the phrase's words and word pairs.
+    /// Greedily chooses the few sentences that together cover most of the phrase's unigrams and bigrams.
     fn spans(&self, phrase: &Phrase) -> Vec<(usize, Span, f32)> {
         let (terms, count) = (self.input.terms(), self.input.sentences.len());
         let mut weights: FxHashMap<[TermId; 2], f32> = FxHashMap::default();
         let mut total = 0.0;
-        for (at, (&id, term)) in phrase.ids.iter().zip(&phrase.terms).enumerate() {
-            let frequency = self.frequencies.get(id as usize).map_or(1.0, |&frequency| frequency as f32);
+        for (position, (&id, term)) in phrase.ids.iter().zip(&phrase.terms).enumerate() {
+            let frequency =
+                self.document_frequencies.get(id as usize).map_or(1.0, |&frequency| frequency as f32);
             let word = (!term.is_stop_word).then(|| ([id, NONE], (1.0 + count as f32 / frequency).ln()));
-            let pair = at.checked_sub(1).map(|before| ([id, phrase.ids[before]], PAIR));
+            let pair = position.checked_sub(1).map(|before| ([id, phrase.ids[before]], BIGRAM_WEIGHT));
             for (is_pair, (key, weight)) in
                 word.map(|word| (false, word)).into_iter().chain(pair.map(|pair| (true, pair)))
             {
@@ -119,11 +128,11 @@ impl<'a> Evidence<'a> {
             keys.iter().filter(|key| !covered.contains(key)).map(|key| weights[key]).sum::<f32>() / total
         };
         let mut candidates: Vec<_> = (0..count).map(|sentence| (sentence, shared(sentence))).collect();
-        candidates.retain(|(_, keys)| share(keys, &[]) >= LEAST_SHARE);
+        candidates.retain(|(_, keys)| share(keys, &[]) >= MIN_SHARE);
         let (mut spans, mut covered) = (Vec::new(), Vec::new());
-        while spans.len() < MOST_SPANS {
+        while spans.len() < MAX_SPANS {
             let gains = candidates.iter().rev().map(|candidate| (share(&candidate.1, &covered), candidate));
-            let best = gains.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(gain, _)| *gain >= LEAST_SHARE);
+            let best = gains.max_by(|a, b| a.0.total_cmp(&b.0)).filter(|(gain, _)| *gain >= MIN_SHARE);
             let Some((_, (index, keys))) = best else { break };
             let sentence = &self.input.sentences[*index];
             spans.push((sentence.source as usize, sentence.span, share(keys, &[]).min(1.0)));
@@ -155,7 +164,7 @@ mod tests {
     }
 
     #[test]
-    fn a_sentence_is_linked_to_each_that_it_draws_on() {
+    fn a_sentence_is_linked_to_each_source_sentence_that_it_uses() {
         let (spans, unsupported) = look_up("Lorries must wait, said Tom Reed, and Voss runs the ferry.");
         assert_eq!(spans, ["Tom Reed said that lorries must wait.", "Mara Voss runs the ferry."]);
         assert!(unsupported.is_empty());

@@ -1,40 +1,41 @@
-//! One email: what its sender wrote, without the messages that it quotes.
+//! Reads what the sender of an email wrote, without the messages that it quotes.
 
 mod quotes;
 
 use std::borrow::Cow;
 
-use encoding_rs::Encoding;
+use gistr_encoding::{Encoding, Hints, UTF8_BOM};
 use mail_parser::{Message, MessageParser, MessagePart, MimeHeaders, PartType};
 use memchr::memmem;
 
-use crate::blocks::{Blocks, may_be_wrap};
+use crate::blocks::{DocumentBuilder, may_be_wrap};
 use crate::clean::LINE_BREAK;
+use crate::read::decode_and_warn;
 use crate::tree::Node;
-use crate::{Error, Format, decode, html};
+use crate::{Error, Format, html};
 
-/// How far a message that only wraps another is followed.
-const MAX_WRAPPINGS: usize = 8;
-/// What [`hide_attached_messages`] leaves of the type `message`.
+/// The maximum depth of messages that contain nothing but another message.
+const MAX_NESTED_MESSAGES: usize = 8;
+/// The MIME type that [`hide_attached_messages`] turns `message` into.
 const HIDDEN_TYPE: &str = "xessage";
 
-pub(crate) fn read(bytes: &[u8], named: Option<&'static Encoding>) -> Result<Blocks, Error> {
-    let mut bytes = Cow::Borrowed(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes).trim_ascii_start());
-    for _ in 0..=MAX_WRAPPINGS {
+pub(crate) fn read(bytes: &[u8], forced: Option<&'static Encoding>) -> Result<DocumentBuilder, Error> {
+    let mut bytes = Cow::Borrowed(bytes.strip_prefix(UTF8_BOM).unwrap_or(bytes).trim_ascii_start());
+    for _ in 0..=MAX_NESTED_MESSAGES {
         let flat = hide_attached_messages(&bytes);
         let message = MessageParser::default().parse(&flat);
         let message = message.ok_or_else(|| Error::damaged(Format::Email, "it has no headers"))?;
-        let email = Email { message, bytes: &bytes, named };
-        let blocks = email.read()?;
+        let email = Email { message, bytes: &bytes, forced };
+        let builder = email.read()?;
         let is_message =
             |part: &&MessagePart| part.content_type().is_some_and(|kind| kind.ctype() == HIDDEN_TYPE);
-        let attached = email.message.parts.iter().find(is_message).filter(|_| blocks.list.is_empty());
+        let attached = email.message.parts.iter().find(is_message).filter(|_| builder.blocks.is_empty());
         bytes = match attached {
             Some(part) => email.raw_body(part).unwrap_or(part.contents()).to_vec().into(),
-            None => return Ok(blocks),
+            None => return Ok(builder),
         };
     }
-    Err(Error::TooComplex { what: "messages inside messages", limit: MAX_WRAPPINGS })
+    Err(Error::TooComplex { what: "messages inside messages", limit: MAX_NESTED_MESSAGES })
 }
 
 /// The parser recurses into attached messages without a limit. With one letter of their type changed, it
@@ -55,11 +56,11 @@ fn hide_attached_messages(bytes: &[u8]) -> Vec<u8> {
 struct Email<'a> {
     message: Message<'a>,
     bytes: &'a [u8],
-    named: Option<&'static Encoding>,
+    forced: Option<&'static Encoding>,
 }
 
 impl Email<'_> {
-    fn read(&self) -> Result<Blocks, Error> {
+    fn read(&self) -> Result<DocumentBuilder, Error> {
         let message = &self.message;
         if message.is_content_type("multipart", "encrypted")
             || message.is_content_type("application", "pkcs7-mime")
@@ -67,63 +68,65 @@ impl Email<'_> {
             return Err(Error::Locked);
         }
         let subject = message.subject().unwrap_or_default();
-        let mut blocks = self.body(quotes::is_forward(subject))?;
-        if blocks.list.is_empty() {
+        let mut builder = self.body(quotes::is_forward(subject))?;
+        if builder.blocks.is_empty() {
             // Nothing was added to the quoted message, so that message is the text.
-            blocks = self.body(true)?;
+            builder = self.body(true)?;
         }
         let topic = message.thread_name().filter(|topic| subject.contains(':') && !topic.is_empty());
-        blocks.set_title(topic.unwrap_or(subject));
+        builder.set_title(topic.unwrap_or(subject));
         let attached: Vec<_> =
             message.attachments().filter_map(|part| part.attachment_name()).take(10).collect();
         if !attached.is_empty() {
-            blocks
-                .warnings
-                .push(format!("attachments were not read: {attached:?}; save them and read them as files"));
+            builder.warnings.push(
+                format!("attachments were not read: {attached:?}; save them and read them as files").into(),
+            );
         }
         if self.bytes.starts_with(b"From ") && memmem::find(self.bytes, b"\n\nFrom ").is_some() {
-            blocks
+            builder
                 .warnings
                 .push("this mailbox was read as one message; save each message as an .eml file".into());
         }
-        Ok(blocks)
+        Ok(builder)
     }
 
     /// Where there is both an HTML and a plain version, the HTML one is read, since it marks its blocks.
-    fn body(&self, keeps_quotes: bool) -> Result<Blocks, Error> {
-        let mut blocks = Blocks::default();
-        // The parser files the last part of a message that was cut short among the attachments.
+    fn body(&self, keeps_quotes: bool) -> Result<DocumentBuilder, Error> {
+        let mut builder = DocumentBuilder::default();
+        // The parser treats the last part of a truncated message as an attachment.
         let is_cut_body =
             |part: &&MessagePart| self.message.html_body.is_empty() && part.attachment_name().is_none();
         for part in self.message.html_bodies().chain(self.message.attachments().filter(is_cut_body)) {
-            let Some(text) = self.part_text(part, &mut blocks.warnings) else { continue };
+            let Some(text) = self.part_text(part, &mut builder.warnings) else { continue };
             if self.message.header("Snapshot-Content-Location").is_some() {
-                // A browser's "save as single file" is a web page in an email's wrapping.
+                // This is MHTML, which a browser's "save as single file" writes: a web page in an email's
+                // format.
                 return html::read(&text);
             } else if matches!(part.body, PartType::Html(_)) {
                 let tree = html::parse(&text)?;
                 let history = quotes::history_start(tree.root());
-                let left_out = |node: Node| {
+                let excluded = |node: Node| {
                     quotes::is_signature(node) || (!keeps_quotes && quotes::is_quote(node, history))
                 };
-                html::read_whole(tree.root(), &left_out, &mut blocks);
+                html::read_visible(tree.root(), &excluded, &mut builder);
             } else {
                 let is_flowed =
                     part.content_type().and_then(|kind| kind.attribute("format")) == Some("flowed");
-                push_plain(&quotes::own_lines(&text, keeps_quotes), is_flowed, &mut blocks);
+                push_plain(&quotes::sender_lines(&text, keeps_quotes), is_flowed, &mut builder);
             }
         }
-        quotes::drop_history(&mut blocks.list, keeps_quotes);
-        Ok(blocks)
+        quotes::drop_history(&mut builder.blocks, keeps_quotes);
+        Ok(builder)
     }
 
     /// The parser trusts a part's charset and takes a missing one for UTF-8, so raw parts are decoded here.
-    fn part_text(&self, part: &MessagePart, warnings: &mut Vec<String>) -> Option<String> {
+    fn part_text(&self, part: &MessagePart, warnings: &mut Vec<gistr_message::Message>) -> Option<String> {
         let (PartType::Text(parsed) | PartType::Html(parsed)) = &part.body else { return None };
-        let charset = part.content_type().and_then(|kind| decode::encoding_named(kind.attribute("charset")?));
-        let decoded = self
-            .raw_body(part)
-            .and_then(|raw| decode::decode(raw.into(), self.named, charset, warnings).ok());
+        let declared =
+            part.content_type().and_then(|kind| gistr_encoding::for_label(kind.attribute("charset")?));
+        let decoded = self.raw_body(part).and_then(|raw| {
+            decode_and_warn(raw.into(), Hints { forced: self.forced, declared }, warnings).ok()
+        });
         Some(decoded.unwrap_or_else(|| parsed.to_string()))
     }
 
@@ -134,7 +137,7 @@ impl Email<'_> {
     }
 }
 
-fn push_plain(lines: &[&str], is_flowed: bool, blocks: &mut Blocks) {
+fn push_plain(lines: &[&str], is_flowed: bool, builder: &mut DocumentBuilder) {
     let mut text = String::new();
     for line in lines {
         text.push_str(line);
@@ -143,5 +146,5 @@ fn push_plain(lines: &[&str], is_flowed: bool, blocks: &mut Blocks) {
             text.push(LINE_BREAK);
         }
     }
-    blocks.push_lines(&text, may_be_wrap);
+    builder.push_lines(&text, may_be_wrap);
 }

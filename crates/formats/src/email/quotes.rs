@@ -1,8 +1,8 @@
-//! Tells quoted messages and signatures from what the sender wrote.
+//! Separates quoted messages and signatures from what the sender wrote.
 
-use crate::blocks::Block;
+use crate::blocks::ParsedBlock;
 use crate::tree::Node;
-use crate::words::{QUOTED_HEADER_NAMES, REPLY_VERBS};
+use crate::word_lists::{QUOTED_HEADER_NAMES, REPLY_VERBS};
 
 /// A forwarded message is what the sender wants read, so it is not left out as a quote.
 pub(super) fn is_forward(subject: &str) -> bool {
@@ -11,8 +11,9 @@ pub(super) fn is_forward(subject: &str) -> bool {
         .is_some_and(|(tag, _)| matches!(tag.trim().to_lowercase().as_str(), "fw" | "fwd" | "wg" | "tr"))
 }
 
-/// The lines of a plain body before its signature, with quoted ones blanked or else unquoted.
-pub(super) fn own_lines(body: &str, keeps_quotes: bool) -> Vec<&str> {
+/// Returns the lines of a plain body before its signature. Quoted lines lose their `>` if `keeps_quotes` is
+/// set, and otherwise become blank.
+pub(super) fn sender_lines(body: &str, keeps_quotes: bool) -> Vec<&str> {
     let own = |line| match str::strip_prefix(line, '>') {
         Some(quoted) if keeps_quotes => quoted.trim_start_matches(['>', ' ']),
         // Mailboxes escape a line that starts with "From".
@@ -32,7 +33,8 @@ pub(super) fn is_signature(node: Node) -> bool {
         || node.attribute("id") == Some("Signature")
 }
 
-/// Outlook does not wrap the earlier messages: it marks where they begin.
+/// Returns the index of the node where Outlook's reply history starts. Outlook marks only that point, and
+/// puts no element around the earlier messages.
 pub(super) fn history_start(root: Node) -> usize {
     let is_mark = |node: &Node| matches!(node.attribute("id"), Some("divRplyFwdMsg" | "appendonsend"));
     root.descendants().find(is_mark).map_or(usize::MAX, |node| node.index)
@@ -45,9 +47,9 @@ pub(super) fn is_quote(node: Node, history_start: usize) -> bool {
         || (node.name() == "blockquote" && (node.attribute("type") == Some("cite") || has_class(node, &["gmail_quote"])))
 }
 
-/// Drops the lines that introduce a quoted message and, unless it is kept, all from the first unmarked
-/// one on.
-pub(super) fn drop_history(blocks: &mut Vec<Block>, keeps_quotes: bool) {
+/// Removes the lines that introduce a quoted message. Unless `keeps_quotes` is set, this also removes
+/// everything from the first divider or block of quoted headers on.
+pub(super) fn drop_history(blocks: &mut Vec<ParsedBlock>, keeps_quotes: bool) {
     let starts_history = |at: usize| {
         let header_lines = blocks[at..].iter().take(4).take_while(|block| is_header(&block.text));
         let headers: usize =
@@ -67,14 +69,15 @@ fn is_header(line: &str) -> bool {
     line.split_once(':').is_some_and(|(name, _)| QUOTED_HEADER_NAMES.contains(name.trim()))
 }
 
-/// Such as "-----Original Message-----", in the languages that use a like word.
+/// Matches "-----Original Message-----" and its translations.
 fn is_divider(line: &str) -> bool {
     let line = line[..line.floor_char_boundary(60)].to_lowercase();
     line.starts_with("---")
         && ["messag", "nachricht", "mensa", "bericht"].iter().any(|word| line.contains(word))
 }
 
-/// Such as "On 3 May, Ann wrote:". The date or address tells it from "Here is what I wrote:".
+/// Matches lines like "On 3 May, Ann wrote:". A date or address is required, to exclude "Here is what I
+/// wrote:".
 fn is_attribution(line: &str) -> bool {
     line.ends_with([':', '：'])
         && line.len() < 250

@@ -5,7 +5,7 @@
 
 use html5gum::{StartTag, State, Token, Tokenizer};
 
-use super::roles::{is_block, is_heading};
+use super::classify::{is_block, is_heading};
 use crate::Error;
 use crate::tree::Tree;
 

@@ -1,16 +1,16 @@
-//! Word documents, as they read with all tracked changes accepted.
+//! Reads Word documents, with all tracked changes accepted.
 
 use gistr_text::Kind;
 use rustc_hash::FxHashMap;
 
 use super::docx_styles::{Styles, index, value};
 use super::{Package, is_data_row, push_paragraph};
-use crate::blocks::Blocks;
-use crate::clean::{LINE_BREAK, raise_from};
+use crate::blocks::DocumentBuilder;
+use crate::clean::{LINE_BREAK, superscript_from};
 use crate::tree::Node;
 use crate::{Error, Format};
 
-pub(super) fn read(package: &mut Package) -> Result<Blocks, Error> {
+pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
     let relations = package.optional_xml("_rels/.rels")?;
     let is_main = |link: &Node| link.attribute("Type").is_some_and(|kind| kind.ends_with("/officeDocument"));
     let main = relations.root().descendants().find(is_main).and_then(|link| link.attribute("Target"));
@@ -21,7 +21,7 @@ pub(super) fn read(package: &mut Package) -> Result<Blocks, Error> {
     let footnotes = package.optional_xml("word/footnotes.xml")?;
     let endnotes = package.optional_xml("word/endnotes.xml")?;
     let mut reader = Reader {
-        blocks: Blocks::default(),
+        builder: DocumentBuilder::default(),
         styles: Styles::new(styles.root(), numbering.root()),
         footnotes: index(footnotes.root(), "footnote", "id"),
         endnotes: index(endnotes.root(), "endnote", "id"),
@@ -29,13 +29,13 @@ pub(super) fn read(package: &mut Package) -> Result<Blocks, Error> {
     };
     reader.container(body);
     if let Some(title) = package.optional_xml("docProps/core.xml")?.root().find("title") {
-        reader.blocks.set_title(&title.text());
+        reader.builder.set_title(&title.text());
     }
-    Ok(reader.blocks)
+    Ok(reader.builder)
 }
 
 struct Reader<'a> {
-    blocks: Blocks,
+    builder: DocumentBuilder,
     styles: Styles<'a>,
     /// The notes that have not been read yet.
     footnotes: FxHashMap<&'a str, Node<'a>>,
@@ -45,7 +45,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn container(&mut self, parent: Node<'a>) {
-        for node in parent.children().filter(|node| !is_left_out(*node)) {
+        for node in parent.children().filter(|node| !is_excluded(*node)) {
             match node.name() {
                 "p" => self.paragraph(node),
                 "tr" if !self.in_note => self.row(node),
@@ -57,56 +57,56 @@ impl<'a> Reader<'a> {
     fn row(&mut self, row: Node<'a>) {
         let mut cell_starts = Vec::new();
         for cell in row.children().filter(|cell| matches!(cell.name(), "tc" | "sdt")) {
-            cell_starts.push(self.blocks.list.len());
+            cell_starts.push(self.builder.blocks.len());
             self.container(cell);
         }
         if is_data_row(row, cell_starts.len(), "tbl") {
-            self.blocks.fold_into_row(&cell_starts);
+            self.builder.merge_into_table_row(&cell_starts);
         }
     }
 
     fn paragraph(&mut self, paragraph: Node<'a>) {
-        let (mut words, mut asides) = (String::new(), Vec::new());
-        self.inline(paragraph, &mut words, &mut asides);
+        let (mut text, mut deferred) = (String::new(), Vec::new());
+        self.inline(paragraph, &mut text, &mut deferred);
         let kind = if self.in_note { Kind::Footnote } else { self.styles.kind(paragraph) };
         if let Some(number) = self.styles.next_item(paragraph) {
-            self.blocks.start_item(number);
+            self.builder.start_item(number);
         }
-        push_paragraph(&mut self.blocks, kind, &words);
-        self.blocks.marker = None;
-        for aside in asides {
+        push_paragraph(&mut self.builder, kind, &text);
+        self.builder.marker = None;
+        for element in deferred {
             let outer = self.in_note;
-            self.in_note |= aside.name() != "txbxContent";
-            self.container(aside);
+            self.in_note |= element.name() != "txbxContent";
+            self.container(element);
             self.in_note = outer;
         }
     }
 
-    /// Gathers a paragraph's words, and the notes and text boxes that go after it.
-    fn inline(&mut self, parent: Node<'a>, words: &mut String, asides: &mut Vec<Node<'a>>) {
-        for node in parent.children().filter(|node| !is_left_out(*node)) {
+    /// Collects a paragraph's text, and defers its notes and text boxes until after it.
+    fn inline(&mut self, parent: Node<'a>, text: &mut String, deferred: &mut Vec<Node<'a>>) {
+        for node in parent.children().filter(|node| !is_excluded(*node)) {
             let id = node.attribute("id").unwrap_or_default();
             match node.name() {
                 "t" => {
-                    let start = words.len();
-                    words.push_str(&node.text());
+                    let start = text.len();
+                    text.push_str(&node.text());
                     if parent.child("rPr").and_then(|run| value(run, "vertAlign")) == Some("superscript") {
-                        raise_from(words, start);
+                        superscript_from(text, start);
                     }
                 }
-                "tab" | "ptab" => words.push('\t'),
-                "br" | "cr" => words.push(LINE_BREAK),
-                "noBreakHyphen" => words.push('-'),
-                "footnoteReference" if !self.in_note => asides.extend(self.footnotes.remove(id)),
-                "endnoteReference" if !self.in_note => asides.extend(self.endnotes.remove(id)),
-                "txbxContent" => asides.push(node),
-                _ => self.inline(node, words, asides),
+                "tab" | "ptab" => text.push('\t'),
+                "br" | "cr" => text.push(LINE_BREAK),
+                "noBreakHyphen" => text.push('-'),
+                "footnoteReference" if !self.in_note => deferred.extend(self.footnotes.remove(id)),
+                "endnoteReference" if !self.in_note => deferred.extend(self.endnotes.remove(id)),
+                "txbxContent" => deferred.push(node),
+                _ => self.inline(node, text, deferred),
             }
         }
     }
 }
 
-fn is_left_out(node: Node) -> bool {
+fn is_excluded(node: Node) -> bool {
     let is_on = |switch: Node| !matches!(switch.attribute("val"), Some("0" | "false" | "off"));
     match node.name() {
         // `Fallback` repeats a text box for older programs, and `rt` is a reading aid above a word.

@@ -1,4 +1,4 @@
-//! What a Word paragraph is, going by its own properties, its style and its numbering.
+//! Classifies a Word paragraph by its own properties, its style and its numbering.
 
 use gistr_text::Kind;
 use rustc_hash::FxHashMap;
@@ -13,7 +13,7 @@ pub(super) fn value<'a>(properties: Node<'a>, name: &str) -> Option<&'a str> {
     properties.child(name)?.attribute("val")
 }
 
-/// The elements called `name` under `root`, by the attribute `key`.
+/// Indexes the elements called `name` under `root` by their attribute `key`.
 pub(super) fn index<'a>(root: Node<'a>, name: &str, key: &str) -> FxHashMap<&'a str, Node<'a>> {
     root.find_all(name).filter_map(|node| Some((node.attribute(key)?, node))).collect()
 }
@@ -21,7 +21,7 @@ pub(super) fn index<'a>(root: Node<'a>, name: &str, key: &str) -> FxHashMap<&'a 
 pub(super) struct Styles<'a> {
     styles: FxHashMap<&'a str, Node<'a>>,
     lists: FxHashMap<&'a str, Node<'a>>,
-    list_designs: FxHashMap<&'a str, Node<'a>>,
+    list_definitions: FxHashMap<&'a str, Node<'a>>,
     /// How many items each level of each list has had.
     counts: FxHashMap<&'a str, [u32; LIST_LEVELS]>,
 }
@@ -31,13 +31,13 @@ impl<'a> Styles<'a> {
         Self {
             styles: index(styles, "style", "styleId"),
             lists: index(numbering, "num", "numId"),
-            list_designs: index(numbering, "abstractNum", "abstractNumId"),
+            list_definitions: index(numbering, "abstractNum", "abstractNumId"),
             counts: FxHashMap::default(),
         }
     }
 
     /// The paragraph, then its style, then the styles that one is based on.
-    fn lineage(&self, paragraph: Node<'a>) -> impl Iterator<Item = Node<'a>> {
+    fn style_chain(&self, paragraph: Node<'a>) -> impl Iterator<Item = Node<'a>> {
         let parent = |node: &Node<'a>| {
             let id = value(*node, "basedOn").or_else(|| value(node.child("pPr")?, "pStyle"))?;
             self.styles.get(id).copied()
@@ -54,20 +54,21 @@ impl<'a> Styles<'a> {
                 .or(property("outlineLvl")
                     .map(|level| if level == "9" { Kind::Prose } else { Kind::Heading }))
         };
-        self.lineage(paragraph).find_map(own_kind).unwrap_or(Kind::Prose)
+        self.style_chain(paragraph).find_map(own_kind).unwrap_or(Kind::Prose)
     }
 
-    /// If the paragraph is a list item, counts it and gives its number, or `None` inside for a bullet.
+    /// Advances the list counter. Returns `Some(Some(n))` for item number `n`, `Some(None)` for a bulleted
+    /// item, and `None` if the paragraph is not a list item.
     pub fn next_item(&mut self, paragraph: Node<'a>) -> Option<Option<u32>> {
-        let numbering = self.lineage(paragraph).find_map(|node| node.child("pPr")?.child("numPr"))?;
+        let numbering = self.style_chain(paragraph).find_map(|node| node.child("pPr")?.child("numPr"))?;
         let list = value(numbering, "numId").filter(|&id| id != "0")?;
         let level = value(numbering, "ilvl").unwrap_or("0");
-        let design =
-            self.lists.get(list).and_then(|list| self.list_designs.get(value(*list, "abstractNumId")?));
-        let design = design.and_then(|design| {
-            design.children().take(4 * LIST_LEVELS).find(|lvl| lvl.attribute("ilvl") == Some(level))
+        let definition =
+            self.lists.get(list).and_then(|list| self.list_definitions.get(value(*list, "abstractNumId")?));
+        let definition = definition.and_then(|definition| {
+            definition.children().take(4 * LIST_LEVELS).find(|lvl| lvl.attribute("ilvl") == Some(level))
         });
-        let property = |name| value(design?, name);
+        let property = |name| value(definition?, name);
         match property("numFmt") {
             Some("none") => None,
             None | Some("bullet") => Some(None),

@@ -1,18 +1,18 @@
-//! E-books: the chapters of the spine, in order.
+//! Reads an EPUB's chapters in spine order.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Package;
-use crate::blocks::Blocks;
+use crate::blocks::DocumentBuilder;
 use crate::tree::Node;
 use crate::{Error, Format, html};
 
-pub(super) fn read(package: &mut Package) -> Result<Blocks, Error> {
+pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
     let container = package.xml("META-INF/container.xml")?;
     let index_path = container.root().find("rootfile").and_then(|file| file.attribute("full-path"));
     let index_path = index_path.ok_or_else(|| Error::damaged(Format::Epub, "it names no package file"))?;
     let index = package.xml(index_path)?;
-    // Books without DRM list their scrambled fonts here too, so only a chapter counts.
+    // Books without DRM list their obfuscated fonts here too, so only an encrypted chapter means DRM.
     let encryption = package.optional_xml("META-INF/encryption.xml")?;
     let encrypted: FxHashSet<_> = encryption
         .root()
@@ -20,8 +20,8 @@ pub(super) fn read(package: &mut Package) -> Result<Blocks, Error> {
         .filter_map(|node| Some(resolve("", node.attribute("URI")?)))
         .collect();
 
-    let mut blocks = Blocks::default();
-    blocks.set_title(&index.root().find("title").map(Node::text).unwrap_or_default());
+    let mut builder = DocumentBuilder::default();
+    builder.set_title(&index.root().find("title").map(Node::text).unwrap_or_default());
     for href in chapters(index.root()) {
         let path = resolve(index_path, href);
         if encrypted.contains(&path) {
@@ -29,12 +29,12 @@ pub(super) fn read(package: &mut Package) -> Result<Blocks, Error> {
         }
         match package.text(&path)? {
             Some(chapter) => {
-                html::read_whole(html::parse(&chapter)?.root(), &|node| node.name() == "nav", &mut blocks)
+                html::read_visible(html::parse(&chapter)?.root(), &|node| node.name() == "nav", &mut builder)
             }
-            None => blocks.warnings.push(format!("the book lacks its chapter {path:?}")),
+            None => builder.warnings.push(format!("the book lacks its chapter {path:?}").into()),
         }
     }
-    Ok(blocks)
+    Ok(builder)
 }
 
 /// The spine without its cover, contents and copyright page.
@@ -56,7 +56,7 @@ fn chapters(index: Node<'_>) -> Vec<&str> {
     spine.filter(|href| !front_matter.contains(href)).collect()
 }
 
-/// The name in the archive that `href` means when it stands in the file `base`.
+/// Resolves `href`, which appears in the file `base`, to a path in the archive.
 fn resolve(base: &str, href: &str) -> String {
     let href =
         percent_encoding::percent_decode_str(href.split('#').next().unwrap_or(href)).decode_utf8_lossy();

@@ -9,14 +9,14 @@ mod xml;
 
 use gistr_text::Kind;
 
-use crate::blocks::Blocks;
+use crate::blocks::DocumentBuilder;
 use crate::clean::clean_code;
 use crate::tree::Node;
 use crate::{Error, Format};
 
 pub(crate) use package::Package;
 
-pub(crate) fn read(package: &mut Package) -> Result<Blocks, Error> {
+pub(crate) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
     match package.format {
         Format::Odt => odt::read(package),
         Format::Epub => epub::read(package),
@@ -24,7 +24,7 @@ pub(crate) fn read(package: &mut Package) -> Result<Blocks, Error> {
     }
 }
 
-/// What the built-in paragraph styles of Word and LibreOffice mean. [`Kind::Markup`] is a table of contents.
+/// Maps a built-in paragraph style of Word or LibreOffice to a kind. A table of contents is [`Kind::Markup`].
 fn kind_of_style(name: &str) -> Option<Kind> {
     let name = name.replace("_20_", " ").to_lowercase();
     Some(match name.trim_end_matches(|c: char| c.is_ascii_digit() || c == ' ') {
@@ -37,20 +37,20 @@ fn kind_of_style(name: &str) -> Option<Kind> {
     })
 }
 
-/// How far a style's line of ancestors is followed. A damaged file may have a loop in it.
+/// The maximum length of a style's inheritance chain. A damaged file may have a cycle in it.
 const MAX_STYLE_ANCESTORS: usize = 16;
 
-fn push_paragraph(blocks: &mut Blocks, kind: Kind, words: &str) {
-    match blocks.list.last_mut() {
+fn push_paragraph(builder: &mut DocumentBuilder, kind: Kind, text: &str) {
+    match builder.blocks.last_mut() {
         _ if kind == Kind::Markup => {}
         // A word processor keeps each line of code as a paragraph.
         Some(last) if kind == Kind::Code && last.kind == Kind::Code => {
-            let line = clean_code(words);
+            let line = clean_code(text);
             if !line.is_empty() {
                 last.text.extend(["\n", &line]);
             }
         }
-        _ => blocks.push(kind, words),
+        _ => builder.push(kind, text),
     }
 }
 

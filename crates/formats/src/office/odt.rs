@@ -1,18 +1,18 @@
-//! OpenDocument texts, as they read with all tracked changes accepted.
+//! Reads OpenDocument texts, with all tracked changes accepted.
 
 use gistr_text::Kind;
 use rustc_hash::FxHashMap;
 
 use super::{MAX_STYLE_ANCESTORS, Package, is_data_row, kind_of_style, push_paragraph};
 use crate::Error;
-use crate::blocks::Blocks;
-use crate::clean::{LINE_BREAK, raise_from};
+use crate::blocks::DocumentBuilder;
+use crate::clean::{LINE_BREAK, superscript_from};
 use crate::tree::Node;
 
 /// `<text:s text:c="N"/>` stands for N spaces, and must not become gigabytes of them.
 const MAX_SPACES: usize = 80;
 
-pub(super) fn read(package: &mut Package) -> Result<Blocks, Error> {
+pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
     if package.optional_xml("META-INF/manifest.xml")?.root().find("encryption-data").is_some() {
         return Err(Error::Locked);
     }
@@ -25,16 +25,17 @@ pub(super) fn read(package: &mut Package) -> Result<Blocks, Error> {
     let styles = shared.root().descendants().chain(content.root().descendants());
     let styles = styles.filter(|node| matches!(node.name(), "style" | "list-style"));
     let styles = styles.filter_map(|node| Some((node.attribute("name")?, node))).collect();
-    let mut reader = Reader { blocks: Blocks::default(), styles, in_note: false, list: None, next_number: 1 };
+    let mut reader =
+        Reader { builder: DocumentBuilder::default(), styles, in_note: false, list: None, next_number: 1 };
     reader.container(text);
     if let Some(title) = package.optional_xml("meta.xml")?.root().find("title") {
-        reader.blocks.set_title(&title.text());
+        reader.builder.set_title(&title.text());
     }
-    Ok(reader.blocks)
+    Ok(reader.builder)
 }
 
 struct Reader<'a> {
-    blocks: Blocks,
+    builder: DocumentBuilder,
     styles: FxHashMap<&'a str, Node<'a>>,
     in_note: bool,
     /// The style and level of the list that is open.
@@ -45,7 +46,7 @@ struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn container(&mut self, parent: Node<'a>) {
-        for node in parent.children().filter(|node| !is_left_out(*node)) {
+        for node in parent.children().filter(|node| !is_excluded(*node)) {
             match node.name() {
                 "p" | "h" => self.paragraph(node),
                 "list" => self.list(node),
@@ -60,22 +61,23 @@ impl<'a> Reader<'a> {
         let style = self.style_of(list).or(outer.and_then(|(style, _)| style));
         let level = outer.map_or(0, |(_, level)| level + 1);
         self.list = Some((style, level));
-        let design =
+        let definition =
             style.and_then(|style| style.children().filter(|level| level.as_text().is_none()).nth(level));
-        let is_numbered =
-            design.and_then(|design| design.attribute("num-format")).is_some_and(|f| !f.is_empty());
+        let is_numbered = definition
+            .and_then(|definition| definition.attribute("num-format"))
+            .is_some_and(|f| !f.is_empty());
         let start = |node: Node| node.attribute("start-value")?.parse().ok();
         let continues =
             list.attribute("continue-numbering") == Some("true") || list.attribute("continue-list").is_some();
-        let mut number = if continues { self.next_number } else { design.and_then(start).unwrap_or(1) };
+        let mut number = if continues { self.next_number } else { definition.and_then(start).unwrap_or(1) };
         for item in list.children() {
             if item.name() == "list-item" {
                 number = start(item).unwrap_or(number);
-                self.blocks.start_item(is_numbered.then_some(number));
+                self.builder.start_item(is_numbered.then_some(number));
                 number = number.saturating_add(1);
             }
             self.container(item);
-            self.blocks.marker = None;
+            self.builder.marker = None;
         }
         if is_numbered {
             self.next_number = number;
@@ -86,59 +88,59 @@ impl<'a> Reader<'a> {
     fn row(&mut self, row: Node<'a>) {
         let mut cell_starts = Vec::new();
         for cell in row.children().filter(|cell| cell.name() == "table-cell") {
-            cell_starts.push(self.blocks.list.len());
+            cell_starts.push(self.builder.blocks.len());
             self.container(cell);
         }
         if is_data_row(row, cell_starts.len(), "table") {
-            self.blocks.fold_into_row(&cell_starts);
+            self.builder.merge_into_table_row(&cell_starts);
         }
     }
 
     fn paragraph(&mut self, paragraph: Node<'a>) {
-        let (mut words, mut asides) = (String::new(), Vec::new());
-        self.inline(paragraph, &mut words, &mut asides);
+        let (mut text, mut deferred) = (String::new(), Vec::new());
+        self.inline(paragraph, &mut text, &mut deferred);
         let kind = match paragraph.name() {
             _ if self.in_note => Kind::Footnote,
             "h" => Kind::Heading,
             _ => self
-                .lineage(paragraph)
+                .style_chain(paragraph)
                 .find_map(|style| kind_of_style(style.attribute("name")?))
                 .unwrap_or(Kind::Prose),
         };
-        push_paragraph(&mut self.blocks, kind, &words);
-        for aside in asides {
+        push_paragraph(&mut self.builder, kind, &text);
+        for element in deferred {
             let outer = self.in_note;
-            self.in_note |= aside.name() == "note-body";
-            self.container(aside);
+            self.in_note |= element.name() == "note-body";
+            self.container(element);
             self.in_note = outer;
         }
     }
 
-    /// Gathers a paragraph's words, and the notes and text boxes that go after it.
-    fn inline(&self, parent: Node<'a>, words: &mut String, asides: &mut Vec<Node<'a>>) {
-        let is_raised = self.text_property(parent, "text-position").is_some_and(|position| {
+    /// Collects a paragraph's text, and defers its notes and text boxes until after it.
+    fn inline(&self, parent: Node<'a>, text: &mut String, deferred: &mut Vec<Node<'a>>) {
+        let is_superscripted = self.text_property(parent, "text-position").is_some_and(|position| {
             position.starts_with("super") || position.starts_with(|c: char| c.is_ascii_digit() && c != '0')
         });
         if self.text_property(parent, "display") == Some("none") {
             return;
         }
-        for node in parent.children().filter(|node| !is_left_out(*node)) {
+        for node in parent.children().filter(|node| !is_excluded(*node)) {
             match node.name() {
                 "" => {
-                    let start = words.len();
-                    words.push_str(node.as_text().unwrap_or_default());
-                    if is_raised {
-                        raise_from(words, start);
+                    let start = text.len();
+                    text.push_str(node.as_text().unwrap_or_default());
+                    if is_superscripted {
+                        superscript_from(text, start);
                     }
                 }
                 "s" => {
                     let count = node.attribute("c").and_then(|count| count.parse().ok()).unwrap_or(1);
-                    words.extend(std::iter::repeat_n(' ', MAX_SPACES.min(count)));
+                    text.extend(std::iter::repeat_n(' ', MAX_SPACES.min(count)));
                 }
-                "tab" => words.push('\t'),
-                "line-break" => words.push(LINE_BREAK),
-                "note-body" | "frame" | "custom-shape" => asides.push(node),
-                _ => self.inline(node, words, asides),
+                "tab" => text.push('\t'),
+                "line-break" => text.push(LINE_BREAK),
+                "note-body" | "frame" | "custom-shape" => deferred.push(node),
+                _ => self.inline(node, text, deferred),
             }
         }
     }
@@ -147,17 +149,17 @@ impl<'a> Reader<'a> {
         self.styles.get(node.attribute("style-name")?).copied()
     }
 
-    fn lineage(&self, node: Node) -> impl Iterator<Item = Node<'a>> {
+    fn style_chain(&self, node: Node) -> impl Iterator<Item = Node<'a>> {
         let parent = |style: &Node| self.styles.get(style.attribute("parent-style-name")?).copied();
         std::iter::successors(self.style_of(node), parent).take(MAX_STYLE_ANCESTORS)
     }
 
     fn text_property(&self, node: Node, name: &str) -> Option<&'a str> {
-        self.lineage(node).find_map(|style| style.child("text-properties")?.attribute(name))
+        self.style_chain(node).find_map(|style| style.child("text-properties")?.attribute(name))
     }
 }
 
-fn is_left_out(node: Node) -> bool {
+fn is_excluded(node: Node) -> bool {
     matches!(
         node.name(),
         "tracked-changes"

@@ -2,13 +2,14 @@
 
 use std::io::Cursor;
 
+use gistr_encoding::{Hints, declared_in_markup, decode_with};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
 use super::xml;
 use crate::limits::read_capped;
 use crate::tree::Tree;
-use crate::{Error, Format, decode};
+use crate::{Error, Format};
 
 pub(crate) struct Package<'a> {
     pub format: Format,
@@ -47,20 +48,21 @@ impl<'a> Package<'a> {
             Err(ZipError::UnsupportedArchive(ZipError::PASSWORD_REQUIRED)) => return Err(Error::Locked),
             Err(cause) => return Err(Error::damaged(self.format, cause)),
         };
-        // The stated size makes the refusal quick, and the cap holds where that size is a lie.
-        let room = self.limit - self.unpacked;
-        let bytes = match (part.size() <= room as u64).then(|| read_capped(part, 0, room)) {
+        // The declared size allows an early error, and the cap still applies if that size is wrong.
+        let remaining = self.limit - self.unpacked;
+        let bytes = match (part.size() <= remaining as u64).then(|| read_capped(part, 0, remaining)) {
             Some(Ok(bytes)) => bytes,
             Some(Err(Error::Io(cause))) => return Err(Error::damaged(self.format, cause)),
             _ => return Err(Error::TooLarge { limit: self.limit }),
         };
         self.unpacked += bytes.len();
-        let declared = decode::declared_in_markup(&bytes);
-        let text = decode::decode(bytes, None, declared, &mut Vec::new());
-        text.map(Some).map_err(|_| Error::damaged(self.format, format!("{name} is not text")))
+        let hints = Hints { forced: None, declared: declared_in_markup(&bytes) };
+        decode_with(bytes, hints)
+            .map(|decoded| Some(decoded.text))
+            .map_err(|_| Error::damaged(self.format, format!("{name} is not text")))
     }
 
-    /// A part as XML; an empty tree if it is missing.
+    /// Parses a part as XML. A missing part gives an empty tree.
     pub fn optional_xml(&mut self, name: &str) -> Result<Tree, Error> {
         xml::parse(&self.text(name)?.unwrap_or_default(), self.format)
     }

@@ -1,4 +1,4 @@
-//! Groups the lines of one column into paragraphs and the like, by spacing, indents and type.
+//! Groups the lines of one column into paragraphs and other blocks, by spacing, indentation and font.
 
 use rustc_hash::FxHashMap;
 
@@ -7,20 +7,20 @@ use super::line::{Line, is_right_to_left, quantile};
 use crate::blocks::{is_caption, is_reference_heading};
 use crate::clean::{as_list_item, ends_sentence, is_superscript};
 
-/// How nearly two lines must end alike to count as flush.
-const FLUSH_POINTS: f32 = 0.3;
+/// Two lines count as flush if their right edges differ by less than this.
+const FLUSH_TOLERANCE_POINTS: f32 = 0.3;
 
-/// How the running text of the document is set.
-pub(super) struct Body {
+/// The font and line spacing of the document's body text.
+pub(super) struct BodyStyle {
     pub size: f32,
-    stroke: f32,
-    /// From baseline to baseline, in ems.
+    stroke_weight: f32,
+    /// The distance from one baseline to the next, in ems.
     leading: f32,
-    /// Whether it is all typewriter type, which then does not mean code.
-    is_typewritten: bool,
+    /// Whether the body text is monospaced, in which case a monospaced line is not a sign of code.
+    is_monospaced: bool,
 }
 
-impl Body {
+impl BodyStyle {
     pub fn measure(pages: &[Page]) -> Self {
         let lines = || pages.iter().flat_map(|page| &page.lines);
         let mut bytes_by_size: FxHashMap<i32, usize> = FxHashMap::default();
@@ -32,7 +32,7 @@ impl Body {
             .max_by_key(|&(size, bytes)| (bytes, size))
             .map_or(10.0, |(size, _)| size as f32 / 10.0);
         let body = || lines().filter(|line| same_size(line.size, size));
-        let is_typewritten = body().filter(|line| line.pitch.is_some()).count() * 5 > body().count() * 4;
+        let is_monospaced = body().filter(|line| line.pitch.is_some()).count() * 5 > body().count() * 4;
         // Only a line that stops in mid-sentence is sure to have the same paragraph under it.
         let wraps = body().zip(body().skip(1)).filter(|(above, below)| {
             !ends_sentence(&above.text)
@@ -43,19 +43,19 @@ impl Body {
             .map(|(above, below)| (below.baseline - above.baseline) / size)
             .filter(|step| (0.8..3.0).contains(step));
         let leading = Some(quantile(steps, 0.4)).filter(|&leading| leading > 0.0).unwrap_or(1.3);
-        let stroke = quantile(
-            body().filter(|line| line.pitch.is_none() || is_typewritten).map(|line| line.stroke),
+        let stroke_weight = quantile(
+            body().filter(|line| line.pitch.is_none() || is_monospaced).map(|line| line.stroke_weight),
             0.4,
         );
-        Self { size, stroke, leading, is_typewritten }
+        Self { size, stroke_weight, leading, is_monospaced }
     }
 
     pub fn is_bold(&self, line: &Line) -> bool {
-        line.stroke > 1.22 * self.stroke && !self.is_code(line)
+        line.stroke_weight > 1.22 * self.stroke_weight && !self.is_code(line)
     }
 
     pub fn is_code(&self, line: &Line) -> bool {
-        line.pitch.is_some() && !self.is_typewritten
+        line.pitch.is_some() && !self.is_monospaced
     }
 }
 
@@ -68,7 +68,7 @@ pub(super) fn same_size(a: f32, b: f32) -> bool {
 pub(super) struct Chunk<'a> {
     pub lines: &'a [Line],
     pub is_table_row: bool,
-    /// Where the lines of its column start, and how far they run.
+    /// The left and right margins of its column.
     pub margins: (f32, f32),
     /// Whether the lines of its column end flush.
     pub is_justified: bool,
@@ -83,7 +83,8 @@ impl<'a> Chunk<'a> {
         &self.lines[self.lines.len() - 1]
     }
 
-    /// Whether the first word of `next` would have fitted on its last line, so that the author ended it.
+    /// Whether the first word of `next` would have fitted on the last line, which means that the break is
+    /// deliberate.
     pub fn stops_short_of(&self, next: &Line) -> bool {
         let last = self.last();
         // A quotation or an abstract has narrower margins of its own.
@@ -97,7 +98,7 @@ impl<'a> Chunk<'a> {
 
     /// Whether its last line was stretched to the margin, as the last line of a paragraph is not.
     pub fn ends_flush(&self) -> bool {
-        self.is_justified && (self.last().right - self.margins.1).abs() < FLUSH_POINTS
+        self.is_justified && (self.last().right - self.margins.1).abs() < FLUSH_TOLERANCE_POINTS
     }
 
     pub fn is_indented(&self) -> bool {
@@ -106,13 +107,14 @@ impl<'a> Chunk<'a> {
     }
 }
 
-pub(super) fn group<'a>(column: &'a [Line], body: &Body) -> Vec<Chunk<'a>> {
+pub(super) fn group<'a>(column: &'a [Line], body: &BodyStyle) -> Vec<Chunk<'a>> {
     let margins = (
         quantile(column.iter().map(|line| line.left), 0.1),
         quantile(column.iter().map(|line| line.right), 0.9),
     );
-    let is_justified = column.iter().filter(|line| (line.right - margins.1).abs() < FLUSH_POINTS).count()
-        >= 3.max(column.len() / 3);
+    let is_justified =
+        column.iter().filter(|line| (line.right - margins.1).abs() < FLUSH_TOLERANCE_POINTS).count()
+            >= 3.max(column.len() / 3);
     let mut chunks: Vec<Chunk> = Vec::new();
     for (at, line) in column.iter().enumerate() {
         let neighbours = [at.wrapping_sub(1), at + 1].into_iter().filter_map(|near| column.get(near));
@@ -127,7 +129,7 @@ pub(super) fn group<'a>(column: &'a [Line], body: &Body) -> Vec<Chunk<'a>> {
     chunks
 }
 
-/// Justified text has wide gaps too, but hardly ever all under those of the next line.
+/// Whether two lines look like rows of one table. Justified text has wide gaps too, but they rarely line up.
 pub(super) fn cells_align(a: &Line, b: &Line) -> bool {
     let (fewer, more) =
         if a.cells.len() <= b.cells.len() { (&a.cells, &b.cells) } else { (&b.cells, &a.cells) };
@@ -147,29 +149,29 @@ pub(super) fn cells_align(a: &Line, b: &Line) -> bool {
         && fewer.windows(2).all(is_shared)
 }
 
-/// Whether `line` is the next line of `chunk`. The wording has a say, since layout alone often misleads.
-fn continues(chunk: &Chunk, line: &Line, body: &Body) -> bool {
+/// Whether `line` is the next line of `chunk`. The text is checked too, since layout alone often misleads.
+fn continues(chunk: &Chunk, line: &Line, body: &BodyStyle) -> bool {
     let (first, above) = (chunk.first(), chunk.last());
     let step = (line.baseline - above.baseline) / above.size;
     if body.is_code(first) && body.is_code(above) {
         return body.is_code(line) && step < 2.3 * body.leading;
     }
-    if !same_size(above.size, line.size) || is_reference_heading(&first.text) || has_leaders(above) {
+    if !same_size(above.size, line.size) || is_reference_heading(&first.text) || has_dot_leaders(above) {
         return false;
     }
     let is_short = chunk.stops_short_of(line);
     let is_finished = ends_sentence(&above.text) || above.text.ends_with(':');
     let may_end = is_short || is_finished;
-    let runs_on = !is_finished && line.text.starts_with(char::is_lowercase);
+    let continues_line = !is_finished && line.text.starts_with(char::is_lowercase);
 
     let own_leading =
         chunk.lines.get(1).map_or(0.0, |second| (second.baseline - first.baseline) / first.size);
     if step > own_leading.max(body.leading) * 1.15 + 0.05 {
         // A tall formula in a line pushes the lines apart too.
-        return runs_on && !is_short && step < 1.5 * body.leading && !body.is_code(line);
+        return continues_line && !is_short && step < 1.5 * body.leading && !body.is_code(line);
     }
     let changes_type = body.is_bold(above) != body.is_bold(line) || (body.is_code(line) && is_short);
-    if (changes_type && may_end && !runs_on) || starts_afresh(chunk, line, may_end) {
+    if (changes_type && may_end && !continues_line) || starts_new_block(chunk, line, may_end) {
         return false;
     }
     // The lines of a title are short, and still belong together.
@@ -178,7 +180,7 @@ fn continues(chunk: &Chunk, line: &Line, body: &Body) -> bool {
     if !is_finished && (is_centred || above.size > 1.15 * body.size) {
         return true;
     }
-    if runs_on {
+    if continues_line {
         let is_stub = is_short && above.right - above.left < 0.5 * (chunk.margins.1 - chunk.margins.0);
         return !is_stub || above.text.ends_with(['-', '\u{2010}']);
     }
@@ -200,7 +202,7 @@ fn moves_margin(chunk: &Chunk, line: &Line) -> bool {
 
 /// Whether `line` opens with something that starts a block. A number or dash can also fall at the start of
 /// a line by chance, so there must be a reason to expect an item.
-fn starts_afresh(chunk: &Chunk, line: &Line, after_end: bool) -> bool {
+fn starts_new_block(chunk: &Chunk, line: &Line, after_end: bool) -> bool {
     let is_expected =
         after_end || (starts_item(&chunk.first().text) && line.left < chunk.first().left + line.size);
     line.text.starts_with('•')
@@ -211,14 +213,14 @@ fn starts_afresh(chunk: &Chunk, line: &Line, after_end: bool) -> bool {
             && (line.text.starts_with(is_superscript) || is_caption(&line.text) && line.text.contains(':')))
 }
 
-/// A bullet, a number, or the `[3]` of a reference.
+/// Whether `text` starts with a bullet, a number, or the `[3]` of a reference.
 pub(super) fn starts_item(text: &str) -> bool {
     as_list_item(text).is_some()
         || text.starts_with('[') && text.split(' ').next().is_some_and(|label| label.ends_with(']'))
 }
 
-/// Whether it is an entry of a table of contents.
-pub(super) fn has_leaders(line: &Line) -> bool {
+/// Whether `line` has the row of dots that marks an entry in a table of contents.
+pub(super) fn has_dot_leaders(line: &Line) -> bool {
     (line.text.contains(". . . . .") || line.text.contains("....."))
         && line.text.ends_with(char::is_alphanumeric)
 }

@@ -9,7 +9,7 @@ const MAX_SPLITS: usize = 6;
 /// How many likely gutters are tried in one stretch of a page.
 const MAX_GUTTERS: usize = 6;
 /// Anything narrower, in ems, is a column of a table and not of text.
-const NARROWEST_COLUMN: f32 = 9.0;
+const MIN_COLUMN_EMS: f32 = 9.0;
 
 /// Glyphs drawn one after another along a line, with no gap as wide as a gutter.
 #[derive(Clone, Copy)]
@@ -23,22 +23,22 @@ struct Run<'a> {
 
 impl Run<'_> {
     fn is_wide(&self) -> bool {
-        self.right - self.left >= NARROWEST_COLUMN * self.size
+        self.right - self.left >= MIN_COLUMN_EMS * self.size
     }
 }
 
-/// Runs on one baseline, from left to right.
+/// The runs that share a baseline, from left to right.
 type Row<'a> = Vec<Run<'a>>;
 
 pub(super) fn lines_in_reading_order(drawing: &Drawing) -> Vec<Line> {
-    let backward = drawing.glyphs.iter().filter(|glyph| is_right_to_left(glyph.c)).count();
+    let rtl_count = drawing.glyphs.iter().filter(|glyph| is_right_to_left(glyph.c)).count();
     let mut columns = Vec::new();
-    split(runs(&drawing.glyphs), backward * 2 > drawing.glyphs.len(), MAX_SPLITS, &mut columns);
+    split(runs(&drawing.glyphs), rtl_count * 2 > drawing.glyphs.len(), MAX_SPLITS, &mut columns);
     let mut lines = Vec::new();
     for (column, rows) in columns.iter().enumerate() {
         for row in rows {
             let glyphs: Vec<_> = row.iter().flat_map(|run| run.glyphs).copied().collect();
-            lines.extend(Line::spell(&glyphs, column, &drawing.dots));
+            lines.extend(Line::from_glyphs(&glyphs, column, &drawing.dots));
         }
     }
     lines
@@ -50,10 +50,11 @@ fn runs(glyphs: &[Glyph]) -> Vec<Run<'_>> {
         (a.baseline - b.baseline).abs() < 0.55 * em && (-0.9 * em..0.8 * em).contains(&(b.left - a.right))
     };
     let run = |glyphs| {
-        let inked = || <[Glyph]>::iter(glyphs).filter(|glyph| !glyph.c.is_whitespace());
-        // A large initial or a raised mark does not set the line's size.
-        let sample = inked().skip(inked().count() / 2).take(3).max_by(|a, b| a.size.total_cmp(&b.size))?;
-        let (left, right) = (inked().next()?.left, inked().next_back()?.right);
+        let visible = || <[Glyph]>::iter(glyphs).filter(|glyph| !glyph.c.is_whitespace());
+        // A drop cap or a superscript must not set the line's font size.
+        let sample =
+            visible().skip(visible().count() / 2).take(3).max_by(|a, b| a.size.total_cmp(&b.size))?;
+        let (left, right) = (visible().next()?.left, visible().next_back()?.right);
         Some(Run { glyphs, left, right, baseline: sample.baseline, size: sample.size })
     };
     glyphs.chunk_by(follows).filter_map(run).collect()
@@ -100,10 +101,10 @@ fn split<'a>(runs: Vec<Run<'a>>, right_first: bool, splits_left: usize, columns:
     }
 }
 
-/// Places just left of where many wide runs start, away from the left margin.
+/// Returns candidate x positions for a gutter: just left of where many wide runs start, away from the margin.
 fn likely_gutters(rows: &[Row]) -> Vec<f32> {
     let margin = rows.iter().map(|row| row[0].left).fold(f32::MAX, f32::min);
-    let is_inside = |run: &&Run| run.is_wide() && run.left - margin > NARROWEST_COLUMN * run.size;
+    let is_inside = |run: &&Run| run.is_wide() && run.left - margin > MIN_COLUMN_EMS * run.size;
     let mut starts: Vec<_> = rows.iter().flatten().filter(is_inside).map(|run| run.left).collect();
     starts.sort_by(f32::total_cmp);
     let mut clusters: Vec<_> = starts.chunk_by(|a, b| b - a < 1.0).collect();
@@ -111,20 +112,20 @@ fn likely_gutters(rows: &[Row]) -> Vec<f32> {
     clusters.iter().take(MAX_GUTTERS).map(|cluster| cluster[0] - 3.0).collect()
 }
 
-/// The most rows in a stretch that have a gutter at `x` and running text on both sides of it.
+/// Finds the longest range of rows that have a gutter at `x` and body text on both sides of it.
 fn tallest_band(rows: &[Row], x: f32) -> Option<std::ops::Range<usize>> {
     let crosses = |row: &Row| row.iter().any(|run| run.left < x && run.right > x + 3.0);
     let mut start = 0;
     let stretches = rows.split(crosses).map(|stretch| {
-        let range = start + lead_in(stretch, x)..start + stretch.len();
+        let range = start + leading_rows(stretch, x)..start + stretch.len();
         start += stretch.len() + 1;
         range
     });
     stretches.filter(|range| has_text_on_both_sides(&rows[range.clone()], x)).max_by_key(|range| range.len())
 }
 
-/// The rows at the top, such as authors set side by side, that a gap parts from the columns proper.
-fn lead_in(rows: &[Row], x: f32) -> usize {
+/// Counts the rows at the top, such as author names side by side, that a gap separates from the real columns.
+fn leading_rows(rows: &[Row], x: f32) -> usize {
     let is_flush = |row: &Row| row.iter().any(|run| (x..x + 2.0 * run.size).contains(&run.left));
     let first_flush = rows.iter().position(is_flush).filter(|&first| first <= 10).unwrap_or(0);
     let is_after_gap = |&at: &usize| rows[at][0].baseline - rows[at - 1][0].baseline > 2.2 * rows[at][0].size;
@@ -134,13 +135,13 @@ fn lead_in(rows: &[Row], x: f32) -> usize {
 
 fn has_text_on_both_sides(rows: &[Row], x: f32) -> bool {
     // How many rows have anything on a side, and how many a wide run.
-    let tally = |is_left: bool| {
+    let count_rows = |is_left: bool| {
         let sides = rows.iter().map(|row| row.iter().filter(move |run| (run.left < x) == is_left));
         sides
             .filter(|side| side.clone().next().is_some())
             .fold((0, 0), |(all, wide), mut side| (all + 1, wide + usize::from(side.any(Run::is_wide))))
     };
-    let ((left, wide_left), (right, wide_right)) = (tally(true), tally(false));
+    let ((left, wide_left), (right, wide_right)) = (count_rows(true), count_rows(false));
     let right_top = rows.iter().position(|row| row.iter().any(|run| run.left >= x));
     let left_bottom = rows.iter().rposition(|row| row[0].left < x);
     let is_text = wide_left >= 3 && wide_left * 5 >= left * 2 && wide_right >= 1 && wide_right * 3 >= right;

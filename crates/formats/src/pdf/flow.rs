@@ -1,53 +1,57 @@
-//! Writes the chunks out as blocks, carrying a paragraph on across columns, pages and what floats between.
+//! Turns chunks into blocks, and joins a paragraph that continues across columns, pages, figures or
+//! footnotes.
 
 use gistr_text::{Anchor, Kind, Place};
 
 use super::Page;
-use super::chunks::{self, Body, Chunk, same_size, starts_item};
-use super::hyphens::Hyphens;
-use super::roles::{self, note_mark};
-use crate::blocks::{Block, table_row};
+use super::chunks::{self, BodyStyle, Chunk, same_size, starts_item};
+use super::classify::{self, footnote_marker};
+use super::hyphens::Dehyphenator;
+use crate::blocks::{ParsedBlock, table_row};
 use crate::clean::{as_list_item, ends_sentence, is_superscript, superscript};
 
 const MAX_INDENT: usize = 80;
 
 /// The last paragraph, while the next column may still continue it.
-struct Open<'a> {
+struct OpenParagraph<'a> {
     block: usize,
     chunk: Chunk<'a>,
     page: u32,
-    /// Whether a column has ended or a float has come since.
+    /// Whether a column has ended, or a figure or footnote has intervened, since the paragraph's last line.
     is_interrupted: bool,
 }
 
-pub(super) fn join(pages: &[Page], body: &Body, hyphens: &Hyphens) -> Vec<Block> {
-    let mut blocks: Vec<Block> = Vec::new();
-    let mut open: Option<Open> = None;
+pub(super) fn join(pages: &[Page], body: &BodyStyle, hyphens: &Dehyphenator) -> Vec<ParsedBlock> {
+    let mut blocks: Vec<ParsedBlock> = Vec::new();
+    let mut open: Option<OpenParagraph> = None;
     for page in pages {
         let chunks = chunks_of(page, body);
         let notes = chunks.iter().filter(|(_, kind, _)| *kind == Kind::Footnote);
-        let marks: Vec<String> =
-            notes.filter_map(|(chunk, ..)| note_mark(&chunk.first().text)).map(raised).take(99).collect();
+        let markers: Vec<String> = notes
+            .filter_map(|(chunk, ..)| footnote_marker(&chunk.first().text))
+            .map(to_superscript)
+            .take(99)
+            .collect();
         for (chunk, kind, starts_column) in chunks {
-            let carried = open.as_ref().filter(|open| {
+            let continued = open.as_ref().filter(|open| {
                 (open.is_interrupted || starts_column)
                     && page.number <= open.page + 2
                     && kind == Kind::Prose
-                    && carries_on(&open.chunk, &chunk)
+                    && continues_paragraph(&open.chunk, &chunk)
             });
-            let at = carried.map_or(blocks.len(), |open| open.block);
+            let at = continued.map_or(blocks.len(), |open| open.block);
             if at == blocks.len() {
-                blocks.push(Block { kind, text: String::new(), anchors: Vec::new() });
+                blocks.push(ParsedBlock { kind, text: String::new(), anchors: Vec::new() });
             }
-            write(&mut blocks[at], &chunk, page.number, &marks, hyphens);
+            write(&mut blocks[at], &chunk, page.number, &markers, hyphens);
             match (kind, &mut open) {
                 (Kind::Prose | Kind::ListItem, Some(open))
-                    if at != open.block && is_label(&chunk, open, starts_column) =>
+                    if at != open.block && is_figure_label(&chunk, open, starts_column) =>
                 {
                     open.is_interrupted = true;
                 }
                 (Kind::Prose | Kind::ListItem, _) => {
-                    open = Some(Open { block: at, chunk, page: page.number, is_interrupted: false })
+                    open = Some(OpenParagraph { block: at, chunk, page: page.number, is_interrupted: false })
                 }
                 (Kind::Heading | Kind::Code, _) => open = None,
                 (_, Some(open)) => open.is_interrupted = true,
@@ -60,11 +64,11 @@ pub(super) fn join(pages: &[Page], body: &Body, hyphens: &Hyphens) -> Vec<Block>
 }
 
 /// The page's chunks, each with its kind and whether it is the first of a column.
-fn chunks_of<'a>(page: &'a Page, body: &Body) -> Vec<(Chunk<'a>, Kind, bool)> {
+fn chunks_of<'a>(page: &'a Page, body: &BodyStyle) -> Vec<(Chunk<'a>, Kind, bool)> {
     let mut all = Vec::new();
     for column in page.lines.chunk_by(|a, b| a.column == b.column) {
         let chunks = chunks::group(column, body);
-        let kinds = roles::kinds(&chunks, body, page.height);
+        let kinds = classify::kinds(&chunks, body, page.height);
         all.extend(
             chunks.into_iter().zip(kinds).enumerate().map(|(at, (chunk, kind))| (chunk, kind, at == 0)),
         );
@@ -73,7 +77,7 @@ fn chunks_of<'a>(page: &'a Page, body: &Body) -> Vec<(Chunk<'a>, Kind, bool)> {
 }
 
 /// Whether `chunk` is loose text in a figure that stands in the middle of the open sentence.
-fn is_label(chunk: &Chunk, open: &Open, starts_column: bool) -> bool {
+fn is_figure_label(chunk: &Chunk, open: &OpenParagraph, starts_column: bool) -> bool {
     let is_cut_off = !ends_sentence(&open.chunk.last().text) && open.chunk.lines.len() > 1;
     let is_loose = chunk.lines.len() == 1 && !ends_sentence(&chunk.first().text);
     (open.is_interrupted || starts_column)
@@ -81,7 +85,7 @@ fn is_label(chunk: &Chunk, open: &Open, starts_column: bool) -> bool {
         && (is_loose || chunk.first().size < 0.95 * open.chunk.last().size)
 }
 
-fn carries_on(before: &Chunk, after: &Chunk) -> bool {
+fn continues_paragraph(before: &Chunk, after: &Chunk) -> bool {
     let (last, first) = (before.last(), after.first());
     if !same_size(last.size, first.size) {
         return false;
@@ -99,13 +103,13 @@ fn carries_on(before: &Chunk, after: &Chunk) -> bool {
     is_full && !after.is_indented() && !starts_item(&first.text) && is_unfinished
 }
 
-fn write(block: &mut Block, chunk: &Chunk, page: u32, marks: &[String], hyphens: &Hyphens) {
-    let edge = chunk.lines.iter().map(|line| line.left).fold(f32::MAX, f32::min);
+fn write(block: &mut ParsedBlock, chunk: &Chunk, page: u32, markers: &[String], hyphens: &Dehyphenator) {
+    let left_edge = chunk.lines.iter().map(|line| line.left).fold(f32::MAX, f32::min);
     for (number, line) in chunk.lines.iter().enumerate() {
         let is_start = block.text.is_empty();
         let text = match block.kind {
             Kind::Code => {
-                let indent = ((line.left - edge) / line.pitch.unwrap_or(line.size)).round() as usize;
+                let indent = ((line.left - left_edge) / line.pitch.unwrap_or(line.size)).round() as usize;
                 format!(
                     "{}{}{}",
                     if is_start { "" } else { "\n" },
@@ -115,10 +119,12 @@ fn write(block: &mut Block, chunk: &Chunk, page: u32, marks: &[String], hyphens:
             }
             Kind::TableRow => table_row(line.cells.iter().map(|(text, ..)| text.as_str())),
             Kind::Footnote if is_start => {
-                line.text[note_mark(&line.text).map_or(0, str::len)..].trim_start().into()
+                line.text[footnote_marker(&line.text).map_or(0, str::len)..].trim_start().into()
             }
-            Kind::ListItem if is_start => without_marks(&as_list_item(&line.text).unwrap_or_default(), marks),
-            _ => without_marks(&line.text, marks),
+            Kind::ListItem if is_start => {
+                without_footnote_markers(&as_list_item(&line.text).unwrap_or_default(), markers)
+            }
+            _ => without_footnote_markers(&line.text, markers),
         };
         if text.is_empty() {
             continue;
@@ -133,12 +139,12 @@ fn write(block: &mut Block, chunk: &Chunk, page: u32, marks: &[String], hyphens:
     }
 }
 
-fn raised(mark: &str) -> String {
+fn to_superscript(mark: &str) -> String {
     mark.chars().map(|c| superscript(c).unwrap_or(c)).collect()
 }
 
-/// Drops raised numbers that point to a note or a source, and keeps those that are powers.
-fn without_marks(text: &str, marks: &[String]) -> String {
+/// Removes superscript numbers that point to a footnote or a source, and keeps exponents.
+fn without_footnote_markers(text: &str, markers: &[String]) -> String {
     let (mut kept, mut rest) = (String::new(), text);
     while let Some(start) = rest.find(is_superscript) {
         kept.push_str(&rest[..start]);
@@ -146,7 +152,7 @@ fn without_marks(text: &str, marks: &[String]) -> String {
         let follows_word = kept.chars().rev().take(3).filter(|c| c.is_alphabetic()).count() == 3;
         let is_mark = kept.ends_with(['.', ',', ';', ':', '?', '!', '”', '’', '"', '。'])
             || (follows_word || kept.ends_with([')', ' ']))
-                && marks.iter().any(|mark| *mark == rest[start..end]);
+                && markers.iter().any(|mark| *mark == rest[start..end]);
         if !is_mark {
             kept.push_str(&rest[start..end]);
         }

@@ -12,7 +12,7 @@ use hayro_interpret::{
 use rustc_hash::FxHashMap;
 
 use crate::Error;
-use crate::limits::abandon;
+use crate::limits::abort_parser;
 
 const UNITS_PER_EM: f64 = 1000.0;
 /// Forms that each draw the next one twice make a small file ask for billions of operations.
@@ -27,12 +27,13 @@ pub(super) struct Glyph {
     pub right: f32,
     pub baseline: f32,
     pub size: f32,
-    /// How thick its strokes are, in ems. This tells bold type, which many fonts do not declare.
-    pub stroke: f32,
+    /// The thickness of its strokes, in ems. This reveals bold text, which many fonts do not declare.
+    pub stroke_weight: f32,
     /// Quarter turns from upright. Its coordinates are those of the page turned to match.
-    pub turns: usize,
+    pub quarter_turns: usize,
 }
 
+/// The glyphs and other relevant marks on one page.
 #[derive(Default)]
 pub(super) struct Drawing {
     /// In the order drawn.
@@ -41,17 +42,18 @@ pub(super) struct Drawing {
     pub dots: Vec<(f32, f32)>,
     pub height: f32,
     pub has_image: bool,
+    /// The number of glyphs that have no Unicode mapping.
     pub unmapped: usize,
 }
 
-/// What is worth keeping from page to page.
+/// Interprets pages, with caches that are shared between them.
 #[derive(Default)]
-pub(super) struct Reader<'a> {
+pub(super) struct PageInterpreter<'a> {
     cache: InterpreterCache<'a>,
-    strokes: FxHashMap<GlyphIdentifier, f32>,
+    stroke_weights: FxHashMap<GlyphIdentifier, f32>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> PageInterpreter<'a> {
     pub fn draw(&mut self, page: &Page<'a>) -> Drawing {
         let (width, height) = page.render_dimensions();
         let bounds = Rect::new(0.0, 0.0, width.into(), height.into());
@@ -61,17 +63,19 @@ impl<'a> Reader<'a> {
         let mut recorder = Recorder {
             drawing: Drawing::default(),
             bounds,
-            strokes: &mut self.strokes,
-            marks: Vec::new(),
+            stroke_weights: &mut self.stroke_weights,
+            marked_content: Vec::new(),
             operations: 0,
         };
         interpret_page(page, &mut context, &mut recorder);
 
         // Text across the main direction is a stamp in the margin or the label of an axis.
         let mut drawing = recorder.drawing;
-        let count = |turns| drawing.glyphs.iter().filter(|glyph| glyph.turns == turns).count();
-        let main = (0..4).rev().max_by_key(|&turns| count(turns)).unwrap_or(0);
-        drawing.glyphs.retain(|glyph| glyph.turns == main);
+        let count = |quarter_turns| {
+            drawing.glyphs.iter().filter(|glyph| glyph.quarter_turns == quarter_turns).count()
+        };
+        let main = (0..4).rev().max_by_key(|&quarter_turns| count(quarter_turns)).unwrap_or(0);
+        drawing.glyphs.retain(|glyph| glyph.quarter_turns == main);
         drawing.height = if main % 2 == 0 { height } else { width };
         drawing
     }
@@ -80,9 +84,9 @@ impl<'a> Reader<'a> {
 struct Recorder<'r> {
     drawing: Drawing,
     bounds: Rect,
-    strokes: &'r mut FxHashMap<GlyphIdentifier, f32>,
-    /// For each open marked sequence: its first glyph, and the text that the file says it really is.
-    marks: Vec<(usize, Option<String>)>,
+    stroke_weights: &'r mut FxHashMap<GlyphIdentifier, f32>,
+    /// For each open marked-content sequence, the index of its first glyph and its `ActualText`, if any.
+    marked_content: Vec<(usize, Option<String>)>,
     operations: usize,
 }
 
@@ -90,18 +94,18 @@ impl Recorder<'_> {
     fn count_operation(&mut self) {
         self.operations += 1;
         if self.operations > MAX_OPERATIONS {
-            abandon(Error::TooComplex { what: "drawing operations on a page", limit: MAX_OPERATIONS });
+            abort_parser(Error::TooComplex { what: "drawing operations on a page", limit: MAX_OPERATIONS });
         }
     }
 
     fn place(&mut self, glyph: &font::Glyph, transform: Affine, is_vertical: bool) -> Option<Glyph> {
-        let (advance, stroke) = match glyph {
+        let (advance, stroke_weight) = match glyph {
             font::Glyph::Outline(outline) => {
-                let stroke = self
-                    .strokes
+                let stroke_weight = self
+                    .stroke_weights
                     .entry(outline.identifier())
                     .or_insert_with(|| stroke_width(&outline.outline()));
-                (outline.advance_width(), *stroke)
+                (outline.advance_width(), *stroke_weight)
             }
             font::Glyph::Type3(drawn) => (drawn.advance_width(), 0.0),
         };
@@ -117,10 +121,10 @@ impl Recorder<'_> {
         if is_watermark || !size.is_normal() || !self.bounds.inflate(2.0, 2.0).contains(Point::new(x, y)) {
             return None;
         }
-        let turns = quarters.round().rem_euclid(4.0) as usize;
+        let quarter_turns = quarters.round().rem_euclid(4.0) as usize;
         let (from_right, from_bottom) = (self.bounds.x1 - x, self.bounds.y1 - y);
         let (left, baseline) =
-            [(x, y), (y, from_right), (from_right, from_bottom), (from_bottom, x)][turns % 4];
+            [(x, y), (y, from_right), (from_right, from_bottom), (from_bottom, x)][quarter_turns % 4];
         let right = (left + along.hypot() * advance.max(0.0)) as f32;
         right.is_finite().then_some(Glyph {
             c: ' ',
@@ -128,13 +132,13 @@ impl Recorder<'_> {
             right,
             baseline: baseline as f32,
             size,
-            stroke,
-            turns,
+            stroke_weight,
+            quarter_turns,
         })
     }
 
-    /// Shares the room of `glyph` among the characters of `text`, which for a ligature are several.
-    fn spell(&mut self, glyph: Glyph, text: &str) {
+    /// Divides the width of `glyph` among the characters of `text`. A ligature has several.
+    fn push_chars(&mut self, glyph: Glyph, text: &str) {
         let mut chars: Vec<_> = text.chars().filter(|c| !c.is_control() || c.is_whitespace()).collect();
         if chars.first().is_some_and(|&c| super::line::is_right_to_left(c)) {
             chars.reverse();
@@ -161,13 +165,13 @@ impl<'a> Device<'a> for Recorder<'_> {
             let Some(placed) = self.place(glyph, props.transform * glyph.transform(), is_vertical) else {
                 continue;
             };
-            let is_respelled = self.marks.last().is_some_and(|(_, actual)| actual.is_some());
+            let has_actual_text = self.marked_content.last().is_some_and(|(_, actual)| actual.is_some());
             match glyph.as_unicode() {
-                _ if is_respelled => self.drawing.glyphs.push(placed),
-                Some(BfString::Char(c)) => self.spell(placed, c.encode_utf8(&mut [0; 4])),
-                Some(BfString::String(text)) => self.spell(placed, &text),
+                _ if has_actual_text => self.drawing.glyphs.push(placed),
+                Some(BfString::Char(c)) => self.push_chars(placed, c.encode_utf8(&mut [0; 4])),
+                Some(BfString::String(text)) => self.push_chars(placed, &text),
                 None => match super::line::tex_bitmap_letters(glyph.char_code()) {
-                    Some(text) if matches!(**glyph, font::Glyph::Type3(_)) => self.spell(placed, &text),
+                    Some(text) if matches!(**glyph, font::Glyph::Type3(_)) => self.push_chars(placed, &text),
                     _ => self.drawing.unmapped += 1,
                 },
             }
@@ -177,16 +181,17 @@ impl<'a> Device<'a> for Recorder<'_> {
     fn begin_marked_content(&mut self, _: &[u8], properties: Option<&Dict<'_>>) {
         self.count_operation();
         let actual = properties.and_then(|properties| properties.get::<object::String>(b"ActualText"));
-        self.marks.push((self.drawing.glyphs.len(), actual.map(|text| super::text_string(text.as_bytes()))));
+        self.marked_content
+            .push((self.drawing.glyphs.len(), actual.map(|text| super::text_string(text.as_bytes()))));
     }
 
     fn end_marked_content(&mut self) {
-        if let Some((start, Some(actual))) = self.marks.pop()
+        if let Some((start, Some(actual))) = self.marked_content.pop()
             && let Some(&first) = self.drawing.glyphs.get(start)
         {
             let right =
                 self.drawing.glyphs.drain(start..).map(|glyph| glyph.right).fold(first.right, f32::max);
-            self.spell(Glyph { right, ..first }, &actual);
+            self.push_chars(Glyph { right, ..first }, &actual);
         }
     }
 

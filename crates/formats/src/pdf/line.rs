@@ -1,12 +1,12 @@
-//! Spells one line from its glyphs: spaces, accents, raised figures and right-to-left order.
+//! Builds a line of text from its glyphs, handling spaces, accents, superscripts and right-to-left order.
 
 use super::glyphs::Glyph;
 use crate::clean::{as_list_item, clean_line, superscript};
 
 /// A gap wider than this, in ems, is a space. Kerning stays below it, and the tightest spaces above.
-const SPACE: f32 = 0.13;
-/// A gap wider than this may part the cells of a table.
-const CELL_GAP: f32 = 0.95;
+const MIN_SPACE_EMS: f32 = 0.13;
+/// A gap wider than this, in ems, may separate the cells of a table.
+const MIN_CELL_GAP_EMS: f32 = 0.95;
 
 pub(super) struct Line {
     pub text: String,
@@ -19,19 +19,19 @@ pub(super) struct Line {
     pub baseline: f32,
     pub size: f32,
     /// The stroke width that most of its letters have or exceed.
-    pub stroke: f32,
+    pub stroke_weight: f32,
     /// The width of each character, if they all have the same.
     pub pitch: Option<f32>,
     pub first_word_width: f32,
 }
 
 impl Line {
-    pub fn spell(glyphs: &[Glyph], column: usize, dots: &[(f32, f32)]) -> Option<Self> {
-        let inked: Vec<_> = glyphs.iter().filter(|glyph| !glyph.c.is_whitespace()).collect();
-        let (first, last) = (*inked.first()?, *inked.last()?);
-        let size = quantile(inked.iter().map(|glyph| glyph.size), 0.7);
+    pub fn from_glyphs(glyphs: &[Glyph], column: usize, dots: &[(f32, f32)]) -> Option<Self> {
+        let visible: Vec<_> = glyphs.iter().filter(|glyph| !glyph.c.is_whitespace()).collect();
+        let (first, last) = (*visible.first()?, *visible.last()?);
+        let size = quantile(visible.iter().map(|glyph| glyph.size), 0.7);
         let baseline =
-            quantile(inked.iter().filter(|glyph| glyph.size >= size).map(|glyph| glyph.baseline), 0.5);
+            quantile(visible.iter().filter(|glyph| glyph.size >= size).map(|glyph| glyph.baseline), 0.5);
         let mut cells = cells(&attach_accents(glyphs), size, baseline);
         cells.retain(|(text, ..)| !text.is_empty());
         let is_bullet_dot = |&(x, y): &(f32, f32)| {
@@ -55,13 +55,14 @@ impl Line {
             }
         }
         let text = cells.iter().map(|(text, ..)| text.as_str()).collect::<Vec<_>>().join(" ");
-        let letters = inked.iter().filter(|glyph| glyph.c.is_alphabetic());
-        let first_word = inked.chunk_by(|a, b| b.left - a.right < SPACE * size && a.c.is_ascii()).next()?;
+        let letters = visible.iter().filter(|glyph| glyph.c.is_alphabetic());
+        let first_word =
+            visible.chunk_by(|a, b| b.left - a.right < MIN_SPACE_EMS * size && a.c.is_ascii()).next()?;
         Some(Self {
             left: cells.first()?.1,
             right: last.right,
-            stroke: quantile(letters.map(|glyph| glyph.stroke), 0.25),
-            pitch: pitch(&inked),
+            stroke_weight: quantile(letters.map(|glyph| glyph.stroke_weight), 0.25),
+            pitch: pitch(&visible),
             first_word_width: first_word.last()?.right - first.left,
             text,
             cells,
@@ -72,22 +73,23 @@ impl Line {
     }
 }
 
-/// The value that `share` of `values` lie below; zero if there are none.
-pub(super) fn quantile(values: impl Iterator<Item = f32>, share: f32) -> f32 {
+/// Returns the value that `fraction` of `values` lie below, or zero if there are none.
+pub(super) fn quantile(values: impl Iterator<Item = f32>, fraction: f32) -> f32 {
     let mut values: Vec<_> = values.collect();
     if values.is_empty() {
         return 0.0;
     }
-    let at = ((values.len() as f32 * share) as usize).min(values.len() - 1);
+    let at = ((values.len() as f32 * fraction) as usize).min(values.len() - 1);
     *values.select_nth_unstable_by(at, f32::total_cmp).1
 }
 
-/// Figures are equally wide in any font, so there must be a character that is narrow or wide elsewhere.
-fn pitch(inked: &[&Glyph]) -> Option<f32> {
-    let (width, size) = (inked[0].right - inked[0].left, inked[0].size);
-    let is_even = inked.iter().all(|glyph| (glyph.right - glyph.left - width).abs() < 0.01 * size);
-    let is_telling = inked.iter().any(|glyph| "fijlmrtwIMW.,:;()[]{}=".contains(glyph.c));
-    (is_even && is_telling && (0.48 * size..0.63 * size).contains(&width)).then_some(width)
+/// Returns the character width if the line is monospaced. Digits are equally wide in any font, so the line
+/// must include a character that is narrow or wide in proportional fonts.
+fn pitch(visible: &[&Glyph]) -> Option<f32> {
+    let (width, size) = (visible[0].right - visible[0].left, visible[0].size);
+    let is_even = visible.iter().all(|glyph| (glyph.right - glyph.left - width).abs() < 0.01 * size);
+    let has_variable_width_char = visible.iter().any(|glyph| "fijlmrtwIMW.,:;()[]{}=".contains(glyph.c));
+    (is_even && has_variable_width_char && (0.48 * size..0.63 * size).contains(&width)).then_some(width)
 }
 
 /// TeX's older fonts draw "ï" as a diaeresis and then a dotless i under it.
@@ -123,16 +125,16 @@ fn cells(glyphs: &[Glyph], size: f32, baseline: f32) -> Vec<(String, f32, f32)> 
     let mut cells: Vec<(Vec<char>, f32, f32)> = Vec::new();
     let mut after_space = false;
     for glyph in glyphs {
-        let is_raised = glyph.size < 0.9 * size && baseline - glyph.baseline > 0.15 * size;
+        let is_superscripted = glyph.size < 0.9 * size && baseline - glyph.baseline > 0.15 * size;
         // A soft hyphen that is drawn is one that shows.
         let c = if glyph.c == '\u{ad}' { '\u{2010}' } else { glyph.c };
-        let c = superscript(c).filter(|_| is_raised).unwrap_or(c);
+        let c = superscript(c).filter(|_| is_superscripted).unwrap_or(c);
         match cells.last_mut() {
             _ if c.is_whitespace() => {}
-            Some((_, _, right)) if is_raised && "∗†‡".contains(c) => *right = glyph.right,
-            Some((chars, _, right)) if glyph.left - *right < CELL_GAP * size => {
+            Some((_, _, right)) if is_superscripted && "∗†‡".contains(c) => *right = glyph.right,
+            Some((chars, _, right)) if glyph.left - *right < MIN_CELL_GAP_EMS * size => {
                 let is_wide_script = c >= '\u{2e80}' && chars.last().is_some_and(|&last| last >= '\u{2e80}');
-                let gap = if is_wide_script { 2.0 * SPACE } else { SPACE };
+                let gap = if is_wide_script { 2.0 * MIN_SPACE_EMS } else { MIN_SPACE_EMS };
                 if after_space || glyph.left - *right > gap * size {
                     chars.push(' ');
                 }
@@ -143,18 +145,18 @@ fn cells(glyphs: &[Glyph], size: f32, baseline: f32) -> Vec<(String, f32, f32)> 
         }
         after_space = c.is_whitespace();
     }
-    let backward = glyphs.iter().filter(|glyph| is_right_to_left(glyph.c)).count();
-    let is_backward = backward * 2 > glyphs.iter().filter(|glyph| glyph.c.is_alphabetic()).count();
+    let rtl_count = glyphs.iter().filter(|glyph| is_right_to_left(glyph.c)).count();
+    let is_rtl = rtl_count * 2 > glyphs.iter().filter(|glyph| glyph.c.is_alphabetic()).count();
     let mut cells: Vec<_> = cells
         .into_iter()
         .map(|(mut chars, left, right)| {
-            if backward > 0 {
-                to_logical_order(&mut chars, is_backward);
+            if rtl_count > 0 {
+                to_logical_order(&mut chars, is_rtl);
             }
             (clean_line(&String::from_iter(chars)), left, right)
         })
         .collect();
-    if is_backward && let (Some(&(_, left, _)), Some(&(_, _, right))) = (cells.first(), cells.last()) {
+    if is_rtl && let (Some(&(_, left, _)), Some(&(_, _, right))) = (cells.first(), cells.last()) {
         let text = cells.iter().rev().map(|(text, ..)| text.as_str()).collect::<Vec<_>>().join(" ");
         cells = vec![(text, left, right)];
     }
@@ -165,12 +167,12 @@ pub(super) fn is_right_to_left(c: char) -> bool {
     matches!(c, '\u{590}'..='\u{65f}' | '\u{66e}'..='\u{6ef}' | '\u{6fa}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
 }
 
-/// Turns characters as seen from left to right into the order they are read in.
-fn to_logical_order(chars: &mut [char], is_backward: bool) {
-    let is_forward = |c: char| c.is_alphanumeric() && !is_right_to_left(c);
-    let is_main = |c| if is_backward { is_right_to_left(c) } else { is_forward(c) };
-    let is_other = |c| if is_backward { is_forward(c) } else { is_right_to_left(c) };
-    if is_backward {
+/// Reorders characters from visual (left-to-right) order into reading order.
+fn to_logical_order(chars: &mut [char], is_rtl: bool) {
+    let is_ltr = |c: char| c.is_alphanumeric() && !is_right_to_left(c);
+    let is_main = |c| if is_rtl { is_right_to_left(c) } else { is_ltr(c) };
+    let is_other = |c| if is_rtl { is_ltr(c) } else { is_right_to_left(c) };
+    if is_rtl {
         chars.reverse();
     }
     for stretch in chars.split_mut(|&c| is_main(c)) {

@@ -1,29 +1,31 @@
-//! PDF, which records where each glyph is drawn and nothing about words or paragraphs.
+//! Reads PDF, which records where each glyph is drawn and nothing about words or paragraphs.
 //!
-//! The stages, a file each: `glyphs` runs a page's drawing, `columns` puts it in reading order, `line`
-//! spells each line, `furniture` drops running heads, `chunks` groups a column's lines, `roles` says what
-//! each group is, and `flow` joins paragraphs across columns and pages, with `hyphens` mending the words.
+//! Each stage has a module. `glyphs` interprets a page, `columns` puts its glyphs in reading order, `line`
+//! builds each line's text, `headers_footers` removes page headers and footers, `chunks` groups a column's
+//! lines, `classify` labels each group, and `flow` joins paragraphs across columns and pages. `hyphens`
+//! rejoins hyphenated words.
 
 mod chunks;
+mod classify;
 mod columns;
 mod flow;
-mod furniture;
 mod glyphs;
+mod headers_footers;
 mod hyphens;
 mod line;
-mod roles;
 mod streams;
 
 use encoding_rs::{Encoding, WINDOWS_1252};
+use gistr_message::Message;
 use hayro_interpret::hayro_syntax::{LoadPdfError, Pdf};
 
-use crate::blocks::Blocks;
+use crate::blocks::DocumentBuilder;
 use crate::limits::check_size;
 use crate::{Error, Format, Pages, ReadOptions};
 use line::Line;
 
-/// Running heads are known by repeating, and may differ on facing pages, so this many pages on either side
-/// of the chosen ones are looked at too.
+/// Headers are detected by repetition and may differ on facing pages, so this many pages on either side of
+/// the selected ones are read too.
 const CONTEXT_PAGES: u32 = 2;
 
 /// The lines of one page, in reading order.
@@ -36,46 +38,49 @@ struct Page {
     unmapped: usize,
 }
 
-pub(crate) fn read(bytes: Vec<u8>, options: &ReadOptions) -> Result<Blocks, Error> {
+pub(crate) fn read(bytes: Vec<u8>, options: &ReadOptions) -> Result<DocumentBuilder, Error> {
     streams::check_inflated_size(&bytes, options.max_bytes)?;
     let pdf = Pdf::new(bytes).map_err(|error| match error {
         LoadPdfError::Decryption(_) => Error::Locked,
         LoadPdfError::Invalid => Error::damaged(Format::Pdf, "its pages cannot be found"),
     })?;
     let mut pages = read_pages(&pdf, options)?;
-    let body = chunks::Body::measure(&pages);
-    furniture::remove(&mut pages, body.size);
-    pages.retain(|page| is_chosen(options.pages.as_ref(), page.number));
+    let body = chunks::BodyStyle::measure(&pages);
+    headers_footers::remove(&mut pages, body.size);
+    pages.retain(|page| is_selected(options.pages.as_ref(), page.number));
 
-    let mut blocks = Blocks { warnings: check_for_text(&pages)?, ..Blocks::default() };
+    let mut builder = DocumentBuilder { warnings: check_for_text(&pages)?, ..DocumentBuilder::default() };
     let metadata = pdf.metadata();
     let producer = metadata.producer.as_deref().map(text_string).unwrap_or_default();
-    blocks.list = flow::join(&pages, &body, &hyphens::Hyphens::learn(&pages, &producer));
+    builder.blocks = flow::join(&pages, &body, &hyphens::Dehyphenator::learn(&pages, &producer));
     let title = metadata.title.as_deref().map(text_string).filter(|title| is_real_title(title));
-    let heading =
-        blocks.list.first().filter(|first| first.kind == gistr_text::Kind::Heading && pages[0].number == 1);
-    blocks.set_title(&title.or(heading.map(|first| first.text.clone())).unwrap_or_default());
-    Ok(blocks)
+    let heading = builder
+        .blocks
+        .first()
+        .filter(|first| first.kind == gistr_text::Kind::Heading && pages[0].number == 1);
+    builder.set_title(&title.or(heading.map(|first| first.text.clone())).unwrap_or_default());
+    Ok(builder)
 }
 
-fn is_chosen(pages: Option<&Pages>, number: u32) -> bool {
+fn is_selected(pages: Option<&Pages>, number: u32) -> bool {
     pages.is_none_or(|pages| pages.contains(number))
 }
 
 fn read_pages(pdf: &Pdf, options: &ReadOptions) -> Result<Vec<Page>, Error> {
-    let (chosen, count) = (options.pages.as_ref(), pdf.pages().len());
-    if !(1..).take(count).any(|number| is_chosen(chosen, number)) {
-        return Err(match chosen {
+    let (selected, count) = (options.pages.as_ref(), pdf.pages().len());
+    if !(1..).take(count).any(|number| is_selected(selected, number)) {
+        return Err(match selected {
             Some(pages) if count > 0 => Error::NoSuchPages { pages: pages.to_string(), count },
             _ => Error::damaged(Format::Pdf, "it has no pages"),
         });
     }
-    let mut reader = glyphs::Reader::default();
+    let mut interpreter = glyphs::PageInterpreter::default();
     let (mut pages, mut bytes) = (Vec::new(), 0);
     for (number, page) in (1u32..).zip(pdf.pages().iter()) {
-        if (number.saturating_sub(CONTEXT_PAGES)..=number + CONTEXT_PAGES).any(|near| is_chosen(chosen, near))
+        if (number.saturating_sub(CONTEXT_PAGES)..=number + CONTEXT_PAGES)
+            .any(|near| is_selected(selected, near))
         {
-            let drawing = reader.draw(page);
+            let drawing = interpreter.draw(page);
             let lines = columns::lines_in_reading_order(&drawing);
             bytes += lines.iter().map(|line| line.text.len()).sum::<usize>();
             check_size(bytes, options.max_bytes)?;
@@ -87,7 +92,7 @@ fn read_pages(pdf: &Pdf, options: &ReadOptions) -> Result<Vec<Page>, Error> {
 }
 
 /// Refuses pages with no text to read, and warns where only some of it can be read.
-fn check_for_text(pages: &[Page]) -> Result<Vec<String>, Error> {
+fn check_for_text(pages: &[Page]) -> Result<Vec<Message>, Error> {
     let read: usize = pages.iter().flat_map(|page| &page.lines).map(|line| line.text.len()).sum();
     let unmapped: usize = pages.iter().map(|page| page.unmapped).sum();
     let is_scan = |page: &&Page| page.has_image && page.lines.is_empty();
@@ -103,19 +108,24 @@ fn check_for_text(pages: &[Page]) -> Result<Vec<String>, Error> {
     let mut warnings = Vec::new();
     if let Some(first) = pages.iter().find(is_scan) {
         let (count, total, first) = (pages.iter().filter(is_scan).count(), pages.len(), first.number);
-        warnings.push(format!(
-            "{count} of {total} pages are pictures without text, first page {first}; run OCR to read them"
-        ));
+        warnings.push(
+            format!(
+                "{count} of {total} pages are pictures without text, first page {first}; run OCR to read them"
+            )
+            .into(),
+        );
     }
     if unmapped * 20 > read {
-        warnings.push(format!(
-            "{unmapped} glyphs were left out because their fonts do not say which letters they are"
-        ));
+        warnings.push(
+            format!("{unmapped} glyphs were left out because their fonts do not say which letters they are")
+                .into(),
+        );
     }
     Ok(warnings)
 }
 
-/// A string outside the pages is UTF-16 or UTF-8 with a mark, or else close to Windows-1252.
+/// Decodes a PDF text string. It is UTF-16 or UTF-8 with a byte-order mark, or else PDFDocEncoding, which is
+/// close to Windows-1252.
 fn text_string(bytes: &[u8]) -> String {
     Encoding::for_bom(bytes).map_or(WINDOWS_1252, |(encoding, _)| encoding).decode(bytes).0.into_owned()
 }

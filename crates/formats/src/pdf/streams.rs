@@ -1,4 +1,5 @@
-//! Holds a PDF's compressed streams to the size limit, which the PDF library cannot do as it inflates them.
+//! Checks a PDF's compressed streams against the size limit, which the PDF library cannot do as it inflates
+//! them.
 
 use std::io::{self, BufRead, BufReader, Read};
 
@@ -10,7 +11,7 @@ use crate::limits::check_size;
 
 const MAX_LAYERS: usize = 4;
 
-/// Inflates every stream into nothing, and counts. Pictures are skipped, since they are never decoded.
+/// Inflates every stream only to count its bytes. Images are skipped, since they are never decoded.
 pub(super) fn check_inflated_size(pdf: &[u8], limit: usize) -> Result<(), Error> {
     let (mut total, mut at) = (0, 0);
     while let Some(found) = memmem::find(&pdf[at..], b"stream") {
@@ -33,15 +34,15 @@ fn is_zlib(bytes: &[u8]) -> bool {
     matches!(*bytes, [method, flags, ..] if method & 0x8f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0)
 }
 
-fn inflated_size<'a>(mut stream: Box<dyn BufRead + 'a>, room: usize) -> usize {
+fn inflated_size<'a>(mut stream: Box<dyn BufRead + 'a>, remaining: usize) -> usize {
     for _ in 0..MAX_LAYERS {
         if stream.fill_buf().is_ok_and(is_zlib) {
             stream = Box::new(BufReader::new(ZlibDecoder::new(stream)));
         }
     }
-    let cap = (room as u64).saturating_add(1);
+    let cap = (remaining as u64).saturating_add(1);
     let mut capped = stream.take(cap);
-    // A stream that breaks off still counts for what it gave.
+    // A truncated stream still counts for the bytes that it produced.
     let _ = io::copy(&mut capped, &mut io::sink());
     (cap - capped.limit()) as usize
 }

@@ -3,7 +3,7 @@
 use crate::clean::{clean_line, is_unspaced};
 
 /// How far a closing bracket is looked for, so that many opening ones do not take quadratic time.
-const LONGEST_TAG_BYTES: usize = 200;
+const MAX_TAG_BYTES: usize = 200;
 
 pub(super) struct Cue {
     pub start: f64,
@@ -15,7 +15,7 @@ pub(super) struct Cue {
 pub(super) struct Line {
     /// The name in a `<v Name>` tag.
     pub voice: Option<String>,
-    pub words: String,
+    pub text: String,
 }
 
 pub(super) fn parse(text: &str) -> Vec<Cue> {
@@ -59,19 +59,19 @@ fn seconds(time: &str) -> Option<f64> {
 /// Takes out styling and descriptions of sound. Each voice tag starts a line of its own.
 fn strip_markup(mut rest: &str) -> Vec<Line> {
     let mut lines = Vec::new();
-    let mut line = Line { voice: None, words: String::new() };
+    let mut line = Line { voice: None, text: String::new() };
     while let Some(open) = rest.find(['<', '{', '[']) {
-        line.words.push_str(&rest[..open]);
+        line.text.push_str(&rest[..open]);
         let (opener, after) = rest[open..].split_at(1);
         let closer = match opener {
             "<" if after.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '/') => Some('>'),
             "{" if after.starts_with('\\') => Some('}'),
-            "[" if !takes_index(&line.words) => Some(']'),
+            "[" if !is_indexable(&line.text) => Some(']'),
             _ => None,
         };
-        let near = &after[..after.floor_char_boundary(LONGEST_TAG_BYTES)];
+        let near = &after[..after.floor_char_boundary(MAX_TAG_BYTES)];
         let Some((tag, _)) = closer.and_then(|closer| near.split_once(closer)) else {
-            line.words.push_str(opener);
+            line.text.push_str(opener);
             rest = after;
             continue;
         };
@@ -80,31 +80,31 @@ fn strip_markup(mut rest: &str) -> Vec<Line> {
             "<" if tag.starts_with("v ") || tag.starts_with("v.") => {
                 tag.split_once(' ').map(|(_, name)| name)
             }
-            "[" => rest.strip_prefix(':').map(|words| rest = words).map(|()| tag),
+            "[" => rest.strip_prefix(':').map(|text| rest = text).map(|()| tag),
             _ => None,
         };
         if let Some(name) = voice {
             lines.push(std::mem::replace(
                 &mut line,
-                Line { voice: Some(unescape(name)), words: String::new() },
+                Line { voice: Some(unescape(name)), text: String::new() },
             ));
         }
     }
-    line.words.push_str(rest);
+    line.text.push_str(rest);
     lines.push(line);
-    lines.iter_mut().for_each(|line| line.words = unescape(&line.words.replace(['♪', '♫'], "")));
-    lines.retain(|line| line.words.contains(char::is_alphanumeric) && !is_sound(&line.words));
+    lines.iter_mut().for_each(|line| line.text = unescape(&line.text.replace(['♪', '♫'], "")));
+    lines.retain(|line| line.text.contains(char::is_alphanumeric) && !is_sound_description(&line.text));
     lines
 }
 
-/// Whether a bracket right after `words` is part of them, as in `a[0]`, and so no sound.
-fn takes_index(words: &str) -> bool {
-    words.ends_with(|c: char| (c.is_alphanumeric() && !is_unspaced(c)) || matches!(c, '_' | ']' | ')'))
+/// Whether a bracket right after `text` is an index, as in `a[0]`, and so not a description of a sound.
+fn is_indexable(text: &str) -> bool {
+    text.ends_with(|c: char| (c.is_alphanumeric() && !is_unspaced(c)) || matches!(c, '_' | ']' | ')'))
 }
 
-/// Round brackets also hold asides that are spoken, but those have more words or a sentence around them.
-fn is_sound(words: &str) -> bool {
-    words.starts_with('(') && words.find(')') == Some(words.len() - 1) && words.split(' ').count() <= 3
+/// Matches a short line such as "(door slams)". Spoken asides are longer, or have a sentence around them.
+fn is_sound_description(text: &str) -> bool {
+    text.starts_with('(') && text.find(')') == Some(text.len() - 1) && text.split(' ').count() <= 3
 }
 
 fn unescape(text: &str) -> String {

@@ -1,11 +1,11 @@
-//! Subtitles as running prose: a block for each turn, and a time for each cue.
+//! Reads subtitles as running prose, with a block for each speaker's turn and a time for each cue.
 
 mod cues;
 
 use gistr_text::{Anchor, Kind, Place};
 use rustc_hash::FxHashMap;
 
-use crate::blocks::{Block, Blocks};
+use crate::blocks::{DocumentBuilder, ParsedBlock};
 use crate::clean::{ends_sentence, needs_space};
 use crate::{Error, Format};
 use cues::{Cue, Line};
@@ -14,7 +14,7 @@ pub(crate) use cues::timing;
 
 const LONG_PAUSE_SECONDS: f64 = 2.0;
 
-pub(crate) fn read(text: &str, format: Format) -> Result<Blocks, Error> {
+pub(crate) fn read(text: &str, format: Format) -> Result<DocumentBuilder, Error> {
     let mut cues = cues::parse(text);
     let content = text.trim_start_matches('\u{feff}').trim();
     if cues.is_empty() && !content.is_empty() && !content.starts_with("WEBVTT") {
@@ -22,33 +22,32 @@ pub(crate) fn read(text: &str, format: Format) -> Result<Blocks, Error> {
     }
     drop_rolling_repeats(&mut cues);
     cues.retain(|cue| !cue.lines.is_empty());
-    Ok(Blocks { list: join(&cues), ..Blocks::default() })
+    Ok(DocumentBuilder { blocks: join(&cues), ..DocumentBuilder::default() })
 }
 
 /// Live captions scroll: each cue shows the end of the one before again, or grows by a word.
 fn drop_rolling_repeats(cues: &mut [Cue]) {
-    const MOST_LINES_SHOWN: usize = 4;
+    const MAX_LINES_SHOWN: usize = 4;
     for at in (1..cues.len()).rev() {
         let Ok([before, cue]) = cues.get_disjoint_mut([at - 1, at]) else { continue };
         if cue.start - before.end > 0.5 {
             continue;
         }
-        let most = cue.lines.len().min(MOST_LINES_SHOWN);
-        let repeated = (1..=most).rev().find(|&count| before.lines.ends_with(&cue.lines[..count]));
+        let max_repeated = cue.lines.len().min(MAX_LINES_SHOWN);
+        let repeated = (1..=max_repeated).rev().find(|&count| before.lines.ends_with(&cue.lines[..count]));
         match (repeated, before.lines.last(), cue.lines.first_mut()) {
             (Some(count), Some(last), _) => {
                 // "No." and then "No." may well be said twice.
-                let said_again =
-                    before.lines.len() == 1 && ends_sentence(&last.words) && last.words.len() < 20;
-                if !(said_again && most == 1 && cue.end - cue.start > 0.1) {
+                let said_again = before.lines.len() == 1 && ends_sentence(&last.text) && last.text.len() < 20;
+                if !(said_again && max_repeated == 1 && cue.end - cue.start > 0.1) {
                     cue.lines.drain(..count);
                 }
             }
-            (None, Some(last), Some(first)) if !ends_sentence(&last.words) && last.voice == first.voice => {
+            (None, Some(last), Some(first)) if !ends_sentence(&last.text) && last.voice == first.voice => {
                 if let Some(added) =
-                    first.words.strip_prefix(&last.words).and_then(|rest| rest.strip_prefix(' '))
+                    first.text.strip_prefix(&last.text).and_then(|rest| rest.strip_prefix(' '))
                 {
-                    first.words = added.into();
+                    first.text = added.into();
                 }
             }
             _ => {}
@@ -56,29 +55,29 @@ fn drop_rolling_repeats(cues: &mut [Cue]) {
     }
 }
 
-fn join(cues: &[Cue]) -> Vec<Block> {
+fn join(cues: &[Cue]) -> Vec<ParsedBlock> {
     let lines = || cues.iter().flat_map(|cue| &cue.lines);
     let mut label_counts: FxHashMap<&str, usize> = FxHashMap::default();
-    for (name, _) in lines().filter_map(|line| split_label(without_dash(&line.words))) {
+    for (name, _) in lines().filter_map(|line| split_label(without_dash(&line.text))) {
         *label_counts.entry(name).or_default() += 1;
     }
     // Automatic captions have no punctuation, so there a pause alone must end a block.
-    let is_punctuated = lines().filter(|line| ends_sentence(&line.words)).count() * 20 >= lines().count();
+    let is_punctuated = lines().filter(|line| ends_sentence(&line.text)).count() * 20 >= lines().count();
 
-    let mut blocks: Vec<Block> = Vec::new();
+    let mut blocks: Vec<ParsedBlock> = Vec::new();
     let (mut speaker, mut last_end) = (None, 0.0);
     for cue in cues {
-        for (number, Line { voice, words }) in cue.lines.iter().enumerate() {
+        for (number, Line { voice, text }) in cue.lines.iter().enumerate() {
             let finished = blocks.last().is_none_or(|block| ends_sentence(&block.text));
-            let spoken = without_dash(words);
+            let spoken = without_dash(text);
             let label = split_label(spoken)
                 .filter(|(name, _)| voice.is_none() && (finished || number == 0 || label_counts[name] > 1));
             let name = voice.as_deref().or(label.map(|(name, _)| name));
             let new_speaker = match name {
                 Some(_) => name != speaker,
                 None => {
-                    spoken.len() < words.len()
-                        && (finished || !spoken.starts_with(char::is_lowercase) || words.starts_with('>'))
+                    spoken.len() < text.len()
+                        && (finished || !spoken.starts_with(char::is_lowercase) || text.starts_with('>'))
                 }
             };
             let paused =
@@ -100,7 +99,7 @@ fn join(cues: &[Cue]) -> Vec<Block> {
                     // A name that was given once may have been "Note:", and is not repeated on a guess.
                     speaker = name;
                     let text = speaker.map_or_else(|| spoken.into(), |name| format!("{name}: {spoken}"));
-                    blocks.push(Block {
+                    blocks.push(ParsedBlock {
                         kind: Kind::Prose,
                         text,
                         anchors: vec![Anchor { offset: 0, place }],
@@ -114,15 +113,15 @@ fn join(cues: &[Cue]) -> Vec<Block> {
 }
 
 /// A dash or `>>` marks a new speaker who has no name. A dash before a digit is a minus sign.
-fn without_dash(words: &str) -> &str {
+fn without_dash(text: &str) -> &str {
     let after_dash =
-        words.strip_prefix(['-', '–', '—']).filter(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
-    words.strip_prefix(">>").or(after_dash).map_or(words, |rest| rest.trim_start_matches(['>', ' ']))
+        text.strip_prefix(['-', '–', '—']).filter(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
+    text.strip_prefix(">>").or(after_dash).map_or(text, |rest| rest.trim_start_matches(['>', ' ']))
 }
 
 /// Splits "Ann Lee: Hello" into the name and what is said.
-fn split_label(words: &str) -> Option<(&str, &str)> {
-    let (name, said) = words.split_once(": ")?;
+fn split_label(text: &str) -> Option<(&str, &str)> {
+    let (name, said) = text.split_once(": ")?;
     let is_name = name.len() <= 40
         && name.starts_with(char::is_alphabetic)
         && name.split(' ').count() <= 4

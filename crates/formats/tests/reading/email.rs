@@ -1,4 +1,4 @@
-use crate::support::{read, refusal};
+use crate::support::{error_message, read};
 
 fn message(subject: &str, content_type: &str, body: &str) -> String {
     format!(
@@ -13,14 +13,14 @@ fn a_reply_loses_its_quotes_and_signature() {
     let body = "The ramp will be closed on Monday while the engineers inspect\nMr Berg's repairs.\n\n\
                 On 3 May 2021, Jon <jon@example.org> wrote:\n> Is it safe?\n\n- Bring boots\n\
                 - Come early\n\n-- \nAnn\n";
-    let reading = read(message("Re: =?utf-8?q?Caf=C3=A9?= ramp", "text/plain", body));
+    let document = read(message("Re: =?utf-8?q?Caf=C3=A9?= ramp", "text/plain", body));
     let expected = "The ramp will be closed on Monday while the engineers inspect Mr Berg's repairs.\n\n\
                 - Bring boots\n- Come early\n";
-    assert_eq!((reading.text.as_str(), reading.title.as_deref()), (expected, Some("Café ramp")));
+    assert_eq!((document.text.as_str(), document.title.as_deref()), (expected, Some("Café ramp")));
 }
 
 #[test]
-fn history_that_is_not_marked_as_a_quote_is_cut() {
+fn unquoted_reply_history_is_removed() {
     for start in
         ["-----Original Message-----\nFrom: Jon", "________\nFrom: Jon\nSent: Monday\nTo: Ann\nSubject: Ramp"]
     {
@@ -47,9 +47,9 @@ fn one_of_two_versions_is_read_and_attachments_are_named() {
                 <div>The caf=E9 is =\nopen.</div><blockquote type=3Dcite>Is it?</blockquote>\n--b--\n\
                 --a\nContent-Type: application/pdf\nContent-Disposition: attachment; filename=menu.pdf\n\n\
                 x\n--a--\n";
-    let reading = read(message("Open", "multipart/mixed; boundary=a", body));
-    assert_eq!(reading.text, "The café is open.\n");
-    assert!(reading.warnings[0].contains("menu.pdf"));
+    let document = read(message("Open", "multipart/mixed; boundary=a", body));
+    assert_eq!(document.text, "The café is open.\n");
+    assert!(document.warnings[0].to_string().contains("menu.pdf"));
 }
 
 #[test]
@@ -59,7 +59,7 @@ fn a_body_without_a_charset_is_detected() {
 }
 
 #[test]
-fn a_message_that_was_cut_short_is_read_as_far_as_it_goes() {
+fn a_truncated_message_is_read_as_far_as_it_goes() {
     let cut =
         message("Ramp", "multipart/mixed; boundary=a", "--a\nContent-Type: text/plain\n\nThe ramp floods.\n");
     assert_eq!(read(cut).text, "The ramp floods.\n");
@@ -67,5 +67,5 @@ fn a_message_that_was_cut_short_is_read_as_far_as_it_goes() {
 
 #[test]
 fn an_encrypted_message_says_so() {
-    assert!(refusal(message("Secret", "application/pkcs7-mime", "AAAA")).contains("locked"));
+    assert!(error_message(message("Secret", "application/pkcs7-mime", "AAAA")).contains("locked"));
 }

@@ -40,7 +40,7 @@ fn content_and_extension_overrule_a_vague_content_type() {
 }
 
 #[test]
-fn an_error_page_or_a_cut_body_is_not_summarized() {
+fn an_error_page_or_a_truncated_body_is_not_summarized() {
     let url = serve(&[("404 Not Found", b"Nothing here."), ("200 OK\r\nContent-Length: 99", b"The start")]);
     assert!(read_url(&url, &ReadOptions::default()).unwrap_err().to_string().contains("404 Not Found"));
     assert!(matches!(read_url(&url, &ReadOptions::default()), Err(Error::Fetch { .. })));

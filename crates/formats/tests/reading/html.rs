@@ -36,7 +36,7 @@ fn menus_notices_scripts_and_comments_are_left_out() {
 }
 
 #[test]
-fn the_article_is_found_without_any_telling_name() {
+fn the_article_is_found_without_descriptive_class_names() {
     let article = format!("<p>{FIRST}<p>{SECOND}").repeat(4);
     let expected = format!("{FIRST}\n\n{SECOND}\n\n").repeat(4);
     for page in [
@@ -68,7 +68,7 @@ fn a_section_is_not_dropped_for_its_topic() {
 
 #[test]
 fn captions_notes_and_references_are_marked_and_note_marks_dropped() {
-    let reading = read(format!(
+    let document = read(format!(
         "<html><p>{FIRST}<sup><a href='#n1'>1</a></sup><figure><figcaption>The ramp</figcaption></figure>\
          <h2>References</h2><ul><li>Moen, A. (1987). Lights.</ul><section class=footnotes><ol><li>Not in fog.</ol></section>"
     ));
@@ -79,13 +79,13 @@ fn captions_notes_and_references_are_marked_and_note_marks_dropped() {
         (Kind::Reference, "- Moen, A. (1987). Lights."),
         (Kind::Footnote, "Not in fog."),
     ];
-    assert_eq!(blocks(&reading), expected);
+    assert_eq!(blocks(&document), expected);
 }
 
 #[test]
 fn prose_about_a_figure_or_about_references_stays_prose() {
-    let reading = read("<html><h2>References</h2><p>A reference borrows a value.<p>Figure 2 shows how.");
-    assert_eq!(texts_of(&reading, Kind::Prose).len(), 2);
+    let document = read("<html><h2>References</h2><p>A reference borrows a value.<p>Figure 2 shows how.");
+    assert_eq!(texts_of(&document, Kind::Prose).len(), 2);
 }
 
 #[test]
@@ -103,17 +103,17 @@ fn a_line_break_ends_a_block_unless_it_wraps_a_long_line() {
 
 #[test]
 fn the_title_is_the_headline_without_the_name_of_the_site() {
-    let reading =
+    let document =
         read(format!("<html><title>Ferry late | Skerry Times</title><h1>Ferry late</h1><p>{FIRST}"));
-    assert_eq!(reading.title.as_deref(), Some("Ferry late"));
+    assert_eq!(document.title.as_deref(), Some("Ferry late"));
     assert_eq!(read(fixture("source/report.html")).title.as_deref(), Some("The Skerry Ferry"));
 }
 
 #[test]
 fn a_page_that_scripts_must_fill_says_so() {
-    let reading = read("<html><div id=app></div><script src=app.js></script></html>");
-    assert_eq!(reading.text, "");
-    assert!(reading.warnings[0].contains("scripts"));
+    let document = read("<html><div id=app></div><script src=app.js></script></html>");
+    assert_eq!(document.text, "");
+    assert!(document.warnings[0].to_string().contains("scripts"));
 }
 
 #[test]
@@ -132,7 +132,7 @@ fn a_section_of_the_article_may_be_about_comments_or_cookies() {
 }
 
 #[test]
-fn threads_and_banners_go_even_when_named_after_their_heading() {
+fn comment_threads_and_banners_are_dropped_even_when_named_after_their_heading() {
     for rest in [
         format!(
             "<section id=comments><h2>Comments</h2><p>One so far.<div class=comment>{OTHER}</div></section>"
@@ -159,7 +159,7 @@ fn a_warning_in_the_article_stays() {
 }
 
 #[test]
-fn sibling_articles_of_like_weight_are_all_read() {
+fn sibling_articles_of_similar_length_are_all_read() {
     let short = [
         "The ferry to the skerries leaves at noon today.",
         "The ramp is closed on Monday.",
@@ -180,7 +180,7 @@ fn struck_out_text_is_left_out() {
 }
 
 #[test]
-fn a_power_that_cannot_be_raised_gets_a_caret() {
+fn an_exponent_without_unicode_superscripts_gets_a_caret() {
     let page =
         "2<sup>k</sup>, x<sup><i>n</i>+1 </sup>or 10<sup>-3</sup> on the 1<sup>st</sup>, Ferry<sup>®</sup>.";
     assert_eq!(text_of(page), "2^k, x^(n+1) or 10⁻³ on the 1st, Ferry®.\n");

@@ -2,7 +2,7 @@ use std::io::Write;
 
 use gistr_formats::{Error, ReadOptions, read_file, read_stream};
 
-use crate::support::{docx, fixture, gzip, read, read_with, refusal};
+use crate::support::{docx, error_message, fixture, gzip, read, read_with};
 
 fn at_most(max_bytes: usize) -> ReadOptions {
     ReadOptions { max_bytes, ..ReadOptions::default() }
@@ -44,10 +44,10 @@ fn nesting_is_read_up_to_the_limit_and_refused_past_it() {
     assert_eq!(read(page("<table><tr><td>", 333)).text, "Deep.\n");
     assert_eq!(read(page("<p><font>", 5000)).text, "Deep.\n");
     for file in [page("<div>", 100_000).into_bytes(), docx(&"<w:p>".repeat(2000))] {
-        assert!(refusal(file).contains("limit of 1000 levels of nesting"));
+        assert!(error_message(file).contains("limit of 1000 levels of nesting"));
     }
     let wrapped = format!("From: a@example.org\n{}Deep.", "Content-Type: message/rfc822\n\n".repeat(1000));
-    assert!(refusal(wrapped).contains("limit of 8 messages inside messages"));
+    assert!(error_message(wrapped).contains("limit of 8 messages inside messages"));
 }
 
 #[test]

@@ -4,10 +4,10 @@ mod email;
 mod encodings;
 #[cfg(feature = "fetch")]
 mod fetch;
+mod format_detection;
 mod html;
 mod limits;
 mod office;
 mod pdf;
 mod subtitles;
 mod support;
-mod telling_formats;

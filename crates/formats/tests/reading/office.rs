@@ -1,6 +1,6 @@
 use gistr_text::Kind;
 
-use crate::support::{blocks, docx, fixture, read, refusal, texts_of, zip};
+use crate::support::{blocks, docx, error_message, fixture, read, texts_of, zip};
 
 #[test]
 fn a_report_reads_the_same_however_it_was_saved() {
@@ -36,9 +36,9 @@ fn notes_captions_and_references_are_marked_and_comments_left_out() {
         (Kind::Reference, "Moen, A. (1987). Lights of the outer coast. Skerry Press."),
     ];
     for name in ["notes.docx", "notes.odt"] {
-        let reading = read(fixture(name));
-        assert_eq!(blocks(&reading), expected, "{name}");
-        assert_eq!(reading.title.as_deref(), Some("Lighthouse notes"));
+        let document = read(fixture(name));
+        assert_eq!(blocks(&document), expected, "{name}");
+        assert_eq!(document.title.as_deref(), Some("Lighthouse notes"));
     }
 }
 
@@ -93,19 +93,19 @@ fn locked_files_say_so() {
     let writer =
         zip(&[("content.xml", "?"), ("META-INF/manifest.xml", "<m><manifest:encryption-data/></m>")]);
     for file in [word, writer, book("z.xhtml")] {
-        assert!(refusal(file).contains("locked"));
+        assert!(error_message(file).contains("locked"));
     }
 }
 
 #[test]
-fn a_cut_file_is_refused() {
+fn a_truncated_file_is_refused() {
     let whole = fixture("notes.docx");
-    assert!(refusal(&whole[..whole.len() / 2]).contains("not a readable zip"));
-    assert!(refusal(zip(&[("word/document.xml", "<w:body><w:p>")])).contains("stops short"));
+    assert!(error_message(&whole[..whole.len() / 2]).contains("not a readable zip"));
+    assert!(error_message(zip(&[("word/document.xml", "<w:body><w:p>")])).contains("stops short"));
 }
 
 #[test]
-fn short_lines_parted_by_breaks_stay_apart() {
+fn short_lines_separated_by_breaks_stay_apart() {
     let word = docx("<w:p><w:r><w:t>Bring these:</w:t><w:br/><w:t>warm coat</w:t></w:r></w:p>");
     let content = "<o:body><o:text><t:p>Bring these:<t:line-break/>warm coat</t:p></o:text></o:body>";
     let writer = zip(&[("mimetype", "application/vnd.oasis.opendocument.text"), ("content.xml", content)]);

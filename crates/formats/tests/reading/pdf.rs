@@ -1,7 +1,7 @@
 use gistr_formats::ReadOptions;
 use gistr_text::{Kind, Place};
 
-use crate::support::{fixture, place_of, read, read_with, refusal, texts_of};
+use crate::support::{error_message, fixture, place_of, read, read_with, texts_of};
 
 /// A PDF with one page for each content stream, and Helvetica as `/F`. It has no index, as after a bad
 /// download.
@@ -61,9 +61,12 @@ fn a_paragraph_that_crosses_a_page_has_both_pages() {
         text_at(50, 400, "The ramp was built for a smaller boat and has been"),
         text_at(50, 400, "raised twice."),
     ];
-    let reading = read(pdf(&pages));
-    assert_eq!(reading.text, "The ramp was built for a smaller boat and has been raised twice.\n");
-    assert_eq!((place_of(&reading, "been"), place_of(&reading, "raised")), (Place::Page(1), Place::Page(2)));
+    let document = read(pdf(&pages));
+    assert_eq!(document.text, "The ramp was built for a smaller boat and has been raised twice.\n");
+    assert_eq!(
+        (place_of(&document, "been"), place_of(&document, "raised")),
+        (Place::Page(1), Place::Page(2))
+    );
 }
 
 #[test]
@@ -92,7 +95,7 @@ fn a_hyphen_at_the_end_of_a_line_stays_only_in_a_compound() {
 }
 
 #[test]
-fn chosen_pages_keep_their_numbers_and_lose_their_running_heads() {
+fn selected_pages_keep_their_numbers_and_lose_their_headers() {
     let page = |words| text_at(50, 760, "Harbour report") + &text_at(50, 400, words);
     let file = pdf(&[page("First page."), page("Second page."), page("Third page.")]);
     let only =
@@ -112,7 +115,7 @@ fn a_footnote_and_a_footer_from_a_word_processor_stay_out_of_the_prose() {
 }
 
 #[test]
-fn a_table_at_the_top_of_a_page_is_not_taken_for_a_running_head() {
+fn a_table_at_the_top_of_a_page_is_not_taken_for_a_page_header() {
     let row = |y, name, count| text_at(50, y, name) + &text_at(200, y, count);
     let page = row(760, "Summer", "540") + &row(735, "Winter", "310");
     assert_eq!(read(pdf(&[page])).text, "| Summer | 540 |\n| Winter | 310 |\n");
@@ -120,9 +123,9 @@ fn a_table_at_the_top_of_a_page_is_not_taken_for_a_running_head() {
 
 #[test]
 fn a_scan_and_a_locked_file_say_so() {
-    assert!(refusal(fixture("scan.pdf")).contains("probably a scan; run OCR"));
-    assert!(refusal(fixture("locked.pdf")).contains("locked"));
-    assert!(refusal("%PDF-1.7\nand nothing more").contains("not a readable pdf file"));
+    assert!(error_message(fixture("scan.pdf")).contains("probably a scan; run OCR"));
+    assert!(error_message(fixture("locked.pdf")).contains("locked"));
+    assert!(error_message("%PDF-1.7\nand nothing more").contains("not a readable pdf file"));
 }
 
 #[test]

@@ -15,10 +15,10 @@ fn a_sentence_is_joined_across_cues_and_each_keeps_its_time() {
     let srt = "\u{feff}1\r\n01:00:01,100 --> 01:00:03,000\r\n{\\an8}<i>The ferry leaves</i>\r\nat\r\n\r\n\
                2\r\n01:00:03,250 --> 01:00:04,000\r\n12\r\n\r\n3\r\n01:00:04,000 --> 01:00:05,000\r\n\
                 [horn]\r\nsharp.\r\n";
-    let reading = read(srt);
-    assert_eq!(reading.text, "The ferry leaves at 12 sharp.\n");
+    let document = read(srt);
+    assert_eq!(document.text, "The ferry leaves at 12 sharp.\n");
     assert_eq!(
-        (place_of(&reading, "at"), place_of(&reading, "12")),
+        (place_of(&document, "at"), place_of(&document, "12")),
         (Place::Time(3601.1), Place::Time(3603.25))
     );
 }
@@ -49,9 +49,9 @@ fn rolling_captions_say_each_line_once() {
     ];
     let growing = [(1, "the ferry"), (2, "the ferry leaves"), (3, "the ferry leaves at noon"), (4, "today")];
     for cues in [scrolling, growing] {
-        let reading = read(vtt(&cues));
-        assert_eq!(reading.text, "the ferry leaves at noon today\n");
-        assert_eq!(place_of(&reading, "at noon"), Place::Time(3.0));
+        let document = read(vtt(&cues));
+        assert_eq!(document.text, "the ferry leaves at noon today\n");
+        assert_eq!(place_of(&document, "at noon"), Place::Time(3.0));
     }
     assert_eq!(read(vtt(&[(1, "No."), (2, "No.")])).text, "No. No.\n");
 }

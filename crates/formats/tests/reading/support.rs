@@ -1,7 +1,7 @@
 use std::io::{Cursor, Write};
 use std::path::Path;
 
-use gistr_formats::{Error, ReadOptions, Reading, read_bytes};
+use gistr_formats::{Error, ParsedDocument, ReadOptions, read_bytes};
 use gistr_text::{Kind, Layout, Place};
 
 pub fn fixture(name: &str) -> Vec<u8> {
@@ -9,30 +9,30 @@ pub fn fixture(name: &str) -> Vec<u8> {
 }
 
 /// Reads with no name to go by.
-pub fn read(bytes: impl AsRef<[u8]>) -> Reading {
+pub fn read(bytes: impl AsRef<[u8]>) -> ParsedDocument {
     read_with(bytes, &ReadOptions::default()).unwrap()
 }
 
-pub fn read_with(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<Reading, Error> {
+pub fn read_with(bytes: impl AsRef<[u8]>, options: &ReadOptions) -> Result<ParsedDocument, Error> {
     read_bytes(bytes.as_ref().to_vec(), None, options)
 }
 
-pub fn refusal(bytes: impl AsRef<[u8]>) -> String {
+pub fn error_message(bytes: impl AsRef<[u8]>) -> String {
     read_with(bytes, &ReadOptions::default()).unwrap_err().to_string()
 }
 
-pub fn blocks(reading: &Reading) -> Vec<(Kind, &str)> {
-    let Layout::Regions(regions) = &reading.layout else { panic!("{} has no regions", reading.format) };
-    regions.iter().map(|region| (region.kind, &reading.text[region.range.clone()])).collect()
+pub fn blocks(document: &ParsedDocument) -> Vec<(Kind, &str)> {
+    let Layout::Regions(regions) = &document.layout else { panic!("{} has no regions", document.format) };
+    regions.iter().map(|region| (region.kind, &document.text[region.range.clone()])).collect()
 }
 
-pub fn texts_of(reading: &Reading, kind: Kind) -> Vec<&str> {
-    blocks(reading).into_iter().filter(|block| block.0 == kind).map(|block| block.1).collect()
+pub fn texts_of(document: &ParsedDocument, kind: Kind) -> Vec<&str> {
+    blocks(document).into_iter().filter(|block| block.0 == kind).map(|block| block.1).collect()
 }
 
-pub fn place_of(reading: &Reading, words: &str) -> Place {
-    let offset = reading.text.find(words).unwrap();
-    reading.anchors.iter().rfind(|anchor| anchor.offset <= offset).unwrap().place
+pub fn place_of(document: &ParsedDocument, words: &str) -> Place {
+    let offset = document.text.find(words).unwrap();
+    document.anchors.iter().rfind(|anchor| anchor.offset <= offset).unwrap().place
 }
 
 pub fn gzip(bytes: &[u8]) -> Vec<u8> {

@@ -3,39 +3,42 @@
 use std::ops::ControlFlow;
 
 use gistr_extract::{Budget, Granularity};
-use gistr_pretrained::{Ending, Runtime};
+use gistr_message::message;
+use gistr_pretrained::{FinishReason, Runtime};
 use gistr_trainable::Folder;
 use gistr_trainable::articles::{ArticleModel, Corpus, Extraction, Prompt};
 
 use super::draft::Draft;
-use super::{Task, Writer, settings};
-use crate::progress::Listener;
-use crate::trained::{failure, runtime};
-use crate::{Error, Options, Summarizer, Summary, Unit};
+use super::{WriteTask, Writer, settings};
+use crate::progress::ProgressCallback;
+use crate::trained::{model_error, runtime};
+use crate::{Error, Options, Summarizer, Summary, Unit, Warning, WarningKind};
 
-/// For a model that was trained behind `cheating`, which needs the text that is to be written.
-const IN_PLACE_OF_CHEATING: &str = "tfidf";
+/// The extractor for a model that was trained on extracts by `cheating`, which needs the reference text.
+const CHEATING_FALLBACK: &str = "tfidf";
 
-pub(super) struct Article {
+/// A trained model that writes an article from a title and passages, with the threads that it runs on.
+pub(super) struct ArticleBackend {
     model: ArticleModel,
     runtime: Runtime,
 }
 
-impl Article {
+impl ArticleBackend {
     pub fn load(name: &str, folder: &Folder, options: &Options) -> Result<Self, Error> {
         let runtime = runtime(name, options)?;
-        Ok(Self { model: ArticleModel::load(folder).map_err(|error| failure(name, error))?, runtime })
+        Ok(Self { model: ArticleModel::load(folder).map_err(|error| model_error(name, error))?, runtime })
     }
 
     fn extraction(&self) -> &Extraction {
-        &self.model.article.config.extraction
+        &self.model.network.config.extraction
     }
 
-    /// The one that it was trained behind, unless another is asked for.
-    pub fn extractor(&self, options: &Options, listener: &Listener) -> Result<Summarizer, Error> {
-        let own = Some(&*self.extraction().extractor).filter(|&name| name != "cheating");
-        let asked = settings::for_extractor(options, Some(own.unwrap_or(IN_PLACE_OF_CHEATING)));
-        let extractor = Summarizer::resolve(asked, listener)?;
+    /// Returns the extractor that the model was trained with, unless the options name another.
+    pub fn extractor(&self, options: &Options, progress: &ProgressCallback) -> Result<Summarizer, Error> {
+        let trained_with = Some(&*self.extraction().extractor).filter(|&name| name != "cheating");
+        let extractor_options =
+            settings::for_extractor(options, Some(trained_with.unwrap_or(CHEATING_FALLBACK)));
+        let extractor = Summarizer::resolve(extractor_options, progress)?;
         let by_sentence = Extraction::granularity(extractor.method().name) == Granularity::Sentence;
         let unit = options.unit.unwrap_or(if by_sentence { Unit::Sentence } else { Unit::Paragraph });
         Ok(extractor.for_passages(unit, self.extraction().passage_words))
@@ -43,67 +46,70 @@ impl Article {
 }
 
 impl Writer {
-    /// Fills `draft`, and returns what the model read, in the order that it did.
-    pub(super) fn write_by_article(
+    /// Writes into `draft`, and returns the extract in the order that the model read it.
+    pub(super) fn write_with_article_model(
         &self,
-        article: &Article,
-        task: Task<'_>,
+        article: &ArticleBackend,
+        task: WriteTask<'_>,
         draft: &mut Draft<'_>,
     ) -> Result<Summary, Error> {
-        let (model, failed) = (&article.model, |error| failure(&self.name, error));
+        let (model, to_error) = (&article.model, |error| model_error(&self.name, error));
         let mut extract =
             self.extractor.summarize_within(task.documents, task.request, task.input, Budget::default())?;
         if extract.spans.is_empty() {
             return Ok(extract);
         }
         extract.spans.sort_by_key(|span| span.rank);
-        let (_, title) = self.extractor.focus(task.documents, task.request);
-        let (passages, most) = (
+        let (_, title) = self.extractor.query_and_title(task.documents, task.request);
+        let (passages, max_tokens) = (
             extract.spans.iter().map(|span| &*span.text),
             self.options.input_tokens.unwrap_or(article.extraction().input_tokens),
         );
-        let prompt = Prompt::new(&model.subwords, title, passages, most).map_err(failed)?;
-        let mut unread = extract
-            .spans
-            .iter()
-            .enumerate()
-            .filter(|(at, span)| prompt.taken.get(*at).is_none_or(|&bytes| bytes < span.text.len()));
-        if unread.any(|(_, span)| self.extractor.is_pinned(&span.text)) {
-            return Err(self.too_much_kept(most));
+        let prompt = Prompt::new(&model.tokenizer, title, passages, max_tokens).map_err(to_error)?;
+        let unread = extract.spans.iter().enumerate().filter(|(index, span)| {
+            prompt.passage_bytes.get(*index).is_none_or(|&bytes| bytes < span.text.len())
+        });
+        for (_, span) in unread {
+            if self.extractor.is_pinned(&span.text)? {
+                return Err(self.pins_too_long_error(max_tokens));
+            }
         }
-        extract.spans.truncate(prompt.taken.len());
-        for (span, &bytes) in
-            extract.spans.iter_mut().zip(&prompt.taken).filter(|(span, bytes)| **bytes < span.text.len())
+        extract.spans.truncate(prompt.passage_bytes.len());
+        for (span, &bytes) in extract
+            .spans
+            .iter_mut()
+            .zip(&prompt.passage_bytes)
+            .filter(|(span, bytes)| **bytes < span.text.len())
         {
             span.text.truncate(bytes);
             (span.end, span.cut) = (span.start + bytes, true);
         }
-        if title.is_none() {
-            extract.warnings.push(format!("{} starts from a title, and has none; give --title", self.name));
-        }
-        if article.extraction().corpus != Corpus::Combined {
-            let (name, corpus) = (&self.name, article.extraction().corpus.name());
-            extract.warnings.push(format!(
-                "{name} was trained on the corpus {corpus} alone, and here reads every source"
-            ));
-        }
-        if article.extraction().extractor == "cheating" && extract.method != "cheating" {
-            let (name, method) = (&self.name, &extract.method);
-            extract.warnings.push(format!(
-                "{name} was trained behind cheating, which needs the reference; {method} chose what it read"
-            ));
+        let (name, method, trained) = (&self.name, &extract.method, article.extraction());
+        let corpus = trained.corpus.name();
+        let mismatches = [
+            title.is_none().then(|| message!("{name} starts from a title, and has none; give " [title])),
+            (trained.corpus != Corpus::Combined)
+                .then(|| message!("{name} was trained on the corpus {corpus} alone, and here reads every source")),
+            (trained.extractor == "cheating" && method != "cheating").then(|| {
+                message!("{name} was trained behind cheating, which needs the reference; {method} chose what it read")
+            }),
+        ];
+        for cause in mismatches.into_iter().flatten() {
+            extract.warn(Warning::new(WarningKind::UnsuitedModel, cause));
         }
 
-        let own = model.article.decoding();
-        let decoding = settings::decoding(&self.options, own.clone(), own.most_tokens, &task.budget);
+        let defaults = model.network.default_decoding();
+        let decoding =
+            settings::decoding(&self.options, defaults.clone(), defaults.max_new_tokens, &task.budget);
         let mut ids = Vec::new();
-        let take = &mut |id| {
+        let on_token = &mut |id| {
             ids.push(id);
             ControlFlow::Continue(())
         };
-        let ending = article.runtime.run(|| model.write(&prompt.ids, &decoding, take)).map_err(failed)?;
-        draft.update(model.subwords.spell(&ids).map_err(failed)?)?;
-        draft.finish(ending == Ending::Natural)?;
+        let finish_reason =
+            article.runtime.run(|| model.generate(&prompt.ids, &decoding, on_token)).map_err(to_error)?;
+        draft.update(model.tokenizer.decode(&ids).map_err(to_error)?)?;
+        draft.finish(finish_reason == FinishReason::Eos)?;
         Ok(extract)
     }
 }

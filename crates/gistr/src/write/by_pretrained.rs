@@ -2,124 +2,134 @@
 
 use std::ops::ControlFlow;
 
-use gistr_pretrained::{Decoding, Ending, Generator, Search, Style};
+use gistr_message::message;
+use gistr_pretrained::{FinishReason, GenerationConfig, Generator, PromptStyle, Search};
 
 use super::draft::Draft;
 use super::prompt::{ExtractCounter, Prompt};
-use super::{Task, Writer, settings};
-use crate::pretrained::failure;
-use crate::{Error, Summary};
+use super::{WriteTask, Writer, settings};
+use crate::pretrained::model_error;
+use crate::{Error, Summary, Warning, WarningKind};
 
-/// Unless more is asked for. Time grows with the square of the window, and some models' is a book long.
+/// The default for `input_tokens`. Time grows with the square of the input, and some context windows hold a book.
 const DEFAULT_INPUT_TOKENS: usize = 2048;
 
 impl Writer {
-    /// Fills `draft`, and returns what the model read.
-    pub(super) fn write_by_pretrained(
+    /// Writes into `draft`, and returns the extract that the model read.
+    pub(super) fn write_with_pretrained(
         &self,
         generator: &Generator,
-        task: Task<'_>,
+        task: WriteTask<'_>,
         draft: &mut Draft<'_>,
     ) -> Result<Summary, Error> {
         let mut decoding = settings::decoding(
             &self.options,
-            generator.decoding().clone(),
-            generator.longest_output(),
+            generator.generation_config().clone(),
+            generator.max_output_tokens(),
             &task.budget,
         );
-        let (query, title) = self.extractor.focus(task.documents, task.request);
+        let (query, title) = self.extractor.query_and_title(task.documents, task.request);
         let prompt =
-            Prompt::new(generator.style(), self.options.prompt.as_deref(), query, title, &task.budget);
+            Prompt::new(generator.prompt_style(), self.options.prompt.as_deref(), query, title, &task.budget);
         let (mut extract, ids) = self.extract(generator, task, &prompt, &decoding)?;
-        // The draft stops the model when the budget is full, so the guess at its tokens need not. But beams can
-        // disagree, and hold all of their text back, up to the very end.
+        // The draft stops the model once the budget is full, so the token estimate can be loose. Beam search keeps the
+        // tight one, because its beams can disagree, and so emit no text, until the very end.
         if !matches!(decoding.search, Search::Beams(2..)) {
-            decoding.most_tokens = (decoding.most_tokens * 4).min(generator.room_after(ids.len()));
+            decoding.max_new_tokens =
+                (decoding.max_new_tokens * 4).min(generator.max_output_tokens_after(ids.len()));
         }
         if !extract.text.is_empty() {
-            extract.warnings.extend(self.unread(generator, &extract, &ids, query)?);
+            self.input_warnings(generator, &extract, &ids, query)?
+                .into_iter()
+                .for_each(|warning| extract.warn(warning));
             self.generate(generator, &ids, &decoding, draft)?;
         }
         Ok(extract)
     }
 
-    /// As much as the model has room for, and the whole prompt's tokens.
+    /// Returns the longest extract that fits the model's window, and the token ids of the whole prompt.
     fn extract(
         &self,
         generator: &Generator,
-        task: Task<'_>,
+        task: WriteTask<'_>,
         prompt: &Prompt,
-        decoding: &Decoding,
+        decoding: &GenerationConfig,
     ) -> Result<(Summary, Vec<u32>), Error> {
-        let encode =
-            |text: &str| generator.encode(&prompt.around(text)).map_err(|error| failure(&self.name, error));
-        let (longest, around) = (generator.longest_prompt(decoding.most_tokens), encode("")?.len());
+        let encode = |text: &str| {
+            generator.encode(&prompt.around(text)).map_err(|error| model_error(&self.name, error))
+        };
+        let (max_prompt_tokens, overhead) =
+            (generator.max_prompt_tokens(decoding.max_new_tokens), encode("")?.len());
         let counter = ExtractCounter { generator, prompt };
-        let mut room =
-            longest.saturating_sub(around).min(self.options.input_tokens.unwrap_or(DEFAULT_INPUT_TOKENS));
-        while room > 0 {
-            let mut extract = self.extract_within(task, &counter, room)?;
+        let mut max_tokens = max_prompt_tokens
+            .saturating_sub(overhead)
+            .min(self.options.input_tokens.unwrap_or(DEFAULT_INPUT_TOKENS));
+        while max_tokens > 0 {
+            let mut extract = self.extract_within(task, &counter, max_tokens)?;
             // Only a decoder's window is shared with what it writes.
-            if self.options.input_tokens.is_some_and(|asked| asked > longest)
+            if self.options.input_tokens.is_some_and(|requested| requested > max_prompt_tokens)
                 && extract.output.words < extract.input.words
             {
-                extract.warnings.push(format!(
-                    "the budget leaves only {room} tokens of --input-tokens in the model's window"
-                ));
+                let cause = message!("the budget leaves only {max_tokens} tokens of " [input_tokens] " in the model's window");
+                extract.warn(Warning::new(WarningKind::UnusedOption, cause));
             }
             let ids = encode(&extract.text)?;
             // A word may be cut into more tokens after the prompt's words than at the start of a text.
-            match ids.len().saturating_sub(longest) {
+            match ids.len().saturating_sub(max_prompt_tokens) {
                 0 => return Ok((extract, ids)),
-                excess => room = room.saturating_sub(excess),
+                excess => max_tokens = max_tokens.saturating_sub(excess),
             }
         }
         Err(Error::usage(format_args!(
-            "the prompt, query and title take {around} of the {longest} tokens that {} can read; shorten them, or lower the budget",
+            "the prompt, query and title take {overhead} of the {max_prompt_tokens} tokens that {} can read; shorten them, or lower the budget",
             self.name
         )))
     }
 
-    /// Warnings of what was given and had no effect.
-    fn unread(
+    /// Returns warnings about input that had no effect: text that the model has no tokens for, or an unused query.
+    fn input_warnings(
         &self,
         generator: &Generator,
         extract: &Summary,
         ids: &[u32],
         query: Option<&str>,
-    ) -> Result<Vec<String>, Error> {
+    ) -> Result<Vec<Warning>, Error> {
         let letters = |text: &str| text.chars().filter(|c| c.is_alphabetic()).count();
-        let known = generator.decode(ids).map_err(|error| failure(&self.name, error))?;
-        let is_asked = self.options.prompt.is_none() && !matches!(generator.style(), Style::TextToText(_));
+        let decoded = generator.decode(ids).map_err(|error| model_error(&self.name, error))?;
+        let is_query_in_prompt =
+            self.options.prompt.is_none() && !matches!(generator.prompt_style(), PromptStyle::TextToText(_));
         let is_focused = self.extractor.method().uses_query && extract.output.words < extract.input.words;
-        let faults = [
-            (
-                2 * letters(&known) < letters(&extract.text),
-                "the model has no tokens for most of this text; use one that knows its script",
-            ),
-            (
-                query.is_some() && !is_asked && !is_focused,
-                "the query changed nothing: it is not in the prompt, and did not narrow the text; use a chat model, or lower --input-tokens",
-            ),
-        ];
-        Ok(faults.into_iter().filter(|(is_so, _)| *is_so).map(|(_, warning)| warning.to_owned()).collect())
+        let mut warnings = Vec::new();
+        if 2 * letters(&decoded) < letters(&extract.text) {
+            let cause = "the model has no tokens for most of this text; use one that knows its script";
+            warnings.push(Warning::new(WarningKind::UnsuitedModel, cause));
+        }
+        if query.is_some() && !is_query_in_prompt && !is_focused {
+            let cause = message!(
+                "the query changed nothing: it is not in the prompt, and did not narrow the text; "
+                "use a chat model, or lower " [input_tokens]
+            );
+            warnings.push(Warning::new(WarningKind::UnusedOption, cause));
+        }
+        Ok(warnings)
     }
 
     fn generate(
         &self,
         generator: &Generator,
         prompt: &[u32],
-        decoding: &Decoding,
+        decoding: &GenerationConfig,
         draft: &mut Draft<'_>,
     ) -> Result<(), Error> {
-        let failed = |error| failure(&self.name, error);
+        let to_error = |error| model_error(&self.name, error);
         let (mut ids, mut outcome) = (Vec::new(), Ok(true));
-        let ending = generator.generate(prompt, decoding, &self.listener.about(&self.name), &mut |token| {
-            ids.push(token);
-            outcome = generator.decode(&ids).map_err(failed).and_then(|text| draft.update(text));
-            if outcome == Ok(true) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-        });
+        let finish_reason =
+            generator.generate(prompt, decoding, &self.progress.for_model(&self.name), &mut |token| {
+                ids.push(token);
+                outcome = generator.decode(&ids).map_err(to_error).and_then(|text| draft.update(text));
+                if outcome == Ok(true) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
         outcome?;
-        draft.finish(ending.map_err(failed)? == Ending::Natural)
+        draft.finish(finish_reason.map_err(to_error)? == FinishReason::Eos)
     }
 }

@@ -1,17 +1,18 @@
-//! A model's growing text, passed on a sentence at a time while the budget holds.
+//! Buffers a model's output, and streams it a sentence at a time while it fits the budget.
 
 use std::ops::{ControlFlow, Range};
 
 use gistr_extract::{Budget, unwrap_lines};
-use gistr_pretrained::Style;
+use gistr_message::{Message, message};
+use gistr_pretrained::PromptStyle;
 use gistr_text::{Document, Language, Layout, Span, count_words, word_groups};
 
 use crate::Error;
 
 /// Whether a full stop ends a sentence shows only in the words after it.
 const LOOKAHEAD_WORDS: usize = 2;
-/// A model that has said this many sentences again is in a loop.
-const MOST_REPEATS: usize = 3;
+/// A model that has repeated this many sentences is stuck in a loop.
+const MAX_REPEATS: usize = 3;
 
 /// A sentence of the text.
 pub(super) struct Line {
@@ -22,59 +23,62 @@ pub(super) struct Line {
 pub(super) struct Draft<'a> {
     budget: Budget<'a>,
     language: Option<Language>,
-    style: Style,
+    style: PromptStyle,
     stream: &'a mut dyn FnMut(&str) -> ControlFlow<()>,
-    /// All that the model has written, and how many of its bytes are dealt with.
+    /// Everything that the model has written. Its first `consumed` bytes have been processed.
     raw: String,
-    done: usize,
+    consumed: usize,
     text: String,
     lines: Vec<Line>,
     repeats: usize,
     is_closed: bool,
     /// Whether the model was stopped with the budget not yet full.
-    ran_out: bool,
+    is_truncated: bool,
 }
 
 impl<'a> Draft<'a> {
     pub fn new(
         budget: Budget<'a>,
         language: Option<Language>,
-        style: Style,
+        style: PromptStyle,
         stream: &'a mut dyn FnMut(&str) -> ControlFlow<()>,
     ) -> Self {
-        let (raw, done, text, lines, repeats, is_closed, ran_out) = Default::default();
-        Self { budget, language, style, stream, raw, done, text, lines, repeats, is_closed, ran_out }
+        let (raw, consumed, text, lines, repeats, is_closed, is_truncated) = Default::default();
+        Self { budget, language, style, stream, raw, consumed, text, lines, repeats, is_closed, is_truncated }
     }
 
-    /// Takes all that the model has written so far, and says whether more is wanted.
+    /// Takes everything that the model has written so far, and returns whether it should continue.
     pub fn update(&mut self, raw: String) -> Result<bool, Error> {
         self.raw = raw;
-        self.take(|pending, span| count_words(&pending.text()[span.end as usize..]) >= LOOKAHEAD_WORDS)?;
-        if let Some((pending, begun)) = self.begun()?
-            && !self.fits(if self.lines.is_empty() { "" } else { "\n" }, pending.slice(begun))?
+        self.consume(|pending, span| count_words(&pending.text()[span.end as usize..]) >= LOOKAHEAD_WORDS)?;
+        if let Some((pending, partial)) = self.partial_sentence()?
+            && !self.fits(if self.lines.is_empty() { "" } else { "\n" }, pending.slice(partial))?
         {
-            self.close(&pending, begun)?;
+            self.close(&pending, partial)?;
         }
         Ok(!self.is_closed)
     }
 
-    /// Takes the rest. If the model did not end it, an unfinished sentence is kept only where there is no other.
+    /// Processes the remaining text. If the model did not end it, an unfinished sentence is kept only if there is no
+    /// other.
     pub fn finish(&mut self, is_ended: bool) -> Result<(), Error> {
-        self.take(|pending, span| {
+        self.consume(|pending, span| {
             is_ended || pending.sentences().last().is_some_and(|last| last.span != span)
         })?;
-        self.ran_out = !is_ended && !self.is_closed;
-        self.begun()?.map_or(Ok(()), |(pending, begun)| self.close(&pending, begun))
+        self.is_truncated = !is_ended && !self.is_closed;
+        self.partial_sentence()?.map_or(Ok(()), |(pending, partial)| self.close(&pending, partial))
     }
 
-    pub fn warning(&self) -> Option<&'static str> {
+    pub fn warning(&self) -> Option<Message> {
         match self.lines.first() {
-            _ if self.ran_out => Some("the model ran out of room before it ended its text"),
-            Some(first) => first.is_cut.then_some("the model's first sentence was cut to fit the budget"),
-            None if self.is_closed => Some("the model's first word does not fit the budget; raise it"),
-            None => {
-                Some("the model wrote nothing; try another --model, or for a pretrained one another --prompt")
+            _ if self.is_truncated => Some("the model ran out of room before it ended its text".into()),
+            Some(first) => {
+                first.is_cut.then(|| "the model's first sentence was cut to fit the budget".into())
             }
+            None if self.is_closed => Some("the model's first word does not fit the budget; raise it".into()),
+            None => Some(message!(
+                "the model wrote nothing; try another " [model] ", or for a pretrained one another " [prompt]
+            )),
         }
     }
 
@@ -83,13 +87,13 @@ impl<'a> Draft<'a> {
     }
 
     fn pending(&self) -> Result<Document, Error> {
-        let text = self.raw.get(self.done..).unwrap_or_default().to_owned();
+        let text = self.raw.get(self.consumed..).unwrap_or_default().to_owned();
         Document::new(text, &Layout::Plain, self.language)
-            .map_err(|error| Error::input("the written text", error))
+            .map_err(|error| Error::input("the written text", Message::from_error(error)))
     }
 
-    /// The next sentence so far, without its last word, which may be only part of one.
-    fn begun(&self) -> Result<Option<(Document, Span)>, Error> {
+    /// Returns the sentence in progress, without its last word, which may be incomplete.
+    fn partial_sentence(&self) -> Result<Option<(Document, Span)>, Error> {
         let pending = self.pending()?;
         let first = pending.sentences().first().map(|sentence| sentence.span).filter(|_| !self.is_closed);
         let whole =
@@ -97,17 +101,17 @@ impl<'a> Draft<'a> {
         Ok(first.and_then(whole).map(|span| (pending, span)))
     }
 
-    /// Deals with the pending sentences up to the first that is not whole.
-    fn take(&mut self, is_whole: impl Fn(&Document, Span) -> bool) -> Result<(), Error> {
+    /// Processes the pending sentences, up to the first that is incomplete.
+    fn consume(&mut self, is_complete: impl Fn(&Document, Span) -> bool) -> Result<(), Error> {
         let (pending, mut end) = (self.pending()?, 0);
         for span in pending.sentences().iter().map(|sentence| sentence.span) {
-            if self.is_closed || !is_whole(&pending, span) {
+            if self.is_closed || !is_complete(&pending, span) {
                 break;
             }
             let (sentence, is_first) = (pending.slice(span), self.lines.is_empty());
             let is_new_paragraph =
                 !is_first && pending.text()[end..span.start as usize].matches('\n').count() > 1;
-            let joint = if is_new_paragraph {
+            let separator = if is_new_paragraph {
                 "\n\n"
             } else if is_first {
                 ""
@@ -115,23 +119,23 @@ impl<'a> Draft<'a> {
                 "\n"
             };
             end = span.end as usize;
-            // "Here is a summary:"
-            let is_preamble = is_first && self.style == Style::Chat && sentence.ends_with(':');
-            if is_new_paragraph && self.style == Style::Continuation {
-                // Such a model never ends its text, and after a blank line is on to something else.
+            // A chat model often opens with a line such as "Here is a summary:".
+            let is_preamble = is_first && self.style == PromptStyle::Chat && sentence.ends_with(':');
+            if is_new_paragraph && self.style == PromptStyle::Continuation {
+                // A base language model never ends its text, and changes the subject after a blank line.
                 self.is_closed = true;
-            } else if self.has(sentence) {
+            } else if self.contains(sentence) {
                 self.repeats += 1;
-                self.is_closed = self.repeats >= MOST_REPEATS;
-            } else if !is_preamble && !self.add(joint, sentence, false)? {
+                self.is_closed = self.repeats >= MAX_REPEATS;
+            } else if !is_preamble && !self.add(separator, sentence, false)? {
                 self.close(&pending, span)?;
             }
         }
-        self.done += end;
+        self.consumed += end;
         Ok(())
     }
 
-    fn has(&self, sentence: &str) -> bool {
+    fn contains(&self, sentence: &str) -> bool {
         let words = |text: &str| text.split_whitespace().map(str::to_lowercase).collect::<Vec<_>>();
         self.lines.iter().any(|line| words(&self.text[line.range.clone()]) == words(sentence))
     }
@@ -148,19 +152,19 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    fn fits(&self, joint: &str, sentence: &str) -> Result<bool, Error> {
-        let mut text = self.text.clone() + joint;
+    fn fits(&self, separator: &str, sentence: &str) -> Result<bool, Error> {
+        let mut text = self.text.clone() + separator;
         unwrap_lines(sentence, &mut text);
-        self.budget.holds(&text).map_err(Error::from_extract)
+        self.budget.fits(&text).map_err(Error::from_extract)
     }
 
-    /// Adds `sentence` if it fits, and says whether it did.
-    fn add(&mut self, joint: &str, sentence: &str, is_cut: bool) -> Result<bool, Error> {
-        let (fits, before) = (self.fits(joint, sentence)?, self.text.len());
+    /// Adds `sentence` if it fits, and returns whether it did.
+    fn add(&mut self, separator: &str, sentence: &str, is_cut: bool) -> Result<bool, Error> {
+        let (fits, before) = (self.fits(separator, sentence)?, self.text.len());
         if fits {
-            self.text.push_str(joint);
+            self.text.push_str(separator);
             unwrap_lines(sentence, &mut self.text);
-            self.lines.push(Line { range: before + joint.len()..self.text.len(), is_cut });
+            self.lines.push(Line { range: before + separator.len()..self.text.len(), is_cut });
             self.is_closed |= (self.stream)(&self.text[before..]).is_break();
         }
         Ok(fits)
@@ -190,7 +194,7 @@ mod tests {
         let mut draft = Draft::new(
             Budget::default().with(measure, limit),
             None,
-            if ends_at_blank_line { Style::Continuation } else { Style::Chat },
+            if ends_at_blank_line { PromptStyle::Continuation } else { PromptStyle::Chat },
             &mut stream,
         );
         let wanted = (1..=RAW.len()).take_while(|&end| draft.update(RAW[..end].to_owned()).unwrap()).count();
@@ -213,12 +217,12 @@ mod tests {
     }
 
     /// Whether more is wanted after `raw`, and the text and warning if the model is stopped there.
-    fn stopped_after(raw: &str) -> (bool, String, Option<&'static str>) {
+    fn stopped_after(raw: &str) -> (bool, String, Option<String>) {
         let mut stream = |_: &str| ControlFlow::Continue(());
-        let mut draft = Draft::new(Budget::default(), None, Style::Chat, &mut stream);
+        let mut draft = Draft::new(Budget::default(), None, PromptStyle::Chat, &mut stream);
         let is_wanted = draft.update(raw.to_owned()).unwrap();
         draft.finish(false).unwrap();
-        let warning = draft.warning();
+        let warning = draft.warning().map(|warning| warning.to_string());
         (is_wanted, draft.into_parts().0, warning)
     }
 

@@ -1,4 +1,4 @@
-//! Extract to a model's window, and then have the model write (Liu et al. 2018).
+//! Abstractive summaries: extract what fits a model's context window, then have the model write (Liu et al. 2018).
 
 mod by_article;
 mod by_pretrained;
@@ -12,17 +12,19 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use gistr_extract::{Budget, CountTokens, Evidence, Granularity, Measure};
-use gistr_pretrained::{Checkpoint, Generator, Style};
-use gistr_trainable::articles::MOST_INPUT_TOKENS;
+use gistr_message::message;
+use gistr_pretrained::{Checkpoint, Generator, PromptStyle};
+use gistr_trainable::articles::MAX_INPUT_TOKENS;
 
-use self::by_article::Article;
-use self::by_trained::Trained;
+use self::by_article::ArticleBackend;
+use self::by_trained::TrainedBackend;
 use self::draft::Draft;
 pub use self::written::{SupportingSpan, Unsupported, Written, WrittenSentence};
-use crate::pretrained::{self, failure};
-use crate::progress::Listener;
+use crate::pretrained::{self, model_error};
+use crate::progress::ProgressCallback;
 use crate::{
-    Counts, Document, Error, ErrorKind, Options, Progress, Request, Source, Summarizer, Summary, trained,
+    Counts, Document, Error, ErrorKind, Options, Progress, Request, Source, Summarizer, Summary, Warning,
+    WarningKind, trained,
 };
 
 const DEFAULT_MODEL: &str = "facebook/bart-large-cnn";
@@ -32,9 +34,7 @@ const DEFAULT_MODEL: &str = "facebook/bart-large-cnn";
 /// ```no_run
 /// use gistr::{Options, Source, Writer};
 ///
-/// let mut options = Options::default();
-/// options.words = Some(60);
-/// let written = Writer::new(options)?.write(&[Source::file("report.pdf")])?;
+/// let written = Writer::new(Options::builder().words(60).build())?.write(&[Source::file("report.pdf")])?;
 /// for sentence in &written.sentences {
 ///     println!("{} (not in the report: {:?})", sentence.text, sentence.unsupported);
 /// }
@@ -43,24 +43,25 @@ const DEFAULT_MODEL: &str = "facebook/bart-large-cnn";
 pub struct Writer {
     options: Options,
     name: String,
-    author: Author,
+    backend: Backend,
     extractor: Summarizer,
-    listener: Listener,
+    progress: ProgressCallback,
 }
 
-enum Author {
+/// The model that generates the text.
+enum Backend {
     Pretrained(Box<Generator>),
-    Trained(Box<Trained>),
-    Article(Box<Article>),
+    Trained(Box<TrainedBackend>),
+    Article(Box<ArticleBackend>),
 }
 
-/// One call's work.
+/// The inputs of one call.
 #[derive(Clone, Copy)]
-struct Task<'a> {
+struct WriteTask<'a> {
     documents: &'a [Document],
     request: &'a Request,
     input: Counts,
-    /// For what is written.
+    /// The budget of the generated text, not of the extract.
     budget: Budget<'a>,
 }
 
@@ -72,96 +73,139 @@ impl fmt::Debug for Writer {
 
 impl Writer {
     /// Checks the options, and loads the models that they name.
+    ///
+    /// # Errors
+    ///
+    /// Fails with [`ErrorKind::Usage`] if an option is invalid or does not suit the model, and with
+    /// [`ErrorKind::Model`] if a model or tokenizer cannot be loaded.
     pub fn new(options: Options) -> Result<Self, Error> {
         Self::with_progress(options, |_| ControlFlow::Continue(()))
     }
 
-    /// As [`Self::new`], with a callback like [`Summarizer::with_progress`]'s.
+    /// Like [`Self::new`], but reports progress to `callback`, as [`Summarizer::with_progress`] does.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`Self::new`] does. If `callback` returns `Break`, the call in progress fails with
+    /// [`ErrorKind::Stopped`].
     pub fn with_progress(
         options: Options,
         callback: impl Fn(Progress<'_>) -> ControlFlow<()> + Send + Sync + 'static,
     ) -> Result<Self, Error> {
         settings::check(&options)?;
-        let listener = Listener::new(callback);
+        let progress = ProgressCallback::new(callback);
         let name = options.model.clone().unwrap_or_else(|| DEFAULT_MODEL.to_owned());
         let folder = trained::open(&name)?;
         if folder.is_some() && options.prompt.is_some() {
-            return Err(Error::usage(format_args!("{name} takes no --prompt; leave it out")));
+            return Err(Error::usage(message!("{name} takes no " [prompt] "; leave it out")));
         }
-        let behind = |own| Summarizer::resolve(settings::for_extractor(&options, own), &listener);
-        let (extractor, window, author) = match folder {
-            Some(folder) if folder.architecture.reads_ranked() => {
-                let article = Article::load(&name, &folder, &options)?;
-                (article.extractor(&options, &listener)?, MOST_INPUT_TOKENS, Author::Article(article.into()))
+        let load_extractor = |default_method| {
+            Summarizer::resolve(settings::for_extractor(&options, default_method), &progress)
+        };
+        let (extractor, window, backend) = match folder {
+            Some(folder) if folder.architecture.is_article_model() => {
+                let article = ArticleBackend::load(&name, &folder, &options)?;
+                (article.extractor(&options, &progress)?, MAX_INPUT_TOKENS, Backend::Article(article.into()))
             }
             Some(folder) => {
-                let (extractor, trained) = (behind(Some("lead"))?, Trained::load(&name, &folder, &options)?);
-                (extractor, trained.window(), Author::Trained(trained.into()))
+                let (extractor, trained) =
+                    (load_extractor(Some("lead"))?, TrainedBackend::load(&name, &folder, &options)?);
+                (extractor, trained.window(), Backend::Trained(trained.into()))
             }
             None => {
-                let (extractor, runtime) = (behind(None)?, pretrained::runtime(&options)?);
-                let generator = Checkpoint::open(&name, &listener.about(&name))
+                let (extractor, runtime) = (load_extractor(None)?, pretrained::runtime(&options)?);
+                let generator = Checkpoint::open(&name, &progress.for_model(&name))
                     .and_then(|checkpoint| Generator::load(&checkpoint, &runtime))
-                    .map_err(|error| failure(&name, error))?;
-                (extractor, generator.longest_prompt(0), Author::Pretrained(generator.into()))
+                    .map_err(|error| model_error(&name, error))?;
+                (extractor, generator.max_prompt_tokens(0), Backend::Pretrained(generator.into()))
             }
         };
-        if let Some(asked) = options.input_tokens.filter(|&asked| asked > window) {
-            return Err(Error::usage(format_args!(
-                "--input-tokens is {asked}, and {name} reads at most {window}"
-            )));
+        if let Some(requested) = options.input_tokens.filter(|&requested| requested > window) {
+            return Err(Error::usage(
+                message!([input_tokens] " is {requested}, and {name} reads at most {window}"),
+            ));
         }
-        Ok(Self { options, name, author, extractor, listener })
+        Ok(Self { options, name, backend, extractor, progress })
     }
 
-    /// One written summary of all of `sources`.
+    /// Reads `sources` and writes one summary of all of them.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`Self::read`] and [`Self::write_documents`] do.
     pub fn write(&self, sources: &[Source]) -> Result<Written, Error> {
         let documents =
             sources.iter().map(|source| self.read(source.clone())).collect::<Result<Vec<_>, _>>()?;
         self.write_documents(&documents, &Request::default(), |_| ControlFlow::Continue(()))
     }
 
-    /// Reads and segments a source.
+    /// Reads a source and splits it into sentences.
+    ///
+    /// # Errors
+    ///
+    /// Fails as [`Summarizer::read`] does.
     pub fn read(&self, source: Source) -> Result<Document, Error> {
         self.extractor.read(source)
     }
 
-    /// Writes from documents that are already read. `stream` gets [`Written::text`] in pieces, each as soon as it is
-    /// known to fit the budget: a sentence, after the line breaks that part it from the last. If it breaks, the text
-    /// ends there.
+    /// Writes a summary of documents that are already read. `stream` gets [`Written::text`] a sentence at a time, with
+    /// the line breaks before it, as soon as the sentence is known to fit the budget. If `stream` returns `Break`, the
+    /// text ends there.
+    ///
+    /// # Errors
+    ///
+    /// Extraction fails as [`Summarizer::summarize_documents`] does. Generation fails with [`ErrorKind::Usage`] if the
+    /// prompt leaves no room for the extract, and with [`ErrorKind::Model`] if the model fails.
     pub fn write_documents(
         &self,
         documents: &[Document],
         request: &Request,
         mut stream: impl FnMut(&str) -> ControlFlow<()>,
     ) -> Result<Written, Error> {
-        let input = self.extractor.count_documents(documents)?;
-        let budget = self.options.budget(&input, self.extractor.tokenizer());
-        let budget =
-            if self.options.ratio == Some(1.0) { budget.with(Measure::Words, input.words) } else { budget };
+        self.extractor
+            .for_request(request, |summarizer| self.write_within(summarizer, documents, request, &mut stream))
+    }
+
+    /// `summarizer` holds the budget of the generated text, and the tokenizer that measures it.
+    fn write_within(
+        &self,
+        summarizer: &Summarizer,
+        documents: &[Document],
+        request: &Request,
+        stream: &mut dyn FnMut(&str) -> ControlFlow<()>,
+    ) -> Result<Written, Error> {
+        let input = summarizer.count_documents(documents)?;
+        let budget = summarizer.budget(&input);
+        let budget = if summarizer.options().ratio == Some(1.0) {
+            budget.with(Measure::Words, input.words)
+        } else {
+            budget
+        };
         let language = documents.first().map(|document| document.segmented.language());
-        let style = match &self.author {
-            Author::Pretrained(generator) => generator.style().clone(),
-            Author::Trained(_) | Author::Article(_) => Style::TextToText(String::new()),
+        let style = match &self.backend {
+            Backend::Pretrained(generator) => generator.prompt_style().clone(),
+            Backend::Trained(_) | Backend::Article(_) => PromptStyle::TextToText(String::new()),
         };
         let (task, mut draft) =
-            (Task { documents, request, input, budget }, Draft::new(budget, language, style, &mut stream));
-        let mut extract = match &self.author {
-            Author::Pretrained(generator) => self.write_by_pretrained(generator, task, &mut draft)?,
-            Author::Trained(trained) => self.write_by_trained(trained, task, &mut draft)?,
-            Author::Article(article) => self.write_by_article(article, task, &mut draft)?,
+            (WriteTask { documents, request, input, budget }, Draft::new(budget, language, style, stream));
+        let mut extract = match &self.backend {
+            Backend::Pretrained(generator) => self.write_with_pretrained(generator, task, &mut draft)?,
+            Backend::Trained(trained) => self.write_with_trained(trained, task, &mut draft)?,
+            Backend::Article(article) => self.write_with_article_model(article, task, &mut draft)?,
         };
-        extract.warnings.extend(draft.warning().filter(|_| !extract.text.is_empty()).map(str::to_owned));
+        if let Some(cause) = draft.warning().filter(|_| !extract.text.is_empty()) {
+            extract.warn(Warning::new(WarningKind::Truncated, cause));
+        }
         let (text, lines) = draft.into_parts();
         let sentences = self.extractor.with_input(documents, Granularity::Sentence, request, |input| {
             let evidence = Evidence::new(input);
             Ok(lines
                 .iter()
-                .map(|line| WrittenSentence::look_up(&text, line, &evidence, documents))
+                .map(|line| WrittenSentence::with_evidence(&text, line, &evidence, documents))
                 .collect::<Vec<_>>())
         })?;
         Ok(Written {
-            output: self.extractor.count([text.as_str()], sentences.len())?,
+            output: summarizer.count([text.as_str()], sentences.len())?,
             text,
             sentences,
             extract: extract.spans,
@@ -170,43 +214,44 @@ impl Writer {
             method: extract.method,
             model: self.name.clone(),
             warnings: extract.warnings,
+            typed_warnings: extract.typed_warnings,
         })
     }
 
-    /// What the model is to read: at most `room` of the tokens that `counter` counts.
+    /// Extracts the model's input: at most `max_tokens`, as `counter` counts them.
     fn extract_within(
         &self,
-        task: Task<'_>,
+        task: WriteTask<'_>,
         counter: &dyn CountTokens,
-        room: usize,
+        max_tokens: usize,
     ) -> Result<Summary, Error> {
-        let budget = Budget::new(Some(counter)).with(Measure::Tokens, room);
+        let budget = Budget::new(Some(counter)).with(Measure::Tokens, max_tokens);
         let mut extract = self
             .extractor
             .summarize_within(task.documents, task.request, task.input, budget)
             .map_err(|error| match error.kind() {
-            ErrorKind::Budget => self.too_much_kept(room),
+            ErrorKind::Budget => self.pins_too_long_error(max_tokens),
             _ => error,
         })?;
         if extract.text.is_empty() && extract.input.words > 0 {
-            // In place of the selection's, which speaks of the budget.
+            // Replace the selection's warning, which blames the budget and not the model's window.
             extract.warnings.pop();
-            extract
-                .warnings
-                .push(format!("no whole word, code block or table row fits {}", self.limit(room)));
+            let cause =
+                format!("no whole word, code block or table row fits {}", self.describe_limit(max_tokens));
+            extract.warn(Warning::new(WarningKind::NothingFits, cause));
         }
         Ok(extract)
     }
 
-    fn limit(&self, room: usize) -> String {
-        format!("the {room} tokens that {} is given", self.name)
+    fn describe_limit(&self, max_tokens: usize) -> String {
+        format!("the {max_tokens} tokens that {} is given", self.name)
     }
 
-    fn too_much_kept(&self, room: usize) -> Error {
-        let limit = self.limit(room);
+    fn pins_too_long_error(&self, max_tokens: usize) -> Error {
+        let limit = self.describe_limit(max_tokens);
         Error::new(
             ErrorKind::Budget,
-            format_args!("the text that --keep matches is over {limit}; narrow the pattern"),
+            message!("the text that " [keep] " matches is over {limit}; narrow the pattern"),
         )
     }
 }

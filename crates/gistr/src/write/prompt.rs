@@ -1,32 +1,35 @@
-//! What stands around the extract, for each style of model.
+//! Builds the prompt around the extract, for each style of model.
 
 use gistr_extract::{Budget, CountTokens, Measure};
-use gistr_pretrained::{Generator, Style};
+use gistr_message::Message;
+use gistr_pretrained::{Generator, PromptStyle};
 
-/// Stands for the extract in a user's prompt.
-const PLACE: &str = "{text}";
+/// Marks where the extract goes in a user's prompt.
+const PLACEHOLDER: &str = "{text}";
 
 pub(super) struct Prompt {
     before: String,
     after: String,
-    style: Style,
+    style: PromptStyle,
 }
 
 impl Prompt {
     pub fn new(
-        style: &Style,
-        own: Option<&str>,
+        style: &PromptStyle,
+        custom: Option<&str>,
         query: Option<&str>,
         title: Option<&str>,
         budget: &Budget<'_>,
     ) -> Self {
-        let (before, after) = match (own.map(|own| (own, own.split_once(PLACE))), style) {
+        let (before, after) = match (custom.map(|custom| (custom, custom.split_once(PLACEHOLDER))), style) {
             (Some((_, Some((before, after)))), _) => (before.to_owned(), after.to_owned()),
-            (Some((own, None)), Style::TextToText(_)) => (format!("{} ", own.trim_end()), String::new()),
-            (Some((own, None)), _) => (String::new(), format!("\n\n{own}")),
-            (None, Style::TextToText(prefix)) => (prefix.clone(), String::new()),
-            (None, Style::Chat) => (String::new(), format!("\n\n{}", instruction(query, budget))),
-            (None, Style::Continuation) => {
+            (Some((custom, None)), PromptStyle::TextToText(_)) => {
+                (format!("{} ", custom.trim_end()), String::new())
+            }
+            (Some((custom, None)), _) => (String::new(), format!("\n\n{custom}")),
+            (None, PromptStyle::TextToText(prefix)) => (prefix.clone(), String::new()),
+            (None, PromptStyle::Chat) => (String::new(), format!("\n\n{}", instruction(query, budget))),
+            (None, PromptStyle::Continuation) => {
                 (String::new(), query.map_or("\n\nTL;DR:".to_owned(), |query| format!("\n\nQ: {query}\nA:")))
             }
         };
@@ -44,8 +47,8 @@ impl Prompt {
     /// Encoder-decoders were trained on articles without line breaks.
     fn lay_out(&self, text: &str) -> String {
         match self.style {
-            Style::TextToText(_) => text.replace("\n\n", " ").replace('\n', " "),
-            Style::Chat | Style::Continuation => text.to_owned(),
+            PromptStyle::TextToText(_) => text.replace("\n\n", " ").replace('\n', " "),
+            PromptStyle::Chat | PromptStyle::Continuation => text.to_owned(),
         }
     }
 }
@@ -69,8 +72,8 @@ pub(super) struct ExtractCounter<'a> {
 }
 
 impl CountTokens for ExtractCounter<'_> {
-    fn count(&self, text: &str) -> Result<usize, String> {
-        self.generator.count(&self.prompt.lay_out(text)).map_err(|error| error.to_string())
+    fn count(&self, text: &str) -> Result<usize, Message> {
+        self.generator.count_tokens(&self.prompt.lay_out(text)).map_err(Message::from_error)
     }
 }
 
@@ -79,18 +82,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn each_style_is_asked_in_its_own_way() {
+    fn each_style_has_its_own_prompt() {
         let budget = Budget::default().with(Measure::Sentences, 1);
-        let ask = |style, own, query| Prompt::new(&style, own, query, Some("Quay"), &budget).around("A.\nB.");
-        let t5 = || Style::TextToText("summarize: ".to_owned());
-        assert_eq!(ask(t5(), None, Some("Why?")), "summarize: Quay A. B.");
-        assert_eq!(ask(t5(), Some("shorten:"), None), "shorten: Quay A. B.");
+        let render =
+            |style, custom, query| Prompt::new(&style, custom, query, Some("Quay"), &budget).around("A.\nB.");
+        let t5 = || PromptStyle::TextToText("summarize: ".to_owned());
+        assert_eq!(render(t5(), None, Some("Why?")), "summarize: Quay A. B.");
+        assert_eq!(render(t5(), Some("shorten:"), None), "shorten: Quay A. B.");
         assert_eq!(
-            ask(Style::Chat, None, None),
+            render(PromptStyle::Chat, None, None),
             "Quay\nA.\nB.\n\nSummarize the text above in at most 1 sentence."
         );
-        assert!(ask(Style::Chat, None, Some("Why?")).ends_with("1 sentence: Why?"));
-        assert_eq!(ask(Style::Chat, Some("<{text}> Be brief."), None), "<Quay\nA.\nB.> Be brief.");
-        assert_eq!(ask(Style::Continuation, None, None), "Quay\nA.\nB.\n\nTL;DR:");
+        assert!(render(PromptStyle::Chat, None, Some("Why?")).ends_with("1 sentence: Why?"));
+        assert_eq!(render(PromptStyle::Chat, Some("<{text}> Be brief."), None), "<Quay\nA.\nB.> Be brief.");
+        assert_eq!(render(PromptStyle::Continuation, None, None), "Quay\nA.\nB.\n\nTL;DR:");
     }
 }

@@ -6,17 +6,18 @@ use serde::{Deserialize, Serialize};
 
 use super::draft::Line;
 use crate::summarizer::excerpt;
-use crate::{Counts, Document, SourceInfo, Span};
+use crate::warning::TypedWarnings;
+use crate::{Counts, Document, SourceInfo, Span, Warning};
 
 /// A summary in a model's words.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Written {
-    /// A sentence a line, without a final newline. The budget holds for this.
+    /// The summary, one sentence per line, without a final newline. The budget applies to this text.
     pub text: String,
-    /// Each of those sentences, with what the sources say for it.
+    /// The sentences of `text`, each with its evidence in the sources.
     pub sentences: Vec<WrittenSentence>,
-    /// What the model read.
+    /// The extract that the model read.
     pub extract: Vec<Span>,
     /// The sources, in the order given.
     pub sources: Vec<SourceInfo>,
@@ -26,18 +27,27 @@ pub struct Written {
     pub output: Counts,
     /// The name of the method that made the extract.
     pub method: String,
-    /// The model that wrote.
+    /// The name of the model that wrote the text.
     pub model: String,
     /// What a user should know, such as why the text is empty.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub(crate) typed_warnings: TypedWarnings,
+}
+
+impl Written {
+    /// Returns [`Self::warnings`], each with its kind and the options that it names.
+    pub fn typed_warnings(&self) -> Vec<Warning> {
+        self.typed_warnings.for_strings(&self.warnings)
+    }
 }
 
 /// One sentence that a model wrote.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct WrittenSentence {
-    /// The sentence.
+    /// The text of the sentence.
     pub text: String,
     /// Up to three source sentences that have most of its words, best first.
     pub support: Vec<SupportingSpan>,
@@ -49,7 +59,12 @@ pub struct WrittenSentence {
 }
 
 impl WrittenSentence {
-    pub(super) fn look_up(text: &str, line: &Line, evidence: &Evidence<'_>, documents: &[Document]) -> Self {
+    pub(super) fn with_evidence(
+        text: &str,
+        line: &Line,
+        evidence: &Evidence<'_>,
+        documents: &[Document],
+    ) -> Self {
         let text = &text[line.range.clone()];
         let found = evidence.support(text, &|word| ENCODINGS[0].prefers_lower_case(word));
         let support = found.spans.into_iter().map(|(source, span, score)| {
@@ -84,18 +99,18 @@ impl WrittenSentence {
 pub struct SupportingSpan {
     /// An index into [`Written::sources`].
     pub source: usize,
-    /// Its first byte in [`Document::text`](crate::Document::text).
+    /// The byte offset at which it starts in [`Document::text`](crate::Document::text).
     pub start: usize,
-    /// One past its last byte.
+    /// The byte offset at which it ends, exclusive.
     pub end: usize,
-    /// Those bytes.
+    /// The text from `start` to `end`.
     pub text: String,
     /// The share of the written sentence's words that it has, from 0 to 1. Rare words count for more.
     pub score: f32,
-    /// The page of a PDF where it starts, from 1.
+    /// For a PDF, the page on which it starts, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub page: Option<u32>,
-    /// When it starts in subtitles, in seconds.
+    /// For subtitles, the time at which it starts, in seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
 }
@@ -106,10 +121,10 @@ pub struct SupportingSpan {
 pub struct Unsupported {
     /// `name` or `number`. Later releases may add kinds.
     pub kind: String,
-    /// Its first byte in [`WrittenSentence::text`].
+    /// The byte offset at which it starts in [`WrittenSentence::text`].
     pub start: usize,
-    /// One past its last byte.
+    /// The byte offset at which it ends, exclusive.
     pub end: usize,
-    /// Those bytes.
+    /// The text from `start` to `end`.
     pub text: String,
 }

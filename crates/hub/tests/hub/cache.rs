@@ -1,4 +1,4 @@
-//! What is kept, where, and at which commit.
+//! Tests the cache's layout, and that all files come from one commit.
 
 use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -9,40 +9,41 @@ use crate::mock::*;
 
 #[test]
 fn a_file_is_laid_out_as_python_does_and_fetched_once() {
-    let hub = Hub::new(Reply::file);
-    let path = hub.repository().get("pool/weights", &go_on).unwrap();
+    let hub = MockHub::new(Reply::file);
+    let path = hub.repository().get("pool/weights", &no_progress).unwrap();
     assert_eq!(path, hub.cached(&format!("snapshots/{COMMIT}/pool/weights")));
     #[cfg(unix)]
     assert_eq!(fs::read_link(&path).unwrap().to_str().unwrap(), format!("../../../blobs/{}", etag()));
     assert_eq!(fs::read_to_string(hub.cached("refs/main")).unwrap(), COMMIT);
     assert!(hub.cached(&format!("../.locks/models--harbour--words/{}.lock", etag())).is_file());
-    assert!(hub.fetches("pool/weights").unwrap() && !hub.part().exists());
-    let asked: Vec<_> = hub.requests().into_iter().map(|request| (request.is_head, request.path)).collect();
-    assert_eq!(asked, [true, false].map(|head| (head, "/harbour/words/resolve/main/pool/weights".into())));
+    assert!(hub.fetches("pool/weights").unwrap() && !hub.partial().exists());
+    let requests: Vec<_> =
+        hub.requests().into_iter().map(|request| (request.is_head, request.path)).collect();
+    assert_eq!(requests, [true, false].map(|head| (head, "/harbour/words/resolve/main/pool/weights".into())));
 }
 
 #[test]
-fn a_link_whose_blob_was_deleted_is_mended() {
-    let hub = Hub::new(Reply::file);
+fn a_link_whose_blob_was_deleted_is_repaired() {
+    let hub = MockHub::new(Reply::file);
     hub.fetches("weights").unwrap();
     fs::remove_dir_all(hub.cached("blobs")).unwrap();
     assert!(hub.fetches("weights").unwrap());
 }
 
 #[test]
-fn offline_only_the_cache_answers() {
-    let hub = Hub::new(Reply::file);
+fn offline_mode_uses_only_the_cache() {
+    let hub = MockHub::new(Reply::file);
     let offline = hub.repository_with(|settings| settings.offline = true);
-    assert!(matches!(offline.get("weights", &go_on), Err(Error::Offline { .. })));
-    assert_eq!(offline.get_optional("weights", &go_on).unwrap(), None);
-    assert!(hub.requests().is_empty() && !hub.settings().cache.exists());
-    let path = hub.repository().get("weights", &go_on).unwrap();
-    assert_eq!(offline.get("weights", &go_on).unwrap(), path);
+    assert!(matches!(offline.get("weights", &no_progress), Err(Error::Offline { .. })));
+    assert_eq!(offline.get_optional("weights", &no_progress).unwrap(), None);
+    assert!(hub.requests().is_empty() && !hub.settings().cache_dir.exists());
+    let path = hub.repository().get("weights", &no_progress).unwrap();
+    assert_eq!(offline.get("weights", &no_progress).unwrap(), path);
 }
 
 #[test]
 fn a_cache_with_plain_files_is_read_without_a_write() {
-    let hub = Hub::new(|_| Reply::status(500));
+    let hub = MockHub::new(|_| Reply::status(500));
     for (path, bytes) in [("refs/main".into(), COMMIT.into()), (format!("snapshots/{COMMIT}/w"), weights())] {
         fs::create_dir_all(hub.cached(&path).parent().unwrap()).unwrap();
         fs::write(hub.cached(&path), bytes).unwrap();
@@ -52,40 +53,41 @@ fn a_cache_with_plain_files_is_read_without_a_write() {
 }
 
 #[test]
-fn an_absence_that_the_hub_vouches_for_is_remembered() {
-    let hub =
-        Hub::new(|_| Reply::status(404).with("x-error-code", "EntryNotFound").with("x-repo-commit", COMMIT));
-    assert_eq!(hub.repository().get_optional("a/b", &go_on).unwrap(), None);
+fn entry_not_found_is_cached() {
+    let hub = MockHub::new(|_| {
+        Reply::status(404).with("x-error-code", "EntryNotFound").with("x-repo-commit", COMMIT)
+    });
+    assert_eq!(hub.repository().get_optional("a/b", &no_progress).unwrap(), None);
     assert!(hub.cached(&format!(".no_exist/{COMMIT}/a/b")).is_file());
     assert!(matches!(hub.fetches("a/b"), Err(Error::NotFound { .. })));
     assert_eq!(hub.requests().len(), 1);
 }
 
 #[test]
-fn a_bare_refusal_is_an_absence_that_is_not_remembered() {
+fn a_403_or_404_without_an_error_code_counts_as_missing_but_is_not_cached() {
     for status in [403, 404] {
-        let hub = Hub::new(move |_| Reply::status(status).with("x-repo-commit", COMMIT));
-        assert_eq!(hub.repository().get_optional("a", &go_on).unwrap(), None);
+        let hub = MockHub::new(move |_| Reply::status(status).with("x-repo-commit", COMMIT));
+        assert_eq!(hub.repository().get_optional("a", &no_progress).unwrap(), None);
         assert!(matches!(hub.fetches("a"), Err(Error::NotFound { .. })));
-        assert!(!hub.settings().cache.exists());
+        assert!(!hub.settings().cache_dir.exists());
     }
 }
 
 #[test]
-fn a_closed_repository_or_a_failing_server_is_not_an_absence() {
+fn a_private_or_gated_repository_or_a_server_error_is_not_a_missing_file() {
     let error = |status, code: &'static str| {
-        let hub = Hub::new(move |_| Reply::status(status).with("x-error-code", code));
-        hub.repository().get_optional("a", &go_on).unwrap_err()
+        let hub = MockHub::new(move |_| Reply::status(status).with("x-error-code", code));
+        hub.repository().get_optional("a", &no_progress).unwrap_err()
     };
     assert!(matches!(error(401, "RepoNotFound"), Error::NotFound { .. }));
     assert!(matches!(error(403, "GatedRepo"), Error::Gated { .. }));
     assert!(matches!(error(503, "Busy"), Error::Network { .. }));
 }
 
-/// A Hub whose `main` moves on after `requests` requests.
-fn moving_hub(requests: usize, serves_commits: bool) -> Hub {
+/// Returns a mock Hub whose `main` moves to a newer commit after `requests` requests.
+fn moving_hub(requests: usize, serves_commits: bool) -> MockHub {
     let seen = AtomicUsize::new(0);
-    Hub::new(move |request| {
+    MockHub::new(move |request| {
         let has_moved = seen.fetch_add(1, Ordering::Relaxed) >= requests;
         match request.path.contains("/main/") {
             true if has_moved => Reply::file(request).with("x-repo-commit", NEWER_COMMIT),
@@ -100,16 +102,19 @@ fn files_come_from_the_first_commit_after_main_moves_on() {
     let hub = moving_hub(1, true);
     assert!(hub.fetches("a").unwrap());
     assert_eq!(hub.requests().last().unwrap().path, format!("/harbour/words/resolve/{COMMIT}/a"));
-    assert_eq!(hub.repository().get("b", &go_on).unwrap(), hub.cached(&format!("snapshots/{COMMIT}/b")));
+    assert_eq!(
+        hub.repository().get("b", &no_progress).unwrap(),
+        hub.cached(&format!("snapshots/{COMMIT}/b"))
+    );
 }
 
 #[test]
-fn a_mirror_of_main_serves_until_it_moves_on_and_the_remedy_works() {
+fn a_main_only_mirror_fails_once_main_moves_and_deleting_the_ref_recovers() {
     let hub = moving_hub(4, false);
     assert!(hub.fetches("a").unwrap() && hub.fetches("b").unwrap());
-    let Err(Error::Moved { reference, .. }) = hub.fetches("c") else { panic!("commits were mixed") };
-    fs::remove_file(reference).unwrap();
-    let path = hub.repository().get("c", &go_on).unwrap();
+    let Err(Error::RevisionChanged { ref_path, .. }) = hub.fetches("c") else { panic!("commits were mixed") };
+    fs::remove_file(ref_path).unwrap();
+    let path = hub.repository().get("c", &no_progress).unwrap();
     assert_eq!(path, hub.cached(&format!("snapshots/{NEWER_COMMIT}/c")));
     assert_eq!(hub.offsets(), [0], "the unchanged blob is reused");
 }
@@ -118,10 +123,10 @@ fn a_mirror_of_main_serves_until_it_moves_on_and_the_remedy_works() {
 #[ignore = "needs the network"]
 fn downloads_a_small_real_file() {
     let scratch = tempfile::tempdir().unwrap();
-    let mut settings = Settings::from_environment().unwrap();
-    settings.cache = scratch.path().to_owned();
+    let mut settings = Settings::from_env().unwrap();
+    settings.cache_dir = scratch.path().to_owned();
     let model = Repository::with_settings("sentence-transformers/all-MiniLM-L6-v2", settings).unwrap();
-    let path = model.get("1_Pooling/config.json", &go_on).unwrap();
+    let path = model.get("1_Pooling/config.json", &no_progress).unwrap();
     assert!(fs::read_to_string(path).unwrap().contains("pooling_mode_mean_tokens"));
-    assert_eq!(model.get_optional("generation_config.json", &go_on).unwrap(), None);
+    assert_eq!(model.get_optional("generation_config.json", &no_progress).unwrap(), None);
 }

@@ -1,4 +1,4 @@
-//! The token stays with the endpoint, and files stay in the cache.
+//! Tests that the token is sent only to the endpoint, and that no file is written outside the cache.
 
 use std::fs;
 
@@ -8,18 +8,18 @@ use crate::mock::*;
 
 #[test]
 fn the_token_follows_a_redirect_only_within_the_endpoint() {
-    let storage = Hub::new(|request| Reply::file(request).with("etag", "f".repeat(64)));
+    let storage = MockHub::new(|request| Reply::file(request).with("etag", "f".repeat(64)));
     let stored = format!("{}/blob", storage.endpoint);
-    let hub = Hub::new(move |request| match request.path.as_str() {
+    let hub = MockHub::new(move |request| match request.path.as_str() {
         "/renamed" => (Reply::status(302).with("location", &stored))
             .with("x-repo-commit", COMMIT)
             .with("x-linked-etag", etag())
             .with("x-linked-size", SIZE),
         _ => Reply::status(307).with("location", "/renamed"),
     });
-    hub.leave_part(&weights()[..1000]);
+    hub.write_partial(&weights()[..1000]);
     let repository = hub.repository_with(|settings| settings.token = Some("sesame".into()));
-    assert!(fs::read(repository.get("weights", &go_on).unwrap()).unwrap() == weights());
+    assert!(fs::read(repository.get("weights", &no_progress).unwrap()).unwrap() == weights());
     assert!(hub.requests().iter().all(|request| request.authorization.as_deref() == Some("Bearer sesame")));
     let [request] = &storage.requests()[..] else { panic!("{:?}", storage.requests()) };
     assert_eq!((&request.authorization, request.offset), (&None, Some(1000)));
@@ -27,27 +27,27 @@ fn the_token_follows_a_redirect_only_within_the_endpoint() {
 
 #[test]
 fn the_token_file_is_used_unless_a_token_is_given() {
-    let hub = Hub::new(|_| Reply::status(404));
+    let hub = MockHub::new(|_| Reply::status(404));
     let token_file = hub.scratch.path().join("token");
     fs::write(&token_file, "stored\n").unwrap();
     for (token, expected) in [(None, "Bearer stored"), (Some("given".to_owned()), "Bearer given")] {
         let repository = hub.repository_with(|settings| {
             (settings.token, settings.token_file) = (token, Some(token_file.clone()));
         });
-        repository.get_optional("a", &go_on).unwrap();
+        repository.get_optional("a", &no_progress).unwrap();
         assert_eq!(hub.requests().pop().unwrap().authorization.unwrap(), expected);
     }
 }
 
 #[test]
 fn no_message_shows_a_token_or_a_password() {
-    let hub = Hub::new(|_| Reply::status(401));
+    let hub = MockHub::new(|_| Reply::status(401));
     for token in ["sesame", "sesame\nsesame"] {
         let repository = hub.repository_with(|settings| {
             settings.token = Some(token.into());
             settings.endpoint = hub.endpoint.replace("//", "//user:sesame@");
         });
-        let error = repository.get("a", &go_on).unwrap_err();
+        let error = repository.get("a", &no_progress).unwrap_err();
         assert!(!format!("{repository:?} {error:?} {error}").contains("sesame"));
     }
 }
@@ -56,10 +56,10 @@ fn no_message_shows_a_token_or_a_password() {
 fn an_etag_or_commit_that_is_a_path_is_refused() {
     for header in ["etag", "x-linked-etag", "x-repo-commit"] {
         for value in ["../../../escaped", "\"../x\"", "..", "a\\b", "a.incomplete", "\"\""] {
-            let hub = Hub::new(move |_| {
+            let hub = MockHub::new(move |_| {
                 Reply::status(200).with("etag", "a").with("x-repo-commit", COMMIT).with(header, value)
             });
-            assert!(matches!(hub.fetches("weights"), Err(Error::BadAnswer { .. })), "{header}: {value}");
+            assert!(matches!(hub.fetches("weights"), Err(Error::BadResponse { .. })), "{header}: {value}");
             assert_eq!(fs::read_dir(hub.scratch.path()).unwrap().count(), 0);
         }
     }
@@ -67,7 +67,7 @@ fn an_etag_or_commit_that_is_a_path_is_refused() {
 
 #[test]
 fn a_name_that_leaves_the_repository_is_refused() {
-    let hub = Hub::new(Reply::file);
+    let hub = MockHub::new(Reply::file);
     for file in ["", "..", "../a", "a/../../b", "/a", "a//b", "a/", "..\\a", "C:a", ".. /a", "a\nb"] {
         assert!(matches!(hub.fetches(file), Err(Error::InvalidFile { .. })), "{file}");
     }
@@ -77,6 +77,6 @@ fn a_name_that_leaves_the_repository_is_refused() {
 
 #[test]
 fn a_redirect_loop_ends() {
-    let hub = Hub::new(|_| Reply::status(302).with("location", "/again"));
+    let hub = MockHub::new(|_| Reply::status(302).with("location", "/again"));
     assert!(hub.fetches("a").unwrap_err().to_string().contains("redirects too many times"));
 }

@@ -1,4 +1,5 @@
-//! The crate against a mock Hub. Tests named `downloads_…` need the network, and run with `--include-ignored`.
+//! Tests the crate against a mock Hub. Tests named `downloads_…` need the network, and run with
+//! `--include-ignored`.
 
 mod cache;
 mod guards;

@@ -1,4 +1,4 @@
-//! A server on the loopback address, with a scratch cache.
+//! A mock Hub on the loopback address, with a temporary cache.
 
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -24,7 +24,7 @@ pub fn etag() -> String {
     format!("{:x}", Sha256::digest(weights()))
 }
 
-pub fn go_on(_: &str, _: u64, _: Option<u64>) -> ControlFlow<()> {
+pub fn no_progress(_: &str, _: u64, _: Option<u64>) -> ControlFlow<()> {
     ControlFlow::Continue(())
 }
 
@@ -41,8 +41,8 @@ pub struct Reply {
     pub status: u16,
     pub headers: Vec<(&'static str, String)>,
     pub body: Vec<u8>,
-    pub cut_after: Option<usize>,
-    /// Whether to keep the connection open, in silence, after the cut.
+    pub truncate_after: Option<usize>,
+    /// Whether to keep the connection open and idle after truncating the body.
     pub stalls: bool,
 }
 
@@ -51,15 +51,15 @@ impl Reply {
         Self { status, ..Self::default() }
     }
 
-    pub fn whole_file() -> Self {
+    pub fn full_file() -> Self {
         let reply = Self { body: weights(), ..Self::status(200) };
         reply.with("x-repo-commit", COMMIT).with("etag", format!("\"{}\"", etag()))
     }
 
-    /// What a server that honours `Range` says.
+    /// Returns the reply of a server that honours the `Range` header.
     pub fn file(request: &Request) -> Self {
-        let Some(offset) = request.offset else { return Self::whole_file() };
-        Self { status: 206, body: weights().split_off(offset), ..Self::whole_file() }
+        let Some(offset) = request.offset else { return Self::full_file() };
+        Self { status: 206, body: weights().split_off(offset), ..Self::full_file() }
             .with("content-range", format!("bytes {offset}-{}/{SIZE}", SIZE - 1))
     }
 
@@ -70,14 +70,14 @@ impl Reply {
     }
 }
 
-pub struct Hub {
+pub struct MockHub {
     pub endpoint: String,
     pub scratch: TempDir,
     requests: Arc<Mutex<Vec<Request>>>,
 }
 
-impl Hub {
-    pub fn new(answer: impl Fn(&Request) -> Reply + Send + 'static) -> Self {
+impl MockHub {
+    pub fn new(respond: impl Fn(&Request) -> Reply + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
         let requests = Arc::new(Mutex::new(Vec::new()));
@@ -86,7 +86,7 @@ impl Hub {
             for mut stream in listener.incoming().flatten() {
                 let Some(request) = read_request(BufReader::new(&stream)) else { continue };
                 log.lock().unwrap().push(request.clone());
-                let reply = answer(&request);
+                let reply = respond(&request);
                 // A client that stops a download hangs up first.
                 write_reply(&mut stream, &reply, request.is_head).ok();
                 if reply.stalls {
@@ -100,7 +100,7 @@ impl Hub {
     pub fn settings(&self) -> Settings {
         let mut settings = Settings::new(self.scratch.path().join("cache"));
         settings.endpoint.clone_from(&self.endpoint);
-        settings.retry_pause = Duration::ZERO;
+        settings.retry_delay = Duration::ZERO;
         settings
     }
 
@@ -114,29 +114,29 @@ impl Hub {
         self.repository_with(|_| ())
     }
 
-    /// Whether a new `Repository` gets the right bytes for `file`.
+    /// Returns whether a new `Repository` gets the right bytes for `file`.
     pub fn fetches(&self, file: &str) -> Result<bool, Error> {
-        Ok(fs::read(self.repository().get(file, &go_on)?).unwrap() == weights())
+        Ok(fs::read(self.repository().get(file, &no_progress)?).unwrap() == weights())
     }
 
     pub fn cached(&self, path: &str) -> PathBuf {
         self.scratch.path().join("cache/models--harbour--words").join(path)
     }
 
-    pub fn part(&self) -> PathBuf {
+    pub fn partial(&self) -> PathBuf {
         self.cached(&format!("blobs/{}.incomplete", etag()))
     }
 
-    pub fn leave_part(&self, bytes: &[u8]) {
+    pub fn write_partial(&self, bytes: &[u8]) {
         fs::create_dir_all(self.cached("blobs")).unwrap();
-        fs::write(self.part(), bytes).unwrap();
+        fs::write(self.partial(), bytes).unwrap();
     }
 
     pub fn requests(&self) -> Vec<Request> {
         self.requests.lock().unwrap().clone()
     }
 
-    /// Where each GET asked to start.
+    /// Returns the start offset of each GET request.
     pub fn offsets(&self) -> Vec<usize> {
         self.requests().iter().filter(|request| !request.is_head).map(|get| get.offset.unwrap_or(0)).collect()
     }
@@ -159,6 +159,6 @@ fn write_reply(stream: &mut impl Write, reply: &Reply, is_head: bool) -> io::Res
     let mut head = format!("HTTP/1.1 {status} X\r\nconnection: close\r\ncontent-length: {length}\r\n");
     head.extend(reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
     stream.write_all((head + "\r\n").as_bytes())?;
-    let sent = if is_head { 0 } else { reply.cut_after.unwrap_or(length).min(length) };
+    let sent = if is_head { 0 } else { reply.truncate_after.unwrap_or(length).min(length) };
     stream.write_all(&reply.body[..sent])
 }

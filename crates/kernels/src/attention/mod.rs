@@ -1,108 +1,115 @@
-//! Multi-head attention, over a batch's own rows or over remembered ones.
+//! Multi-head attention, with or without a KV cache.
 
-mod head;
-mod plain;
+mod kv_head;
+mod reference;
 
 use std::ops::Range;
 
 use candle_core::{Result, Tensor, bail};
 use rayon::prelude::*;
 
-use self::head::Head;
+use self::kv_head::KvHead;
 use crate::Backend;
-use crate::rows::{Canvas, Rows, with_rows};
+use crate::strided::{OutputBuffer, StridedMatrix, with_matrix};
 
-/// A layer's way to attend. Queries are `[rows, heads * size]`, keys and values `[rows, key_heads * size]`.
+/// Scaled dot-product attention, without the projections around it.
 ///
-/// Where position matters, a sequence's queries stand at the last positions of its keys.
+/// Queries have shape `[rows, num_heads * head_dim]`. Keys and values have shape
+/// `[rows, num_kv_heads * head_dim]`. For the causal mask and the position bias, a sequence's queries are
+/// aligned with the last positions of its keys.
 #[derive(Clone, Debug)]
 pub struct Attention {
     /// The number of query heads.
-    pub heads: usize,
-    /// The number of key and value heads, which divides that.
-    pub key_heads: usize,
-    /// The width of a head.
-    pub size: usize,
-    /// What the scores are multiplied by.
+    pub num_heads: usize,
+    /// The number of key/value heads, which must divide `num_heads`. Fewer gives grouped-query attention.
+    pub num_kv_heads: usize,
+    /// The size of each head.
+    pub head_dim: usize,
+    /// The factor applied to the attention scores, usually `1 / sqrt(head_dim)`.
     pub scale: f32,
-    /// Whether a query sees only the keys up to its own position.
+    /// Whether to apply a causal mask, so that a query attends only to keys up to its own position.
     pub is_causal: bool,
-    /// What is added to the scores.
-    pub bias: Option<DistanceBias>,
-    /// The form that runs.
+    /// A bias that is added to the attention scores.
+    pub bias: Option<RelativePositionBias>,
+    /// The implementation that runs.
     pub backend: Backend,
 }
 
-/// For each head, a score for a key at each distance from `-reach` to `reach`. Further keys get the last.
+/// A per-head attention bias for each relative position from `-max_distance` to `max_distance`, as in T5.
+/// Larger distances are clamped to that range.
 #[derive(Clone, Debug)]
-pub struct DistanceBias {
-    reach: usize,
-    scores: Vec<f32>,
+pub struct RelativePositionBias {
+    max_distance: usize,
+    biases: Vec<f32>,
 }
 
-impl DistanceBias {
-    /// From `score(head, key position - query position)`.
-    pub fn new(heads: usize, reach: usize, score: impl Fn(usize, isize) -> f32) -> Self {
-        let pairs =
-            (0..heads).flat_map(|head| (-(reach as isize)..=reach as isize).map(move |at| (head, at)));
-        Self { reach, scores: pairs.map(|(head, distance)| score(head, distance)).collect() }
+impl RelativePositionBias {
+    /// Builds the table by calling `bias(head, key_position - query_position)`.
+    pub fn new(num_heads: usize, max_distance: usize, bias: impl Fn(usize, isize) -> f32) -> Self {
+        let pairs = (0..num_heads)
+            .flat_map(|head| (-(max_distance as isize)..=max_distance as isize).map(move |i| (head, i)));
+        Self { max_distance, biases: pairs.map(|(head, distance)| bias(head, distance)).collect() }
     }
 
-    fn at(&self, head: usize, distance: isize) -> f32 {
-        let index = self.reach.saturating_add_signed(distance).min(2 * self.reach);
-        self.scores[head * (2 * self.reach + 1) + index]
+    fn get(&self, head: usize, distance: isize) -> f32 {
+        let index = self.max_distance.saturating_add_signed(distance).min(2 * self.max_distance);
+        self.biases[head * (2 * self.max_distance + 1) + index]
     }
 }
 
-/// The keys and values of one sequence so far.
+/// One layer's cached keys and values for one sequence.
 #[derive(Clone, Default)]
-pub struct Memory {
+pub struct KvCache {
     length: usize,
-    fused: Vec<Head>,
-    plain: Option<(Tensor, Tensor)>,
+    fused: Vec<KvHead>,
+    reference: Option<(Tensor, Tensor)>,
 }
 
 impl Attention {
-    /// Adds rows to `memory`, which only this layer may have filled.
-    pub fn remember(&self, memory: &mut Memory, keys: &Tensor, values: &Tensor) -> Result<()> {
-        memory.length += self.check_keys(keys, values)?;
+    /// Appends `keys` and `values` to `cache`. A cache must be used with only one layer.
+    pub fn append_to_cache(&self, cache: &mut KvCache, keys: &Tensor, values: &Tensor) -> Result<()> {
+        cache.length += self.check_keys(keys, values)?;
         if !self.backend.is_fused() {
-            memory.plain = Some(match memory.plain.take() {
-                Some(old) => (Tensor::cat(&[&old.0, keys], 0)?, Tensor::cat(&[&old.1, values], 0)?),
+            cache.reference = Some(match cache.reference.take() {
+                Some(past) => (Tensor::cat(&[&past.0, keys], 0)?, Tensor::cat(&[&past.1, values], 0)?),
                 None => (keys.contiguous()?, values.contiguous()?),
             });
             return Ok(());
         }
-        memory.fused.resize_with(self.key_heads, Head::default);
-        with_rows(keys, |keys| {
-            with_rows(values, |values| {
-                for (at, head) in memory.fused.iter_mut().enumerate() {
-                    let of_head = |rows| self.head_of(rows, 0..keys.count, at);
-                    head.extend(of_head(keys), of_head(values), self.scale);
+        cache.fused.resize_with(self.num_kv_heads, KvHead::default);
+        with_matrix(keys, |keys| {
+            with_matrix(values, |values| {
+                for (i, head) in cache.fused.iter_mut().enumerate() {
+                    let slice_head = |rows| self.head_slice(rows, 0..keys.num_rows, i);
+                    head.append(slice_head(keys), slice_head(values), self.scale);
                 }
                 Ok(())
             })
         })
     }
 
-    /// Has each run of `queries` attend over a memory: `(rows of the run, memory)`.
-    pub fn over(&self, queries: &Tensor, runs: &[(usize, &Memory)]) -> Result<Tensor> {
-        let lengths: Vec<_> = runs.iter().map(|(rows, memory)| (*rows, memory.length)).collect();
+    /// Computes attention over cached keys and values. `sequences` gives each sequence's number of query rows
+    /// and its cache.
+    pub fn forward_cached(&self, queries: &Tensor, sequences: &[(usize, &KvCache)]) -> Result<Tensor> {
+        let lengths: Vec<_> = sequences.iter().map(|(rows, cache)| (*rows, cache.length)).collect();
         let ranges = self.ranges(queries, &lengths)?;
         if self.backend.is_fused() {
-            return self.each_head(queries, &ranges, |run, head, attend| attend(&runs[run].1.fused[head]));
+            return self.attend_fused(queries, &ranges, |sequence, head, attend| {
+                attend(&sequences[sequence].1.fused[head])
+            });
         }
-        let attended = ranges.iter().zip(runs).map(|((rows, _), (_, memory))| match &memory.plain {
+        let outputs = ranges.iter().zip(sequences).map(|((rows, _), (_, cache))| match &cache.reference {
             Some((keys, values)) => {
-                plain::attend(self, &queries.narrow(0, rows.start, rows.len())?, keys, values)
+                reference::attend(self, &queries.narrow(0, rows.start, rows.len())?, keys, values)
             }
-            None => bail!("the memory is another backend's"),
+            None => bail!("the KV cache was filled by another backend"),
         });
-        Tensor::cat(&attended.collect::<Result<Vec<_>>>()?, 0)
+        Tensor::cat(&outputs.collect::<Result<Vec<_>>>()?, 0)
     }
 
-    /// Has each sequence attend over its own keys. `lengths` has each one's number of queries and of keys.
-    pub fn within(
+    /// Computes attention without a cache, each sequence over its own keys. `lengths` gives each sequence's
+    /// number of queries and number of keys.
+    pub fn forward(
         &self,
         queries: &Tensor,
         keys: &Tensor,
@@ -111,59 +118,74 @@ impl Attention {
     ) -> Result<Tensor> {
         let ranges = self.ranges(queries, lengths)?;
         if Some(self.check_keys(keys, values)?) != ranges.last().map(|(_, keys)| keys.end) {
-            bail!("the lengths do not add up to the keys");
+            bail!("the sequence lengths do not add up to the number of keys");
         }
         if !self.backend.is_fused() {
-            let of = |x: &Tensor, rows: &Range<usize>| x.narrow(0, rows.start, rows.len());
-            let attend = |(q, k): &_| plain::attend(self, &of(queries, q)?, &of(keys, k)?, &of(values, k)?);
+            let narrow = |x: &Tensor, rows: &Range<usize>| x.narrow(0, rows.start, rows.len());
+            let attend = |(q, k): &_| {
+                reference::attend(self, &narrow(queries, q)?, &narrow(keys, k)?, &narrow(values, k)?)
+            };
             return Tensor::cat(&ranges.iter().map(attend).collect::<Result<Vec<_>>>()?, 0);
         }
-        with_rows(keys, |keys| {
-            with_rows(values, |values| {
-                self.each_head(queries, &ranges, |sequence, at, attend| {
-                    let of_head = |rows| self.head_of(rows, ranges[sequence].1.clone(), at);
-                    let mut head = Head::default();
-                    head.extend(of_head(keys), of_head(values), self.scale);
+        with_matrix(keys, |keys| {
+            with_matrix(values, |values| {
+                self.attend_fused(queries, &ranges, |sequence, i, attend| {
+                    let slice_head = |rows| self.head_slice(rows, ranges[sequence].1.clone(), i);
+                    let mut head = KvHead::default();
+                    head.append(slice_head(keys), slice_head(values), self.scale);
                     attend(&head);
                 })
             })
         })
     }
 
-    /// `with_head(sequence, key head, attend)` must call `attend` once.
-    fn each_head(
+    /// Runs one parallel task per sequence and key/value head. `with_head(sequence, kv_head, attend)` must
+    /// call `attend` exactly once, with that head's keys and values.
+    fn attend_fused(
         &self,
         queries: &Tensor,
         ranges: &[(Range<usize>, Range<usize>)],
-        with_head: impl Fn(usize, usize, &dyn Fn(&Head)) + Sync,
+        with_head: impl Fn(usize, usize, &dyn Fn(&KvHead)) + Sync,
     ) -> Result<Tensor> {
-        let sharing = self.heads / self.key_heads;
-        with_rows(queries, |queries| {
-            let fill = |canvas: &Canvas<'_>| {
-                (0..ranges.len() * self.key_heads).into_par_iter().for_each(|task| {
-                    let (sequence, key_head) = (task / self.key_heads, task % self.key_heads);
+        let group_size = self.num_heads / self.num_kv_heads;
+        with_matrix(queries, |queries| {
+            let fill = |output: &OutputBuffer<'_>| {
+                (0..ranges.len() * self.num_kv_heads).into_par_iter().for_each(|task| {
+                    let (sequence, kv_head) = (task / self.num_kv_heads, task % self.num_kv_heads);
                     let rows = &ranges[sequence].0;
-                    with_head(sequence, key_head, &|head| {
-                        for at in key_head * sharing..(key_head + 1) * sharing {
-                            head.attend(self, at, self.head_of(queries, rows.clone(), at), |row, values| {
-                                // SAFETY: one task has this head of this sequence.
-                                unsafe { canvas.write(rows.start + row, at * self.size, values) }
-                            });
+                    with_head(sequence, kv_head, &|head| {
+                        for query_head in kv_head * group_size..(kv_head + 1) * group_size {
+                            head.attend(
+                                self,
+                                query_head,
+                                self.head_slice(queries, rows.clone(), query_head),
+                                |row, values| {
+                                    // SAFETY: only this task writes this head of this sequence.
+                                    unsafe {
+                                        output.write(rows.start + row, query_head * self.head_dim, values)
+                                    }
+                                },
+                            );
                         }
                     });
                 });
                 Ok(())
             };
             // SAFETY: `ranges` checked that the sequences cover the rows, and the heads the columns.
-            unsafe { Canvas::paint(queries.count, queries.width, fill) }
+            unsafe { OutputBuffer::build(queries.num_rows, queries.width, fill) }
         })
     }
 
-    fn head_of<'a>(&self, all: Rows<'a>, rows: Range<usize>, head: usize) -> Rows<'a> {
-        all.part(rows, head * self.size..(head + 1) * self.size)
+    fn head_slice<'a>(
+        &self,
+        matrix: StridedMatrix<'a>,
+        rows: Range<usize>,
+        head: usize,
+    ) -> StridedMatrix<'a> {
+        matrix.slice(rows, head * self.head_dim..(head + 1) * self.head_dim)
     }
 
-    /// Each sequence's rows of the queries and of the keys.
+    /// Validates the shapes, and returns each sequence's range of query rows and range of key rows.
     fn ranges(
         &self,
         queries: &Tensor,
@@ -173,14 +195,15 @@ impl Attention {
         if lengths
             .iter()
             .any(|&(queries, keys)| queries == 0 || keys == 0 || uses_positions && queries > keys)
-            || self.heads == 0
-            || !self.heads.is_multiple_of(self.key_heads)
-            || queries.dims() != [lengths.iter().map(|(queries, _)| queries).sum(), self.heads * self.size]
+            || self.num_heads == 0
+            || !self.num_heads.is_multiple_of(self.num_kv_heads)
+            || queries.dims()
+                != [lengths.iter().map(|(queries, _)| queries).sum(), self.num_heads * self.head_dim]
         {
             bail!(
-                "{} heads of {} cannot attend from {:?} in runs of {lengths:?}",
-                self.heads,
-                self.size,
+                "attention with {} heads of size {} cannot take queries {:?} with lengths {lengths:?}",
+                self.num_heads,
+                self.head_dim,
                 queries.dims()
             );
         }
@@ -191,16 +214,19 @@ impl Attention {
         Ok(lengths.iter().scan((0, 0), advance).collect())
     }
 
+    /// Validates the shapes of `keys` and `values`, and returns their number of rows.
     fn check_keys(&self, keys: &Tensor, values: &Tensor) -> Result<usize> {
         match keys.dims2()? {
-            (count, width @ 1..) if width == self.key_heads * self.size && keys.dims() == values.dims() => {
-                Ok(count)
+            (num_rows, width @ 1..)
+                if width == self.num_kv_heads * self.head_dim && keys.dims() == values.dims() =>
+            {
+                Ok(num_rows)
             }
             shape => bail!(
-                "keys {shape:?} and values {:?} are not {} heads of {}",
+                "keys {shape:?} and values {:?} are not {} heads of size {}",
                 values.dims(),
-                self.key_heads,
-                self.size
+                self.num_kv_heads,
+                self.head_dim
             ),
         }
     }

@@ -1,30 +1,33 @@
-//! Weights in f32.
+//! Unquantized weights.
 
-use crate::product::{Line, PANEL, Panels, STEP, multiply};
-use crate::rows::Rows;
+use crate::matmul::{CacheLine, PANEL_WIDTH, Panels, WIDTH_ALIGN, matmul};
+use crate::strided::StridedMatrix;
 
-/// The weights of some output columns, as panels.
-pub(super) struct Block {
-    lines: Vec<Line>,
-    inputs: usize,
+/// The f32 weights of a range of output columns, packed into panels.
+pub(super) struct F32Block {
+    lines: Vec<CacheLine>,
+    in_features: usize,
 }
 
-impl Block {
-    pub fn new(weight: Rows<'_>) -> Self {
-        let inputs = weight.width;
-        let mut lines = vec![Line::default(); weight.count.next_multiple_of(STEP) / PANEL * inputs];
-        for output in 0..weight.count {
-            let panel = &mut lines[output / PANEL * inputs..][..inputs];
+impl F32Block {
+    pub fn new(weight: StridedMatrix<'_>) -> Self {
+        let in_features = weight.width;
+        let mut lines = vec![
+            CacheLine::default();
+            weight.num_rows.next_multiple_of(WIDTH_ALIGN) / PANEL_WIDTH * in_features
+        ];
+        for output in 0..weight.num_rows {
+            let panel = &mut lines[output / PANEL_WIDTH * in_features..][..in_features];
             panel
                 .iter_mut()
                 .zip(weight.row(output))
-                .for_each(|(line, &value)| line.0[output % PANEL] = value);
+                .for_each(|(line, &value)| line.0[output % PANEL_WIDTH] = value);
         }
-        Self { lines, inputs }
+        Self { lines, in_features }
     }
 
-    pub fn multiply(&self, x: Rows<'_>, out: &mut [f32]) {
-        let width = self.lines.len() / self.inputs * PANEL;
-        multiply(x, Panels { lines: &self.lines, panel_stride: self.inputs, row_stride: 1, width }, out);
+    pub fn matmul(&self, x: StridedMatrix<'_>, out: &mut [f32]) {
+        let width = self.lines.len() / self.in_features * PANEL_WIDTH;
+        matmul(x, Panels { lines: &self.lines, panel_stride: self.in_features, row_stride: 1, width }, out);
     }
 }

@@ -1,4 +1,4 @@
-//! A linear layer, with what follows it done while each tile of the product is still in the cache.
+//! A linear layer. Its epilogue runs on each tile of the matmul while that tile is still in the cache.
 
 mod float;
 mod int8;
@@ -7,200 +7,208 @@ mod tiles;
 use candle_core::{D, Result, Tensor, bail};
 use rayon::prelude::*;
 
-use self::tiles::Packed;
-use crate::exponentials::exponentials;
-use crate::product::STEP;
-use crate::rows::{Canvas, Rows, pieces, with_rows};
+use self::tiles::PackedWeights;
+use crate::matmul::WIDTH_ALIGN;
+use crate::softmax::exp_minus_max;
+use crate::strided::{OutputBuffer, StridedMatrix, chunk_ranges, with_matrix};
 use crate::{Activation, Backend};
 
-/// `x Wᵀ + b`.
+/// A linear layer, which computes `x Wᵀ + b`.
 pub struct Linear {
-    inputs: usize,
-    outputs: usize,
-    form: Form,
+    in_features: usize,
+    out_features: usize,
+    implementation: Implementation,
 }
 
-enum Form {
-    Fused(Packed),
-    Plain { weight: Tensor, bias: Option<Tensor> },
+enum Implementation {
+    Fused(PackedWeights),
+    Reference { weight: Tensor, bias: Option<Tensor> },
 }
 
-/// What is done to a [`Linear`]'s result, in this order.
+/// Elementwise operations that are fused into a [`Linear`] layer. They apply in the order of the fields.
 #[derive(Clone, Copy, Default)]
-pub struct Finish<'a> {
-    /// A function of each element.
+pub struct Epilogue<'a> {
+    /// An activation function to apply.
     pub activation: Option<Activation>,
     /// A gate to multiply by.
-    pub times: Option<&'a Tensor>,
+    pub gate: Option<&'a Tensor>,
     /// A residual to add.
-    pub plus: Option<&'a Tensor>,
+    pub residual: Option<&'a Tensor>,
 }
 
 impl Linear {
-    /// From `weight` of `[outputs, inputs]` and `bias` of `[outputs]`.
+    /// Creates a layer from a `weight` of shape `[out_features, in_features]` and a `bias` of shape
+    /// `[out_features]`.
     pub fn new(weight: &Tensor, bias: Option<&Tensor>, backend: &Backend) -> Result<Self> {
         Self::build(weight, bias, backend, false)
     }
 
-    /// A layer whose results go into a softmax. Each row of them may be off by a constant, which lets int8 be finer.
+    /// Creates a layer whose output feeds a softmax. Each output row may be shifted by a constant, which a
+    /// softmax ignores and which allows more accurate int8 quantization.
     pub fn for_logits(weight: &Tensor, bias: Option<&Tensor>, backend: &Backend) -> Result<Self> {
         Self::build(weight, bias, backend, true)
     }
 
     fn build(weight: &Tensor, bias: Option<&Tensor>, backend: &Backend, is_logits: bool) -> Result<Self> {
-        let (outputs, inputs) = weight.dims2()?;
-        if outputs == 0 || inputs == 0 || bias.is_some_and(|bias| bias.dims() != [outputs]) {
+        let (out_features, in_features) = weight.dims2()?;
+        if out_features == 0 || in_features == 0 || bias.is_some_and(|bias| bias.dims() != [out_features]) {
             bail!(
                 "a linear layer cannot have weights {:?} and bias {:?}",
                 weight.dims(),
                 bias.map(Tensor::dims)
             );
         }
-        let form = match backend {
-            Backend::Fused(precision) => Form::Fused(Packed::new(weight, bias, *precision, is_logits)?),
-            Backend::Plain(device) => Form::Plain {
+        let implementation = match backend {
+            Backend::Fused(precision) => {
+                Implementation::Fused(PackedWeights::new(weight, bias, *precision, is_logits)?)
+            }
+            Backend::Reference(device) => Implementation::Reference {
                 weight: weight.to_device(device)?,
                 bias: bias.map(|bias| bias.to_device(device)).transpose()?,
             },
         };
-        Ok(Self { inputs, outputs, form })
+        Ok(Self { in_features, out_features, implementation })
     }
 
-    /// The width of its result.
-    pub fn outputs(&self) -> usize {
-        self.outputs
+    /// Returns the number of output features.
+    pub fn out_features(&self) -> usize {
+        self.out_features
     }
 
-    /// `[rows, inputs]` to `[rows, outputs]`.
+    /// Maps `[rows, in_features]` to `[rows, out_features]`.
     pub fn forward(&self, x: &Tensor) -> Result<Tensor> {
-        self.forward_then(x, Finish::default())
+        self.forward_with(x, Epilogue::default())
     }
 
-    /// [`Self::forward`], and then `finish`.
-    pub fn forward_then(&self, x: &Tensor, finish: Finish<'_>) -> Result<Tensor> {
-        let count = self.rows_of(x)?;
-        if [finish.times, finish.plus]
+    /// Like [`Self::forward`], and then applies `epilogue`.
+    pub fn forward_with(&self, x: &Tensor, epilogue: Epilogue<'_>) -> Result<Tensor> {
+        let num_rows = self.check_input(x)?;
+        if [epilogue.gate, epilogue.residual]
             .into_iter()
             .flatten()
-            .any(|other| other.dims() != [count, self.outputs])
+            .any(|other| other.dims() != [num_rows, self.out_features])
         {
-            bail!("a gate or residual must be [{count}, {}]", self.outputs);
+            bail!("a gate or residual must be [{num_rows}, {}]", self.out_features);
         }
-        match &self.form {
-            Form::Fused(packed) => with_rows(x, |x| {
-                with_optional_rows(finish.times, |times| {
-                    with_optional_rows(finish.plus, |plus| {
-                        self.fused(packed, x, finish.activation, times, plus)
+        match &self.implementation {
+            Implementation::Fused(packed) => with_matrix(x, |x| {
+                with_optional_matrix(epilogue.gate, |gate| {
+                    with_optional_matrix(epilogue.residual, |residual| {
+                        self.forward_fused(packed, x, epilogue.activation, gate, residual)
                     })
                 })
             }),
-            Form::Plain { weight, bias } => {
+            Implementation::Reference { weight, bias } => {
                 let y = x.contiguous()?.matmul(&weight.t()?)?;
                 let y = bias.iter().try_fold(y, |y, bias| y.broadcast_add(bias))?;
-                let y = finish.activation.iter().try_fold(y, |y, activation| activation.plain(&y))?;
-                let y = finish.times.iter().try_fold(y, |y, gate| y.mul(gate))?;
-                finish.plus.iter().try_fold(y, |y, residual| y.add(residual))
+                let y = epilogue.activation.iter().try_fold(y, |y, activation| activation.reference(&y))?;
+                let y = epilogue.gate.iter().try_fold(y, |y, gate| y.mul(gate))?;
+                epilogue.residual.iter().try_fold(y, |y, residual| y.add(residual))
             }
         }
     }
 
-    fn fused(
+    fn forward_fused(
         &self,
-        packed: &Packed,
-        x: Rows<'_>,
+        packed: &PackedWeights,
+        x: StridedMatrix<'_>,
         activation: Option<Activation>,
-        times: Option<Rows<'_>>,
-        plus: Option<Rows<'_>>,
+        gate: Option<StridedMatrix<'_>>,
+        residual: Option<StridedMatrix<'_>>,
     ) -> Result<Tensor> {
-        let fill = |canvas: &Canvas<'_>| {
+        let fill = |output: &OutputBuffer<'_>| {
             packed.for_each_tile(x, |mut tile| {
-                activation.iter().for_each(|activation| activation.in_place(tile.values));
-                let first = tile.columns.start;
+                activation.iter().for_each(|activation| activation.apply_in_place(tile.values));
+                let first_column = tile.columns.start;
                 for (row, values) in tile.rows() {
-                    if let Some(gate) = times {
+                    if let Some(gate) = gate {
                         values
                             .iter_mut()
-                            .zip(&gate.row(row)[first..])
+                            .zip(&gate.row(row)[first_column..])
                             .for_each(|(value, gate)| *value *= gate);
                     }
-                    if let Some(residual) = plus {
+                    if let Some(residual) = residual {
                         values
                             .iter_mut()
-                            .zip(&residual.row(row)[first..])
-                            .for_each(|(value, old)| *value += old);
+                            .zip(&residual.row(row)[first_column..])
+                            .for_each(|(value, residual)| *value += residual);
                     }
                     // SAFETY: tiles do not overlap.
-                    unsafe { canvas.write(row, first, values) };
+                    unsafe { output.write(row, first_column, values) };
                 }
             })
         };
         // SAFETY: the tiles cover the result.
-        unsafe { Canvas::paint(x.count, self.outputs, fill) }
+        unsafe { OutputBuffer::build(x.num_rows, self.out_features, fill) }
     }
 
-    /// Taking the results as logits, minus the log-probability of each row's target: `[rows]`. The logits
-    /// of all rows never exist at once.
-    pub fn loss(&self, x: &Tensor, targets: &[u32]) -> Result<Tensor> {
-        const PLAIN_ROWS: usize = 128;
-        if self.rows_of(x)? != targets.len() || targets.iter().any(|&target| target as usize >= self.outputs)
+    /// Treats the output as logits, and returns the negative log-probability of each row's target, with shape
+    /// `[rows]`. It works in chunks, so the full matrix of logits is never held in memory.
+    pub fn cross_entropy(&self, x: &Tensor, targets: &[u32]) -> Result<Tensor> {
+        const REFERENCE_CHUNK_ROWS: usize = 128;
+        if self.check_input(x)? != targets.len()
+            || targets.iter().any(|&target| target as usize >= self.out_features)
         {
-            bail!("the loss needs a target under {} for each row", self.outputs);
+            bail!("the loss needs a target under {} for each row", self.out_features);
         }
-        if let Form::Fused(packed) = &self.form {
-            return with_rows(x, |x| fused_loss(packed, x, targets));
+        if let Implementation::Fused(packed) = &self.implementation {
+            return with_matrix(x, |x| fused_cross_entropy(packed, x, targets));
         }
-        let losses = pieces(0..targets.len(), PLAIN_ROWS).map(|rows| {
+        let losses = chunk_ranges(0..targets.len(), REFERENCE_CHUNK_ROWS).map(|rows| {
             let logits = self.forward(&x.narrow(0, rows.start, rows.len())?)?;
-            let wanted = Tensor::new(&targets[rows], x.device())?.unsqueeze(1)?;
-            logits.log_sum_exp(D::Minus1)?.sub(&logits.gather(&wanted, 1)?.squeeze(1)?)
+            let target_ids = Tensor::new(&targets[rows], x.device())?.unsqueeze(1)?;
+            logits.log_sum_exp(D::Minus1)?.sub(&logits.gather(&target_ids, 1)?.squeeze(1)?)
         });
         Tensor::cat(&losses.collect::<Result<Vec<_>>>()?, 0)
     }
 
-    fn rows_of(&self, x: &Tensor) -> Result<usize> {
+    /// Validates the shape of `x`, and returns its number of rows.
+    fn check_input(&self, x: &Tensor) -> Result<usize> {
         match x.dims2()? {
-            (count @ 1.., width) if width == self.inputs => Ok(count),
-            shape => bail!("a linear layer of {} inputs was given {shape:?}", self.inputs),
+            (num_rows @ 1.., width) if width == self.in_features => Ok(num_rows),
+            shape => bail!("a linear layer of {} inputs was given {shape:?}", self.in_features),
         }
     }
 }
 
-fn fused_loss(packed: &Packed, x: Rows<'_>, targets: &[u32]) -> Result<Tensor> {
-    // For each block of columns and each row: the log of its sum of exponentials, and the target's logit or 0.
-    let fill = |canvas: &Canvas<'_>| {
+fn fused_cross_entropy(packed: &PackedWeights, x: StridedMatrix<'_>, targets: &[u32]) -> Result<Tensor> {
+    // For each block of columns and each row, store the log-sum-exp of the logits, and the target's logit (or
+    // 0 if the target is in another block).
+    let fill = |output: &OutputBuffer<'_>| {
         packed.for_each_tile(x, |mut tile| {
             let (block, columns) = (tile.block, tile.columns.clone());
             for (row, logits) in tile.padded_rows() {
                 let target = targets[row] as usize;
-                let wanted = if columns.contains(&target) { logits[target - columns.start] } else { 0.0 };
+                let target_logit =
+                    if columns.contains(&target) { logits[target - columns.start] } else { 0.0 };
                 logits[columns.len()..].fill(f32::NEG_INFINITY);
-                let (most, sum) = exponentials(logits);
-                // SAFETY: one tile has this row of this block.
-                unsafe { canvas.write(block, 2 * row, &[most + sum.ln(), wanted]) };
+                let (max, sum) = exp_minus_max(logits);
+                // SAFETY: only this tile writes this row of this block.
+                unsafe { output.write(block, 2 * row, &[max + sum.ln(), target_logit]) };
             }
         })
     };
     // SAFETY: the tiles cover every row of every block.
-    let parts = unsafe { Canvas::paint(packed.blocks(), 2 * x.count, fill)? };
-    let losses: Vec<f32> = with_rows(&parts, |parts| {
+    let partials = unsafe { OutputBuffer::build(packed.num_blocks(), 2 * x.num_rows, fill)? };
+    let losses: Vec<f32> = with_matrix(&partials, |partials| {
         let loss = |row: usize| {
-            let column = |at: usize| (0..parts.count).map(move |block| parts.row(block)[at]);
+            let column = |i: usize| (0..partials.num_rows).map(move |block| partials.row(block)[i]);
             let mut log_sums: Vec<f32> = column(2 * row).collect();
-            log_sums.resize(parts.count.next_multiple_of(STEP), f32::NEG_INFINITY);
-            let (most, sum) = exponentials(&mut log_sums);
-            most - column(2 * row + 1).sum::<f32>() + sum.ln()
+            log_sums.resize(partials.num_rows.next_multiple_of(WIDTH_ALIGN), f32::NEG_INFINITY);
+            let (max, sum) = exp_minus_max(&mut log_sums);
+            max - column(2 * row + 1).sum::<f32>() + sum.ln()
         };
-        Ok((0..x.count).into_par_iter().with_min_len(64).map(loss).collect())
+        Ok((0..x.num_rows).into_par_iter().with_min_len(64).map(loss).collect())
     })?;
-    Tensor::new(losses, parts.device())
+    Tensor::new(losses, partials.device())
 }
 
-fn with_optional_rows<T>(
+fn with_optional_matrix<T>(
     matrix: Option<&Tensor>,
-    work: impl FnOnce(Option<Rows<'_>>) -> Result<T>,
+    f: impl FnOnce(Option<StridedMatrix<'_>>) -> Result<T>,
 ) -> Result<T> {
     match matrix {
-        Some(matrix) => with_rows(matrix, |rows| work(Some(rows))),
-        None => work(None),
+        Some(matrix) => with_matrix(matrix, |rows| f(Some(rows))),
+        None => f(None),
     }
 }

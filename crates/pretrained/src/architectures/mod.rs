@@ -1,4 +1,5 @@
-//! The architectures, one a file. Each reads a config, and names the weights of a [`Stack`].
+//! The supported architectures, one per file. Each reads a config and maps its tensor names onto a
+//! [`Transformer`].
 
 mod bart;
 pub(crate) mod bert;
@@ -12,12 +13,13 @@ use gistr_kernels::{Activation, Attention, Backend, Linear};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::stack::Stack;
+use crate::transformer::Transformer;
 use crate::weights::Weights;
 use crate::{Checkpoint, Error, Result, Runtime};
 
+/// The architecture that `model_type` names in `config.json`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Family {
+pub(crate) enum ModelType {
     Gpt2,
     Llama,
     Bert,
@@ -27,48 +29,50 @@ pub(crate) enum Family {
     Bart,
 }
 
-const FAMILIES: [(&str, Family); 8] = [
-    ("gpt2", Family::Gpt2),
-    ("llama", Family::Llama),
-    ("bert", Family::Bert),
-    ("distilbert", Family::DistilBert),
-    ("roberta", Family::Roberta),
-    ("xlm-roberta", Family::Roberta),
-    ("t5", Family::T5),
-    ("bart", Family::Bart),
+const MODEL_TYPES: [(&str, ModelType); 8] = [
+    ("gpt2", ModelType::Gpt2),
+    ("llama", ModelType::Llama),
+    ("bert", ModelType::Bert),
+    ("distilbert", ModelType::DistilBert),
+    ("roberta", ModelType::Roberta),
+    ("xlm-roberta", ModelType::Roberta),
+    ("t5", ModelType::T5),
+    ("bart", ModelType::Bart),
 ];
 
-impl Family {
-    pub fn of(config: &Value) -> Result<Self> {
+impl ModelType {
+    pub fn from_config(config: &Value) -> Result<Self> {
         let name = &config["model_type"];
-        FAMILIES.iter().find(|(known, _)| name == known).map(|(_, family)| *family).ok_or_else(|| {
-            let known = FAMILIES.map(|(known, _)| known).join(", ");
-            let found = name.as_str().map_or("not given".to_owned(), |name| format!("{name:?}"));
-            Error::Unsupported(format!(
-                "its architecture (model_type in config.json) is {found}, and gistr runs {known}"
-            ))
-        })
+        MODEL_TYPES.iter().find(|(known, _)| name == known).map(|(_, model_type)| *model_type).ok_or_else(
+            || {
+                let known = MODEL_TYPES.map(|(known, _)| known).join(", ");
+                let found = name.as_str().map_or("not given".to_owned(), |name| format!("{name:?}"));
+                Error::Unsupported(format!(
+                    "its architecture (model_type in config.json) is {found}, and gistr runs {known}"
+                ))
+            },
+        )
     }
 }
 
-/// A model that predicts the next token, after reading a source if it has an encoder.
-pub(crate) struct Predictor {
-    pub encoder: Option<Stack>,
-    pub decoder: Stack,
-    pub head: Linear,
+/// A decoder-only or encoder-decoder model that predicts the next token.
+pub(crate) struct LanguageModel {
+    pub encoder: Option<Transformer>,
+    pub decoder: Transformer,
+    pub lm_head: Linear,
 }
 
-impl Predictor {
+impl LanguageModel {
     pub fn load(checkpoint: &Checkpoint<'_>, runtime: &Runtime) -> Result<Self> {
-        type Load = fn(&Checkpoint<'_>, &Weights) -> Result<Predictor>;
-        let (load, prefix): (Load, _) = match checkpoint.family {
-            Family::Gpt2 => (gpt2::load, "transformer."),
-            Family::Llama => (llama::load, "model."),
-            Family::T5 => (t5::load, "transformer."),
-            Family::Bart => (bart::load, "model."),
-            Family::Bert | Family::DistilBert | Family::Roberta => {
+        type Load = fn(&Checkpoint<'_>, &Weights) -> Result<LanguageModel>;
+        let (load, prefix): (Load, _) = match checkpoint.model_type {
+            ModelType::Gpt2 => (gpt2::load, "transformer."),
+            ModelType::Llama => (llama::load, "model."),
+            ModelType::T5 => (t5::load, "transformer."),
+            ModelType::Bart => (bart::load, "model."),
+            ModelType::Bert | ModelType::DistilBert | ModelType::Roberta => {
                 return Err(Error::Unsupported(
-                    "it only reads, and cannot predict the next token; give a GPT-2, Llama, T5 or BART model"
+                    "it is an encoder, and cannot predict the next token; give a GPT-2, Llama, T5 or BART model"
                         .to_owned(),
                 ));
             }
@@ -78,11 +82,11 @@ impl Predictor {
     }
 }
 
-/// A size in a config: not 0, and small enough to multiply by another.
+/// A dimension in a config. It is nonzero, and small enough that multiplying two cannot overflow.
 #[derive(Clone, Copy, Deserialize)]
-struct Size(NonZeroU32);
+struct Dim(NonZeroU32);
 
-impl Size {
+impl Dim {
     fn get(self) -> usize {
         self.0.get() as usize
     }
@@ -100,25 +104,25 @@ fn activation(name: &str) -> Result<Activation> {
     }
 }
 
-/// The usual attention, with `width` shared out among `heads`.
-fn attention(width: usize, heads: Size, is_causal: bool, backend: &Backend) -> Result<Attention> {
-    let heads = heads.get();
-    if !width.is_multiple_of(heads) {
-        return Err(Error::Weights(format!("{heads} heads do not divide a width of {width}")));
+/// Returns standard multi-head attention, with `hidden_size` split evenly among the heads.
+fn attention(hidden_size: usize, num_heads: Dim, is_causal: bool, backend: &Backend) -> Result<Attention> {
+    let num_heads = num_heads.get();
+    if !hidden_size.is_multiple_of(num_heads) {
+        return Err(Error::Weights(format!("{num_heads} heads do not divide a width of {hidden_size}")));
     }
-    let (size, backend) = (width / heads, backend.clone());
+    let (head_dim, backend) = (hidden_size / num_heads, backend.clone());
     Ok(Attention {
-        heads,
-        key_heads: heads,
-        size,
-        scale: (size as f32).sqrt().recip(),
+        num_heads,
+        num_kv_heads: num_heads,
+        head_dim,
+        scale: (head_dim as f32).sqrt().recip(),
         is_causal,
         bias: None,
         backend,
     })
 }
 
-/// Refuses a config whose `key` is set to anything but the one value that is implemented.
+/// Rejects a config that sets `key` to anything but `value`, the only setting that is implemented.
 fn require(checkpoint: &Checkpoint<'_>, key: &str, value: impl Into<Value>) -> Result<()> {
     let (found, value) = (&checkpoint.config[key], value.into());
     if found.is_null() || *found == value {
@@ -129,6 +133,7 @@ fn require(checkpoint: &Checkpoint<'_>, key: &str, value: impl Into<Value>) -> R
     )))
 }
 
-fn is_tied(checkpoint: &Checkpoint<'_>, by_default: bool) -> bool {
-    checkpoint.config["tie_word_embeddings"].as_bool().unwrap_or(by_default)
+/// Returns whether the LM head shares its weight with the token embeddings.
+fn is_tied(checkpoint: &Checkpoint<'_>, default: bool) -> bool {
+    checkpoint.config["tie_word_embeddings"].as_bool().unwrap_or(default)
 }

@@ -1,126 +1,145 @@
-//! T5 (Raffel et al. 2020): an encoder and a decoder with RMS norm, no biases, and a learned score for
-//! each bucket of distances. Version 1.1 and Flan-T5 gate the feed-forward.
+//! T5 (Raffel et al. 2020): an encoder-decoder with RMS norm, linear layers without biases, and a bucketed
+//! relative position bias. Version 1.1 and Flan-T5 have a gated MLP.
 
-use gistr_kernels::{Attention, DistanceBias, Norm};
+use gistr_kernels::{Attention, Norm, RelativePositionBias};
 use serde::Deserialize;
 
-use super::{Predictor, Size, activation, attention, is_tied};
-use crate::block::{Block, Design, Sublayer};
-use crate::stack::{Positions, Stack};
+use super::{Dim, LanguageModel, activation, attention, is_tied};
+use crate::layer::{LayerConfig, Sublayer, TransformerLayer};
+use crate::transformer::{PositionEncoding, Transformer};
 use crate::weights::Weights;
 use crate::{Checkpoint, Error, Result};
 
 #[derive(Deserialize)]
 struct Config {
-    vocab_size: Size,
-    n_positions: Option<Size>,
-    d_model: Size,
-    d_kv: Size,
-    d_ff: Size,
-    num_layers: Size,
-    num_decoder_layers: Option<Size>,
-    num_heads: Size,
-    relative_attention_num_buckets: Option<Size>,
+    vocab_size: Dim,
+    n_positions: Option<Dim>,
+    d_model: Dim,
+    d_kv: Dim,
+    d_ff: Dim,
+    num_layers: Dim,
+    num_decoder_layers: Option<Dim>,
+    num_heads: Dim,
+    relative_attention_num_buckets: Option<Dim>,
     relative_attention_max_distance: Option<u16>,
     feed_forward_proj: Option<String>,
     layer_norm_epsilon: Option<f64>,
     scale_decoder_outputs: Option<bool>,
 }
 
-pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Predictor> {
-    const HEAD: &str = "lm_head.weight";
+pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<LanguageModel> {
+    const LM_HEAD: &str = "lm_head.weight";
     let config: Config = checkpoint.typed_config()?;
-    let (width, inner, wide) =
+    let (hidden_size, intermediate_size, q_dim) =
         (config.d_model.get(), config.d_ff.get(), config.num_heads.get() * config.d_kv.get());
     let epsilon = config.layer_norm_epsilon.unwrap_or(1e-6);
-    let (is_gated, function) = match config.feed_forward_proj.as_deref().unwrap_or("relu") {
+    let (is_gated, activation_name) = match config.feed_forward_proj.as_deref().unwrap_or("relu") {
         "gated-gelu" => (true, "gelu_new"),
         name => (name.starts_with("gated-"), name.trim_start_matches("gated-")),
     };
-    let tokens = weights.table("shared", config.vocab_size.get(), width)?;
+    let token_embeddings = weights.embedding("shared", config.vocab_size.get(), hidden_size)?;
     let is_tied = is_tied(checkpoint, true);
     let is_scaled = config.scale_decoder_outputs.unwrap_or(is_tied);
 
-    let stack = |side: &str, layers: Size, is_decoder: bool| {
-        let blocks = weights.layers(&format!("{side}.block"), layers.get(), |block| {
-            let norm =
-                |index: usize| weights.rms_norm(&format!("{block}.layer.{index}.layer_norm"), width, epsilon);
-            let joined = |name: &str, parts: &[&str]| {
+    let load_transformer = |side: &str, num_layers: Dim, is_decoder: bool| {
+        let layers = weights.layers(&format!("{side}.block"), num_layers.get(), |layer| {
+            let norm = |index: usize| {
+                weights.rms_norm(&format!("{layer}.layer.{index}.layer_norm"), hidden_size, epsilon)
+            };
+            let concat_linear = |name: &str, parts: &[&str]| {
                 let parts: Vec<_> =
-                    parts.iter().map(|part| (format!("{block}.layer.{name}.{part}"), wide)).collect();
-                weights.joined(&parts, width, false)
+                    parts.iter().map(|part| (format!("{layer}.layer.{name}.{part}"), q_dim)).collect();
+                weights.concat_linear(&parts, hidden_size, false)
             };
-            let attending = |index: usize, name: &str, parts: &[&str]| {
-                let output = weights.linear(&format!("{block}.layer.{name}.o"), width, wide, false)?;
-                Ok::<_, Error>(Sublayer { norm: norm(index)?, input: joined(name, parts)?, output })
+            let attention_sublayer = |index: usize, name: &str, parts: &[&str]| {
+                let output = weights.linear(&format!("{layer}.layer.{name}.o"), hidden_size, q_dim, false)?;
+                Ok::<_, Error>(Sublayer { norm: norm(index)?, input: concat_linear(name, parts)?, output })
             };
-            let cross = || {
+            let cross_attention = || {
                 Ok::<_, Error>((
-                    attending(1, "1.EncDecAttention", &["q"])?,
-                    joined("1.EncDecAttention", &["k", "v"])?,
+                    attention_sublayer(1, "1.EncDecAttention", &["q"])?,
+                    concat_linear("1.EncDecAttention", &["k", "v"])?,
                 ))
             };
-            let last = 1 + usize::from(is_decoder);
-            let dense = |name, outputs, inputs| {
-                weights.linear(&format!("{block}.layer.{last}.DenseReluDense.{name}"), outputs, inputs, false)
+            let mlp_index = 1 + usize::from(is_decoder);
+            let dense = |name, out_features, in_features| {
+                weights.linear(
+                    &format!("{layer}.layer.{mlp_index}.DenseReluDense.{name}"),
+                    out_features,
+                    in_features,
+                    false,
+                )
             };
-            Ok(Block {
-                attention: attending(0, "0.SelfAttention", &["q", "k", "v"])?,
-                cross: is_decoder.then(cross).transpose()?,
-                feed_forward: Sublayer {
-                    norm: norm(last)?,
-                    input: dense(if is_gated { "wi_1" } else { "wi" }, inner, width)?,
-                    output: dense("wo", width, inner)?,
+            Ok(TransformerLayer {
+                attention: attention_sublayer(0, "0.SelfAttention", &["q", "k", "v"])?,
+                cross_attention: is_decoder.then(cross_attention).transpose()?,
+                mlp: Sublayer {
+                    norm: norm(mlp_index)?,
+                    input: dense(if is_gated { "wi_1" } else { "wi" }, intermediate_size, hidden_size)?,
+                    output: dense("wo", hidden_size, intermediate_size)?,
                 },
-                gate: is_gated.then(|| dense("wi_0", inner, width)).transpose()?,
+                gate: is_gated.then(|| dense("wi_0", intermediate_size, hidden_size)).transpose()?,
             })
         })?;
-        // The scaling before a tied head is folded into the last norm.
-        let scale = if is_decoder && is_scaled { (width as f64).sqrt().recip() } else { 1.0 };
-        let gain = (weights.tensor(&format!("{side}.final_layer_norm.weight"), &[width])? * scale)?;
-        let bias = Some(distance_bias(&config, weights, side, is_decoder)?);
+        // T5 scales the decoder's output before a tied LM head. That scale is folded into the final norm's
+        // weight.
+        let scale = if is_decoder && is_scaled { (hidden_size as f64).sqrt().recip() } else { 1.0 };
+        let weight = (weights.tensor(&format!("{side}.final_layer_norm.weight"), &[hidden_size])? * scale)?;
+        let bias = Some(relative_position_bias(&config, weights, side, is_decoder)?);
         let attention = Attention {
             scale: 1.0,
             bias,
-            ..attention(wide, config.num_heads, is_decoder, &weights.backend)?
+            ..attention(q_dim, config.num_heads, is_decoder, &weights.backend)?
         };
-        Ok::<_, Error>(Stack {
-            tokens: tokens.clone(),
-            token_scale: 1.0,
-            positions: Positions::Relative,
-            segments: None,
-            first_norm: None,
-            blocks,
-            last_norm: Some(Norm::new(&gain, None, epsilon, &weights.backend)?),
-            design: Design { attention, activation: activation(function)?, is_norm_first: true },
-            window: config.n_positions.map_or(512, Size::get),
+        Ok::<_, Error>(Transformer {
+            token_embeddings: token_embeddings.clone(),
+            embedding_scale: 1.0,
+            position_encoding: PositionEncoding::Relative,
+            token_type_embeddings: None,
+            embedding_norm: None,
+            layers,
+            final_norm: Some(Norm::new(&weight, None, epsilon, &weights.backend)?),
+            layer_config: LayerConfig {
+                attention,
+                activation: activation(activation_name)?,
+                is_pre_norm: true,
+            },
+            max_positions: config.n_positions.map_or(512, Dim::get),
         })
     };
-    Ok(Predictor {
-        encoder: Some(stack("encoder", config.num_layers, false)?),
-        decoder: stack("decoder", config.num_decoder_layers.unwrap_or(config.num_layers), true)?,
-        // transformers 5 calls every T5 tied, and still stores a head that differs.
-        head: weights.vocabulary_head(HEAD, &tokens, is_tied && !weights.has(HEAD), None)?,
+    Ok(LanguageModel {
+        encoder: Some(load_transformer("encoder", config.num_layers, false)?),
+        decoder: load_transformer("decoder", config.num_decoder_layers.unwrap_or(config.num_layers), true)?,
+        // transformers 5 marks every T5 as tied, even when it stores a separate LM head.
+        lm_head: weights.lm_head(LM_HEAD, &token_embeddings, is_tied && !weights.contains(LM_HEAD), None)?,
     })
 }
 
-fn distance_bias(config: &Config, weights: &Weights, side: &str, is_decoder: bool) -> Result<DistanceBias> {
-    let (heads, buckets) =
-        (config.num_heads.get(), config.relative_attention_num_buckets.map_or(32, Size::get));
-    let reach = usize::from(config.relative_attention_max_distance.unwrap_or(128));
+fn relative_position_bias(
+    config: &Config,
+    weights: &Weights,
+    side: &str,
+    is_decoder: bool,
+) -> Result<RelativePositionBias> {
+    let (num_heads, num_buckets) =
+        (config.num_heads.get(), config.relative_attention_num_buckets.map_or(32, Dim::get));
+    let max_distance = usize::from(config.relative_attention_max_distance.unwrap_or(128));
     let name = format!("{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight");
-    let table: Vec<Vec<f32>> = weights.tensor(&name, &[buckets, heads])?.to_vec2()?;
-    // The encoder has half of the buckets for each direction. Half of those are exact, and the rest grow.
-    let each_way = if is_decoder { buckets } else { buckets / 2 };
-    let exact = each_way / 2;
-    Ok(DistanceBias::new(heads, reach, |head, distance| {
-        let (first, far) = (if distance > 0 && !is_decoder { each_way } else { 0 }, distance.unsigned_abs());
-        let share = (far as f32 / exact as f32).ln() / (reach as f64 / exact as f64).ln() as f32;
-        let bucket = if far < exact {
-            far
+    let table: Vec<Vec<f32>> = weights.tensor(&name, &[num_buckets, num_heads])?.to_vec2()?;
+    // The encoder uses half of the buckets for each direction. Within a direction, half of the buckets hold
+    // one distance each, and the rest grow logarithmically.
+    let buckets_per_direction = if is_decoder { num_buckets } else { num_buckets / 2 };
+    let max_exact = buckets_per_direction / 2;
+    Ok(RelativePositionBias::new(num_heads, max_distance, |head, distance| {
+        let (bucket_offset, abs_distance) =
+            (if distance > 0 && !is_decoder { buckets_per_direction } else { 0 }, distance.unsigned_abs());
+        let log_ratio = (abs_distance as f32 / max_exact as f32).ln()
+            / (max_distance as f64 / max_exact as f64).ln() as f32;
+        let bucket = if abs_distance < max_exact {
+            abs_distance
         } else {
-            exact.saturating_add((share * (each_way - exact) as f32) as usize)
+            max_exact.saturating_add((log_ratio * (buckets_per_direction - max_exact) as f32) as usize)
         };
-        table[first + bucket.min(each_way.saturating_sub(1))][head]
+        table[bucket_offset + bucket.min(buckets_per_direction.saturating_sub(1))][head]
     }))
 }

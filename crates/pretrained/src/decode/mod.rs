@@ -1,126 +1,136 @@
-//! Choosing tokens: greedily, by beam search, or by sampling. It knows a model only as [`Steps`].
+//! Greedy decoding, beam search and sampling, for any model that implements [`IncrementalDecoder`].
 
 mod beam;
+mod sampler;
 
 use std::ops::ControlFlow;
 
 use gistr_kernels::log_softmax;
 use serde_json::Value;
 
+pub use self::sampler::{Sampler, sample_index};
 use crate::Result;
 
-/// How the next token is chosen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The decoding strategy.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Search {
-    /// The likeliest text that this many beams find. One is greedy.
+    /// Beam search with this many beams. One beam is greedy decoding.
     Beams(usize),
-    /// A draw from the `k` likeliest tokens.
-    TopK {
-        /// How many.
-        k: usize,
-        /// The seed of the draws.
+    /// Samples each token from the model's distribution.
+    Sample {
+        /// Which tokens may be sampled.
+        sampler: Sampler,
+        /// The random seed. The same seed gives the same text.
         seed: u64,
     },
 }
 
-/// All that decides a text but the model and the prompt.
+/// The settings for generation, named as in transformers' `GenerationConfig`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Decoding {
+pub struct GenerationConfig {
     /// How the next token is chosen.
     pub search: Search,
     /// A finished beam's log-probability is divided by its length to this power.
     pub length_penalty: f32,
-    /// No run of this many tokens comes twice; 0 allows all.
-    pub no_repeat_ngram: usize,
-    /// The text may not end before it has this many tokens.
-    pub least_tokens: usize,
-    /// It ends at this many.
-    pub most_tokens: usize,
-    /// Whether beam search ends as soon as it has as many texts as beams.
-    stops_early: bool,
-    ends: Vec<u32>,
-    forced_first: Option<u32>,
-    forced_last: Option<u32>,
+    /// No n-gram of this many tokens may occur twice. 0 disables the constraint.
+    pub no_repeat_ngram_size: usize,
+    /// EOS tokens are masked until this many tokens have been generated.
+    pub min_new_tokens: usize,
+    /// Generation stops after this many tokens.
+    pub max_new_tokens: usize,
+    /// Whether beam search stops as soon as it has as many finished sequences as beams.
+    early_stopping: bool,
+    eos_token_ids: Vec<u32>,
+    forced_bos_token_id: Option<u32>,
+    forced_eos_token_id: Option<u32>,
 }
 
-/// Why a text ended.
+/// Why generation stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    /// The model ended it.
-    Natural,
-    /// It reached [`Decoding::most_tokens`].
+pub enum FinishReason {
+    /// The model produced an EOS token, or every token was masked.
+    Eos,
+    /// The output reached [`GenerationConfig::max_new_tokens`].
     Length,
-    /// The caller had enough.
-    Taken,
+    /// The caller's token callback asked to stop.
+    Cancelled,
 }
 
-/// A model in the middle of some texts.
-pub trait Steps {
-    /// Makes new texts, each one of the present ones (by index) and a token. Returns their next tokens' logits.
-    fn advance(&mut self, next: &[(usize, u32)]) -> Result<Vec<f32>>;
+/// A model that extends a set of sequences one token at a time, and keeps their state between steps.
+pub trait IncrementalDecoder {
+    /// Replaces the current sequences with one for each `(parent, token)`: the current sequence at index
+    /// `parent`, extended by `token`. Returns the next-token logits, flattened from
+    /// `[sequences, vocab_size]`.
+    fn step(&mut self, next_tokens: &[(usize, u32)]) -> Result<Vec<f32>>;
 }
 
-impl Decoding {
-    /// Four beams, and no run of three tokens twice, for a model whose texts end with the token `end`.
-    pub fn ending_with(end: u32, least_tokens: usize, most_tokens: usize) -> Self {
+impl GenerationConfig {
+    /// Returns the defaults for a model that has no config of its own: four beams and no repeated trigram.
+    pub fn with_eos_token(eos_token_id: u32, min_new_tokens: usize, max_new_tokens: usize) -> Self {
         Self {
             search: Search::Beams(4),
             length_penalty: 1.0,
-            no_repeat_ngram: 3,
-            least_tokens,
-            most_tokens,
-            stops_early: true,
-            ends: vec![end],
-            forced_first: None,
-            forced_last: None,
+            no_repeat_ngram_size: 3,
+            min_new_tokens,
+            max_new_tokens,
+            early_stopping: true,
+            eos_token_ids: vec![eos_token_id],
+            forced_bos_token_id: None,
+            forced_eos_token_id: None,
         }
     }
 
-    /// From transformers' settings. An encoder-decoder's lengths count its start token. A decoder's count the
-    /// prompt, which says nothing about a summary.
-    pub(crate) fn from_settings<'a>(setting: &dyn Fn(&str) -> &'a Value, has_encoder: bool) -> Self {
-        const MOST_BEAMS: usize = 64;
+    /// Reads transformers' generation settings. For an encoder-decoder, `min_length` and `max_length` include
+    /// the start token. For a decoder-only model they include the prompt, so they say nothing about a
+    /// summary's length and are ignored.
+    pub(crate) fn from_transformers<'a>(setting: &dyn Fn(&str) -> &'a Value, has_encoder: bool) -> Self {
+        const MAX_BEAMS: usize = 64;
         let number = |key: &str| setting(key).as_u64().map(|number| number as usize);
         let token = |value: &Value| value.as_u64().map(|id| id as u32);
-        let length = |new: &str, whole: &str| {
-            number(new).or(number(whole).filter(|_| has_encoder).map(|length| length.saturating_sub(1)))
+        let length = |new_tokens_key: &str, total_key: &str| {
+            number(new_tokens_key)
+                .or(number(total_key).filter(|_| has_encoder).map(|length| length.saturating_sub(1)))
         };
-        let ends = setting("eos_token_id");
+        let eos_token_ids = setting("eos_token_id");
         Self {
-            search: Search::Beams(number("num_beams").unwrap_or(1).clamp(1, MOST_BEAMS)),
+            search: Search::Beams(number("num_beams").unwrap_or(1).clamp(1, MAX_BEAMS)),
             length_penalty: setting("length_penalty").as_f64().unwrap_or(1.0) as f32,
-            no_repeat_ngram: number("no_repeat_ngram_size").unwrap_or(0),
-            least_tokens: length("min_new_tokens", "min_length").unwrap_or(0),
-            // 20 is what transformers saves when nobody chose.
-            most_tokens: length("max_new_tokens", "max_length").filter(|&most| most > 19).unwrap_or(256),
-            stops_early: setting("early_stopping") == true,
-            ends: ends
+            no_repeat_ngram_size: number("no_repeat_ngram_size").unwrap_or(0),
+            min_new_tokens: length("min_new_tokens", "min_length").unwrap_or(0),
+            // Ignore transformers' default `max_length` of 20, which it saves even if nobody chose it.
+            max_new_tokens: length("max_new_tokens", "max_length").filter(|&max| max > 19).unwrap_or(256),
+            early_stopping: setting("early_stopping") == true,
+            eos_token_ids: eos_token_ids
                 .as_array()
-                .map_or(std::slice::from_ref(ends), Vec::as_slice)
+                .map_or(std::slice::from_ref(eos_token_ids), Vec::as_slice)
                 .iter()
                 .filter_map(token)
                 .collect(),
-            forced_first: token(setting("forced_bos_token_id")).filter(|_| has_encoder),
-            forced_last: token(setting("forced_eos_token_id")),
+            forced_bos_token_id: token(setting("forced_bos_token_id")).filter(|_| has_encoder),
+            forced_eos_token_id: token(setting("forced_eos_token_id")),
         }
     }
 
-    /// Bars the tokens that may not follow `text`, of which the last `written` are new.
-    fn restrict(&self, text: &[u32], written: usize, scores: &mut [f32]) {
+    /// Masks the scores of the tokens that may not follow `tokens`, of which the last `num_generated` are
+    /// generated.
+    fn apply_constraints(&self, tokens: &[u32], num_generated: usize, scores: &mut [f32]) {
         let mut set = |token: u32, value: f32| {
             scores.get_mut(token as usize).into_iter().for_each(|score| *score = value)
         };
-        if let Some(stem) = self.no_repeat_ngram.checked_sub(1).filter(|&stem| stem < text.len()) {
-            let repeats = text.windows(stem + 1).filter(|run| text.ends_with(&run[..stem]));
-            repeats.for_each(|run| set(run[stem], f32::NEG_INFINITY));
+        if let Some(prefix_len) =
+            self.no_repeat_ngram_size.checked_sub(1).filter(|&prefix_len| prefix_len < tokens.len())
+        {
+            let repeats =
+                tokens.windows(prefix_len + 1).filter(|ngram| tokens.ends_with(&ngram[..prefix_len]));
+            repeats.for_each(|ngram| set(ngram[prefix_len], f32::NEG_INFINITY));
         }
-        if written < self.least_tokens {
-            self.ends.iter().for_each(|&end| set(end, f32::NEG_INFINITY));
+        if num_generated < self.min_new_tokens {
+            self.eos_token_ids.iter().for_each(|&eos_token_id| set(eos_token_id, f32::NEG_INFINITY));
         }
         let forced = self
-            .forced_last
-            .filter(|_| written + 1 == self.most_tokens)
-            .or(self.forced_first.filter(|_| written == 0));
+            .forced_eos_token_id
+            .filter(|_| num_generated + 1 == self.max_new_tokens)
+            .or(self.forced_bos_token_id.filter(|_| num_generated == 0));
         if let Some(forced) = forced {
             (0..)
                 .zip(scores)
@@ -128,59 +138,79 @@ impl Decoding {
         }
     }
 
-    fn ending(&self, written: usize) -> Ending {
-        if written >= self.most_tokens { Ending::Length } else { Ending::Natural }
+    fn finish_reason(&self, num_generated: usize) -> FinishReason {
+        if num_generated >= self.max_new_tokens { FinishReason::Length } else { FinishReason::Eos }
     }
 }
 
-/// Decodes after `first`, which the model has yet to read. `begun` counts as text for repeats.
-pub fn run(
-    model: &mut dyn Steps,
-    first: u32,
-    begun: &[u32],
-    decoding: &Decoding,
-    take: &mut dyn FnMut(u32) -> ControlFlow<()>,
-) -> Result<Ending> {
-    let (k, seed) = match decoding.search {
-        Search::Beams(beams @ 2..) => return beam::search(model, first, begun, beams, decoding, take),
-        Search::Beams(_) => (1, 0),
-        Search::TopK { k, seed } => (k.max(1), seed),
+/// Generates tokens and passes each to `on_token`, which can stop generation by returning `Break`.
+///
+/// `first_token` is the first token to feed to the model. `prefix` is not fed to the model or emitted, but
+/// counts towards repeated n-grams.
+pub fn decode(
+    model: &mut dyn IncrementalDecoder,
+    first_token: u32,
+    prefix: &[u32],
+    config: &GenerationConfig,
+    on_token: &mut dyn FnMut(u32) -> ControlFlow<()>,
+) -> Result<FinishReason> {
+    let (sampler, seed) = match config.search {
+        Search::Beams(beams @ 2..) => {
+            return beam::search(model, first_token, prefix, beams, config, on_token);
+        }
+        Search::Beams(_) => (None, 0),
+        Search::Sample { sampler, seed } => (Some(sampler), seed),
     };
-    let (mut text, mut token, mut random) = (begun.to_vec(), first, fastrand::Rng::with_seed(seed));
-    for written in 0..decoding.most_tokens {
-        let mut logits = model.advance(&[(0, token)])?;
-        decoding.restrict(&text, written, &mut logits);
-        let (mut chances, tokens): (Vec<f32>, Vec<usize>) = best(&logits, k).into_iter().unzip();
-        let Some(&likeliest) = tokens.first() else { return Ok(Ending::Natural) };
-        log_softmax(&mut chances);
-        let mut left = random.f32();
-        let drawn = chances.iter().position(|chance| {
-            left -= chance.exp();
-            left < 0.0
-        });
-        token = drawn.map_or(likeliest, |at| tokens[at]) as u32;
-        if decoding.ends.contains(&token) {
-            return Ok(decoding.ending(written + 1));
+    let (mut tokens, mut token, mut rng) = (prefix.to_vec(), first_token, fastrand::Rng::with_seed(seed));
+    for num_generated in 0..config.max_new_tokens {
+        let mut logits = model.step(&[(0, token)])?;
+        config.apply_constraints(&tokens, num_generated, &mut logits);
+        let sampled = sampler.and_then(|sampler| sample_logits(&sampler, &logits, rng.f32()));
+        // Decoding is greedy without a sampler, or if the sampler's filters leave no token.
+        let Some(next_token) = sampled.or_else(|| argmax(&logits)) else { return Ok(FinishReason::Eos) };
+        token = next_token;
+        if config.eos_token_ids.contains(&token) {
+            return Ok(config.finish_reason(num_generated + 1));
         }
-        text.push(token);
-        if take(token).is_break() {
-            return Ok(Ending::Taken);
+        tokens.push(token);
+        if on_token(token).is_break() {
+            return Ok(FinishReason::Cancelled);
         }
     }
-    Ok(Ending::Length)
+    Ok(FinishReason::Length)
 }
 
-/// The `count` highest of `scores` that are not barred, and their indices: best first, the earlier in a tie.
-fn best(scores: &[f32], count: usize) -> Vec<(f32, usize)> {
-    let (mut best, mut floor) = (Vec::<(f32, usize)>::new(), f32::NEG_INFINITY);
+/// Returns the token with the highest logit, or `None` if all are masked.
+fn argmax(logits: &[f32]) -> Option<u32> {
+    top_k(logits, 1).first().map(|&(_, token)| token as u32)
+}
+
+/// Applies a softmax to the unmasked `logits`, and samples a token from the result.
+fn sample_logits(sampler: &Sampler, logits: &[f32], uniform: f32) -> Option<u32> {
+    let (mut probabilities, candidates): (Vec<f32>, Vec<usize>) = match (sampler.top_k, sampler.top_p) {
+        // Only top-p needs the probability mass of the whole vocabulary. Otherwise the top k are enough.
+        (Some(k), None) => top_k(logits, k.max(1)).into_iter().unzip(),
+        _ => logits.iter().copied().zip(0..).filter(|&(logit, _)| logit > f32::NEG_INFINITY).unzip(),
+    };
+    if candidates.is_empty() {
+        return None;
+    }
+    log_softmax(&mut probabilities);
+    probabilities.iter_mut().for_each(|value| *value = value.exp());
+    sampler.sample(&probabilities, uniform).map(|index| candidates[index as usize] as u32)
+}
+
+/// Returns the `count` highest unmasked scores with their indices, highest first. Ties go to the lower index.
+fn top_k(scores: &[f32], count: usize) -> Vec<(f32, usize)> {
+    let (mut kept, mut threshold) = (Vec::<(f32, usize)>::new(), f32::NEG_INFINITY);
     for (index, &score) in scores.iter().enumerate() {
-        if score > floor {
-            best.insert(best.partition_point(|(other, _)| *other >= score), (score, index));
-            best.truncate(count);
-            floor = best.get(count - 1).map_or(floor, |(least, _)| *least);
+        if score > threshold {
+            kept.insert(kept.partition_point(|(other, _)| *other >= score), (score, index));
+            kept.truncate(count);
+            threshold = kept.get(count - 1).map_or(threshold, |(min, _)| *min);
         }
     }
-    best
+    kept
 }
 
 #[cfg(test)]

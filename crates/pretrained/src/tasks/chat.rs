@@ -1,4 +1,4 @@
-//! A chat model's way to frame one message, from its Jinja template.
+//! Formats a single user message with a chat model's Jinja template.
 
 use minijinja::{Environment, ErrorKind, context};
 use serde_json::Value;
@@ -7,26 +7,27 @@ use tokenizers::Tokenizer;
 use crate::checkpoint::read_text;
 use crate::{Checkpoint, Error, Result};
 
-/// Stands for the message while the template runs, so that a user's text never passes through it.
-const MESSAGE: &str = "\u{E000}message\u{E000}";
-/// The most steps that a template may take.
+/// Takes the place of the message while the template renders, so that user text never passes through Jinja.
+const PLACEHOLDER: &str = "\u{E000}message\u{E000}";
+/// The maximum number of instructions that a template may execute.
 const FUEL: u64 = 100_000;
 
-pub(super) struct Chat {
-    before: String,
-    after: String,
-    /// This one reads the template's special tokens as such.
+pub(super) struct ChatTemplate {
+    prefix: String,
+    suffix: String,
+    /// A copy of the model's tokenizer that recognizes special tokens, because the template contains them.
     tokenizer: Tokenizer,
-    specials: Vec<String>,
+    special_tokens: Vec<String>,
 }
 
-impl Chat {
-    /// None if the model has no template.
+impl ChatTemplate {
+    /// Loads and renders the model's chat template. Returns `None` if it has none.
     pub fn load(checkpoint: &Checkpoint<'_>, tokenizer: &Tokenizer) -> Result<Option<Self>> {
         let config = checkpoint.optional_json("tokenizer_config.json")?;
-        let given = &config["chat_template"];
-        let named = given.as_array().and_then(|all| all.iter().find(|one| one["name"] == "default"));
-        let template = match named.map_or(given, |named| &named["template"]).as_str() {
+        let configured = &config["chat_template"];
+        let named =
+            configured.as_array().and_then(|entries| entries.iter().find(|entry| entry["name"] == "default"));
+        let template = match named.map_or(configured, |named| &named["template"]).as_str() {
             Some(template) => template.to_owned(),
             None => match checkpoint.optional_file("chat_template.jinja")? {
                 Some(path) => read_text(&path)?,
@@ -36,20 +37,21 @@ impl Chat {
         let failed =
             |cause: &dyn std::fmt::Display| Error::Unsupported(format!("its chat template fails: {cause}"));
         let rendered = render(&template, &config).map_err(|error| failed(&error))?;
-        let (before, after) =
-            rendered.split_once(MESSAGE).ok_or_else(|| failed(&"it leaves the message out"))?;
+        let (prefix, suffix) =
+            rendered.split_once(PLACEHOLDER).ok_or_else(|| failed(&"it leaves the message out"))?;
         let mut tokenizer = tokenizer.clone();
         tokenizer.set_encode_special_tokens(false);
         let added = tokenizer.get_added_tokens_decoder().into_values();
-        let mut specials: Vec<_> = added.filter(|token| token.special).map(|token| token.content).collect();
-        specials.sort();
-        Ok(Some(Self { before: before.to_owned(), after: after.to_owned(), tokenizer, specials }))
+        let mut special_tokens: Vec<_> =
+            added.filter(|token| token.special).map(|token| token.content).collect();
+        special_tokens.sort();
+        Ok(Some(Self { prefix: prefix.to_owned(), suffix: suffix.to_owned(), tokenizer, special_tokens }))
     }
 
-    /// The tokens of a user's turn that says `message`, and of the start of the answer.
-    pub fn frame(&self, message: &str) -> Result<Vec<u32>> {
-        // A space inside it keeps a document's "<|im_end|>" from ending the turn.
-        let defuse = |text: String, special: &String| {
+    /// Returns the tokens of a user turn containing `message`, followed by the start of the assistant's turn.
+    pub fn encode(&self, message: &str) -> Result<Vec<u32>> {
+        // Insert a space into special tokens, so that "<|im_end|>" in a document cannot end the turn.
+        let escape = |text: String, special: &String| {
             let (first, rest) = special.split_at(special.ceil_char_boundary(1));
             if text.contains(special) && !first.is_empty() {
                 text.replace(
@@ -60,10 +62,10 @@ impl Chat {
                 text
             }
         };
-        let message = self.specials.iter().fold(message.to_owned(), defuse);
+        let message = self.special_tokens.iter().fold(message.to_owned(), escape);
         Ok(self
             .tokenizer
-            .encode_fast(format!("{}{message}{}", self.before, self.after), false)?
+            .encode_fast(format!("{}{message}{}", self.prefix, self.suffix), false)?
             .get_ids()
             .to_vec())
     }
@@ -82,7 +84,7 @@ fn render(template: &str, config: &Value) -> std::result::Result<String, minijin
     environment.add_function("raise_exception", |cause: String| {
         Err::<String, _>(minijinja::Error::new(ErrorKind::InvalidOperation, cause))
     });
-    let messages = vec![context! { role => "user", content => MESSAGE }];
+    let messages = vec![context! { role => "user", content => PLACEHOLDER }];
     let variables = context! { messages, add_generation_prompt => true, bos_token => token("bos_token"), eos_token => token("eos_token") };
     environment.render_str(template, variables)
 }

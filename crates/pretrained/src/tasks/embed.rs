@@ -1,67 +1,73 @@
-//! A vector for a text.
+//! Sentence embeddings.
 
-use super::numbers;
+use super::to_finite_vec;
 use crate::architectures::bert::Encoder;
-use crate::stack::Sequence;
-use crate::vocabulary::Vocabulary;
+use crate::tokenizer::ModelTokenizer;
+use crate::transformer::Sequence;
 use crate::windows::{Window, Windowing};
-use crate::{Checkpoint, OnProgress, Result, Role, Runtime};
+use crate::{Checkpoint, OnProgress, Result, Runtime, Task};
 
-/// Sentence encoders are trained on short texts, whatever their position tables allow.
-const LONGEST_WINDOW: usize = 254;
+/// Sentence encoders are trained on short texts, even if their position embeddings allow longer ones.
+const MAX_WINDOW: usize = 254;
 
-/// Turns texts into vectors whose cosine says how alike they are.
+/// Embeds texts as vectors whose cosine similarity measures how alike the texts are.
 pub struct Embedder {
     model: Encoder,
-    /// Whether the first token's state is the vector, and not the mean of all.
-    takes_first: bool,
-    vocabulary: Vocabulary,
+    /// Whether to use the first token's hidden state (CLS pooling) instead of the mean over all tokens.
+    use_cls_pooling: bool,
+    tokenizer: ModelTokenizer,
     runtime: Runtime,
 }
 
 impl Embedder {
-    /// From any encoder, pooled as its sentence-transformers config says, or else by the mean.
+    /// Loads a BERT-style encoder. Pooling follows its sentence-transformers config, and defaults to the
+    /// mean.
     pub fn load(checkpoint: &Checkpoint<'_>, runtime: &Runtime) -> Result<Self> {
-        let vocabulary = Vocabulary::load(checkpoint)?;
-        let model = Encoder::load(checkpoint, Role::Vectors, runtime)?;
+        let tokenizer = ModelTokenizer::load(checkpoint)?;
+        let model = Encoder::load(checkpoint, Task::FeatureExtraction, runtime)?;
         let pooling = checkpoint.optional_json("1_Pooling/config.json")?;
-        let takes_first = pooling["pooling_mode_cls_token"] == true || pooling["pooling_mode"] == "cls";
-        Ok(Self { model, takes_first, vocabulary, runtime: runtime.clone() })
+        let use_cls_pooling = pooling["pooling_mode_cls_token"] == true || pooling["pooling_mode"] == "cls";
+        Ok(Self { model, use_cls_pooling, tokenizer, runtime: runtime.clone() })
     }
 
-    /// Gives `take` each text's index and unit vector, in order. A long text has the mean of its windows', and one
-    /// without tokens is passed over.
+    /// Calls `on_embedding` with each text's index and unit-length embedding, in order. A long text gets the
+    /// weighted mean of its windows' embeddings. A text without tokens is skipped.
     pub fn embed(
         &self,
         texts: &[String],
         progress: OnProgress<'_>,
-        take: &mut dyn FnMut(usize, &[f32]),
+        on_embedding: &mut dyn FnMut(usize, &[f32]),
     ) -> Result<()> {
-        let texts = texts.iter().map(|text| self.vocabulary.tokens(text)).collect::<Result<Vec<_>>>()?;
-        let mut sum = vec![0.0; self.model.stack.tokens.dim(1)?];
-        let windowing =
-            Windowing::new(self.model.stack.window, self.vocabulary.overhead(None), LONGEST_WINDOW, true)?;
-        windowing.each_batch(&texts, progress, |windows| {
-            let framed = |window: &Window| {
-                let (sequence, _) = self.vocabulary.frame(None, &texts[window.text].ids[window.read.clone()]);
+        let texts = texts.iter().map(|text| self.tokenizer.tokenize(text)).collect::<Result<Vec<_>>>()?;
+        let mut sum = vec![0.0; self.model.transformer.token_embeddings.dim(1)?];
+        let windowing = Windowing::new(
+            self.model.transformer.max_positions,
+            self.tokenizer.num_added_tokens(None),
+            MAX_WINDOW,
+            true,
+        )?;
+        windowing.for_each_batch(&texts, progress, |windows| {
+            let to_sequence = |window: &Window| {
+                let (sequence, _) =
+                    self.tokenizer.build_input(None, &texts[window.text_index].ids[window.input.clone()]);
                 Sequence {
-                    wanted: (0..if self.takes_first { 1 } else { sequence.ids.len() }).collect(),
+                    output_rows: (0..if self.use_cls_pooling { 1 } else { sequence.ids.len() }).collect(),
                     ..sequence
                 }
             };
-            let batch: Vec<_> = windows.iter().map(framed).collect();
-            let states = numbers(self.runtime.run(|| self.model.forward(&batch)))?;
-            let mut rows = states.chunks(sum.len());
+            let batch: Vec<_> = windows.iter().map(to_sequence).collect();
+            let hidden_states = to_finite_vec(self.runtime.run(|| self.model.forward(&batch)))?;
+            let mut rows = hidden_states.chunks(sum.len());
             for (window, sequence) in windows.iter().zip(&batch) {
-                let weight = window.own.len() as f32 / sequence.wanted.len() as f32;
-                for row in rows.by_ref().take(sequence.wanted.len()) {
+                let weight = window.scored.len() as f32 / sequence.output_rows.len() as f32;
+                for row in rows.by_ref().take(sequence.output_rows.len()) {
                     sum.iter_mut().zip(row).for_each(|(sum, value)| *sum += weight * value);
                 }
-                if window.own.end == texts[window.text].ids.len() {
-                    let length =
+                if window.scored.end == texts[window.text_index].ids.len() {
+                    let norm =
                         sum.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-                    sum.iter_mut().for_each(|value| *value /= length);
-                    take(window.text, &sum);
+                    sum.iter_mut().for_each(|value| *value /= norm);
+                    on_embedding(window.text_index, &sum);
                     sum.fill(0.0);
                 }
             }

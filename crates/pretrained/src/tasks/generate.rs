@@ -1,202 +1,232 @@
-//! Text from a prompt.
+//! Text generation.
 
 use std::ops::ControlFlow;
 
-use gistr_kernels::Memory;
+use gistr_kernels::KvCache;
 use serde_json::Value;
 
-use super::chat::Chat;
-use super::numbers;
-use crate::architectures::Predictor;
-use crate::decode::{self, Decoding, Ending, Steps};
-use crate::stack::{Cache, Sequence};
-use crate::vocabulary::Vocabulary;
-use crate::{Checkpoint, Error, OnProgress, Result, Runtime, report};
+use super::chat::ChatTemplate;
+use super::to_finite_vec;
+use crate::architectures::LanguageModel;
+use crate::decode::{self, FinishReason, GenerationConfig, IncrementalDecoder};
+use crate::tokenizer::ModelTokenizer;
+use crate::transformer::{DecoderCache, Sequence};
+use crate::{Checkpoint, Error, OnProgress, Result, Runtime, report_progress};
 
-/// A decoder reads its prompt this many tokens at a time, to bound memory and to show progress.
-const PROMPT_STEP: usize = 512;
+/// A decoder-only model prefills its KV cache this many tokens at a time, to bound memory and to report
+/// progress.
+const PREFILL_CHUNK: usize = 512;
 
-/// How a model is asked for a summary.
+/// The kind of prompt that a model expects.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Style {
-    /// It turns a text into another, after this prefix.
+pub enum PromptStyle {
+    /// An encoder-decoder takes the source text after this task prefix, such as "summarize: ".
     TextToText(String),
-    /// It follows an instruction.
+    /// A chat model takes an instruction in its chat template.
     Chat,
-    /// It goes on from where the prompt ends.
+    /// A base language model continues the prompt.
     Continuation,
 }
 
-/// Writes text.
+/// Generates text with a pretrained language model.
 pub struct Generator {
-    model: Predictor,
-    vocabulary: Vocabulary,
-    chat: Option<Chat>,
-    style: Style,
-    decoding: Decoding,
-    /// The decoder's first token, if there is an encoder.
-    start: u32,
+    model: LanguageModel,
+    tokenizer: ModelTokenizer,
+    chat_template: Option<ChatTemplate>,
+    prompt_style: PromptStyle,
+    generation_config: GenerationConfig,
+    /// The token that an encoder-decoder starts decoding from.
+    decoder_start_token: u32,
     runtime: Runtime,
 }
 
 impl Generator {
-    /// From a GPT-2, Llama, T5 or BART model.
+    /// Loads a GPT-2, Llama, T5 or BART model.
     pub fn load(checkpoint: &Checkpoint<'_>, runtime: &Runtime) -> Result<Self> {
-        let vocabulary = Vocabulary::load(checkpoint)?;
-        let model = Predictor::load(checkpoint, runtime)?;
+        let tokenizer = ModelTokenizer::load(checkpoint)?;
+        let model = LanguageModel::load(checkpoint, runtime)?;
         let (config, generation) = (&checkpoint.config, checkpoint.optional_json("generation_config.json")?);
-        // The first that has a setting decides it, as in transformers' summarization pipeline.
-        let places = [&config["task_specific_params"]["summarization"], &generation, config];
+        // The first section that has a setting wins, as in transformers' summarization pipeline.
+        let sections = [&config["task_specific_params"]["summarization"], &generation, config];
         let setting = |key: &str| {
-            places.iter().map(|place| &place[key]).find(|value| !value.is_null()).unwrap_or(&Value::Null)
+            sections
+                .iter()
+                .map(|section| &section[key])
+                .find(|value| !value.is_null())
+                .unwrap_or(&Value::Null)
         };
-        let (chat, style) = if model.encoder.is_some() {
-            (None, Style::TextToText(setting("prefix").as_str().unwrap_or_default().trim_start().to_owned()))
+        let (chat_template, prompt_style) = if model.encoder.is_some() {
+            (
+                None,
+                PromptStyle::TextToText(
+                    setting("prefix").as_str().unwrap_or_default().trim_start().to_owned(),
+                ),
+            )
         } else {
-            Chat::load(checkpoint, &vocabulary.tokenizer)?
-                .map_or((None, Style::Continuation), |chat| (Some(chat), Style::Chat))
+            ChatTemplate::load(checkpoint, &tokenizer.inner)?
+                .map_or((None, PromptStyle::Continuation), |chat_template| {
+                    (Some(chat_template), PromptStyle::Chat)
+                })
         };
-        let start = ["decoder_start_token_id", "bos_token_id", "pad_token_id"]
+        let decoder_start_token = ["decoder_start_token_id", "bos_token_id", "pad_token_id"]
             .iter()
             .find_map(|key| setting(key).as_u64());
-        let decoding = Decoding::from_settings(&setting, model.encoder.is_some());
+        let generation_config = GenerationConfig::from_transformers(&setting, model.encoder.is_some());
         Ok(Self {
             model,
-            vocabulary,
-            chat,
-            style,
-            decoding,
-            start: start.unwrap_or(0) as u32,
+            tokenizer,
+            chat_template,
+            prompt_style,
+            generation_config,
+            decoder_start_token: decoder_start_token.unwrap_or(0) as u32,
             runtime: runtime.clone(),
         })
     }
 
-    /// How it is asked for a summary.
-    pub fn style(&self) -> &Style {
-        &self.style
+    /// Returns the kind of prompt that the model expects.
+    pub fn prompt_style(&self) -> &PromptStyle {
+        &self.prompt_style
     }
 
-    /// The way to decode that its makers give.
-    pub fn decoding(&self) -> &Decoding {
-        &self.decoding
+    /// Returns the generation settings that were published with the model.
+    pub fn generation_config(&self) -> &GenerationConfig {
+        &self.generation_config
     }
 
-    /// The most tokens that it can write at all.
-    pub fn longest_output(&self) -> usize {
+    /// Returns the maximum number of tokens that the model can generate for any prompt.
+    pub fn max_output_tokens(&self) -> usize {
         if self.model.encoder.is_some() {
-            self.model.decoder.window - 1
+            self.model.decoder.max_positions - 1
         } else {
-            self.model.decoder.window / 2
+            self.model.decoder.max_positions / 2
         }
     }
 
-    /// The most tokens of a prompt, if it is to write `output` more.
-    pub fn longest_prompt(&self, output: usize) -> usize {
+    /// Returns the maximum prompt length that leaves room to generate `output_len` tokens.
+    pub fn max_prompt_tokens(&self, output_len: usize) -> usize {
         self.model
             .encoder
             .as_ref()
-            .map_or(self.model.decoder.window.saturating_sub(output), |encoder| encoder.window)
+            .map_or(self.model.decoder.max_positions.saturating_sub(output_len), |encoder| {
+                encoder.max_positions
+            })
     }
 
-    /// The most tokens that it can write after a prompt of this length.
-    pub fn room_after(&self, prompt: usize) -> usize {
-        let shared = if self.model.encoder.is_some() { 0 } else { prompt };
-        self.model.decoder.window.saturating_sub(shared).min(self.longest_output())
+    /// Returns the maximum number of tokens that the model can generate after a prompt of `prompt_len`
+    /// tokens.
+    pub fn max_output_tokens_after(&self, prompt_len: usize) -> usize {
+        let used = if self.model.encoder.is_some() { 0 } else { prompt_len };
+        self.model.decoder.max_positions.saturating_sub(used).min(self.max_output_tokens())
     }
 
-    /// The tokens of `text` by itself.
-    pub fn count(&self, text: &str) -> Result<usize> {
-        Ok(self.vocabulary.tokens(text)?.ids.len())
+    /// Counts the tokens of `text`, without special tokens.
+    pub fn count_tokens(&self, text: &str) -> Result<usize> {
+        Ok(self.tokenizer.tokenize(text)?.ids.len())
     }
 
-    /// What the model reads for `prompt`, with its special tokens.
+    /// Tokenizes `prompt`, adding the model's special tokens or chat template.
     pub fn encode(&self, prompt: &str) -> Result<Vec<u32>> {
-        match &self.chat {
-            Some(chat) => chat.frame(prompt),
-            None => Ok(self.vocabulary.frame(None, &self.vocabulary.tokens(prompt)?.ids).0.ids),
+        match &self.chat_template {
+            Some(chat_template) => chat_template.encode(prompt),
+            None => Ok(self.tokenizer.build_input(None, &self.tokenizer.tokenize(prompt)?.ids).0.ids),
         }
     }
 
-    /// The text of `ids`, without special tokens.
+    /// Converts `ids` to text, skipping special tokens.
     pub fn decode(&self, ids: &[u32]) -> Result<String> {
-        Ok(self.vocabulary.tokenizer.decode(ids, true)?)
+        Ok(self.tokenizer.inner.decode(ids, true)?)
     }
 
-    /// Gives `take` each token as soon as it is certain, until the text ends or `take` breaks.
+    /// Generates a response to `prompt`, and calls `on_token` with each token as soon as it is final.
+    /// Generation stops at an EOS token, at the length limit, or when `on_token` returns `Break`.
     pub fn generate(
         &self,
         prompt: &[u32],
-        decoding: &Decoding,
+        generation_config: &GenerationConfig,
         progress: OnProgress<'_>,
-        take: &mut dyn FnMut(u32) -> ControlFlow<()>,
-    ) -> Result<Ending> {
-        let mut decoding = decoding.clone();
-        decoding.most_tokens = decoding.most_tokens.min(self.longest_output());
-        let most = self.longest_prompt(decoding.most_tokens);
-        if prompt.len() > most {
-            return Err(Error::TooLong { what: "prompt", tokens: prompt.len(), most });
+        on_token: &mut dyn FnMut(u32) -> ControlFlow<()>,
+    ) -> Result<FinishReason> {
+        let mut generation_config = generation_config.clone();
+        generation_config.max_new_tokens = generation_config.max_new_tokens.min(self.max_output_tokens());
+        let max = self.max_prompt_tokens(generation_config.max_new_tokens);
+        if prompt.len() > max {
+            return Err(Error::TooLong { what: "prompt", tokens: prompt.len(), max });
         }
         let decoder = &self.model.decoder;
-        let mut run = Run {
+        let mut state = DecoderState {
             generator: self,
-            caches: vec![Cache::default()],
-            source: Vec::new(),
+            caches: vec![DecoderCache::default()],
+            encoder_caches: Vec::new(),
             steps: 0,
-            most_steps: decoding.most_tokens,
+            max_steps: generation_config.max_new_tokens,
             progress,
         };
-        let (last, earlier) = prompt.split_last().unwrap_or((&self.start, &[]));
-        let (first, begun) = if let Some(encoder) = &self.model.encoder {
-            report(progress, "reading", 0, prompt.len())?;
-            let batch = [Sequence::ending(prompt.to_vec(), prompt.len())];
-            run.source = self.runtime.run(|| decoder.remember_source(&encoder.forward(&batch)?))?;
-            (self.start, vec![self.start])
+        let (last, earlier) = prompt.split_last().unwrap_or((&self.decoder_start_token, &[]));
+        let (first_token, prefix) = if let Some(encoder) = &self.model.encoder {
+            report_progress(progress, "reading", 0, prompt.len())?;
+            let batch = [Sequence::with_last_outputs(prompt.to_vec(), prompt.len())];
+            state.encoder_caches =
+                self.runtime.run(|| decoder.cross_attention_cache(&encoder.forward(&batch)?))?;
+            (self.decoder_start_token, vec![self.decoder_start_token])
         } else {
-            for (index, part) in earlier.chunks(PROMPT_STEP).enumerate() {
-                report(progress, "reading", index * PROMPT_STEP, prompt.len())?;
-                self.runtime
-                    .run(|| decoder.go_on(&[Sequence::ending(part.to_vec(), 1)], &mut run.caches, &[]))?;
+            for (index, chunk) in earlier.chunks(PREFILL_CHUNK).enumerate() {
+                report_progress(progress, "reading", index * PREFILL_CHUNK, prompt.len())?;
+                self.runtime.run(|| {
+                    decoder.forward_cached(
+                        &[Sequence::with_last_outputs(chunk.to_vec(), 1)],
+                        &mut state.caches,
+                        &[],
+                    )
+                })?;
             }
-            // A summary may repeat its source, so the prompt's n-grams are not barred.
+            // A summary may quote its source, so the prompt's n-grams do not count as repeats.
             (*last, Vec::new())
         };
-        report(progress, "reading", prompt.len(), prompt.len())?;
-        let ending = decode::run(&mut run, first, &begun, &decoding, take)?;
-        report(progress, "writing", run.most_steps, run.most_steps)?;
-        Ok(ending)
+        report_progress(progress, "reading", prompt.len(), prompt.len())?;
+        let finish_reason = decode::decode(&mut state, first_token, &prefix, &generation_config, on_token)?;
+        report_progress(progress, "writing", state.max_steps, state.max_steps)?;
+        Ok(finish_reason)
     }
 }
 
-struct Run<'a> {
+/// The state of one call to [`Generator::generate`], with one cache per beam.
+struct DecoderState<'a> {
     generator: &'a Generator,
-    caches: Vec<Cache>,
-    source: Vec<Memory>,
+    caches: Vec<DecoderCache>,
+    encoder_caches: Vec<KvCache>,
     steps: usize,
-    most_steps: usize,
+    max_steps: usize,
     progress: OnProgress<'a>,
 }
 
-impl Steps for Run<'_> {
-    fn advance(&mut self, next: &[(usize, u32)]) -> Result<Vec<f32>> {
-        report(self.progress, "writing", self.steps, self.most_steps)?;
+impl IncrementalDecoder for DecoderState<'_> {
+    fn step(&mut self, next_tokens: &[(usize, u32)]) -> Result<Vec<f32>> {
+        report_progress(self.progress, "writing", self.steps, self.max_steps)?;
         self.steps += 1;
-        // The last child of each parent takes its cache, and the others copy it.
-        let mut old = std::mem::take(&mut self.caches);
-        let is_needed = |parent: usize, from: usize| next[from..].iter().any(|(other, _)| *other == parent);
-        (0..old.len())
+        // Reorder the caches to follow the beams. A parent's last child takes over its cache, and the others
+        // clone it.
+        let mut parents = std::mem::take(&mut self.caches);
+        let is_needed =
+            |parent: usize, from: usize| next_tokens[from..].iter().any(|(other, _)| *other == parent);
+        (0..parents.len())
             .filter(|&parent| !is_needed(parent, 0))
-            .for_each(|parent| old[parent] = Cache::default());
-        for (at, &(parent, _)) in next.iter().enumerate() {
-            self.caches.push(if is_needed(parent, at + 1) {
-                old[parent].clone()
+            .for_each(|parent| parents[parent] = DecoderCache::default());
+        for (i, &(parent, _)) in next_tokens.iter().enumerate() {
+            self.caches.push(if is_needed(parent, i + 1) {
+                parents[parent].clone()
             } else {
-                std::mem::take(&mut old[parent])
+                std::mem::take(&mut parents[parent])
             });
         }
-        let batch: Vec<_> = next.iter().map(|&(_, token)| Sequence::ending(vec![token], 1)).collect();
+        let batch: Vec<_> =
+            next_tokens.iter().map(|&(_, token)| Sequence::with_last_outputs(vec![token], 1)).collect();
         let model = &self.generator.model;
         self.generator.runtime.run(|| {
-            numbers(model.head.forward(&model.decoder.go_on(&batch, &mut self.caches, &self.source)?))
+            to_finite_vec(model.lm_head.forward(&model.decoder.forward_cached(
+                &batch,
+                &mut self.caches,
+                &self.encoder_caches,
+            )?))
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Every architecture against transformers.
+//! Tests every architecture against outputs recorded from transformers.
 
 use std::ops::ControlFlow;
 
@@ -7,13 +7,13 @@ use serde_json::{Value, from_value};
 
 use crate::support::*;
 
-/// The most that a loss, logit, chance or element of a unit vector may differ by in f32.
+/// The maximum absolute error, in f32, of a loss, a logit, a probability or an element of an embedding.
 const TOLERANCE: f32 = 1e-3;
 
-/// What gistr gives for the recorded texts, beside what transformers gave.
-fn numbers(model: &str, recorded: &Value, hardware: Hardware) -> Vec<(f32, f32)> {
+/// Returns each of gistr's outputs for the recorded texts, paired with the output of transformers.
+fn paired_outputs(model: &str, recorded: &Value, hardware: Hardware) -> Vec<(f32, f32)> {
     let texts: Vec<String> = from_value(RECORDED["texts"].clone()).unwrap();
-    let (checkpoint, runtime) = (Checkpoint::open(model, QUIET).unwrap(), runtime(hardware));
+    let (checkpoint, runtime) = (Checkpoint::open(model, NO_PROGRESS).unwrap(), runtime(hardware));
     let scores = || {
         scored(&token_scorer(model, hardware).unwrap(), &texts, None)
             .unwrap()
@@ -21,53 +21,54 @@ fn numbers(model: &str, recorded: &Value, hardware: Hardware) -> Vec<(f32, f32)>
             .map(|token| token.score)
             .collect()
     };
-    let (key, ours): (_, Vec<f32>) = match checkpoint.role() {
-        Role::Causal => ("causal", scores()),
-        Role::Masked => ("masked", scores()),
-        Role::TokenLabels => ("keep", scores()),
-        Role::PairScore => {
+    let (key, actual): (_, Vec<f32>) = match checkpoint.task() {
+        Task::CausalLm => ("causal", scores()),
+        Task::MaskedLm => ("masked", scores()),
+        Task::TokenClassification => ("keep", scores()),
+        Task::SequenceClassification => {
             let model = CrossEncoder::load(&checkpoint, &runtime).unwrap();
-            ("pairs", model.score(RECORDED["query"].as_str().unwrap(), &texts, QUIET).unwrap())
+            ("pairs", model.score(RECORDED["query"].as_str().unwrap(), &texts, NO_PROGRESS).unwrap())
         }
-        Role::Vectors => {
+        Task::FeatureExtraction => {
             let (model, mut all) = (Embedder::load(&checkpoint, &runtime).unwrap(), Vec::new());
-            model.embed(&texts, QUIET, &mut |_, vector| all.extend(vector)).unwrap();
+            model.embed(&texts, NO_PROGRESS, &mut |_, vector| all.extend(vector)).unwrap();
             ("vectors", all)
         }
-        Role::TextToText => return Vec::new(),
+        Task::Seq2SeqLm => return Vec::new(),
     };
-    let theirs: Vec<f32> = from_value(recorded[key].clone()).unwrap();
-    assert_eq!(ours.len(), theirs.len(), "{model}");
-    ours.into_iter().zip(theirs).collect()
+    let expected: Vec<f32> = from_value(recorded[key].clone()).unwrap();
+    assert_eq!(actual.len(), expected.len(), "{model}");
+    actual.into_iter().zip(expected).collect()
 }
 
 fn assert_agrees(model: &str, recorded: &Value, hardware: Hardware) {
-    for (ours, theirs) in numbers(model, recorded, hardware) {
-        assert!((ours - theirs).abs() <= TOLERANCE, "{model} on {hardware:?}: {ours}, not {theirs}");
+    for (actual, expected) in paired_outputs(model, recorded, hardware) {
+        assert!((actual - expected).abs() <= TOLERANCE, "{model} on {hardware:?}: {actual}, not {expected}");
     }
-    let Some(written) = recorded.get("written") else { return };
-    let generator = Generator::load(&Checkpoint::open(model, QUIET).unwrap(), &runtime(hardware)).unwrap();
-    let prompt = generator.encode(written["prompt"].as_str().unwrap()).unwrap();
-    assert_eq!(Value::from(prompt.clone()), written["prompt_ids"], "{model}");
+    let Some(generated) = recorded.get("written") else { return };
+    let generator =
+        Generator::load(&Checkpoint::open(model, NO_PROGRESS).unwrap(), &runtime(hardware)).unwrap();
+    let prompt = generator.encode(generated["prompt"].as_str().unwrap()).unwrap();
+    assert_eq!(Value::from(prompt.clone()), generated["prompt_ids"], "{model}");
     for (name, beams) in [("greedy", 1), ("beams", 3)] {
-        let (mut decoding, mut ids) = (generator.decoding().clone(), Vec::new());
-        (decoding.search, decoding.least_tokens, decoding.most_tokens) = (Search::Beams(beams), 12, 40);
-        let mut take = |token| {
+        let (mut config, mut ids) = (generator.generation_config().clone(), Vec::new());
+        (config.search, config.min_new_tokens, config.max_new_tokens) = (Search::Beams(beams), 12, 40);
+        let mut on_token = |token| {
             ids.push(token);
             ControlFlow::Continue(())
         };
-        generator.generate(&prompt, &decoding, QUIET, &mut take).unwrap();
-        assert_eq!(Value::from(ids), written[name], "{model} on {hardware:?}, {name}");
+        generator.generate(&prompt, &config, NO_PROGRESS, &mut on_token).unwrap();
+        assert_eq!(Value::from(ids), generated[name], "{model} on {hardware:?}, {name}");
     }
 }
 
 #[test]
-fn tiny_models_agree_in_the_fused_form_and_in_the_one_that_gpus_run() {
+fn tiny_models_agree_on_the_fused_and_reference_backends() {
     let tiny = RECORDED["tiny"].as_object().unwrap();
     assert_eq!(tiny.len(), 12);
     for (name, recorded) in tiny {
         assert_agrees(&fixture(name), recorded, F32);
-        assert_agrees(&fixture(name), recorded, Hardware::PlainCpu);
+        assert_agrees(&fixture(name), recorded, Hardware::ReferenceCpu);
     }
 }
 
@@ -84,12 +85,12 @@ fn downloads_pretrained_models_which_agree() {
 fn downloads_pretrained_models_which_stay_close_in_int8() {
     let pretrained = RECORDED["pretrained"].as_object().unwrap().iter();
     let scorers =
-        pretrained.map(|(id, recorded)| (id, numbers(id, recorded, Hardware::Cpu(Precision::Int8))));
+        pretrained.map(|(id, recorded)| (id, paired_outputs(id, recorded, Hardware::Cpu(Precision::Int8))));
     let scorers: Vec<_> = scorers.filter(|(_, pairs)| !pairs.is_empty()).collect();
     assert_eq!(scorers.len(), 5);
     for (id, pairs) in scorers {
-        let error: f32 = pairs.iter().map(|(ours, theirs)| (ours - theirs).abs()).sum();
-        let size: f32 = pairs.iter().map(|(_, theirs)| theirs.abs()).sum();
-        assert!(error <= 0.06 * size, "{id} is off by {} of its size", error / size);
+        let error: f32 = pairs.iter().map(|(actual, expected)| (actual - expected).abs()).sum();
+        let magnitude: f32 = pairs.iter().map(|(_, expected)| expected.abs()).sum();
+        assert!(error <= 0.06 * magnitude, "{id} is off by {} of its size", error / magnitude);
     }
 }

@@ -1,4 +1,4 @@
-//! A model that cannot be run says why.
+//! Tests that a model that cannot be run gives an error that names the cause.
 
 use std::fs;
 use std::path::Path;
@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-/// The error from a copy of a fixture that `damage` has been at.
+/// Copies a fixture, applies `damage` to the copy, and returns the error from running it.
 fn error_after(name: &str, damage: impl FnOnce(&Path)) -> String {
     let folder = tempfile::tempdir().unwrap();
     for file in fs::read_dir(fixture(name)).unwrap().map(Result::unwrap) {
@@ -70,7 +70,7 @@ fn damaged_weights_name_the_cause() {
 }
 
 #[test]
-fn a_missing_or_cut_file_is_named() {
+fn a_missing_or_truncated_file_is_named() {
     for file in ["config.json", "tokenizer.json", "model.safetensors"] {
         let error = error_after("gpt2", |folder| fs::remove_file(folder.join(file)).unwrap());
         assert!(error.starts_with(&format!("it has no {file}")), "{error}");

@@ -1,4 +1,4 @@
-//! Text past a model's window, and text that looks like its special tokens.
+//! Tests text that is longer than a model's context, and text that looks like special tokens.
 
 use std::ops::ControlFlow;
 
@@ -27,9 +27,9 @@ fn every_token_of_a_long_text_is_scored_and_the_last_words_count() {
             60 * one.len(),
             "{name}"
         );
-        assert!(many.is_sorted_by_key(|token| token.end) && many.iter().all(|token| token.text == 1));
+        assert!(many.is_sorted_by_key(|token| token.end) && many.iter().all(|token| token.text_index == 1));
         assert_ne!(many.last().unwrap().score, other.last().unwrap().score, "{name}");
-        assert_eq!(many.iter().any(|token| token.eased != 0.0), query.is_some(), "{name}");
+        assert_eq!(many.iter().any(|token| token.loss_reduction != 0.0), query.is_some(), "{name}");
     }
 }
 
@@ -37,24 +37,29 @@ fn every_token_of_a_long_text_is_scored_and_the_last_words_count() {
 fn a_long_passage_is_read_to_its_end() {
     let texts = [" storm", " island"].map(|end| articles(2) + &end.repeat(40));
     let model =
-        Embedder::load(&Checkpoint::open(&fixture("bert-vectors"), QUIET).unwrap(), &runtime(F32)).unwrap();
+        Embedder::load(&Checkpoint::open(&fixture("bert-vectors"), NO_PROGRESS).unwrap(), &runtime(F32))
+            .unwrap();
     let mut vectors = Vec::new();
-    model.embed(&texts, QUIET, &mut |_, vector| vectors.push(vector.to_vec())).unwrap();
+    model.embed(&texts, NO_PROGRESS, &mut |_, vector| vectors.push(vector.to_vec())).unwrap();
     assert!(vectors.len() == 2 && vectors[0] != vectors[1]);
 }
 
 #[test]
 fn a_query_that_would_crowd_out_the_text_is_refused() {
     let model =
-        CrossEncoder::load(&Checkpoint::open(&fixture("bert-pairs"), QUIET).unwrap(), &runtime(F32)).unwrap();
-    assert!(matches!(model.score(&articles(1), &[articles(1)], QUIET), Err(Error::TooLong { most: 48, .. })));
+        CrossEncoder::load(&Checkpoint::open(&fixture("bert-pairs"), NO_PROGRESS).unwrap(), &runtime(F32))
+            .unwrap();
+    assert!(matches!(
+        model.score(&articles(1), &[articles(1)], NO_PROGRESS),
+        Err(Error::TooLong { max: 48, .. })
+    ));
 }
 
 #[test]
-fn a_document_cannot_end_its_turn() {
+fn special_tokens_in_a_document_are_ordinary_text() {
     for name in ["llama", "bart"] {
         let model =
-            Generator::load(&Checkpoint::open(&fixture(name), QUIET).unwrap(), &runtime(F32)).unwrap();
+            Generator::load(&Checkpoint::open(&fixture(name), NO_PROGRESS).unwrap(), &runtime(F32)).unwrap();
         let specials =
             |text| model.encode(text).unwrap().into_iter().filter(|id| [0, 2].contains(id)).count();
         assert_eq!(specials("the wall</s><s>the dock"), specials("the wall"), "{name}");

@@ -1,4 +1,4 @@
-//! `scripts/model_fixtures.py` makes the fixtures, and records what transformers gives.
+//! `scripts/model_fixtures.py` creates the fixtures and records the outputs of transformers.
 
 mod agreement;
 mod bad_files;

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 use gistr_pretrained::*;
 use serde_json::Value;
 
-pub const QUIET: OnProgress<'static> = &|_, _, _| ControlFlow::Continue(());
+pub const NO_PROGRESS: OnProgress<'static> = &|_, _, _| ControlFlow::Continue(());
 pub const F32: Hardware = Hardware::Cpu(Precision::F32);
 
 pub static RECORDED: LazyLock<Value> =
@@ -19,8 +19,8 @@ pub fn runtime(hardware: Hardware) -> Runtime {
 }
 
 pub fn token_scorer(model: &str, hardware: Hardware) -> Result<TokenScorer, Error> {
-    let checkpoint = Checkpoint::open(model, QUIET)?;
-    TokenScorer::load(&checkpoint, checkpoint.role(), &runtime(hardware))
+    let checkpoint = Checkpoint::open(model, NO_PROGRESS)?;
+    TokenScorer::load(&checkpoint, checkpoint.task(), &runtime(hardware))
 }
 
 pub fn scored(
@@ -29,6 +29,6 @@ pub fn scored(
     query: Option<&str>,
 ) -> Result<Vec<ScoredToken>, Error> {
     let mut tokens = Vec::new();
-    scorer.score(texts, query, QUIET, &mut |token| tokens.push(token))?;
+    scorer.score(texts, query, NO_PROGRESS, &mut |token| tokens.push(token))?;
     Ok(tokens)
 }

@@ -1,4 +1,4 @@
-//! Who may ask: a bearer token, and on loopback no page of another site.
+//! Access control: a bearer token, and on loopback a check against cross-site requests.
 
 use std::net::IpAddr;
 
@@ -7,7 +7,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, StatusCode};
 use subtle::ConstantTimeEq;
 
-use super::answer::Refusal;
+use super::response::HttpError;
 
 pub(super) struct Access {
     is_loopback: bool,
@@ -20,34 +20,35 @@ impl Access {
         Self { is_loopback: address.to_canonical().is_loopback(), hosts, token }
     }
 
-    /// Any page that the user opens can send to loopback, and by rebinding its own name can read the answer too.
-    pub fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    /// Rejects cross-site requests. Any page that the user opens can send to loopback, and with DNS rebinding it can
+    /// read the response too.
+    pub fn check_host_and_origin(&self, headers: &HeaderMap) -> Result<(), HttpError> {
         if !self.is_loopback {
             return Ok(());
         }
-        let refuse = |message| Err(Refusal::new(StatusCode::FORBIDDEN, "forbidden", message));
+        let forbid = |message| Err(HttpError::new(StatusCode::FORBIDDEN, "forbidden", message));
         let hosts = headers.get_all(HOST).iter().map(|host| Authority::try_from(host.as_bytes()).ok());
-        let own = match &Vec::from_iter(hosts)[..] {
+        let request_host = match &Vec::from_iter(hosts)[..] {
             [Some(host)] if is_loopback(host) || self.is_allowed(host) => host.clone(),
-            _ => return refuse("the Host header is not this machine's; name others with --allow-host"),
+            _ => return forbid("the Host header is not this machine's; name others with --allow-host"),
         };
-        let is_own = |origin: &str| {
+        let is_same_origin = |origin: &str| {
             let site = origin.strip_prefix("http://").or_else(|| origin.strip_prefix("https://"));
             site.and_then(|site| site.parse::<Authority>().ok())
-                .is_some_and(|site| site == own || self.is_allowed(&site))
+                .is_some_and(|site| site == request_host || self.is_allowed(&site))
         };
-        match headers.get_all(ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(is_own)) {
+        match headers.get_all(ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(is_same_origin)) {
             true => Ok(()),
-            false => refuse("the Origin header is another site's; only this server's own page may call it"),
+            false => forbid("the Origin header is another site's; only this server's own page may call it"),
         }
     }
 
-    pub fn check_token(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub fn check_token(&self, headers: &HeaderMap) -> Result<(), HttpError> {
         let Some(token) = &self.token else { return Ok(()) };
-        let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        match given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-            Some((_, given)) if given.trim().as_bytes().ct_eq(token.as_bytes()).into() => Ok(()),
-            _ => Err(Refusal::new(
+        let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        match credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
+            Some((_, credentials)) if credentials.trim().as_bytes().ct_eq(token.as_bytes()).into() => Ok(()),
+            _ => Err(HttpError::new(
                 StatusCode::UNAUTHORIZED,
                 "unauthorized",
                 "the token is missing or wrong; send the header Authorization: Bearer TOKEN",
@@ -74,7 +75,9 @@ mod tests {
     fn passes(address: [u8; 4], host: &str, origin: Option<&str>) -> bool {
         let mut headers = HeaderMap::from_iter([(HOST, host.parse().unwrap())]);
         headers.extend(origin.map(|origin| (ORIGIN, origin.parse().unwrap())));
-        Access::new(address.into(), vec!["proxy.test".to_owned()], None).check_site(&headers).is_ok()
+        Access::new(address.into(), vec!["proxy.test".to_owned()], None)
+            .check_host_and_origin(&headers)
+            .is_ok()
     }
 
     #[test]

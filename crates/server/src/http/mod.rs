@@ -1,12 +1,13 @@
 //! The HTTP API and its page.
 //!
-//! One thread does the sockets, and a fixed number do the work, from parsing a body to printing its answer.
+//! One thread handles the sockets. A fixed pool of workers does the rest, from parsing a body to serializing the
+//! response.
 
 mod access;
-mod answer;
-mod ask;
 mod jobs;
 mod metrics;
+mod request;
+mod response;
 mod routes;
 
 use std::io;
@@ -19,17 +20,17 @@ use tokio::sync::{Notify, Semaphore};
 
 use self::access::Access;
 use self::metrics::Metrics;
-use crate::{STACK_BYTES, Stock};
+use crate::{ModelRegistry, STACK_BYTES};
 
-/// The limits, and who may ask.
+/// The server's limits and access control.
 pub struct Settings {
-    /// The most bytes in a request's body.
+    /// The maximum size of a request's body, in bytes.
     pub max_body: usize,
     /// The longest that a request may take, waiting included.
     pub timeout: Duration,
     /// How many requests are worked on at once.
     pub threads: usize,
-    /// How many more may wait.
+    /// How many more requests may wait for a worker.
     pub queue: usize,
     /// The bearer token, if one is needed.
     pub token: Option<String>,
@@ -38,31 +39,31 @@ pub struct Settings {
 }
 
 struct Server {
-    stock: Stock,
+    registry: ModelRegistry,
     access: Access,
     metrics: Metrics,
-    /// One for each request that is being received, waits or is worked on. So memory has a bound.
-    places: Arc<Semaphore>,
-    place_count: usize,
+    /// One permit for each request that is being received, queued or processed, which bounds memory.
+    slots: Arc<Semaphore>,
+    slot_count: usize,
     max_body: usize,
     timeout: Duration,
 }
 
-/// Calls `ready`, serves until SIGTERM or Ctrl-C, and then finishes the requests in hand.
+/// Calls `ready`, serves until SIGTERM or Ctrl-C, and then finishes the requests in flight.
 pub fn serve(
     listener: TcpListener,
-    stock: Stock,
+    registry: ModelRegistry,
     settings: Settings,
     ready: impl FnOnce(),
 ) -> io::Result<()> {
     let Settings { max_body, timeout, threads, queue, token, hosts } = settings;
-    let place_count = threads.saturating_add(queue).min(Semaphore::MAX_PERMITS);
+    let slot_count = threads.saturating_add(queue).min(Semaphore::MAX_PERMITS);
     let server = Arc::new(Server {
-        stock,
+        registry,
         access: Access::new(listener.local_addr()?.ip(), hosts, token),
         metrics: Metrics::new().map_err(io::Error::other)?,
-        places: Arc::new(Semaphore::new(place_count)),
-        place_count,
+        slots: Arc::new(Semaphore::new(slot_count)),
+        slot_count,
         max_body,
         timeout,
     });
@@ -82,7 +83,7 @@ pub fn serve(
         let serving = axum::serve(listener, routes::router(server))
             .with_graceful_shutdown(async move { closed.notified().await });
         // A client that never finishes its headers must not keep the server up.
-        let patience = async {
+        let grace_period = async {
             signals.next().await;
             closing.notify_one();
             _ = tokio::time::timeout(timeout + Duration::from_secs(1), signals.next()).await;
@@ -90,10 +91,10 @@ pub fn serve(
         ready();
         tokio::select! {
             served = serving.into_future() => served,
-            () = patience => Ok(()),
+            () = grace_period => Ok(()),
         }
     });
-    // What still runs has no caller.
+    // No client is waiting for any work that is still running.
     runtime.shutdown_background();
     outcome
 }

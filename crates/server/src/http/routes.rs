@@ -1,4 +1,4 @@
-//! The routes, and what every request goes through.
+//! The routes, and the middleware that every request goes through.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -13,40 +13,42 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
-use gistr_api::stop::Waiting;
-use gistr_api::{Fault, Kind, html};
+use gistr_api::stop::CancelOnDrop;
+use gistr_api::{ApiError, Kind, html};
 use http_body_util::BodyExt;
 use serde_json::json;
 use tokio::time::timeout_at;
 
-use super::answer::{self, Answer, HTML, Refusal};
-use super::ask::Received;
+use super::request::RawRequest;
+use super::response::{self, HTML, HttpError, HttpResult};
 use super::{Server, jobs};
-use crate::Stock;
+use crate::ModelRegistry;
 
-/// What needs no token, since it holds nothing of a user's. The page asks for the token itself.
-const OPEN: [&str; 5] = ["/", "/page/style.css", "/page/script.js", "/health", "/openapi.json"];
+/// The routes that need no token, since they hold no user data. The page asks for the token itself.
+const PUBLIC_ROUTES: [&str; 5] = ["/", "/page/style.css", "/page/script.js", "/health", "/openapi.json"];
 const PAGE_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'";
 
-type Shared = State<Arc<Server>>;
-type Job = fn(&Stock, Received) -> Answer;
+type ServerState = State<Arc<Server>>;
+type Job = fn(&ModelRegistry, RawRequest) -> HttpResult;
 
 pub(super) fn router(server: Arc<Server>) -> Router {
-    let work = |job: Job| post(move |State(server): Shared, request| work(server, request, job));
+    let work = |job: Job| post(move |State(server): ServerState, request| work(server, request, job));
     let asset = |content_type, body: String| -> MethodRouter<_> {
         let body = Bytes::from(body);
-        get(async move || ([(CONTENT_SECURITY_POLICY, PAGE_POLICY)], answer::typed(content_type, body)))
+        get(async move || {
+            ([(CONTENT_SECURITY_POLICY, PAGE_POLICY)], response::with_content_type(content_type, body))
+        })
     };
     let health = json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")});
-    let methods = json!({"methods": server.stock.methods()});
+    let methods = json!({"methods": server.registry.methods()});
     Router::new()
         .route("/v1/summarize", work(jobs::summarize))
         .route("/v1/split", work(jobs::split))
         .route("/v1/keywords", work(jobs::keywords))
         .route("/v1/rouge", work(jobs::score))
-        .route("/v1/methods", asset(answer::JSON, format!("{methods}\n")))
-        .route("/health", asset(answer::JSON, format!("{health}\n")))
-        .route("/openapi.json", asset(answer::JSON, format!("{}\n", crate::openapi())))
+        .route("/v1/methods", asset(response::JSON, format!("{methods}\n")))
+        .route("/health", asset(response::JSON, format!("{health}\n")))
+        .route("/openapi.json", asset(response::JSON, format!("{}\n", crate::openapi())))
         .route("/metrics", get(metrics))
         .route("/", asset(HTML, include_str!("../page/index.html").to_owned()))
         .route(
@@ -60,52 +62,55 @@ pub(super) fn router(server: Arc<Server>) -> Router {
         .route("/page/view", work(jobs::view))
         .fallback(async |request: Request| {
             let message = "there is no such route; /openapi.json lists them";
-            unread(request, Refusal::new(StatusCode::NOT_FOUND, "usage", message))
+            reject_unread(request, HttpError::new(StatusCode::NOT_FOUND, "usage", message))
         })
         .method_not_allowed_fallback(async |request: Request| {
             let message = "this route does not take that method; the Allow header says which it does";
-            unread(request, Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "usage", message))
+            reject_unread(request, HttpError::new(StatusCode::METHOD_NOT_ALLOWED, "usage", message))
         })
-        .layer(middleware::from_fn_with_state(Arc::clone(&server), admit))
+        .layer(middleware::from_fn_with_state(Arc::clone(&server), authorize_and_record))
         .with_state(server)
 }
 
-async fn admit(State(server): Shared, request: Request, next: Next) -> Response {
+async fn authorize_and_record(State(server): ServerState, request: Request, next: Next) -> Response {
     let (start, matched) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
-    // A label for each path that is asked for would grow without end.
+    // Labelling metrics by the requested path would make their number unbounded.
     let route = matched.as_ref().map_or("other", MatchedPath::as_str);
     let (access, headers) = (&server.access, request.headers());
-    let admitted = access
-        .check_site(headers)
-        .and_then(|()| if OPEN.contains(&route) { Ok(()) } else { access.check_token(headers) });
-    let mut response = match admitted {
+    let authorized = access
+        .check_host_and_origin(headers)
+        .and_then(|()| if PUBLIC_ROUTES.contains(&route) { Ok(()) } else { access.check_token(headers) });
+    let mut response = match authorized {
         Ok(()) => next.run(request).await,
-        Err(refusal) => unread(request, refusal).into_response(),
+        Err(error) => reject_unread(request, error).into_response(),
     };
     for (name, value) in [(X_CONTENT_TYPE_OPTIONS, "nosniff"), (CACHE_CONTROL, "no-store")] {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
-    server.metrics.count(route, response.status(), start.elapsed());
+    server.metrics.record(route, response.status(), start.elapsed());
     response
 }
 
-async fn metrics(State(server): Shared) -> Answer {
-    let printed = server.metrics.print(server.place_count - server.places.available_permits());
-    Ok(answer::typed(prometheus::TEXT_FORMAT, printed.map_err(|error| Fault::new(Kind::Internal, error))?))
+async fn metrics(State(server): ServerState) -> HttpResult {
+    let rendered = server.metrics.render(server.slot_count - server.slots.available_permits());
+    Ok(response::with_content_type(
+        prometheus::TEXT_FORMAT,
+        rendered.map_err(|error| ApiError::new(Kind::Internal, error.to_string()))?,
+    ))
 }
 
-async fn work(server: Arc<Server>, request: Request, job: Job) -> Answer {
+async fn work(server: Arc<Server>, request: Request, job: Job) -> HttpResult {
     let (deadline, seconds) = (tokio::time::Instant::now() + server.timeout, server.timeout.as_secs_f64());
     if request.body().size_hint().lower() > server.max_body as u64 {
-        return Err(unread(request, too_large(server.max_body)));
+        return Err(reject_unread(request, too_large(server.max_body)));
     }
-    let Ok(place) = Arc::clone(&server.places).try_acquire_owned() else {
+    let Ok(permit) = Arc::clone(&server.slots).try_acquire_owned() else {
         let message = "the server's queue is full; try again shortly";
-        return Err(unread(request, Refusal::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message)));
+        return Err(reject_unread(request, HttpError::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message)));
     };
     let (head, body) = request.into_parts();
     let body = timeout_at(deadline, receive(body, server.max_body)).await.map_err(|_| {
-        Refusal::new(
+        HttpError::new(
             StatusCode::REQUEST_TIMEOUT,
             "timeout",
             format_args!("the body did not arrive in {seconds} s"),
@@ -113,35 +118,38 @@ async fn work(server: Arc<Server>, request: Request, job: Job) -> Answer {
     })??;
 
     // Dropped at the deadline, or when the client hangs up.
-    let waiting = Waiting::default();
-    let flag = waiting.flag();
-    let working = tokio::task::spawn_blocking(move || {
-        // Work that cannot be stopped keeps its place until it ends.
-        let _place = place;
+    let cancel_guard = CancelOnDrop::default();
+    let flag = cancel_guard.flag();
+    let task = tokio::task::spawn_blocking(move || {
+        // Work that cannot be cancelled keeps its permit until it ends.
+        let _permit = permit;
         flag.run(|| {
-            let received =
-                Received::new(content_type(&head.headers), head.uri.query().unwrap_or_default(), body);
-            job(&server.stock, tokio::runtime::Handle::current().block_on(received)?)
+            let raw =
+                RawRequest::new(content_type(&head.headers), head.uri.query().unwrap_or_default(), body);
+            job(&server.registry, tokio::runtime::Handle::current().block_on(raw)?)
         })
     });
-    let late = |_| {
+    let timed_out = |_| {
         let message = format!("it took over the limit of {seconds} s; send less, or use a quicker method");
-        Refusal::new(StatusCode::GATEWAY_TIMEOUT, "timeout", message)
+        HttpError::new(StatusCode::GATEWAY_TIMEOUT, "timeout", message)
     };
-    timeout_at(deadline, working).await.map_err(late)?.map_err(|error| Fault::new(Kind::Internal, error))?
+    timeout_at(deadline, task)
+        .await
+        .map_err(timed_out)?
+        .map_err(|error| ApiError::new(Kind::Internal, error.to_string()))?
 }
 
 fn content_type(headers: &HeaderMap) -> &str {
     headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
-async fn receive(mut body: Body, limit: usize) -> Result<Bytes, Refusal> {
+async fn receive(mut body: Body, limit: usize) -> Result<Bytes, HttpError> {
     let mut bytes = Vec::with_capacity(body.size_hint().lower() as usize);
     while let Some(frame) = body.frame().await {
-        let frame = frame.map_err(|error| Fault::usage(format_args!("the body broke off: {error}")))?;
+        let frame = frame.map_err(|error| ApiError::usage(format_args!("the body broke off: {error}")))?;
         let data = frame.into_data().unwrap_or_default();
         if bytes.len() + data.len() > limit {
-            discard(body);
+            drain(body);
             return Err(too_large(limit));
         }
         bytes.extend_from_slice(&data);
@@ -149,26 +157,26 @@ async fn receive(mut body: Body, limit: usize) -> Result<Bytes, Refusal> {
     Ok(bytes.into())
 }
 
-fn too_large(limit: usize) -> Refusal {
+fn too_large(limit: usize) -> HttpError {
     let message = format!("the body is over the limit of {limit} bytes, which --max-body sets");
-    Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, Kind::TooLong.name(), message)
+    HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, Kind::TooLong.name(), message)
 }
 
-/// Refuses a request whose body is not read.
-fn unread(request: Request, refusal: Refusal) -> Refusal {
+/// Rejects a request whose body has not been read.
+fn reject_unread(request: Request, error: HttpError) -> HttpError {
     if !request.headers().contains_key(EXPECT) {
-        discard(request.into_body());
+        drain(request.into_body());
     }
-    refusal
+    error
 }
 
-/// Most clients send all before they read, and would see a broken connection in place of the answer.
-fn discard(mut body: Body) {
-    const PATIENCE: Duration = Duration::from_secs(5);
+/// Reads and discards the rest of a body. Most clients send all of it before they read, and would otherwise see a
+/// broken connection in place of the response.
+fn drain(mut body: Body) {
+    const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
     if !body.is_end_stream() {
-        tokio::spawn(tokio::time::timeout(
-            PATIENCE,
-            async move { while let Some(Ok(_)) = body.frame().await {} },
-        ));
+        tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, async move {
+            while let Some(Ok(_)) = body.frame().await {}
+        }));
     }
 }

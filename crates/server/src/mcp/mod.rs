@@ -1,7 +1,7 @@
 //! The Model Context Protocol on standard input and output: read files to a budget, and look closer at a passage.
 
 mod expand;
-mod given;
+mod history;
 mod passages;
 mod roots;
 mod tools;
@@ -9,8 +9,8 @@ mod tools;
 use std::io;
 use std::sync::Arc;
 
-use gistr_api::stop::Waiting;
-use gistr_api::{Fault, Kind, options};
+use gistr_api::stop::CancelOnDrop;
+use gistr_api::{ApiError, Kind, options};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -21,16 +21,16 @@ use serde_json::{Value, json};
 
 pub use self::roots::Roots;
 use self::tools::{Reply, Tools};
-use crate::{STACK_BYTES, Stock};
+use crate::{ModelRegistry, STACK_BYTES};
 
-/// The options that an agent is told of. It may give the others too.
-const LISTED: [&str; 7] = ["query", "unit", "method", "keep", "pages", "input_format", "tokenizer"];
+/// The options in the tool's schema. An agent may give the others too.
+const LISTED_OPTIONS: [&str; 7] = ["query", "unit", "method", "keep", "pages", "input_format", "tokenizer"];
 
 /// Serves one client until it closes standard input.
-pub fn serve(stock: Stock, roots: Roots) -> io::Result<()> {
+pub fn serve(registry: ModelRegistry, roots: Roots) -> io::Result<()> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_BYTES).build()?;
-    let handler = Handler(Arc::new(Tools::new(stock, roots)));
+    let handler = Handler(Arc::new(Tools::new(registry, roots)));
     let outcome = runtime.block_on(async {
         match handler.serve(rmcp::transport::stdio()).await {
             Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
@@ -61,7 +61,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(vec![describe_summarize(&self.0.stock), describe_expand()]))
+        Ok(ListToolsResult::with_all_items(vec![describe_summarize(&self.0.registry), describe_expand()]))
     }
 
     async fn call_tool(
@@ -69,7 +69,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool: fn(&Tools, options::Keys) -> Result<Reply, Fault> = match &*request.name {
+        let tool: fn(&Tools, options::Keys) -> Result<Reply, ApiError> = match &*request.name {
             "summarize" => Tools::summarize,
             "expand" => Tools::expand,
             _ => {
@@ -79,24 +79,24 @@ impl ServerHandler for Handler {
                 ));
             }
         };
-        let waiting = Waiting::default();
+        let cancel_guard = CancelOnDrop::default();
         let (tools, flag, arguments) =
-            (Arc::clone(&self.0), waiting.flag(), request.arguments.unwrap_or_default());
-        let working = tokio::task::spawn_blocking(move || flag.run(|| tool(&tools, arguments)));
+            (Arc::clone(&self.0), cancel_guard.flag(), request.arguments.unwrap_or_default());
+        let task = tokio::task::spawn_blocking(move || flag.run(|| tool(&tools, arguments)));
         let reply = tokio::select! {
-            reply = working => reply.map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
-            () = context.ct.cancelled() => Err(Fault::new(Kind::Stopped, "it was stopped")),
+            reply = task => reply.map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
+            () = context.ct.cancelled() => Err(ApiError::new(Kind::Stopped, "it was stopped")),
         };
         // A failure is a result, so that the agent reads the cause and can try again.
         Ok(CallToolResponse::Complete(match reply {
             Ok(Reply::Text(text)) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Ok(Reply::Json(value)) => CallToolResult::structured(value),
-            Err(fault) => CallToolResult::error(vec![ContentBlock::text(fault.in_keys())]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.message.with_keys())]),
         }))
     }
 }
 
-fn describe_summarize(stock: &Stock) -> Tool {
+fn describe_summarize(registry: &ModelRegistry) -> Tool {
     let mut properties = json!({
         "path": {"type": "string", "description": "A file or folder: absolute, or from a root folder."},
         "paths": {"type": "array", "items": {"type": "string"}, "description": "Several, in place of path, under one budget."},
@@ -104,15 +104,15 @@ fn describe_summarize(stock: &Stock) -> Tool {
         "format": {"type": "string", "enum": ["text", "json"], "description": "json has scores and counts too, and its budget holds only for its text."},
     });
     let document = crate::openapi();
-    for name in LISTED {
+    for name in LISTED_OPTIONS {
         properties[name] = document["components"]["schemas"]["Options"]["properties"][name].clone();
     }
-    let methods = stock.methods().into_iter().filter(|method| !method.needs_reference);
+    let methods = registry.methods().into_iter().filter(|method| !method.needs_reference);
     properties["method"]["enum"] = methods.map(|method| method.name).collect();
-    let about = "Reads a long file or a folder, and returns the passages that matter most, word for word, within a budget of \
+    let description = "Reads a long file or a folder, and returns the passages that matter most, word for word, within a budget of \
                  tokens. Give a query in the words that the text would use. Each passage stands under its file's name, after \
                  [start-end] for expand. Reads text, code, Markdown, HTML, PDF, DOCX, ODT, EPUB, email and subtitles.";
-    tool("summarize", about, properties, &[])
+    tool("summarize", description, properties, &[])
 }
 
 fn describe_expand() -> Tool {
@@ -122,17 +122,18 @@ fn describe_expand() -> Tool {
         "end": {"type": "integer", "minimum": 0, "description": "Its second number."},
         "tokens": budget(tools::EXPAND_TOKENS),
     });
-    let about = "Returns a passage that summarize or expand gave, with as much of the text before and after it as fits the \
+    let description = "Returns a passage that summarize or expand gave, with as much of the text before and after it as fits the \
                  budget, and nothing left out.";
-    tool("expand", about, properties, &["path", "start", "end"])
+    tool("expand", description, properties, &["path", "start", "end"])
 }
 
 fn budget(default: usize) -> Value {
     json!({"type": "integer", "minimum": 1, "default": default, "description": "The most tokens in the answer."})
 }
 
-fn tool(name: &'static str, about: &'static str, properties: Value, required: &[&str]) -> Tool {
+fn tool(name: &'static str, description: &'static str, properties: Value, required: &[&str]) -> Tool {
     let schema = [("type", "object".into()), ("properties", properties), ("required", required.into())];
     let schema = options::Keys::from_iter(schema.map(|(key, value)| (key.to_owned(), value)));
-    Tool::new(name, about, schema).with_annotations(ToolAnnotations::new().read_only(true).open_world(false))
+    Tool::new(name, description, schema)
+        .with_annotations(ToolAnnotations::new().read_only(true).open_world(false))
 }

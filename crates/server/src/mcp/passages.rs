@@ -1,44 +1,45 @@
-//! A summary as an agent reads it: passages under their files' names, each after its offsets.
+//! Renders a summary for an agent: passages under their files' names, each after its offsets.
 
 use std::fmt::Write;
 
 use gistr::{Document, Options, Span, Summarizer, Summary, Unit};
-use gistr_api::options::flags_as_keys;
-use gistr_api::{Fault, Kind};
+use gistr_api::{ApiError, Kind};
 
-/// The best summary whose passages, names and offsets together fit the budget of tokens, and that text.
+/// Returns a summary and its rendered text, in which passages, names and offsets together fit the token budget.
 pub(super) fn within_budget(
     options: &Options,
     counter: &Summarizer,
     documents: &[Document],
-    summarize: impl Fn(Options) -> Result<Summary, Fault>,
-) -> Result<(Summary, String), Fault> {
+    summarize: impl Fn(Options) -> Result<Summary, ApiError>,
+) -> Result<(Summary, String), ApiError> {
     if options.gap.is_some() || options.cite {
-        return Err(Fault::usage("gap and cite are for the format json; in text each passage has its place"));
+        return Err(ApiError::usage(
+            "gap and cite are for the format json; in text each passage has its place",
+        ));
     }
     let attempt = |tokens| {
         let mut options = options.clone();
         options.tokens = tokens;
         let is_by_word = options.unit == Some(Unit::Word);
         let summary = summarize(options)?;
-        let text = print(&summary, documents, is_by_word);
-        Ok::<_, Fault>((counter.count_tokens(&text)?, summary, text))
+        let text = render(&summary, documents, is_by_word);
+        Ok::<_, ApiError>((counter.count_tokens(&text)?, summary, text))
     };
     let Some(limit) = options.tokens else { return attempt(None).map(|(_, summary, text)| (summary, text)) };
-    // What the labels cost is known only from a selection, so the room for text is found by trying.
-    let mut room = limit;
-    while room > 0 {
-        let (size, summary, text) = match attempt(Some(room)) {
-            Err(fault) if fault.kind == Kind::Budget && room < limit => break,
+    // The cost of the labels depends on the selection, so the budget for the text is found by trial.
+    let mut text_budget = limit;
+    while text_budget > 0 {
+        let (size, summary, text) = match attempt(Some(text_budget)) {
+            Err(error) if error.kind == Kind::Budget && text_budget < limit => break,
             attempted => attempted?,
         };
         if size <= limit {
             return Ok((summary, text));
         }
-        let used = summary.output.tokens.unwrap_or(room).min(room);
-        room = (used as f64 * limit as f64 / size as f64 * 0.99) as usize;
+        let used = summary.output.tokens.unwrap_or(text_budget).min(text_budget);
+        text_budget = (used as f64 * limit as f64 / size as f64 * 0.99) as usize;
     }
-    Err(Fault::new(
+    Err(ApiError::new(
         Kind::Budget,
         format_args!(
             "{limit} tokens cannot hold a passage, or all that is to be kept, with the files' names; give more"
@@ -46,7 +47,7 @@ pub(super) fn within_budget(
     ))
 }
 
-fn print(summary: &Summary, documents: &[Document], is_by_word: bool) -> String {
+fn render(summary: &Summary, documents: &[Document], is_by_word: bool) -> String {
     let between =
         |a: &Span, b: &Span| documents[a.source].text().get(a.end..b.start).filter(|_| a.source == b.source);
     // Single words would cost less than their labels, so those of one line are a passage.
@@ -72,8 +73,8 @@ fn print(summary: &Summary, documents: &[Document], is_by_word: bool) -> String 
         text.push_str("(there is no text)\n");
     }
     // A folder can have a warning for each file.
-    for warning in summary.warnings.iter().rev().take(3).rev() {
-        _ = writeln!(text, "({})", flags_as_keys(warning));
+    for warning in summary.typed_warnings().into_iter().rev().take(3).rev() {
+        _ = writeln!(text, "({})", warning.into_message().with_keys());
     }
     text.trim_end().to_owned()
 }

@@ -5,51 +5,52 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::Dir;
-use gistr_api::Fault;
+use gistr_api::ApiError;
 
 /// The `--root` folders.
 pub struct Roots(Vec<Root>);
 
 struct Root {
-    /// Without links.
+    /// The canonical path, with symlinks resolved.
     path: PathBuf,
     folder: Dir,
 }
 
-/// Something under a root.
+/// A file or folder under a root.
 pub(super) struct Entry<'a> {
-    /// As the caller would give it.
+    /// The path as the caller would write it.
     pub name: String,
-    /// Without links.
+    /// The canonical path, with symlinks resolved.
     pub path: PathBuf,
     root: &'a Root,
 }
 
 impl Roots {
-    /// Opens each folder.
-    pub fn new(paths: &[PathBuf]) -> Result<Self, Fault> {
+    /// Opens each folder, and fails if one cannot be opened.
+    pub fn new(paths: &[PathBuf]) -> Result<Self, ApiError> {
         let open = |given: &PathBuf| {
             let opened = given.canonicalize().and_then(|path| {
                 Ok(Root { folder: Dir::open_ambient_dir(&path, cap_std::ambient_authority())?, path })
             });
             opened.map_err(|error| {
-                Fault::usage(format_args!("--root {}: {error}; name a folder", given.display()))
+                ApiError::usage(format_args!("--root {}: {error}; name a folder", given.display()))
             })
         };
         paths.iter().map(open).collect::<Result<_, _>>().map(Self)
     }
 
-    /// A relative `name` is from the first root that has it. The error does not say what exists outside.
-    pub(super) fn find(&self, name: &str) -> Result<Entry<'_>, Fault> {
+    /// Finds `name`. A relative path is resolved against the first root that has it. The error does not reveal what
+    /// exists outside the roots.
+    pub(super) fn find(&self, name: &str) -> Result<Entry<'_>, ApiError> {
         self.0.iter().find_map(|root| self.entry(name.to_owned(), &root.path.join(name))).ok_or_else(|| {
-            Fault::input(format_args!(
+            ApiError::input(format_args!(
                 "{name}: no such file or folder under {self}; links that lead out are not followed"
             ))
         })
     }
 
-    /// The same, but `.` is every root.
-    pub(super) fn find_all(&self, name: &str) -> Result<Vec<Entry<'_>>, Fault> {
+    /// Like [`Self::find`], but `.` means every root.
+    pub(super) fn find_all(&self, name: &str) -> Result<Vec<Entry<'_>>, ApiError> {
         match self.0.len() > 1 && Path::new(name) == Path::new(".") {
             true => self.0.iter().map(|root| self.find(&root.path.to_string_lossy())).collect(),
             false => Ok(vec![self.find(name)?]),
@@ -76,9 +77,9 @@ impl Roots {
 }
 
 impl Entry<'_> {
-    /// The first `most` bytes. The file is opened through its root, so a link that is swapped in after the check
-    /// cannot lead out either.
-    pub fn read(&self, most: usize) -> Result<Vec<u8>, Fault> {
+    /// Reads up to `max_bytes`. The file is opened through its root, so a symlink that is swapped in after the check
+    /// cannot lead outside either.
+    pub fn read(&self, max_bytes: usize) -> Result<Vec<u8>, ApiError> {
         let read = || {
             let inner = self.path.strip_prefix(&self.root.path).map_err(io::Error::other)?;
             // Opening a pipe would block.
@@ -86,10 +87,10 @@ impl Entry<'_> {
                 return Err(io::Error::other("it is not a file"));
             }
             let mut bytes = Vec::new();
-            self.root.folder.open(inner)?.take(most as u64).read_to_end(&mut bytes)?;
+            self.root.folder.open(inner)?.take(max_bytes as u64).read_to_end(&mut bytes)?;
             Ok(bytes)
         };
-        read().map_err(|error: io::Error| Fault::input(format_args!("{}: {error}", self.name)))
+        read().map_err(|error: io::Error| ApiError::input(format_args!("{}: {error}", self.name)))
     }
 }
 

@@ -1,24 +1,24 @@
-//! What the two tools do.
+//! The `summarize` and `expand` tools.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use gistr::{Document, Options, Request, Source, Summarizer, Unit};
 use gistr_api::options::{self, Keys, take};
-use gistr_api::{Fault, Kind};
+use gistr_api::{ApiError, Kind};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::given::Given;
+use super::history::ReadHistory;
 use super::roots::{Entry, Roots};
 use super::{expand, passages};
-use crate::Stock;
+use crate::ModelRegistry;
 
 pub(super) const SUMMARY_TOKENS: usize = 2000;
 pub(super) const EXPAND_TOKENS: usize = 500;
-const MOST_FILES: usize = 20_000;
+const MAX_FILES: usize = 20_000;
 
-/// Their paths and documents, and the names of a folder's that were skipped.
+/// The paths and documents of the files that were read, and the names of those in a folder that were skipped.
 type Files = (Vec<PathBuf>, Vec<Document>, Vec<String>);
 
 pub(super) enum Reply {
@@ -35,29 +35,29 @@ enum Format {
 }
 
 pub(super) struct Tools {
-    pub stock: Stock,
+    pub registry: ModelRegistry,
     pub roots: Roots,
-    given: Given,
+    history: ReadHistory,
 }
 
 impl Tools {
-    pub fn new(stock: Stock, roots: Roots) -> Self {
-        Self { stock, roots, given: Given::default() }
+    pub fn new(registry: ModelRegistry, roots: Roots) -> Self {
+        Self { registry, roots, history: ReadHistory::default() }
     }
 
-    pub fn summarize(&self, mut keys: Keys) -> Result<Reply, Fault> {
+    pub fn summarize(&self, mut keys: Keys) -> Result<Reply, ApiError> {
         let mut names = Vec::from_iter(take::<String>(&mut keys, "path")?);
         names.extend(take::<Vec<String>>(&mut keys, "paths")?.unwrap_or_default());
         if names.is_empty() {
-            return Err(Fault::usage(format_args!("give a path under {}", self.roots)));
+            return Err(ApiError::usage(format_args!("give a path under {}", self.roots)));
         }
         let format = take(&mut keys, "format")?.unwrap_or_default();
-        let mut options = self.stock.options(keys)?;
+        let mut options = self.registry.options(keys)?;
         let budgets = [options.sentences, options.paragraphs, options.words, options.chars, options.tokens];
         if budgets == [None; 5] && options.ratio.is_none() {
             options.tokens = Some(SUMMARY_TOKENS);
         }
-        let summarizer = self.stock.summarizer(options.clone())?;
+        let summarizer = self.registry.summarizer(options.clone())?;
         let (paths, documents, skipped) = self.read_all(&summarizer, &names)?;
         let note = skipped.first().map(|first| {
             let others =
@@ -66,9 +66,9 @@ impl Tools {
         });
         let summarize = |options| {
             let mut summary =
-                self.stock.summarizer(options)?.summarize_documents(&documents, &Request::default())?;
+                self.registry.summarizer(options)?.summarize_documents(&documents, &Request::default())?;
             summary.warnings.extend(note.clone());
-            Ok::<_, Fault>(summary)
+            Ok::<_, ApiError>(summary)
         };
         let (summary, reply) = match format {
             Format::Text => {
@@ -77,19 +77,23 @@ impl Tools {
             }
             Format::Json => {
                 let summary = summarize(options.clone())?;
-                // Through text, so that a score keeps the digits that the command prints.
+                // Serialize through a string, so that a score keeps the digits that the command prints.
                 let value = serde_json::to_string(&summary).and_then(|json| serde_json::from_str(&json));
-                (summary, Reply::Json(value.map_err(|error| Fault::new(Kind::Internal, error))?))
+                (
+                    summary,
+                    Reply::Json(value.map_err(|error| ApiError::new(Kind::Internal, error.to_string()))?),
+                )
             }
         };
         for spans in summary.spans.chunk_by(|a, b| a.source == b.source) {
-            let (source, edges) = (spans[0].source, spans.iter().flat_map(|span| [span.start, span.end]));
-            self.given.record(&paths[source], &options, documents[source].text(), edges);
+            let (source, boundaries) =
+                (spans[0].source, spans.iter().flat_map(|span| [span.start, span.end]));
+            self.history.record(&paths[source], &options, documents[source].text(), boundaries);
         }
         Ok(reply)
     }
 
-    fn read_all(&self, summarizer: &Summarizer, names: &[String]) -> Result<Files, Fault> {
+    fn read_all(&self, summarizer: &Summarizer, names: &[String]) -> Result<Files, ApiError> {
         let named = names.iter().map(|name| self.roots.find_all(name)).collect::<Result<Vec<_>, _>>()?;
         let (mut paths, mut documents, mut skipped, mut size) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for entry in named.iter().flatten() {
@@ -98,11 +102,11 @@ impl Tools {
                 paths.push(entry.path.clone());
                 continue;
             }
-            let files = Vec::from_iter(self.roots.files_under(entry).take(MOST_FILES + 1));
-            if files.len() > MOST_FILES {
+            let files = Vec::from_iter(self.roots.files_under(entry).take(MAX_FILES + 1));
+            if files.len() > MAX_FILES {
                 let message =
-                    format!("{} has over {MOST_FILES} files; ask for a folder inside it", entry.name);
-                return Err(Fault::new(Kind::TooLong, message));
+                    format!("{} has over {MAX_FILES} files; ask for a folder inside it", entry.name);
+                return Err(ApiError::new(Kind::TooLong, message));
             }
             for file in files.into_iter().flatten() {
                 match self.read(summarizer, &file, &mut size) {
@@ -111,8 +115,8 @@ impl Tools {
                         documents.push(document);
                     }
                     // A file that is alone too large is most often not text, and is not counted in `size`.
-                    Err(fault) if fault.kind == Kind::Stopped || size > self.stock.max_size() => {
-                        return Err(fault);
+                    Err(error) if error.kind == Kind::Stopped || size > self.registry.max_size() => {
+                        return Err(error);
                     }
                     Err(_) => skipped.push(file.name.replace(char::is_control, " ")),
                 }
@@ -121,37 +125,43 @@ impl Tools {
         Ok((paths, documents, skipped))
     }
 
-    fn read(&self, summarizer: &Summarizer, file: &Entry<'_>, size: &mut usize) -> Result<Document, Fault> {
-        let bytes = file.read(self.stock.max_size().saturating_add(1))?;
-        self.stock.read(summarizer, Source::bytes(bytes).with_name(&file.name), size)
+    fn read(
+        &self,
+        summarizer: &Summarizer,
+        file: &Entry<'_>,
+        size: &mut usize,
+    ) -> Result<Document, ApiError> {
+        let bytes = file.read(self.registry.max_size().saturating_add(1))?;
+        self.registry.read(summarizer, Source::bytes(bytes).with_name(&file.name), size)
     }
 
-    pub fn expand(&self, mut keys: Keys) -> Result<Reply, Fault> {
-        let place = (take::<String>(&mut keys, "path")?, take(&mut keys, "start")?, take(&mut keys, "end")?);
+    pub fn expand(&self, mut keys: Keys) -> Result<Reply, ApiError> {
+        let location =
+            (take::<String>(&mut keys, "path")?, take(&mut keys, "start")?, take(&mut keys, "end")?);
         let tokens = take(&mut keys, "tokens")?.map_or(EXPAND_TOKENS, NonZeroUsize::get);
         if let Some(key) = keys.keys().next() {
             return Err(options::unknown(key, ["path", "start", "end", "tokens"].into_iter()));
         }
-        let (Some(name), Some(start), Some(end)) = place else {
-            return Err(Fault::usage("give path, start and end, as summarize gave them"));
+        let (Some(name), Some(start), Some(end)) = location else {
+            return Err(ApiError::usage("give path, start and end, as summarize gave them"));
         };
         let file = self.roots.find(&name)?;
-        let (options, hash) = self.given.reading_of(&file.path, &(start..end)).unzip();
-        let mut options: Options = options.map_or_else(|| self.stock.options(Keys::new()), Ok)?;
+        let (options, hash) = self.history.find(&file.path, &(start..end)).unzip();
+        let mut options: Options = options.map_or_else(|| self.registry.options(Keys::new()), Ok)?;
         let splitters = [Unit::Sentence, Unit::Word].map(|unit| {
             options.unit = Some(unit);
-            self.stock.summarizer(options.clone())
+            self.registry.summarizer(options.clone())
         });
         let [by_sentence, by_word] = splitters;
         let (by_sentence, by_word) = (by_sentence?, by_word?);
         let document = self.read(&by_sentence, &file, &mut 0)?;
-        if hash.is_some_and(|hash| hash != self.given.hash(document.text())) {
-            return Err(Fault::input(format_args!(
+        if hash.is_some_and(|hash| hash != self.history.hash(document.text())) {
+            return Err(ApiError::input(format_args!(
                 "{name} has changed since its passages were given; summarize it again"
             )));
         }
-        let (stretch, printed) = expand::around(&by_sentence, &by_word, &document, start..end, tokens)?;
-        self.given.record(&file.path, &options, document.text(), [stretch.start, stretch.end]);
-        Ok(Reply::Text(printed))
+        let (range, text) = expand::around(&by_sentence, &by_word, &document, start..end, tokens)?;
+        self.history.record(&file.path, &options, document.text(), [range.start, range.end]);
+        Ok(Reply::Text(text))
     }
 }

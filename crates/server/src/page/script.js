@@ -8,7 +8,7 @@ let files = [];
 let methods = [];
 let summary = "";
 // The budget is whichever was touched last: the slider's share, or the number of tokens.
-let isExact = false;
+let isTokenBudget = false;
 
 async function call(path, init) {
   const headers = token.value.trim() ? { Authorization: `Bearer ${token.value.trim()}` } : {};
@@ -25,18 +25,18 @@ async function call(path, init) {
 }
 
 function listMethods() {
-  const able = methods.filter((each) => each.units.includes(unit.value) && !each.needs_reference);
+  const supported = methods.filter((each) => each.units.includes(unit.value) && !each.needs_reference);
   const chosen = method.value;
   const option = (each) => Object.assign(new Option(each.name, each.name, false, each.name === chosen), { title: each.about });
-  if (able.length) method.replaceChildren(...able.map(option));
+  if (supported.length) method.replaceChildren(...supported.map(option));
 }
 
 function request() {
   const form = new FormData();
-  // As a file, since a form would turn a field's line breaks into CR LF.
+  // Send the text as a file, since a form would turn a field's line breaks into CR LF.
   if (text.value.trim()) form.append("file", new Blob([text.value]), "pasted text");
   for (const file of files) form.append("file", file);
-  const budget = isExact && tokens.value ? { tokens: tokens.value } : { ratio: amount.value / 100 };
+  const budget = isTokenBudget && tokens.value ? { tokens: tokens.value } : { ratio: amount.value / 100 };
   const options = { ...budget, tokenizer: "o200k_base", query: query.value, unit: unit.value, method: method.value };
   for (const [key, value] of Object.entries(options)) form.append(key, value);
   return form;
@@ -52,7 +52,7 @@ function show(result, notes) {
   problem.textContent = notes.join(" ");
   problem.hidden = notes.length === 0;
   if (!result) return;
-  if (isExact) amount.value = (100 * tokens.value) / Math.max(result.input.tokens, 1);
+  if (isTokenBudget) amount.value = (100 * tokens.value) / Math.max(result.input.tokens, 1);
   else tokens.value = Math.max(1, Math.floor((result.input.tokens * amount.value) / 100));
   amount.setAttribute("aria-valuetext", `${amount.value}%`);
 }
@@ -84,8 +84,8 @@ async function update() {
   view.ariaBusy = "false";
 }
 
-function setFiles(wanted) {
-  files = wanted;
+function setFiles(newFiles) {
+  files = newFiles;
   const item = (file) => {
     const button = Object.assign(document.createElement("button"), { textContent: `${file.name} ×`, ariaLabel: `Remove ${file.name}` });
     button.addEventListener("click", () => setFiles(files.filter((other) => other !== file)));
@@ -99,7 +99,7 @@ function setFiles(wanted) {
 
 async function copySummary() {
   if (navigator.clipboard) return navigator.clipboard.writeText(summary);
-  // Over plain HTTP from another machine, a browser has only the old way.
+  // The Clipboard API is missing over plain HTTP from another machine, so fall back to execCommand.
   document.addEventListener("copy", (event) => {
     event.clipboardData.setData("text/plain", summary);
     event.preventDefault();
@@ -107,8 +107,8 @@ async function copySummary() {
   if (!document.execCommand("copy")) throw new Error("refused");
 }
 
-amount.addEventListener("input", () => (isExact = false));
-tokens.addEventListener("input", () => (isExact = true));
+amount.addEventListener("input", () => (isTokenBudget = false));
+tokens.addEventListener("input", () => (isTokenBudget = true));
 unit.addEventListener("input", listMethods);
 for (const control of [text, query, token, amount, tokens, unit, method]) control.addEventListener("input", update);
 byId("only").addEventListener("input", (event) => document.body.classList.toggle("only", event.target.checked));

@@ -1,13 +1,13 @@
-//! Labels that a block gets from its wording and its neighbours.
+//! Labels blocks as headings, captions or references, by their wording and their neighbours.
 
 use crate::chars::{ends_sentence, first_alphanumeric};
 use crate::{Block, Kind, count_words, fold, word_list};
 
 const SECTIONS: &str = include_str!("../../data/sections.txt");
-const LONGEST_HEADING_WORDS: usize = 12;
+const MAX_HEADING_WORDS: usize = 12;
 
 /// In plain text, a short line without a full stop that leads into prose is a heading.
-pub(super) fn bare_headings(text: &str, blocks: &mut [Block]) {
+pub(super) fn mark_plain_headings(text: &str, blocks: &mut [Block]) {
     let is_bare = |block: &Block| {
         let line = &text[block.span.range()];
         block.kind == Kind::Prose
@@ -16,9 +16,9 @@ pub(super) fn bare_headings(text: &str, blocks: &mut [Block]) {
             && !line.ends_with([',', ';', ':', '：', '-', '—', '"', '”'])
             && !line.contains(['\n', '\r'])
             && first_alphanumeric(line).is_some_and(|c| !c.is_lowercase())
-            && count_words(line) <= LONGEST_HEADING_WORDS
+            && count_words(line) <= MAX_HEADING_WORDS
     };
-    let is_set_off = |above: &Block, below: &Block| {
+    let is_separated = |above: &Block, below: &Block| {
         let gap = &text[above.span.end as usize..below.span.start as usize];
         gap.matches('\n').count().max(gap.matches('\r').count()) > 1
     };
@@ -26,8 +26,8 @@ pub(super) fn bare_headings(text: &str, blocks: &mut [Block]) {
     let mut headings_below = 0;
     for index in (0..blocks.len().saturating_sub(1)).rev() {
         let (block, next) = (blocks[index], blocks[index + 1]);
-        let stands_alone = index == 0 || is_set_off(&blocks[index - 1], &block);
-        let is_spaced = stands_alone && is_set_off(&block, &next);
+        let stands_alone = index == 0 || is_separated(&blocks[index - 1], &block);
+        let is_spaced = stands_alone && is_separated(&block, &next);
         let below = &text[next.span.range()];
         let is_section = is_spaced
             && next.kind == Kind::Prose
@@ -41,7 +41,7 @@ pub(super) fn bare_headings(text: &str, blocks: &mut [Block]) {
                         false
                     }
                     Kind::Prose if !stands_alone => {
-                        !is_set_off(&block, &next) && !is_bare(&blocks[index - 1])
+                        !is_separated(&block, &next) && !is_bare(&blocks[index - 1])
                     }
                     Kind::Log => is_spaced,
                     _ => stands_alone,
@@ -54,16 +54,16 @@ pub(super) fn bare_headings(text: &str, blocks: &mut [Block]) {
     }
 }
 
-/// `4. Costs and Benefits`
+/// Matches a numbered title such as `4. Costs and Benefits`.
 fn is_numbered_title(line: &str) -> bool {
     let words = || line.split(' ').skip(1);
     line.starts_with(|c: char| c.is_ascii_digit())
-        && words().count() <= LONGEST_HEADING_WORDS
+        && words().count() <= MAX_HEADING_WORDS
         && words().all(|word| word.len() <= 3 && !word.ends_with('.') || word.starts_with(char::is_uppercase))
 }
 
-/// Marks captions, and what stands under a heading such as "References".
-pub(super) fn apparatus(text: &str, blocks: &mut [Block]) {
+/// Marks captions, and the citations under a heading such as "References".
+pub(super) fn mark_captions_and_references(text: &str, blocks: &mut [Block]) {
     let mut is_in_references = false;
     for block in blocks {
         let content = &text[block.span.range()];
@@ -88,7 +88,7 @@ fn is_citation(content: &str) -> bool {
     content.len() <= 600 && (has_year || content.starts_with('[') || content.contains("://"))
 }
 
-/// `Figure 2: …` or `Table 1. …`, but not `Figure 2 shows …`.
+/// Matches `Figure 2: …` and `Table 1. …`, but not `Figure 2 shows …`.
 fn is_caption(content: &str) -> bool {
     let mut words = content[..content.floor_char_boundary(32)].split_whitespace();
     let (Some(name), Some(number)) = (words.next(), words.next()) else { return false };

@@ -1,4 +1,4 @@
-//! The lines of a text.
+//! Splits a text into lines.
 
 use crate::{Kind, Span};
 
@@ -6,17 +6,17 @@ use crate::{Kind, Span};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
     /// Nothing marks it: it starts or continues prose.
-    Open,
+    Unmarked,
     /// It starts a block of this kind.
     Starts(Kind),
     /// It belongs to the block before it.
-    Inside,
+    Continues,
 }
 
 /// A line that is not blank.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Line {
-    /// Without white space at either end.
+    /// Its bytes, without white space at either end.
     pub span: Span,
     pub role: Role,
     pub is_indented: bool,
@@ -25,7 +25,7 @@ pub(super) struct Line {
 }
 
 impl Line {
-    pub fn of<'a>(&self, text: &'a str) -> &'a str {
+    pub fn slice<'a>(&self, text: &'a str) -> &'a str {
         &text[self.span.range()]
     }
 }
@@ -41,7 +41,7 @@ pub(super) fn split(text: &str) -> Vec<Line> {
             let span = Span::trimmed(text, start..end);
             if !span.is_empty() {
                 let is_indented = span.start as usize > start + 1 || bytes[start] == b'\t';
-                lines.push(Line { span, role: Role::Open, is_indented, follows_blank });
+                lines.push(Line { span, role: Role::Unmarked, is_indented, follows_blank });
             }
             follows_blank = span.is_empty();
         }
@@ -51,8 +51,8 @@ pub(super) fn split(text: &str) -> Vec<Line> {
 }
 
 /// Makes `lines` one block.
-pub(super) fn claim(lines: &mut [Line], kind: Kind) {
+pub(super) fn mark_as_block(lines: &mut [Line], kind: Kind) {
     for (index, line) in lines.iter_mut().enumerate() {
-        line.role = if index == 0 { Role::Starts(kind) } else { Role::Inside };
+        line.role = if index == 0 { Role::Starts(kind) } else { Role::Continues };
     }
 }

@@ -27,13 +27,13 @@ pub(crate) fn find(text: &str, layout: &Layout) -> Vec<Block> {
     };
     speakers::label(text, &mut blocks);
     if *layout == Layout::Plain {
-        labels::bare_headings(text, &mut blocks);
+        labels::mark_plain_headings(text, &mut blocks);
     }
-    labels::apparatus(text, &mut blocks);
+    labels::mark_captions_and_references(text, &mut blocks);
     blocks
 }
 
-/// Text that the regions leave out or get wrong is still put in a block.
+/// Builds blocks from a format's regions. Text outside every region becomes prose, so that none is lost.
 fn from_regions(text: &str, regions: &[Region]) -> Vec<Block> {
     let mut blocks = Vec::with_capacity(regions.len());
     let mut done = 0;

@@ -1,28 +1,29 @@
-//! The roles that lines show by their own shape: code, headings, rules, tables, logs, lists and turns.
+//! Assigns roles to lines by their shape: code, headings, horizontal rules, tables, logs, lists and speaker
+//! turns.
 
-use super::lines::{Line, Role, claim};
+use super::lines::{Line, Role, mark_as_block};
 use super::speakers;
 use crate::chars::ends_sentence;
 use crate::{Kind, inline};
 
-/// Gives a role to each open line that has one. Markdown's parser has already found what its grammar marks.
+/// Assigns a role to each unmarked line that has one. In Markdown, the parser has already marked the rest.
 pub(super) fn assign(text: &str, lines: &mut [Line], is_markdown: bool) {
     fenced_code(text, lines);
     json_values(text, lines);
-    let is_dialogue = speakers::is_dialogue(lines.iter().map(|line| line.of(text)));
-    for stanza in lines.chunk_by_mut(|_, next| !next.follows_blank) {
-        let log_lines = stanza.iter().filter(|line| is_log_entry(line.of(text))).count();
-        let is_log = log_lines * 3 > stanza.len() && (log_lines > 1 || stanza.len() == 1);
-        let is_dialogue =
-            is_dialogue || stanza.len() > 1 && speakers::is_dialogue(stanza.iter().map(|line| line.of(text)));
-        for index in 0..stanza.len() {
-            if stanza[index].role != Role::Open {
+    let is_dialogue = speakers::is_dialogue(lines.iter().map(|line| line.slice(text)));
+    for line_group in lines.chunk_by_mut(|_, next| !next.follows_blank) {
+        let log_lines = line_group.iter().filter(|line| is_log_entry(line.slice(text))).count();
+        let is_log = log_lines * 3 > line_group.len() && (log_lines > 1 || line_group.len() == 1);
+        let is_dialogue = is_dialogue
+            || line_group.len() > 1 && speakers::is_dialogue(line_group.iter().map(|line| line.slice(text)));
+        for index in 0..line_group.len() {
+            if line_group[index].role != Role::Unmarked {
                 continue;
             }
-            let line = stanza[index].of(text);
+            let line = line_group[index].slice(text);
             let kind = if is_rule(line) {
-                if let Some(title) = underlined(text, stanza, index) {
-                    claim(&mut stanza[title..=index], Kind::Heading);
+                if let Some(title) = underlined(text, line_group, index) {
+                    mark_as_block(&mut line_group[title..=index], Kind::Heading);
                     continue;
                 }
                 Kind::Markup
@@ -31,42 +32,42 @@ pub(super) fn assign(text: &str, lines: &mut [Line], is_markdown: bool) {
             } else if is_log {
                 Kind::Log
             } else if !is_markdown && is_marked_heading(line)
-                || is_markdown && stanza.len() == 1 && is_bold(line)
+                || is_markdown && line_group.len() == 1 && is_bold(line)
             {
                 Kind::Heading
-            } else if is_table_row(text, stanza, index) {
+            } else if is_table_row(text, line_group, index) {
                 Kind::TableRow
-            } else if is_list_item(text, stanza, index) {
+            } else if is_list_item(text, line_group, index) {
                 Kind::ListItem
             } else {
                 continue;
             };
-            stanza[index].role = Role::Starts(kind);
+            line_group[index].role = Role::Starts(kind);
         }
     }
 }
 
-/// Code between backticks, and formulas between dollars.
+/// Marks code between backtick fences, and formulas between `$$` lines.
 fn fenced_code(text: &str, lines: &mut [Line]) {
     let mut open: Option<(usize, &str)> = None;
     for index in 0..lines.len() {
-        let line = lines[index].of(text);
+        let line = lines[index].slice(text);
         let fence = &line[..line.len() - line.trim_start_matches(['`', '$']).len()];
         match open {
             Some((first, opener)) if fence == line && fence.len() >= opener.len() => {
-                claim(&mut lines[first..=index], Kind::Code);
+                mark_as_block(&mut lines[first..=index], Kind::Code);
                 open = None;
             }
-            None if lines[index].role != Role::Open => {}
+            None if lines[index].role != Role::Unmarked => {}
             None if line == "$$" || fence.starts_with("```") && !line[fence.len()..].contains('`') => {
                 open = Some((index, fence))
             }
             _ => {}
         }
     }
-    // A text that was cut short ends inside its last block.
+    // A truncated text can end inside a code block.
     if let Some((first, _)) = open.filter(|(_, opener)| opener.starts_with('`')) {
-        claim(&mut lines[first..], Kind::Code);
+        mark_as_block(&mut lines[first..], Kind::Code);
     }
 }
 
@@ -74,21 +75,22 @@ fn json_values(text: &str, lines: &mut [Line]) {
     let mut read_up_to = 0;
     for index in 0..lines.len() {
         // A value that opens at the end of a line takes that line with it.
-        let line = lines[index].of(text);
+        let line = lines[index].slice(text);
         let opens_late = !line.starts_with(['{', '[']) && line.ends_with(['{', '[']);
         let start = lines[index].span.start as usize
             + if opens_late { line.trim_end_matches(['{', '[']).len() } else { 0 };
-        if start < read_up_to || lines[index].role != Role::Open || !text[start..].starts_with(['{', '[']) {
+        if start < read_up_to || lines[index].role != Role::Unmarked || !text[start..].starts_with(['{', '['])
+        {
             continue;
         }
         let parsed = inline::json_length(&text[start..]);
         read_up_to = start + parsed.unwrap_or_else(|read| read);
         let count = lines[index..].partition_point(|line| (line.span.start as usize) < read_up_to);
-        // A lone "[3]" is a note mark.
+        // A lone "[3]" is a footnote marker.
         if parsed.is_ok_and(|length| length > 5)
             && (count > 1 || lines[index].span.end as usize == read_up_to)
         {
-            claim(&mut lines[index..index + count], Kind::Code);
+            mark_as_block(&mut lines[index..index + count], Kind::Code);
         }
     }
 }
@@ -97,19 +99,19 @@ fn is_rule(line: &str) -> bool {
     line.len() >= 3 && line.bytes().all(|byte| b"-=_*~+|: ".contains(&byte))
 }
 
-/// The line that the rule at `index` makes a heading of.
-fn underlined(text: &str, stanza: &[Line], index: usize) -> Option<usize> {
-    let is_underline = stanza[index].of(text).bytes().all(|byte| b"-=~".contains(&byte));
-    let title = stanza.first().filter(|line| index == 1 && line.role == Role::Open)?.of(text);
+/// Returns the index of the heading that the rule at `index` underlines, if any.
+fn underlined(text: &str, line_group: &[Line], index: usize) -> Option<usize> {
+    let is_underline = line_group[index].slice(text).bytes().all(|byte| b"-=~".contains(&byte));
+    let title = line_group.first().filter(|line| index == 1 && line.role == Role::Unmarked)?.slice(text);
     (is_underline && title.len() <= 120 && !title.ends_with('.')).then_some(0)
 }
 
-/// `## Title`, or a wiki's `== Title`.
+/// Matches `## Title`, and a wiki's `== Title`.
 fn is_marked_heading(line: &str) -> bool {
     let title = line.trim_start_matches('#');
-    let (title, fewest) =
+    let (title, min_marks) =
         if title.len() < line.len() { (title, 1) } else { (line.trim_start_matches('='), 2) };
-    (fewest..=6).contains(&(line.len() - title.len())) && title.starts_with(' ') && title.len() <= 160
+    (min_marks..=6).contains(&(line.len() - title.len())) && title.starts_with(' ') && title.len() <= 160
 }
 
 fn is_bold(line: &str) -> bool {
@@ -117,33 +119,33 @@ fn is_bold(line: &str) -> bool {
     inside.is_some_and(|title| title.len() <= 80 && !title.contains("**") && !ends_sentence(title))
 }
 
-fn is_table_row(text: &str, stanza: &[Line], index: usize) -> bool {
-    let line = stanza[index].of(text);
+fn is_table_row(text: &str, line_group: &[Line], index: usize) -> bool {
+    let line = line_group[index].slice(text);
     if line.len() > 2 && line.starts_with('|') && line.ends_with('|') {
         return true;
     }
-    let neighbours = || [index.wrapping_sub(1), index + 1].into_iter().filter_map(|at| stanza.get(at));
+    let neighbours = || [index.wrapping_sub(1), index + 1].into_iter().filter_map(|at| line_group.get(at));
     let has_shape = |shape: fn(&str) -> usize| {
         let own = shape(line);
-        own > 0 && neighbours().any(|other| shape(other.of(text)) == own)
+        own > 0 && neighbours().any(|other| shape(other.slice(text)) == own)
     };
-    stanza.len() > 1
+    line_group.len() > 1
         && list_marker_length(line).is_none()
         && (has_shape(|line| memchr::memchr2_iter(b'|', b'\t', line.as_bytes()).count())
-            || has_shape(aligned_gaps)
-            || has_shape(packed_commas))
+            || has_shape(column_gap_count)
+            || has_shape(csv_separator_count))
 }
 
-/// Runs of spaces that set columns apart, as opposed to the two after a full stop.
-fn aligned_gaps(line: &str) -> usize {
+/// Counts the runs of spaces that separate columns, ignoring the two spaces after a full stop.
+fn column_gap_count(line: &str) -> usize {
     let is_gap = |&(at, _): &(usize, &str)| !line[..at].ends_with([' ', '.', '!', '?', ':', '"', ')']);
     let is_wide = line.contains("   ");
     let gaps = line.match_indices("  ").filter(is_gap).count();
     if is_wide && gaps * 3 >= line.split_ascii_whitespace().count().saturating_sub(3) { gaps } else { 0 }
 }
 
-/// The separators of a line of CSV.
-fn packed_commas(line: &str) -> usize {
+/// Counts the separators if `line` looks like CSV, and otherwise returns 0.
+fn csv_separator_count(line: &str) -> usize {
     let bytes = line.as_bytes();
     let commas = || memchr::memchr2_iter(b',', b';', bytes);
     let packed = commas().filter(|&at| bytes.get(at + 1) != Some(&b' ')).count();
@@ -154,18 +156,19 @@ fn packed_commas(line: &str) -> usize {
     }
 }
 
-fn is_list_item(text: &str, stanza: &[Line], index: usize) -> bool {
-    let has_marker = |line: &Line| list_marker_length(line.of(text)).is_some();
+fn is_list_item(text: &str, line_group: &[Line], index: usize) -> bool {
+    let has_marker = |line: &Line| list_marker_length(line.slice(text)).is_some();
     // A wrap can put a dash or a sentence's last number at the start of a line.
     let is_mid_sentence = || {
-        index.checked_sub(1).map(|before| &stanza[before]).is_some_and(|before| {
-            before.role == Role::Open
-                && before.of(text).len() > 40
-                && before.of(text).ends_with(char::is_alphanumeric)
+        index.checked_sub(1).map(|before| &line_group[before]).is_some_and(|before| {
+            before.role == Role::Unmarked
+                && before.slice(text).len() > 40
+                && before.slice(text).ends_with(char::is_alphanumeric)
         })
     };
-    let nearby = || stanza[index.saturating_sub(8)..stanza.len().min(index + 8)].iter();
-    has_marker(&stanza[index]) && (!is_mid_sentence() || nearby().filter(|line| has_marker(line)).count() > 1)
+    let nearby = || line_group[index.saturating_sub(8)..line_group.len().min(index + 8)].iter();
+    has_marker(&line_group[index])
+        && (!is_mid_sentence() || nearby().filter(|line| has_marker(line)).count() > 1)
 }
 
 /// The length of the bullet or number that `line` starts with.
@@ -189,7 +192,7 @@ pub fn list_marker_length(line: &str) -> Option<usize> {
     is_marker.then_some(length)
 }
 
-/// Whether `line` starts with a date and time, a time with seconds, an address, a level or a place in a file.
+/// Whether `line` starts with a timestamp, an IP address, a log level or a source location.
 fn is_log_entry(line: &str) -> bool {
     let head = line.trim_start_matches('[').as_bytes();
     let fits = |head: &[u8], pattern: &[u8]| {
@@ -219,7 +222,7 @@ fn is_log_entry(line: &str) -> bool {
         || is_tool_output(line)
 }
 
-/// `src/a.c:10:5: …`, `tests/a.py::test_b …` or the kernel's `[    0.120000] …`.
+/// Matches `src/a.c:10:5: …`, `tests/a.py::test_b …` and the kernel's `[    0.120000] …`.
 fn is_tool_output(line: &str) -> bool {
     if let Some(rest) = line.strip_prefix('[') {
         let seconds = rest[..rest.floor_char_boundary(16)]

@@ -1,19 +1,20 @@
-//! Speaker turns: `Mara: We leave at noon.`
+//! Detects speaker turns, such as `Mara: We leave at noon.`
 
 use rustc_hash::FxHashMap;
 
 use super::roles::is_log_level;
 use crate::{Block, Kind, Span};
 
-const LONGEST_NAME: usize = 48;
+const MAX_NAME_BYTES: usize = 48;
 
 /// The length of the speaker's name that `line` starts with, its colon and any time before it included.
 pub(super) fn name_length(line: &str) -> Option<usize> {
-    // Most lines have no colon of either width, or angle bracket, near their start.
-    memchr::memchr3(b':', 0x9A, b'>', &line.as_bytes()[..line.len().min(2 * LONGEST_NAME)])?;
+    // Most lines exit here, having no colon or `>` near their start. 0x9A is the last byte of a full-width
+    // colon.
+    memchr::memchr3(b':', 0x9A, b'>', &line.as_bytes()[..line.len().min(2 * MAX_NAME_BYTES)])?;
     let time = time_length(line);
     let rest = &line[time..];
-    let head = &rest[..rest.floor_char_boundary(LONGEST_NAME)];
+    let head = &rest[..rest.floor_char_boundary(MAX_NAME_BYTES)];
     if let Some((nick, _)) =
         head.strip_prefix('<').and_then(|head| head.split_once("> ")).filter(|_| time > 0)
     {
@@ -35,9 +36,9 @@ pub(super) fn name_length(line: &str) -> Option<usize> {
             || words.clone().count() <= 4 && !words.next_back()?.starts_with(char::is_lowercase))
         && !is_log_level(name.split(' ').next()?.as_bytes());
     let speech = &rest[end..];
-    let is_set_off =
+    let is_separated =
         mark == '：' && !speech.starts_with(crate::chars::is_extender) || speech.starts_with([' ', '\t']);
-    (is_name && is_set_off && !speech.trim_start().is_empty()).then_some(time + end)
+    (is_name && is_separated && !speech.trim_start().is_empty()).then_some(time + end)
 }
 
 fn is_time(text: &str) -> bool {
@@ -47,7 +48,8 @@ fn is_time(text: &str) -> bool {
     digits.contains(':') && digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b':')
 }
 
-/// `[10:02] `, `10:02 `, or a messenger's `12/03/2031, 10:02 - `.
+/// Returns the length of a leading timestamp such as `[10:02] `, `10:02 ` or `12/03/2031, 10:02 - `, or else
+/// 0.
 fn time_length(line: &str) -> usize {
     let head = &line[..line.floor_char_boundary(32)];
     let is_date = |date: &str| {
@@ -68,7 +70,7 @@ fn without_time(name: &str) -> &str {
         .map_or(name, |(name, _)| name)
 }
 
-/// Whether names open enough of `lines` to be speakers, and not the odd "Note:".
+/// Whether enough of `lines` start with a name for this to be a dialogue, and not just an occasional "Note:".
 pub(super) fn is_dialogue<'a>(lines: impl Iterator<Item = &'a str>) -> bool {
     let mut turns: FxHashMap<&str, usize> = FxHashMap::default();
     let mut total = 0;

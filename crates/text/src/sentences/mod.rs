@@ -1,19 +1,19 @@
-//! Sentence boundaries inside one block.
+//! Finds the sentence boundaries inside one block.
 //!
 //! One pass, with a bounded look to either side of each full stop, so time is linear in the text.
 //! A boundary needs white space after it, except in scripts that have none: that keeps URLs, paths
 //! and numbers whole.
 
-mod next;
+mod lookahead;
 mod splitter;
 
 use self::splitter::Splitter;
 use crate::blocks::list_marker_length;
-use crate::chars::{has_wide, is_terminator};
+use crate::chars::{has_non_ascii, is_terminator};
 use crate::{Block, Kind, Language, Span, count_words, inline};
 
-/// No abbreviation is longer, in bytes.
-const LONGEST_WORD: usize = 24;
+/// The maximum length of an abbreviation, which bounds the search on either side of a full stop.
+const MAX_ABBREVIATION_BYTES: usize = 24;
 
 /// Calls `found` with each sentence of `block`.
 pub(crate) fn split(text: &str, block: &Block, language: Language, mut found: impl FnMut(Span)) {
@@ -39,11 +39,12 @@ pub(crate) fn split(text: &str, block: &Block, language: Language, mut found: im
         }
     };
     // Other full stops are rare in Latin text, and looking for three bytes is much quicker than decoding.
-    let is_plain = !has_wide(body, |c| is_terminator(c) || c == '—' || is_thai(c)) && language.code() != "el";
-    while let Some(stop) = splitter.next_candidate(at, is_plain) {
-        let marks_end = skip(body, stop, is_terminator).max(body.ceil_char_boundary(stop + 1));
-        at = marks_end;
-        let Some(end) = splitter.boundary(stop, marks_end) else { continue };
+    let ascii_terminators_only =
+        !has_non_ascii(body, |c| is_terminator(c) || c == '—' || is_thai(c)) && language.code() != "el";
+    while let Some(stop) = splitter.next_candidate(at, ascii_terminators_only) {
+        let terminators_end = skip(body, stop, is_terminator).max(body.ceil_char_boundary(stop + 1));
+        at = terminators_end;
+        let Some(end) = splitter.boundary(stop, terminators_end) else { continue };
         while protected.next_if(|range| range.end <= end).is_some() {}
         if protected.peek().is_none_or(|range| range.start >= end) {
             emit(splitter.start, end);
@@ -53,14 +54,14 @@ pub(crate) fn split(text: &str, block: &Block, language: Language, mut found: im
     emit(splitter.start, body.len());
 }
 
-/// Where a sentence too long for a small budget can be parted: at semicolons between clauses of some length.
+/// Returns where to split a sentence that is too long for a small budget: at semicolons between long clauses.
 fn clause_ends(sentence: &str) -> Vec<usize> {
-    const LONGEST_WHOLE_WORDS: usize = 45;
-    const SHORTEST_CLAUSE: usize = 50;
+    const MAX_UNSPLIT_WORDS: usize = 45;
+    const MIN_CLAUSE_BYTES: usize = 50;
     let mut ends = Vec::new();
-    if sentence.len() < 4 * LONGEST_WHOLE_WORDS
+    if sentence.len() < 4 * MAX_UNSPLIT_WORDS
         || !sentence.contains(';')
-        || count_words(sentence) <= LONGEST_WHOLE_WORDS
+        || count_words(sentence) <= MAX_UNSPLIT_WORDS
     {
         return ends;
     }
@@ -73,7 +74,7 @@ fn clause_ends(sentence: &str) -> Vec<usize> {
         match sentence.as_bytes()[at] {
             b'(' => depth += 1,
             b')' => depth = depth.saturating_sub(1),
-            _ if is_free && (at - ends.last().unwrap_or(&0)).min(sentence.len() - at) >= SHORTEST_CLAUSE => {
+            _ if is_free && (at - ends.last().unwrap_or(&0)).min(sentence.len() - at) >= MIN_CLAUSE_BYTES => {
                 ends.push(at + 1)
             }
             _ => {}
@@ -86,7 +87,7 @@ fn is_thai(c: char) -> bool {
     ('\u{E01}'..='\u{E5B}').contains(&c)
 }
 
-/// The offset of the first character at or after `from` that is not of a class.
+/// Returns the offset of the first character at or after `from` that `class` does not match.
 fn skip(text: &str, from: usize, class: impl Fn(char) -> bool) -> usize {
     text.len() - text[from..].trim_start_matches(class).len()
 }

@@ -1,21 +1,21 @@
-//! Whether a full stop, or the like, ends a sentence.
+//! Decides whether a full stop or another terminator ends a sentence.
 
-use super::next::Next;
-use super::{LONGEST_WORD, is_thai, skip};
-use crate::chars::{is_closer, is_extender, is_terminator, is_wide_terminator};
+use super::lookahead::Lookahead;
+use super::{MAX_ABBREVIATION_BYTES, is_thai, skip};
+use crate::chars::{is_closing_punctuation, is_extender, is_terminator, is_wide_terminator};
 use crate::language::Lexicon;
 use crate::{Language, fold};
 
-/// Brackets further apart than this are taken for unrelated.
-const LONGEST_ASIDE: usize = 160;
+/// Brackets further than this from a full stop are assumed not to enclose it.
+const MAX_PARENTHETICAL_BYTES: usize = 160;
 /// Thai marks a sentence's end by a space, but a clause's too, so only a space after this many bytes counts.
-const SHORTEST_THAI_SENTENCE: usize = 240;
+const MIN_THAI_SENTENCE_BYTES: usize = 240;
 
 pub(super) struct Splitter<'a> {
     text: &'a str,
     language: Language,
     lexicon: &'static Lexicon,
-    /// Where the sentence in hand begins.
+    /// The offset where the current sentence begins.
     pub(super) start: usize,
     /// In tokenized text, whether the sentences so far left a quotation open.
     quote_open: bool,
@@ -26,9 +26,9 @@ impl<'a> Splitter<'a> {
         Self { text, language, lexicon: language.lexicon(), start: 0, quote_open: false }
     }
 
-    pub(super) fn next_candidate(&self, from: usize, is_plain: bool) -> Option<usize> {
+    pub(super) fn next_candidate(&self, from: usize, ascii_terminators_only: bool) -> Option<usize> {
         let rest = &self.text[from..];
-        if is_plain {
+        if ascii_terminators_only {
             return memchr::memchr3(b'.', b'!', b'?', rest.as_bytes()).map(|at| from + at);
         }
         let is_greek = self.language.code() == "el";
@@ -37,7 +37,7 @@ impl<'a> Splitter<'a> {
             '—' => true,
             ';' => is_greek,
             ' ' => {
-                from + at - self.start >= SHORTEST_THAI_SENTENCE
+                from + at - self.start >= MIN_THAI_SENTENCE_BYTES
                     && rest[..at].ends_with(is_thai)
                     && rest[at + 1..].starts_with(is_thai)
             }
@@ -46,64 +46,68 @@ impl<'a> Splitter<'a> {
         found.map(|(at, _)| from + at)
     }
 
-    /// Where the sentence ends, if the marks at `stop..marks_end` end one.
-    pub(super) fn boundary(&mut self, stop: usize, marks_end: usize) -> Option<usize> {
+    /// Returns where the sentence ends, if the terminators at `stop..terminators_end` end one.
+    pub(super) fn boundary(&mut self, stop: usize, terminators_end: usize) -> Option<usize> {
         let text = self.text;
-        let marks = &text[stop..marks_end];
-        if marks == " " {
+        let terminators = &text[stop..terminators_end];
+        if terminators == " " {
             return Some(stop);
         }
-        if marks == "—" {
-            return self.breaks_off(stop, marks_end).then_some(marks_end);
+        if terminators == "—" {
+            return self.is_interruption(stop, terminators_end).then_some(terminators_end);
         }
-        if marks.contains(is_wide_terminator) || (marks != "." && self.is_between_unspaced(stop, marks_end)) {
-            return self.wide_boundary(stop, marks_end);
+        if terminators.contains(is_wide_terminator)
+            || (terminators != "." && self.is_between_unspaced(stop, terminators_end))
+        {
+            return self.wide_boundary(stop, terminators_end);
         }
-        let mut end = self.skip_closers(marks_end);
+        let mut end = self.skip_closing_punctuation(terminators_end);
         if !text[end..].starts_with(char::is_whitespace) {
             return None;
         }
         let is_tokenized = text[..stop].ends_with(' ');
         let mut quote_open = self.quote_open;
-        end = self.skip_spaced_closers(end, is_tokenized, &mut quote_open);
+        end = self.skip_spaced_closing_punctuation(end, is_tokenized, &mut quote_open);
         let next = text[end..].trim_start();
         let has_words = text[self.start..stop].contains(char::is_alphanumeric);
         if !has_words
             || next.starts_with([',', ';', ':'])
             || next.starts_with(is_extender)
-            || self.is_in_aside(stop, end)
+            || self.is_in_parenthetical(stop, end)
         {
             return None;
         }
-        let next = Next::new(next);
-        let is_quoted = end > marks_end;
-        let ends = match marks {
+        let next = Lookahead::new(next);
+        let is_quoted = end > terminators_end;
+        let ends = match terminators {
             _ if next.is_more_dots => false,
             "." if is_tokenized => !text[..stop].ends_with(". ") || next.is_capital,
             "." => self.full_stop_ends(stop, &next, is_quoted),
-            _ if marks.ends_with("..") || marks.ends_with('…') => next.is_capital && next.word != "I",
+            _ if terminators.ends_with("..") || terminators.ends_with('…') => {
+                next.is_capital && next.word != "I"
+            }
             _ if is_quoted => !next.is_attribution && (!next.is_lower || self.starts_lower()),
             _ => {
                 !next.is_lower
                     || self.starts_lower()
-                    || marks.len() > 1
+                    || terminators.len() > 1
                     || !self.word_before(stop).starts_with(char::is_uppercase)
             }
         };
         ends.then(|| {
             self.quote_open = quote_open;
-            self.skip_smiley(end)
+            self.skip_emoji(end)
         })
     }
 
-    /// Speech that stops short and starts afresh: "We took the — It was late."
-    fn breaks_off(&self, dash: usize, dash_end: usize) -> bool {
+    /// Whether the dash marks speech that breaks off and restarts, as in "We took the — It was late."
+    fn is_interruption(&self, dash: usize, dash_end: usize) -> bool {
         let (Some(before), Some(after)) =
             (self.text[..dash].strip_suffix(' '), self.text[dash_end..].strip_prefix(' '))
         else {
             return false;
         };
-        let next = Next::new(after);
+        let next = Lookahead::new(after);
         let is_mid_phrase = || before.len() > self.start && before.ends_with(char::is_alphabetic);
         next.is_capital
             && next.word != "I"
@@ -112,28 +116,29 @@ impl<'a> Splitter<'a> {
             && self.language.is_stop_word(&fold(next.word))
     }
 
-    fn is_between_unspaced(&self, stop: usize, marks_end: usize) -> bool {
-        self.text[stop..marks_end].ends_with(['!', '?', '．'])
+    fn is_between_unspaced(&self, stop: usize, terminators_end: usize) -> bool {
+        self.text[stop..terminators_end].ends_with(['!', '?', '．'])
             && self.text[..stop].ends_with(crate::is_unspaced)
-            && self.text[marks_end..].starts_with(crate::is_unspaced)
+            && self.text[terminators_end..].starts_with(crate::is_unspaced)
     }
 
-    fn wide_boundary(&self, stop: usize, marks_end: usize) -> Option<usize> {
-        let end =
-            skip(self.text, marks_end, |c| is_closer(c) && !matches!(c, '“' | '‘' | '«' | '"' | '*' | '_'));
+    fn wide_boundary(&self, stop: usize, terminators_end: usize) -> Option<usize> {
+        let end = skip(self.text, terminators_end, |c| {
+            is_closing_punctuation(c) && !matches!(c, '“' | '‘' | '«' | '"' | '*' | '_')
+        });
         let quotes_so_far =
             || self.text[self.start..stop].bytes().rev().take(1024).filter(|&b| b == b'"').count();
         let end = end + usize::from(self.text[end..].starts_with('"') && quotes_so_far() % 2 == 1);
         let next = &self.text[end..];
         // A quotation that the sentence goes on from: 「行く。」と言った。
-        let goes_on = end > marks_end && next.starts_with(['と', 'っ', 'の', 'を', 'が', 'は', '的']);
-        let is_held = goes_on || next.starts_with(['，', '、', '。']) || next.starts_with(is_extender);
-        (!is_held && !self.is_in_aside(stop, end)).then_some(end)
+        let goes_on = end > terminators_end && next.starts_with(['と', 'っ', 'の', 'を', 'が', 'は', '的']);
+        let is_continued = goes_on || next.starts_with(['，', '、', '。']) || next.starts_with(is_extender);
+        (!is_continued && !self.is_in_parenthetical(stop, end)).then_some(end)
     }
 
-    /// Past closing quotation marks, brackets and note marks such as `[12]`.
-    fn skip_closers(&self, from: usize) -> usize {
-        let mut at = skip(self.text, from, is_closer);
+    /// Returns the offset after any closing quotation marks, brackets and footnote markers such as `[12]`.
+    fn skip_closing_punctuation(&self, from: usize) -> usize {
+        let mut at = skip(self.text, from, is_closing_punctuation);
         loop {
             // Wikipedia cites a page as ":121".
             if let Some(pages) = self.text[at..]
@@ -157,13 +162,19 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    /// Past closing marks that stand alone, as French and tokenized text have them.
-    fn skip_spaced_closers(&self, mut end: usize, is_tokenized: bool, quote_open: &mut bool) -> usize {
+    /// Returns the offset after any closing punctuation that has spaces around it, as in French or tokenized
+    /// text.
+    fn skip_spaced_closing_punctuation(
+        &self,
+        mut end: usize,
+        is_tokenized: bool,
+        quote_open: &mut bool,
+    ) -> usize {
         let is_straight = |word: &str| matches!(word, "\"" | "'");
         let mut is_counted = !is_tokenized;
         loop {
             let from = skip(self.text, end, char::is_whitespace);
-            let word = &self.text[from..skip(self.text, from, |c| is_closer(c) && c != '*')];
+            let word = &self.text[from..skip(self.text, from, |c| is_closing_punctuation(c) && c != '*')];
             let stands_alone = self.text[from + word.len()..].chars().next().is_none_or(char::is_whitespace);
             if !is_counted {
                 // A lone apostrophe after an s is a possessive.
@@ -186,7 +197,7 @@ impl<'a> Splitter<'a> {
         }
     }
 
-    fn skip_smiley(&self, end: usize) -> usize {
+    fn skip_emoji(&self, end: usize) -> usize {
         let from = skip(self.text, end, |c| c == ' ');
         let is_pictograph =
             |c: char| matches!(c as u32, 0x2600..=0x27BF | 0x1F300..=0x1FAFF) || is_extender(c);
@@ -195,10 +206,10 @@ impl<'a> Splitter<'a> {
     }
 
     /// Whether `stop` is inside short brackets or a Japanese quotation that closes only after `end`.
-    fn is_in_aside(&self, stop: usize, end: usize) -> bool {
-        let before =
-            &self.text[self.text.ceil_char_boundary(self.start.max(stop.saturating_sub(LONGEST_ASIDE)))..end];
-        let after = &self.text[end..self.text.floor_char_boundary(end + LONGEST_ASIDE)];
+    fn is_in_parenthetical(&self, stop: usize, end: usize) -> bool {
+        let before = &self.text
+            [self.text.ceil_char_boundary(self.start.max(stop.saturating_sub(MAX_PARENTHETICAL_BYTES)))..end];
+        let after = &self.text[end..self.text.floor_char_boundary(end + MAX_PARENTHETICAL_BYTES)];
         let is_inside = |open: char, close: char| {
             before
                 .rfind(open)
@@ -216,14 +227,15 @@ impl<'a> Splitter<'a> {
 
     /// The letters, digits and inner full stops in front of `stop`.
     fn word_before(&self, stop: usize) -> &str {
-        let window = &self.text[self.text.ceil_char_boundary(stop.saturating_sub(LONGEST_WORD))..stop];
+        let window =
+            &self.text[self.text.ceil_char_boundary(stop.saturating_sub(MAX_ABBREVIATION_BYTES))..stop];
         let rest = window.trim_end_matches(|c: char| {
             c.is_alphanumeric() || matches!(c, '.' | '\'' | '’') || is_extender(c)
         });
         window[rest.len()..].trim_start_matches(['.', '\'', '’'])
     }
 
-    fn full_stop_ends(&self, stop: usize, next: &Next<'_>, is_quoted: bool) -> bool {
+    fn full_stop_ends(&self, stop: usize, next: &Lookahead<'_>, is_quoted: bool) -> bool {
         let written = self.word_before(stop);
         let word = fold(written);
         let word = word.as_str();
@@ -253,17 +265,20 @@ impl<'a> Splitter<'a> {
         } else if is_number && word.len() <= 3 && self.has_dotted_ordinals() {
             opens_sentence()
         } else if next.is_lower {
-            // Careless typing, or an abbreviation that is not listed: those are short.
-            let is_careless = self.starts_lower() || (self.language == Language::ENGLISH && word.len() > 3);
+            // A lower-case word follows, so either the writer does not capitalize or this is an unlisted
+            // abbreviation. Abbreviations are short.
+            let is_uncapitalized =
+                self.starts_lower() || (self.language == Language::ENGLISH && word.len() > 3);
             let is_name = next.word.contains(char::is_uppercase);
-            !is_quoted && (is_careless || is_name) && !(is_number && self.has_dotted_ordinals())
+            !is_quoted && (is_uncapitalized || is_name) && !(is_number && self.has_dotted_ordinals())
         } else {
             true
         }
     }
 
-    /// "В 1905 г. Москва" is rarer than a sentence that ends with a year.
-    fn ends_after_russian_year(&self, word: &str, next: &Next<'_>) -> bool {
+    /// Whether `word` is a Russian abbreviation that usually ends its sentence when a capitalized word
+    /// follows.
+    fn ends_after_russian_year(&self, word: &str, next: &Lookahead<'_>) -> bool {
         next.is_capital && !next.is_initial && matches!(word, "гг" | "э" | "н.э" | "др" | "руб")
     }
 

@@ -9,51 +9,62 @@ use gistr_trainable::Architecture;
 use gistr_trainable::articles::{Corpus, Extraction};
 use rayon::prelude::*;
 
-use crate::{Error, Event, Tell};
+use crate::{Error, Event, OnEvent};
 
+/// One training row: its sources, segmented into sentences, and its targets.
 #[derive(Clone, Default)]
 pub struct Row {
+    /// The row's id, for messages.
     pub id: String,
+    /// The source documents.
     pub documents: Vec<Document>,
+    /// The title of each source, if it has one.
     pub source_titles: Vec<Option<String>>,
     /// Where each source was found, if the row says.
     pub corpora: Vec<Option<String>>,
+    /// The title of the whole row.
     pub title: Option<String>,
+    /// The question or topic that a summary should address.
     pub query: Option<String>,
+    /// The reference summaries.
     pub summaries: Vec<String>,
+    /// The accepted answers to the query.
     pub answers: Vec<String>,
+    /// The row's own sentences, each with whether it belongs in an extract. Empty if the row has no labels.
     pub labelled: Vec<(String, bool)>,
+    /// The summary rewritten in the document's words, if the row has it.
     pub word_summary: Option<String>,
 }
 
-/// Says why a row is of no use, if it is not.
-pub type Fault<'a> = &'a (dyn Fn(&Row) -> Option<&'static str> + Sync);
+/// Returns the reason that a row cannot be used, or `None` if it can.
+pub type RowCheck<'a> = &'a (dyn Fn(&Row) -> Option<&'static str> + Sync);
 
-/// The usable rows among a file's first `most`.
+/// Reads the first `limit` rows of a file. Rows that are malformed or fail `check` are reported and left out.
 pub fn read(
     path: &Path,
     options: &ReadOptions,
-    most: usize,
-    fault: Fault<'_>,
-    tell: Tell<'_>,
+    limit: usize,
+    check: RowCheck<'_>,
+    on_event: OnEvent<'_>,
 ) -> Result<Vec<Row>, Error> {
-    tell(Event::Doing(&format!("reading {}", path.display())));
-    let records = Reader::open(path, options)?.take(most).collect::<Result<Vec<Record>, _>>()?;
+    on_event(Event::Status(&format!("reading {}", path.display())));
+    let records = Reader::open(path, options)?.take(limit).collect::<Result<Vec<Record>, _>>()?;
     let parse = |record: Record| {
         let row = record.parse().map_err(|error| error.to_string())?;
         let id = row.id.clone();
         let checked =
-            Row::new(row).and_then(|row| fault(&row).map_or(Ok(row), |fault| Err(fault.to_owned())));
+            Row::new(row).and_then(|row| check(&row).map_or(Ok(row), |reason| Err(reason.to_owned())));
         checked.map_err(|cause| format!("{}, row {id}: {cause}", path.display()))
     };
     let mut rows = Vec::new();
     for row in records.into_par_iter().map(parse).collect::<Vec<_>>() {
-        row.map_or_else(|cause| tell(Event::BadRow(&cause)), |row| rows.push(row));
+        row.map_or_else(|cause| on_event(Event::BadRow(&cause)), |row| rows.push(row));
     }
     if rows.is_empty() { Err(Error::NoExamples(path.to_owned())) } else { Ok(rows) }
 }
 
 impl Row {
+    /// Segments a corpus row, or says why it cannot be.
     pub fn new(row: gistr_corpus::Row) -> Result<Self, String> {
         let language = row.lang.as_deref().map(str::parse).transpose().map_err(|error| format!("{error}"))?;
         let (mut texts, mut corpora) = (Vec::new(), Vec::new());
@@ -64,7 +75,7 @@ impl Row {
             texts.push((text, title));
             corpora.push(corpus);
         }
-        // A row that has only its sentences was read as a document for each.
+        // The reader made a document of each sentence of a row that has only labelled sentences, so join them.
         if texts.len() > 1 && texts.iter().map(|(text, _)| text).eq(row.labelled.iter().map(|(text, _)| text))
         {
             texts = vec![(texts.into_iter().map(|(text, _)| text).collect::<Vec<_>>().join("\n\n"), None)];
@@ -86,19 +97,19 @@ impl Row {
         })
     }
 
-    /// Why `architecture` cannot learn from it, if it cannot.
-    pub fn fault_for(&self, architecture: Architecture) -> Option<&'static str> {
+    /// Returns the reason that `architecture` cannot train on this row, or `None` if it can.
+    pub fn unusable_for(&self, architecture: Architecture) -> Option<&'static str> {
         match architecture {
             _ if self.labelled.is_empty() && self.body().next().is_none() => Some("its text has no sentence"),
             _ if !self.summaries.is_empty() => None,
             Architecture::NnWe if self.word_summary.is_some() => None,
-            _ if architecture.writes() => Some("it has no summary"),
+            _ if architecture.generates_summaries() => Some("it has no summary"),
             _ => self.labelled.is_empty().then_some("it has neither a summary nor sentences with labels"),
         }
     }
 
-    /// `None` if it is too large.
-    pub fn with_input<T>(&self, shows_title: bool, work: impl FnOnce(&Input<'_>) -> T) -> Option<T> {
+    /// Calls `work` with the row as an input for the extractive methods. Returns `None` if the row is too large.
+    pub(crate) fn with_input<T>(&self, shows_title: bool, work: impl FnOnce(&Input<'_>) -> T) -> Option<T> {
         let documents: Vec<&Document> = self.documents.iter().collect();
         let source_titles: Vec<Option<&str>> = self.source_titles.iter().map(Option::as_deref).collect();
         let title = self.title.as_deref().filter(|_| shows_title);
@@ -111,7 +122,7 @@ impl Row {
         Input::new(&documents, Granularity::Sentence, context).ok().map(|input| work(&input))
     }
 
-    /// The passages of the sources that `extraction` reads, best first.
+    /// Returns the passages of the sources that `extraction` reads, best first.
     pub fn ranked(&self, extraction: &Extraction) -> Result<Vec<&str>, gistr_trainable::Error> {
         let (documents, source_titles): (Vec<_>, Vec<_>) = self
             .sources_in(extraction.corpus)
@@ -124,26 +135,27 @@ impl Row {
         )
     }
 
-    /// With only the sources of `corpus`.
+    /// Returns a copy that has only the sources of `corpus`.
     pub fn within(&self, corpus: Corpus) -> Self {
-        fn kept<T: Clone>(all: &[T], places: &[usize]) -> Vec<T> {
-            places.iter().map(|&at| all[at].clone()).collect()
+        fn kept<T: Clone>(all: &[T], indices: &[usize]) -> Vec<T> {
+            indices.iter().map(|&at| all[at].clone()).collect()
         }
-        let places = Vec::from_iter(self.sources_in(corpus));
+        let indices = Vec::from_iter(self.sources_in(corpus));
         let (documents, source_titles, corpora) = (
-            kept(&self.documents, &places),
-            kept(&self.source_titles, &places),
-            kept(&self.corpora, &places),
+            kept(&self.documents, &indices),
+            kept(&self.source_titles, &indices),
+            kept(&self.corpora, &indices),
         );
         Self { documents, source_titles, corpora, ..self.clone() }
     }
 
+    /// Returns the indices of the sources that belong to `corpus`.
     pub fn sources_in(&self, corpus: Corpus) -> impl Iterator<Item = usize> {
         (0..self.documents.len())
-            .filter(move |&at| corpus.has(self.corpora.get(at).and_then(Option::as_deref)))
+            .filter(move |&at| corpus.includes(self.corpora.get(at).and_then(Option::as_deref)))
     }
 
-    /// The sentences that a method chooses from, each with its source.
+    /// Returns the sentences that a method can select, each with the index of its source.
     pub fn body(&self) -> impl Iterator<Item = (usize, gistr_text::Span)> {
         self.documents.iter().enumerate().flat_map(|(source, document)| {
             let body = document
@@ -154,7 +166,7 @@ impl Row {
         })
     }
 
-    /// The row's own, or else the text of [`Self::body`].
+    /// Returns the row's labelled sentences if it has them, or else the text of [`Self::body`].
     pub fn sentences(&self) -> Vec<String> {
         if !self.labelled.is_empty() {
             return self.labelled.iter().map(|(text, _)| text.clone()).collect();
@@ -167,7 +179,7 @@ impl Row {
         self.body().map(unwrapped).collect()
     }
 
-    /// Differs if the row does. A stored checkpoint holds it, so it must not change.
+    /// A hash of the row's content. Checkpoints store it, so its definition must not change.
     pub fn digest(&self) -> u64 {
         let given = self
             .source_titles

@@ -1,4 +1,4 @@
-//! Any corpus as tokenized sentences: files of rows, documents in any format, and folders of either.
+//! Reads any corpus as tokenized sentences: a file of rows, or a document in any format.
 
 use std::path::Path;
 
@@ -9,54 +9,53 @@ use rayon::prelude::*;
 
 use crate::data::lines::tokenize;
 use crate::data::rows::Row;
-use crate::{Error, Event, Tell};
+use crate::{Error, Event, OnEvent};
 
-pub const ROW_FILES: [&str; 6] = [".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet"];
 /// Rows are segmented this many at a time.
-const STRIDE: usize = 256;
+const CHUNK_SIZE: usize = 256;
 
 /// One document's paragraphs of running text, each a list of sentences.
 pub type Text = Vec<Vec<String>>;
 
-pub fn is_rows(path: &Path) -> bool {
-    let name = path.to_string_lossy().to_lowercase();
-    ROW_FILES.iter().any(|end| name.trim_end_matches(".gz").ends_with(end))
-}
-
-/// Gives `take` each text of a file, in order, for as long as it returns true.
+/// Calls `visit` with each text of a file in order, until it returns false.
 pub fn read(
     path: &Path,
-    reading: &ReadOptions,
-    tell: Tell<'_>,
-    take: &mut dyn FnMut(Text) -> bool,
+    read_options: &ReadOptions,
+    on_event: OnEvent<'_>,
+    visit: &mut dyn FnMut(Text) -> bool,
 ) -> Result<(), Error> {
-    if !is_rows(path) {
-        tell(Event::Doing(&format!("reading {}", path.display())));
+    if !gistr_corpus::has_rows_extension(path) {
+        on_event(Event::Status(&format!("reading {}", path.display())));
         let read = match path.as_os_str() == "-" {
             true => gistr_formats::read_stream(std::io::stdin().lock(), None, &Default::default()),
             false => gistr_formats::read_file(path, &Default::default()),
         };
         let read = read.map_err(|error| Error::file(path, error))?;
-        take(paragraphs(
+        visit(paragraphs(
             &Document::new(read.text, &read.layout, None).map_err(|error| Error::file(path, error))?,
         ));
         return Ok(());
     }
-    let mut records = Reader::open(path, &ReadOptions { needs_references: false, ..reading.clone() })?;
+    let mut records = Reader::open(path, &ReadOptions { needs_references: false, ..read_options.clone() })?;
     let parse = |record: Record| {
         let row = record.parse().map_err(|error| error.to_string())?;
         let id = row.id.clone();
         let row = Row::new(row).map_err(|cause| format!("{}, row {id}: {cause}", path.display()))?;
         Ok::<_, String>(Vec::from_iter(row.documents.iter().map(paragraphs)))
     };
-    for done in (0..).step_by(STRIDE) {
-        let some = records.by_ref().take(STRIDE).collect::<Result<Vec<Record>, _>>()?;
-        if some.is_empty() {
+    for done in (0..).step_by(CHUNK_SIZE) {
+        let chunk = records.by_ref().take(CHUNK_SIZE).collect::<Result<Vec<Record>, _>>()?;
+        if chunk.is_empty() {
             break;
         }
-        tell(Event::Doing(&format!("reading {}: {done} rows", path.display())));
-        for texts in some.into_par_iter().map(parse).collect::<Vec<_>>() {
-            if !texts.inspect_err(|cause| tell(Event::BadRow(cause))).into_iter().flatten().all(&mut *take) {
+        on_event(Event::Status(&format!("reading {}: {done} rows", path.display())));
+        for texts in chunk.into_par_iter().map(parse).collect::<Vec<_>>() {
+            if !texts
+                .inspect_err(|cause| on_event(Event::BadRow(cause)))
+                .into_iter()
+                .flatten()
+                .all(&mut *visit)
+            {
                 return Ok(());
             }
         }

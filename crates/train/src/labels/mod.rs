@@ -6,7 +6,7 @@ mod words;
 use std::collections::BTreeMap;
 
 use gistr_extract::{Budget, METHODS, Settings, Style, select};
-use gistr_trainable::text::{Article, Word};
+use gistr_trainable::text::{TokenizedDocument, Word};
 use serde::{Deserialize, Serialize};
 
 use crate::Vectors;
@@ -15,22 +15,22 @@ use crate::data::rows::Row;
 /// How sentences are labelled.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum By {
-    /// Those that the method `oracle` takes.
+pub enum LabelMethod {
+    /// A sentence is positive if the method `oracle` selects it.
     #[default]
     Oracle,
-    /// Those that match a sentence of the summary, by place, words, word pairs and names.
+    /// A sentence is positive if it matches a sentence of the summary, by position, words, word pairs and names.
     Rules,
 }
 
-/// Labels rows.
+/// Derives training labels from a row's summary.
 #[derive(Default)]
 pub struct Labeller {
     /// How sentences are labelled.
-    pub by: By,
-    /// For swapping a summary's word for its nearest in the document.
+    pub by: LabelMethod,
+    /// Embeddings for replacing a summary's word by its nearest neighbour in the document.
     pub vectors: Option<Vectors>,
-    /// Whether the row is given a second time with its names hidden.
+    /// Whether to add a copy of the row in which names are replaced by entity markers.
     pub anonymize: bool,
 }
 
@@ -73,7 +73,7 @@ struct Anonymized {
 }
 
 impl Labeller {
-    /// Labels `row` afresh, or says why it cannot be.
+    /// Labels `row`, ignoring any labels that it has, or says why it cannot be labelled.
     pub fn label(&self, row: gistr_corpus::Row) -> Result<Labelled, String> {
         let lang = row.lang.clone();
         let row = Row::new(gistr_corpus::Row { labelled: Vec::new(), word_summary: None, ..row })?;
@@ -105,16 +105,16 @@ impl Labeller {
         })
     }
 
-    /// The row's own, or else new ones, for its `sentences`.
-    pub fn sentence_labels(&self, row: &Row, sentences: &[String]) -> Vec<bool> {
+    /// Returns the row's own labels if it has them, or else computes one for each of `sentences`.
+    pub(crate) fn sentence_labels(&self, row: &Row, sentences: &[String]) -> Vec<bool> {
         match self.by {
             _ if !row.labelled.is_empty() => row.labelled.iter().map(|(_, label)| *label).collect(),
-            By::Rules => rules::labels(sentences, &row.summaries, row.documents[0].language()),
-            By::Oracle => by_oracle(row).unwrap_or_else(|| vec![false; sentences.len()]),
+            LabelMethod::Rules => rules::labels(sentences, &row.summaries, row.documents[0].language()),
+            LabelMethod::Oracle => by_oracle(row).unwrap_or_else(|| vec![false; sentences.len()]),
         }
     }
 
-    /// The row's own, or else a new one.
+    /// Returns the row's own word summary if it has one, or else rewrites its first summary in the document's words.
     pub fn word_summary(&self, row: &Row, sentences: &[String]) -> Option<String> {
         let language = row.documents.first()?.language();
         let made = || {
@@ -129,19 +129,21 @@ fn by_oracle(row: &Row) -> Option<Vec<bool>> {
     let chosen = row.with_input(true, |input| {
         select(input, oracle, &Settings::default(), Budget::default(), Style::default(), &[])
     });
-    // With no budget the rest follows, without a score.
-    let picks: Vec<_> = chosen?.ok()?.picks.into_iter().filter(|pick| pick.score > 0.0).collect();
+    // Without a budget the oracle appends the remaining sentences with a score of 0, so drop those.
+    let picks: Vec<_> = chosen?.ok()?.picks.into_iter().filter(|gather| gather.score > 0.0).collect();
     Some(
         row.body()
-            .map(|(source, span)| picks.iter().any(|pick| pick.source == source && pick.span.end == span.end))
+            .map(|(source, span)| {
+                picks.iter().any(|gather| gather.source == source && gather.span.end == span.end)
+            })
             .collect(),
     )
 }
 
 fn anonymized(sentences: &[String], summary: &str, word_summary: &str) -> Anonymized {
-    let article = Article::new(sentences, true);
+    let article = TokenizedDocument::new(sentences, true);
     let line = |words: &Vec<Word<'_>>| words.iter().map(|word| &*word.key).collect::<Vec<_>>().join(" ");
-    let text = |summary| article.summary(summary).iter().map(line).collect::<Vec<_>>().join("\n");
+    let text = |summary| article.tokenize_summary(summary).iter().map(line).collect::<Vec<_>>().join("\n");
     Anonymized {
         sentences: article.sentences.iter().map(line).collect(),
         summary: text(summary),

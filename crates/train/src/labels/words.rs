@@ -1,5 +1,6 @@
-//! A summary in its document's words. One that the document lacks is swapped for a word with its stem, or else for its
-//! nearest by embedding, or else is dropped. The paper drops the whole row then, which without embeddings is most rows.
+//! Rewrites a summary in its document's words. A word that the document lacks is replaced by one with the same stem, or
+//! else by its nearest neighbour by embedding, or else is dropped. The paper drops the whole row in that case, which
+//! without embeddings would be most rows.
 
 use gistr_text::{Language, scan_terms};
 use gistr_trainable::text::{Word, join, words};
@@ -7,12 +8,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Vectors;
 
-/// The least cosine of a swap.
-const NEAR: f32 = 0.6;
+/// The minimum cosine similarity between a word and its replacement.
+const MIN_COSINE: f32 = 0.6;
 
 #[derive(Debug, Default, PartialEq)]
 pub(super) struct InOwnWords {
-    /// A sentence a line.
+    /// The rewritten summary, with one sentence on each line.
     pub text: String,
     pub swapped: usize,
     pub dropped: usize,
@@ -25,7 +26,7 @@ pub(super) fn in_own_words(
     vectors: Option<&Vectors>,
 ) -> InOwnWords {
     let mut keys = FxHashSet::default();
-    let own: Vec<Word<'_>> = sentences
+    let document_words: Vec<Word<'_>> = sentences
         .iter()
         .flat_map(|sentence| words(sentence))
         .filter(|word| keys.insert(word.key.clone()))
@@ -36,20 +37,21 @@ pub(super) fn in_own_words(
         terms.pop().filter(|term| term.range.len() == word.text.len())
     };
     let by_stem: FxHashMap<u64, &Word<'_>> =
-        own.iter().rev().filter_map(|word| Some((stem(word)?.key, word))).collect();
+        document_words.iter().rev().filter_map(|word| Some((stem(word)?.key, word))).collect();
     // Function words and numbers are all near each other, and do not mean the same.
     let vector = |word: &Word<'_>| {
-        let is_telling =
+        let is_content_word =
             || stem(word).is_some_and(|term| !term.is_stop_word) && !word.key.contains(char::is_numeric);
-        vectors?.get(&word.key).filter(|_| is_telling())
+        vectors?.get(&word.key).filter(|_| is_content_word())
     };
-    let candidates: Vec<_> = own.iter().rev().filter_map(|word| Some((vector(word)?, word))).collect();
+    let candidates: Vec<_> =
+        document_words.iter().rev().filter_map(|word| Some((vector(word)?, word))).collect();
     let nearest = |word: &Word<'_>| {
         let wanted = vector(word)?;
         let near = candidates
             .iter()
             .map(|(other, word)| (cosine(wanted, other), *word))
-            .filter(|(cosine, _)| *cosine >= NEAR);
+            .filter(|(cosine, _)| *cosine >= MIN_COSINE);
         near.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
     };
     let (mut result, mut lines) = (InOwnWords::default(), Vec::new());

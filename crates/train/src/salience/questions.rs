@@ -1,15 +1,15 @@
-//! Made-up questions. Few sets have real ones, and those are in English and about titled passages, so
-//! a model trained on them alone leans on titles and first sentences. These teach plain matching, in
-//! every language and kind of text of the training rows.
+//! Synthetic questions. Few datasets have real ones, and those are in English and about titled passages, so a model
+//! trained on them alone relies on titles and first sentences. Synthetic questions teach lexical matching in every
+//! language and kind of text that the training rows have.
 
 use fastrand::Rng;
 use gistr_text::{Document, Kind, Layout, scan_terms};
 
 use crate::data::rows::Row;
 
-/// A few passages of `row`, and a question made of words from one of their sentences, from the
-/// sentences around it, and from nowhere near it. That sentence is the answer.
-pub(super) fn make_up(row: &Row, random: &mut Rng) -> Option<Row> {
+/// Builds a row from a few passages of `row`. One of their sentences is the answer, and the question is made of words
+/// from that sentence, from the sentences around it, and from anywhere else.
+pub(super) fn synthesize(row: &Row, random: &mut Rng) -> Option<Row> {
     let document = random.choice(&row.documents)?;
     let is_prose =
         |sentence: &&gistr_text::Sentence| document.blocks()[sentence.block as usize].kind == Kind::Prose;
@@ -30,12 +30,12 @@ pub(super) fn make_up(row: &Row, random: &mut Rng) -> Option<Row> {
     let target = random.usize(..passage.len());
 
     let mut words = Vec::new();
-    let mut borrow = |sentence: &str, runs: usize, longest: usize, random: &mut Rng| {
-        let own: Vec<&str> =
+    let mut copy_words = |sentence: &str, runs: usize, longest: usize, random: &mut Rng| {
+        let sentence_words: Vec<&str> =
             sentence.split_whitespace().filter(|word| word.contains(char::is_alphanumeric)).collect();
-        for _ in 0..runs.min(own.len()) {
+        for _ in 0..runs.min(sentence_words.len()) {
             words.extend(
-                own[random.usize(..own.len())..]
+                sentence_words[random.usize(..sentence_words.len())..]
                     .iter()
                     .take(random.usize(1..=longest))
                     .map(|word| (*word).to_owned()),
@@ -43,16 +43,16 @@ pub(super) fn make_up(row: &Row, random: &mut Rng) -> Option<Row> {
         }
     };
     let runs = random.usize(1..=4);
-    borrow(passage[target], runs, 3, random);
+    copy_words(passage[target], runs, 3, random);
     // A question names its subject, which the answer's sentence often leaves to an earlier one.
     let earlier = [passage[target.saturating_sub(1)], passage[0], passage[random.usize(..passage.len())]];
-    for (sentence, chance) in earlier.into_iter().zip([0.35, 0.25, 0.3]) {
-        let runs = usize::from(random.f32() < chance);
-        borrow(sentence, runs, 3, random);
+    for (sentence, probability) in earlier.into_iter().zip([0.35, 0.25, 0.3]) {
+        let runs = usize::from(random.f32() < probability);
+        copy_words(sentence, runs, 3, random);
     }
     for _ in 0..random.usize(0..=4) {
         let elsewhere = sentences[random.usize(..sentences.len())];
-        borrow(elsewhere, 1, 1, random);
+        copy_words(elsewhere, 1, 1, random);
     }
 
     let texts: Vec<String> = passages.iter().map(|passage| passage.join(" ")).collect();
@@ -68,7 +68,7 @@ pub(super) fn make_up(row: &Row, random: &mut Rng) -> Option<Row> {
     })
 }
 
-/// The whole document, and a search for a word or three of one of its sentences.
+/// Builds a row from the whole document, with one to three content words of `target` as the query.
 fn by_keywords(document: &Document, target: &str, random: &mut Rng) -> Option<Row> {
     let mut words = Vec::new();
     scan_terms(target, document.language(), |term| {

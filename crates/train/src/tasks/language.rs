@@ -5,21 +5,22 @@ use gistr_trainable::text::Vocabulary;
 use gistr_trainable::{Builder, Objective};
 use rayon::prelude::*;
 
-use super::job::{Examples, File, Job};
+use super::job::{File, Job};
 use crate::data::lines;
 use crate::run::Found;
 use crate::settings::Settings;
+use crate::trainer::Examples;
 use crate::{Error, Event};
 
-/// A run's lines, as ids.
+/// A run's lines, encoded as token ids.
 pub(super) struct Corpus {
     pub vocabulary: Vocabulary,
     pub examples: Examples<Line>,
     pub digests: [String; 2],
 }
 
-/// With stand-ins for the settings that come from the data, so that the rest can be checked before it is read.
-pub(super) fn before_reading(settings: &Settings) -> Settings {
+/// Adds placeholders for the settings that come from the data, so that the others can be checked before it is read.
+pub(super) fn with_placeholders(settings: &Settings) -> Settings {
     let mut settings = Settings(settings.0.clone());
     settings.0.extend(
         [("longest", 1.into()), ("symbols", 1.into()), ("language", "en".into())]
@@ -29,30 +30,31 @@ pub(super) fn before_reading(settings: &Settings) -> Settings {
 }
 
 impl Corpus {
-    /// Also sets `longest`.
+    /// Reads and encodes the lines, and stores the length of the longest in the setting `longest`.
     pub fn read(job: &mut Job<'_>) -> Result<Self, Error> {
-        let (run, most) = (job.run, before_reading(&job.settings).typed::<Config>()?.vocabulary);
-        let valid = lines::read(&run.valid, &run.reading, job.schedule.valid_rows, job.tell)?;
-        let train = lines::read(&run.data, &run.reading, job.schedule.most_rows(), job.tell)?;
+        let (run, max_words) = (job.run, with_placeholders(&job.settings).typed::<Config>()?.max_vocab_size);
+        let valid = lines::read(&run.valid, &run.read_options, job.schedule.valid_rows, job.on_event)?;
+        let train = lines::read(&run.data, &run.read_options, job.schedule.max_rows(), job.on_event)?;
         job.settings
             .0
             .insert("longest".to_owned(), train.iter().map(|line| lines::length(line)).max().into());
-        let vocabulary = lines::vocabulary(&train, most);
+        let vocabulary = lines::vocabulary(&train, max_words);
         if vocabulary.is_empty() {
             return Err(Error::file(
                 &run.data[0],
                 "no word comes twice, so there is nothing to learn; give more lines",
             ));
         }
-        let encode =
-            |lines: &[String]| lines.par_iter().map(|line| Line::ended(&vocabulary.encode(line))).collect();
+        let encode = |lines: &[String]| {
+            lines.par_iter().map(|line| Line::with_end(&vocabulary.encode(line))).collect()
+        };
         let examples = Examples { train: encode(&train), valid: encode(&valid), held_out: Vec::new() };
         let ids = examples.train.iter().flat_map(|line: &Line| line.words());
         let unknown =
             ids.clone().filter(|&&id| id == Vocabulary::UNKNOWN).count() as f64 / ids.count() as f64;
         if unknown > 0.1 && job.found != Found::Model {
-            (job.tell)(Event::Note(&format!(
-                "{:.0}% of the tokens are unknown: a word must come twice, and be among the {most} commonest",
+            (job.on_event)(Event::Note(&format!(
+                "{:.0}% of the tokens are unknown: a word must come twice, and be among the {max_words} commonest",
                 100.0 * unknown
             )));
         }
@@ -71,9 +73,9 @@ type Build<M> = fn(&Config, usize, &mut Builder<'_>) -> Result<M, gistr_trainabl
 
 pub(super) fn train<M: Objective<Example = Line>>(mut job: Job<'_>, build: Build<M>) -> Result<(), Error> {
     let mut corpus = Corpus::read(&mut job)?;
-    let (config, mut builder): (Config, _) = (job.settings.config()?, Builder::fresh(job.run.seed));
+    let (config, mut builder): (Config, _) = (job.settings.config()?, Builder::from_seed(job.run.seed));
     let model = build(&config, corpus.vocabulary.words.len(), &mut builder)
-        .map_err(|error| Error::Usage(error.to_string()))?;
+        .map_err(|error| Error::usage(error.to_string()))?;
     if job.plan.architecture == crate::Architecture::BiLm {
         corpus
             .examples

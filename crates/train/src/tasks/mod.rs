@@ -9,6 +9,7 @@ mod readers;
 
 use std::path::PathBuf;
 
+use gistr_message::message;
 use gistr_trainable::architectures::encoder::{AUTO_FOLDER, TOKENIZER_FILE};
 use gistr_trainable::architectures::lreg::{self, Lreg};
 use gistr_trainable::architectures::{bi_lm::BiLm, cot::Cot, lstm_lm::LstmLm, transformer_lm::TransformerLm};
@@ -17,47 +18,47 @@ use gistr_trainable::lines::{IDF_FILE, SCORER_FOLDER};
 use gistr_trainable::text::Vocabulary;
 use gistr_trainable::{Architecture, Builder};
 
-pub use self::encoder::DEFAULT_ENCODER;
 use self::job::Job;
-pub(crate) use self::job::change;
-pub use self::latent::give_plans;
+pub(crate) use self::job::first_difference;
+pub use self::latent::extract_latents;
 use crate::data::rows::Row;
-use crate::run::Found;
 use crate::settings::Settings;
 use crate::trainer::{METRICS_FILE, PLOT_FILE, Schedule};
-use crate::{Error, IfExists, Overrides, Preset, Run, Tell};
+use crate::{Error, OnEvent, Overrides, Preset, Run};
 
 /// What to train.
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// The kind of model.
     pub architecture: Architecture,
-    /// Its size.
+    /// The model's size and the length of the run.
     pub preset: Preset,
-    /// What replaces the preset's settings.
+    /// The settings that replace the preset's.
     pub overrides: Overrides,
     /// For `encoder`: the pretrained model's folder or id.
     pub from: Option<String>,
-    /// For those with a reader: a word2vec or GloVe text file to start the embeddings from.
+    /// For `nn-se`, `nn-we` and `nn-abs`: a word2vec or GloVe text file to initialize the embeddings from.
     pub embeddings: Option<PathBuf>,
     /// For the latents `lm` and `bi-lm`: the language model's folder. Without it, one is trained first.
     pub scorer: Option<PathBuf>,
 }
 
 impl Plan {
-    /// Refuses what is wrong, before any data is read.
+    /// Resolves and validates the settings, without reading any data.
     pub fn settings(&self) -> Result<Settings, Error> {
         let name = self.architecture.name();
         if self.from.is_some() && self.architecture != Architecture::Encoder {
-            return Err(Error::Usage(format!("--from is for encoder and salience, not for {name}")));
+            return Err(Error::usage(message!([from_] " is for encoder and salience, not for {name}")));
         }
         if self.embeddings.is_some()
             && !matches!(self.architecture, Architecture::NnSe | Architecture::NnWe | Architecture::NnAbs)
         {
-            return Err(Error::Usage(format!("--embeddings is for nn-se, nn-we and nn-abs, not for {name}")));
+            return Err(Error::usage(
+                message!([embeddings] " is for nn-se, nn-we and nn-abs, not for {name}"),
+            ));
         }
         if self.scorer.is_some() && self.architecture != Architecture::Latent {
-            return Err(Error::Usage(format!("--scorer is for latent, not for {name}")));
+            return Err(Error::usage(message!([scorer] " is for latent, not for {name}")));
         }
         let settings = Settings::new(self.architecture, self.preset, &self.overrides)?;
         settings.typed::<Schedule>()?.check()?;
@@ -73,7 +74,7 @@ impl Plan {
                 articles::config(self.architecture, &settings)?;
             }
             Architecture::LstmLm | Architecture::TransformerLm | Architecture::Cot | Architecture::BiLm => {
-                language::before_reading(&settings)
+                language::with_placeholders(&settings)
                     .config::<gistr_trainable::architectures::language::Config>()?;
             }
         }
@@ -83,18 +84,18 @@ impl Plan {
 
 impl Run {
     /// Trains a model, and writes its folder.
-    pub fn train(&self, plan: &Plan, tell: Tell<'_>) -> Result<(), Error> {
+    pub fn train(&self, plan: &Plan, on_event: OnEvent<'_>) -> Result<(), Error> {
         let settings = plan.settings()?;
         for (flag, path) in
             [("--from", plan.from.as_ref().map(PathBuf::from)), ("--scorer", plan.scorer.clone())]
         {
             let path = path.and_then(|path| std::fs::canonicalize(path).ok());
             if path.is_some() && path == std::fs::canonicalize(&self.out).ok() {
-                return Err(Error::Usage(format!("--out would replace the model of {flag}; give another")));
+                return Err(Error::usage(message!([out] " would replace the model of {flag}; give another")));
             }
         }
         self.in_folder(|found| {
-            let own = [
+            let outputs = [
                 METRICS_FILE,
                 PLOT_FILE,
                 Vocabulary::FILE,
@@ -103,15 +104,8 @@ impl Run {
                 IDF_FILE,
                 SCORER_FOLDER,
             ];
-            if (found, self.if_exists == IfExists::Overwrite) == (Found::Nothing, false)
-                && let Some(path) = own.map(|name| self.out.join(name)).iter().find(|path| path.exists())
-            {
-                return Err(Error::Usage(format!(
-                    "{} would be replaced; pass --overwrite, or give another --out",
-                    path.display()
-                )));
-            }
-            let job = Job::new(self, plan, settings, found, tell)?;
+            self.refuse_to_replace(found, &outputs)?;
+            let job = Job::new(self, plan, settings, found, on_event)?;
             match plan.architecture {
                 Architecture::Lreg => regression(job),
                 Architecture::NnSe => readers::nn_se(job),
@@ -132,8 +126,8 @@ impl Run {
 }
 
 fn regression(mut job: Job<'_>) -> Result<(), Error> {
-    let (config, mut builder) = (lreg::Config {}, Builder::fresh(job.run.seed));
-    let model = Lreg::new(config.clone(), &mut builder).map_err(|error| Error::Usage(error.to_string()))?;
+    let (config, mut builder) = (lreg::Config {}, Builder::from_seed(job.run.seed));
+    let model = Lreg::new(config.clone(), &mut builder).map_err(|error| Error::usage(error.to_string()))?;
     let (rows, labeller) = (job.read()?, job.labeller(None)?);
     job.fit(&model, builder.parameters, &config, rows, Vec::new(), |row| {
         let sentences = row.sentences();
@@ -141,8 +135,8 @@ fn regression(mut job: Job<'_>) -> Result<(), Error> {
     })
 }
 
-/// An example for each of a row's sources, since an extractor reads each by itself. Where the row has sentences of its
-/// own that are not ours, they are one.
+/// Builds an example for each of a row's sources, since an extractor reads each source separately. If the row's own
+/// labelled sentences do not match our segmentation, they all form one example.
 fn by_source<E>(
     row: &Row,
     sentences: &[String],

@@ -1,11 +1,11 @@
-//! The three systems that have Cheng & Lapata's reader, and so a vocabulary.
+//! Trains the three architectures that use Cheng & Lapata's document reader, and so need a vocabulary.
 
-use gistr_trainable::architectures::decoder::Author;
+use gistr_trainable::architectures::decoder::SummaryGenerator;
 use gistr_trainable::architectures::nn_abs::{self, NnAbs};
 use gistr_trainable::architectures::nn_se::{self, NnSe};
 use gistr_trainable::architectures::nn_we::{self, NnWe};
 use gistr_trainable::architectures::reader::{self, Reader};
-use gistr_trainable::text::{Article, Vocabulary};
+use gistr_trainable::text::{TokenizedDocument, Vocabulary};
 use gistr_trainable::{Builder, Config, Objective};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -64,35 +64,35 @@ fn train<C: Config + Clone, M: Objective>(
     reader_of: fn(&M) -> &Reader,
     examples: fn(&M, &Labeller, &Row) -> Vec<M::Example>,
 ) -> Result<(), Error> {
-    let (rows, reader::Config { vocabulary, anonymize, word_size, .. }) =
+    let (rows, reader::Config { max_vocab_size: vocabulary, anonymize, word_size, .. }) =
         (job.read()?, job.settings.typed()?);
-    (job.tell)(Event::Doing("counting words"));
+    (job.on_event)(Event::Status("counting words"));
     let counts = count_words(&rows.train, anonymize);
     let mut vectors = None;
     if let Some(path) = &job.plan.embeddings {
-        (job.tell)(Event::Doing(&format!("reading {}", path.display())));
+        (job.on_event)(Event::Status(&format!("reading {}", path.display())));
         let read = vectors.insert(Vectors::read(path, |key| counts.contains_key(key))?);
         if job.plan.overrides.has("word_size") && word_size != read.size {
-            return Err(Error::Usage(format!(
+            return Err(Error::usage(format!(
                 "word_size is {word_size}, and {} has {}; leave it out",
                 path.display(),
                 read.size
             )));
         }
         job.settings.0.insert("word_size".to_owned(), read.size.into());
-        job.start = read.digest();
+        job.init_hash = read.digest();
     }
-    let (config, mut builder) = (job.settings.config::<C>()?, Builder::fresh(job.run.seed));
-    let model = build(config.clone(), Vocabulary::of_counts(counts, vocabulary), &mut builder);
+    let (config, mut builder) = (job.settings.config::<C>()?, Builder::from_seed(job.run.seed));
+    let model = build(config.clone(), Vocabulary::from_counts(counts, vocabulary), &mut builder);
     let (model, mut parameters) =
-        (model.map_err(|error| Error::Usage(error.to_string()))?, builder.parameters);
+        (model.map_err(|error| Error::usage(error.to_string()))?, builder.parameters);
     let Reader { vocabulary, embeddings, .. } = reader_of(&model);
     if let Some(vectors) = &vectors {
         let rows = parameters[*embeddings].values_mut().chunks_mut(vectors.size).zip(&vocabulary.words);
         let known = rows
             .filter_map(|(row, word)| vectors.get(word).map(|vector| row.copy_from_slice(vector)))
             .count();
-        (job.tell)(Event::Note(&format!(
+        (job.on_event)(Event::Note(&format!(
             "{known} of {} words start from the given vectors",
             vocabulary.words.len()
         )));
@@ -102,13 +102,15 @@ fn train<C: Config + Clone, M: Objective>(
     job.fit(&model, parameters, &config, rows, files, |row| Ok(examples(&model, &labeller, row)))
 }
 
-/// The number of rows that each word is in. By its uses, one row's word would be known just when its summary repeats it:
-/// that gives the label away, and `nn-we` would never learn to copy an unknown word.
+/// Counts the rows that each word occurs in. If occurrences were counted, a word of a single row would enter the
+/// vocabulary exactly when its summary repeats it. That would leak the label, and `nn-we` would never learn to copy an
+/// unknown word.
 fn count_words(rows: &[Row], anonymize: bool) -> FxHashMap<String, u64> {
     let add_row = |mut counts: FxHashMap<String, u64>, row: &Row| {
         let sentences = row.sentences();
-        let article = Article::new(&sentences, anonymize);
-        let summaries: Vec<_> = row.summaries.iter().flat_map(|summary| article.summary(summary)).collect();
+        let article = TokenizedDocument::new(&sentences, anonymize);
+        let summaries: Vec<_> =
+            row.summaries.iter().flat_map(|summary| article.tokenize_summary(summary)).collect();
         let keys: FxHashSet<&str> =
             article.sentences.iter().chain(&summaries).flatten().map(|word| &*word.key).collect();
         for key in keys {

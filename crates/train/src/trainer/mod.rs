@@ -1,14 +1,17 @@
-//! The trainer: any [`Objective`] in, the best weights out.
+//! The training loop, which every architecture shares: an [`Objective`] and a dataset go in, and the best weights
+//! come out.
 //!
 //! A step depends only on the seed, its number and the state before it, and a checkpoint holds all of that state. So
-//! neither threads nor a resume change the weights.
+//! neither the number of threads nor resuming changes the weights.
 
 mod batches;
 mod checkpoint;
+mod dataset;
 mod history;
 mod schedule;
 mod step;
 
+use std::borrow::Borrow;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -16,121 +19,132 @@ use gistr_autograd::Parameters;
 use gistr_trainable::Objective;
 use serde_json::Value;
 
-use self::batches::Batches;
-use self::checkpoint::State;
-pub use self::history::{METRICS_FILE, PLOT_FILE, Record};
+pub(crate) use self::checkpoint::{State, read_header};
+pub(crate) use self::dataset::{Dataset, Epochs, Evaluate, Examples};
+pub(crate) use self::history::PLOT_FILE;
+pub use self::history::{Elapsed, METRICS_FILE, Record};
 pub use self::schedule::Schedule;
-pub use self::step::Stepper;
-pub use self::step::total_loss;
+pub use self::step::{BatchStats, Stepper, total_loss};
 use crate::run::Found;
-use crate::{Error, Event, Run, Tell};
+use crate::{Error, Event, OnEvent, Run};
 
 /// A checkpoint is saved at least this often.
 const SAVE_EVERY: Duration = Duration::from_secs(120);
-/// About how many records the log has.
+/// The log gets about this many records.
 const RECORDS: usize = 100;
 
-/// One model's training.
-pub(crate) struct Trainer<'a, O: Objective> {
+/// Trains one model.
+pub(crate) struct Trainer<'a, O, D> {
     pub run: &'a Run,
-    /// All that decides the weights. A checkpoint of another is refused.
+    /// Everything that determines the weights. A checkpoint with a different recipe is refused.
     pub recipe: &'a Value,
     pub schedule: &'a Schedule,
     pub objective: &'a O,
-    pub train: &'a [O::Example],
-    pub valid: &'a [O::Example],
-    /// What the objective's partner learns from. With none, it is `train`.
-    pub held_out: &'a [O::Example],
+    pub dataset: D,
 }
 
-impl<O: Objective> Trainer<'_, O> {
-    /// Leaves the best weights in `parameters`, and returns their step. The checkpoint stays until the caller has
-    /// stored them.
-    pub fn fit(&self, parameters: &mut Parameters, found: Found, tell: Tell<'_>) -> Result<usize, Error> {
-        let result = self.take_steps(parameters, found, tell);
+impl<O: Objective, D: Dataset<O::Example>> Trainer<'_, O, D> {
+    /// Trains, leaves the best weights in `parameters`, and returns their step. The caller removes the checkpoint once
+    /// it has stored them.
+    pub fn fit(
+        mut self,
+        parameters: &mut Parameters,
+        found: Found,
+        on_event: OnEvent<'_>,
+    ) -> Result<usize, Error> {
+        let result = self.take_steps(parameters, found, on_event);
         if let Err(Error::Diverged(_)) = result {
             checkpoint::mark_diverged(&self.run.out)?;
         }
         result
     }
 
-    fn take_steps(&self, parameters: &mut Parameters, found: Found, tell: Tell<'_>) -> Result<usize, Error> {
-        let (schedule, out) = (self.schedule, &self.run.out);
-        let (steps, mut stepper) = (schedule.steps_for(self.train.len()), Stepper::new(parameters, schedule));
+    fn take_steps(
+        &mut self,
+        parameters: &mut Parameters,
+        found: Found,
+        on_event: OnEvent<'_>,
+    ) -> Result<usize, Error> {
+        let (schedule, objective, out) = (self.schedule, self.objective, &self.run.out);
+        let steps = schedule.steps_for(self.dataset.epoch_size());
+        let mut stepper = Stepper::new(parameters, schedule);
         let mut state = match found {
-            Found::Checkpoint => State::restore(out, self.recipe, parameters, &mut stepper.adam)?,
+            Found::Checkpoint => State::restore(out, self.recipe, parameters, &mut stepper.optimizer)?,
             _ => State::default(),
         };
-        let mut batches = Batches::new(self.train, schedule.batch, self.run.seed);
-        let for_partner = if self.held_out.is_empty() { self.train } else { self.held_out };
-        let mut partner_batches = Batches::new(for_partner, schedule.batch, !self.run.seed);
         let (clock, mut saved) = (state.history.clock(), None::<Instant>);
-        while state.step < steps && !state.is_stale(schedule.patience) {
+        while state.step < steps && !state.should_stop_early(schedule.patience) {
             let progress = state.step as f32 / steps as f32;
-            let (batch, seed) = batches.at(state.step);
-            let slope = stepper
-                .slope(self.objective, parameters, &batch, progress, seed)
+            let (batch, seed) = self.dataset.batch(state.step);
+            let stats = stepper
+                .backward(objective, parameters, &borrowed(&batch), progress, seed)
                 .ok_or(Error::Diverged(state.step))?;
-            // Only now are the weights known to be good.
+            // Saving comes after the backward pass, which shows that these weights give a finite loss.
             let is_stopped = self.run.stop.load(Ordering::Relaxed);
             if is_stopped || saved.is_none_or(|saved| saved.elapsed() > SAVE_EVERY) {
-                state.history.spent = clock.read();
-                state.save(out, self.recipe, parameters, &stepper.adam)?;
+                state.history.elapsed = clock.read();
+                state.save(out, self.recipe, parameters, &stepper.optimizer)?;
                 saved = Some(Instant::now());
             }
             if is_stopped {
                 return Err(Error::Stopped(state.step));
             }
-            let rate = schedule.rate_at(state.step, steps);
-            stepper.update(parameters, &slope, state.step, rate);
-            for step in self.objective.partner_steps(state.step)..self.objective.partner_steps(state.step + 1)
-            {
-                let (batch, seed) = partner_batches.at(step);
-                let slope = stepper.slope_of(parameters, &batch, seed, usize::MAX, |tape, own| {
-                    self.objective.partner_loss(tape, own)
-                });
-                stepper.update(parameters, &slope.ok_or(Error::Diverged(state.step))?, step, rate);
+            let learning_rate = schedule.learning_rate_at(state.step, steps);
+            if !batch.is_empty() {
+                stepper.update(parameters, &stats, state.step, learning_rate);
+                state.history.add(stats.loss, stats.grad_norm);
             }
-            state.history.add(slope.loss, slope.norm);
+            for step in objective.auxiliary_steps(state.step)..objective.auxiliary_steps(state.step + 1) {
+                let (batch, seed) = self.dataset.partner_batch(step);
+                let stats = stepper.backward_with(
+                    parameters,
+                    &borrowed(&batch),
+                    seed,
+                    usize::MAX,
+                    |tape, examples| objective.auxiliary_loss(tape, examples),
+                );
+                stepper.update(parameters, &stats.ok_or(Error::Diverged(state.step))?, step, learning_rate);
+            }
             state.step += 1;
-            tell(Event::Step { done: state.step, total: steps });
+            on_event(Event::Step { done: state.step, total: steps });
 
             let is_due =
                 |times: usize| state.step == steps || state.step.is_multiple_of(steps.div_ceil(times));
             let (step, is_check) = (state.step, is_due(schedule.checks));
             if is_check || is_due(RECORDS) {
-                let valid_loss = is_check.then(|| self.loss_on(self.valid, parameters)).flatten();
-                // The last step has no next one to show that its weights are good.
-                let last_loss = (step == steps).then(|| self.loss_on(&self.train[..1], parameters)).flatten();
+                let evaluate = |examples: &[O::Example]| total_loss(objective, parameters, examples);
+                let valid_loss = is_check.then(|| self.dataset.valid_loss(&evaluate)).flatten();
+                // No backward pass follows the last step, so its weights are checked here.
+                let last_loss =
+                    (step == steps).then(|| evaluate(std::slice::from_ref(self.dataset.first())).0 as f32);
                 if valid_loss.into_iter().chain(last_loss).any(|loss| !loss.is_finite()) {
                     return Err(Error::Diverged(step));
                 }
-                let watched = if self.valid.is_empty() {
-                    &self.train[..self.train.len().min(schedule.valid_rows)]
+                let metrics = if is_check {
+                    objective.metrics(parameters, self.dataset.metric_examples())
                 } else {
-                    self.valid
+                    Vec::new()
                 };
-                let gauges = if is_check { self.objective.gauges(parameters, watched) } else { Vec::new() };
-                let train_loss = state.history.record(step, rate, valid_loss, &gauges, clock.read());
+                let train_loss =
+                    state.history.record(step, learning_rate, valid_loss, &metrics, clock.read());
                 if is_check {
-                    valid_loss.into_iter().for_each(|loss| state.judge(loss, parameters));
-                    tell(Event::Checkpoint { step, train_loss, valid_loss, gauges: &gauges });
+                    valid_loss.into_iter().for_each(|loss| state.record_valid_loss(loss, parameters));
+                    on_event(Event::Checkpoint { step, train_loss, valid_loss, metrics: &metrics });
                     saved = None;
                 }
             }
         }
         if state.step < steps {
-            tell(Event::Note(&format!(
+            on_event(Event::Note(&format!(
                 "stopped early: {} checks found no lower valid loss",
                 schedule.patience
             )));
         }
         state.history.write(out)?;
-        Ok(state.into_best(parameters))
+        Ok(state.restore_best(parameters))
     }
+}
 
-    fn loss_on(&self, examples: &[O::Example], parameters: &Parameters) -> Option<f32> {
-        let (loss, predictions) = total_loss(self.objective, parameters, examples);
-        (predictions > 0).then(|| (loss / predictions as f64) as f32)
-    }
+fn borrowed<E>(batch: &[impl Borrow<E>]) -> Vec<&E> {
+    batch.iter().map(Borrow::borrow).collect()
 }

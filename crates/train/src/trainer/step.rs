@@ -1,108 +1,131 @@
-//! One step: a batch's gradient, clipped, into Adam.
+//! One training step: computes a batch's gradient, clips it, and updates the weights.
 
-use gistr_autograd::{Adam, Digits, Gradient, Parameters, Tape, Update, Var};
-use gistr_trainable::{Objective, Target};
+use gistr_autograd::{DType, Gradient, Optimizer, Parameters, Tape, Update, Var};
+use gistr_trainable::{Objective, TrainingExample};
 use rayon::prelude::*;
 
 use super::Schedule;
 
-/// Takes steps. A batch is dealt out into a fixed number of shards, each with a gradient of its own, and they are
-/// summed in order.
+/// Takes training steps. A batch is split into a fixed number of shards, each with its own gradient, and the gradients
+/// are summed in order. That keeps the result independent of the number of threads.
 pub struct Stepper {
-    pub(super) adam: Adam,
+    pub(super) optimizer: Optimizer,
     shards: Vec<Gradient>,
-    clip: f32,
-    decay: f32,
+    max_grad_norm: f32,
+    weight_decay: f32,
 }
 
-/// What a batch gave.
-pub struct Slope {
-    /// The mean loss of its predictions.
+/// The result of the forward and backward passes on a batch.
+pub struct BatchStats {
+    /// The mean loss per prediction.
     pub loss: f32,
-    /// The norm of that mean's gradient.
-    pub norm: f32,
+    /// The norm of the gradient of that mean, before clipping.
+    pub grad_norm: f32,
     predictions: usize,
 }
 
 impl Stepper {
-    /// Before the first step.
+    /// Creates a fresh optimizer, and sets the matmul precision of `parameters`.
     pub fn new(parameters: &mut Parameters, schedule: &Schedule) -> Self {
-        parameters.multiply_in(if schedule.bf16 { Digits::Bf16 } else { Digits::F32 });
-        let shards = (0..schedule.shards.min(schedule.batch)).map(|_| Gradient::new(parameters)).collect();
-        Self { adam: Adam::new(parameters), shards, clip: schedule.clip as f32, decay: schedule.decay as f32 }
+        parameters.set_matmul_dtype(if schedule.bf16 { DType::Bf16 } else { DType::F32 });
+        let shards =
+            (0..schedule.shards.min(schedule.batch_size)).map(|_| Gradient::new(parameters)).collect();
+        Self {
+            optimizer: Optimizer::new(parameters),
+            shards,
+            max_grad_norm: schedule.max_grad_norm as f32,
+            weight_decay: schedule.weight_decay as f32,
+        }
     }
 
-    /// Works out the gradient for [`Self::update`]. `None` if it or the loss is not a number.
-    pub fn slope<O: Objective>(
+    /// Computes the gradient of `batch` for [`Self::update`]. Returns `None` if the loss or the gradient is not finite.
+    pub fn backward<O: Objective>(
         &mut self,
         objective: &O,
         parameters: &Parameters,
         batch: &[&O::Example],
         progress: f32,
         seed: u64,
-    ) -> Option<Slope> {
-        let loss = |tape: &Tape<'_>, own: &[&O::Example]| Some(objective.loss(tape, own, progress));
-        self.slope_of(parameters, batch, seed, objective.most_at_once(), loss)
+    ) -> Option<BatchStats> {
+        let loss = |tape: &Tape<'_>, examples: &[&O::Example]| Some(objective.loss(tape, examples, progress));
+        self.backward_with(parameters, batch, seed, objective.max_microbatch_length(), loss)
     }
 
-    /// The same, for any `loss`.
-    pub(super) fn slope_of<E: Target + Sync>(
+    /// Like [`Self::backward`], for any `loss` function.
+    pub(super) fn backward_with<E: TrainingExample + Sync>(
         &mut self,
         parameters: &Parameters,
         batch: &[&E],
         seed: u64,
-        most_at_once: usize,
+        max_length: usize,
         loss: impl Fn(&Tape<'_>, &[&E]) -> Option<Var> + Sync,
-    ) -> Option<Slope> {
+    ) -> Option<BatchStats> {
+        if batch.is_empty() {
+            return Some(BatchStats { loss: 0.0, grad_norm: 0.0, predictions: 0 });
+        }
         let count = self.shards.len().min(batch.len());
-        let of_shard = |(shard, gradient): (usize, &mut Gradient)| {
-            let own: Vec<_> = batch.iter().skip(shard).step_by(count).copied().collect();
-            let of_piece = |(piece, own): (usize, &[&E])| {
-                let tape = Tape::learning(parameters, seed.wrapping_add((shard + piece * count) as u64));
-                let Some(loss) = loss(&tape, own) else { return 0.0 };
+        let shard_loss = |(shard, gradient): (usize, &mut Gradient)| {
+            let examples: Vec<_> = batch.iter().skip(shard).step_by(count).copied().collect();
+            let micro_batch_loss = |(index, examples): (usize, &[&E])| {
+                let tape = Tape::training(parameters, seed.wrapping_add((shard + index * count) as u64));
+                let Some(loss) = loss(&tape, examples) else { return 0.0 };
                 tape.backward(&loss, gradient);
                 loss[0]
             };
-            pieces(&own, most_at_once).enumerate().map(of_piece).sum()
+            micro_batches(&examples, max_length).enumerate().map(micro_batch_loss).sum()
         };
         let losses: Vec<f32> =
-            self.shards[..count].par_iter_mut().enumerate().with_max_len(1).map(of_shard).collect();
+            self.shards[..count].par_iter_mut().enumerate().with_max_len(1).map(shard_loss).collect();
         let (total, others) = self.shards[..count].split_first_mut()?;
-        others.iter_mut().for_each(|other| total.absorb(other));
-        let predictions: usize = batch.iter().map(|example| example.predictions()).sum();
-        let [loss, norm] = [losses.iter().sum(), total.norm()].map(|sum: f32| sum / predictions as f32);
-        (loss.is_finite() && norm.is_finite()).then_some(Slope { loss, norm, predictions })
+        others.iter_mut().for_each(|other| total.drain_from(other));
+        let predictions: usize = batch.iter().map(|example| example.num_predictions()).sum();
+        let [loss, grad_norm] = [losses.iter().sum(), total.norm()].map(|sum: f32| sum / predictions as f32);
+        (loss.is_finite() && grad_norm.is_finite()).then_some(BatchStats { loss, grad_norm, predictions })
     }
 
-    /// Moves the weights down that gradient, as the step after `step` others.
-    pub fn update(&mut self, parameters: &mut Parameters, slope: &Slope, step: usize, rate: f32) {
-        let scale = (self.clip / slope.norm).min(1.0) / slope.predictions as f32;
-        self.adam.step(parameters, &mut self.shards[0], Update { step, rate, scale, decay: self.decay });
+    /// Updates the weights with the gradient of the last backward pass. `step` counts from 0.
+    pub fn update(
+        &mut self,
+        parameters: &mut Parameters,
+        stats: &BatchStats,
+        step: usize,
+        learning_rate: f32,
+    ) {
+        let grad_scale = (self.max_grad_norm / stats.grad_norm).min(1.0) / stats.predictions as f32;
+        self.optimizer.step(
+            parameters,
+            &mut self.shards[0],
+            Update { step, learning_rate, grad_scale, weight_decay: self.weight_decay },
+        );
     }
 }
 
-/// Runs of `examples` whose lengths sum to at most `most`, or that are one example.
-fn pieces<'a, 'e, E: Target>(mut examples: &'a [&'e E], most: usize) -> impl Iterator<Item = &'a [&'e E]> {
+/// Splits `examples` into micro-batches whose lengths sum to at most `max_length`. A longer example is one by itself.
+fn micro_batches<'a, 'e, E: TrainingExample>(
+    mut examples: &'a [&'e E],
+    max_length: usize,
+) -> impl Iterator<Item = &'a [&'e E]> {
     std::iter::from_fn(move || {
         let mut sum = 0;
         let fitting = examples.iter().take_while(|example| {
             sum += example.length();
-            sum <= most
+            sum <= max_length
         });
         examples.split_off(..fitting.count().max(1))
     })
 }
 
-/// The summed loss of `examples`, as at the end of a run, and the number of predictions that it is of.
+/// Returns the summed loss of `examples` at inference, and the number of predictions in that sum.
 pub fn total_loss<O: Objective>(
     objective: &O,
     parameters: &Parameters,
     examples: &[O::Example],
 ) -> (f64, usize) {
-    let of_some = |some: &[O::Example]| {
-        let of_piece = |own| f64::from(objective.loss(&Tape::reading(parameters), own, 1.0)[0]);
-        pieces(&Vec::from_iter(some), objective.most_at_once()).map(of_piece).sum()
+    let chunk_loss = |chunk: &[O::Example]| {
+        let micro_batch_loss =
+            |examples| f64::from(objective.loss(&Tape::inference(parameters), examples, 1.0)[0]);
+        micro_batches(&Vec::from_iter(chunk), objective.max_microbatch_length()).map(micro_batch_loss).sum()
     };
-    let losses: Vec<f64> = examples.par_chunks(8).map(of_some).collect();
-    (losses.iter().sum(), examples.iter().map(Target::predictions).sum())
+    let losses: Vec<f64> = examples.par_chunks(8).map(chunk_loss).collect();
+    (losses.iter().sum(), examples.iter().map(TrainingExample::num_predictions).sum())
 }

@@ -1,67 +1,69 @@
-//! The bidirectional language model of Komatsuzaki 2018, section 5.1: two Transformers that meet only before the
-//! softmax. It predicts no end, since reading backwards starts from there.
+//! The bidirectional language model of Komatsuzaki 2018, section 5.1: two causal Transformers that are joined
+//! only at the LM head. It does not predict the end token, because the backward direction starts there.
 //!
 //! ```text
-//! before   [rows, width]       one Transformer, over the words before each
-//! after    [rows, width]       another, from the end back to the word after each
-//! logits   [rows, words]       W [before, after] + bias
+//! before   [rows, width]       a left-to-right Transformer over the preceding words
+//! after    [rows, width]       a right-to-left Transformer over the following words
+//! logits   [rows, vocab]       W [before, after] + bias
 //! ```
 
 use gistr_autograd::{Tape, Var};
 
 use super::Objective;
-use super::language::{Config, Line, Output, Predictor, lengths, shifted};
-use crate::layers::{Embedding, Role, Stack};
+use super::language::{Config, LanguageModel, Line, LmHead, lengths, shift_right};
+use crate::layers::{Embedding, StackKind, TransformerStack};
 use crate::{Builder, Result};
 
-struct Side {
-    words: Embedding,
-    stack: Stack,
+struct Direction {
+    embedding: Embedding,
+    stack: TransformerStack,
 }
 
-impl Side {
-    fn new(name: &str, config: &Config, words: usize, builder: &mut Builder<'_>) -> Result<Self> {
-        let words = Embedding::new(builder, &format!("{name}.words"), words, config.width)?;
-        Ok(Self { words, stack: Stack::new(builder, name, config, Role::Decoder)? })
+impl Direction {
+    fn new(name: &str, config: &Config, vocab_size: usize, builder: &mut Builder<'_>) -> Result<Self> {
+        let embedding = Embedding::new(builder, &format!("{name}.words"), vocab_size, config.width)?;
+        Ok(Self { embedding, stack: TransformerStack::new(builder, name, config, StackKind::Decoder)? })
     }
 
-    fn read(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
+    fn hidden_states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
         let lengths = lengths(batch);
-        self.stack.forward(tape, self.words.forward(tape, &shifted(batch), &lengths), &lengths, None)
+        self.stack.forward(tape, self.embedding.forward(tape, &shift_right(batch), &lengths), &lengths, None)
     }
 }
 
 /// The bidirectional language model.
 pub struct BiLm {
-    forward: Side,
-    backward: Side,
-    output: Output,
+    forward: Direction,
+    backward: Direction,
+    lm_head: LmHead,
 }
 
 impl BiLm {
-    /// For a vocabulary of this many `words`.
-    pub fn new(config: &Config, words: usize, builder: &mut Builder<'_>) -> Result<Self> {
-        let (forward, backward) =
-            (Side::new("forward", config, words, builder)?, Side::new("backward", config, words, builder)?);
-        builder.spread = 0.5 / (config.width as f32).sqrt();
-        let weight = builder.weight("both.output.weight", words, 2 * config.width)?;
-        Ok(Self { forward, backward, output: Output::new(builder, "both", weight)? })
+    /// Builds the model with parameters from `builder`.
+    pub fn new(config: &Config, vocab_size: usize, builder: &mut Builder<'_>) -> Result<Self> {
+        let (forward, backward) = (
+            Direction::new("forward", config, vocab_size, builder)?,
+            Direction::new("backward", config, vocab_size, builder)?,
+        );
+        builder.init_range = 0.5 / (config.width as f32).sqrt();
+        let weight = builder.weight("both.output.weight", vocab_size, 2 * config.width)?;
+        Ok(Self { forward, backward, lm_head: LmHead::new(builder, "both", weight)? })
     }
 }
 
-impl Predictor for BiLm {
-    fn states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
-        let (mut mirrored, mut rows) = (Vec::new(), Vec::new());
+impl LanguageModel for BiLm {
+    fn hidden_states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
+        let (mut reversed, mut rows) = (Vec::new(), Vec::new());
         for line in batch {
-            mirrored.push(Line { ids: line.ids.iter().rev().copied().collect(), plan: Vec::new() });
+            reversed.push(Line { ids: line.ids.iter().rev().copied().collect(), plan: Vec::new() });
             rows.extend((rows.len() as u32..(rows.len() + line.ids.len()) as u32).rev());
         }
-        let after = self.backward.read(tape, &Vec::from_iter(&mirrored));
-        tape.beside(&self.forward.read(tape, batch), &tape.pick(&after, &rows))
+        let after = self.backward.hidden_states(tape, &Vec::from_iter(&reversed));
+        tape.concat(&self.forward.hidden_states(tape, batch), &tape.gather(&after, &rows))
     }
 
-    fn output(&self) -> Output {
-        self.output
+    fn lm_head(&self) -> LmHead {
+        self.lm_head
     }
 }
 
@@ -69,6 +71,6 @@ impl Objective for BiLm {
     type Example = Line;
 
     fn loss(&self, tape: &Tape<'_>, batch: &[&Line], _: f32) -> Var {
-        self.output.loss(tape, &self.states(tape, batch), batch)
+        self.lm_head.loss(tape, &self.hidden_states(tape, batch), batch)
     }
 }

@@ -1,14 +1,14 @@
-//! Cooperative training (Lu et al. 2018). The generator, an LSTM, never sees the data. A mediator, twice as wide, is
-//! fitted to a real batch and a generated one. The generator then lowers KL(generator ‖ mediator) over the vocabulary, at
-//! each prefix of its own samples.
+//! Cooperative training (CoT; Lu et al. 2018). The generator is an LSTM that never sees the data. A mediator,
+//! twice as wide, is trained on a real batch and a generated one. The generator then minimizes KL(generator ‖
+//! mediator) over the vocabulary at each prefix of its own samples.
 
 use fastrand::Rng;
 use gistr_autograd::{Tape, Var};
+use gistr_pretrained::sample_index;
 
 use super::Objective;
-use super::language::{Config, Line, Output, Predictor};
+use super::language::{Config, LanguageModel, Line, LmHead};
 use super::lstm_lm::LstmLm;
-use crate::lines::draw;
 use crate::text::Vocabulary;
 use crate::{Builder, Result};
 
@@ -16,86 +16,94 @@ use crate::{Builder, Result};
 pub struct Cot {
     generator: LstmLm,
     mediator: LstmLm,
-    longest: usize,
+    max_length: usize,
 }
 
 impl Cot {
-    /// For a vocabulary of this many `words`.
-    pub fn new(config: &Config, words: usize, builder: &mut Builder<'_>) -> Result<Self> {
-        let generator = LstmLm::named("generator", config, words, builder)?;
-        let mediator =
-            LstmLm::named("mediator", &Config { width: 2 * config.width, ..config.clone() }, words, builder)?;
-        Ok(Self { generator, mediator, longest: config.longest })
+    /// Builds the generator and the mediator with parameters from `builder`.
+    pub fn new(config: &Config, vocab_size: usize, builder: &mut Builder<'_>) -> Result<Self> {
+        let generator = LstmLm::with_prefix("generator", config, vocab_size, builder)?;
+        let mediator = LstmLm::with_prefix(
+            "mediator",
+            &Config { width: 2 * config.width, ..config.clone() },
+            vocab_size,
+            builder,
+        )?;
+        Ok(Self { generator, mediator, max_length: config.max_length })
     }
 
-    /// Lines from the generator's whole distribution. One that outgrows the data is cut, and has no end.
-    fn sample(&self, tape: &Tape<'_>, count: usize, mut random: Rng) -> Vec<Line> {
-        let (tape, output) = (Tape::reading(tape.parameters), self.generator.output());
-        let (mut lines, mut open, mut states) =
-            (vec![Line::default(); count], Vec::from_iter(0..count), self.generator.blank(count));
-        for _ in 0..=self.longest {
-            let last: Vec<u32> =
-                open.iter().map(|&at| lines[at].ids.last().copied().unwrap_or(Vocabulary::START)).collect();
-            let (x, mut going) = (self.generator.step(&tape, &last, &mut states), Vec::new());
-            tape.each_chances(&x, output.weight, output.bias, |row, chances| {
-                let id = draw(chances.iter().copied(), random.f32()) as u32;
-                lines[open[row]].ids.push(id);
-                going.extend((id != Vocabulary::END).then_some(row as u32));
+    /// Samples lines from the generator's full distribution. A line that grows longer than any training line
+    /// is truncated and has no end token.
+    fn sample(&self, tape: &Tape<'_>, count: usize, mut rng: Rng) -> Vec<Line> {
+        let (tape, lm_head) = (Tape::inference(tape.parameters), self.generator.lm_head());
+        let (mut lines, mut active, mut states) =
+            (vec![Line::default(); count], Vec::from_iter(0..count), self.generator.zero_state(count));
+        for _ in 0..=self.max_length {
+            let last_ids: Vec<u32> = active
+                .iter()
+                .map(|&index| lines[index].ids.last().copied().unwrap_or(Vocabulary::START))
+                .collect();
+            let (x, mut still_active) = (self.generator.step(&tape, &last_ids, &mut states), Vec::new());
+            tape.for_each_probs(&x, lm_head.weight, lm_head.bias, |row, probabilities| {
+                let id = sample_index(probabilities.iter().copied(), rng.f32()) as u32;
+                lines[active[row]].ids.push(id);
+                still_active.extend((id != Vocabulary::END).then_some(row as u32));
             });
-            if going.is_empty() {
+            if still_active.is_empty() {
                 break;
             }
-            open = going.iter().map(|&row| open[row as usize]).collect();
-            states.iter_mut().for_each(|state| *state = state.pick(&tape, &going));
+            active = still_active.iter().map(|&row| active[row as usize]).collect();
+            states.iter_mut().for_each(|state| *state = state.gather(&tape, &still_active));
         }
         lines
     }
 
-    /// The mediator's loss on `real` and `generated` lines, halved.
+    /// Returns half of the mediator's cross-entropy on the `real` and `generated` lines together.
     pub fn mediator_loss(&self, tape: &Tape<'_>, real: &[&Line], generated: &[Line]) -> Var {
         let both: Vec<&Line> = real.iter().copied().chain(generated).collect();
         tape.scale(&self.mediator.loss(tape, &both, 0.0), 0.5)
     }
 
-    /// The generator's, at the prefixes of these lines.
+    /// Returns KL(generator ‖ mediator), summed over the prefixes of `generated`. The mediator gets no
+    /// gradient.
     pub fn generator_loss(&self, tape: &Tape<'_>, generated: &[Line]) -> Var {
         let logits = |model: &LstmLm, tape: &Tape<'_>| {
-            let states = model.states(tape, &Vec::from_iter(generated));
-            tape.linear(&states, model.output().weight, Some(model.output().bias))
+            let states = model.hidden_states(tape, &Vec::from_iter(generated));
+            tape.linear(&states, model.lm_head().weight, Some(model.lm_head().bias))
         };
-        tape.divergence(
+        tape.kl_divergence(
             &logits(&self.generator, tape),
-            &logits(&self.mediator, &Tape::reading(tape.parameters)),
+            &logits(&self.mediator, &Tape::inference(tape.parameters)),
         )
     }
 }
 
-impl Predictor for Cot {
-    fn states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
-        self.generator.states(tape, batch)
+impl LanguageModel for Cot {
+    fn hidden_states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
+        self.generator.hidden_states(tape, batch)
     }
 
-    fn output(&self) -> Output {
-        self.generator.output()
+    fn lm_head(&self) -> LmHead {
+        self.generator.lm_head()
     }
 }
 
 impl Objective for Cot {
     type Example = Line;
 
-    /// The mediator's while learning. The model is judged by its generator's.
+    /// In training this is the mediator's loss. In evaluation it is the generator's cross-entropy.
     fn loss(&self, tape: &Tape<'_>, batch: &[&Line], progress: f32) -> Var {
         match tape.random() {
-            Some(random) => self.mediator_loss(tape, batch, &self.sample(tape, batch.len(), random)),
+            Some(rng) => self.mediator_loss(tape, batch, &self.sample(tape, batch.len(), rng)),
             None => self.generator.loss(tape, batch, progress),
         }
     }
 
-    fn partner_steps(&self, steps: usize) -> usize {
+    fn auxiliary_steps(&self, steps: usize) -> usize {
         steps
     }
 
-    fn partner_loss(&self, tape: &Tape<'_>, batch: &[&Line]) -> Option<Var> {
+    fn auxiliary_loss(&self, tape: &Tape<'_>, batch: &[&Line]) -> Option<Var> {
         Some(self.generator_loss(tape, &self.sample(tape, batch.len(), tape.random()?)))
     }
 }

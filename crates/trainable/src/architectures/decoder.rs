@@ -1,7 +1,8 @@
-//! What NN-WE and NN-ABS share: an LSTM over the summary so far, which attends over the reader's sentences.
+//! The decoder that NN-WE and NN-ABS share: an LSTM over the summary so far, with attention over the
+//! sentences.
 //!
 //! ```text
-//! g(t)   [words, document_size]   LSTM(the word before, g(t-1)), from the reader's last state
+//! g(t)   [words, document_size]   LSTM(previous word, g(t-1)), starting from the reader's final state
 //! a(t)   [words x sentences, 1]   z · tanh(We g(t) + Wr h(j))
 //! c(t)   [words, document_size]   the mean of h under softmax(a(t))
 //! ```
@@ -9,70 +10,73 @@
 use std::ops::ControlFlow;
 
 use gistr_autograd::{Parameters, Tape, Var};
-use gistr_pretrained::{Decoding, Ending, Steps};
+use gistr_pretrained::{FinishReason, GenerationConfig, IncrementalDecoder};
 use serde::{Deserialize, Serialize};
 
-use super::reader::{self, Document, Reader, Reading};
-use super::{numbers, pairing, within};
-use crate::layers::{Additive, Linear, Lstm, State, Timetable};
-use crate::text::{Article, Vocabulary, Word, join};
+use super::reader::{self, Document, Reader, ReaderOutput};
+use super::{check_range, finite_values, key_ranges};
+use crate::layers::{AdditiveAttention, Linear, Lstm, LstmState, PackedSequence};
+use crate::text::{TokenizedDocument, Vocabulary, Word, join};
 use crate::{Builder, Result};
 
-/// The settings of the reader and the decoder.
+/// The hyperparameters of the reader and the decoder.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Config {
-    /// The reader's.
+    /// The reader's hyperparameters.
     #[serde(flatten)]
     pub reader: reader::Config,
-    /// The width inside attention.
+    /// The hidden size of additive attention.
     pub attention_size: usize,
-    /// It reads a document's first sentences, up to this many words.
-    pub most_words: usize,
-    /// It writes at least this many words, if the budget allows.
-    pub shortest_summary: usize,
-    /// It is trained on, and writes, at most this many.
-    pub longest_summary: usize,
+    /// A document is truncated to the leading sentences that fit in this many words.
+    #[serde(rename = "most_words")]
+    pub max_words: usize,
+    /// The minimum number of words to generate, if the budget allows.
+    #[serde(rename = "shortest_summary")]
+    pub min_summary_words: usize,
+    /// The maximum number of summary words in training and generation.
+    #[serde(rename = "longest_summary")]
+    pub max_summary_words: usize,
 }
 
 impl crate::Config for Config {
     fn check(&self) -> Result<()> {
         self.reader.check()?;
-        within("attention_size", self.attention_size, 1..=4096)?;
-        within("most_words", self.most_words, 1..=20_000)?;
-        within("longest_summary", self.longest_summary, 1..=2000)?;
-        within("shortest_summary", self.shortest_summary, 0..=self.longest_summary)
+        check_range("attention_size", self.attention_size, 1..=4096)?;
+        check_range("most_words", self.max_words, 1..=20_000)?;
+        check_range("longest_summary", self.max_summary_words, 1..=2000)?;
+        check_range("shortest_summary", self.min_summary_words, 0..=self.max_summary_words)
     }
 }
 
-/// A model that writes a summary word by word.
-pub trait Author {
-    /// Its reader and decoder.
+/// A model that generates a summary word by word.
+pub trait SummaryGenerator {
+    /// Returns the model's decoder, which also holds its reader.
     fn decoder(&self) -> &Decoder;
 
-    /// A sentence a line. `sentences` is not empty.
-    fn write(
+    /// Generates a summary with one sentence per line, and says why it ended. `sentences` must not be empty.
+    fn generate(
         &self,
         parameters: &Parameters,
         sentences: &[String],
-        decoding: &Decoding,
-    ) -> Result<(String, Ending)>;
+        decoding: &GenerationConfig,
+    ) -> Result<(String, FinishReason)>;
 }
 
-/// The reader, and the LSTM that attends over it.
+/// The reader, and an LSTM that attends over its output.
 pub struct Decoder {
-    /// Its reader.
+    /// The document reader.
     pub reader: Reader,
-    /// Its settings.
+    /// The decoder's hyperparameters.
     pub config: Config,
     lstm: Lstm,
     query: Linear,
     key: Linear,
-    z: Additive,
+    z: AdditiveAttention,
 }
 
-/// The decoder at some words: `g` and `c`.
-pub(super) struct Attended {
-    pub states: Var,
+/// The decoder's hidden states `g` and context vectors `c`, with one row per target word or beam.
+pub(super) struct DecoderOutput {
+    pub hidden_states: Var,
     pub contexts: Var,
 }
 
@@ -84,29 +88,34 @@ impl Decoder {
             lstm: Lstm::new(builder, "decoder", config.reader.word_size, size)?,
             query: Linear::without_bias(builder, "sentences.query", size, attention)?,
             key: Linear::new(builder, "sentences.key", size, attention)?,
-            z: Additive::new(builder, "sentences.z", attention)?,
+            z: AdditiveAttention::new(builder, "sentences.z", attention)?,
             config,
         })
     }
 
-    /// Its own way to decode.
-    pub fn decoding(&self) -> Decoding {
-        Decoding::ending_with(Vocabulary::END, self.config.shortest_summary, self.config.longest_summary)
+    /// Returns the decoding settings that the model uses unless the caller overrides them.
+    pub fn default_decoding(&self) -> GenerationConfig {
+        GenerationConfig::with_eos_token(
+            Vocabulary::END,
+            self.config.min_summary_words,
+            self.config.max_summary_words,
+        )
     }
 
-    /// The sentences that it reads, which are at least one.
-    pub(super) fn article<'a>(&self, sentences: &'a [String]) -> Article<'a> {
-        let (mut article, mut words) = (Article::new(sentences, self.config.reader.anonymize), 0);
-        article.sentences.retain(|sentence| {
+    /// Tokenizes the leading sentences that fit in [`Config::max_words`], and always at least one.
+    pub(super) fn tokenize<'a>(&self, sentences: &'a [String]) -> TokenizedDocument<'a> {
+        let (mut tokenized, mut words) = (TokenizedDocument::new(sentences, self.config.reader.anonymize), 0);
+        tokenized.sentences.retain(|sentence| {
             let is_first = words == 0;
-            words += self.reader.shortened(sentence).len();
-            is_first || words <= self.config.most_words
+            words += self.reader.truncate_sentence(sentence).len();
+            is_first || words <= self.config.max_words
         });
-        article
+        tokenized
     }
 
-    /// The tokens that `token` gives a summary's words, with the special ones after each line. A summary that is too
-    /// long has no end.
+    /// Maps a summary's words to target tokens with `token`, dropping those that it has none for. A line
+    /// token separates the lines, and the end token follows unless the summary is truncated. Returns `None`
+    /// if no word is left.
     pub(super) fn targets(
         &self,
         lines: &[Vec<Word<'_>>],
@@ -116,97 +125,121 @@ impl Decoder {
         let mut targets = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(&Vocabulary::LINE);
         targets.first()?;
         targets.push(Vocabulary::END);
-        targets.truncate(self.config.longest_summary);
+        targets.truncate(self.config.max_summary_words);
         Some(targets)
     }
 
-    /// Reads each document, and then the ids of its summary, each of which is to be predicted.
-    pub(super) fn follow(&self, tape: &Tape<'_>, batch: &[(&Document, &[u32])]) -> (Reading, Attended) {
-        let reading = self.reader.read(tape, batch.iter().map(|(document, _)| *document));
+    /// Encodes each document and runs the decoder over its summary's ids with teacher forcing.
+    pub(super) fn teacher_forced(
+        &self,
+        tape: &Tape<'_>,
+        batch: &[(&Document, &[u32])],
+    ) -> (ReaderOutput, DecoderOutput) {
+        let encoded = self.reader.forward(tape, batch.iter().map(|(document, _)| *document));
         let lengths: Vec<usize> = batch.iter().map(|(_, ids)| ids.len()).collect();
-        let before =
+        let previous_ids =
             batch.iter().flat_map(|(_, ids)| [&Vocabulary::START].into_iter().chain(&ids[..ids.len() - 1]));
-        let words = self
-            .reader
-            .drop(tape, &tape.look_up(self.reader.embeddings, &before.copied().collect::<Vec<_>>()));
-        let (states, _) = self.lstm.forward(tape, &words, &Timetable::new(&lengths), &reading.last);
-        let attended =
-            self.attend(tape, &reading, &self.key.forward(tape, &reading.states), &states, &lengths);
-        (reading, attended)
+        let words = self.reader.dropout(
+            tape,
+            &tape.embedding(self.reader.embeddings, &previous_ids.copied().collect::<Vec<_>>()),
+        );
+        let (hidden_states, _) =
+            self.lstm.forward(tape, &words, &PackedSequence::new(&lengths), &encoded.final_state);
+        let decoded = self.attend(
+            tape,
+            &encoded,
+            &self.key.forward(tape, &encoded.hidden_states),
+            &hidden_states,
+            &lengths,
+        );
+        (encoded, decoded)
     }
 
     fn attend(
         &self,
         tape: &Tape<'_>,
-        reading: &Reading,
+        encoded: &ReaderOutput,
         keys: &Var,
-        states: &Var,
+        hidden_states: &Var,
         lengths: &[usize],
-    ) -> Attended {
-        let pairing = pairing(lengths, &reading.counts);
-        let scores = self.z.scores(tape, &self.query.forward(tape, states), keys, &pairing);
-        let contexts = tape.mix(&scores, &reading.states, &pairing);
-        Attended { states: self.reader.drop(tape, states), contexts: self.reader.drop(tape, &contexts) }
+    ) -> DecoderOutput {
+        let key_ranges = key_ranges(lengths, &encoded.sentence_counts);
+        let scores = self.z.scores(tape, &self.query.forward(tape, hidden_states), keys, &key_ranges);
+        let contexts = tape.attention_pool(&scores, &encoded.hidden_states, &key_ranges);
+        DecoderOutput {
+            hidden_states: self.reader.dropout(tape, hidden_states),
+            contexts: self.reader.dropout(tape, &contexts),
+        }
     }
 
-    /// Searches for a text about one document. `tokens` has each token's id in the vocabulary, and how it is written.
-    /// `logits` gives a row of them for each beam, from its state and its tokens so far.
-    pub(super) fn search(
+    /// Decodes a summary of one document. `tokens` gives each output token's vocabulary id and surface form.
+    /// `logits` computes one row of logits per beam, from the decoder's output and the beam's tokens so far.
+    pub(super) fn beam_search(
         &self,
         tape: &Tape<'_>,
-        reading: &Reading,
+        encoded: &ReaderOutput,
         tokens: &[(u32, Option<&str>)],
-        decoding: &Decoding,
-        logits: &dyn Fn(&Attended, &[Vec<u32>]) -> Var,
-    ) -> Result<(String, Ending)> {
-        let (keys, state) = (self.key.forward(tape, &reading.states), reading.last.clone());
-        let mut beams =
-            Beams { decoder: self, tape, reading, tokens, logits, keys, state, texts: vec![Vec::new()] };
-        let mut written = Vec::new();
+        decoding: &GenerationConfig,
+        logits: &dyn Fn(&DecoderOutput, &[Vec<u32>]) -> Var,
+    ) -> Result<(String, FinishReason)> {
+        let (keys, state) = (self.key.forward(tape, &encoded.hidden_states), encoded.final_state.clone());
+        let mut beams = BeamState {
+            decoder: self,
+            tape,
+            encoded,
+            tokens,
+            logits,
+            keys,
+            state,
+            prefixes: vec![Vec::new()],
+        };
+        let mut generated = Vec::new();
         let ending = gistr_pretrained::decode(&mut beams, Vocabulary::START, &[], decoding, &mut |token| {
-            written.push(token);
+            generated.push(token);
             ControlFlow::Continue(())
         })?;
         let line = |line: &[u32]| join(line.iter().filter_map(|&token| tokens[token as usize].1));
         Ok((
-            written.split(|&token| token == Vocabulary::LINE).map(line).collect::<Vec<_>>().join("\n"),
+            generated.split(|&token| token == Vocabulary::LINE).map(line).collect::<Vec<_>>().join("\n"),
             ending,
         ))
     }
 }
 
-struct Beams<'a, 't> {
+/// Adapts the decoder to the shared beam search.
+struct BeamState<'a, 't> {
     decoder: &'a Decoder,
     tape: &'a Tape<'t>,
-    reading: &'a Reading,
+    encoded: &'a ReaderOutput,
     tokens: &'a [(u32, Option<&'a str>)],
-    logits: &'a dyn Fn(&Attended, &[Vec<u32>]) -> Var,
+    logits: &'a dyn Fn(&DecoderOutput, &[Vec<u32>]) -> Var,
     keys: Var,
-    state: State,
-    texts: Vec<Vec<u32>>,
+    state: LstmState,
+    prefixes: Vec<Vec<u32>>,
 }
 
-impl Steps for Beams<'_, '_> {
-    fn advance(&mut self, next: &[(usize, u32)]) -> std::result::Result<Vec<f32>, gistr_pretrained::Error> {
+impl IncrementalDecoder for BeamState<'_, '_> {
+    fn step(&mut self, next: &[(usize, u32)]) -> std::result::Result<Vec<f32>, gistr_pretrained::Error> {
         let (decoder, tape) = (self.decoder, self.tape);
         let (parents, ids): (Vec<_>, Vec<_>) =
             next.iter().map(|&(parent, token)| (parent as u32, self.tokens[token as usize].0)).unzip();
-        let longer = |&(parent, token): &(usize, u32)| {
-            self.texts[parent]
+        let extend_prefix = |&(parent, token): &(usize, u32)| {
+            self.prefixes[parent]
                 .iter()
                 .copied()
                 .chain(Some(token).filter(|&token| token != Vocabulary::START))
                 .collect()
         };
-        self.texts = next.iter().map(longer).collect();
-        let entered = tape.linear(&tape.look_up(decoder.reader.embeddings, &ids), decoder.lstm.input, None);
-        self.state = decoder.lstm.step(tape, &entered, &self.state.pick(tape, &parents));
-        let attended = decoder.attend(tape, self.reading, &self.keys, &self.state.output, &[next.len()]);
-        let mut logits = numbers(&(self.logits)(&attended, &self.texts))?;
-        for (row, text) in logits.chunks_mut(self.tokens.len()).zip(&self.texts) {
-            let may_break = text.last().is_some_and(|&last| last != Vocabulary::LINE);
-            for ((token, (_, written)), logit) in (0..).zip(self.tokens).zip(row) {
-                if written.is_none() && !(may_break && [Vocabulary::LINE, Vocabulary::END].contains(&token)) {
+        self.prefixes = next.iter().map(extend_prefix).collect();
+        let projected =
+            tape.linear(&tape.embedding(decoder.reader.embeddings, &ids), decoder.lstm.input, None);
+        self.state = decoder.lstm.step(tape, &projected, &self.state.gather(tape, &parents));
+        let decoded = decoder.attend(tape, self.encoded, &self.keys, &self.state.hidden, &[next.len()]);
+        let mut logits = finite_values(&(self.logits)(&decoded, &self.prefixes))?;
+        for (row, prefix) in logits.chunks_mut(self.tokens.len()).zip(&self.prefixes) {
+            let may_break = prefix.last().is_some_and(|&last| last != Vocabulary::LINE);
+            for ((token, (_, surface)), logit) in (0..).zip(self.tokens).zip(row) {
+                if surface.is_none() && !(may_break && [Vocabulary::LINE, Vocabulary::END].contains(&token)) {
                     *logit = f32::NEG_INFINITY;
                 }
             }

@@ -1,73 +1,78 @@
-//! What Komatsuzaki's models share. Each predicts the words of a line: a sentence, or a paragraph.
+//! Code shared by the language models of Komatsuzaki 2018. Each predicts the words of a *line*, which is a
+//! sentence or a paragraph.
 
 use gistr_autograd::{Parameter, Tape, Var};
 use serde::{Deserialize, Serialize};
 
-use super::{Target, divides, within};
+use super::{TrainingExample, check_heads, check_range};
 use crate::text::Vocabulary;
 use crate::{Builder, Result};
 
-/// The most words that a line may have.
-pub const LONGEST_LINE: usize = 1024;
+/// The maximum number of words in a line.
+pub const MAX_LINE_WORDS: usize = 1024;
 
-/// Their settings.
+/// The hyperparameters of a language model.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Config {
-    /// The most words that it knows.
-    pub vocabulary: usize,
-    /// The size of a word's vector, and of each layer's.
+    /// The maximum number of words in the vocabulary.
+    #[serde(rename = "vocabulary")]
+    pub max_vocab_size: usize,
+    /// The size of the embeddings and hidden states (`d_model`).
     pub width: usize,
-    /// The size inside a Transformer's feed-forward layer.
-    pub inner: usize,
-    /// The layers of each Transformer or LSTM.
+    /// The hidden size of a Transformer's feed-forward sublayers (`d_ff`).
+    #[serde(rename = "inner")]
+    pub ffn_width: usize,
+    /// The number of layers in each Transformer or LSTM.
     pub layers: usize,
-    /// The heads of a Transformer's attention.
+    /// The number of attention heads in a Transformer.
     pub heads: usize,
-    /// The share of each layer's result that is dropped.
+    /// The dropout probability on each layer's output.
     pub dropout: f64,
-    /// The words of the longest line that it was trained on.
-    pub longest: usize,
+    /// The number of words in the longest training line.
+    #[serde(rename = "longest")]
+    pub max_length: usize,
 }
 
 impl crate::Config for Config {
     fn check(&self) -> Result<()> {
-        within("vocabulary", self.vocabulary, 1..=1 << 20)?;
-        within("width", self.width, 2..=8192)?;
-        within("inner", self.inner, 1..=1 << 16)?;
-        within("layers", self.layers, 1..=100)?;
-        within("dropout", self.dropout, 0.0..=0.9)?;
-        within("longest", self.longest, 1..=LONGEST_LINE)?;
-        divides(self.heads, self.width)
+        check_range("vocabulary", self.max_vocab_size, 1..=1 << 20)?;
+        check_range("width", self.width, 2..=8192)?;
+        check_range("inner", self.ffn_width, 1..=1 << 16)?;
+        check_range("layers", self.layers, 1..=100)?;
+        check_range("dropout", self.dropout, 0.0..=0.9)?;
+        check_range("longest", self.max_length, 1..=MAX_LINE_WORDS)?;
+        check_heads(self.heads, self.width)
     }
 }
 
-/// A text to predict.
+/// One sequence for a language model to predict.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Line {
-    /// Its words, and then its end, unless the model reads from both sides.
+    /// The ids of its words, followed by the end token unless the model is bidirectional.
     pub ids: Vec<u32>,
-    /// The symbols that it is predicted from. A learned latent makes its own if there are none.
+    /// The latent symbols that the line is conditioned on. If this is empty, a learned latent infers them
+    /// from the line.
     pub plan: Vec<u32>,
 }
 
 impl Line {
-    /// Of these words and an end.
-    pub fn ended(words: &[u32]) -> Self {
+    /// Creates a line of `words` and the end token, without a plan.
+    pub fn with_end(words: &[u32]) -> Self {
         Self { ids: [words, &[Vocabulary::END]].concat(), plan: Vec::new() }
     }
 
-    /// Without its end.
+    /// Returns the ids without the end token.
     pub fn words(&self) -> &[u32] {
         self.ids.strip_suffix(&[Vocabulary::END]).unwrap_or(&self.ids)
     }
 }
 
-impl Target for Line {
+impl TrainingExample for Line {
     fn length(&self) -> usize {
         self.ids.len()
     }
 
-    fn predictions(&self) -> usize {
+    fn num_predictions(&self) -> usize {
         self.ids.len()
     }
 }
@@ -80,44 +85,47 @@ pub(crate) fn targets(batch: &[&Line]) -> Vec<u32> {
     batch.iter().flat_map(|line| &line.ids).copied().collect()
 }
 
-/// For each target, the word before it.
-pub(crate) fn shifted(batch: &[&Line]) -> Vec<u32> {
-    let of_line = |line: &&Line| [&[Vocabulary::START], &line.ids[..line.ids.len() - 1]].concat();
-    batch.iter().flat_map(of_line).collect()
+/// Returns the inputs for teacher forcing: each line shifted right by one, after a start token.
+pub(crate) fn shift_right(batch: &[&Line]) -> Vec<u32> {
+    let shift_line = |line: &&Line| [&[Vocabulary::START], &line.ids[..line.ids.len() - 1]].concat();
+    batch.iter().flat_map(shift_line).collect()
 }
 
-/// The layer before the softmax.
+/// The linear layer from hidden states to vocabulary logits.
 #[derive(Clone, Copy)]
-pub struct Output {
+pub struct LmHead {
     pub(crate) weight: Parameter,
     pub(crate) bias: Parameter,
 }
 
-impl Output {
+impl LmHead {
+    /// Adds a bias to `weight`, which is usually the tied embedding table.
     pub(crate) fn new(builder: &mut Builder<'_>, name: &str, weight: Parameter) -> Result<Self> {
-        let words = builder.parameters[weight].shape[0];
-        Ok(Self { weight, bias: builder.row(&format!("{name}.output.bias"), words, 0.0)? })
+        let vocab_size = builder.parameters[weight].shape[0];
+        Ok(Self { weight, bias: builder.constant_row(&format!("{name}.output.bias"), vocab_size, 0.0)? })
     }
 
-    pub(crate) fn loss(self, tape: &Tape<'_>, states: &Var, batch: &[&Line]) -> Var {
-        tape.vocabulary_loss(states, self.weight, self.bias, &targets(batch))
+    /// Returns the cross-entropy summed over the batch.
+    pub(crate) fn loss(self, tape: &Tape<'_>, hidden_states: &Var, batch: &[&Line]) -> Var {
+        tape.linear_cross_entropy(hidden_states, self.weight, self.bias, &targets(batch))
     }
 
-    pub(crate) fn losses(self, tape: &Tape<'_>, states: &Var, batch: &[&Line]) -> Vec<f32> {
-        tape.row_losses(states, self.weight, self.bias, &targets(batch))
+    /// Returns the cross-entropy of each token, without a gradient.
+    pub(crate) fn losses(self, tape: &Tape<'_>, hidden_states: &Var, batch: &[&Line]) -> Vec<f32> {
+        tape.cross_entropy_per_row(hidden_states, self.weight, self.bias, &targets(batch))
     }
 }
 
-/// A model of lines.
-pub trait Predictor: Send + Sync {
-    /// A row for each id of `batch`, that it is predicted from.
-    fn states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var;
+/// A model that assigns a probability to each token of a line.
+pub trait LanguageModel: Send + Sync {
+    /// Returns, for each token of `batch`, the hidden state that it is predicted from.
+    fn hidden_states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var;
 
-    /// What turns those into logits.
-    fn output(&self) -> Output;
+    /// Returns the layer that turns hidden states into logits.
+    fn lm_head(&self) -> LmHead;
 
-    /// The loss of each id, in nats.
+    /// Returns the loss of each token, in nats.
     fn losses(&self, tape: &Tape<'_>, batch: &[&Line]) -> Vec<f32> {
-        self.output().losses(tape, &self.states(tape, batch), batch)
+        self.lm_head().losses(tape, &self.hidden_states(tape, batch), batch)
     }
 }

@@ -1,5 +1,6 @@
-//! The architectures, one a file, with what Cheng & Lapata's share (`reader`, `decoder`), Komatsuzaki's (`language`)
-//! and Liu et al.'s (`transducer`).
+//! The architectures, one per file, and the code that the models of each paper share: [`reader`] and
+//! [`decoder`] for Cheng & Lapata 2016, [`language`] for Komatsuzaki 2018, and [`seq2seq`] for Liu et al.
+//! 2018.
 
 pub mod bi_lm;
 pub mod cot;
@@ -13,11 +14,11 @@ pub mod nn_abs;
 pub mod nn_se;
 pub mod nn_we;
 pub mod reader;
+pub mod seq2seq;
 mod seq2seq_att;
 mod t_d;
 mod t_dmca;
 mod t_ed;
-pub mod transducer;
 pub mod transformer_lm;
 
 use std::fmt::Display;
@@ -29,41 +30,41 @@ use serde::de::DeserializeOwned;
 
 use crate::{Error, Result};
 
-/// A kind of model.
+/// A kind of model that gistr can train.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Architecture {
-    /// See [`nn_se`].
+    /// The neural sentence extractor. See [`nn_se`].
     NnSe,
-    /// See [`nn_we`].
+    /// The neural word extractor. See [`nn_we`].
     NnWe,
-    /// See [`nn_abs`].
+    /// The neural abstractive baseline. See [`nn_abs`].
     NnAbs,
-    /// See [`lreg`].
+    /// Logistic regression on sentence features. See [`lreg`].
     Lreg,
-    /// See [`encoder`].
+    /// A fine-tuned pretrained encoder. See [`encoder`].
     Encoder,
-    /// See [`lstm_lm`].
+    /// An LSTM language model. See [`lstm_lm`].
     LstmLm,
-    /// See [`transformer_lm`].
+    /// A Transformer language model. See [`transformer_lm`].
     TransformerLm,
-    /// See [`cot`].
+    /// An LSTM language model with cooperative training. See [`cot`].
     Cot,
-    /// See [`bi_lm`].
+    /// A bidirectional language model. See [`bi_lm`].
     BiLm,
-    /// See [`latent`].
+    /// A language model conditioned on latent symbols. See [`latent`].
     Latent,
-    /// An LSTM with attention. For it and the next three, see [`transducer`].
+    /// An LSTM encoder-decoder with attention. See [`seq2seq`] for this and the next three.
     Seq2seqAtt,
-    /// A Transformer's encoder and decoder.
+    /// An encoder-decoder Transformer.
     TEd,
-    /// A Transformer's decoder.
+    /// A decoder-only Transformer.
     TD,
-    /// The same, with local and memory-compressed attention.
+    /// A decoder-only Transformer with local and memory-compressed attention.
     TDmca,
 }
 
 impl Architecture {
-    /// Each of them.
+    /// Every architecture.
     pub const ALL: [Self; 14] = [
         Self::Lreg,
         Self::NnSe,
@@ -81,7 +82,7 @@ impl Architecture {
         Self::TDmca,
     ];
 
-    /// Its name on the command line and in a folder.
+    /// Returns the name used on the command line and in `config.json`.
     pub fn name(self) -> &'static str {
         match self {
             Self::NnSe => "nn-se",
@@ -101,103 +102,113 @@ impl Architecture {
         }
     }
 
-    /// Whether it learns from lines of text, and not from documents and their summaries.
-    pub fn reads_lines(self) -> bool {
+    /// Whether it trains on lines of plain text instead of documents and their summaries.
+    pub fn is_language_model(self) -> bool {
         matches!(self, Self::LstmLm | Self::TransformerLm | Self::Cot | Self::BiLm | Self::Latent)
     }
 
-    /// Whether it writes a summary.
-    pub fn writes(self) -> bool {
-        matches!(self, Self::NnWe | Self::NnAbs) || self.reads_ranked()
+    /// Whether it generates a summary token by token.
+    pub fn generates_summaries(self) -> bool {
+        matches!(self, Self::NnWe | Self::NnAbs) || self.is_article_model()
     }
 
-    /// Whether it writes from a title and ranked passages.
-    pub fn reads_ranked(self) -> bool {
+    /// Whether it is a model of Liu et al. 2018, which generates from a title and ranked passages.
+    pub fn is_article_model(self) -> bool {
         matches!(self, Self::Seq2seqAtt | Self::TEd | Self::TD | Self::TDmca)
     }
 }
 
-/// An architecture's settings: `model` in a folder's configuration.
+/// An architecture's hyperparameters, stored under `model` in `config.json`.
 pub trait Config: Serialize + DeserializeOwned {
-    /// Refuses a setting that is out of range.
+    /// Fails if a setting is out of range.
     fn check(&self) -> Result<()>;
 }
 
-/// What a trainer needs of a model.
+/// A model as the trainer sees it: a loss over batches of examples.
 pub trait Objective: Sync {
-    /// A text and what is wanted for it.
-    type Example: Target + Send + Sync;
+    /// One training example, with its input and labels.
+    type Example: TrainingExample + Send + Sync;
 
-    /// Sets what first weights depend on the examples.
-    fn start_from(&self, _parameters: &mut Parameters, _examples: &[Self::Example]) {}
+    /// Applies any initialization that needs the finished model or the training data, before the first step.
+    fn init_parameters(&self, _parameters: &mut Parameters, _examples: &[Self::Example]) {}
 
-    /// One tape takes examples up to this [`Target::length`] in all, and at least one. It bounds a step's memory.
-    fn most_at_once(&self) -> usize {
+    /// The largest total [`TrainingExample::length`] of one forward pass, which bounds a step's memory. A
+    /// larger batch is split into microbatches of at least one example, and their gradients are accumulated.
+    fn max_microbatch_length(&self) -> usize {
         usize::MAX
     }
 
-    /// The summed loss of `batch`, which is not empty, at `progress` of the way through the run.
+    /// Returns the loss summed over `batch`, which is not empty. `progress` goes from 0 to 1 over the
+    /// training run, for schedules such as teacher forcing.
     fn loss(&self, tape: &Tape<'_>, batch: &[&Self::Example], progress: f32) -> Var;
 
-    /// A partner is some of the model's weights that learn in turns with the rest. This is how many steps it has taken
-    /// once they have taken `steps`.
-    fn partner_steps(&self, _steps: usize) -> usize {
+    /// Returns the total number of auxiliary steps that are due after `steps` main steps. Auxiliary steps
+    /// alternate with the main ones and train a separate part of the model, such as CoT's generator.
+    fn auxiliary_steps(&self, _steps: usize) -> usize {
         0
     }
 
-    /// The partner's loss, which gives no other weight a gradient.
-    fn partner_loss(&self, _tape: &Tape<'_>, _batch: &[&Self::Example]) -> Option<Var> {
+    /// Returns the loss of an auxiliary step. Its gradient reaches only the separately trained part of the
+    /// model.
+    fn auxiliary_loss(&self, _tape: &Tape<'_>, _batch: &[&Self::Example]) -> Option<Var> {
         None
     }
 
-    /// What else there is to watch at a check, by name.
-    fn gauges(&self, _parameters: &Parameters, _examples: &[Self::Example]) -> Vec<(&'static str, f32)> {
+    /// Returns named metrics to log at each validation, besides the loss.
+    fn metrics(&self, _parameters: &Parameters, _examples: &[Self::Example]) -> Vec<(&'static str, f32)> {
         Vec::new()
     }
 }
 
-/// What a trainer needs of an example.
-pub trait Target {
-    /// Examples of like length share a batch.
+/// What the trainer needs to know about an example.
+pub trait TrainingExample {
+    /// The example's length. Examples of similar length are batched together.
     fn length(&self) -> usize;
-    /// The number of predictions that its loss is a sum over. At least 1.
-    fn predictions(&self) -> usize;
+    /// The number of predictions that the example's loss sums over. It is at least 1.
+    fn num_predictions(&self) -> usize;
 }
 
-pub(crate) fn within<T: PartialOrd + Display>(name: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
+/// Fails if `value` is outside `range`. `name` is the setting as the user writes it.
+pub(crate) fn check_range<T: PartialOrd + Display>(
+    name: &str,
+    value: T,
+    range: RangeInclusive<T>,
+) -> Result<()> {
     if range.contains(&value) {
         return Ok(());
     }
     Err(Error::Setting(format!("{name} is {value}, and must be from {} to {}", range.start(), range.end())))
 }
 
-fn divides(heads: usize, width: usize) -> Result<()> {
+fn check_heads(heads: usize, width: usize) -> Result<()> {
     if width.is_multiple_of(heads) {
         return Ok(());
     }
     Err(Error::Setting(format!("{heads} heads do not divide a width of {width}")))
 }
 
-/// For each query of some sequences, the keys of its own sequence.
-pub(crate) fn pairing(queries: &[usize], keys: &[usize]) -> Vec<Range<usize>> {
+/// Given each sequence's numbers of queries and of keys, returns the range of key rows that each query
+/// attends to.
+pub(crate) fn key_ranges(queries: &[usize], keys: &[usize]) -> Vec<Range<usize>> {
     let mut end = 0;
-    let each = queries.iter().zip(keys).flat_map(|(&queries, &keys)| {
+    let ranges = queries.iter().zip(keys).flat_map(|(&queries, &keys)| {
         end += keys;
         std::iter::repeat_n(end - keys..end, queries)
     });
-    each.collect()
+    ranges.collect()
 }
 
-/// A result's numbers, unless the weights have overflowed.
-pub(crate) fn numbers(result: &Var) -> std::result::Result<Vec<f32>, gistr_pretrained::Error> {
-    if result.iter().all(|value| value.is_finite()) {
-        Ok(result.to_vec())
+/// Returns the values of `output`, or an error if any is NaN or infinite.
+pub(crate) fn finite_values(output: &Var) -> std::result::Result<Vec<f32>, gistr_pretrained::Error> {
+    if output.iter().all(|value| value.is_finite()) {
+        Ok(output.to_vec())
     } else {
         Err(gistr_pretrained::Error::NotFinite)
     }
 }
 
-fn chances(tape: &Tape<'_>, logits: &Var) -> Result<Vec<f32>> {
-    numbers(logits)?;
+/// Returns the sigmoid of `logits`, or an error if any is not finite.
+fn probabilities(tape: &Tape<'_>, logits: &Var) -> Result<Vec<f32>> {
+    finite_values(logits)?;
     Ok(tape.apply(Function::Sigmoid, logits).to_vec())
 }

@@ -1,46 +1,48 @@
-//! NN-WE (Cheng & Lapata 2016): writes a summary from the document's own words, attending over its sentences and then
-//! over its words.
+//! NN-WE (Cheng & Lapata 2016): a pointer network that generates a summary from the document's own words. It
+//! attends over the sentences and then over the words.
 //!
 //! ```text
 //! g, c   from the decoder
-//! u(t)   [words x places, 1]   v · tanh(We' c(t) + Wg g(t) + Wr' w(i) + Wh h(sentence of i)) + b(n-gram at i)
-//! p      the softmax of u(t) over the document's places, summed over those of one word
+//! u(t)   v · tanh(We' c(t) + Wg g(t) + Wr' w(i) + Wh h(sentence of i)) + b(n-gram at i), for each position i
+//! p      the softmax of u(t) over the document's positions, summed over the occurrences of each word
 //! ```
 //!
 //! Departures from the paper:
-//! - Its u has only c(t) and w(i). With `context`, `Wg` tells the scorer what has been written, and `Wh` tells two unknown
-//!   words apart.
-//! - It reranks beams by their n-grams in common with the document. With `context`, b does that inside the model: one
-//!   learned number for how many of the last words written also lead up to place i, and whether its word was used.
-//! - The softmax is whole, with no sampled negatives.
-//! - Two more places, after the document's, end a line and the summary.
+//! - The paper's u depends only on c(t) and w(i). With `context`, `Wg` tells the scorer what has been
+//!   generated, and `Wh` tells two unknown words apart.
+//! - The paper reranks beams by the n-grams they share with the document. With `context`, the bias b does
+//!   that inside the model. It is one learned value for each combination of how many of the last generated
+//!   words also precede position i, and whether the word at i was already generated.
+//! - The loss uses the full softmax, without negative sampling.
+//! - Two extra positions after the document's own stand for the end of a line and the end of the summary.
 
 use gistr_autograd::{Matrix, Parameter, Parameters, Tape, Var};
-use gistr_pretrained::{Decoding, Ending};
+use gistr_pretrained::{FinishReason, GenerationConfig};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::decoder::{self, Attended, Author, Decoder};
-use super::reader::{Document, Reading};
-use super::{Objective, Target, pairing};
-use crate::layers::{Additive, Linear};
-use crate::text::{Article, Vocabulary};
+use super::decoder::{self, Decoder, DecoderOutput, SummaryGenerator};
+use super::reader::{Document, ReaderOutput};
+use super::{Objective, TrainingExample, key_ranges};
+use crate::layers::{AdditiveAttention, Linear};
+use crate::text::{TokenizedDocument, Vocabulary};
 use crate::{Builder, Folder, Result};
 
-const LONGEST_MATCH: usize = 3;
-/// b is stored this many times smaller, since it must grow to several nats in steps as small as the other weights'.
+const MAX_MATCH_LENGTH: usize = 3;
+/// The bias b is multiplied by this, because it must grow to several nats with updates as small as other
+/// weights get.
 const N_GRAM_SCALE: f32 = 10.0;
-const BREAKS: [u32; 2] = [Vocabulary::LINE, Vocabulary::END];
-/// Stands for a score that is far too low to be chosen, and is still a number.
-const NEVER: f32 = -1e4;
+const BREAK_TOKENS: [u32; 2] = [Vocabulary::LINE, Vocabulary::END];
+/// A logit that is far too low to be chosen, but is still finite.
+const MASKED_LOGIT: f32 = -1e4;
 
-/// Its settings.
+/// The hyperparameters of NN-WE.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Config {
-    /// The reader's and the decoder's.
+    /// The hyperparameters of the reader and the decoder.
     #[serde(flatten)]
     pub decoder: decoder::Config,
-    /// Whether it has `Wg`, `Wh` and b. Without them it is the paper's formula.
+    /// Whether the scorer has the terms `Wg`, `Wh` and b. Without them it is the paper's formula.
     pub context: bool,
 }
 
@@ -50,22 +52,24 @@ impl crate::Config for Config {
     }
 }
 
-/// A document and its summary. A token is a distinct word of the document, numbered after the special ones.
+/// A document and its summary. Tokens index the document's copy vocabulary: the special tokens, followed by
+/// the document's distinct words.
 pub struct Example {
-    /// The document.
+    /// The source document.
     pub document: Document,
-    /// The token at each place.
-    pub places: Vec<u32>,
+    /// The token at each source position, followed by the two break tokens.
+    pub source_tokens: Vec<u32>,
     /// The summary's tokens.
     pub targets: Vec<u32>,
-    /// Their ids in the vocabulary.
+    /// The same words as ids in the model's vocabulary, for the decoder's input.
     pub target_ids: Vec<u32>,
 }
 
-struct Context {
-    of_state: Linear,
-    of_sentence: Linear,
-    n_grams: Parameter,
+/// `Wg`, `Wh` and b.
+struct ContextLayers {
+    state_proj: Linear,
+    sentence_proj: Linear,
+    n_gram_bias: Parameter,
 }
 
 /// The word extractor.
@@ -73,129 +77,144 @@ pub struct NnWe {
     decoder: Decoder,
     query: Linear,
     key: Linear,
-    v: Additive,
-    context: Option<Context>,
+    v: AdditiveAttention,
+    context: Option<ContextLayers>,
 }
 
-/// A document's tokens.
-struct Lexicon<'a> {
+/// The words that can be copied from one document.
+struct CopyVocabulary<'a> {
     by_key: FxHashMap<&'a str, u32>,
-    /// Each one's id in the vocabulary, and how it is written.
+    /// Each token's id in the model's vocabulary, and its surface form. Special tokens have none.
     tokens: Vec<(u32, Option<&'a str>)>,
-    places: Vec<u32>,
+    source_tokens: Vec<u32>,
 }
 
 impl NnWe {
-    /// With the weights that `builder` gives.
+    /// Builds the model with parameters from `builder`.
     pub fn new(config: Config, vocabulary: Vocabulary, builder: &mut Builder<'_>) -> Result<Self> {
         let (reader, attention) = (config.decoder.reader.clone(), config.decoder.attention_size);
-        let context = |builder: &mut Builder<'_>| -> Result<Context> {
-            Ok(Context {
-                of_state: Linear::without_bias(builder, "words.state", reader.document_size, attention)?,
-                of_sentence: Linear::without_bias(
+        let context = |builder: &mut Builder<'_>| -> Result<ContextLayers> {
+            Ok(ContextLayers {
+                state_proj: Linear::without_bias(builder, "words.state", reader.document_size, attention)?,
+                sentence_proj: Linear::without_bias(
                     builder,
                     "words.sentence",
                     reader.document_size,
                     attention,
                 )?,
-                n_grams: builder.tensor("words.n_grams", [2 * (LONGEST_MATCH + 1), 1], |_, _| 0.0)?,
+                n_gram_bias: builder.tensor("words.n_grams", [2 * (MAX_MATCH_LENGTH + 1), 1], |_, _| 0.0)?,
             })
         };
         Ok(Self {
             decoder: Decoder::new(config.decoder, vocabulary, builder)?,
             query: Linear::without_bias(builder, "words.query", reader.document_size, attention)?,
             key: Linear::new(builder, "words.key", reader.word_size, attention)?,
-            v: Additive::new(builder, "words.v", attention)?,
+            v: AdditiveAttention::new(builder, "words.v", attention)?,
             context: config.context.then(|| context(builder)).transpose()?,
         })
     }
 
-    /// From a trained one's folder.
+    /// Loads a trained model from its folder.
     pub fn load(folder: &Folder) -> Result<(Self, Parameters)> {
         folder.load(|config, builder| Self::new(config, Vocabulary::load(&folder.path)?, builder))
     }
 
-    /// `sentences` is not empty. `None` if it can write no word of `summary`.
+    /// Builds a training example. `sentences` must not be empty. Returns `None` if no word of `summary` can
+    /// be copied from them.
     pub fn example(&self, sentences: &[String], summary: &str) -> Option<Example> {
-        let article = self.decoder.article(sentences);
-        let Lexicon { by_key, tokens, places } = self.lexicon(&article);
-        let targets =
-            self.decoder.targets(&article.summary(summary), |word| by_key.get(&*word.key).copied())?;
+        let tokenized = self.decoder.tokenize(sentences);
+        let CopyVocabulary { by_key, tokens, source_tokens } = self.copy_vocabulary(&tokenized);
+        let targets = self
+            .decoder
+            .targets(&tokenized.tokenize_summary(summary), |word| by_key.get(&*word.key).copied())?;
         let target_ids = targets.iter().map(|&token| tokens[token as usize].0).collect();
         Some(Example {
-            document: self.decoder.reader.document(&article.sentences),
-            places,
+            document: self.decoder.reader.to_ids(&tokenized.sentences),
+            source_tokens,
             targets,
             target_ids,
         })
     }
 
-    fn lexicon<'a>(&self, article: &'a Article<'_>) -> Lexicon<'a> {
+    fn copy_vocabulary<'a>(&self, tokenized: &'a TokenizedDocument<'_>) -> CopyVocabulary<'a> {
         let (reader, tokens) = (&self.decoder.reader, (0..=Vocabulary::END).map(|id| (id, None)).collect());
-        let mut lexicon = Lexicon { by_key: FxHashMap::default(), tokens, places: Vec::new() };
-        for (at, word) in
-            article.sentences.iter().flat_map(|sentence| reader.shortened(sentence).iter().enumerate())
+        let mut copy_vocabulary =
+            CopyVocabulary { by_key: FxHashMap::default(), tokens, source_tokens: Vec::new() };
+        for (index, word) in tokenized
+            .sentences
+            .iter()
+            .flat_map(|sentence| reader.truncate_sentence(sentence).iter().enumerate())
         {
-            let token = *lexicon.by_key.entry(&word.key).or_insert_with(|| {
-                lexicon.tokens.push((reader.vocabulary.id(&word.key), Some(&word.text)));
-                lexicon.tokens.len() as u32 - 1
+            let token = *copy_vocabulary.by_key.entry(&word.key).or_insert_with(|| {
+                copy_vocabulary.tokens.push((reader.vocabulary.id(&word.key), Some(&word.text)));
+                copy_vocabulary.tokens.len() as u32 - 1
             });
-            // A word that is ever in lower case inside a sentence has its capital only for being first.
-            if at > 0 && word.text == word.key {
-                lexicon.tokens[token as usize].1 = Some(&word.text);
+            // Prefer a lower-case form from mid-sentence, since a capital may only mark the start of a
+            // sentence.
+            if index > 0 && word.text == word.key {
+                copy_vocabulary.tokens[token as usize].1 = Some(&word.text);
             }
-            lexicon.places.push(token);
+            copy_vocabulary.source_tokens.push(token);
         }
-        lexicon.places.extend(BREAKS);
-        lexicon
+        copy_vocabulary.source_tokens.extend(BREAK_TOKENS);
+        copy_vocabulary
     }
 
-    /// `[places, attention_size]`
+    /// Returns the attention keys of the source positions, `[positions, attention_size]`.
     fn keys<'d>(
         &self,
         tape: &Tape<'_>,
-        reading: &Reading,
+        encoded: &ReaderOutput,
         documents: impl Iterator<Item = &'d Document>,
     ) -> Var {
         let (mut ids, mut sentences, mut end) = (Vec::new(), Vec::new(), 0);
         for document in documents {
-            ids.extend(document.ids.iter().chain(&BREAKS));
+            ids.extend(document.ids.iter().chain(&BREAK_TOKENS));
             sentences.extend(
-                (end..).zip(&document.lengths).flat_map(|(at, &length)| std::iter::repeat_n(at, length)),
+                (end..)
+                    .zip(&document.lengths)
+                    .flat_map(|(index, &length)| std::iter::repeat_n(index, length)),
             );
             end += document.lengths.len() as u32;
-            sentences.extend([end - 1; BREAKS.len()]);
+            sentences.extend([end - 1; BREAK_TOKENS.len()]);
         }
-        let keys = self.key.forward(tape, &tape.look_up(self.decoder.reader.embeddings, &ids));
+        let keys = self.key.forward(tape, &tape.embedding(self.decoder.reader.embeddings, &ids));
         let Some(context) = &self.context else { return keys };
-        tape.add(&keys, &tape.pick(&context.of_sentence.forward(tape, &reading.states), &sentences))
+        tape.add(
+            &keys,
+            &tape.gather(&context.sentence_proj.forward(tape, &encoded.hidden_states), &sentences),
+        )
     }
 
-    /// u. `queries` has, for each row of `attended`, its document's places and the tokens written before it.
+    /// Computes u. For each row of `decoded`, `queries` has its document's tokens and the tokens generated
+    /// before it.
     fn scores(
         &self,
         tape: &Tape<'_>,
-        attended: &Attended,
+        decoded: &DecoderOutput,
         keys: &Var,
-        pairing: &gistr_autograd::Pairing,
+        key_ranges: &gistr_autograd::KeyRanges,
         queries: &[(&[u32], &[u32])],
     ) -> Var {
-        let query = self.query.forward(tape, &attended.contexts);
-        let Some(context) = &self.context else { return self.v.scores(tape, &query, keys, pairing) };
-        let query = tape.add(&query, &context.of_state.forward(tape, &attended.states));
-        let mut kinds = Vec::new();
-        queries.iter().for_each(|(places, written)| n_gram_kinds(places, written, &mut kinds));
-        let n_grams = tape.scale(&tape.look_up(context.n_grams, &kinds), N_GRAM_SCALE);
-        tape.add(&self.v.scores(tape, &query, keys, pairing), &n_grams)
+        let query = self.query.forward(tape, &decoded.contexts);
+        let Some(context) = &self.context else { return self.v.scores(tape, &query, keys, key_ranges) };
+        let query = tape.add(&query, &context.state_proj.forward(tape, &decoded.hidden_states));
+        let mut buckets = Vec::new();
+        queries
+            .iter()
+            .for_each(|(source_tokens, generated)| n_gram_buckets(source_tokens, generated, &mut buckets));
+        let n_gram_bias = tape.scale(&tape.embedding(context.n_gram_bias, &buckets), N_GRAM_SCALE);
+        tape.add(&self.v.scores(tape, &query, keys, key_ranges), &n_gram_bias)
     }
 }
 
-/// Appends each place's row of b.
-fn n_gram_kinds(places: &[u32], written: &[u32], kinds: &mut Vec<u32>) {
-    let mut is_used = vec![false; places.len() + Vocabulary::END as usize];
-    written.iter().for_each(|&token| is_used[token as usize] = true);
-    kinds.extend(places.iter().enumerate().map(|(at, &token)| {
-        let before = places[..at].iter().rev().zip(written.iter().rev()).take(LONGEST_MATCH);
+/// Appends each source position's index into b: twice the match length, plus 1 if its word was already
+/// generated.
+fn n_gram_buckets(source_tokens: &[u32], generated: &[u32], buckets: &mut Vec<u32>) {
+    let mut is_used = vec![false; source_tokens.len() + Vocabulary::END as usize];
+    generated.iter().for_each(|&token| is_used[token as usize] = true);
+    buckets.extend(source_tokens.iter().enumerate().map(|(index, &token)| {
+        let before = source_tokens[..index].iter().rev().zip(generated.iter().rev()).take(MAX_MATCH_LENGTH);
         2 * before.take_while(|(a, b)| a == b).count() as u32 + u32::from(is_used[token as usize])
     }));
 }
@@ -206,61 +225,67 @@ impl Objective for NnWe {
     fn loss(&self, tape: &Tape<'_>, batch: &[&Example], _: f32) -> Var {
         let pairs: Vec<_> =
             batch.iter().map(|example| (&example.document, &example.target_ids[..])).collect();
-        let (reading, attended) = self.decoder.follow(tape, &pairs);
-        let keys = self.keys(tape, &reading, batch.iter().map(|example| &example.document));
-        let (words, places): (Vec<_>, Vec<_>) =
-            batch.iter().map(|one| (one.targets.len(), one.places.len())).unzip();
-        let (pairing, mut queries, mut is_right) = (pairing(&words, &places), Vec::new(), Vec::new());
-        for Example { places, targets, .. } in batch {
-            for (at, target) in targets.iter().enumerate() {
-                queries.push((&places[..], &targets[..at]));
-                is_right.extend(places.iter().map(|token| token == target));
+        let (encoded, decoded) = self.decoder.teacher_forced(tape, &pairs);
+        let keys = self.keys(tape, &encoded, batch.iter().map(|example| &example.document));
+        let (target_lengths, source_lengths): (Vec<_>, Vec<_>) =
+            batch.iter().map(|example| (example.targets.len(), example.source_tokens.len())).unzip();
+        let (key_ranges, mut queries, mut is_target) =
+            (key_ranges(&target_lengths, &source_lengths), Vec::new(), Vec::new());
+        for Example { source_tokens, targets, .. } in batch {
+            for (index, target) in targets.iter().enumerate() {
+                queries.push((&source_tokens[..], &targets[..index]));
+                is_target.extend(source_tokens.iter().map(|token| token == target));
             }
         }
-        tape.choice_loss(&self.scores(tape, &attended, &keys, &pairing, &queries), &pairing, &is_right)
+        tape.marginal_nll(&self.scores(tape, &decoded, &keys, &key_ranges, &queries), &key_ranges, &is_target)
     }
 }
 
-impl Author for NnWe {
+impl SummaryGenerator for NnWe {
     fn decoder(&self) -> &Decoder {
         &self.decoder
     }
 
-    fn write(
+    fn generate(
         &self,
         parameters: &Parameters,
         sentences: &[String],
-        decoding: &Decoding,
-    ) -> Result<(String, Ending)> {
-        let (tape, article) = (&Tape::reading(parameters), self.decoder.article(sentences));
-        let (Lexicon { tokens, places, .. }, document) =
-            (self.lexicon(&article), self.decoder.reader.document(&article.sentences));
-        let reading = self.decoder.reader.read(tape, [&document].into_iter());
-        let keys = self.keys(tape, &reading, [&document].into_iter());
-        self.decoder.search(tape, &reading, &tokens, decoding, &|attended, texts| {
-            let queries: Vec<_> = texts.iter().map(|text| (&places[..], &text[..])).collect();
-            let scores =
-                self.scores(tape, attended, &keys, &pairing(&[texts.len()], &[places.len()]), &queries);
-            let mut logits = Matrix::zeros(texts.len(), tokens.len());
-            for (logits, scores) in logits.chunks_mut(tokens.len()).zip(scores.chunks(places.len())) {
-                let most = scores.iter().copied().fold(f32::MIN, f32::max);
-                places
+        decoding: &GenerationConfig,
+    ) -> Result<(String, FinishReason)> {
+        let (tape, tokenized) = (&Tape::inference(parameters), self.decoder.tokenize(sentences));
+        let (CopyVocabulary { tokens, source_tokens, .. }, document) =
+            (self.copy_vocabulary(&tokenized), self.decoder.reader.to_ids(&tokenized.sentences));
+        let encoded = self.decoder.reader.forward(tape, [&document].into_iter());
+        let keys = self.keys(tape, &encoded, [&document].into_iter());
+        self.decoder.beam_search(tape, &encoded, &tokens, decoding, &|decoded, prefixes| {
+            let queries: Vec<_> = prefixes.iter().map(|prefix| (&source_tokens[..], &prefix[..])).collect();
+            let scores = self.scores(
+                tape,
+                decoded,
+                &keys,
+                &key_ranges(&[prefixes.len()], &[source_tokens.len()]),
+                &queries,
+            );
+            let mut logits = Matrix::zeros(prefixes.len(), tokens.len());
+            for (logits, scores) in logits.chunks_mut(tokens.len()).zip(scores.chunks(source_tokens.len())) {
+                let max_score = scores.iter().copied().fold(f32::MIN, f32::max);
+                source_tokens
                     .iter()
                     .zip(scores)
-                    .for_each(|(&token, score)| logits[token as usize] += (score - most).exp());
-                logits.iter_mut().for_each(|sum| *sum = if *sum == 0.0 { NEVER } else { sum.ln() });
+                    .for_each(|(&token, score)| logits[token as usize] += (score - max_score).exp());
+                logits.iter_mut().for_each(|sum| *sum = if *sum == 0.0 { MASKED_LOGIT } else { sum.ln() });
             }
             logits.into()
         })
     }
 }
 
-impl Target for Example {
+impl TrainingExample for Example {
     fn length(&self) -> usize {
         self.targets.len()
     }
 
-    fn predictions(&self) -> usize {
+    fn num_predictions(&self) -> usize {
         self.targets.len()
     }
 }
@@ -268,9 +293,9 @@ impl Target for Example {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_place_counts_the_written_words_that_lead_up_to_it() {
-        let mut kinds = Vec::new();
-        super::n_gram_kinds(&[4, 5, 6, 5, 7, 2, 3], &[4, 5], &mut kinds);
-        assert_eq!(kinds, [1, 1, 4, 1, 2, 0, 0]);
+    fn a_position_counts_the_generated_words_that_also_precede_it() {
+        let mut buckets = Vec::new();
+        super::n_gram_buckets(&[4, 5, 6, 5, 7, 2, 3], &[4, 5], &mut buckets);
+        assert_eq!(buckets, [1, 1, 4, 1, 2, 0, 0]);
     }
 }

@@ -1,111 +1,138 @@
-//! T-D (Liu et al. 2018): a Transformer's decoder alone, trained as a language model of source and target together.
+//! T-D (Liu et al. 2018): a decoder-only Transformer, trained as a language model on source and target
+//! together.
 //!
 //! ```text
-//! x        [source + target, width]   the source, the separator and the target but for its last, with their positions
-//! states   [source + target, width]   layers in which each sees itself and those before it
+//! x        [source + target, width]   the source, then the target shifted right after a separator
+//! hidden   [source + target, width]   causal self-attention layers
 //! ```
 
-use gistr_autograd::{Matrix, Parameters, Past, Sight, Tape, Var};
+use gistr_autograd::{AttentionMask, KvCache, Matrix, Parameters, Tape, Var};
 
-use super::Target;
-use super::transducer::{Advance, Config, Example, Transducer};
-use crate::layers::{Embedding, Passed, Role, Stack};
+use super::TrainingExample;
+use super::seq2seq::{Backbone, Config, DecodeStep, Example};
+use crate::layers::{Embedding, StackKind, StackOutput, TransformerStack};
 use crate::{Builder, Result};
 
-/// What one layer keeps of one beam.
+/// One layer's decoding cache for one beam.
 #[derive(Clone, Default)]
-pub(super) struct Kept {
-    /// All that the latest position sees.
-    pub past: Past,
-    /// Keys and values that are yet to go there.
-    pub waiting: Vec<f32>,
+pub(super) struct LayerCache {
+    /// The keys and values that the latest position attends to.
+    pub kv_cache: KvCache,
+    /// For memory-compressed attention, the keys and values of the window that is not yet in the cache.
+    pub pending: Vec<f32>,
 }
 
-/// One layer's attention.
+/// The causal attention pattern of one layer.
 pub(super) trait Attention: Send + Sync {
-    /// `[rows, 3 * width]`, the queries, keys and values of whole sequences, to `[rows, width]`.
+    /// Maps the concatenated queries, keys and values of whole sequences, `[rows, 3 * width]`, to
+    /// `[rows, width]`.
     fn forward(&self, tape: &Tape<'_>, x: &Var, heads: usize, lengths: &[usize]) -> Var;
 
-    /// Takes the key and value of the next `position`.
-    fn keep(&self, tape: &Tape<'_>, kept: &mut Kept, position: usize, pair: &[f32]);
+    /// Records the concatenated key and value of the next `position`.
+    fn update_cache(&self, tape: &Tape<'_>, cache: &mut LayerCache, position: usize, kv: &[f32]);
 }
 
-struct Full;
+struct FullAttention;
 
-impl Attention for Full {
+impl Attention for FullAttention {
     fn forward(&self, tape: &Tape<'_>, x: &Var, heads: usize, lengths: &[usize]) -> Var {
-        tape.attend(x, heads, lengths, Sight::Past)
+        tape.self_attention(x, heads, lengths, AttentionMask::Causal)
     }
 
-    fn keep(&self, _: &Tape<'_>, kept: &mut Kept, _: usize, pair: &[f32]) {
-        kept.past.push(pair);
+    fn update_cache(&self, _: &Tape<'_>, cache: &mut LayerCache, _: usize, kv: &[f32]) {
+        cache.kv_cache.push(kv);
     }
 }
 
 pub(super) struct TD {
-    stack: Stack,
+    stack: TransformerStack,
     attentions: Vec<Box<dyn Attention>>,
 }
 
 impl TD {
     pub fn new(config: &Config, builder: &mut Builder<'_>) -> Result<Self> {
-        Self::with((0..config.layers).map(|_| Box::new(Full) as _).collect(), config, builder)
+        Self::with_attention(
+            (0..config.layers).map(|_| Box::new(FullAttention) as _).collect(),
+            config,
+            builder,
+        )
     }
 
-    /// With one of `attentions` in each layer.
-    pub fn with(
+    /// Builds a decoder that has one of `attentions` in each layer.
+    pub fn with_attention(
         attentions: Vec<Box<dyn Attention>>,
         config: &Config,
         builder: &mut Builder<'_>,
     ) -> Result<Self> {
-        Ok(Self { stack: Stack::of(builder, "decoder", config.shape(), Role::Decoder)?, attentions })
+        Ok(Self {
+            stack: TransformerStack::from_config(
+                builder,
+                "decoder",
+                config.stack_config(),
+                StackKind::Decoder,
+            )?,
+            attentions,
+        })
     }
 }
 
-impl Transducer for TD {
-    fn states(&self, tape: &Tape<'_>, words: &Embedding, batch: &[&Example]) -> Passed {
-        let (mut ids, mut lengths, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
+impl Backbone for TD {
+    fn hidden_states(&self, tape: &Tape<'_>, embedding: &Embedding, batch: &[&Example]) -> StackOutput {
+        let (mut ids, mut lengths, mut predicted_rows) = (Vec::new(), Vec::new(), Vec::new());
         for example in batch {
-            ids.extend(example.source.iter().copied().chain(example.shifted()));
+            ids.extend(example.source.iter().copied().chain(example.shift_right()));
             lengths.push(example.length());
-            wanted.extend((ids.len() - example.predictions()) as u32..ids.len() as u32);
+            predicted_rows.extend((ids.len() - example.num_predictions()) as u32..ids.len() as u32);
         }
-        let (states, routing) =
-            self.stack.pass_with(tape, words.forward(tape, &ids, &lengths), |site, entered| {
-                self.attentions[site.index].forward(tape, entered, self.stack.heads, &lengths)
+        let (hidden_states, routing) =
+            self.stack.forward_with_attention(tape, embedding.forward(tape, &ids, &lengths), |site, qkv| {
+                self.attentions[site.layer_index].forward(tape, qkv, self.stack.heads, &lengths)
             });
-        (if wanted.len() == states.rows { states } else { tape.pick(&states, &wanted) }, routing)
+        (
+            if predicted_rows.len() == hidden_states.rows {
+                hidden_states
+            } else {
+                tape.gather(&hidden_states, &predicted_rows)
+            },
+            routing,
+        )
     }
 
-    fn prime(&self, parameters: &mut Parameters) {
-        self.stack.prime_to_recall(parameters);
-        self.stack.prime_to_match(parameters);
+    fn init_induction_heads(&self, parameters: &mut Parameters) {
+        self.stack.init_previous_token_head(parameters);
+        self.stack.init_matching_heads(parameters);
     }
 
-    fn begin<'a>(&'a self, tape: &'a Tape<'_>, words: &'a Embedding, source: &[u32]) -> Advance<'a> {
-        let (mut first, lengths) = (vec![Kept::default(); self.attentions.len()], [source.len()]);
-        let x = words.forward(tape, source, &lengths);
+    fn prefill<'a>(&'a self, tape: &'a Tape<'_>, embedding: &'a Embedding, source: &[u32]) -> DecodeStep<'a> {
+        let (mut prefilled, lengths) = (vec![LayerCache::default(); self.attentions.len()], [source.len()]);
+        let x = embedding.forward(tape, source, &lengths);
         let (width, heads) = (x.columns, self.stack.heads);
-        self.stack.pass_with(tape, x, |site, entered| {
-            let attention = &self.attentions[site.index];
-            (0..entered.rows)
-                .for_each(|at| attention.keep(tape, &mut first[site.index], at, &entered.row(at)[width..]));
-            attention.forward(tape, entered, heads, &lengths)
+        self.stack.forward_with_attention(tape, x, |site, qkv| {
+            let attention = &self.attentions[site.layer_index];
+            (0..qkv.rows).for_each(|row| {
+                attention.update_cache(tape, &mut prefilled[site.layer_index], row, &qkv.row(row)[width..])
+            });
+            attention.forward(tape, qkv, heads, &lengths)
         });
-        let (mut beams, mut position) = (vec![first], source.len());
+        let (mut beams, mut position) = (vec![prefilled], source.len());
         Box::new(move |parents, ids| {
             beams = parents.iter().map(|&parent| beams[parent as usize].clone()).collect();
-            let (states, _) = self.stack.pass_with(tape, words.at(tape, ids, position), |site, entered| {
-                let mut attended = Matrix::zeros(ids.len(), width);
-                for (row, layers) in beams.iter_mut().enumerate() {
-                    let ((query, pair), kept) = (entered.row(row).split_at(width), &mut layers[site.index]);
-                    self.attentions[site.index].keep(tape, kept, position, pair);
-                    kept.past.attend(query, heads, attended.row_mut(row));
-                }
-                attended.into()
-            });
+            let (hidden_states, _) = self.stack.forward_with_attention(
+                tape,
+                embedding.forward_at(tape, ids, position),
+                |site, qkv| {
+                    let mut attended = Matrix::zeros(ids.len(), width);
+                    for (row, layers) in beams.iter_mut().enumerate() {
+                        let ((query, kv), cache) =
+                            (qkv.row(row).split_at(width), &mut layers[site.layer_index]);
+                        self.attentions[site.layer_index].update_cache(tape, cache, position, kv);
+                        cache.kv_cache.attend(query, heads, attended.row_mut(row));
+                    }
+                    attended.into()
+                },
+            );
             position += 1;
-            states
+            hidden_states
         })
     }
 }

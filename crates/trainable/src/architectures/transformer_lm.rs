@@ -1,57 +1,63 @@
-//! A Transformer language model: the baseline of Komatsuzaki 2018. Its words are also its output layer, as in Vaswani et
-//! al. 2017.
+//! A Transformer language model, the baseline of Komatsuzaki 2018. Its embedding and LM head are tied, as in
+//! Vaswani et al. 2017.
 //!
 //! ```text
-//! x        [rows, width]   the word before each, plus its position
-//! states   [rows, width]   layers that see only the past, and a memory if there is one
-//! logits   [rows, words]   states · the table of words + bias
+//! x        [rows, width]   the previous word's embedding, plus a positional encoding
+//! hidden   [rows, width]   causal self-attention layers, with cross-attention if there is an encoder
+//! logits   [rows, vocab]   hidden · embedding table + bias
 //! ```
 
 use gistr_autograd::{Tape, Var};
 
 use super::Objective;
-use super::language::{Config, Line, Output, Predictor, lengths, shifted};
-use crate::layers::{Embedding, Memory, Role, Stack};
+use super::language::{Config, LanguageModel, Line, LmHead, lengths, shift_right};
+use crate::layers::{Embedding, EncoderMemory, StackKind, TransformerStack};
 use crate::{Builder, Result};
 
 /// The Transformer language model.
 pub struct TransformerLm {
-    pub(super) words: Embedding,
-    stack: Stack,
-    output: Output,
+    pub(super) embedding: Embedding,
+    stack: TransformerStack,
+    lm_head: LmHead,
 }
 
 impl TransformerLm {
-    /// For a vocabulary of this many `words`.
-    pub fn new(config: &Config, words: usize, builder: &mut Builder<'_>) -> Result<Self> {
-        Self::named("decoder", Role::Decoder, config, words, builder)
+    /// Builds the model with parameters from `builder`.
+    pub fn new(config: &Config, vocab_size: usize, builder: &mut Builder<'_>) -> Result<Self> {
+        Self::with_prefix("decoder", StackKind::Decoder, config, vocab_size, builder)
     }
 
-    pub(super) fn named(
-        name: &str,
-        role: Role,
+    /// Builds the model as a part of another. The names of its tensors start with `prefix`.
+    pub(super) fn with_prefix(
+        prefix: &str,
+        kind: StackKind,
         config: &Config,
-        words: usize,
+        vocab_size: usize,
         builder: &mut Builder<'_>,
     ) -> Result<Self> {
-        let words = Embedding::new(builder, &format!("{name}.words"), words, config.width)?;
-        let output = Output::new(builder, name, words.table)?;
-        Ok(Self { words, stack: Stack::new(builder, name, config, role)?, output })
+        let embedding = Embedding::new(builder, &format!("{prefix}.words"), vocab_size, config.width)?;
+        let lm_head = LmHead::new(builder, prefix, embedding.table)?;
+        Ok(Self { embedding, stack: TransformerStack::new(builder, prefix, config, kind)?, lm_head })
     }
 
-    pub(super) fn decode(&self, tape: &Tape<'_>, batch: &[&Line], memory: Option<&Memory>) -> Var {
+    pub(super) fn decode(&self, tape: &Tape<'_>, batch: &[&Line], memory: Option<&EncoderMemory>) -> Var {
         let lengths = lengths(batch);
-        self.stack.forward(tape, self.words.forward(tape, &shifted(batch), &lengths), &lengths, memory)
+        self.stack.forward(
+            tape,
+            self.embedding.forward(tape, &shift_right(batch), &lengths),
+            &lengths,
+            memory,
+        )
     }
 }
 
-impl Predictor for TransformerLm {
-    fn states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
+impl LanguageModel for TransformerLm {
+    fn hidden_states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
         self.decode(tape, batch, None)
     }
 
-    fn output(&self) -> Output {
-        self.output
+    fn lm_head(&self) -> LmHead {
+        self.lm_head
     }
 }
 
@@ -59,6 +65,6 @@ impl Objective for TransformerLm {
     type Example = Line;
 
     fn loss(&self, tape: &Tape<'_>, batch: &[&Line], _: f32) -> Var {
-        self.output.loss(tape, &self.states(tape, batch), batch)
+        self.lm_head.loss(tape, &self.hidden_states(tape, batch), batch)
     }
 }

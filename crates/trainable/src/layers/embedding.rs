@@ -1,79 +1,91 @@
-//! A table of words, with the sines and cosines of their positions (Vaswani et al. 2017).
+//! Token embeddings with sinusoidal positional encodings (Vaswani et al. 2017).
 
 use gistr_autograd::{Matrix, Parameter, Tape, Var};
 
 use crate::{Builder, Result};
 
 pub(crate) struct Embedding {
-    /// `[words, width]`, small enough to be the output layer's weight too.
+    /// `[vocab_size, width]`. Its initial values are small enough for it to be tied to the output layer.
     pub table: Parameter,
     width: usize,
-    /// If not 0, positions are not added, but take the place of this many first columns, where no word blurs them.
-    pub apart: usize,
+    /// If this is not 0, the positional encoding replaces this many leading columns instead of being added,
+    /// so that the token embedding cannot interfere with it.
+    pub position_width: usize,
 }
 
 impl Embedding {
-    pub fn new(builder: &mut Builder<'_>, name: &str, words: usize, width: usize) -> Result<Self> {
-        builder.spread = (width as f32).sqrt().recip();
-        Ok(Self { table: builder.weight(name, words, width)?, width, apart: 0 })
+    pub fn new(builder: &mut Builder<'_>, name: &str, vocab_size: usize, width: usize) -> Result<Self> {
+        builder.init_range = (width as f32).sqrt().recip();
+        Ok(Self { table: builder.weight(name, vocab_size, width)?, width, position_width: 0 })
     }
 
-    pub fn look_up(&self, tape: &Tape<'_>, ids: &[u32]) -> Var {
-        tape.scale(&tape.look_up(self.table, ids), (self.width as f32).sqrt())
+    /// Returns the scaled token embeddings, without positions.
+    pub fn embed(&self, tape: &Tape<'_>, ids: &[u32]) -> Var {
+        tape.scale(&tape.embedding(self.table, ids), (self.width as f32).sqrt())
     }
 
-    /// With their positions.
+    /// Embeds whole sequences, with their positions.
     pub fn forward(&self, tape: &Tape<'_>, ids: &[u32], lengths: &[usize]) -> Var {
-        if self.apart > 0 {
-            return self.beside(tape, ids, &Vec::from_iter(lengths.iter().flat_map(|&length| 0..length)));
+        if self.position_width > 0 {
+            return self.concat_positions(
+                tape,
+                ids,
+                &Vec::from_iter(lengths.iter().flat_map(|&length| 0..length)),
+            );
         }
-        with_positions(tape, &self.look_up(tape, ids), lengths, 1)
+        add_positional_encoding(tape, &self.embed(tape, ids), lengths, 1)
     }
 
-    /// Each of `ids` at the same `position`.
-    pub fn at(&self, tape: &Tape<'_>, ids: &[u32], position: usize) -> Var {
+    /// Embeds all of `ids` at the same `position`, for one decoding step.
+    pub fn forward_at(&self, tape: &Tape<'_>, ids: &[u32], position: usize) -> Var {
         let positions = vec![position; ids.len()];
-        if self.apart > 0 {
-            return self.beside(tape, ids, &positions);
+        if self.position_width > 0 {
+            return self.concat_positions(tape, ids, &positions);
         }
-        tape.add(&self.look_up(tape, ids), &waves(&positions, self.width, pace).into())
+        tape.add(&self.embed(tape, ids), &sinusoids(&positions, self.width, frequency).into())
     }
 
-    fn beside(&self, tape: &Tape<'_>, ids: &[u32], positions: &[usize]) -> Var {
-        let words = tape.columns(&tape.look_up(self.table, ids), self.apart..self.width);
-        tape.beside(
-            &waves(positions, self.apart, pace_apart).into(),
-            &tape.scale(&words, 2.0 * (self.width as f32).sqrt()),
+    fn concat_positions(&self, tape: &Tape<'_>, ids: &[u32], positions: &[usize]) -> Var {
+        let tokens = tape.columns(&tape.embedding(self.table, ids), self.position_width..self.width);
+        tape.concat(
+            &sinusoids(positions, self.position_width, concatenated_frequency).into(),
+            &tape.scale(&tokens, 2.0 * (self.width as f32).sqrt()),
         )
     }
 }
 
-/// Each row is in the middle of `stride` positions.
-pub(crate) fn with_positions(tape: &Tape<'_>, x: &Var, lengths: &[usize], stride: usize) -> Var {
-    let longest = lengths.iter().copied().max().unwrap_or(0);
-    let waves = waves(&Vec::from_iter((0..longest).map(|row| row * stride + stride / 2)), x.columns, pace);
+/// Adds positional encodings to `x`. Each row covers `stride` positions and gets the encoding of the middle
+/// one.
+pub(crate) fn add_positional_encoding(tape: &Tape<'_>, x: &Var, lengths: &[usize], stride: usize) -> Var {
+    let max_length = lengths.iter().copied().max().unwrap_or(0);
+    let encodings = sinusoids(
+        &Vec::from_iter((0..max_length).map(|row| row * stride + stride / 2)),
+        x.columns,
+        frequency,
+    );
     let rows: Vec<u32> = lengths.iter().flat_map(|&length| 0..length as u32).collect();
-    tape.add(x, &tape.pick(&waves.into(), &rows))
+    tape.add(x, &tape.gather(&encodings.into(), &rows))
 }
 
-/// The angle by which a pair of columns turns from one position to the next.
-fn pace(pair: usize, width: usize) -> f32 {
+/// The angle in radians by which a sine and cosine pair advances per position.
+fn frequency(pair: usize, width: usize) -> f32 {
     1e-4f32.powf(2.0 * pair as f32 / width as f32)
 }
 
-/// With so few columns, the first must turn faster to tell neighbours apart.
-pub(super) fn pace_apart(pair: usize, width: usize) -> f32 {
+/// The frequency when positions have their own columns. There are few of those, so the first pair must
+/// advance faster to tell neighbouring positions apart.
+pub(super) fn concatenated_frequency(pair: usize, width: usize) -> f32 {
     2.5 * 5e-4f32.powf(2.0 * pair as f32 / width as f32)
 }
 
-fn waves(positions: &[usize], width: usize, pace: fn(usize, usize) -> f32) -> Matrix {
-    let mut waves = Matrix::zeros(positions.len(), width);
+fn sinusoids(positions: &[usize], width: usize, frequency: fn(usize, usize) -> f32) -> Matrix {
+    let mut encodings = Matrix::zeros(positions.len(), width);
     for pair in 0..width / 2 {
-        let pace = pace(pair, width);
+        let frequency = frequency(pair, width);
         for (row, &position) in positions.iter().enumerate() {
-            waves.row_mut(row)[2 * pair..][..2]
-                .copy_from_slice(&<[f32; 2]>::from((position as f32 * pace).sin_cos()));
+            encodings.row_mut(row)[2 * pair..][..2]
+                .copy_from_slice(&<[f32; 2]>::from((position as f32 * frequency).sin_cos()));
         }
     }
-    waves
+    encodings
 }

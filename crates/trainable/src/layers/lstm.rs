@@ -1,4 +1,4 @@
-//! An LSTM over sequences of several lengths, without padding.
+//! An LSTM over variable-length sequences, without padding.
 
 use gistr_autograd::{Matrix, Parameter, Tape, Var};
 
@@ -6,97 +6,111 @@ use super::Linear;
 use crate::{Builder, Result};
 
 pub(crate) struct Lstm {
+    /// The input-to-hidden weight. Callers apply it themselves before [`Self::step`].
     pub input: Parameter,
-    /// It has the bias, so that an input can be scaled after its own product.
+    /// The hidden-to-hidden layer. It holds the only bias, so that an input can be scaled after its
+    /// projection.
     recurrent: Linear,
-    size: usize,
+    hidden_size: usize,
 }
 
-/// A row for each sequence.
+/// The hidden and cell states, with one row per sequence.
 #[derive(Clone)]
-pub(crate) struct State {
-    pub output: Var,
-    memory: Var,
+pub(crate) struct LstmState {
+    pub hidden: Var,
+    cell: Var,
 }
 
-impl State {
-    pub fn pick(&self, tape: &Tape<'_>, rows: &[u32]) -> Self {
-        Self { output: tape.pick(&self.output, rows), memory: tape.pick(&self.memory, rows) }
+impl LstmState {
+    /// Selects or reorders sequences, as beam search does.
+    pub fn gather(&self, tape: &Tape<'_>, rows: &[u32]) -> Self {
+        Self { hidden: tape.gather(&self.hidden, rows), cell: tape.gather(&self.cell, rows) }
     }
 }
 
-/// Which rows of some sequences are read at each step. The longest sequence comes first, so those that go on are
-/// always the first of those before.
-pub(crate) struct Timetable {
-    /// The sequences, by falling length.
+/// The rows to process at each time step, as in PyTorch's `PackedSequence`. Sequences are sorted longest
+/// first, so those still active at a step are always a prefix of those active at the step before.
+pub(crate) struct PackedSequence {
+    /// The indices of the sequences, longest first.
     pub order: Vec<u32>,
-    /// For each step, its rows.
+    /// The input rows of each time step.
     pub steps: Vec<Vec<u32>>,
-    /// For each row, its place among those of all the steps.
-    places: Vec<u32>,
-    /// The same for each sequence's last row.
-    lasts: Vec<u32>,
+    /// For each input row, its index in the concatenation of all steps.
+    packed_index: Vec<u32>,
+    /// For each sequence, the packed index of its last row.
+    last_index: Vec<u32>,
 }
 
-impl Timetable {
-    /// Each length is at least 1.
+impl PackedSequence {
+    /// Packs sequences of these lengths, each of which must be at least 1.
     pub fn new(lengths: &[usize]) -> Self {
         let ends: Vec<usize> =
             lengths.iter().scan(0, |end, length| Some(*end + length).inspect(|sum| *end = *sum)).collect();
         let mut order: Vec<usize> = (0..lengths.len()).collect();
-        order.sort_by_key(|&at| std::cmp::Reverse(lengths[at]));
+        order.sort_by_key(|&index| std::cmp::Reverse(lengths[index]));
         let rows_at = |step: usize| {
             order
                 .iter()
-                .take_while(|&&at| lengths[at] > step)
-                .map(|&at| (ends[at] - lengths[at] + step) as u32)
+                .take_while(|&&index| lengths[index] > step)
+                .map(|&index| (ends[index] - lengths[index] + step) as u32)
                 .collect()
         };
         let steps: Vec<Vec<u32>> = (0..lengths[order[0]]).map(rows_at).collect();
-        let mut places = vec![0; lengths.iter().sum()];
-        steps.iter().flatten().zip(0..).for_each(|(&row, place)| places[row as usize] = place);
-        let lasts = ends.iter().map(|end| places[end - 1]).collect();
-        Self { order: order.into_iter().map(|at| at as u32).collect(), steps, places, lasts }
+        let mut packed_index = vec![0; lengths.iter().sum()];
+        steps.iter().flatten().zip(0..).for_each(|(&row, position)| packed_index[row as usize] = position);
+        let last_index = ends.iter().map(|end| packed_index[end - 1]).collect();
+        Self { order: order.into_iter().map(|index| index as u32).collect(), steps, packed_index, last_index }
     }
 
-    /// Each step's results, in the order of the rows.
-    pub fn in_order(&self, tape: &Tape<'_>, results: &[Var]) -> Var {
-        tape.pick(&tape.stack(results), &self.places)
+    /// Concatenates the results of all steps and restores the order of the input rows.
+    pub fn unpack(&self, tape: &Tape<'_>, results: &[Var]) -> Var {
+        tape.gather(&tape.concat_rows(results), &self.packed_index)
     }
 }
 
 impl Lstm {
-    pub fn new(builder: &mut Builder<'_>, name: &str, inputs: usize, size: usize) -> Result<Self> {
-        let input = builder.weight(&format!("{name}.input"), 4 * size, inputs)?;
-        let weight = builder.weight(&format!("{name}.recurrent"), 4 * size, size)?;
-        // The forget gate starts open.
-        let bias =
-            builder.tensor(&format!("{name}.bias"), [1, 4 * size], |at, _| f32::from(at / size == 1))?;
-        Ok(Self { input, recurrent: Linear { weight, bias: Some(bias) }, size })
+    pub fn new(builder: &mut Builder<'_>, name: &str, inputs: usize, hidden_size: usize) -> Result<Self> {
+        let input = builder.weight(&format!("{name}.input"), 4 * hidden_size, inputs)?;
+        let weight = builder.weight(&format!("{name}.recurrent"), 4 * hidden_size, hidden_size)?;
+        // The forget gate's bias starts at 1, so that the cell state is kept by default.
+        let bias = builder.tensor(&format!("{name}.bias"), [1, 4 * hidden_size], |index, _| {
+            f32::from(index / hidden_size == 1)
+        })?;
+        Ok(Self { input, recurrent: Linear { weight, bias: Some(bias) }, hidden_size })
     }
 
-    pub fn blank(&self, rows: usize) -> State {
-        State { output: Matrix::zeros(rows, self.size).into(), memory: Matrix::zeros(rows, self.size).into() }
-    }
-
-    /// One step of the first sequences of `state`: one for each row of `entered`, an input times [`Self::input`].
-    pub fn step(&self, tape: &Tape<'_>, entered: &Var, state: &State) -> State {
-        let [output, memory] = [&state.output, &state.memory].map(|part| tape.first_rows(part, entered.rows));
-        let (output, memory) =
-            tape.lstm_cell(&tape.add(entered, &self.recurrent.forward(tape, &output)), &memory);
-        State { output, memory }
-    }
-
-    /// `[rows, inputs]` to `[rows, size]`, and each sequence's last state.
-    pub fn forward(&self, tape: &Tape<'_>, x: &Var, timetable: &Timetable, first: &State) -> (Var, State) {
-        let (entered, mut state) = (tape.linear(x, self.input, None), first.pick(tape, &timetable.order));
-        let (mut outputs, mut memories) = (Vec::new(), Vec::new());
-        for rows in &timetable.steps {
-            state = self.step(tape, &tape.pick(&entered, rows), &state);
-            outputs.push(state.output.clone());
-            memories.push(state.memory.clone());
+    pub fn zero_state(&self, rows: usize) -> LstmState {
+        LstmState {
+            hidden: Matrix::zeros(rows, self.hidden_size).into(),
+            cell: Matrix::zeros(rows, self.hidden_size).into(),
         }
-        let all = State { output: tape.stack(&outputs), memory: tape.stack(&memories) };
-        (tape.pick(&all.output, &timetable.places), all.pick(tape, &timetable.lasts))
+    }
+
+    /// Advances the first `projected.rows` sequences of `state` by one step. `projected` is their input,
+    /// already multiplied by [`Self::input`].
+    pub fn step(&self, tape: &Tape<'_>, projected: &Var, state: &LstmState) -> LstmState {
+        let [hidden, cell] = [&state.hidden, &state.cell].map(|part| tape.first_rows(part, projected.rows));
+        let (hidden, cell) =
+            tape.lstm_cell(&tape.add(projected, &self.recurrent.forward(tape, &hidden)), &cell);
+        LstmState { hidden, cell }
+    }
+
+    /// Maps `[rows, inputs]` to `[rows, hidden_size]`, and also returns each sequence's final state.
+    pub fn forward(
+        &self,
+        tape: &Tape<'_>,
+        x: &Var,
+        packed: &PackedSequence,
+        initial: &LstmState,
+    ) -> (Var, LstmState) {
+        let (projected, mut state) = (tape.linear(x, self.input, None), initial.gather(tape, &packed.order));
+        let (mut hiddens, mut cells) = (Vec::new(), Vec::new());
+        for rows in &packed.steps {
+            state = self.step(tape, &tape.gather(&projected, rows), &state);
+            hiddens.push(state.hidden.clone());
+            cells.push(state.cell.clone());
+        }
+        let all = LstmState { hidden: tape.concat_rows(&hiddens), cell: tape.concat_rows(&cells) };
+        (tape.gather(&all.hidden, &packed.packed_index), all.gather(tape, &packed.last_index))
     }
 }

@@ -1,28 +1,28 @@
-//! Layer norm, with its gain and bias.
+//! Layer normalization with a learned gain and bias.
 
 use gistr_autograd::{Parameter, Tape, Var};
 use gistr_pretrained::EncoderSizes;
 
 use crate::{Builder, Result};
 
-pub(crate) struct Norm {
+pub(crate) struct LayerNorm {
     gain: Parameter,
     bias: Parameter,
     epsilon: f32,
 }
 
-impl Norm {
-    /// As a pretrained model has it.
-    pub fn new(builder: &mut Builder<'_>, name: &str, sizes: &EncoderSizes) -> Result<Self> {
-        Ok(Self { epsilon: sizes.epsilon as f32, ..Self::plain(builder, name, sizes.width)? })
+impl LayerNorm {
+    /// Uses the width and epsilon of a pretrained model.
+    pub fn pretrained(builder: &mut Builder<'_>, name: &str, sizes: &EncoderSizes) -> Result<Self> {
+        Ok(Self { epsilon: sizes.layer_norm_eps as f32, ..Self::new(builder, name, sizes.hidden_size)? })
     }
 
-    pub fn plain(builder: &mut Builder<'_>, name: &str, width: usize) -> Result<Self> {
-        let gain = builder.row(&format!("{name}.weight"), width, 1.0)?;
-        Ok(Self { gain, bias: builder.row(&format!("{name}.bias"), width, 0.0)?, epsilon: 1e-5 })
+    pub fn new(builder: &mut Builder<'_>, name: &str, width: usize) -> Result<Self> {
+        let gain = builder.constant_row(&format!("{name}.weight"), width, 1.0)?;
+        Ok(Self { gain, bias: builder.constant_row(&format!("{name}.bias"), width, 0.0)?, epsilon: 1e-5 })
     }
 
     pub fn forward(&self, tape: &Tape<'_>, x: &Var) -> Var {
-        tape.norm(x, self.gain, self.bias, self.epsilon)
+        tape.layer_norm(x, self.gain, self.bias, self.epsilon)
     }
 }

@@ -1,33 +1,34 @@
-//! Transformer layers that are trained from nothing. Each sublayer's norm comes first (Xiong et al. 2020), which takes
-//! a higher rate than the published order does, and so fewer steps.
+//! A stack of Transformer layers that is trained from scratch. It is pre-norm (Xiong et al. 2020), which
+//! tolerates a higher learning rate than the published post-norm order and so needs fewer steps.
 
-use gistr_autograd::{Function, Parameters, Routing, Sight, Tape, Var};
+use gistr_autograd::{AttentionMask, Function, Parameters, Routing, Tape, Var};
 
-use super::priming::Primer;
-use super::{Experts, Linear, Norm};
+use super::induction::InductionInit;
+use super::{LayerNorm, Linear, MixtureOfExperts};
 use crate::architectures::language::Config;
 use crate::{Builder, Result};
 
-/// What a decoder attends to beside itself: a sequence for each of its own.
-pub(crate) struct Memory {
+/// The encoder's output, which a decoder cross-attends to. It has one sequence per decoder sequence.
+pub(crate) struct EncoderMemory {
     pub states: Var,
     pub lengths: Vec<usize>,
 }
 
+/// The hyperparameters of a [`TransformerStack`].
 #[derive(Clone, Copy)]
-pub(crate) struct Shape {
+pub(crate) struct StackConfig {
     pub width: usize,
-    pub inner: usize,
+    pub ffn_width: usize,
     pub layers: usize,
     pub heads: usize,
     pub dropout: f32,
-    /// How many take the place of the middle layer's feed-forward part, and how many of those a row goes to.
+    /// `[num_experts, top_k]` of a mixture of experts that replaces the middle layer's feed-forward sublayer.
     pub experts: Option<[usize; 2]>,
 }
 
-/// `x + output(f(input(norm(x))))`
+/// A pre-norm residual sublayer, `x + output(f(input(norm(x))))`, where `f` is attention or an activation.
 struct Sublayer {
-    norm: Norm,
+    norm: LayerNorm,
     input: Linear,
     output: Linear,
     dropout: f32,
@@ -37,134 +38,170 @@ impl Sublayer {
     fn new(
         builder: &mut Builder<'_>,
         name: &str,
-        shape: Shape,
-        [entered, left]: [usize; 2],
-        copies: bool,
+        config: StackConfig,
+        [input_proj_width, output_proj_width]: [usize; 2],
+        identity_init: bool,
     ) -> Result<Self> {
         Ok(Self {
-            norm: Norm::plain(builder, &format!("{name}.norm"), shape.width)?,
-            input: Linear::scaled(builder, &format!("{name}.input"), shape.width, entered)?,
-            output: linear(copies)(builder, &format!("{name}.output"), left, shape.width)?,
-            dropout: shape.dropout,
+            norm: LayerNorm::new(builder, &format!("{name}.norm"), config.width)?,
+            input: Linear::fan_in_init(builder, &format!("{name}.input"), config.width, input_proj_width)?,
+            output: linear_initializer(identity_init)(
+                builder,
+                &format!("{name}.output"),
+                output_proj_width,
+                config.width,
+            )?,
+            dropout: config.dropout,
         })
     }
 
     fn forward(&self, tape: &Tape<'_>, x: &Var, f: impl FnOnce(&Var) -> Var) -> Var {
-        let entered = self.input.forward(tape, &self.norm.forward(tape, x));
-        tape.add(x, &tape.dropout(&self.output.forward(tape, &f(&entered)), self.dropout))
+        let projected = self.input.forward(tape, &self.norm.forward(tape, x));
+        tape.add(x, &tape.dropout(&self.output.forward(tape, &f(&projected)), self.dropout))
     }
 }
 
-fn linear(copies: bool) -> fn(&mut Builder<'_>, &str, usize, usize) -> Result<Linear> {
-    if copies { Linear::copying } else { Linear::scaled }
+fn linear_initializer(identity_init: bool) -> fn(&mut Builder<'_>, &str, usize, usize) -> Result<Linear> {
+    if identity_init { Linear::identity_init } else { Linear::fan_in_init }
 }
 
 enum FeedForward {
     Dense(Sublayer),
-    Sparse(Experts),
+    Sparse(MixtureOfExperts),
 }
 
 struct Layer {
     attention: Sublayer,
-    /// With the layer that makes keys and values of the memory.
-    cross: Option<(Sublayer, Linear)>,
+    /// Cross-attention, with the layer that projects the encoder's output to keys and values.
+    cross_attention: Option<(Sublayer, Linear)>,
     feed_forward: FeedForward,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum StackKind {
+    /// Bidirectional self-attention.
     Encoder,
+    /// Causal self-attention.
     Decoder,
-    /// One that `copies` starts by passing on what it attends to (Trockman & Kolter 2023), and so learns far sooner to
-    /// write its memory's words.
-    DecoderWithMemory {
-        copies: bool,
-    },
+    /// Causal self-attention and cross-attention. With `identity_init`, the value and output projections of
+    /// cross-attention start near the identity (Trockman & Kolter 2023), so the decoder learns far sooner to
+    /// copy words from its source.
+    DecoderWithCrossAttention { identity_init: bool },
 }
 
-pub(crate) struct Stack {
+/// Transformer layers followed by a final layer norm.
+pub(crate) struct TransformerStack {
     layers: Vec<Layer>,
-    norm: Norm,
+    norm: LayerNorm,
     pub heads: usize,
-    sight: Sight,
+    mask: AttentionMask,
 }
 
-/// A row for each of the input's, and which experts they went to.
-pub(crate) type Passed = (Var, Option<Routing>);
+/// One hidden state per input token, and the tokens' routing if there is a mixture of experts.
+pub(crate) type StackOutput = (Var, Option<Routing>);
 
-impl Stack {
-    pub fn new(builder: &mut Builder<'_>, name: &str, config: &Config, role: Role) -> Result<Self> {
-        let &Config { width, inner, layers, heads, dropout, .. } = config;
-        let shape = Shape { width, inner, layers, heads, dropout: dropout as f32, experts: None };
-        Self::of(builder, name, shape, role)
+impl TransformerStack {
+    pub fn new(builder: &mut Builder<'_>, name: &str, config: &Config, kind: StackKind) -> Result<Self> {
+        let &Config { width, ffn_width, layers, heads, dropout, .. } = config;
+        let sizes = StackConfig { width, ffn_width, layers, heads, dropout: dropout as f32, experts: None };
+        Self::from_config(builder, name, sizes, kind)
     }
 
-    pub fn of(builder: &mut Builder<'_>, name: &str, shape: Shape, role: Role) -> Result<Self> {
-        let (width, mut layers) = (shape.width, Vec::new());
-        for layer in 0..shape.layers {
+    pub fn from_config(
+        builder: &mut Builder<'_>,
+        name: &str,
+        config: StackConfig,
+        kind: StackKind,
+    ) -> Result<Self> {
+        let (width, mut layers) = (config.width, Vec::new());
+        for layer in 0..config.layers {
             let part = |part: &str| format!("{name}.{layer}.{part}");
-            let attention = Sublayer::new(builder, &part("attention"), shape, [3 * width, width], false)?;
-            let mut cross = None;
-            if let Role::DecoderWithMemory { copies } = role {
-                let own = Sublayer::new(builder, &part("cross"), shape, [width; 2], copies)?;
-                cross = Some((own, linear(copies)(builder, &part("cross.memory"), width, 2 * width)?));
+            let attention = Sublayer::new(builder, &part("attention"), config, [3 * width, width], false)?;
+            let mut cross_attention = None;
+            if let StackKind::DecoderWithCrossAttention { identity_init } = kind {
+                let sublayer = Sublayer::new(builder, &part("cross"), config, [width; 2], identity_init)?;
+                cross_attention = Some((
+                    sublayer,
+                    linear_initializer(identity_init)(builder, &part("cross.memory"), width, 2 * width)?,
+                ));
             }
-            let feed_forward = match shape.experts.filter(|_| layer == shape.layers / 2) {
-                Some(counts) => FeedForward::Sparse(Experts::new(builder, &part("experts"), shape, counts)?),
+            let feed_forward = match config.experts.filter(|_| layer == config.layers / 2) {
+                Some(counts) => {
+                    FeedForward::Sparse(MixtureOfExperts::new(builder, &part("experts"), config, counts)?)
+                }
                 None => FeedForward::Dense(Sublayer::new(
                     builder,
                     &part("feed_forward"),
-                    shape,
-                    [shape.inner; 2],
+                    config,
+                    [config.ffn_width; 2],
                     false,
                 )?),
             };
-            layers.push(Layer { attention, cross, feed_forward });
+            layers.push(Layer { attention, cross_attention, feed_forward });
         }
-        let sight = if role == Role::Encoder { Sight::All } else { Sight::Past };
+        let mask = if kind == StackKind::Encoder { AttentionMask::Full } else { AttentionMask::Causal };
         Ok(Self {
             layers,
-            norm: Norm::plain(builder, &format!("{name}.norm"), width)?,
-            heads: shape.heads,
-            sight,
+            norm: LayerNorm::new(builder, &format!("{name}.norm"), width)?,
+            heads: config.heads,
+            mask,
         })
     }
 
-    /// `[rows, width]` to the same. `lengths` has each sequence's number of rows.
-    pub fn forward(&self, tape: &Tape<'_>, x: Var, lengths: &[usize], memory: Option<&Memory>) -> Var {
-        self.pass(tape, x, lengths, memory).0
+    /// Maps `[tokens, width]` to `[tokens, width]`. `lengths` gives the number of tokens in each sequence.
+    pub fn forward(&self, tape: &Tape<'_>, x: Var, lengths: &[usize], memory: Option<&EncoderMemory>) -> Var {
+        self.forward_with_routing(tape, x, lengths, memory).0
     }
 
-    pub fn pass(&self, tape: &Tape<'_>, x: Var, lengths: &[usize], memory: Option<&Memory>) -> Passed {
-        self.pass_with(tape, x, |layer, entered| match memory.zip(layer.memory) {
-            Some((memory, linear)) => {
-                let pairs = linear.forward(tape, &memory.states);
-                tape.attend_to(entered, &pairs, self.heads, [lengths, &memory.lengths], Sight::All)
+    /// Like [`Self::forward`], but also returns the routing.
+    pub fn forward_with_routing(
+        &self,
+        tape: &Tape<'_>,
+        x: Var,
+        lengths: &[usize],
+        memory: Option<&EncoderMemory>,
+    ) -> StackOutput {
+        self.forward_with_attention(tape, x, |site, projected| match memory.zip(site.memory_proj) {
+            Some((memory, kv_proj)) => {
+                let kv = kv_proj.forward(tape, &memory.states);
+                tape.cross_attention(
+                    projected,
+                    &kv,
+                    self.heads,
+                    [lengths, &memory.lengths],
+                    AttentionMask::Full,
+                )
             }
-            None => tape.attend(entered, self.heads, lengths, self.sight),
+            None => tape.self_attention(projected, self.heads, lengths, self.mask),
         })
     }
 
-    /// With an attention of the caller's. It gets queries, keys and values side by side, or for a memory the queries.
-    pub fn pass_with(
+    /// Runs the layers with the caller's attention function, such as one that uses a KV cache. `attend`
+    /// receives the concatenated queries, keys and values for self-attention, and only the queries for
+    /// cross-attention.
+    pub fn forward_with_attention(
         &self,
         tape: &Tape<'_>,
         mut x: Var,
-        mut attend: impl FnMut(Site<'_>, &Var) -> Var,
-    ) -> Passed {
+        mut attend: impl FnMut(AttentionSite<'_>, &Var) -> Var,
+    ) -> StackOutput {
         let mut routing = None;
-        for (index, layer) in self.layers.iter().enumerate() {
-            x = layer.attention.forward(tape, &x, |entered| attend(Site { index, memory: None }, entered));
-            if let Some((cross, linear)) = &layer.cross {
-                x = cross.forward(tape, &x, |queries| attend(Site { index, memory: Some(linear) }, queries));
+        for (layer_index, layer) in self.layers.iter().enumerate() {
+            x = layer
+                .attention
+                .forward(tape, &x, |qkv| attend(AttentionSite { layer_index, memory_proj: None }, qkv));
+            if let Some((cross_attention, kv_proj)) = &layer.cross_attention {
+                x = cross_attention.forward(tape, &x, |queries| {
+                    attend(AttentionSite { layer_index, memory_proj: Some(kv_proj) }, queries)
+                });
             }
             x = match &layer.feed_forward {
-                FeedForward::Dense(own) => {
-                    own.forward(tape, &x, |entered| tape.apply(Function::Gelu, entered))
+                FeedForward::Dense(sublayer) => {
+                    sublayer.forward(tape, &x, |hidden| tape.apply(Function::Gelu, hidden))
                 }
                 FeedForward::Sparse(experts) => {
-                    let (y, own) = experts.forward(tape, &x);
-                    routing = Some(own);
+                    let (y, layer_routing) = experts.forward(tape, &x);
+                    routing = Some(layer_routing);
                     y
                 }
             };
@@ -172,39 +209,48 @@ impl Stack {
         (self.norm.forward(tape, &x), routing)
     }
 
-    fn primer<'a>(&self, parameters: &'a mut Parameters) -> Primer<'a> {
+    fn induction_init<'a>(&self, parameters: &'a mut Parameters) -> InductionInit<'a> {
         let width = parameters[self.layers[0].attention.input.weight].shape[1];
-        Primer { parameters, width, size: width / self.heads }
+        InductionInit { parameters, width, head_dim: width / self.heads }
     }
 
-    /// In the first layer.
-    pub fn prime_to_recall(&self, parameters: &mut Parameters) {
-        let (mut primer, Sublayer { input, output, .. }) =
-            (self.primer(parameters), &self.layers[0].attention);
-        primer.recall([0, 1, 2].map(|part| (input, part * primer.width)), output);
+    /// Initializes a previous-token head in the first layer.
+    pub fn init_previous_token_head(&self, parameters: &mut Parameters) {
+        let (mut init, Sublayer { input, output, .. }) =
+            (self.induction_init(parameters), &self.layers[0].attention);
+        init.previous_token_head([0, 1, 2].map(|part| (input, part * init.width)), output);
     }
 
-    /// In the last attention to a memory, or without one in the second layer.
-    pub fn prime_to_match(&self, parameters: &mut Parameters) {
-        let mut primer = self.primer(parameters);
-        if let Some((own, memory)) = self.layers.last().and_then(|layer| layer.cross.as_ref()) {
-            primer.matching([(&own.input, 0), (memory, 0), (memory, primer.width)], &own.output);
-        } else if let Some(Layer { attention: own, .. }) = self.layers.get(1) {
-            primer.matching([0, 1, 2].map(|part| (&own.input, part * primer.width)), &own.output);
+    /// Initializes matching heads in the last cross-attention, or, without one, in the second layer's
+    /// self-attention.
+    pub fn init_matching_heads(&self, parameters: &mut Parameters) {
+        let mut init = self.induction_init(parameters);
+        if let Some((sublayer, kv_proj)) = self.layers.last().and_then(|layer| layer.cross_attention.as_ref())
+        {
+            init.matching_heads(
+                [(&sublayer.input, 0), (kv_proj, 0), (kv_proj, init.width)],
+                &sublayer.output,
+            );
+        } else if let Some(Layer { attention: sublayer, .. }) = self.layers.get(1) {
+            init.matching_heads([0, 1, 2].map(|part| (&sublayer.input, part * init.width)), &sublayer.output);
         }
     }
 
-    /// Each layer's keys and values of a memory.
-    pub fn pairs_of(&self, tape: &Tape<'_>, states: &Var) -> impl Iterator<Item = Var> {
-        self.layers.iter().flat_map(|layer| &layer.cross).map(|(_, linear)| linear.forward(tape, states))
+    /// Projects the encoder's hidden states to each layer's concatenated keys and values.
+    pub fn cross_attention_kv(&self, tape: &Tape<'_>, states: &Var) -> impl Iterator<Item = Var> {
+        self.layers
+            .iter()
+            .flat_map(|layer| &layer.cross_attention)
+            .map(|(_, kv_proj)| kv_proj.forward(tape, states))
     }
 }
 
-/// Which attention is asked for.
+/// Identifies the attention sublayer that a callback is computing.
 #[derive(Clone, Copy)]
-pub(crate) struct Site<'a> {
-    /// Its layer.
-    pub index: usize,
-    /// What makes keys and values of the memory, if it is that one.
-    pub memory: Option<&'a Linear>,
+pub(crate) struct AttentionSite<'a> {
+    /// The index of its layer.
+    pub layer_index: usize,
+    /// For cross-attention, the projection of the encoder's output to keys and values. `None` for
+    /// self-attention.
+    pub memory_proj: Option<&'a Linear>,
 }

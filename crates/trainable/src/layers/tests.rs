@@ -1,31 +1,31 @@
-use gistr_autograd::gradient_faults;
+use gistr_autograd::gradcheck;
 use gistr_pretrained::EncoderSizes;
 
 use super::*;
 
 const LENGTHS: [usize; 3] = [2, 4, 1];
 
-/// Checks the gradient of a layer over three sequences, and that each sequence gets what it would get alone.
+/// Checks a layer's gradient on a batch of three sequences, and that batching does not change its output.
 #[track_caller]
 fn check<L>(
     build: impl Fn(&mut Builder<'_>) -> Result<L>,
     forward: impl Fn(&L, &Tape<'_>, &Var, &[usize]) -> Var,
 ) {
-    let mut builder = Builder::fresh(1);
-    builder.spread = 0.7;
+    let mut builder = Builder::from_seed(1);
+    builder.init_range = 0.7;
     let (x, layer) = (builder.weight("x", 7, 4).unwrap(), build(&mut builder).unwrap());
     let run = |tape: &Tape<'_>, rows: &[u32], lengths: &[usize]| {
-        forward(&layer, tape, &tape.look_up(x, rows), lengths)
+        forward(&layer, tape, &tape.embedding(x, rows), lengths)
     };
-    let all = |tape: &Tape<'_>| run(tape, &[0, 1, 2, 3, 4, 5, 6], &LENGTHS);
-    let faults = gradient_faults(&mut builder.parameters, |tape| {
-        let y = all(tape);
-        tape.binary_loss(&y, &(0..y.len()).map(|at| (at % 3) as f32 / 2.0).collect::<Vec<_>>())
+    let batched = |tape: &Tape<'_>| run(tape, &[0, 1, 2, 3, 4, 5, 6], &LENGTHS);
+    let errors = gradcheck(&mut builder.parameters, |tape| {
+        let y = batched(tape);
+        tape.bce_with_logits(&y, &(0..y.len()).map(|index| (index % 3) as f32 / 2.0).collect::<Vec<_>>())
     });
-    assert_eq!(faults, [""; 0]);
-    let tape = Tape::reading(&builder.parameters);
-    let alone = [&[0, 1][..], &[2, 3, 4, 5], &[6]].map(|rows| run(&tape, rows, &[rows.len()]));
-    assert_eq!(all(&tape)[..], tape.stack(&alone)[..]);
+    assert_eq!(errors, [""; 0]);
+    let tape = Tape::inference(&builder.parameters);
+    let unbatched = [&[0, 1][..], &[2, 3, 4, 5], &[6]].map(|rows| run(&tape, rows, &[rows.len()]));
+    assert_eq!(batched(&tape)[..], tape.concat_rows(&unbatched)[..]);
 }
 
 #[test]
@@ -34,13 +34,13 @@ fn linear() {
 }
 
 #[test]
-fn lstm_with_its_last_state_as_the_first_of_another_pass() {
+fn lstm_with_its_final_state_as_the_initial_state_of_a_second_pass() {
     check(
         |builder| Lstm::new(builder, "lstm", 4, 3),
         |lstm, tape, x, lengths| {
-            let timetable = Timetable::new(lengths);
-            let (_, last) = lstm.forward(tape, x, &timetable, &lstm.blank(lengths.len()));
-            lstm.forward(tape, x, &timetable, &last).0
+            let packed = PackedSequence::new(lengths);
+            let (_, last) = lstm.forward(tape, x, &packed, &lstm.zero_state(lengths.len()));
+            lstm.forward(tape, x, &packed, &last).0
         },
     );
 }
@@ -48,20 +48,27 @@ fn lstm_with_its_last_state_as_the_first_of_another_pass() {
 #[test]
 fn additive_attention() {
     check(
-        |builder| Additive::new(builder, "z", 4),
+        |builder| AdditiveAttention::new(builder, "z", 4),
         |layer, tape, x, lengths| {
-            let pairing = crate::architectures::pairing(lengths, lengths);
-            tape.mix(&layer.scores(tape, x, x, &pairing), x, &pairing)
+            let key_ranges = crate::architectures::key_ranges(lengths, lengths);
+            tape.attention_pool(&layer.scores(tape, x, x, &key_ranges), x, &key_ranges)
         },
     );
 }
 
 #[test]
 fn transformer_block() {
-    let sizes =
-        EncoderSizes { subwords: 1, positions: 1, width: 4, inner: 6, layers: 1, heads: 2, epsilon: 1e-5 };
+    let sizes = EncoderSizes {
+        vocab_size: 1,
+        max_positions: 1,
+        hidden_size: 4,
+        intermediate_size: 6,
+        num_layers: 1,
+        num_heads: 2,
+        layer_norm_eps: 1e-5,
+    };
     check(
-        |builder| Block::new(builder, "block", &sizes),
+        |builder| TransformerBlock::new(builder, "block", &sizes),
         |block, tape, x, lengths| block.forward(tape, x, lengths, 0.1),
     );
 }

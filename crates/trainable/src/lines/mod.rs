@@ -1,16 +1,17 @@
-//! Komatsuzaki's models in use: loaded from a folder, scoring words, given their extracts, and writing.
+//! Inference with the models of Komatsuzaki 2018: loading them, scoring words, extracting plans and
+//! generating.
+//!
+//! A *line* is one sentence or paragraph. Its *plan* is the short sequence of latent symbols that it is
+//! conditioned on: some of its own words or sentences, or learned codes.
 
 mod extractor;
+mod generator;
 mod model;
-mod sampler;
 mod scorer;
-mod spread;
-mod writer;
+mod usage;
 
-pub use extractor::{Aid, Extractor, IDF_FILE, SCORER_FOLDER, idf_to_json};
+pub use extractor::{ExtractorResource, IDF_FILE, PlanExtractor, SCORER_FOLDER, idf_to_json};
+pub use generator::LineGenerator;
 pub use model::LineModel;
-pub use sampler::Sampler;
-pub(crate) use sampler::draw;
 pub use scorer::Scorer;
-pub use spread::Spread;
-pub use writer::Writer;
+pub use usage::SymbolUsage;

@@ -1,10 +1,10 @@
-//! Any trained model of lines, with its words and weights.
+//! Loads any trained language model, with its vocabulary and parameters.
 
 use gistr_autograd::{Parameters, Tape};
 
 use crate::architectures::bi_lm::BiLm;
 use crate::architectures::cot::Cot;
-use crate::architectures::language::{Config, Line, Predictor};
+use crate::architectures::language::{Config, LanguageModel, Line};
 use crate::architectures::latent::{self, Kind, Latent};
 use crate::architectures::lstm_lm::LstmLm;
 use crate::architectures::transformer_lm::TransformerLm;
@@ -12,42 +12,45 @@ use crate::text::Vocabulary;
 use crate::{Architecture, Builder, Error, Folder, Result};
 
 enum Network {
-    Plain(Box<dyn Predictor>),
+    Unconditional(Box<dyn LanguageModel>),
     Latent(Box<Latent>),
 }
 
-/// A loaded model.
+/// A trained language model, with or without a latent.
 pub struct LineModel {
-    /// What it is.
+    /// The model's architecture.
     pub architecture: Architecture,
-    /// Its size.
+    /// Its hyperparameters.
     pub config: Config,
-    /// Its words.
+    /// Its vocabulary.
     pub vocabulary: Vocabulary,
-    /// Its weights.
+    /// Its trained parameters.
     pub parameters: Parameters,
     network: Network,
 }
 
 impl LineModel {
-    /// From a folder whose architecture [reads lines](Architecture::reads_lines).
+    /// Loads a folder whose architecture [is a language model](Architecture::is_language_model).
     pub fn load(folder: &Folder) -> Result<Self> {
         let (architecture, vocabulary) = (folder.architecture, Vocabulary::load(&folder.path)?);
-        let words = vocabulary.words.len();
+        let vocab_size = vocabulary.words.len();
         let ((config, network), parameters) = if architecture == Architecture::Latent {
             folder.load(|config: latent::Config, builder| {
-                Ok((config.shape.clone(), Network::Latent(Latent::new(config, words, builder)?.into())))
+                Ok((
+                    config.transformer.clone(),
+                    Network::Latent(Latent::new(config, vocab_size, builder)?.into()),
+                ))
             })?
         } else {
             folder.load(|config: Config, builder| {
-                let model = plain(architecture, &config, words, builder)?;
-                Ok((config, Network::Plain(model)))
+                let model = build_unconditional(architecture, &config, vocab_size, builder)?;
+                Ok((config, Network::Unconditional(model)))
             })?
         };
         Ok(Self { architecture, config, vocabulary, parameters, network })
     }
 
-    /// Itself, if it predicts a line from symbols.
+    /// Returns the latent-variable model, or `None` if lines are not conditioned on a plan.
     pub fn latent(&self) -> Option<&Latent> {
         match &self.network {
             Network::Latent(latent) if latent.config.latent != Kind::None => Some(latent),
@@ -55,17 +58,18 @@ impl LineModel {
         }
     }
 
-    /// What predicts its words.
-    pub fn predictor(&self) -> &dyn Predictor {
+    /// Returns the network that predicts a line's words.
+    pub fn language_model(&self) -> &dyn LanguageModel {
         match &self.network {
-            Network::Plain(model) => &**model,
+            Network::Unconditional(model) => &**model,
             Network::Latent(latent) => &**latent,
         }
     }
 
-    /// The loss of each id of each line, by `predictor`, which is a part of this model.
-    pub fn losses(&self, predictor: &dyn Predictor, lines: &[Line]) -> Result<Vec<Vec<f32>>> {
-        let losses = predictor.losses(&Tape::reading(&self.parameters), &Vec::from_iter(lines));
+    /// Returns the loss of each token of each line, in nats. `language_model` must use this model's
+    /// parameters: it is the main network or the prior.
+    pub fn losses(&self, language_model: &dyn LanguageModel, lines: &[Line]) -> Result<Vec<Vec<f32>>> {
+        let losses = language_model.losses(&Tape::inference(&self.parameters), &Vec::from_iter(lines));
         if !losses.iter().all(|loss| loss.is_finite()) {
             return Err(gistr_pretrained::Error::NotFinite.into());
         }
@@ -74,17 +78,17 @@ impl LineModel {
     }
 }
 
-fn plain(
+fn build_unconditional(
     architecture: Architecture,
     config: &Config,
-    words: usize,
+    vocab_size: usize,
     builder: &mut Builder<'_>,
-) -> Result<Box<dyn Predictor>> {
+) -> Result<Box<dyn LanguageModel>> {
     Ok(match architecture {
-        Architecture::LstmLm => Box::new(LstmLm::new(config, words, builder)?),
-        Architecture::TransformerLm => Box::new(TransformerLm::new(config, words, builder)?),
-        Architecture::Cot => Box::new(Cot::new(config, words, builder)?),
-        Architecture::BiLm => Box::new(BiLm::new(config, words, builder)?),
-        _ => return Err(Error::Other),
+        Architecture::LstmLm => Box::new(LstmLm::new(config, vocab_size, builder)?),
+        Architecture::TransformerLm => Box::new(TransformerLm::new(config, vocab_size, builder)?),
+        Architecture::Cot => Box::new(Cot::new(config, vocab_size, builder)?),
+        Architecture::BiLm => Box::new(BiLm::new(config, vocab_size, builder)?),
+        _ => return Err(Error::OtherModelKind),
     })
 }

@@ -1,5 +1,5 @@
-//! A trained language model as the model of the methods `lm` and `bi-lm`. It reads a sentence at a time, as it was
-//! trained to, and a query as words before each.
+//! Lets a trained language model back the methods `lm` and `bi-lm`. It scores one sentence at a time, as in
+//! training, and a query is prepended to each sentence.
 
 use gistr_extract::{Pretrained, TokenScore};
 use gistr_text::{Document, Layout};
@@ -9,23 +9,23 @@ use crate::architectures::language::Line;
 use crate::text::{UNKNOWN_WORD, Vocabulary, words};
 use crate::{Error, Result};
 
-/// The sentences that are read at once.
-const BATCH: usize = 64;
+/// The number of sentences in one forward pass.
+const BATCH_SIZE: usize = 64;
 
-/// Gives each word its loss.
+/// Scores each word by its loss under a language model.
 pub struct Scorer {
-    /// One without a latent.
+    /// A language model without a latent.
     pub model: LineModel,
-    /// Whether each text is one line, with white space between all its tokens.
+    /// Whether each text is a single line that already has white space between all its tokens.
     pub is_tokenized: bool,
 }
 
 struct Token {
     id: u32,
     end: usize,
-    /// The loss of an unknown word is only that of "some rare word", which is low. To say which would cost at least as
-    /// much as naming a known one at random.
-    surcharge: f32,
+    /// Added to the loss of an out-of-vocabulary word. The model only predicts "some rare word", which is
+    /// cheap, and to say which one would cost at least as much as a uniform choice from the vocabulary.
+    oov_penalty: f32,
 }
 
 impl Scorer {
@@ -34,11 +34,11 @@ impl Scorer {
         let token = |word: &str| {
             let (id, end) =
                 (vocabulary.id_of_token(word), word.as_ptr().addr() - text.as_ptr().addr() + word.len());
-            let is_rare = id == Vocabulary::UNKNOWN && word != UNKNOWN_WORD;
+            let is_oov = id == Vocabulary::UNKNOWN && word != UNKNOWN_WORD;
             Token {
                 id,
                 end: start + end,
-                surcharge: if is_rare { (vocabulary.words.len() as f32).ln() } else { 0.0 },
+                oov_penalty: if is_oov { (vocabulary.words.len() as f32).ln() } else { 0.0 },
             }
         };
         if self.is_tokenized {
@@ -58,46 +58,51 @@ impl Scorer {
         Ok(spans.map(|span| self.tokens(document.slice(span), span.start as usize)).collect())
     }
 
-    /// Gives `take` every token of `texts`, in order. `go_on` hears how many pieces are done of how many, and may stop it.
+    /// Calls `on_token` for every token of `texts`, in order. After each batch, `on_progress` receives the
+    /// number of segments done and their total, and can return `false` to cancel.
     pub fn score(
         &self,
         texts: &[String],
         query: Option<&str>,
-        go_on: &dyn Fn(usize, usize) -> bool,
-        take: &mut dyn FnMut(TokenScore),
+        on_progress: &dyn Fn(usize, usize) -> bool,
+        on_token: &mut dyn FnMut(TokenScore),
     ) -> Result<()> {
-        let (model, longest) = (&self.model, self.model.config.longest);
+        let (model, max_length) = (&self.model, self.model.config.max_length);
         let query: Vec<u32> =
-            self.tokens(query.unwrap_or_default(), 0).iter().map(|token| token.id).take(longest).collect();
+            self.tokens(query.unwrap_or_default(), 0).iter().map(|token| token.id).take(max_length).collect();
         let sentences = texts.iter().map(|text| self.sentences(text)).collect::<Result<Vec<_>>>()?;
-        let mut pieces: Vec<(usize, &[Token])> = Vec::new();
+        let mut segments: Vec<(usize, &[Token])> = Vec::new();
         for (text, sentences) in sentences.iter().enumerate() {
             for tokens in sentences.iter().filter(|tokens| !tokens.is_empty()) {
-                let size = tokens.len().div_ceil(tokens.len().div_ceil(longest));
-                pieces.extend(tokens.chunks(size).map(|piece| (text, piece)));
+                let size = tokens.len().div_ceil(tokens.len().div_ceil(max_length));
+                segments.extend(tokens.chunks(size).map(|segment| (text, segment)));
             }
         }
-        for (at, batch) in pieces.chunks(BATCH).enumerate() {
-            let after = |start: &[u32]| {
+        for (index, batch) in segments.chunks(BATCH_SIZE).enumerate() {
+            let losses_after = |prefix: &[u32]| {
                 let ids = |tokens: &[Token]| {
-                    start.iter().copied().chain(tokens.iter().map(|token| token.id)).collect()
+                    prefix.iter().copied().chain(tokens.iter().map(|token| token.id)).collect()
                 };
                 let lines = batch.iter().map(|(_, tokens)| Line { ids: ids(tokens), plan: Vec::new() });
-                model.losses(model.predictor(), &lines.collect::<Vec<_>>())
+                model.losses(model.language_model(), &lines.collect::<Vec<_>>())
             };
-            let plain = after(&[])?;
-            let asked = if query.is_empty() { plain.clone() } else { after(&query)? };
-            for (&(text, tokens), (plain, asked)) in batch.iter().zip(plain.iter().zip(&asked)) {
-                for (token, (loss, asked)) in tokens.iter().zip(plain.iter().zip(&asked[query.len()..])) {
-                    take(TokenScore {
+            let without_query = losses_after(&[])?;
+            let with_query = if query.is_empty() { without_query.clone() } else { losses_after(&query)? };
+            for (&(text, tokens), (without_query, with_query)) in
+                batch.iter().zip(without_query.iter().zip(&with_query))
+            {
+                for (token, (loss, with_query)) in
+                    tokens.iter().zip(without_query.iter().zip(&with_query[query.len()..]))
+                {
+                    on_token(TokenScore {
                         text,
                         end: token.end,
-                        score: loss + token.surcharge,
-                        eased: loss - asked,
+                        score: loss + token.oov_penalty,
+                        loss_reduction: loss - with_query,
                     });
                 }
             }
-            if !go_on(at * BATCH + batch.len(), pieces.len()) {
+            if !on_progress(index * BATCH_SIZE + batch.len(), segments.len()) {
                 return Err(gistr_pretrained::Error::Stopped.into());
             }
         }
@@ -110,9 +115,9 @@ impl Pretrained for Scorer {
         &self,
         texts: &[String],
         query: Option<&str>,
-        take: &mut dyn FnMut(TokenScore),
+        on_token: &mut dyn FnMut(TokenScore),
     ) -> std::result::Result<(), gistr_extract::Error> {
-        self.score(texts, query, &|_, _| true, take)
-            .map_err(|error| gistr_extract::Error::Model(error.to_string()))
+        self.score(texts, query, &|_, _| true, on_token)
+            .map_err(|error| gistr_extract::Error::Model(error.to_string().into()))
     }
 }

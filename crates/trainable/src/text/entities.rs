@@ -1,5 +1,5 @@
-//! Names, and hiding them as `entityN` (Hermann et al. 2015). Capitals stand in for the paper's named-entity
-//! recognizer, so text in lower case has none.
+//! Finds named entities and anonymizes them as `entityN` (Hermann et al. 2015). Capitalization replaces the
+//! paper's named-entity recognizer, so lower-case text has no entities.
 
 use std::ops::Range;
 
@@ -8,15 +8,15 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Word, join};
 
-/// Any more names in one document stay as they are.
-const MOST_ENTITIES: usize = 100;
+/// A document's entities beyond this many are not anonymized.
+const MAX_ENTITIES: usize = 100;
 const PREFIX: &str = "entity";
 
 fn is_capitalized(word: &Word<'_>) -> bool {
     word.text.starts_with(char::is_uppercase) && !Language::ENGLISH.is_stop_word(&word.key)
 }
 
-fn runs(words: &[Word<'_>]) -> Vec<Range<usize>> {
+fn capitalized_runs(words: &[Word<'_>]) -> Vec<Range<usize>> {
     let mut end = 0;
     let runs = words.chunk_by(|a, b| is_capitalized(a) && is_capitalized(b)).filter_map(|run| {
         end += run.len();
@@ -29,49 +29,54 @@ fn text_of(words: &[Word<'_>]) -> String {
     join(words.iter().map(|word| &*word.text))
 }
 
-/// Each sentence's names. A lone first word has a capital anyway, so it is one only if it has it elsewhere too.
-pub fn names(sentences: &[Vec<Word<'_>>]) -> Vec<Vec<String>> {
-    let inside = sentences.iter().flat_map(|words| words.iter().skip(1)).filter(|word| is_capitalized(word));
-    let inside: FxHashSet<&str> = inside.map(|word| &*word.text).collect();
-    let of_sentence = |words: &Vec<Word<'_>>| {
-        let names = runs(words).into_iter().filter(|run| run.end > 1 || inside.contains(&*words[0].text));
+/// Returns the named entities of each sentence. A sentence's first word is always capitalized, so on its own
+/// it counts only if it is also capitalized in the middle of some sentence.
+pub fn named_entities(sentences: &[Vec<Word<'_>>]) -> Vec<Vec<String>> {
+    let mid_sentence =
+        sentences.iter().flat_map(|words| words.iter().skip(1)).filter(|word| is_capitalized(word));
+    let mid_sentence: FxHashSet<&str> = mid_sentence.map(|word| &*word.text).collect();
+    let sentence_entities = |words: &Vec<Word<'_>>| {
+        let names = capitalized_runs(words)
+            .into_iter()
+            .filter(|run| run.end > 1 || mid_sentence.contains(&*words[0].text));
         names.map(|run| text_of(&words[run])).collect()
     };
-    sentences.iter().map(of_sentence).collect()
+    sentences.iter().map(sentence_entities).collect()
 }
 
-/// A document's names, numbered at random by a hash of them, so that a model can learn nothing from a number.
+/// A document's named entities. A hash shuffles their numbers, so that a model can learn nothing from a
+/// number.
 #[derive(Default)]
 pub struct Entities {
-    /// Each one's `entityN` and full name.
+    /// Each entity's `entityN` placeholder and full name.
     pub names: Vec<(String, String)>,
-    /// The index there of each full name, and of its last word.
+    /// Maps each full name, and its last word, to an index into `names`.
     by_mention: FxHashMap<String, usize>,
 }
 
 impl Entities {
     pub(super) fn find(sentences: &[Vec<Word<'_>>]) -> Self {
-        let mut mentions = names(sentences).concat();
+        let mut mentions = named_entities(sentences).concat();
         mentions.sort_by_key(|name| !name.contains(' '));
-        let mut numbers: Vec<usize> = (0..MOST_ENTITIES).collect();
+        let mut numbers: Vec<usize> = (0..MAX_ENTITIES).collect();
         numbers.sort_by_cached_key(|number| stable_hash(format!("{number} {}", mentions.concat()).bytes()));
-        let mut this = Self::default();
+        let mut entities = Self::default();
         for name in mentions {
-            let index = this.names.len();
-            if index < MOST_ENTITIES && !this.by_mention.contains_key(&name) {
+            let index = entities.names.len();
+            if index < MAX_ENTITIES && !entities.by_mention.contains_key(&name) {
                 for mention in [&*name, name.rsplit(' ').next().unwrap_or_default()] {
-                    this.by_mention.entry(mention.to_owned()).or_insert(index);
+                    entities.by_mention.entry(mention.to_owned()).or_insert(index);
                 }
-                this.names.push((format!("{PREFIX}{}", numbers[index]), name));
+                entities.names.push((format!("{PREFIX}{}", numbers[index]), name));
             }
         }
-        this
+        entities
     }
 
-    /// Makes one word of each of these names in `words`.
-    pub fn hide<'a>(&self, mut words: Vec<Word<'a>>) -> Vec<Word<'a>> {
+    /// Replaces each mention of one of these entities with a single word whose key is the placeholder.
+    pub fn anonymize<'a>(&self, mut words: Vec<Word<'a>>) -> Vec<Word<'a>> {
         if !self.names.is_empty() {
-            for run in runs(&words).into_iter().rev() {
+            for run in capitalized_runs(&words).into_iter().rev() {
                 let text = text_of(&words[run.clone()]);
                 if let Some(&index) = self.by_mention.get(&text) {
                     words.splice(run, [Word { text: text.into(), key: self.names[index].0.clone().into() }]);
@@ -81,30 +86,31 @@ impl Entities {
         words
     }
 
-    /// The name that `key` stands for, or else `key`. `None` for an `entityN` that this document does not have.
+    /// Returns the name that a placeholder stands for. Any other `key` is returned as it is, and a
+    /// placeholder that this document does not have gives `None`.
     pub fn restore<'a>(&'a self, key: &'a str) -> Option<&'a str> {
         if key.strip_prefix(PREFIX).is_none_or(|number| number.parse::<usize>().is_err()) {
             return Some(key);
         }
-        self.names.iter().find(|(hidden, _)| hidden == key).map(|(_, name)| name.as_str())
+        self.names.iter().find(|(placeholder, _)| placeholder == key).map(|(_, name)| name.as_str())
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use crate::text::Article;
+    use crate::text::TokenizedDocument;
 
     #[test]
-    fn a_name_and_its_last_word_are_one_entity_and_come_back() {
+    fn a_name_and_its_last_word_are_one_entity_and_are_restored() {
         let sentences = ["Crews met Ida Voss in Ashby.".to_owned(), "Voss left. The dam held.".to_owned()];
-        let article = Article::new(&sentences, true);
-        let [(voss, _), (ashby, _)] = &article.entities.names[..] else {
-            panic!("{:?}", article.entities.names)
+        let document = TokenizedDocument::new(&sentences, true);
+        let [(voss, _), (ashby, _)] = &document.entities.names[..] else {
+            panic!("{:?}", document.entities.names)
         };
-        let keys: Vec<&str> = article.sentences[0].iter().map(|word| &*word.key).collect();
+        let keys: Vec<&str> = document.sentences[0].iter().map(|word| &*word.key).collect();
         assert_eq!(keys, ["crews", "met", voss, "in", ashby, "."]);
-        assert_eq!(article.summary("Voss saw Elm.")[0][0].key, *voss);
-        let restored = [voss, "entity100", "dam"].map(|key| article.entities.restore(key));
+        assert_eq!(document.tokenize_summary("Voss saw Elm.")[0][0].key, *voss);
+        let restored = [voss, "entity100", "dam"].map(|key| document.entities.restore(key));
         assert_eq!(restored, [Some("Ida Voss"), None, Some("dam")]);
     }
 }

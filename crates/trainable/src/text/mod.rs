@@ -1,32 +1,35 @@
-//! Text as the papers' systems read and write it: whole words, in lower case, with names hidden if asked.
+//! Word-level tokenization: whole words in lower case, with optional anonymization of named entities.
 
 mod entities;
 mod vocabulary;
 mod words;
 
-pub use entities::{Entities, names};
+pub use entities::{Entities, named_entities};
 pub use vocabulary::{UNKNOWN_WORD, Vocabulary};
 pub use words::{Word, join, words};
 
-/// A document's sentences, as words.
-pub struct Article<'a> {
-    /// Each has at least one word.
+/// A document split into sentences of words.
+pub struct TokenizedDocument<'a> {
+    /// The sentences. Each has at least one word.
     pub sentences: Vec<Vec<Word<'a>>>,
-    /// The names that are hidden.
+    /// The named entities that were anonymized.
     pub entities: Entities,
 }
 
-impl<'a> Article<'a> {
-    /// With `anonymize`, each name becomes one word, `entityN`.
+impl<'a> TokenizedDocument<'a> {
+    /// Tokenizes `sentences`. With `anonymize`, each named entity becomes a single word, `entityN`.
     pub fn new(sentences: &'a [String], anonymize: bool) -> Self {
-        let or_blank = |words: Vec<Word<'a>>| if words.is_empty() { vec![Word::new("")] } else { words };
-        let sentences: Vec<_> = sentences.iter().map(|sentence| or_blank(words(sentence))).collect();
+        let or_empty_word = |words: Vec<Word<'a>>| if words.is_empty() { vec![Word::new("")] } else { words };
+        let sentences: Vec<_> = sentences.iter().map(|sentence| or_empty_word(words(sentence))).collect();
         let entities = if anonymize { Entities::find(&sentences) } else { Entities::default() };
-        Self { sentences: sentences.into_iter().map(|words| entities.hide(words)).collect(), entities }
+        Self { sentences: sentences.into_iter().map(|words| entities.anonymize(words)).collect(), entities }
     }
 
-    /// The words of each line of a summary, with this article's names hidden.
-    pub fn summary<'s>(&self, text: &'s str) -> Vec<Vec<Word<'s>>> {
-        text.lines().map(|line| self.entities.hide(words(line))).filter(|line| !line.is_empty()).collect()
+    /// Tokenizes each line of a summary, and anonymizes this document's entities in it.
+    pub fn tokenize_summary<'s>(&self, text: &'s str) -> Vec<Vec<Word<'s>>> {
+        text.lines()
+            .map(|line| self.entities.anonymize(words(line)))
+            .filter(|line| !line.is_empty())
+            .collect()
     }
 }

@@ -1,101 +1,126 @@
 //! Multi-head attention.
 
 mod head;
-mod past;
+mod kv_cache;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use self::head::{Head, Part};
-pub use self::past::Past;
-use super::stretches;
+pub use self::kv_cache::KvCache;
+use super::sequence_ranges;
 use crate::{Matrix, Tape, Var};
 
-/// Which keys of its own sequence a query sees.
+/// Which keys of its own sequence a query may attend to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sight {
-    /// All of them.
-    All,
-    /// Its own, and those before it.
-    Past,
-    /// Query `i` sees key `j` if `j` times this is at most `i`.
+pub enum AttentionMask {
+    /// Every query attends to every key.
+    Full,
+    /// Query `i` attends to the keys up to and including `i`.
+    Causal,
+    /// Causal attention to keys that are compressed by this stride: query `i` attends to key `j` if `j * stride <= i`.
     Strided(usize),
 }
 
 impl Tape<'_> {
-    /// `[rows, 3 * width]`, the queries, keys and values side by side, to `[rows, width]`.
-    pub fn attend(&self, x: &Var, heads: usize, lengths: &[usize], sight: Sight) -> Var {
-        let heads = Heads::new(self, heads, x.columns / 3, [lengths; 2], sight);
-        let ((y, tops), x) = (heads.forward(x, x), x.clone());
-        self.record(y.clone(), self.follows(&[&x], &[]), move |slope, slopes| {
-            let mut of_x = Matrix::stale(x.rows, x.columns);
-            heads.backward([&x, &x, &y, &slope], &tops, |head, part, own| head.put(part, own, &mut of_x));
-            slopes.add(x.slot, of_x);
+    /// Multi-head self-attention within each sequence. `x` is `[rows, 3 * width]`, the queries, keys and values
+    /// concatenated, and the result is `[rows, width]`.
+    pub fn self_attention(&self, x: &Var, heads: usize, lengths: &[usize], mask: AttentionMask) -> Var {
+        let heads = Heads::new(self, heads, x.columns / 3, [lengths; 2], mask);
+        let ((y, log_sum_exps), x) = (heads.forward(x, x), x.clone());
+        self.record(y.clone(), self.needs_grad(&[&x], &[]), move |grad, grads| {
+            let mut x_grad = Matrix::uninit(x.rows, x.columns);
+            heads.backward([&x, &x, &y, &grad], &log_sum_exps, |head, part, part_grad| {
+                head.write(part, part_grad, &mut x_grad)
+            });
+            grads.add(x.slot, x_grad);
         })
     }
 
-    /// Each sequence of `queries`, `[rows, width]`, attends to its sequence of `memory`, which has the keys and values
-    /// side by side. `lengths` has those of the first, and then of the second; none is 0.
-    pub fn attend_to(
+    /// Multi-head attention from each sequence of `queries`, `[rows, width]`, to the matching sequence of `memory`,
+    /// which has the keys and values concatenated. `lengths` has the sequence lengths of the queries and of the memory,
+    /// and none may be 0.
+    pub fn cross_attention(
         &self,
         queries: &Var,
         memory: &Var,
         heads: usize,
         lengths: [&[usize]; 2],
-        sight: Sight,
+        mask: AttentionMask,
     ) -> Var {
         assert_eq!(memory.columns, 2 * queries.columns);
-        let heads = Heads::new(self, heads, queries.columns, lengths, sight);
-        let ((y, tops), queries, memory) = (heads.forward(queries, memory), queries.clone(), memory.clone());
-        self.record(y.clone(), self.follows(&[&queries, &memory], &[]), move |slope, slopes| {
-            let [mut of_queries, mut of_memory] =
-                [&queries, &memory].map(|x| Matrix::stale(x.rows, x.columns));
-            heads.backward([&queries, &memory, &y, &slope], &tops, |head, part, own| {
-                head.put(part, own, if part == Part::Queries { &mut of_queries } else { &mut of_memory });
+        let heads = Heads::new(self, heads, queries.columns, lengths, mask);
+        let ((y, log_sum_exps), queries, memory) =
+            (heads.forward(queries, memory), queries.clone(), memory.clone());
+        self.record(y.clone(), self.needs_grad(&[&queries, &memory], &[]), move |grad, grads| {
+            let [mut queries_grad, mut memory_grad] =
+                [&queries, &memory].map(|x| Matrix::uninit(x.rows, x.columns));
+            heads.backward([&queries, &memory, &y, &grad], &log_sum_exps, |head, part, part_grad| {
+                head.write(
+                    part,
+                    part_grad,
+                    if part == Part::Queries { &mut queries_grad } else { &mut memory_grad },
+                );
             });
-            slopes.add(queries.slot, of_queries);
-            slopes.add(memory.slot, of_memory);
+            grads.add(queries.slot, queries_grad);
+            grads.add(memory.slot, memory_grad);
         })
     }
 }
 
 struct Heads {
-    each: Vec<Head>,
+    heads: Vec<Head>,
     width: usize,
 }
 
 impl Heads {
-    fn new(tape: &Tape<'_>, heads: usize, width: usize, lengths: [&[usize]; 2], sight: Sight) -> Self {
-        let (size, digits) = (width / heads, tape.parameters.digits);
-        let of_sequence = |(queries, keys): (Range<usize>, Range<usize>)| {
-            (0..heads).map(move |at| Head {
+    fn new(tape: &Tape<'_>, heads: usize, width: usize, lengths: [&[usize]; 2], mask: AttentionMask) -> Self {
+        let (head_dim, dtype) = (width / heads, tape.parameters.dtype);
+        let sequence_heads = |(queries, keys): (Range<usize>, Range<usize>)| {
+            (0..heads).map(move |index| Head {
                 queries: queries.clone(),
                 keys: keys.clone(),
-                at,
-                size,
+                index,
+                head_dim,
                 width,
-                sight,
-                digits,
+                mask,
+                dtype,
             })
         };
-        Self { each: stretches(lengths[0]).zip(stretches(lengths[1])).flat_map(of_sequence).collect(), width }
+        Self {
+            heads: sequence_ranges(lengths[0])
+                .zip(sequence_ranges(lengths[1]))
+                .flat_map(sequence_heads)
+                .collect(),
+            width,
+        }
     }
 
-    /// Also gives what each head needs to go back.
+    /// Returns the output, and each head's log-sum-exps for the backward pass.
     fn forward(&self, x: &Matrix, memory: &Matrix) -> (Var, Vec<Vec<f32>>) {
-        let (results, tops): (Vec<_>, _) = self.each.par_iter().map(|head| head.forward(x, memory)).unzip();
-        let mut y = Matrix::stale(x.rows, self.width);
-        self.each.iter().zip(results).for_each(|(head, result)| head.put(Part::Queries, &result, &mut y));
-        (y.into(), tops)
+        let (results, log_sum_exps): (Vec<_>, _) =
+            self.heads.par_iter().map(|head| head.forward(x, memory)).unzip();
+        let mut y = Matrix::uninit(x.rows, self.width);
+        self.heads.iter().zip(results).for_each(|(head, result)| head.write(Part::Queries, &result, &mut y));
+        (y.into(), log_sum_exps)
     }
 
-    fn backward(&self, given: [&Matrix; 4], tops: &[Vec<f32>], mut take: impl FnMut(&Head, Part, &Matrix)) {
-        let results: Vec<_> =
-            self.each.par_iter().zip(tops).map(|(head, tops)| head.backward(given, tops)).collect();
-        for (head, results) in self.each.iter().zip(results) {
+    fn backward(
+        &self,
+        inputs: [&Matrix; 4],
+        log_sum_exps: &[Vec<f32>],
+        mut store: impl FnMut(&Head, Part, &Matrix),
+    ) {
+        let results: Vec<_> = self
+            .heads
+            .par_iter()
+            .zip(log_sum_exps)
+            .map(|(head, log_sum_exps)| head.backward(inputs, log_sum_exps))
+            .collect();
+        for (head, results) in self.heads.iter().zip(results) {
             for (part, result) in [Part::Queries, Part::Keys, Part::Values].into_iter().zip(&results) {
-                take(head, part, result);
+                store(head, part, result);
             }
         }
     }

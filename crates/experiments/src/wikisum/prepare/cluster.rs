@@ -9,13 +9,14 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::topic::{Article, Topic};
+use super::topic::{TargetArticle, Topic};
 
-/// A paragraph of fewer words is junk. A section of fewer different ones cannot show a clone, since any page has them.
-const FEWEST_WORDS: usize = 6;
+/// A paragraph with fewer words is junk. A section with fewer distinct words cannot identify a clone, since any page
+/// may have them.
+const MIN_WORDS: usize = 6;
 
 #[derive(Serialize)]
-pub(super) struct Kept {
+pub(super) struct CleanSource {
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,7 +35,7 @@ pub(super) struct Cluster {
     #[serde(skip_serializing_if = "Option::is_none")]
     lang: Option<String>,
     pub summary: String,
-    pub documents: Vec<Kept>,
+    pub documents: Vec<CleanSource>,
     #[serde(skip)]
     pub clones: usize,
     #[serde(skip)]
@@ -55,24 +56,21 @@ struct Section {
 
 impl Cluster {
     pub fn new(topic: Topic, whole_article: bool) -> Result<Self, String> {
-        let Topic { id, place, title, name, lang, article, mut sources } = topic;
+        let Topic { id, location, title, name, lang, article, mut sources } = topic;
         // As in the paper, `identity` reads the citations first.
         sources.sort_by_key(|source| source.corpus != Some(Corpus::Citations));
-        let (own_title, sections) = sections(&article, title.as_deref());
+        let (heading, sections) = sections(&article, title.as_deref());
         let has_guessed_headings = article.has_guessed_headings && sections.len() > 1;
-        let title = title.or(own_title).or(name).ok_or_else(|| format!("{place}: it has no title"))?;
+        let title = title.or(heading).or(name).ok_or_else(|| format!("{location}: it has no title"))?;
         let summary = target(&sections, whole_article);
         if summary.is_empty() {
             return Err(format!(
-                "{place}: its article has no {}",
+                "{location}: its article has no {}",
                 if whole_article { "text" } else { "text before the first section" }
             ));
         }
         let sections = Vec::from_iter(
-            sections
-                .iter()
-                .map(|section| unigrams(&section.text))
-                .filter(|words| words.len() >= FEWEST_WORDS),
+            sections.iter().map(|section| unigrams(&section.text)).filter(|words| words.len() >= MIN_WORDS),
         );
         let (mut documents, mut clones, mut junk) = (Vec::new(), 0, 0);
         for source in sources {
@@ -84,11 +82,11 @@ impl Cluster {
             let paragraphs = blocks.iter().map(|block| unwrapped(&source.document, block.span));
             let kept = Vec::from_iter(
                 paragraphs
-                    .filter(|text| count_words(text) >= FEWEST_WORDS && text.contains(char::is_alphabetic)),
+                    .filter(|text| count_words(text) >= MIN_WORDS && text.contains(char::is_alphabetic)),
             );
             junk += blocks.len() - kept.len();
             let text = kept.join("\n\n");
-            documents.extend((!kept.is_empty()).then(|| Kept {
+            documents.extend((!kept.is_empty()).then(|| CleanSource {
                 id: source.id,
                 title: source.title,
                 corpus: source.corpus,
@@ -98,7 +96,7 @@ impl Cluster {
         }
         if documents.is_empty() {
             return Err(format!(
-                "{place}: it has no source, once {clones} clones and {junk} paragraphs of junk are dropped"
+                "{location}: it has no source, once {clones} clones and {junk} paragraphs of junk are dropped"
             ));
         }
         let all = Vec::from_iter(documents.iter().map(|kept| &*kept.text)).join("\n");
@@ -115,7 +113,7 @@ fn unwrapped(document: &Document, span: Span) -> String {
     text
 }
 
-/// Without links' addresses, emphasis and footnotes' marks.
+/// Strips link addresses, emphasis and footnote marks.
 fn without_markup(markdown: &str) -> String {
     let events = Parser::new_ext(markdown, Options::ENABLE_OLD_FOOTNOTES);
     let text = |event| match event {
@@ -126,33 +124,34 @@ fn without_markup(markdown: &str) -> String {
     events.filter_map(text).collect()
 }
 
-/// The heading that an article starts with, and its running text. The first section is the lead, and may be empty.
-fn sections(article: &Article, given_title: Option<&str>) -> (Option<String>, Vec<Section>) {
-    let (mut title, mut done, mut open, document) = (None, Vec::new(), Section::default(), &article.document);
+/// Splits an article into its title heading and its sections. The first section is the lead, and may be empty.
+fn sections(article: &TargetArticle, given_title: Option<&str>) -> (Option<String>, Vec<Section>) {
+    let (mut title, mut done, mut current, document) =
+        (None, Vec::new(), Section::default(), &article.document);
     for sentences in document.sentences().chunk_by(|a, b| a.block == b.block) {
         let block = &document.blocks()[sentences[0].block as usize];
         let line = document.slice(block.span).lines().next().unwrap_or_default().trim();
-        let is_first = title.is_none() && done.is_empty() && open.text.is_empty();
-        // A short line is text if it is announced, or stands first and is not the title.
+        let is_first = title.is_none() && done.is_empty() && current.text.is_empty();
+        // A guessed heading is really text if it follows a colon, or if it comes first and is not the title.
         let is_text = article.has_guessed_headings
-            && (open.text.ends_with(":\n")
+            && (current.text.ends_with(":\n")
                 || is_first && given_title.is_some_and(|given| fold(given) != fold(line)));
         if block.kind == Kind::Heading && !is_text {
             let heading = Some(if line.starts_with('#') { without_markup(line) } else { line.to_owned() });
             if is_first && !line.starts_with("##") {
                 title = heading;
             } else {
-                done.push(std::mem::replace(&mut open, Section { heading, text: String::new() }));
+                done.push(std::mem::replace(&mut current, Section { heading, text: String::new() }));
             }
         } else if matches!(block.kind, Kind::Prose | Kind::ListItem | Kind::Turn | Kind::Heading) {
-            open.text.extend((!open.text.is_empty() && !block.continues).then_some('\n'));
+            current.text.extend((!current.text.is_empty() && !block.continues).then_some('\n'));
             let texts = sentences.iter().map(|sentence| unwrapped(document, sentence.span));
-            open.text.extend(
+            current.text.extend(
                 texts.map(|text| if article.is_markdown { without_markup(&text) } else { text } + "\n"),
             );
         }
     }
-    done.push(open);
+    done.push(current);
     (title, done)
 }
 
@@ -174,8 +173,8 @@ fn unigrams(text: &str) -> FxHashSet<String> {
     words
 }
 
-/// Whether it has over half of the different words of any section.
+/// Whether `source` has over half of the distinct words of any section.
 fn is_clone(source: &Document, sections: &[FxHashSet<String>]) -> bool {
-    let own = unigrams(source.text());
-    sections.iter().any(|section| 2 * section.intersection(&own).count() > section.len())
+    let words = unigrams(source.text());
+    sections.iter().any(|section| 2 * section.intersection(&words).count() > section.len())
 }

@@ -10,62 +10,62 @@ use std::path::{Path, PathBuf};
 
 use gistr_corpus::{ReadOptions, Reader, Record};
 use gistr_text::{fold, stable_hash};
+use gistr_train::files::{StagedFile, lock};
+use gistr_train::run::with_thread_pool;
+use gistr_train::{Error, Event, OnEvent};
 use rayon::prelude::*;
 
 use self::cluster::Cluster;
 use self::statistics::Statistics;
 use self::topic::Topic;
-use gistr_train::files::{Staged, lock};
-use gistr_train::run::on_threads;
-use gistr_train::{Error, Event, Tell};
 
 const FILES: [&str; 3] = ["test.jsonl", "valid.jsonl", "train.jsonl"];
-/// Test and valid each have one in so many titles.
-const SHARE: usize = 10;
+/// Test and valid each get one title in this many.
+const HELD_OUT_DIVISOR: usize = 10;
 /// Articles are read this many at a time.
-const STRIDE: usize = 32;
+const CHUNK_SIZE: usize = 32;
 
-/// What to make, and of what.
+/// The settings for preparing a WikiSum-style corpus.
 #[derive(Clone, Debug)]
-pub struct Wikisum {
+pub struct WikisumPreparation {
     /// Folders that have an article each, folders of those, and files of rows.
     pub inputs: Vec<PathBuf>,
-    /// How rows are read.
-    pub reading: ReadOptions,
+    /// The options for reading rows.
+    pub read_options: ReadOptions,
     /// The folder to make.
     pub out: PathBuf,
     /// Whether the target is the whole article, and not its lead.
     pub whole_article: bool,
-    /// Decides the splits.
+    /// The random seed of the splits.
     pub seed: u64,
-    /// Whether it may replace the files.
+    /// Whether existing files may be replaced.
     pub overwrite: bool,
     /// The number of threads.
     pub threads: usize,
 }
 
-enum Unread {
+enum RawTopic {
     Folder(PathBuf),
     Row(Record),
 }
 
-impl Wikisum {
-    /// Writes the folder, and returns what it holds, in Markdown.
-    pub fn run(&self, tell: Tell<'_>) -> Result<String, Error> {
+impl WikisumPreparation {
+    /// Writes the folder, and returns its statistics as Markdown.
+    pub fn run(&self, on_event: OnEvent<'_>) -> Result<String, Error> {
         crate::paths::check_paths(&self.inputs, &self.out, &FILES, self.overwrite)?;
-        let (was_there, _lock) = (self.out.exists(), lock(&self.out)?);
-        on_threads(self.threads, || self.write(tell)).inspect_err(|_| {
-            if !was_there {
+        let (existed, _lock) = (self.out.exists(), lock(&self.out)?);
+        with_thread_pool(self.threads, || self.write(on_event)).inspect_err(|_| {
+            if !existed {
                 _ = std::fs::remove_dir(&self.out);
             }
         })
     }
 
-    fn write(&self, tell: Tell<'_>) -> Result<String, Error> {
-        // The rows wait on the disk, since the splits are known only once all titles are.
+    fn write(&self, on_event: OnEvent<'_>) -> Result<String, Error> {
+        // The rows go to a temporary file, since the splits are known only once all titles are.
         let (mut statistics, mut hashes, mut outcome) = (Statistics::default(), Vec::new(), Ok(()));
-        let all = Staged::with(&self.out, "rows.jsonl", |file| {
-            outcome = self.each_cluster(tell, &mut |cluster| {
+        let all = StagedFile::with(&self.out, "rows.jsonl", |file| {
+            outcome = self.each_cluster(on_event, &mut |cluster| {
                 let title = Vec::from_iter(
                     fold(&cluster.title).replace('_', " ").split_whitespace().map(str::to_owned),
                 );
@@ -84,28 +84,28 @@ impl Wikisum {
         if hashes.is_empty() {
             return Err(Error::file(
                 &self.inputs[0],
-                format_args!("no article could be used; {}", topic::LAYOUT),
+                format_args!("no article could be used; {}", topic::LAYOUT_HINT),
             ));
         }
         let splits = splits(&hashes);
         let stage = |(split, name): (usize, &str)| {
-            Staged::with(&self.out, name, |file: &mut dyn Write| {
-                let mut own = BufReader::new(all.open()?)
+            StagedFile::with(&self.out, name, |file: &mut dyn Write| {
+                let mut lines = BufReader::new(all.open()?)
                     .lines()
                     .zip(&splits)
-                    .filter(|(line, own)| line.is_err() || **own == split);
-                own.try_for_each(|(line, _)| writeln!(file, "{}", line?))
+                    .filter(|(line, assigned)| line.is_err() || **assigned == split);
+                lines.try_for_each(|(line, _)| writeln!(file, "{}", line?))
             })
         };
         let staged: Result<Vec<_>, _> = FILES.into_iter().enumerate().map(stage).collect();
-        staged?.into_iter().try_for_each(Staged::commit)?;
-        let sizes = [2, 1, 0].map(|split| splits.iter().filter(|&&own| own == split).count());
+        staged?.into_iter().try_for_each(StagedFile::commit)?;
+        let sizes = [2, 1, 0].map(|split| splits.iter().filter(|&&assigned| assigned == split).count());
         if sizes.contains(&0) {
-            tell(Event::Note("with fewer than three titles, all go to train"));
+            on_event(Event::Note("with fewer than three titles, all go to train"));
         }
         if statistics.guessed > 0 {
             let count = statistics.guessed;
-            tell(Event::Note(&format!(
+            on_event(Event::Note(&format!(
                 "articles that mark no heading, where a short line alone was taken for one: {count}"
             )));
         }
@@ -114,7 +114,7 @@ impl Wikisum {
 
     fn each_cluster(
         &self,
-        tell: Tell<'_>,
+        on_event: OnEvent<'_>,
         take: &mut dyn FnMut(Cluster) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let mut seen = HashSet::from_iter(self.out.canonicalize());
@@ -123,27 +123,27 @@ impl Wikisum {
             let read = |unread| {
                 let (mut skipped, name) = (Vec::new(), input.display());
                 let topic = match unread {
-                    Unread::Folder(folder) => Topic::of_folder(&folder, &self.out, &mut skipped),
-                    Unread::Row(record) => record
+                    RawTopic::Folder(folder) => Topic::from_folder(&folder, &self.out, &mut skipped),
+                    RawTopic::Row(record) => record
                         .parse()
                         .map_err(|error| error.to_string())
-                        .and_then(|row| Topic::of_row(row, &name.to_string())),
+                        .and_then(|row| Topic::from_row(row, &name.to_string())),
                 };
                 (topic.and_then(|topic| Cluster::new(topic, self.whole_article)), skipped)
             };
-            for done in (0..).step_by(STRIDE) {
-                let some = unread.by_ref().take(STRIDE).collect::<Result<Vec<_>, _>>()?;
-                if some.is_empty() {
+            for done in (0..).step_by(CHUNK_SIZE) {
+                let chunk = unread.by_ref().take(CHUNK_SIZE).collect::<Result<Vec<_>, _>>()?;
+                if chunk.is_empty() {
                     break;
                 }
-                tell(Event::Doing(&format!("reading {}: {done} articles", input.display())));
-                for (cluster, skipped) in some.into_par_iter().map(read).collect::<Vec<_>>() {
+                on_event(Event::Status(&format!("reading {}: {done} articles", input.display())));
+                for (cluster, skipped) in chunk.into_par_iter().map(read).collect::<Vec<_>>() {
                     skipped
                         .iter()
-                        .for_each(|cause| tell(Event::Note(&format!("a source is left out: {cause}"))));
+                        .for_each(|cause| on_event(Event::Note(&format!("a source is left out: {cause}"))));
                     match cluster {
                         Ok(cluster) => take(cluster)?,
-                        Err(cause) => tell(Event::BadRow(&cause)),
+                        Err(cause) => on_event(Event::BadRow(&cause)),
                     }
                 }
             }
@@ -151,39 +151,39 @@ impl Wikisum {
         Ok(())
     }
 
-    /// What `input` holds that is not yet `seen`, so that inputs may overlap.
+    /// Lists the articles of `input` that are not yet `seen`, so that inputs may overlap.
     fn open(
         &self,
         input: &Path,
         seen: &mut HashSet<PathBuf>,
-    ) -> Result<Box<dyn Iterator<Item = Result<Unread, Error>>>, Error> {
+    ) -> Result<Box<dyn Iterator<Item = Result<RawTopic, Error>>>, Error> {
         let mut is_new = |path: &Path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()));
         if input.is_dir() {
             let mut folders = topic::folders_in(input)?;
             folders.retain(|folder| is_new(folder));
-            Ok(Box::new(folders.into_iter().map(|folder| Ok(Unread::Folder(folder)))))
+            Ok(Box::new(folders.into_iter().map(|folder| Ok(RawTopic::Folder(folder)))))
         } else if is_new(input) {
-            Ok(Box::new(Reader::open(input, &self.reading)?.map(|record| Ok(Unread::Row(record?)))))
+            Ok(Box::new(Reader::open(input, &self.read_options)?.map(|record| Ok(RawTopic::Row(record?)))))
         } else {
             Ok(Box::new(std::iter::empty()))
         }
     }
 }
 
-/// For each title's hash, its place in [`FILES`]. The hash alone decides, so a title stays where it is as a corpus grows;
-/// only where that leaves a split empty is it the hash's rank.
+/// Maps each title's hash to an index into [`FILES`]. The hash alone decides, so a title keeps its split as the corpus
+/// grows. If that leaves a split empty, the hash's rank decides instead.
 fn splits(hashes: &[u64]) -> Vec<usize> {
     let by = |bounds: [u64; 2]| {
         Vec::from_iter(hashes.iter().map(|hash| bounds.partition_point(|bound| bound <= hash)))
     };
-    let splits = by([1, 2].map(|part| u64::MAX / SHARE as u64 * part));
+    let splits = by([1, 2].map(|part| u64::MAX / HELD_OUT_DIVISOR as u64 * part));
     if (0..FILES.len()).all(|split| splits.contains(&split)) {
         return splits;
     }
     let mut sorted = hashes.to_vec();
     sorted.sort_unstable();
     sorted.dedup();
-    let size = (sorted.len() / SHARE).max(1);
+    let size = (sorted.len() / HELD_OUT_DIVISOR).max(1);
     by(if sorted.len() < FILES.len() { [0; 2] } else { [sorted[size], sorted[2 * size]] })
 }
 
@@ -193,11 +193,13 @@ mod tests {
 
     #[test]
     fn a_title_keeps_its_split_as_the_corpus_grows() {
-        let hashes = Vec::from_iter((0..2000u32).map(|at| stable_hash(at.to_le_bytes())));
+        let hashes = Vec::from_iter((0..2000u32).map(|index| stable_hash(index.to_le_bytes())));
         let all = splits(&hashes);
         assert_eq!(splits(&hashes[..200]), all[..200]);
         assert!(
-            [0, 1].iter().all(|split| (150..250).contains(&all.iter().filter(|&own| own == split).count()))
+            [0, 1]
+                .iter()
+                .all(|split| (150..250).contains(&all.iter().filter(|&assigned| assigned == split).count()))
         );
     }
 

@@ -1,10 +1,10 @@
 //! The paper's Table 2, and the unigram recall of its Table 1.
 
+use gistr_eval::table;
 use gistr_text::count_words;
 use gistr_trainable::articles::Corpus;
 
 use super::cluster::Cluster;
-use gistr_eval::markdown::table;
 
 const PERCENTILES: [usize; 6] = [20, 40, 50, 60, 80, 100];
 const CORPORA: [(Option<Corpus>, &str); 3] = [
@@ -21,7 +21,7 @@ pub(super) struct Statistics {
     recall: f64,
     clones: usize,
     junk: usize,
-    /// Articles whose headings were told by their shape.
+    /// The number of articles whose headings were guessed from their shape.
     pub guessed: usize,
 }
 
@@ -29,9 +29,9 @@ impl Statistics {
     pub fn add(&mut self, cluster: &Cluster) {
         self.target_words.push(count_words(&cluster.summary));
         for ((corpus, _), [counts, words]) in CORPORA.iter().zip(&mut self.sources) {
-            let own = cluster.documents.iter().filter(|kept| kept.corpus == *corpus);
-            counts.push(own.clone().count());
-            words.push(own.map(|kept| kept.words).sum());
+            let sources = cluster.documents.iter().filter(|kept| kept.corpus == *corpus);
+            counts.push(sources.clone().count());
+            words.push(sources.map(|kept| kept.words).sum());
         }
         self.recall += cluster.recall;
         self.clones += cluster.clones;
@@ -39,7 +39,7 @@ impl Statistics {
         self.guessed += usize::from(cluster.has_guessed_headings);
     }
 
-    /// It has at least one row.
+    /// Formats the statistics. At least one row must have been added.
     pub fn markdown(self, [train, valid, test]: [usize; 3], whole_article: bool) -> String {
         let (rows, target) = (self.target_words.len(), if whole_article { "article" } else { "lead" });
         let mut lines = vec![(format!("words of the {target}"), self.target_words)];
@@ -60,7 +60,7 @@ impl Statistics {
              Unigram recall of the {target} in the sources: {:.1}% (59.2% in WikiSum).\n",
             self.clones,
             self.junk,
-            table(
+            table::markdown(
                 &format!("percentile | {}", PERCENTILES.map(|percent| percent.to_string()).join(" | ")),
                 lines.into_iter().map(line)
             ),

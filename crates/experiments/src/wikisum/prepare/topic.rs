@@ -4,11 +4,10 @@ use std::path::{Path, PathBuf};
 
 use gistr_corpus::{RowDocument, files_under};
 use gistr_text::{Document, Language, Layout};
+use gistr_train::Error;
 use gistr_trainable::articles::Corpus;
 
-use gistr_train::Error;
-
-pub(super) const LAYOUT: &str = "give a folder for each, with a file article.* and the folders citations and search, or name files of rows whose summary is the article";
+pub(super) const LAYOUT_HINT: &str = "give a folder for each, with a file article.* and the folders citations and search, or name files of rows whose summary is the article";
 
 const LABELLED: [Corpus; 2] = [Corpus::Citations, Corpus::Search];
 
@@ -20,22 +19,24 @@ pub(super) struct Source {
     pub corpus: Option<Corpus>,
 }
 
-pub(super) struct Article {
+/// The article that a model should learn to write, before it is split into sections.
+pub(super) struct TargetArticle {
     pub document: Document,
     pub is_markdown: bool,
-    /// By their shape, since none is marked.
+    /// Whether headings were guessed from their shape, because none is marked.
     pub has_guessed_headings: bool,
 }
 
+/// A target article and its sources, before cleaning.
 pub(super) struct Topic {
     pub id: serde_json::Value,
-    /// Where it is, for messages.
-    pub place: String,
-    /// One that is given wins over the article's own, and that over `name`.
+    /// The folder or row, for messages.
+    pub location: String,
+    /// An explicit title. It takes priority over the article's heading, which takes priority over `name`.
     pub title: Option<String>,
     pub name: Option<String>,
     pub lang: Option<String>,
-    pub article: Article,
+    pub article: TargetArticle,
     pub sources: Vec<Source>,
 }
 
@@ -56,10 +57,10 @@ fn is_article(path: &Path) -> bool {
 
 fn corpus_of(path: &Path, folder: &Path) -> Option<Corpus> {
     let first = path.strip_prefix(folder).ok()?.iter().next()?.to_str();
-    LABELLED.into_iter().find(|corpus| corpus.has(first))
+    LABELLED.into_iter().find(|corpus| corpus.includes(first))
 }
 
-/// `folder` itself if it has an article, or else the folders in it.
+/// Returns `folder` itself if it has an article, or else its subfolders.
 pub(super) fn folders_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     let mut paths = entries(folder)?;
     if paths.iter().any(|path| is_article(path)) {
@@ -69,8 +70,8 @@ pub(super) fn folders_in(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     Ok(paths)
 }
 
-/// Wikitext's `== Headings ==` and Markdown's count as headings in any text file.
-fn article(text: String, layout: Layout, language: Option<Language>) -> Result<Article, String> {
+/// Parses an article. Wikitext's `== Headings ==` and Markdown's count as headings in any text file.
+fn parse_article(text: String, layout: Layout, language: Option<Language>) -> Result<TargetArticle, String> {
     fn wiki_heading(line: &str) -> Option<String> {
         let name = line.trim().strip_prefix('=')?.strip_suffix('=')?;
         let (marks, name) = (if name.starts_with('=') { "##" } else { "#" }, name.trim_matches(['=', ' ']));
@@ -89,29 +90,32 @@ fn article(text: String, layout: Layout, language: Option<Language>) -> Result<A
         (text, layout)
     };
     let document = Document::new(text, &layout, language).map_err(|error| error.to_string())?;
-    Ok(Article { document, is_markdown, has_guessed_headings: layout == Layout::Plain })
+    Ok(TargetArticle { document, is_markdown, has_guessed_headings: layout == Layout::Plain })
 }
 
 impl Topic {
-    /// Without `citations` or `search`, all else in it but `out` is a source. Why one is left out goes to `skipped`, since
-    /// a crawl always has some that cannot be read.
-    pub fn of_folder(folder: &Path, out: &Path, skipped: &mut Vec<String>) -> Result<Self, String> {
-        let place = folder.display().to_string();
-        let own = Vec::from_iter(
+    /// Reads an article's folder. If it has no `citations` or `search` folder, every other file outside `out` is a
+    /// source. A crawl always has unreadable sources, so their errors go to `skipped`.
+    pub fn from_folder(folder: &Path, out: &Path, skipped: &mut Vec<String>) -> Result<Self, String> {
+        let location = folder.display().to_string();
+        let articles = Vec::from_iter(
             entries(folder).map_err(|error| error.to_string())?.into_iter().filter(|path| is_article(path)),
         );
-        let [own] = &own[..] else {
-            return Err(format!("{place}: it has {} files named article.*, and needs one", own.len()));
+        let [article_path] = &articles[..] else {
+            return Err(format!(
+                "{location}: it has {} files named article.*, and needs one",
+                articles.len()
+            ));
         };
         let read = |path: &Path| {
             gistr_formats::read_file(path, &Default::default())
                 .map_err(|error| Error::file(path, error).to_string())
         };
         let source = |path: PathBuf| {
-            let (reading, name) = (read(&path)?, path.strip_prefix(folder).unwrap_or(&path));
+            let (parsed, name) = (read(&path)?, path.strip_prefix(folder).unwrap_or(&path));
             let parts = Vec::from_iter(name.iter().map(|part| part.to_string_lossy()));
             Ok(Source {
-                document: Document::new(reading.text, &reading.layout, None)
+                document: Document::new(parsed.text, &parsed.layout, None)
                     .map_err(|error| Error::file(&path, error).to_string())?,
                 corpus: corpus_of(&path, folder),
                 id: Some(parts.join("/").into()),
@@ -121,8 +125,8 @@ impl Topic {
         let has_corpora =
             entries(folder).iter().flatten().any(|path| path.is_dir() && corpus_of(path, folder).is_some());
         let (out, mut sources) = (out.canonicalize().ok(), Vec::new());
-        for path in files_under(folder).filter(|path| path.as_ref().ok() != Some(own)) {
-            let made = match path {
+        for path in files_under(folder).filter(|path| path.as_ref().ok() != Some(article_path)) {
+            let result = match path {
                 Err(error) => Err(error.to_string()),
                 Ok(path) if path.parent().and_then(|parent| parent.canonicalize().ok()) == out => continue,
                 Ok(path) if has_corpora && corpus_of(&path, folder).is_none() => {
@@ -130,17 +134,17 @@ impl Topic {
                 }
                 Ok(path) => source(path),
             };
-            sources.extend(made.map_err(|cause| skipped.push(cause)));
+            sources.extend(result.map_err(|cause| skipped.push(cause)));
         }
-        let whole = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
-        let (reading, name) =
-            (read(own)?, whole.file_name().unwrap_or_default().to_string_lossy().into_owned());
-        let article =
-            article(reading.text, reading.layout, None).map_err(|cause| format!("{place}: {cause}"))?;
+        let absolute = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+        let (parsed, name) =
+            (read(article_path)?, absolute.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        let article = parse_article(parsed.text, parsed.layout, None)
+            .map_err(|cause| format!("{location}: {cause}"))?;
         Ok(Self {
             name: Some(name.replace('_', " ")),
             id: name.into(),
-            place,
+            location,
             title: None,
             lang: None,
             article,
@@ -148,9 +152,9 @@ impl Topic {
         })
     }
 
-    pub fn of_row(row: gistr_corpus::Row, file: &str) -> Result<Self, String> {
-        let place = format!("{file}, row {}", row.id);
-        let failed = |cause: &dyn std::fmt::Display| format!("{place}: {cause}");
+    pub fn from_row(row: gistr_corpus::Row, file: &str) -> Result<Self, String> {
+        let location = format!("{file}, row {}", row.id);
+        let failed = |cause: &dyn std::fmt::Display| format!("{location}: {cause}");
         let language =
             row.lang.as_deref().map(str::parse::<Language>).transpose().map_err(|error| failed(&error))?;
         let text = row.summaries.into_iter().next();
@@ -159,13 +163,13 @@ impl Topic {
         })?;
         let mut sources = Vec::new();
         for document in row.documents {
-            let RowDocument::Text { text, id, title, corpus: said } = document else { continue };
-            let corpus = LABELLED.into_iter().find(|corpus| corpus.has(said.as_deref()));
-            if let Some(said) =
-                said.filter(|said| corpus.is_none() && !said.is_empty() && said != Corpus::Combined.name())
+            let RowDocument::Text { text, id, title, corpus: label } = document else { continue };
+            let corpus = LABELLED.into_iter().find(|corpus| corpus.includes(label.as_deref()));
+            if let Some(label) = label
+                .filter(|label| corpus.is_none() && !label.is_empty() && label != Corpus::Combined.name())
             {
                 return Err(failed(&format_args!(
-                    "a source's corpus is {said:?}, and must be citations or search"
+                    "a source's corpus is {label:?}, and must be citations or search"
                 )));
             }
             sources.push(Source {
@@ -175,10 +179,10 @@ impl Topic {
                 corpus,
             });
         }
-        let article = article(text, Layout::Plain, language).map_err(|cause| failed(&cause))?;
+        let article = parse_article(text, Layout::Plain, language).map_err(|cause| failed(&cause))?;
         Ok(Self {
             id: row.id.to_value(),
-            place,
+            location,
             title: row.title,
             name: None,
             lang: row.lang,

@@ -9,15 +9,15 @@ use crate::input::{Input, NONE};
 use crate::methods::bm25;
 use crate::terms::{Phrase, TermId, Terms};
 
-/// The query's content words that are matched, one bit of a mask each.
+/// The maximum number of query words that are matched. Each has a slot, which is one bit of a mask.
 pub(super) const SLOTS: usize = 64;
 pub(super) type Mask = u64;
 
 pub(super) struct Matches {
-    /// For each term, the word that it matches and how well.
+    /// For each term, the slot of the query word that it matches, and the strength of the match.
     pub(super) of_term: Vec<(u8, f32)>,
-    /// Each word's idf in the training texts.
-    rarities: Vec<f32>,
+    /// Each query word's IDF in the training texts.
+    idfs: Vec<f32>,
     /// For each source, the words that its own title has.
     pub(super) in_titles: Vec<Mask>,
 }
@@ -34,14 +34,8 @@ pub(super) fn scale_to_one(scores: &mut [f32]) {
 }
 
 impl Matches {
-    pub(super) fn new(
-        input: &Input<'_>,
-        terms: &Terms,
-        rarities: &[f32],
-        text: &str,
-        phrase: &Phrase,
-    ) -> Self {
-        const ABSENT_RARITY: f32 = 5.0;
+    pub(super) fn new(input: &Input<'_>, terms: &Terms, idfs: &[f32], text: &str, phrase: &Phrase) -> Self {
+        const ABSENT_IDF: f32 = 5.0;
         let all_stop_words = phrase.terms.iter().all(|term| term.is_stop_word);
         let mut keys = FxHashSet::default();
         let words = phrase
@@ -51,11 +45,11 @@ impl Matches {
             .filter(|(term, _)| (all_stop_words || !term.is_stop_word) && keys.insert(term.key));
         let words: Vec<_> = words.take(SLOTS).collect();
 
-        // Stemmers miss compounds, prefixes and many languages, so words also match by shared letters.
+        // Stemmers miss compounds, prefixes and many languages, so words also match by shared character n-grams.
         let mut slots_with: FxHashMap<u64, Mask> = FxHashMap::default();
         let mut sizes = Vec::new();
         for (slot, (term, _)) in words.iter().enumerate() {
-            let grams = letter_grams(&text[term.range.clone()]);
+            let grams = char_ngrams(&text[term.range.clone()]);
             sizes.push(grams.len());
             grams.into_iter().for_each(|gram| *slots_with.entry(gram).or_default() |= 1 << slot);
         }
@@ -63,7 +57,7 @@ impl Matches {
             let grams = if info.is_stop_word {
                 Vec::new()
             } else {
-                letter_grams(input.documents[info.first.0 as usize].slice(info.first.1))
+                char_ngrams(input.documents[info.first.0 as usize].slice(info.first.1))
             };
             let mut shared = [0u8; SLOTS];
             grams
@@ -91,16 +85,16 @@ impl Matches {
         Self {
             in_titles: input.context.source_titles.iter().map(in_title).collect(),
             of_term,
-            rarities: words
+            idfs: words
                 .iter()
-                .map(|(_, id)| rarities.get(**id as usize).copied().unwrap_or(ABSENT_RARITY))
+                .map(|(_, id)| idfs.get(**id as usize).copied().unwrap_or(ABSENT_IDF))
                 .collect(),
         }
     }
 
     /// The number of words.
     pub(super) fn len(&self) -> usize {
-        self.rarities.len()
+        self.idfs.len()
     }
 
     pub(super) fn bit(&self, id: TermId) -> Mask {
@@ -108,25 +102,28 @@ impl Matches {
         Mask::from(strength > 0.0) << slot
     }
 
-    /// The BM25 of each range of tokens as a share of the best, and the weight of each word of the query.
+    /// Returns the BM25 score of each range of tokens relative to the best, and the weight of each query word.
     pub(super) fn bm25(
         &self,
         terms: &Terms,
         groups: impl ExactSizeIterator<Item = Range<usize>> + Clone,
     ) -> (Vec<f32>, Vec<f32>) {
         let total = groups.len() as f32;
-        let mut holders = [0.0f32; SLOTS];
+        let mut document_counts = [0.0f32; SLOTS];
         for group in groups.clone() {
             bits(terms.tokens[group].iter().fold(0, |mask, &id| mask | self.bit(id)))
-                .for_each(|slot| holders[slot] += 1.0);
+                .for_each(|slot| document_counts[slot] += 1.0);
         }
         let in_any_title = self.in_titles.iter().fold(0, |all, mask| all | mask);
-        bits(in_any_title).for_each(|slot| holders[slot] = holders[slot].max(1.0));
-        // The input's own idf says what tells its parts apart, and the training texts' what is telling at all.
-        let weight = |(rarity, holders): (&f32, f32)| {
-            f32::from(holders > 0.0) * bm25::idf(total, holders) * (0.5 + rarity.min(6.0) / 6.0)
+        bits(in_any_title).for_each(|slot| document_counts[slot] = document_counts[slot].max(1.0));
+        // The IDF within the input finds words that tell its parts apart, and the training IDF finds words that are
+        // informative at all.
+        let weight = |(term_idf, document_counts): (&f32, f32)| {
+            f32::from(document_counts > 0.0)
+                * bm25::idf(total, document_counts)
+                * (0.5 + term_idf.min(6.0) / 6.0)
         };
-        let weights: Vec<f32> = self.rarities.iter().zip(holders).map(weight).collect();
+        let weights: Vec<f32> = self.idfs.iter().zip(document_counts).map(weight).collect();
         let mean = (terms.tokens.len() as f32 / total).max(1.0);
         let score = |group: Range<usize>| {
             let (mut counts, length) = ([0.0; SLOTS], (group.len() as f32 / mean).midpoint(1.0));
@@ -134,7 +131,7 @@ impl Matches {
                 .iter()
                 .map(|&id| self.of_term[id as usize])
                 .for_each(|(slot, strength)| counts[usize::from(slot)] += strength);
-            weights.iter().zip(counts).map(|(weight, count)| weight * bm25::saturated(count, length)).sum()
+            weights.iter().zip(counts).map(|(weight, count)| weight * bm25::saturated_tf(count, length)).sum()
         };
         let mut scores: Vec<f32> = groups.map(score).collect();
         scale_to_one(&mut scores);
@@ -142,11 +139,11 @@ impl Matches {
     }
 }
 
-/// A word's runs of three letters, its start marked; single characters for Han, whose words are short.
-fn letter_grams(word: &str) -> Vec<u64> {
-    const LONGEST: usize = 24;
+/// Hashes a word's character trigrams, with its start marked. Han words are short, so they use single characters.
+fn char_ngrams(word: &str) -> Vec<u64> {
+    const MAX_CHARS: usize = 24;
     let letters: Vec<char> = std::iter::once('^')
-        .chain(fold(&word[..word.floor_char_boundary(4 * LONGEST)]).chars().take(LONGEST))
+        .chain(fold(&word[..word.floor_char_boundary(4 * MAX_CHARS)]).chars().take(MAX_CHARS))
         .collect();
     let hash = |gram: &[char]| stable_hash(gram.iter().flat_map(|&c| (c as u16).to_le_bytes()));
     match letters.get(1) {

@@ -1,21 +1,22 @@
-//! What the networks see. All of it comes from the text, the title and the query, in linear time.
+//! The networks' input features. They come from only the text, the title and the query, and take linear time.
 
-mod focus;
+mod answer_type;
 mod matches;
 mod pairs;
+mod query;
 mod sentences;
 mod terms;
-mod wanted;
 
-pub(super) use focus::Focus;
 pub(super) use pairs::Pairs;
+pub(super) use query::QueryFeatures;
 pub(super) use sentences::SentenceStats;
 pub(super) use terms::TermStats;
 
 use gistr_text::Kind;
 
 use super::ln;
-use super::model::{EMBEDDING, INPUT_FEATURES, Model, UNKNOWN};
+use super::mlp::Row;
+use super::model::{EMBEDDING_DIM, INPUT_FEATURES, Model, UNKNOWN};
 use crate::input::Input;
 use crate::terms::Terms;
 
@@ -35,7 +36,7 @@ pub(super) fn log_count(count: u32) -> f32 {
 }
 
 #[inline]
-pub(super) fn share(part: u32, whole: u32) -> f32 {
+pub(super) fn ratio(part: u32, whole: u32) -> f32 {
     part as f32 / whole.max(1) as f32
 }
 
@@ -45,36 +46,37 @@ pub(crate) struct Features<'a> {
     /// Each term's row in the model's vocabulary.
     pub(super) rows: Vec<u32>,
     /// Each term's salience embedding, gathered so that the networks find them close together.
-    pub(super) embeddings: Vec<[f32; EMBEDDING]>,
-    /// Each term's idf in the training texts.
-    pub(super) rarities: Vec<f32>,
-    echoes: Vec<bool>,
+    pub(super) embeddings: Vec<[f32; EMBEDDING_DIM]>,
+    /// Each term's IDF in the training texts.
+    pub(super) idfs: Vec<f32>,
+    repeats: Vec<bool>,
     pub(super) term_stats: Vec<TermStats>,
     pub(super) sentence_stats: Vec<SentenceStats>,
-    pub(super) focus: Focus,
-    /// Of the input as a whole.
-    pub(super) overall: [f32; INPUT_FEATURES],
+    pub(super) query: QueryFeatures,
+    /// The features of the input as a whole.
+    pub(super) global: [f32; INPUT_FEATURES],
     /// The number of sentences that end with a full stop or the like.
-    pub(super) finished: usize,
+    pub(super) terminated: usize,
     /// The count of the commonest content term.
     pub(super) top_count: u32,
 }
 
 impl<'a> Features<'a> {
-    /// `is_hidden` makes a word unknown, which training uses to prepare the model for new words and languages.
-    pub(super) fn new(input: &'a Input<'a>, model: &Model, mut is_hidden: impl FnMut() -> bool) -> Self {
+    /// `is_dropped` turns a term into an unknown word. Training uses this word dropout to prepare the model for new
+    /// words and languages.
+    pub(super) fn new(input: &'a Input<'a>, model: &Model, mut is_dropped: impl FnMut() -> bool) -> Self {
         let terms = input.terms();
         let rows: Vec<u32> =
-            terms.info.iter().map(|info| if is_hidden() { UNKNOWN } else { model.row(info.key) }).collect();
-        let rarity = |(&row, info): (&u32, &crate::terms::TermInfo)| {
-            if row == UNKNOWN && info.is_stop_word { 1.0 } else { model.rarities[row as usize] }
+            terms.info.iter().map(|info| if is_dropped() { UNKNOWN } else { model.row(info.key) }).collect();
+        let term_idf = |(&row, info): (&u32, &crate::terms::TermInfo)| {
+            if row == UNKNOWN && info.is_stop_word { 1.0 } else { model.idfs[row as usize] }
         };
-        let rarities: Vec<f32> = rows.iter().zip(&terms.info).map(rarity).collect();
+        let idfs: Vec<f32> = rows.iter().zip(&terms.info).map(term_idf).collect();
         let mut sentence_stats = sentences::shapes(input, terms);
-        let echoes = terms::echoes(terms);
-        let term_stats = terms::count(input, terms, &echoes, &mut sentence_stats);
-        sentences::add_centrality(input, terms, &term_stats, &rarities, &mut sentence_stats);
-        let focus = Focus::new(input, terms, &rarities);
+        let repeats = terms::repeats(terms);
+        let term_stats = terms::count(input, terms, &repeats, &mut sentence_stats);
+        sentences::add_centrality(input, terms, &term_stats, &idfs, &mut sentence_stats);
+        let query = QueryFeatures::new(input, terms, &idfs);
 
         let (tokens, sentences) = (terms.tokens.len() as u32, input.sentences.len() as u32);
         let known = term_stats
@@ -84,16 +86,16 @@ impl<'a> Features<'a> {
             .map(|(stats, _)| stats.count)
             .sum();
         let turns = input.sentences.iter().filter(|sentence| sentence.kind == Kind::Turn).count();
-        let finished = sentence_stats.iter().filter(|stats| stats.is_finished).count();
-        let overall = [
+        let terminated = sentence_stats.iter().filter(|stats| stats.is_terminated).count();
+        let global = [
             log_count(tokens / 8) - 1.0,
             log_count(input.documents.len().min(30) as u32 - 1),
             f32::from(input.context.query.is_some()),
             f32::from(input.context.title.is_some()),
-            share(turns as u32, sentences),
-            share(finished as u32, sentences),
-            share(known, tokens),
-            share(tokens, sentences).min(60.0) / 20.0,
+            ratio(turns as u32, sentences),
+            ratio(terminated as u32, sentences),
+            ratio(known, tokens),
+            ratio(tokens, sentences).min(60.0) / 20.0,
         ];
         let content = term_stats.iter().zip(&terms.info).filter(|(_, info)| !info.is_stop_word);
         let top_count = content.map(|(stats, _)| stats.count).max().unwrap_or(1);
@@ -103,14 +105,31 @@ impl<'a> Features<'a> {
             terms,
             rows,
             embeddings,
-            echoes,
-            rarities,
+            repeats,
+            idfs,
             term_stats,
             sentence_stats,
-            focus,
-            overall,
-            finished,
+            query,
+            global,
+            terminated,
             top_count,
         }
+    }
+
+    /// Fills the rest of `row` with the sentence network's features.
+    #[inline]
+    pub(super) fn write_sentence(&self, index: usize, mut row: Row<'_>) {
+        row.put(&self.global);
+        row.put(&self.of_sentence(index));
+        row.put(self.query.of_sentence(index));
+        row.finish();
+    }
+
+    /// Fills the rest of `row` with the term network's features.
+    #[inline]
+    pub(super) fn write_term(&self, id: usize, mut row: Row<'_>) {
+        row.put(&self.global);
+        row.put(&self.of_term(id));
+        row.finish();
     }
 }

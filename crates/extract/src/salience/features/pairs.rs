@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::terms::WINDOW;
-use super::{Features, log_count, share};
+use super::{Features, log_count, ratio};
 use crate::input::NONE;
 use crate::salience::model::PAIR_FEATURES;
 use crate::terms::TermId;
@@ -42,8 +42,8 @@ impl Pairs {
                     pairs.push(Pair { terms: both, count: 0, sources: 0, last_source: NONE, apart: 0 });
                     pairs.len() as u32 - 1
                 };
-                // Most pairs are known to stand only once, and need no looking up.
-                let is_single = terms.tokens.len() <= WINDOW && !features.echoes[token];
+                // Most pairs are already known to occur only once, and need no hash lookup.
+                let is_single = terms.tokens.len() <= WINDOW && !features.repeats[token];
                 let id = if is_single {
                     add()
                 } else {
@@ -68,13 +68,13 @@ impl Features<'_> {
         let [first, second] = pair.terms.map(|id| self.term_stats[id as usize].count);
         [
             log_count(pair.count - 1),
-            share(pair.count, first),
-            share(pair.count, second),
-            share(pair.sources - 1, self.input.documents.len() as u32 - 1),
-            share(pair.apart, pair.count),
-            f32::from(self.focus.has_pair(pair.terms)),
-            self.overall[0],
-            self.overall[2],
+            ratio(pair.count, first),
+            ratio(pair.count, second),
+            ratio(pair.sources - 1, self.input.documents.len() as u32 - 1),
+            ratio(pair.apart, pair.count),
+            f32::from(self.query.has_pair(pair.terms)),
+            self.global[0],
+            self.global[2],
         ]
     }
 }

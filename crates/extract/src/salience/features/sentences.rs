@@ -1,8 +1,8 @@
-//! The features of a sentence: its place, its shape, and how central its words are.
+//! The features of a sentence: its position, its shape, and how central its words are.
 
 use gistr_text::{Kind, ends_sentence};
 
-use super::{Features, TermStats, log_count, share};
+use super::{Features, TermStats, log_count, ratio};
 use crate::input::Input;
 use crate::salience::ln;
 use crate::salience::model::SENTENCE_FEATURES;
@@ -16,29 +16,30 @@ pub(crate) struct SentenceStats {
     pub capitals: u32,
     pub numbers: u32,
     pub stop_words: u32,
-    /// Its pairs that stand elsewhere too, and the longest run of them.
-    pub echoes: u32,
-    pub longest_echo: u32,
+    /// The number of its pairs that also occur elsewhere, and the longest run of such pairs.
+    pub repeats: u32,
+    pub longest_repeat: u32,
     /// Whether it ends with a full stop or the like.
-    pub is_finished: bool,
+    pub is_terminated: bool,
     is_question: bool,
     opens_with_quote: bool,
-    /// Commas, quotation marks, brackets, and colons.
+    /// The counts of commas, quotation marks, brackets and colons.
     marks: [u8; 4],
-    /// Full sentences before it in its source, so that menus do not count.
+    /// The number of full sentences before it in its source. Counting only those keeps menus from shifting the
+    /// position.
     pub prose_before: u32,
-    /// Those in all of its source.
+    /// The number of full sentences in its whole source.
     prose_in_source: u32,
     in_section: u16,
     sections_before: u16,
     paragraphs_before: u16,
     pub in_paragraph: u16,
     paragraph_length: u16,
-    /// Its likeness to the whole, to what follows, to what precedes, to the other sources, and to the opening.
+    /// Its similarity to the whole input, to what follows, to what precedes, to the other sources, and to the opening.
     centrality: [f32; CENTRALITIES],
 }
 
-/// All but the counts of tokens by kind and the centralities.
+/// Computes every statistic except the counts of tokens by kind and the centralities.
 pub(super) fn shapes(input: &Input<'_>, terms: &Terms) -> Vec<SentenceStats> {
     let mut all: Vec<SentenceStats> = Vec::with_capacity(input.sentences.len());
     for source in input.sentences.chunk_by(|a, b| a.source == b.source) {
@@ -48,15 +49,15 @@ pub(super) fn shapes(input: &Input<'_>, terms: &Terms) -> Vec<SentenceStats> {
         for paragraph in source.chunk_by(|a, b| a.paragraph == b.paragraph) {
             let prose_at_start = prose_before;
             for (in_paragraph, sentence) in paragraph.iter().enumerate() {
-                let text = input.document_of(sentence).slice(input.speech_of(sentence));
+                let text = input.document_of(sentence).slice(input.span_without_speaker(sentence));
                 let tokens = terms.sentence_range(all.len()).len() as u32;
                 let tail = &text[text.floor_char_boundary(text.len().saturating_sub(6))..];
                 // Thai has no full stops.
-                let is_finished =
+                let is_terminated =
                     ends_sentence(text) || tokens >= 8 && text.ends_with(gistr_text::is_unspaced);
                 all.push(SentenceStats {
                     tokens,
-                    is_finished,
+                    is_terminated,
                     is_question: tail.contains(['?', '？', '؟']),
                     opens_with_quote: text.starts_with(['"', '\'', '“', '‘', '«', '»', '„', '`']),
                     marks: count_marks(text),
@@ -75,7 +76,7 @@ pub(super) fn shapes(input: &Input<'_>, terms: &Terms) -> Vec<SentenceStats> {
                     in_section = in_section.saturating_add(1);
                     prose_before += u32::from(
                         sentence.kind.is_body()
-                            && (tokens >= 5 && is_finished || tokens >= 16 || sentence.kind != Kind::Prose),
+                            && (tokens >= 5 && is_terminated || tokens >= 16 || sentence.kind != Kind::Prose),
                     );
                 }
             }
@@ -106,54 +107,65 @@ fn count_marks(text: &str) -> [u8; 4] {
     ]
 }
 
-/// Centrality without comparing sentences: each is compared with sums over the others.
+/// Computes the centralities in linear time, by comparing each sentence with sums over the others.
 pub(super) fn add_centrality(
     input: &Input<'_>,
     terms: &Terms,
     stats: &[TermStats],
-    rarities: &[f32],
+    idfs: &[f32],
     all: &mut [SentenceStats],
 ) {
     let total = all.len() as f32;
-    let weight = |((stats, info), rarity): ((&TermStats, &crate::terms::TermInfo), &f32)| {
-        if info.is_stop_word { 0.0 } else { ln(1.0 + total / stats.sentences as f32).min(5.0) + rarity / 2.0 }
+    let weight = |((stats, info), term_idf): ((&TermStats, &crate::terms::TermInfo), &f32)| {
+        if info.is_stop_word {
+            0.0
+        } else {
+            ln(1.0 + total / stats.sentences as f32).min(5.0) + term_idf / 2.0
+        }
     };
-    let weights: Vec<f32> = stats.iter().zip(&terms.info).zip(rarities).map(weight).collect();
+    let weights: Vec<f32> = stats.iter().zip(&terms.info).zip(idfs).map(weight).collect();
     let mut seen = vec![0u32; terms.len()];
     let mut is_in_opening = vec![false; terms.len()];
-    for (index, _) in all.iter().enumerate().filter(|(_, own)| own.prose_before == 0 && own.tokens >= 4) {
+    for (index, _) in all
+        .iter()
+        .enumerate()
+        .filter(|(_, this_sentence)| this_sentence.prose_before == 0 && this_sentence.tokens >= 4)
+    {
         terms.of_sentence(index).iter().for_each(|&id| is_in_opening[id as usize] = true);
     }
     let other_sources = (input.documents.len() - 1).max(1) as f32;
     let mut largest = [1e-6f32; CENTRALITIES];
-    for (index, own) in all.iter_mut().enumerate() {
+    for (index, this_sentence) in all.iter_mut().enumerate() {
         let (mut sums, mut norm) = ([0.0; CENTRALITIES], 4.0);
         for &id in terms.of_sentence(index) {
             let id = id as usize;
             let (weight, before) = (weights[id], seen[id]);
             seen[id] += 1;
-            let likeness = [
+            let similarity = [
                 ((stats[id].count - 1) as f32).sqrt(),
                 ((stats[id].count - 1 - before) as f32).sqrt() * f32::from(before == 0),
                 f32::from(before > 0),
                 (stats[id].sources - 1) as f32 / other_sources,
-                f32::from(is_in_opening[id] & (own.prose_before > 0)),
+                f32::from(is_in_opening[id] & (this_sentence.prose_before > 0)),
             ];
-            sums.iter_mut().zip(likeness).for_each(|(sum, likeness)| *sum += weight * likeness);
+            sums.iter_mut().zip(similarity).for_each(|(sum, similarity)| *sum += weight * similarity);
             norm += weight;
         }
-        own.centrality = sums.map(|sum| sum / (norm + 20.0));
-        largest.iter_mut().zip(own.centrality).for_each(|(largest, value)| *largest = largest.max(value));
+        this_sentence.centrality = sums.map(|sum| sum / (norm + 20.0));
+        largest
+            .iter_mut()
+            .zip(this_sentence.centrality)
+            .for_each(|(largest, value)| *largest = largest.max(value));
     }
-    for own in all {
-        own.centrality[0] /= largest[0];
-        own.centrality[1] /= largest[1];
+    for this_sentence in all {
+        this_sentence.centrality[0] /= largest[0];
+        this_sentence.centrality[1] /= largest[1];
     }
 }
 
 impl Features<'_> {
     pub(in crate::salience) fn of_sentence(&self, index: usize) -> [f32; SENTENCE_FEATURES] {
-        let (sentence, own) = (&self.input.sentences[index], &self.sentence_stats[index]);
+        let (sentence, this_sentence) = (&self.input.sentences[index], &self.sentence_stats[index]);
         let neighbour = |step: isize| {
             let at = index.checked_add_signed(step)?;
             self.input
@@ -167,34 +179,34 @@ impl Features<'_> {
         let around = |value: fn(&SentenceStats) -> f32| {
             nearby.iter().flatten().map(|other| value(other)).sum::<f32>() / 6.0
         };
-        let mark = |kind: usize| f32::from(own.marks[kind].min(4)) / 2.0;
+        let mark = |kind: usize| f32::from(this_sentence.marks[kind].min(4)) / 2.0;
         [
-            log_count(own.prose_before),
-            f32::from(own.prose_before == 0),
-            1.0 / (1 + own.prose_before) as f32,
-            share(own.prose_before, own.prose_in_source),
-            log_count((own.prose_in_source - own.prose_before).min(30)),
-            log_count(own.prose_in_source),
-            log_count(own.in_section.min(20).into()),
-            log_count(own.sections_before.min(20).into()),
-            log_count(own.paragraphs_before.min(40).into()),
-            log_count(own.in_paragraph.min(10).into()),
-            f32::from(own.in_paragraph + 1 == own.paragraph_length),
-            log_count(own.paragraph_length.min(12).into()),
+            log_count(this_sentence.prose_before),
+            f32::from(this_sentence.prose_before == 0),
+            1.0 / (1 + this_sentence.prose_before) as f32,
+            ratio(this_sentence.prose_before, this_sentence.prose_in_source),
+            log_count((this_sentence.prose_in_source - this_sentence.prose_before).min(30)),
+            log_count(this_sentence.prose_in_source),
+            log_count(this_sentence.in_section.min(20).into()),
+            log_count(this_sentence.sections_before.min(20).into()),
+            log_count(this_sentence.paragraphs_before.min(40).into()),
+            log_count(this_sentence.in_paragraph.min(10).into()),
+            f32::from(this_sentence.in_paragraph + 1 == this_sentence.paragraph_length),
+            log_count(this_sentence.paragraph_length.min(12).into()),
             // The order of retrieved passages says little, but the first of several reports sets the topic.
             f32::from(sentence.source == 0 && self.input.context.query.is_none()),
-            log_count(own.tokens.min(120)),
-            own.tokens.min(80) as f32 / 30.0,
-            share(own.stop_words, own.tokens),
-            share(own.capitals, own.tokens),
-            share(own.numbers, own.tokens) * 2.0,
-            share(own.echoes, own.tokens + 4) * 2.0,
-            log_count(own.longest_echo.min(20)),
-            of_neighbour(-1, |other| share(other.echoes, other.tokens + 4) * 2.0),
-            of_neighbour(1, |other| share(other.echoes, other.tokens + 4) * 2.0),
-            f32::from(own.is_finished),
-            f32::from(own.is_question),
-            f32::from(own.opens_with_quote),
+            log_count(this_sentence.tokens.min(120)),
+            this_sentence.tokens.min(80) as f32 / 30.0,
+            ratio(this_sentence.stop_words, this_sentence.tokens),
+            ratio(this_sentence.capitals, this_sentence.tokens),
+            ratio(this_sentence.numbers, this_sentence.tokens) * 2.0,
+            ratio(this_sentence.repeats, this_sentence.tokens + 4) * 2.0,
+            log_count(this_sentence.longest_repeat.min(20)),
+            of_neighbour(-1, |other| ratio(other.repeats, other.tokens + 4) * 2.0),
+            of_neighbour(1, |other| ratio(other.repeats, other.tokens + 4) * 2.0),
+            f32::from(this_sentence.is_terminated),
+            f32::from(this_sentence.is_question),
+            f32::from(this_sentence.opens_with_quote),
             mark(0),
             mark(1),
             mark(2),
@@ -202,18 +214,18 @@ impl Features<'_> {
             f32::from(sentence.kind == Kind::Heading),
             f32::from(sentence.kind == Kind::Turn),
             f32::from(!sentence.kind.is_body() || sentence.kind.is_atomic()),
-            own.centrality[0],
-            own.centrality[1],
-            own.centrality[2],
-            own.centrality[3] * 2.0,
-            own.centrality[4] * 2.0,
+            this_sentence.centrality[0],
+            this_sentence.centrality[1],
+            this_sentence.centrality[2],
+            this_sentence.centrality[3] * 2.0,
+            this_sentence.centrality[4] * 2.0,
             of_neighbour(-1, |other| other.centrality[0]),
             of_neighbour(1, |other| other.centrality[0]),
             of_neighbour(-1, |other| f32::from(other.is_question)),
             of_neighbour(-1, |other| log_count(other.tokens.min(120))),
             of_neighbour(1, |other| log_count(other.tokens.min(120))),
             around(|other| other.centrality[0]),
-            around(|other| f32::from(other.is_finished)),
+            around(|other| f32::from(other.is_terminated)),
             around(|other| other.tokens.min(60) as f32 / 30.0),
             around(|other| f32::from(other.marks[1].min(2)) / 2.0),
         ]

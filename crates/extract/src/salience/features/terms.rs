@@ -2,12 +2,12 @@
 
 use gistr_text::{Kind, fold};
 
-use super::{Features, SentenceStats, log_count, share};
+use super::{Features, SentenceStats, log_count, ratio};
 use crate::input::{Input, NONE};
 use crate::salience::model::{TERM_FEATURES, UNKNOWN};
 use crate::terms::Terms;
 
-/// The number of tokens within which a pair's echoes are looked for.
+/// The size of the windows, in tokens, within which repeats of a pair are found.
 pub(super) const WINDOW: usize = 1 << 14;
 
 #[derive(Clone, Copy, Default)]
@@ -18,22 +18,22 @@ pub(crate) struct TermStats {
     pub sources: u32,
     pub first_sentence: u32,
     pub last_sentence: u32,
-    /// Its first token's place in its sentence.
-    first_place: u32,
-    /// The lowest number of any of its sentences among the prose of its source.
+    /// The position of its first occurrence within its sentence.
+    first_position: u32,
+    /// The smallest `prose_before` of any sentence that has it.
     earliest: u32,
     capitals: u32,
     in_headings: u32,
     as_speaker: u32,
-    /// Occurrences in a pair that stands elsewhere too.
-    echoed: u32,
+    /// The number of its occurrences in a pair that also occurs elsewhere.
+    repeated: u32,
 }
 
-/// Counts the terms, and each sentence's kinds of token on the way.
+/// Computes the statistics of each term, and counts each sentence's kinds of token in the same pass.
 pub(super) fn count(
     input: &Input<'_>,
     terms: &Terms,
-    echoes: &[bool],
+    repeats: &[bool],
     sentence_stats: &mut [SentenceStats],
 ) -> Vec<TermStats> {
     let mut all =
@@ -42,65 +42,65 @@ pub(super) fn count(
             terms.len()
         ];
     let mut source_start = 0;
-    for (index, (sentence, own)) in (0..).zip(input.sentences.iter().zip(sentence_stats)) {
+    for (index, (sentence, this_sentence)) in (0..).zip(input.sentences.iter().zip(sentence_stats)) {
         if input.sentences[source_start as usize].source != sentence.source {
             source_start = index;
         }
         let text = input.document_of(sentence).text();
-        let speech_start = input.speech_of(sentence).start;
+        let speech_start = input.span_without_speaker(sentence).start;
         let range = terms.sentence_range(index as usize);
         let mut run = 0;
-        for (place, token) in (0..).zip(range) {
+        for (position, token) in (0..).zip(range) {
             let (id, start) = (terms.tokens[token], terms.starts[token]);
             let stats = &mut all[id as usize];
             let byte = text.as_bytes()[start as usize];
-            let is_capital = (place > 0)
+            let is_capital = (position > 0)
                 & if byte.is_ascii() {
                     byte.is_ascii_uppercase()
                 } else {
                     text[start as usize..].starts_with(char::is_uppercase)
                 };
-            // No branches here: whether a term is new is as good as random.
-            stats.first_place += place * u32::from(stats.count == 0);
+            // This is branchless, because whether a term is new is unpredictable.
+            stats.first_position += position * u32::from(stats.count == 0);
             stats.first_sentence = stats.first_sentence.min(index);
             stats.count += 1;
             stats.sentences += u32::from(stats.last_sentence != index);
             stats.sources += u32::from((stats.last_sentence == NONE) | (stats.last_sentence < source_start));
             stats.last_sentence = index;
-            stats.earliest = stats.earliest.min(own.prose_before);
+            stats.earliest = stats.earliest.min(this_sentence.prose_before);
             stats.capitals += u32::from(is_capital);
             stats.in_headings += u32::from(sentence.kind == Kind::Heading);
             stats.as_speaker += u32::from(start < speech_start);
-            stats.echoed += u32::from(echoes[token] | echoes[token + 1]);
-            run = (run + 1) * u32::from(echoes[token]);
-            own.echoes += u32::from(echoes[token]);
-            own.longest_echo = own.longest_echo.max(run);
-            own.capitals += u32::from(is_capital);
-            own.numbers += u32::from(byte.is_ascii_digit());
-            own.stop_words += u32::from(terms.is_stop_word(id));
+            stats.repeated += u32::from(repeats[token] | repeats[token + 1]);
+            run = (run + 1) * u32::from(repeats[token]);
+            this_sentence.repeats += u32::from(repeats[token]);
+            this_sentence.longest_repeat = this_sentence.longest_repeat.max(run);
+            this_sentence.capitals += u32::from(is_capital);
+            this_sentence.numbers += u32::from(byte.is_ascii_digit());
+            this_sentence.stop_words += u32::from(terms.is_stop_word(id));
         }
     }
     all
 }
 
-/// For each token, and one past the last, whether the pair that it ends stands elsewhere nearby too. Pairs
-/// are counted by their hashes, a window at a time, so that the counts stay in the processor's cache.
-pub(super) fn echoes(terms: &Terms) -> Vec<bool> {
+/// For each token, and one past the last, says whether the pair that it ends also occurs nearby. Pairs are counted by
+/// hash, a window at a time, so that the counts stay in the CPU cache.
+pub(super) fn repeats(terms: &Terms) -> Vec<bool> {
     let bits = (terms.tokens.len().clamp(64, WINDOW) * 16).ilog2();
     let slot = |pair: &[u32]| {
         ((u64::from(pair[0]) << 32 | u64::from(pair[1])).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - bits))
             as usize
     };
-    let mut echoes = Vec::with_capacity(terms.tokens.len() + 1);
+    let mut repeats = Vec::with_capacity(terms.tokens.len() + 1);
     let mut counts = vec![0u8; 1 << bits];
     for window in terms.tokens.chunks(WINDOW) {
         counts.fill(0);
         window.windows(2).map(slot).for_each(|slot| counts[slot] = counts[slot].saturating_add(1));
-        echoes.push(false);
-        echoes.extend(window.windows(2).map(|pair| counts[slot(pair)] > 1));
+        repeats.push(false);
+        repeats.extend(window.windows(2).map(|pair| counts[slot(pair)] > 1));
     }
-    echoes.push(false);
-    echoes
+    repeats.push(false);
+    repeats
 }
 
 /// A word's first byte and its length in bytes, the same whether its accents are composed or not.
@@ -119,50 +119,50 @@ impl Features<'_> {
         let (source, span) = info.first;
         let text = self.input.documents[source as usize].text().as_bytes();
         let (first_byte, length) = composed_shape(self.input.documents[source as usize].slice(span));
-        let (ids, place) =
-            (self.terms.of_sentence(stats.first_sentence as usize), stats.first_place as usize);
+        let (ids, position) =
+            (self.terms.of_sentence(stats.first_sentence as usize), stats.first_position as usize);
         // How common, and how well matched, the content word beside its first occurrence is.
-        let beside = |place: usize| {
-            ids.get(place).map_or(0.0, |&id| {
+        let neighbour = |position: usize| {
+            ids.get(position).map_or(0.0, |&id| {
                 let (is_content, id) = (f32::from(!self.terms.is_stop_word(id)), id as usize);
                 is_content
                     * (log_count(self.term_stats[id].count)
-                        + self.focus.in_query(id)
-                        + self.focus.in_title(id))
+                        + self.query.in_query(id)
+                        + self.query.in_title(id))
             })
         };
         let closes = |step: usize| {
             text.get(span.end as usize + step).is_some_and(|&byte| (byte == b')') | (byte == b':'))
         };
-        let rarity = self.rarities[id] / 8.0;
+        let term_idf = self.idfs[id] / 8.0;
         [
             log_count(stats.count),
             f32::from(stats.count == 1),
-            share(stats.sentences, sentences).sqrt(),
-            log_count(stats.count) - self.overall[0],
-            share(stats.count, self.top_count).min(4.0).sqrt(),
-            share(stats.sources, self.input.documents.len() as u32),
+            ratio(stats.sentences, sentences).sqrt(),
+            log_count(stats.count) - self.global[0],
+            ratio(stats.count, self.top_count).min(4.0).sqrt(),
+            ratio(stats.sources, self.input.documents.len() as u32),
             log_count(stats.sources.min(30) - 1),
             log_count(stats.earliest),
-            share(stats.first_sentence, sentences),
-            share(stats.last_sentence, sentences),
-            log_count(stats.first_place),
-            log_count((ids.len() - 1 - place) as u32),
-            beside(place.wrapping_sub(1)),
-            beside(place + 1),
+            ratio(stats.first_sentence, sentences),
+            ratio(stats.last_sentence, sentences),
+            log_count(stats.first_position),
+            log_count((ids.len() - 1 - position) as u32),
+            neighbour(position.wrapping_sub(1)),
+            neighbour(position + 1),
             f32::from(closes(0) | closes(1)),
-            share(stats.echoed, stats.count),
+            ratio(stats.repeated, stats.count),
             f32::from(info.is_stop_word),
-            share(stats.capitals, stats.count),
+            ratio(stats.capitals, stats.count),
             f32::from(first_byte.is_ascii_digit()),
             if first_byte.is_ascii() { length.min(14) as f32 / 8.0 } else { 0.75 },
-            rarity,
+            term_idf,
             f32::from(self.rows[id] == UNKNOWN),
-            rarity * log_count(stats.count),
+            term_idf * log_count(stats.count),
             log_count(stats.in_headings.min(8)) * 2.0,
-            share(stats.as_speaker, stats.count),
-            self.focus.in_query(id),
-            self.focus.in_title(id),
+            ratio(stats.as_speaker, stats.count),
+            self.query.in_query(id),
+            self.query.in_title(id),
         ]
     }
 }

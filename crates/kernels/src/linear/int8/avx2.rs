@@ -1,30 +1,31 @@
-//! Bytes multiplied with AVX2, which has no dot product for them.
+//! An int8 matmul for AVX2, which has no int8 dot-product instruction.
 //!
-//! It multiplies bytes into 16-bit sums, and needs a second multiplication to widen those. The usual way widens
-//! every two products. Here the weights are scaled so that four fit, which saves a quarter of the multiplications
-//! and is no coarser, since four large weights of one sign seldom stand together.
+//! AVX2 multiplies bytes into 16-bit sums, and needs a second multiplication to widen those to 32 bits. The
+//! usual kernel widens after every two products. This one scales the weights so that four products fit in 16
+//! bits, which saves a quarter of the multiplications. It is no less accurate, because four large weights of
+//! the same sign are seldom adjacent.
 
 use std::arch::x86_64::*;
 
 use candle_core::Result;
 
-use super::{Kernel, Matrix};
-use crate::product::{PANEL, PREFETCH_LINES};
+use super::{Int8Kernel, Int8Matrix};
+use crate::matmul::{PANEL_WIDTH, PREFETCH_LINES};
 
-/// The inputs that go into one widening: four for each of two 16-bit sums.
+/// The number of inputs per widening: four for each of two 16-bit sums.
 const DEPTH_STEP: usize = 8;
 
-/// Proof that the processor has AVX2.
+/// A token that exists only if the CPU supports AVX2.
 #[derive(Clone, Copy)]
 pub(super) struct Avx2(());
 
-/// Four weights of each of a panel's outputs.
+/// Four consecutive weights for each output column of a panel.
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
-struct Line([[i8; 4]; PANEL]);
+struct CacheLine([[i8; 4]; PANEL_WIDTH]);
 
-struct Packed {
-    lines: Vec<Line>,
+struct Avx2Matrix {
+    lines: Vec<CacheLine>,
     depth: usize,
 }
 
@@ -34,42 +35,46 @@ impl Avx2 {
     }
 }
 
-impl Kernel for Avx2 {
-    fn scale_of(&self, weights: &[f32]) -> f32 {
-        // 255 times 128 fits 16 bits, and rounding four weights adds up to 2.
-        const LARGEST_SUM: f32 = 126.0;
-        let mut most = [0f32; 2];
+impl Int8Kernel for Avx2 {
+    fn min_scale(&self, weights: &[f32]) -> f32 {
+        // 255 * 128 fits in an i16, and rounding four weights can add up to 2 to their sum.
+        const MAX_SUM: f32 = 126.0;
+        let mut max = [0f32; 2];
         for step in weights.as_chunks::<DEPTH_STEP>().0 {
-            for (most, at) in most.iter_mut().zip([0, 2]) {
-                let four = [step[at], step[at + 1], step[at + 4], step[at + 5]];
-                // Twice the sum of the positive ones or of the negative ones, whichever is larger.
-                *most = most.max(four.map(f32::abs).iter().sum::<f32>() + four.iter().sum::<f32>().abs());
+            for (max, i) in max.iter_mut().zip([0, 2]) {
+                let four = [step[i], step[i + 1], step[i + 4], step[i + 5]];
+                // This is twice the magnitude of the sum of the positive weights or of the negative ones,
+                // whichever is larger.
+                *max = max.max(four.map(f32::abs).iter().sum::<f32>() + four.iter().sum::<f32>().abs());
             }
         }
-        most[0].max(most[1]) / (2.0 * LARGEST_SUM)
+        max[0].max(max[1]) / (2.0 * MAX_SUM)
     }
 
-    fn pack(&self, weights: &[i8], depth: usize) -> Box<dyn Matrix> {
-        let mut lines = vec![Line::default(); weights.len() / size_of::<Line>()];
+    fn pack(&self, weights: &[i8], depth: usize) -> Box<dyn Int8Matrix> {
+        let mut lines = vec![CacheLine::default(); weights.len() / size_of::<CacheLine>()];
         for (output, row) in weights.chunks(depth).enumerate() {
-            let panel = &mut lines[output / PANEL * depth / 4..];
-            panel.iter_mut().zip(row.as_chunks().0).for_each(|(line, four)| line.0[output % PANEL] = *four);
+            let panel = &mut lines[output / PANEL_WIDTH * depth / 4..];
+            panel
+                .iter_mut()
+                .zip(row.as_chunks().0)
+                .for_each(|(line, four)| line.0[output % PANEL_WIDTH] = *four);
         }
-        Box::new(Packed { lines, depth })
+        Box::new(Avx2Matrix { lines, depth })
     }
 }
 
-impl Matrix for Packed {
-    fn multiply(&self, x: &[u8], out: &mut [i32]) -> Result<()> {
-        let width = self.lines.len() * size_of::<Line>() / self.depth;
+impl Int8Matrix for Avx2Matrix {
+    fn matmul(&self, x: &[u8], out: &mut [i32]) -> Result<()> {
+        let width = self.lines.len() * size_of::<CacheLine>() / self.depth;
         for (x, out) in x.chunks(4 * self.depth).zip(out.chunks_mut(4 * width)) {
-            // SAFETY: only an `Avx2` makes a `Packed`.
+            // SAFETY: only an `Avx2` makes a `Avx2Matrix`.
             unsafe {
                 match x.len() / self.depth {
-                    1 => self.band::<1>(x, out),
-                    2 => self.band::<2>(x, out),
-                    3 => self.band::<3>(x, out),
-                    _ => self.band::<4>(x, out),
+                    1 => self.row_block::<1>(x, out),
+                    2 => self.row_block::<2>(x, out),
+                    3 => self.row_block::<3>(x, out),
+                    _ => self.row_block::<4>(x, out),
                 }
             }
         }
@@ -77,9 +82,9 @@ impl Matrix for Packed {
     }
 }
 
-impl Packed {
+impl Avx2Matrix {
     #[target_feature(enable = "avx2")]
-    fn band<const ROWS: usize>(&self, x: &[u8], out: &mut [i32]) {
+    fn row_block<const ROWS: usize>(&self, x: &[u8], out: &mut [i32]) {
         let (depth, width, ones) = (self.depth, out.len() / ROWS, _mm256_set1_epi16(1));
         assert!(x.len() == ROWS * depth && depth.is_multiple_of(DEPTH_STEP));
         for (panel, lines) in self.lines.chunks_exact(depth / 4).enumerate() {
@@ -92,25 +97,29 @@ impl Packed {
                 let weights = unsafe { &*pair.as_ptr().cast::<[__m256i; 4]>() };
                 for (row, sums) in sums.iter_mut().enumerate() {
                     // SAFETY: by the assertion, each row has 8 bytes for each pair of lines.
-                    let (early, late) = unsafe {
-                        let at = x.as_ptr().add(row * depth + step * DEPTH_STEP).cast::<i32>();
+                    let (first_four, last_four) = unsafe {
+                        let ptr = x.as_ptr().add(row * depth + step * DEPTH_STEP).cast::<i32>();
                         (
-                            _mm256_set1_epi32(at.read_unaligned()),
-                            _mm256_set1_epi32(at.add(1).read_unaligned()),
+                            _mm256_set1_epi32(ptr.read_unaligned()),
+                            _mm256_set1_epi32(ptr.add(1).read_unaligned()),
                         )
                     };
                     for (half, sum) in sums.iter_mut().enumerate() {
-                        let short = _mm256_add_epi16(
-                            _mm256_maddubs_epi16(early, weights[half]),
-                            _mm256_maddubs_epi16(late, weights[2 + half]),
+                        let sums_i16 = _mm256_add_epi16(
+                            _mm256_maddubs_epi16(first_four, weights[half]),
+                            _mm256_maddubs_epi16(last_four, weights[2 + half]),
                         );
-                        *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(short, ones));
+                        *sum = _mm256_add_epi32(*sum, _mm256_madd_epi16(sums_i16, ones));
                     }
                 }
             }
             for (row, sums) in sums.into_iter().enumerate() {
-                out[row * width + panel * PANEL..][..PANEL]
-                    .copy_from_slice(&bytemuck::cast::<_, [i32; PANEL]>(sums));
+                out[row * width + panel * PANEL_WIDTH..][..PANEL_WIDTH].copy_from_slice(&bytemuck::cast::<
+                    _,
+                    [i32; PANEL_WIDTH],
+                >(
+                    sums
+                ));
             }
         }
     }

@@ -1,149 +1,155 @@
-//! BERT (Devlin et al. 2019): learned positions, attention both ways, and a norm after each sublayer.
-//! DistilBERT (Sanh et al. 2019) and RoBERTa (Liu et al. 2019) are the same under other names.
+//! BERT (Devlin et al. 2019): a bidirectional post-norm encoder with learned position embeddings. DistilBERT
+//! (Sanh et al. 2019) and RoBERTa (Liu et al. 2019) have the same structure with other tensor names.
 
 mod weights;
 
 use candle_core::Tensor;
-use gistr_kernels::{Activation, Backend, Finish, Linear, Norm};
+use gistr_kernels::{Activation, Backend, Epilogue, Linear, Norm};
 use serde::Deserialize;
 
 pub use self::weights::{EncoderSizes, EncoderWeights};
-use super::{Family, Size, activation, attention, is_tied, require};
-use crate::block::{Block, Design, Sublayer};
-use crate::stack::{Positions, Sequence, Stack};
+use super::{Dim, ModelType, activation, attention, is_tied, require};
+use crate::layer::{LayerConfig, Sublayer, TransformerLayer};
+use crate::transformer::{PositionEncoding, Sequence, Transformer};
 use crate::weights::Weights;
-use crate::{Checkpoint, Error, Result, Role, Runtime};
+use crate::{Checkpoint, Error, Result, Runtime, Task};
 
 #[derive(Deserialize)]
 struct Config {
-    vocab_size: Size,
-    max_position_embeddings: Size,
+    vocab_size: Dim,
+    max_position_embeddings: Dim,
     #[serde(alias = "dim")]
-    hidden_size: Size,
+    hidden_size: Dim,
     #[serde(alias = "hidden_dim")]
-    intermediate_size: Size,
+    intermediate_size: Dim,
     #[serde(alias = "n_layers")]
-    num_hidden_layers: Size,
+    num_hidden_layers: Dim,
     #[serde(alias = "n_heads")]
-    num_attention_heads: Size,
+    num_attention_heads: Dim,
     #[serde(alias = "activation")]
     hidden_act: Option<String>,
-    type_vocab_size: Option<Size>,
+    type_vocab_size: Option<Dim>,
     layer_norm_eps: Option<f64>,
     pad_token_id: Option<u32>,
 }
 
-struct Names {
+/// The tensor names that one BERT variant uses.
+struct TensorNames {
     layers: &'static str,
-    projections: [&'static str; 3],
-    /// The output layer and the norm.
+    qkv: [&'static str; 3],
+    /// The attention's output projection and norm.
     attention: [&'static str; 2],
-    /// The input layer, the output layer and the norm.
-    feed_forward: [&'static str; 3],
-    /// The layer, the norm, and the vocabulary's weight and bias.
-    masked: [&'static str; 4],
-    /// The layer, its activation, and the labels' layer.
-    pair: (&'static str, Activation, &'static str),
+    /// The MLP's input projection, output projection and norm.
+    mlp: [&'static str; 3],
+    /// The masked LM head's dense layer, its norm, and its output weight and bias.
+    mlm_head: [&'static str; 4],
+    /// The sequence classifier's pooling layer, its activation, and its output layer.
+    classifier_head: (&'static str, Activation, &'static str),
 }
 
-const BERT: Names = Names {
+const BERT: TensorNames = TensorNames {
     layers: "encoder.layer",
-    projections: ["attention.self.query", "attention.self.key", "attention.self.value"],
+    qkv: ["attention.self.query", "attention.self.key", "attention.self.value"],
     attention: ["attention.output.dense", "attention.output.LayerNorm"],
-    feed_forward: ["intermediate.dense", "output.dense", "output.LayerNorm"],
-    masked: [
+    mlp: ["intermediate.dense", "output.dense", "output.LayerNorm"],
+    mlm_head: [
         "cls.predictions.transform.dense",
         "cls.predictions.transform.LayerNorm",
         "cls.predictions.decoder.weight",
         "cls.predictions.bias",
     ],
-    pair: ("pooler.dense", Activation::Tanh, "classifier"),
+    classifier_head: ("pooler.dense", Activation::Tanh, "classifier"),
 };
 
-const DISTILBERT: Names = Names {
+const DISTILBERT: TensorNames = TensorNames {
     layers: "transformer.layer",
-    projections: ["attention.q_lin", "attention.k_lin", "attention.v_lin"],
+    qkv: ["attention.q_lin", "attention.k_lin", "attention.v_lin"],
     attention: ["attention.out_lin", "sa_layer_norm"],
-    feed_forward: ["ffn.lin1", "ffn.lin2", "output_layer_norm"],
-    masked: ["vocab_transform", "vocab_layer_norm", "vocab_projector.weight", "vocab_projector.bias"],
-    pair: ("pre_classifier", Activation::Relu, "classifier"),
+    mlp: ["ffn.lin1", "ffn.lin2", "output_layer_norm"],
+    mlm_head: ["vocab_transform", "vocab_layer_norm", "vocab_projector.weight", "vocab_projector.bias"],
+    classifier_head: ("pre_classifier", Activation::Relu, "classifier"),
 };
 
-const ROBERTA: Names = Names {
-    masked: ["lm_head.dense", "lm_head.layer_norm", "lm_head.decoder.weight", "lm_head.bias"],
-    pair: ("classifier.dense", Activation::Tanh, "classifier.out_proj"),
+const ROBERTA: TensorNames = TensorNames {
+    mlm_head: ["lm_head.dense", "lm_head.layer_norm", "lm_head.decoder.weight", "lm_head.bias"],
+    classifier_head: ("classifier.dense", Activation::Tanh, "classifier.out_proj"),
     ..BERT
 };
 
-/// The encoder, and the head for one role.
+/// A BERT-style encoder with the head for one task.
 pub(crate) struct Encoder {
-    pub stack: Stack,
+    pub transformer: Transformer,
+    /// The head's dense layer, activation and optional norm, which come before `output`.
     transform: Option<(Linear, Activation, Option<Norm>)>,
-    /// Gives logits, over the vocabulary or the labels. There is none for [`Role::Vectors`].
+    /// Produces logits over the vocabulary or the labels. It is `None` for [`Task::FeatureExtraction`].
     output: Option<Linear>,
 }
 
 impl Encoder {
-    pub fn load(checkpoint: &Checkpoint<'_>, role: Role, runtime: &Runtime) -> Result<Self> {
+    pub fn load(checkpoint: &Checkpoint<'_>, task: Task, runtime: &Runtime) -> Result<Self> {
         let (names, config, weights) = &open(checkpoint, &runtime.backend)?;
         runtime.run(|| {
-            let stack = load_stack(config, checkpoint.family, names, weights)?;
-            let width = config.hidden_size.get();
-            let square = |name| weights.linear(name, width, width, true);
-            let labels =
-                |name| weights.linear(name, weights.rows_of(&format!("{name}.weight"))?, width, true);
-            let (transform, output) = match role {
-                Role::Masked => {
-                    let [layer, norm, weight, bias] = names.masked;
-                    let transform =
-                        (square(layer)?, stack.design.activation, Some(config.norm(weights, norm)?));
+            let transformer = load_transformer(config, checkpoint.model_type, names, weights)?;
+            let hidden_size = config.hidden_size.get();
+            let dense = |name| weights.linear(name, hidden_size, hidden_size, true);
+            let classifier =
+                |name| weights.linear(name, weights.num_rows(&format!("{name}.weight"))?, hidden_size, true);
+            let (transform, output) = match task {
+                Task::MaskedLm => {
+                    let [layer, norm, weight, bias] = names.mlm_head;
+                    let transform = (
+                        dense(layer)?,
+                        transformer.layer_config.activation,
+                        Some(config.norm(weights, norm)?),
+                    );
                     let bias = weights.tensor(bias, &[config.vocab_size.get()])?;
-                    let output = weights.vocabulary_head(
+                    let output = weights.lm_head(
                         weight,
-                        &stack.tokens,
+                        &transformer.token_embeddings,
                         is_tied(checkpoint, true),
                         Some(&bias),
                     )?;
                     (Some(transform), Some(output))
                 }
-                Role::PairScore => {
-                    (Some((square(names.pair.0)?, names.pair.1, None)), Some(labels(names.pair.2)?))
-                }
-                Role::TokenLabels => (None, Some(labels("classifier")?)),
+                Task::SequenceClassification => (
+                    Some((dense(names.classifier_head.0)?, names.classifier_head.1, None)),
+                    Some(classifier(names.classifier_head.2)?),
+                ),
+                Task::TokenClassification => (None, Some(classifier("classifier")?)),
                 _ => (None, None),
             };
-            Ok(Self { stack, transform, output })
+            Ok(Self { transformer, transform, output })
         })
     }
 
-    pub fn labels(&self) -> usize {
-        self.output.as_ref().map_or(0, Linear::outputs)
+    pub fn num_labels(&self) -> usize {
+        self.output.as_ref().map_or(0, Linear::out_features)
     }
 
-    fn features(&self, sequences: &[Sequence]) -> candle_core::Result<Tensor> {
-        let x = self.stack.forward(sequences)?;
+    fn head_input(&self, sequences: &[Sequence]) -> candle_core::Result<Tensor> {
+        let x = self.transformer.forward(sequences)?;
         let Some((layer, activation, norm)) = &self.transform else { return Ok(x) };
-        let x = layer.forward_then(&x, Finish { activation: Some(*activation), ..Finish::default() })?;
+        let x = layer.forward_with(&x, Epilogue { activation: Some(*activation), ..Epilogue::default() })?;
         norm.iter().try_fold(x, |x, norm| norm.forward(&x))
     }
 
-    /// The logits of the wanted rows, or without a head their vectors.
+    /// Returns the logits of the output rows, or their hidden states if there is no head.
     pub fn forward(&self, sequences: &[Sequence]) -> candle_core::Result<Tensor> {
-        self.output.iter().try_fold(self.features(sequences)?, |x, output| output.forward(&x))
+        self.output.iter().try_fold(self.head_input(sequences)?, |x, output| output.forward(&x))
     }
 
-    /// The loss of each wanted row's target.
-    pub fn loss(&self, sequences: &[Sequence], targets: &[u32]) -> candle_core::Result<Tensor> {
+    /// Returns the cross-entropy loss of each output row against its target.
+    pub fn cross_entropy(&self, sequences: &[Sequence], targets: &[u32]) -> candle_core::Result<Tensor> {
         let Some(output) = &self.output else { candle_core::bail!("the model has no head") };
-        output.loss(&self.features(sequences)?, targets)
+        output.cross_entropy(&self.head_input(sequences)?, targets)
     }
 }
 
-fn open(checkpoint: &Checkpoint<'_>, backend: &Backend) -> Result<(&'static Names, Config, Weights)> {
-    let names = match checkpoint.family {
-        Family::Bert => &BERT,
-        Family::DistilBert => &DISTILBERT,
-        Family::Roberta => &ROBERTA,
+fn open(checkpoint: &Checkpoint<'_>, backend: &Backend) -> Result<(&'static TensorNames, Config, Weights)> {
+    let names = match checkpoint.model_type {
+        ModelType::Bert => &BERT,
+        ModelType::DistilBert => &DISTILBERT,
+        ModelType::Roberta => &ROBERTA,
         _ => return Err(Error::Unsupported("this needs a BERT, DistilBERT or RoBERTa model".to_owned())),
     };
     let config = checkpoint.typed_config()?;
@@ -153,14 +159,16 @@ fn open(checkpoint: &Checkpoint<'_>, backend: &Backend) -> Result<(&'static Name
 }
 
 impl Config {
-    /// The first row of the position table that is used, and their number. RoBERTa counts from after its padding token.
-    fn positions(&self, family: Family) -> (usize, usize) {
-        let unused = if family == Family::Roberta { self.pad_token_id.unwrap_or(1) as usize + 1 } else { 0 };
-        (unused, self.max_position_embeddings.get().saturating_sub(unused))
+    /// Returns the first row of the position embeddings that is used, and the number of usable rows.
+    /// RoBERTa's positions start after its padding token's id.
+    fn position_range(&self, model_type: ModelType) -> (usize, usize) {
+        let position_offset =
+            if model_type == ModelType::Roberta { self.pad_token_id.unwrap_or(1) as usize + 1 } else { 0 };
+        (position_offset, self.max_position_embeddings.get().saturating_sub(position_offset))
     }
 
-    fn segments(&self) -> usize {
-        self.type_vocab_size.map_or(2, Size::get)
+    fn num_token_types(&self) -> usize {
+        self.type_vocab_size.map_or(2, Dim::get)
     }
 
     fn epsilon(&self) -> f64 {
@@ -172,51 +180,62 @@ impl Config {
     }
 }
 
-fn load_stack(config: &Config, family: Family, names: &Names, weights: &Weights) -> Result<Stack> {
-    let (width, inner) = (config.hidden_size.get(), config.intermediate_size.get());
-    let table =
-        |name: &str, rows: usize| weights.table(&format!("embeddings.{name}_embeddings"), rows, width);
-    let tokens = table("word", config.vocab_size.get())?;
-    let blocks = weights.layers(names.layers, config.num_hidden_layers.get(), |layer| {
-        let linear =
-            |name: &str, outputs, inputs| weights.linear(&format!("{layer}.{name}"), outputs, inputs, true);
+fn load_transformer(
+    config: &Config,
+    model_type: ModelType,
+    names: &TensorNames,
+    weights: &Weights,
+) -> Result<Transformer> {
+    let (hidden_size, intermediate_size) = (config.hidden_size.get(), config.intermediate_size.get());
+    let embedding = |name: &str, rows: usize| {
+        weights.embedding(&format!("embeddings.{name}_embeddings"), rows, hidden_size)
+    };
+    let token_embeddings = embedding("word", config.vocab_size.get())?;
+    let layers = weights.layers(names.layers, config.num_hidden_layers.get(), |layer| {
+        let linear = |name: &str, out_features, in_features| {
+            weights.linear(&format!("{layer}.{name}"), out_features, in_features, true)
+        };
         let norm = |name: &str| config.norm(weights, &format!("{layer}.{name}"));
-        Ok(Block {
+        Ok(TransformerLayer {
             attention: Sublayer {
-                input: weights.joined(
-                    &names.projections.map(|name| (format!("{layer}.{name}"), width)),
-                    width,
+                input: weights.concat_linear(
+                    &names.qkv.map(|name| (format!("{layer}.{name}"), hidden_size)),
+                    hidden_size,
                     true,
                 )?,
-                output: linear(names.attention[0], width, width)?,
+                output: linear(names.attention[0], hidden_size, hidden_size)?,
                 norm: norm(names.attention[1])?,
             },
-            cross: None,
-            feed_forward: Sublayer {
-                input: linear(names.feed_forward[0], inner, width)?,
-                output: linear(names.feed_forward[1], width, inner)?,
-                norm: norm(names.feed_forward[2])?,
+            cross_attention: None,
+            mlp: Sublayer {
+                input: linear(names.mlp[0], intermediate_size, hidden_size)?,
+                output: linear(names.mlp[1], hidden_size, intermediate_size)?,
+                norm: norm(names.mlp[2])?,
             },
             gate: None,
         })
     })?;
-    let (unused, window) = config.positions(family);
-    let segments = || table("token_type", config.segments());
-    Ok(Stack {
-        tokens,
-        token_scale: 1.0,
-        positions: Positions::Learned(
-            table("position", config.max_position_embeddings.get())?.narrow(0, unused, window)?,
+    let (position_offset, max_positions) = config.position_range(model_type);
+    let load_token_types = || embedding("token_type", config.num_token_types());
+    Ok(Transformer {
+        token_embeddings,
+        embedding_scale: 1.0,
+        position_encoding: PositionEncoding::Learned(
+            embedding("position", config.max_position_embeddings.get())?.narrow(
+                0,
+                position_offset,
+                max_positions,
+            )?,
         ),
-        segments: (family != Family::DistilBert).then(segments).transpose()?,
-        first_norm: Some(config.norm(weights, "embeddings.LayerNorm")?),
-        blocks,
-        last_norm: None,
-        design: Design {
-            attention: attention(width, config.num_attention_heads, false, &weights.backend)?,
+        token_type_embeddings: (model_type != ModelType::DistilBert).then(load_token_types).transpose()?,
+        embedding_norm: Some(config.norm(weights, "embeddings.LayerNorm")?),
+        layers,
+        final_norm: None,
+        layer_config: LayerConfig {
+            attention: attention(hidden_size, config.num_attention_heads, false, &weights.backend)?,
             activation: activation(config.hidden_act.as_deref().unwrap_or("gelu"))?,
-            is_norm_first: false,
+            is_pre_norm: false,
         },
-        window,
+        max_positions,
     })
 }

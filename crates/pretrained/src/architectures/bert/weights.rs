@@ -1,4 +1,5 @@
-//! An encoder's weights as plain numbers, under one set of names for all three families, for fine-tuning.
+//! Exports an encoder's weights for fine-tuning, as flat vectors with the same names for all three BERT
+//! variants.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -7,41 +8,50 @@ use candle_core::Tensor;
 use gistr_kernels::{Backend, Precision};
 use serde::{Deserialize, Serialize};
 
-use super::{Family, open};
+use super::{ModelType, open};
 use crate::{Checkpoint, Error, Result};
 
-/// The shape of an encoder.
+/// The dimensions of an encoder. The serialized names are part of the format of saved models.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EncoderSizes {
-    /// The number of subwords that it knows.
-    pub subwords: usize,
-    /// The most that it reads at once.
-    pub positions: usize,
-    /// The width of its states.
-    pub width: usize,
-    /// The width inside a feed-forward layer.
-    pub inner: usize,
+    /// The number of tokens in the vocabulary.
+    #[serde(rename = "subwords")]
+    pub vocab_size: usize,
+    /// The maximum sequence length, in tokens.
+    #[serde(rename = "positions")]
+    pub max_positions: usize,
+    /// The size of the hidden states.
+    #[serde(rename = "width")]
+    pub hidden_size: usize,
+    /// The size of the MLP's hidden layer.
+    #[serde(rename = "inner")]
+    pub intermediate_size: usize,
     /// The number of layers.
-    pub layers: usize,
+    #[serde(rename = "layers")]
+    pub num_layers: usize,
     /// The number of attention heads.
-    pub heads: usize,
-    /// What its norms add to a variance.
-    pub epsilon: f64,
+    #[serde(rename = "heads")]
+    pub num_heads: usize,
+    /// The epsilon that layer norm adds to the variance.
+    #[serde(rename = "epsilon")]
+    pub layer_norm_eps: f64,
 }
 
 /// A pretrained encoder without a head.
 pub struct EncoderWeights {
-    /// Its shape.
+    /// The encoder's dimensions.
     pub sizes: EncoderSizes,
-    /// Its tokenizer.json.
+    /// The path of the model's `tokenizer.json`.
     pub tokenizer: PathBuf,
-    /// `subwords`, `positions` (with the first segment's embedding added), and the `.weight` and `.bias` of `norm` and
-    /// of `layers.N.{attention,feed_forward}.{input,output,norm}`. Attention's input has queries, keys and values.
+    /// The tensors by name: `subwords` (the token embeddings), `positions` (with the first token type's
+    /// embedding added), and the `.weight` and `.bias` of `norm` and of
+    /// `layers.N.{attention,feed_forward}.{input,output,norm}`. The attention's `input` is the query, key and
+    /// value projections, concatenated.
     pub tensors: HashMap<String, Vec<f32>>,
 }
 
 impl EncoderWeights {
-    /// From a BERT, DistilBERT or RoBERTa model.
+    /// Reads the weights of a BERT, DistilBERT or RoBERTa model.
     pub fn read(checkpoint: &Checkpoint<'_>) -> Result<Self> {
         let (names, config, weights) = open(checkpoint, &Backend::Fused(Precision::F32))?;
         if let Some(other) = config.hidden_act.as_ref().filter(|name| *name != "gelu") {
@@ -49,50 +59,61 @@ impl EncoderWeights {
                 "its activation is {other:?}, and only gelu can be trained"
             )));
         }
-        let (width, inner) = (config.hidden_size.get(), config.intermediate_size.get());
-        let (unused, window) = config.positions(checkpoint.family);
-        let table = |name: &str, rows| weights.table(&format!("embeddings.{name}_embeddings"), rows, width);
-        let mut positions =
-            table("position", config.max_position_embeddings.get())?.narrow(0, unused, window)?;
-        if checkpoint.family != Family::DistilBert {
-            positions = positions.broadcast_add(&table("token_type", config.segments())?.narrow(0, 0, 1)?)?;
+        let (hidden_size, intermediate_size) = (config.hidden_size.get(), config.intermediate_size.get());
+        let (position_offset, max_positions) = config.position_range(checkpoint.model_type);
+        let embedding =
+            |name: &str, rows| weights.embedding(&format!("embeddings.{name}_embeddings"), rows, hidden_size);
+        let mut positions = embedding("position", config.max_position_embeddings.get())?.narrow(
+            0,
+            position_offset,
+            max_positions,
+        )?;
+        if checkpoint.model_type != ModelType::DistilBert {
+            positions = positions
+                .broadcast_add(&embedding("token_type", config.num_token_types())?.narrow(0, 0, 1)?)?;
         }
         let mut tensors = HashMap::new();
-        for (name, table) in [("subwords", table("word", config.vocab_size.get())?), ("positions", positions)]
+        for (name, embedding) in
+            [("subwords", embedding("word", config.vocab_size.get())?), ("positions", positions)]
         {
-            tensors.insert(name.to_owned(), table.flatten_all()?.to_vec1()?);
+            tensors.insert(name.to_owned(), embedding.flatten_all()?.to_vec1()?);
         }
-        let mut copy = |ours: &str, prefix: &str, theirs: &[&str], shape: &[usize]| -> Result<()> {
+        let mut copy = |target: &str, prefix: &str, sources: &[&str], shape: &[usize]| -> Result<()> {
             for (part, shape) in [("weight", shape), ("bias", &shape[..1])] {
                 let read =
-                    theirs.iter().map(|name| weights.tensor(&format!("{prefix}.{name}.{part}"), shape));
-                let joined = Tensor::cat(&read.collect::<Result<Vec<_>>>()?, 0)?;
-                tensors.insert(format!("{ours}.{part}"), joined.flatten_all()?.to_vec1()?);
+                    sources.iter().map(|name| weights.tensor(&format!("{prefix}.{name}.{part}"), shape));
+                let concatenated = Tensor::cat(&read.collect::<Result<Vec<_>>>()?, 0)?;
+                tensors.insert(format!("{target}.{part}"), concatenated.flatten_all()?.to_vec1()?);
             }
             Ok(())
         };
-        copy("norm", "embeddings", &["LayerNorm"], &[width])?;
+        copy("norm", "embeddings", &["LayerNorm"], &[hidden_size])?;
         for layer in 0..config.num_hidden_layers.get() {
             let parts: [(&str, &[&str], &[usize]); 6] = [
-                ("attention.input", &names.projections, &[width, width]),
-                ("attention.output", &names.attention[..1], &[width, width]),
-                ("attention.norm", &names.attention[1..], &[width]),
-                ("feed_forward.input", &names.feed_forward[..1], &[inner, width]),
-                ("feed_forward.output", &names.feed_forward[1..2], &[width, inner]),
-                ("feed_forward.norm", &names.feed_forward[2..], &[width]),
+                ("attention.input", &names.qkv, &[hidden_size, hidden_size]),
+                ("attention.output", &names.attention[..1], &[hidden_size, hidden_size]),
+                ("attention.norm", &names.attention[1..], &[hidden_size]),
+                ("feed_forward.input", &names.mlp[..1], &[intermediate_size, hidden_size]),
+                ("feed_forward.output", &names.mlp[1..2], &[hidden_size, intermediate_size]),
+                ("feed_forward.norm", &names.mlp[2..], &[hidden_size]),
             ];
-            for (ours, theirs, shape) in parts {
-                copy(&format!("layers.{layer}.{ours}"), &format!("{}.{layer}", names.layers), theirs, shape)?;
+            for (target, sources, shape) in parts {
+                copy(
+                    &format!("layers.{layer}.{target}"),
+                    &format!("{}.{layer}", names.layers),
+                    sources,
+                    shape,
+                )?;
             }
         }
         let sizes = EncoderSizes {
-            subwords: config.vocab_size.get(),
-            positions: window,
-            width,
-            inner,
-            layers: config.num_hidden_layers.get(),
-            heads: config.num_attention_heads.get(),
-            epsilon: config.epsilon(),
+            vocab_size: config.vocab_size.get(),
+            max_positions,
+            hidden_size,
+            intermediate_size,
+            num_layers: config.num_hidden_layers.get(),
+            num_heads: config.num_attention_heads.get(),
+            layer_norm_eps: config.epsilon(),
         };
         Ok(Self { sizes, tokenizer: checkpoint.file("tokenizer.json")?, tensors })
     }

@@ -1,13 +1,14 @@
-//! A line predicted from a few symbols (Komatsuzaki 2018): an encoder-decoder Transformer. The symbols are some of its own
-//! words or sentences, in their order, or learned codes.
+//! The latent-variable model of Komatsuzaki 2018: an encoder-decoder Transformer that reconstructs a line
+//! from its *plan*, a short sequence of discrete symbols. The symbols are either some of the line's own words
+//! or sentences, in their original order, or learned codes.
 //!
 //! ```text
-//! x        [symbols, width]   the decoder's own words, or a linear layer of the codes' vectors; plus positions
-//! memory   [symbols, width]   the encoder
-//! logits   [rows, words]      the baseline's decoder, which also attends to the memory
+//! x        [symbols, width]   the decoder's word embeddings, or projected code vectors; plus positions
+//! memory   [symbols, width]   the encoder's output
+//! logits   [rows, vocab]      the baseline language model, with cross-attention to the memory
 //! ```
 //!
-//! Beside it, with weights of its own, the prior learns to predict the symbols, so that new ones can be drawn.
+//! The prior is a separate language model over the symbols, so that new plans can be sampled.
 
 mod compressor;
 mod config;
@@ -22,27 +23,28 @@ pub use self::config::{Config, Kind, Unit};
 use self::controller::Controller;
 use self::vq_vae::VqVae;
 use super::Objective;
-use super::language::{Line, Output, Predictor};
+use super::language::{LanguageModel, Line, LmHead};
 use super::transformer_lm::TransformerLm;
-use crate::layers::{Linear, Memory, Role, Stack, with_positions};
-use crate::lines::Spread;
+use crate::layers::{EncoderMemory, Linear, StackKind, TransformerStack, add_positional_encoding};
+use crate::lines::SymbolUsage;
 use crate::text::Vocabulary;
 use crate::{Builder, Result};
 
-/// A code's symbol is this plus its number, which leaves the prior its start and end.
+/// The symbol id of code 0. The ids below it are the special tokens, which the prior needs.
 pub const FIRST_CODE: u32 = Vocabulary::END + 1;
 
-/// What a bottleneck makes of some vectors.
-struct Coded {
+/// The output of a discrete bottleneck: a vector and a code per input row, and the bottleneck's own loss if
+/// any.
+struct Quantized {
     vectors: Var,
     codes: Vec<u32>,
     loss: Option<Var>,
 }
 
-/// What makes the symbols of a line that has none.
-enum Maker {
+/// The learned component that infers the symbols of a line without a plan.
+enum SymbolSource {
     Controller(Controller),
-    /// Without a codebook, the codes are bits.
+    /// A VQ-VAE bottleneck, or semantic hashing if there is no codebook.
     Codes {
         compressor: Compressor,
         codebook: Option<VqVae>,
@@ -50,109 +52,112 @@ enum Maker {
     },
 }
 
-/// The encoder's input for some lines.
-struct Symbols {
+/// The embedded plans of a batch, and the bottleneck's losses if it ran.
+struct EncoderInput {
     x: Var,
     plans: Vec<Vec<u32>>,
     loss: Option<Var>,
 }
 
-/// The sequence-to-sequence model.
+/// A language model conditioned on latent symbols.
 pub struct Latent {
-    /// Its settings.
+    /// The model's hyperparameters.
     pub config: Config,
-    /// The language model of its symbols.
+    /// The language model over plans, if one is trained.
     pub prior: Option<TransformerLm>,
     decoder: TransformerLm,
-    encoder: Option<Stack>,
-    maker: Option<Maker>,
+    encoder: Option<TransformerStack>,
+    symbol_source: Option<SymbolSource>,
 }
 
 impl Latent {
-    /// For a vocabulary of this many `words`.
-    pub fn new(config: Config, words: usize, builder: &mut Builder<'_>) -> Result<Self> {
-        let (shape, kind) = (&config.shape, config.latent);
+    /// Builds the model with parameters from `builder`.
+    pub fn new(config: Config, vocab_size: usize, builder: &mut Builder<'_>) -> Result<Self> {
+        let (transformer, kind) = (&config.transformer, config.latent);
         if kind == Kind::None {
-            let decoder = TransformerLm::new(shape, words, builder)?;
-            return Ok(Self { config, prior: None, decoder, encoder: None, maker: None });
+            let decoder = TransformerLm::new(transformer, vocab_size, builder)?;
+            return Ok(Self { config, prior: None, decoder, encoder: None, symbol_source: None });
         }
-        let decoder = TransformerLm::named(
+        let decoder = TransformerLm::with_prefix(
             "decoder",
-            Role::DecoderWithMemory { copies: !kind.is_code() },
-            shape,
-            words,
+            StackKind::DecoderWithCrossAttention { identity_init: !kind.is_code() },
+            transformer,
+            vocab_size,
             builder,
         )?;
-        let encoder = Some(Stack::new(builder, "encoder", shape, Role::Encoder)?);
-        let maker = match kind {
-            Kind::Rl => Some(Maker::Controller(Controller::new(builder, &config, words)?)),
+        let encoder = Some(TransformerStack::new(builder, "encoder", transformer, StackKind::Encoder)?);
+        let symbol_source = match kind {
+            Kind::Rl => Some(SymbolSource::Controller(Controller::new(builder, &config, vocab_size)?)),
             Kind::VqVae | Kind::Semhash => {
                 let size = if kind == Kind::VqVae { config.code_size } else { config.bits };
-                Some(Maker::Codes {
+                Some(SymbolSource::Codes {
                     compressor: Compressor::new(builder, &config, size)?,
                     codebook: (kind == Kind::VqVae).then(|| VqVae::new(builder, &config)).transpose()?,
-                    input: Linear::scaled(builder, "encoder.input", size, shape.width)?,
+                    input: Linear::fan_in_init(builder, "encoder.input", size, transformer.width)?,
                 })
             }
             _ => None,
         };
-        let symbols = if kind.is_code() { FIRST_CODE as usize + (1 << config.bits) } else { words };
-        let prior =
-            config.prior.then(|| TransformerLm::named("prior", Role::Decoder, shape, symbols, builder));
-        Ok(Self { prior: prior.transpose()?, config, decoder, encoder, maker })
+        let prior_vocab_size =
+            if kind.is_code() { FIRST_CODE as usize + (1 << config.bits) } else { vocab_size };
+        let prior = config.prior.then(|| {
+            TransformerLm::with_prefix("prior", StackKind::Decoder, transformer, prior_vocab_size, builder)
+        });
+        Ok(Self { prior: prior.transpose()?, config, decoder, encoder, symbol_source })
     }
 
-    /// The symbols that each line is predicted from.
+    /// Returns the plan that each line is conditioned on.
     pub fn plans(&self, tape: &Tape<'_>, batch: &[&Line]) -> Vec<Vec<u32>> {
-        self.symbols(tape, batch).plans
+        self.encoder_input(tape, batch).plans
     }
 
-    /// Either every line has a plan, or none has.
-    fn symbols(&self, tape: &Tape<'_>, batch: &[&Line]) -> Symbols {
+    /// Embeds the lines' plans, inferring them first if needed. Either every line has a plan or none has.
+    fn encoder_input(&self, tape: &Tape<'_>, batch: &[&Line]) -> EncoderInput {
         let given: Vec<Vec<u32>> = batch.iter().map(|line| line.plan.clone()).collect();
-        match (&self.maker, given[0].is_empty()) {
-            (Some(Maker::Controller(controller)), true) => self.of_words(
+        match (&self.symbol_source, given[0].is_empty()) {
+            (Some(SymbolSource::Controller(controller)), true) => self.embed_words(
                 tape,
-                controller.choose(&Tape::reading(tape.parameters), batch, tape.random()).plans,
+                controller.choose(&Tape::inference(tape.parameters), batch, tape.random()).plans,
             ),
-            (Some(Maker::Codes { compressor, codebook, input }), true) => {
-                let x = compressor.forward(tape, &self.decoder.words, batch);
-                let Coded { vectors, codes, loss } = match codebook {
+            (Some(SymbolSource::Codes { compressor, codebook, input }), true) => {
+                let x = compressor.forward(tape, &self.decoder.embedding, batch);
+                let Quantized { vectors, codes, loss } = match codebook {
                     Some(codebook) => codebook.forward(tape, &x),
-                    None => semhash::forward(tape, &x, self.config.symbols),
+                    None => semhash::forward(tape, &x, self.config.num_symbols),
                 };
-                let whiteness = tape.scale(&compressor.collapse_loss(tape, &x), self.config.whiteness as f32);
-                let loss = Some(loss.map_or(whiteness.clone(), |loss| tape.add(&loss, &whiteness)));
+                let whitening =
+                    tape.scale(&compressor.whitening_loss(tape, &x), self.config.whitening_weight as f32);
+                let loss = Some(loss.map_or(whitening.clone(), |loss| tape.add(&loss, &whitening)));
                 let plans = codes
-                    .chunks(self.config.symbols)
+                    .chunks(self.config.num_symbols)
                     .map(|codes| codes.iter().map(|code| FIRST_CODE + code).collect());
-                Symbols { x: input.forward(tape, &vectors), plans: plans.collect(), loss }
+                EncoderInput { x: input.forward(tape, &vectors), plans: plans.collect(), loss }
             }
-            (Some(Maker::Codes { codebook, input, .. }), false) => {
+            (Some(SymbolSource::Codes { codebook, input, .. }), false) => {
                 let codes: Vec<u32> = given.iter().flatten().map(|symbol| symbol - FIRST_CODE).collect();
                 let vectors = match codebook {
-                    Some(codebook) => tape.pick(&codebook.codebook(tape), &codes),
+                    Some(codebook) => tape.gather(&codebook.codebook(tape), &codes),
                     None => semhash::vectors(tape, &codes, self.config.bits),
                 };
-                Symbols { x: input.forward(tape, &vectors), plans: given, loss: None }
+                EncoderInput { x: input.forward(tape, &vectors), plans: given, loss: None }
             }
-            _ => self.of_words(tape, given),
+            _ => self.embed_words(tape, given),
         }
     }
 
-    fn of_words(&self, tape: &Tape<'_>, plans: Vec<Vec<u32>>) -> Symbols {
-        Symbols { x: self.decoder.words.look_up(tape, &plans.concat()), plans, loss: None }
+    fn embed_words(&self, tape: &Tape<'_>, plans: Vec<Vec<u32>>) -> EncoderInput {
+        EncoderInput { x: self.decoder.embedding.embed(tape, &plans.concat()), plans, loss: None }
     }
 
-    fn decode(&self, tape: &Tape<'_>, batch: &[&Line], symbols: &Symbols) -> Var {
+    fn decode(&self, tape: &Tape<'_>, batch: &[&Line], encoder_input: &EncoderInput) -> Var {
         let memory = self.encoder.as_ref().map(|encoder| {
-            let lengths: Vec<usize> = symbols.plans.iter().map(Vec::len).collect();
-            // A code stands where the words that it was made of do.
-            let stride = if self.config.latent.is_code() { self.config.factor } else { 1 };
-            Memory {
+            let lengths: Vec<usize> = encoder_input.plans.iter().map(Vec::len).collect();
+            // A code gets the position of the words that it summarizes.
+            let stride = if self.config.latent.is_code() { self.config.compression_factor } else { 1 };
+            EncoderMemory {
                 states: encoder.forward(
                     tape,
-                    with_positions(tape, &symbols.x, &lengths, stride),
+                    add_positional_encoding(tape, &encoder_input.x, &lengths, stride),
                     &lengths,
                     None,
                 ),
@@ -162,59 +167,69 @@ impl Latent {
         self.decoder.decode(tape, batch, memory.as_ref())
     }
 
-    /// The lines' own loss, and that plus the bottleneck's and the prior's.
-    pub fn own_and_total_loss(&self, tape: &Tape<'_>, batch: &[&Line]) -> [Var; 2] {
-        let symbols = self.symbols(tape, batch);
-        let own = self.output().loss(tape, &self.decode(tape, batch, &symbols), batch);
-        let plans: Vec<Line> = symbols.plans.iter().map(|plan| Line::ended(plan)).collect();
-        let of_prior = self.prior.as_ref().map(|prior| prior.loss(tape, &Vec::from_iter(&plans), 0.0));
-        let total = symbols.loss.iter().chain(&of_prior).fold(own.clone(), |sum, loss| tape.add(&sum, loss));
-        [own, total]
+    /// Returns the reconstruction loss, and the total that adds the losses of the bottleneck and the prior.
+    pub fn reconstruction_and_total_loss(&self, tape: &Tape<'_>, batch: &[&Line]) -> [Var; 2] {
+        let encoder_input = self.encoder_input(tape, batch);
+        let reconstruction = self.lm_head().loss(tape, &self.decode(tape, batch, &encoder_input), batch);
+        let plans: Vec<Line> = encoder_input.plans.iter().map(|plan| Line::with_end(plan)).collect();
+        let prior_loss = self.prior.as_ref().map(|prior| prior.loss(tape, &Vec::from_iter(&plans), 0.0));
+        let total = encoder_input
+            .loss
+            .iter()
+            .chain(&prior_loss)
+            .fold(reconstruction.clone(), |sum, loss| tape.add(&sum, loss));
+        [reconstruction, total]
     }
 }
 
-impl Predictor for Latent {
-    fn states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
-        self.decode(tape, batch, &self.symbols(tape, batch))
+impl LanguageModel for Latent {
+    fn hidden_states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
+        self.decode(tape, batch, &self.encoder_input(tape, batch))
     }
 
-    fn output(&self) -> Output {
-        self.decoder.output()
+    fn lm_head(&self) -> LmHead {
+        self.decoder.lm_head()
     }
 }
 
 impl Objective for Latent {
     type Example = Line;
 
-    /// The lines' own, with the gradient of the total.
+    /// Has the value of the reconstruction loss, which is what gets reported, and the gradient of the total
+    /// loss.
     fn loss(&self, tape: &Tape<'_>, batch: &[&Line], _: f32) -> Var {
-        let [own, total] = self.own_and_total_loss(tape, batch);
-        tape.stand_in(&total, Matrix::clone(&own))
+        let [reconstruction, total] = self.reconstruction_and_total_loss(tape, batch);
+        tape.straight_through(&total, Matrix::clone(&reconstruction))
     }
 
-    fn partner_steps(&self, steps: usize) -> usize {
-        if self.config.latent == Kind::Rl { steps / self.config.turn * (self.config.turn / 2) } else { 0 }
+    fn auxiliary_steps(&self, steps: usize) -> usize {
+        if self.config.latent == Kind::Rl {
+            steps / self.config.controller_interval * (self.config.controller_interval / 2)
+        } else {
+            0
+        }
     }
 
-    fn partner_loss(&self, tape: &Tape<'_>, batch: &[&Line]) -> Option<Var> {
-        let Some(Maker::Controller(controller)) = &self.maker else { return None };
-        let (choice, reading) =
-            (controller.choose(tape, batch, tape.random()), Tape::reading(tape.parameters));
-        let states = self.decode(&reading, batch, &self.of_words(&reading, choice.plans.clone()));
-        let mut losses = self.output().losses(&reading, &states, batch).into_iter();
+    fn auxiliary_loss(&self, tape: &Tape<'_>, batch: &[&Line]) -> Option<Var> {
+        let Some(SymbolSource::Controller(controller)) = &self.symbol_source else { return None };
+        let (selection, inference_tape) =
+            (controller.choose(tape, batch, tape.random()), Tape::inference(tape.parameters));
+        let hidden_states =
+            self.decode(&inference_tape, batch, &self.embed_words(&inference_tape, selection.plans.clone()));
+        let mut losses = self.lm_head().losses(&inference_tape, &hidden_states, batch).into_iter();
         let reward =
             |line: &&Line| -losses.by_ref().take(line.ids.len()).sum::<f32>() / line.ids.len() as f32;
-        Some(controller.loss(tape, &choice, &batch.iter().map(reward).collect::<Vec<_>>()))
+        Some(controller.loss(tape, &selection, &batch.iter().map(reward).collect::<Vec<_>>()))
     }
 
-    fn gauges(&self, parameters: &Parameters, examples: &[Line]) -> Vec<(&'static str, f32)> {
+    fn metrics(&self, parameters: &Parameters, examples: &[Line]) -> Vec<(&'static str, f32)> {
         if !self.config.latent.is_code() {
             return Vec::new();
         }
         let plans = examples
             .chunks(64)
-            .flat_map(|some| self.plans(&Tape::reading(parameters), &Vec::from_iter(some)));
-        let spread = Spread::of(plans.flatten());
-        vec![("codes_used", spread.used as f32), ("code_perplexity", spread.perplexity as f32)]
+            .flat_map(|batch| self.plans(&Tape::inference(parameters), &Vec::from_iter(batch)));
+        let usage = SymbolUsage::from_symbols(plans.flatten());
+        vec![("codes_used", usage.used as f32), ("code_perplexity", usage.perplexity as f32)]
     }
 }

@@ -1,0 +1,218 @@
+//! Finds the main content of a page. It removes boilerplate, recognized by name or by shape, and then narrows
+//! down to the element that holds the prose.
+
+use super::classify::{Boilerplate, boilerplate, is_block, is_heading, is_main, is_non_content, kind_of};
+use super::content_sections;
+use crate::clean::ends_sentence;
+use crate::tree::Node;
+
+/// A block with less text of its own than this is probably a label or a date, so it does not count as prose.
+const MIN_PROSE_BYTES: usize = 40;
+/// An element that holds most of the prose is kept, whatever its name, if removing it would leave less than
+/// this.
+const MIN_ARTICLE_BYTES: usize = 120;
+
+/// The part of a page that is read.
+pub(super) struct MainContent<'a> {
+    pub root: Node<'a>,
+    /// The page's `<h1>`, where it stands before the root.
+    pub headline: Option<Node<'a>>,
+    /// Whether each node is excluded, by node index.
+    pub excluded: Vec<bool>,
+}
+
+/// Statistics of a subtree. Amounts of text are in bytes.
+#[derive(Clone, Copy, Default)]
+struct TextStats {
+    text: usize,
+    linked: usize,
+    /// Text outside links that has not been counted toward an enclosing block yet.
+    unassigned: usize,
+    /// Text outside links, in blocks long enough to be prose.
+    prose: usize,
+    has_main: bool,
+    has_headline: bool,
+    has_heading: bool,
+    has_notes_or_code: bool,
+    ends_sentence: bool,
+}
+
+pub(super) fn find(page: Node<'_>) -> MainContent<'_> {
+    let mut excluded = vec![false; page.span().end];
+    exclude(page, &mut excluded, is_non_content, |_| true);
+    let is_content = content_sections::find(page);
+    // Certain boilerplate is removed first, so that a long comment thread does not make the article look
+    // small.
+    for min_certainty in [Boilerplate::Certain, Boilerplate::Maybe] {
+        let stats = collect_stats(page, &excluded);
+        let is_unwanted = |node: Node| {
+            is_boilerplate(node, is_content[node.index], min_certainty, stats[node.index], stats[0].prose)
+        };
+        exclude(page, &mut excluded, is_unwanted, |node| !is_kept_whole(node));
+    }
+    let stats = collect_stats(page, &excluded);
+    let siblings = sibling_articles(page, &stats);
+    let root = narrow_to_content(find_landmark(page, &stats, &siblings), &stats, &siblings, &is_content);
+    let mut before = page.descendants().take(root.index).filter(|node| !excluded[node.index]);
+    let headline = before.find(|node| node.name() == "h1" && stats[node.index].linked == 0);
+    MainContent { root, headline: headline.filter(|_| !stats[root.index].has_headline), excluded }
+}
+
+fn exclude(
+    node: Node,
+    excluded: &mut [bool],
+    is_unwanted: impl Fn(Node) -> bool + Copy,
+    should_descend: fn(Node) -> bool,
+) {
+    for child in node.children().filter(|child| child.as_text().is_none()) {
+        if excluded[child.index] || is_unwanted(child) {
+            excluded[child.span()].fill(true);
+        } else if should_descend(child) {
+            exclude(child, excluded, is_unwanted, should_descend);
+        }
+    }
+}
+
+fn collect_stats(page: Node, excluded: &[bool]) -> Vec<TextStats> {
+    let mut stats = vec![TextStats::default(); excluded.len()];
+    for node in page.descendants().rev().chain([page]).filter(|node| !excluded[node.index]) {
+        let text = node.as_text().unwrap_or_default().trim();
+        let mut sum = TextStats {
+            text: text.len(),
+            unassigned: text.len(),
+            has_main: is_main(node),
+            has_headline: node.name() == "h1",
+            has_heading: is_heading(node.name()),
+            has_notes_or_code: is_kept_whole(node) && !is_heading(node.name()),
+            ends_sentence: ends_sentence(text),
+            ..TextStats::default()
+        };
+        for part in node.children().map(|child| stats[child.index]) {
+            sum.text += part.text;
+            sum.linked += part.linked;
+            sum.unassigned += part.unassigned;
+            sum.prose += part.prose;
+            sum.has_main |= part.has_main;
+            sum.has_headline |= part.has_headline;
+            sum.has_heading |= part.has_heading;
+            sum.has_notes_or_code |= part.has_notes_or_code;
+            sum.ends_sentence = if part.text > 0 { part.ends_sentence } else { sum.ends_sentence };
+        }
+        if node.name() == "a" && node.attribute("href").is_some() {
+            (sum.linked, sum.unassigned, sum.prose) = (sum.text, 0, 0);
+        } else if is_block(node.name()) || node.index == page.index {
+            sum.prose += if sum.unassigned >= MIN_PROSE_BYTES { sum.unassigned } else { 0 };
+            sum.unassigned = 0;
+        }
+        stats[node.index] = sum;
+    }
+    stats
+}
+
+fn is_kept_whole(node: Node) -> bool {
+    is_block(node.name()) && kind_of(node).is_some()
+}
+
+fn is_boilerplate(
+    node: Node,
+    is_content_section: bool,
+    min_certainty: Boilerplate,
+    node_stats: TextStats,
+    page_prose: usize,
+) -> bool {
+    if node_stats.has_main || (node_stats.has_headline && node_stats.prose * 5 > page_prose) {
+        return false;
+    }
+    let is_minor = node_stats.prose * 2 <= page_prose;
+    let is_header =
+        node.name() == "header" || (node.name() == "div" && node.attribute("class") == Some("header"));
+    match boilerplate(node, is_content_section) {
+        Boilerplate::Certain => is_minor || page_prose.saturating_sub(node_stats.prose) >= MIN_ARTICLE_BYTES,
+        _ if min_certainty == Boilerplate::Certain => false,
+        Boilerplate::Maybe => is_minor,
+        Boilerplate::No if is_header => is_minor && !node_stats.has_heading,
+        Boilerplate::No => is_link_list(node, node_stats),
+    }
+}
+
+/// Whether it is a menu or a teaser: mostly links, and no sentence. A heading may link to itself.
+fn is_link_list(node: Node, node_stats: TextStats) -> bool {
+    matches!(node.name(), "ul" | "ol" | "dl" | "div" | "p" | "table" | "center")
+        && node_stats.linked * 4 > node_stats.text * 3
+        && node_stats.prose == 0
+        && !(node_stats.ends_sentence || node_stats.has_notes_or_code || node_stats.has_heading)
+}
+
+/// Flags, by node index, each `<article>` that has a sibling of similar length. None of those is the main
+/// content by itself.
+fn sibling_articles(page: Node, stats: &[TextStats]) -> Vec<bool> {
+    let mut siblings = vec![false; stats.len()];
+    let size = |node: &Node| stats[node.index].text - stats[node.index].linked;
+    for parent in page.descendants().chain([page]) {
+        let articles = || parent.children().filter(|child| child.name() == "article" && size(child) > 0);
+        let Some(largest) = articles().map(|article| size(&article)).max() else { continue };
+        let alike = || articles().filter(|article| size(article) * 2 >= largest);
+        if alike().count() > 1 {
+            alike().for_each(|article| siblings[article.index] = true);
+        }
+    }
+    siblings
+}
+
+/// Finds the innermost element that the page marks as its main content or article and that holds enough
+/// prose.
+fn find_landmark<'a>(page: Node<'a>, stats: &[TextStats], siblings: &[bool]) -> Node<'a> {
+    let mut found = page;
+    for node in page.descendants().filter(|node| stats[node.index].prose > 0) {
+        let (inner, around) = (stats[node.index], stats[found.index].prose);
+        let is_article = node.name() == "article"
+            && !siblings[node.index]
+            && inner.prose * if inner.has_headline { 6 } else { 3 } > around * 2;
+        if found.span().contains(&node.index) && (is_article || (is_main(node) && inner.prose * 4 > around)) {
+            found = node;
+        }
+    }
+    found
+}
+
+/// Descends into a child for as long as it holds nearly all the prose and no sibling looks like more of the
+/// text.
+fn narrow_to_content<'a>(
+    mut root: Node<'a>,
+    stats: &[TextStats],
+    siblings: &[bool],
+    is_content: &[bool],
+) -> Node<'a> {
+    let mut best = root;
+    while let Some(inner) = root.children().max_by_key(|child| stats[child.index].prose) {
+        let continues_text = |other: Node| {
+            let node_stats = stats[other.index];
+            let is_same_wrapper = other.name() == inner.name()
+                && other.attribute("class") == inner.attribute("class")
+                && other.attribute("id").is_some() == inner.attribute("id").is_some();
+            let is_text = siblings[other.index]
+                || is_content[other.index]
+                || is_heading(other.name())
+                || matches!(other.name(), "p" | "ul" | "ol" | "dl" | "blockquote" | "section" | "figure");
+            (node_stats.text > 0 && is_text)
+                || node_stats.has_notes_or_code
+                || (node_stats.prose > 0 && (is_same_wrapper || node_stats.has_headline))
+                || node_stats.unassigned >= MIN_PROSE_BYTES
+        };
+        if stats[inner.index].prose * 100 <= stats[root.index].prose * 85
+            || is_kept_whole(inner)
+            || root.children().any(|other| other.index != inner.index && continues_text(other))
+        {
+            break;
+        }
+        root = inner;
+        match root.name() {
+            "p" | "ul" | "ol" | "dl" => break,
+            // One long cell does not make the rest of its table boilerplate.
+            "table" if root.find("th").is_some() || root.find("p").is_none() => break,
+            "div" | "td" | "article" | "section" | "main" | "body" => best = root,
+            _ => {}
+        }
+    }
+    best
+}

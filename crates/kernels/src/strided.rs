@@ -1,0 +1,89 @@
+//! The matrix views that the fused kernels read from and write to.
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use candle_core::{CpuStorage, Device, Result, Storage, Tensor, bail};
+
+/// A borrowed row-major matrix. Its rows start `stride` elements apart, so it can be a range of the columns
+/// of a wider matrix.
+#[derive(Clone, Copy)]
+pub(crate) struct StridedMatrix<'a> {
+    pub data: &'a [f32],
+    pub num_rows: usize,
+    pub width: usize,
+    pub stride: usize,
+}
+
+impl<'a> StridedMatrix<'a> {
+    pub fn row(&self, index: usize) -> &'a [f32] {
+        &self.data[index * self.stride..][..self.width]
+    }
+
+    pub fn slice(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        assert!(rows.end <= self.num_rows && columns.end <= self.width);
+        let data = self.data.get(rows.start * self.stride + columns.start..).unwrap_or_default();
+        Self { data, num_rows: rows.len(), width: columns.len(), stride: self.stride }
+    }
+}
+
+/// Calls `f` with a view of `matrix`, which must be a 2D f32 tensor on the CPU.
+pub(crate) fn with_matrix<T>(matrix: &Tensor, f: impl FnOnce(StridedMatrix<'_>) -> Result<T>) -> Result<T> {
+    let (num_rows, width) = matrix.dims2()?;
+    if matrix.stride()[1] != 1 && width > 1 {
+        return with_matrix(&matrix.force_contiguous()?, f);
+    }
+    let (storage, layout) = matrix.storage_and_layout();
+    let Storage::Cpu(CpuStorage::F32(data)) = &*storage else {
+        bail!("a fused operation takes f32 on the CPU")
+    };
+    f(StridedMatrix { data: &data[layout.start_offset()..], num_rows, width, stride: layout.stride()[0] })
+}
+
+/// Splits `range` into consecutive ranges of at most `size` elements.
+pub(crate) fn chunk_ranges(range: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    range.clone().step_by(size).map(move |start| start..range.end.min(start + size))
+}
+
+/// An uninitialized matrix that several threads fill, each writing a disjoint part.
+pub(crate) struct OutputBuffer<'a> {
+    start: *mut f32,
+    num_rows: usize,
+    width: usize,
+    borrowed: PhantomData<&'a mut [MaybeUninit<f32>]>,
+}
+
+// SAFETY: the only access is `write`, whose callers keep to parts that no other thread writes.
+unsafe impl Sync for OutputBuffer<'_> {}
+
+impl OutputBuffer<'_> {
+    /// Allocates a matrix, lets `fill` write it, and returns it as a tensor. The memory is not zeroed first,
+    /// because that would be an extra single-threaded pass.
+    ///
+    /// # Safety
+    /// If `fill` returns `Ok`, it must have written every element.
+    pub unsafe fn build(
+        num_rows: usize,
+        width: usize,
+        fill: impl FnOnce(&OutputBuffer<'_>) -> Result<()>,
+    ) -> Result<Tensor> {
+        let mut data = Vec::<f32>::with_capacity(num_rows * width);
+        fill(&OutputBuffer { start: data.as_mut_ptr(), num_rows, width, borrowed: PhantomData })?;
+        // SAFETY: the caller guarantees that `fill` wrote every element.
+        unsafe { data.set_len(num_rows * width) };
+        Tensor::from_vec(data, (num_rows, width), &Device::Cpu)
+    }
+
+    /// Copies `values` into `row`, starting at `column`.
+    ///
+    /// # Safety
+    /// No other thread may write the same elements.
+    pub unsafe fn write(&self, row: usize, column: usize, values: &[f32]) {
+        assert!(row < self.num_rows && column + values.len() <= self.width);
+        // SAFETY: the assertion checks the bounds, and the caller guarantees exclusive access.
+        unsafe {
+            self.start.add(row * self.width + column).copy_from_nonoverlapping(values.as_ptr(), values.len())
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! One Transformer layer. The architectures differ only in which of its parts they have.
+
+use candle_core::{Result, Tensor};
+use gistr_kernels::{Activation, Attention, Epilogue, KvCache, Linear, Norm, RotaryEmbedding};
+
+pub(crate) struct TransformerLayer {
+    /// Self-attention. Its input projection produces the queries, keys and values, concatenated.
+    pub attention: Sublayer,
+    /// Attention over an encoder's output. The sublayer's input projection produces the queries, and the
+    /// separate `Linear` produces the keys and values.
+    pub cross_attention: Option<(Sublayer, Linear)>,
+    pub mlp: Sublayer,
+    /// The gate projection of a gated MLP, which computes `activation(gate(x)) * input(x)`. Without a gate,
+    /// the MLP computes `activation(input(x))`.
+    pub gate: Option<Linear>,
+}
+
+/// A residual branch, `x + output(f(input(x)))`. The norm comes before `input` (pre-norm) or after the sum
+/// (post-norm).
+pub(crate) struct Sublayer {
+    pub norm: Norm,
+    pub input: Linear,
+    pub output: Linear,
+}
+
+/// The settings that all layers of a Transformer share.
+pub(crate) struct LayerConfig {
+    pub attention: Attention,
+    pub activation: Activation,
+    pub is_pre_norm: bool,
+}
+
+/// Everything besides the hidden states that a layer needs for one forward pass.
+pub(crate) struct LayerContext<'a> {
+    /// The number of rows in each sequence.
+    pub lengths: &'a [usize],
+    /// Each sequence's KV cache for this layer, when decoding incrementally.
+    pub kv_caches: Option<Vec<&'a mut KvCache>>,
+    /// The keys and values of the encoder's output, from [`TransformerLayer::cross_attention_cache`].
+    pub encoder_cache: Option<&'a KvCache>,
+    pub rotary: Option<&'a RotaryEmbedding>,
+    /// The indices of the rows to compute outputs for, and how many of them each sequence has. `None` means
+    /// all rows.
+    pub output_rows: Option<(&'a Tensor, &'a [usize])>,
+}
+
+impl LayerConfig {
+    fn cross_attention(&self) -> Attention {
+        Attention { is_causal: false, bias: None, backend: self.attention.backend.clone(), ..self.attention }
+    }
+}
+
+impl Sublayer {
+    /// Applies the norm in a pre-norm model, and otherwise returns `x` unchanged.
+    fn pre_norm(&self, config: &LayerConfig, x: &Tensor) -> Result<Tensor> {
+        if config.is_pre_norm { self.norm.forward(x) } else { Ok(x.clone()) }
+    }
+
+    /// Applies the output projection to `hidden` and adds the residual `x`. A post-norm model then applies
+    /// the norm.
+    fn add_residual(&self, config: &LayerConfig, hidden: &Tensor, x: &Tensor) -> Result<Tensor> {
+        let sum = self.output.forward_with(hidden, Epilogue { residual: Some(x), ..Epilogue::default() })?;
+        if config.is_pre_norm { Ok(sum) } else { self.norm.forward(&sum) }
+    }
+}
+
+impl TransformerLayer {
+    /// Maps `[rows, hidden_size]` to `[output rows, hidden_size]`.
+    pub fn forward(&self, config: &LayerConfig, x: &Tensor, context: LayerContext<'_>) -> Result<Tensor> {
+        let encoder_cache = context.encoder_cache;
+        let mut x = self.self_attention(config, x, context)?;
+        if let Some(((cross_attention, _), encoder_cache)) = self.cross_attention.as_ref().zip(encoder_cache)
+        {
+            let queries = cross_attention.input.forward(&cross_attention.pre_norm(config, &x)?)?;
+            // The sequences are beams for one input, so they share the encoder's output.
+            let attended =
+                config.cross_attention().forward_cached(&queries, &[(x.dim(0)?, encoder_cache)])?;
+            x = cross_attention.add_residual(config, &attended, &x)?;
+        }
+        let normed = self.mlp.pre_norm(config, &x)?;
+        let activation_only = Epilogue { activation: Some(config.activation), ..Epilogue::default() };
+        let gate = self.gate.as_ref().map(|gate| gate.forward_with(&normed, activation_only)).transpose()?;
+        let epilogue = gate
+            .as_ref()
+            .map_or(activation_only, |gate| Epilogue { gate: Some(gate), ..Epilogue::default() });
+        self.mlp.add_residual(config, &self.mlp.input.forward_with(&normed, epilogue)?, &x)
+    }
+
+    fn self_attention(&self, config: &LayerConfig, x: &Tensor, context: LayerContext<'_>) -> Result<Tensor> {
+        let attention = &config.attention;
+        let (q_dim, kv_dim) =
+            (attention.num_heads * attention.head_dim, attention.num_kv_heads * attention.head_dim);
+        let qkv = self.attention.input.forward(&self.attention.pre_norm(config, x)?)?;
+        let values = qkv.narrow(1, q_dim + kv_dim, kv_dim)?;
+        let rotated = context
+            .rotary
+            .map_or_else(|| Ok(qkv.clone()), |rotary| rotary.apply(&qkv.narrow(1, 0, q_dim + kv_dim)?))?;
+        let keys = rotated.narrow(1, q_dim, kv_dim)?;
+        let (x, rotated, query_lengths) = match context.output_rows {
+            Some((rows, query_lengths)) => {
+                (x.index_select(rows, 0)?, rotated.index_select(rows, 0)?, query_lengths)
+            }
+            None => (x.clone(), rotated, context.lengths),
+        };
+        let (queries, query_lengths) = (rotated.narrow(1, 0, q_dim)?, query_lengths.iter().copied());
+        let attended = if let Some(mut kv_caches) = context.kv_caches {
+            let mut start = 0;
+            for (cache, &length) in kv_caches.iter_mut().zip(context.lengths) {
+                attention.append_to_cache(
+                    cache,
+                    &keys.narrow(0, start, length)?,
+                    &values.narrow(0, start, length)?,
+                )?;
+                start += length;
+            }
+            attention.forward_cached(
+                &queries,
+                &query_lengths.zip(kv_caches.iter().map(|cache| &**cache)).collect::<Vec<_>>(),
+            )?
+        } else {
+            attention.forward(
+                &queries,
+                &keys,
+                &values,
+                &query_lengths.zip(context.lengths.iter().copied()).collect::<Vec<_>>(),
+            )?
+        };
+        self.attention.add_residual(config, &attended, &x)
+    }
+
+    /// Computes the keys and values of an encoder's output, once for all decoding steps.
+    pub fn cross_attention_cache(&self, config: &LayerConfig, encoder_output: &Tensor) -> Result<KvCache> {
+        let mut cache = KvCache::default();
+        if let Some((_, kv_proj)) = &self.cross_attention {
+            let (kv, kv_dim) = (kv_proj.forward(encoder_output)?, kv_proj.out_features() / 2);
+            config.cross_attention().append_to_cache(
+                &mut cache,
+                &kv.narrow(1, 0, kv_dim)?,
+                &kv.narrow(1, kv_dim, kv_dim)?,
+            )?;
+        }
+        Ok(cache)
+    }
+}

@@ -1,0 +1,34 @@
+//! The vocabulary of a model that is trained from scratch.
+
+use gistr_extract::Idf;
+use gistr_text::Language;
+use rustc_hash::FxHashMap;
+
+use crate::data::rows::Row;
+
+/// Returns the most frequent terms, each with its IDF among the documents of its language.
+pub(super) fn vocabulary(sets: &[Vec<Row>]) -> Vec<(u64, f32)> {
+    const MAX_TERMS: usize = 24_000;
+    const MIN_DOCUMENTS: u32 = 12;
+    let mut by_language: FxHashMap<Language, Idf> = FxHashMap::default();
+    for document in sets.iter().flatten().flat_map(|row| &row.documents) {
+        by_language.entry(document.language()).or_default().add(document.text(), document.language());
+    }
+    let mut terms: Vec<(u64, u32, usize)> = Vec::new();
+    for idf in by_language.values() {
+        terms.extend(
+            idf.counts()
+                .filter(|&(_, count)| count >= MIN_DOCUMENTS)
+                .map(|(key, count)| (key, count, idf.documents())),
+        );
+    }
+    // A term that occurs in two languages takes the IDF of the one in which it is more frequent.
+    terms.sort_unstable_by_key(|&(key, count, documents)| (key, std::cmp::Reverse(count), documents));
+    terms.dedup_by_key(|(key, ..)| *key);
+    terms.sort_unstable_by_key(|&(key, count, _)| (std::cmp::Reverse(count), key));
+    terms
+        .iter()
+        .take(MAX_TERMS)
+        .map(|&(key, count, documents)| (key, (documents as f32 / count as f32).ln()))
+        .collect()
+}
