@@ -59,7 +59,7 @@ def test_a_bad_row_is_named_and_left_out_and_a_bad_call_is_an_error():
     assert report["rows"] == 12 and report.failures == ['row "bare": it has no reference summary and no answer']
     with pytest.raises(gistr.InputError, match="name the field with `summary_field`"):
         gistr.evaluate([{"document": "It rained."}])
-    with pytest.raises(gistr.UsageError, match="choose one with `text_field`"):
+    with pytest.raises(gistr.InputError, match="choose one with `text_field`"):
         gistr.evaluate([{"prose": "It rained.", "summary": "Rain."}])
     with pytest.raises(gistr.UsageError, match="NaN"):
         gistr.evaluate(ROWS, scorer=lambda units, query: [float("nan")] * len(units))
