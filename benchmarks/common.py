@@ -28,6 +28,16 @@ def as_jsonl(items: Iterable[Row]) -> bytes:
     return "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in items).encode()
 
 
+def download_punkt() -> None:
+    """Gets NLTK's sentence splitter, which sumy needs too, unless it is installed."""
+    import nltk
+
+    try:
+        nltk.data.find("tokenizers/punkt_tab/english/")
+    except LookupError:
+        nltk.download("punkt_tab", raise_on_error=True)
+
+
 def print_table(header: Sequence[str], lines: Iterable[Sequence[str]]) -> None:
     for cells in itertools.chain([header, ["---"] * len(header)], lines):
         print("|", " | ".join(cells), "|", flush=True)

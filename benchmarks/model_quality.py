@@ -14,7 +14,8 @@ from pathlib import Path
 import torch
 import transformers
 from common import Row, as_jsonl, parser, print_table, rows
-from quality import OTHERS, PEERS, mean_rouge
+from quality import PEERS, gistr_score
+from tasks import COMPRESSIONS, ENGLISH_ANSWERS, mean_rouge, sources
 
 READER = "distilbert/distilbert-base-cased-distilled-squad"
 COMPRESSORS = ["auto", "tfidf", "lm", "bi-lm", "random", "lead"]
@@ -28,17 +29,16 @@ def spread(path: Path, count: int) -> list[Row]:
     return [every[at * len(every) // count] for at in range(count)]
 
 
-def sources(row: Row) -> list[str]:
-    return list(row.get("documents") or [row["document"]])
-
-
 def choosing(gistr: Path, data: Path, split: str) -> Iterator[list[str]]:
-    for task in OTHERS:
-        for peer, method in [("model: MiniLM reranker", "rerank"), ("model: distilgpt2 loss", "lm")]:
-            if peer in PEERS[task.name] and (data / task.name / f"{split}.jsonl.gz").exists():
-                runs = (["-m", method, "--precision", precision] for precision in ["f32", "int8"])
-                scores = (f"{task.score(gistr, data, split, flags):.1f}" for flags in runs)
-                yield [task.name, f"`{method}`", *scores, f"{PEERS[task.name][peer]:.1f}"]
+    """The last cell is empty where peers.json has no score."""
+    comparisons = [(task, "rerank", "model: MiniLM reranker") for task in ENGLISH_ANSWERS]
+    comparisons += [(task, "lm", "model: distilgpt2 loss") for task in COMPRESSIONS]
+    for task, method, peer in comparisons:
+        if (data / task.name / f"{split}.jsonl.gz").exists():
+            runs = (["-m", method, "--precision", precision] for precision in ["f32", "int8"])
+            scores = (f"{gistr_score(task, gistr, data, split, flags):.1f}" for flags in runs)
+            recorded = PEERS[task.name].get(peer)
+            yield [task.name, f"`{method}`", *scores, "" if recorded is None else f"{recorded:.1f}"]
 
 
 class Reader:

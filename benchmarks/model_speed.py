@@ -161,7 +161,8 @@ def main() -> None:
     transformers.logging.disable_progress_bar()
     news = sorted((row["document"] for row in rows(args.data / "cnn/valid.jsonl.gz")), key=len, reverse=True)[:100]
     program = args.gistr.parent / "examples/workload"
-    header = ["workload", "PyTorch f32, seconds", "PyTorch bf16", "ONNX Runtime f32", "int8", "gistr f32", "int8"]
+    header = ["workload", "PyTorch f32, seconds", "PyTorch bf16"]
+    header += [f"{engine} {precision}" for engine in ["ONNX Runtime", "gistr"] for precision in ["f32", "int8"]]
     print_table(header, (compare(program, work, work.texts(news)) for work in WORKLOADS if args.only in work.label))
     if not args.only:
         print_table(["5,000 words", "weights, MB", "peak MB in f32", "in int8"], memory(args.gistr, news))

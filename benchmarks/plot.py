@@ -6,8 +6,9 @@ from pathlib import Path
 
 import matplotlib.pyplot as plt
 from common import parser
-from quality import PEERS, SUMMARIES
+from tasks import SUMMARIES, peer_scores
 
+PEERS = peer_scores()
 PEER_NAMES = ["lede", "sumy lexrank", "sumy textrank", "sumy lsa", "sumy luhn"]
 
 

@@ -1,25 +1,30 @@
 #!/usr/bin/env bash
 # Installs the peers, builds gistr, and prints the tables of docs/benchmarks.md.
 #
-#   benchmarks/run.sh DATA [speed|scale|quality|plot|model_speed|model_quality|train_speed|train_length|doors]...
+#   benchmarks/run.sh DATA [speed|scale|quality|questions|plot|model_speed|model_quality|train_speed|train_length|interfaces|peers]...
 #
 # DATA has a folder for each set; docs/benchmarks.md describes it. Results go to target/benchmarks, and the
 # plot, which needs speed and quality, to docs. Run it on a machine that is doing nothing else.
 # The two parts with pretrained models download 6 GB and take over an hour, so they run only when named, as
-# the two on training do, and doors, which needs wrk and Java.
+# do the two on training, interfaces, which needs wrk and Java, and peers, which rewrites benchmarks/peers.json.
 set -euo pipefail
 [ $# -ge 1 ] || { sed -n '2,9s/^# \?//p' "$0" >&2; exit 2; }
 data=$(cd "$1" && pwd)
 parts=("${@:2}")
-[ ${#parts[@]} -gt 0 ] || parts=(speed scale quality plot)
+[ ${#parts[@]} -gt 0 ] || parts=(speed scale quality questions plot)
 cd "$(dirname "$0")/.."
 
-cargo build --release --locked -p gistr-cli -p gistr-pretrained -p gistr-train --bins --examples
+# The peers are scored without gistr.
+[ "${parts[*]}" = peers ] || cargo build --release --locked -p gistr-cli -p gistr-pretrained -p gistr-train --bins --examples
+# sumy sums over sets, whose order could otherwise break its ties differently in each run.
+export PYTHONHASHSEED=0
 results=target/benchmarks
 [ -x "$results/venv/bin/pip" ] || python3 -m venv "$results/venv"
 "$results/venv/bin/pip" install --quiet -r benchmarks/requirements.txt
 for part in "${parts[@]}"; do
-  [[ $part != model_* && $part != train_* ]] || "$results/venv/bin/pip" install --quiet -r benchmarks/requirements-models.txt
-  [[ $part != doors ]] || "$results/venv/bin/pip" install --quiet '.[spark]'
+  case $part in
+    model_* | train_* | peers) "$results/venv/bin/pip" install --quiet -r benchmarks/requirements-models.txt ;;
+    interfaces) "$results/venv/bin/pip" install --quiet '.[spark]' ;;
+  esac
   "$results/venv/bin/python" "benchmarks/$part.py" "$data" --gistr target/release/gistr --results "$results"
 done

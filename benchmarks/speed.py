@@ -15,8 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import lede
-import nltk
-from common import as_jsonl, parser, print_table, rows, save
+from common import as_jsonl, download_punkt, parser, print_table, rows, save
 from sumy.nlp.stemmers import Stemmer
 from sumy.nlp.tokenizers import Tokenizer
 from sumy.parsers.plaintext import PlaintextParser
@@ -66,10 +65,7 @@ def peer_rate(summarize: Callable[[str], object], texts: list[str]) -> float:
 
 def main() -> None:
     args = parser(__doc__).parse_args()
-    try:
-        nltk.data.find("tokenizers/punkt_tab/english/")
-    except LookupError:
-        nltk.download("punkt_tab", raise_on_error=True)
+    download_punkt()
     texts = [row["document"] for row in rows(args.data / "cnn/train.jsonl.gz")]
     peers = {f"sumy {name}": (sumy_method(name), 200 if name == "random" else 30) for name in SUMY}
     peers["lede"] = (lede.summarize, 400)
@@ -98,7 +94,7 @@ def main() -> None:
     pairs = [("auto", "lede"), ("auto", "sumy lexrank"), ("auto, 2 threads", "auto")]
     pairs += [(name, f"sumy {name}") for name in SUMY]
     print_table(
-        ["gistr", "articles/s", "beside", "articles/s", "ratio"],
+        ["gistr", "articles/s", "compared with", "articles/s", "ratio"],
         ([a, f"{rates[a]:,.0f}", b, f"{rates[b]:,.0f}", f"{rates[a] / rates[b]:,.1f}"] for a, b in pairs),
     )
     print_table(["one article", "ms"], ([f"`gistr FILE {k}`", f"{1000 * v:.1f}"] for k, v in starts.items()))

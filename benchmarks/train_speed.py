@@ -19,7 +19,7 @@ from pathlib import Path
 import torch
 from common import Row, parser, print_table, rows
 from safetensors.torch import load_file
-from torch_twins import END, LINE, Twin
+from torch_reference import END, LINE, ReferenceModel
 
 Step = Callable[[], list[float]]
 
@@ -35,7 +35,7 @@ WORKLOADS: list[tuple[str, str, str, Row]] = [
     ("`nn-we`", "nn-we", "cpu", {}),
     ("`nn-abs`", "nn-abs", "cpu", {}),
     ("`encoder`, MiniLM, 8 x 224", "encoder", "cpu", {"pretrained": MINILM}),
-    ("the same, all 6 layers learning", "encoder", "cpu", {"pretrained": MINILM, "trained_layers": 6}),
+    ("the same, all 6 layers trained", "encoder", "cpu", {"pretrained": MINILM, "trained_layers": 6}),
     ("2 layers of 128, 8 x 224", "encoder", "cpu", {"pretrained": SMALL}),
 ]
 
@@ -48,7 +48,7 @@ def settings_of(architecture: str, preset: str) -> Row:
 
 
 def news_batch(news: list[Row], architecture: str, settings: Row) -> list[Row]:
-    """The articles of middling length, as a bucketed batch has."""
+    """Articles of about the median length, as a batch bucketed by length would have."""
     counts = Counter(word for row in news for word in row["document"].split())
     ids = {word: at for at, (word, _) in enumerate(counts.most_common(settings["vocabulary"]), END + 1)}
     examples: list[Row] = []
@@ -98,7 +98,7 @@ def seconds(step: Step, count: int) -> float:
 
 
 class Workload:
-    """A call takes a step in gistr."""
+    """A running gistr process. Each call takes one training step, and returns the loss and the gradient norm."""
 
     def __init__(self, child: subprocess.Popen[str]) -> None:
         self.child = child
@@ -109,13 +109,13 @@ class Workload:
         return list(json.loads(self.child.stdout.readline()))
 
     def peak_bytes(self) -> int:
-        """On Linux."""
+        """The peak resident memory of the process. Works only on Linux."""
         return 1024 * int(Path(f"/proc/{self.child.pid}/status").read_text().split("VmHWM:")[1].split()[0])
 
 
 @contextmanager
 def gistr_steps(program: Path, job: Row, weights: Path) -> Iterator[Workload]:
-    """Its first step also writes the weights that it started from."""
+    """Starts gistr on a job. By the end of its first step, it has written its initial weights to `weights`."""
     with tempfile.NamedTemporaryFile("w") as file:
         print(json.dumps(job), file=file, flush=True)
         command = [str(program), file.name, str(weights), str(THREADS)]
@@ -125,16 +125,16 @@ def gistr_steps(program: Path, job: Row, weights: Path) -> Iterator[Workload]:
 
 def torch_steps(job: Row, weights: Path, bf16: bool) -> Step:
     settings = job["settings"]
-    twin = Twin(load_file(weights), settings)
-    loss_of = getattr(twin, job["architecture"].replace("-", "_"))(job["batch"])
-    adam = torch.optim.AdamW(twin.learned, lr=1e-4, weight_decay=settings["decay"], fused=True)
+    reference = ReferenceModel(load_file(weights), settings)
+    loss_of = getattr(reference, job["architecture"].replace("-", "_"))(job["batch"])
+    adam = torch.optim.AdamW(reference.parameters, lr=1e-4, weight_decay=settings["decay"], fused=True)
 
     def step() -> list[float]:
         adam.zero_grad()
         with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
             loss = loss_of()
         loss.backward()
-        norm = torch.nn.utils.clip_grad_norm_(twin.learned, settings["clip"])
+        norm = torch.nn.utils.clip_grad_norm_(reference.parameters, settings["clip"])
         adam.step()
         return [loss.item(), norm.item()]
 
@@ -142,16 +142,16 @@ def torch_steps(job: Row, weights: Path, bf16: bool) -> Step:
 
 
 def compare(program: Path, job: Row, weights: Path, rounds: int = ROUNDS) -> list[float]:
-    """The seconds of a step in PyTorch f32, gistr f32, and where the processor has bf16, gistr and PyTorch in that."""
-    exact, rounded = (job | {"settings": job["settings"] | {"bf16": bf16}} for bf16 in [False, True])
-    with gistr_steps(program, exact, weights) as ours, gistr_steps(program, rounded, weights) as ours_rounded:
-        first, first_rounded = ours(), ours_rounded()
+    """The seconds of a step in PyTorch f32, gistr f32 and, if the CPU has bf16, gistr bf16 and PyTorch bf16."""
+    f32_job, bf16_job = (job | {"settings": job["settings"] | {"bf16": bf16}} for bf16 in [False, True])
+    with gistr_steps(program, f32_job, weights) as ours, gistr_steps(program, bf16_job, weights) as ours_bf16:
+        first, first_bf16 = ours(), ours_bf16()
         steps: list[Step] = [torch_steps(job, weights, bf16=False), ours]
         expected = steps[0]()
         torch.testing.assert_close(first, expected, rtol=2e-3, atol=0)
-        torch.testing.assert_close(first_rounded, expected, rtol=1e-2, atol=0)
+        torch.testing.assert_close(first_bf16, expected, rtol=1e-2, atol=0)
         if HAS_BF16:
-            steps += [ours_rounded, torch_steps(job, weights, bf16=True)]
+            steps += [ours_bf16, torch_steps(job, weights, bf16=True)]
         count = max(1, round(0.5 / max(seconds(step, 1) for step in steps)))
         measured = [[seconds(step, count) for step in steps] for _ in range(rounds)]
     return [statistics.median(times) for times in zip(*measured, strict=True)]

@@ -93,7 +93,7 @@ def main() -> None:
         rates["`gistr serve`"] = load["requests"] / load["seconds"]
         rates["Spark"] = spark_rate(corpus, Path(folder))
     print_table(
-        ["through", "articles/s", "share of `batch`", "minutes for a million"],
+        ["interface", "articles/s", "share of `batch`", "minutes for a million"],
         (
             [name, f"{rate:,.0f}", f"{rate / rates['`gistr batch`']:.2f}", f"{1e6 / rate / 60:.1f}"]
             for name, rate in rates.items()

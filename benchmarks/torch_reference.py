@@ -1,6 +1,7 @@
-"""gistr's trainable architectures again in PyTorch, from the same weights, for the train_* benchmarks.
+"""Reference implementations in PyTorch of gistr's trainable architectures, for the train_* benchmarks.
 
-Each takes a batch once, and returns its mean loss as a function. Indices and masks are made beforehand, and not timed.
+Each starts from gistr's weights, takes a batch, and returns a function that computes the batch's mean loss. Indices and
+masks are built beforehand, so they are not timed.
 """
 
 import itertools
@@ -22,44 +23,44 @@ def padded(lists: list[list[Any]], fill: int = 0) -> Tensor:
     return pad_sequence([torch.tensor(one) for one in lists], batch_first=True, padding_value=fill)
 
 
-def within(lengths: list[int]) -> Tensor:
+def length_mask(lengths: list[int]) -> Tensor:
     return torch.arange(max(lengths))[None] < torch.tensor(lengths)[:, None]
 
 
-class Twin:
+class ReferenceModel:
     def __init__(self, weights: dict[str, Tensor], settings: Row) -> None:
         self.weights, self.settings = weights, settings
-        self.learned: list[Tensor] = []
+        self.parameters: list[Tensor] = []
 
-    def take(self, name: str, *, learns: bool = True) -> Tensor:
-        """gistr stores a vector as one row."""
+    def parameter(self, name: str, *, trainable: bool = True) -> Tensor:
+        """The weight of this name. gistr stores a vector as a matrix of one row."""
         weight = self.weights[name]
         is_vector = weight.shape[0] == 1 and (not name.endswith(".weight") or "norm" in name)
-        return self.own(weight[0] if is_vector else weight) if learns else weight.squeeze(0)
+        return self.register(weight[0] if is_vector else weight) if trainable else weight.squeeze(0)
 
-    def own(self, weight: Tensor) -> Tensor:
-        self.learned.append(weight.contiguous().clone().requires_grad_())
-        return self.learned[-1]
+    def register(self, weight: Tensor) -> Tensor:
+        self.parameters.append(weight.contiguous().clone().requires_grad_())
+        return self.parameters[-1]
 
-    def linear(self, name: str, *, learns: bool = True) -> Callable[[Tensor], Tensor]:
-        weight = self.take(f"{name}.weight", learns=learns)
-        bias = self.take(f"{name}.bias", learns=learns) if f"{name}.bias" in self.weights else None
+    def linear(self, name: str, *, trainable: bool = True) -> Callable[[Tensor], Tensor]:
+        weight = self.parameter(f"{name}.weight", trainable=trainable)
+        bias = self.parameter(f"{name}.bias", trainable=trainable) if f"{name}.bias" in self.weights else None
         return lambda x: functional.linear(x, weight, bias)
 
     def lstm(self, name: str, *, is_cell: bool = False) -> Any:
         inputs, size = self.weights[f"{name}.input"].shape[1], self.weights[f"{name}.recurrent"].shape[1]
         module = torch.nn.LSTMCell(inputs, size) if is_cell else torch.nn.LSTM(inputs, size, batch_first=True)
-        *ours, second_bias = module.parameters()
-        for parameter, part in zip(ours, ["input", "recurrent", "bias"], strict=True):
-            # gistr has the output gate before the candidate.
+        *weights, second_bias = module.parameters()
+        for parameter, part in zip(weights, ["input", "recurrent", "bias"], strict=True):
+            # gistr has the output gate before the cell gate, and PyTorch after it.
             parameter.data = self.weights[f"{name}.{part}"].reshape(4, size, -1)[[0, 1, 3, 2]].reshape(parameter.shape)
         second_bias.requires_grad_(False).zero_()
-        self.learned += ours
+        self.parameters += weights
         return module
 
     def reader(self, batch: list[Row]) -> Callable[[], tuple[Tensor, Tensor, tuple[Tensor, Tensor]]]:
-        """The sentences stand in one row, padded only up to the widest kernel, so little is convolved in vain."""
-        self.embeddings, lstm = self.take("embeddings"), self.lstm("encoder")
+        """The sentences are concatenated, each padded only up to the widest kernel, so little padding is convolved."""
+        self.embeddings, lstm = self.parameter("embeddings"), self.lstm("encoder")
         widths, counts = self.settings["widths"], [len(one["lengths"]) for one in batch]
         ids: list[int] = []
         spans = []
@@ -75,7 +76,7 @@ class Twin:
             starts = [range(start, start + max(1, length - width + 1)) for start, length in spans]
             longest = max(map(len, starts))
             windows = torch.tensor([[one[min(n, len(one) - 1)] for n in range(longest)] for one in starts])
-            kernels.append((self.own(weight.permute(1, 2, 0)), self.take(f"convolutions.{at}.bias"), windows))
+            kernels.append((self.register(weight.permute(1, 2, 0)), self.parameter(f"convolutions.{at}.bias"), windows))
 
         def read() -> tuple[Tensor, Tensor, tuple[Tensor, Tensor]]:
             x = (functional.embedding(flat.clamp(min=0), self.embeddings) * (flat >= 0)[:, None]).T[None]
@@ -94,53 +95,54 @@ class Twin:
     def nn_se(self, batch: list[Row]) -> Loss:
         read, cell = self.reader(batch), self.lstm("extractor", is_cell=True)
         of_state, of_reader, output = map(self.linear, ["hidden.extractor", "hidden.encoder", "output"])
-        labels, is_real = padded([one["labels"] for one in batch]), within([len(one["labels"]) for one in batch])
+        labels, mask = padded([one["labels"] for one in batch]), length_mask([len(one["labels"]) for one in batch])
 
         def loss() -> Tensor:
             sentences, states, last = read()
-            state, fed, logits = (last[0][0], last[1][0]), torch.zeros_like(sentences[:, 0]), []
+            state, previous, logits = (last[0][0], last[1][0]), torch.zeros_like(sentences[:, 0]), []
             for sentence, seen in zip(sentences.unbind(1), of_reader(states).unbind(1), strict=True):
-                state = cell(fed, state)
+                state = cell(previous, state)
                 logits.append(output((of_state(state[0]) + seen).tanh()))
-                fed = logits[-1].sigmoid() * sentence
-            return functional.binary_cross_entropy_with_logits(torch.cat(logits, 1)[is_real], labels[is_real])
+                previous = logits[-1].sigmoid() * sentence
+            return functional.binary_cross_entropy_with_logits(torch.cat(logits, 1)[mask], labels[mask])
 
         return loss
 
     def decoder(self, batch: list[Row]) -> Callable[[], tuple[Tensor, Tensor, Tensor]]:
-        read, lstm, z = self.reader(batch), self.lstm("decoder"), self.take("sentences.z")
+        read, lstm, z = self.reader(batch), self.lstm("decoder"), self.parameter("sentences.z")
         query, key = self.linear("sentences.query"), self.linear("sentences.key")
         before = padded([[START, *one["summary"][:-1]] for one in batch])
-        is_absent = ~within([len(one["lengths"]) for one in batch])[:, None]
+        padding_mask = ~length_mask([len(one["lengths"]) for one in batch])[:, None]
 
         def attend() -> tuple[Tensor, Tensor, Tensor]:
             _, states, last = read()
             own, _ = lstm(functional.embedding(before, self.embeddings), last)
             scores = (query(own)[:, :, None] + key(states)[:, None]).tanh() @ z
-            return states, own, scores.masked_fill(is_absent, -torch.inf).softmax(-1) @ states
+            return states, own, scores.masked_fill(padding_mask, -torch.inf).softmax(-1) @ states
 
         return attend
 
     def nn_abs(self, batch: list[Row]) -> Loss:
-        attend, is_real = self.decoder(batch), within([len(one["summary"]) for one in batch])
+        attend, mask = self.decoder(batch), length_mask([len(one["summary"]) for one in batch])
         of_state, of_context, output = map(self.linear, ["hidden.state", "hidden.context", "output"])
-        targets = padded([one["summary"] for one in batch])[is_real]
+        targets = padded([one["summary"] for one in batch])[mask]
 
         def loss() -> Tensor:
             _, own, contexts = attend()
-            hidden = (of_state(own[is_real]) + of_context(contexts[is_real])).tanh()
+            hidden = (of_state(own[mask]) + of_context(contexts[mask])).tanh()
             return functional.cross_entropy(output(hidden), targets)
 
         return loss
 
     def nn_we(self, batch: list[Row]) -> Loss:
-        attend, v, n_grams = self.decoder(batch), self.take("words.v"), self.take("words.n_grams")
+        attend, v, n_grams = self.decoder(batch), self.parameter("words.v"), self.parameter("words.n_grams")
         query, key, of_state, of_sentence = (self.linear(f"words.{x}") for x in ["query", "key", "state", "sentence"])
         rows = []
         for one in batch:
             places, targets, lengths = one["places"], one["targets"], one["lengths"]
             sentences = [at for at, length in enumerate(lengths) for _ in range(length)] + [len(lengths) - 1] * 2
-            kinds = [[kind(places, at, targets[:done]) for at in range(len(places))] for done in range(len(targets))]
+            written = (targets[:done] for done in range(len(targets)))
+            kinds = [[n_gram_row(places, at, prefix) for at in range(len(places))] for prefix in written]
             is_wrong = torch.tensor(targets)[:, None] != torch.tensor(places)
             rows.append((*map(torch.tensor, [[*one["ids"], LINE, END], sentences, kinds]), is_wrong))
         sizes, all_ids = [len(row[0]) for row in rows], torch.cat([row[0] for row in rows])
@@ -159,29 +161,31 @@ class Twin:
 
         return loss
 
-    def norm(self, name: str, *, learns: bool) -> Callable[[Tensor], Tensor]:
-        gain, bias = (self.take(f"{name}.{part}", learns=learns) for part in ["weight", "bias"])
+    def norm(self, name: str, *, trainable: bool) -> Callable[[Tensor], Tensor]:
+        weight, bias = (self.parameter(f"{name}.{part}", trainable=trainable) for part in ["weight", "bias"])
         epsilon = self.settings.get("pretrained", {}).get("epsilon", 1e-5)
-        return lambda x: functional.layer_norm(x, gain.shape, gain, bias, epsilon)
+        return lambda x: functional.layer_norm(x, weight.shape, weight, bias, epsilon)
 
-    def block(self, name: str, *, learns: bool) -> Callable[[Tensor], Tensor]:
+    def block(self, name: str, *, trainable: bool) -> Callable[[Tensor], Tensor]:
         parts = [f"{name}.{part}" for part in ["attention", "feed_forward"]]
-        enter, leave = ([self.linear(f"{part}.{end}", learns=learns) for part in parts] for end in ["input", "output"])
-        norms = [self.norm(f"{part}.norm", learns=learns) for part in parts]
+        project_in, project_out = (
+            [self.linear(f"{part}.{end}", trainable=trainable) for part in parts] for end in ["input", "output"]
+        )
+        norms = [self.norm(f"{part}.norm", trainable=trainable) for part in parts]
 
         def forward(x: Tensor) -> Tensor:
-            heads = enter[0](x).unflatten(2, (3, self.settings["pretrained"]["heads"], -1)).permute(2, 0, 3, 1, 4)
-            x = norms[0](x + leave[0](functional.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2)))
-            return norms[1](x + leave[1](functional.gelu(enter[1](x))))
+            heads = project_in[0](x).unflatten(2, (3, self.settings["pretrained"]["heads"], -1)).permute(2, 0, 3, 1, 4)
+            x = norms[0](x + project_out[0](functional.scaled_dot_product_attention(*heads).transpose(1, 2).flatten(2)))
+            return norms[1](x + project_out[1](functional.gelu(project_in[1](x))))
 
         return forward
 
     def encoder(self, batch: list[Row]) -> Loss:
-        """For texts of one length, where each subword is a word with a term and a pair of its own."""
+        """For texts of equal length, where each subword is a word with a term and a pair of its own."""
         layers = self.settings["pretrained"]["layers"]
         first = max(0, layers - self.settings["trained_layers"])
-        blocks = [self.block(f"layers.{at}", learns=at >= first) for at in range(layers)]
-        norm, of_hints = self.norm("norm", learns=False), self.linear("hints")
+        blocks = [self.block(f"layers.{at}", trainable=at >= first) for at in range(layers)]
+        norm, of_hints = self.norm("norm", trainable=False), self.linear("hints")
         heads = [[self.linear(f"{of}.{x}") for x in ["word", "sentence", "hints"]] for of in ["terms", "pairs"]]
         ids, hints, logits, targets = (padded([x[key] for x in batch]) for key in ["ids", "hints", "logits", "targets"])
         sentences = batch[0]["words"][-1][1] + 1
@@ -207,7 +211,8 @@ class Twin:
         return self.causal(*blocks.chunk(3, 2)).reshape(len(x), -1, x.shape[2] // 3)[:, :length]
 
     def compressed(self, name: str) -> Callable[[Tensor], Tensor]:
-        stride, kernels = self.settings["stride"], [self.take(f"{name}.{part}_kernel") for part in ["key", "value"]]
+        stride = self.settings["stride"]
+        kernels = [self.parameter(f"{name}.{part}_kernel") for part in ["key", "value"]]
 
         def attend(x: Tensor) -> Tensor:
             queries, *pairs = functional.pad(x, (0, 0, 0, -x.shape[1] % stride)).chunk(3, 2)
@@ -222,26 +227,26 @@ class Twin:
         return attend
 
     def sublayer(self, name: str, inside: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
-        norm = self.norm(f"{name}.norm", learns=True)
-        enter, leave = self.linear(f"{name}.input"), self.linear(f"{name}.output")
-        return lambda x: x + leave(inside(enter(norm(x))))
+        norm = self.norm(f"{name}.norm", trainable=True)
+        project_in, project_out = self.linear(f"{name}.input"), self.linear(f"{name}.output")
+        return lambda x: x + project_out(inside(project_in(norm(x))))
 
     def t_dmca(self, batch: list[Row]) -> Loss:
-        """A primed one, for examples of one length."""
-        table, bias, sublayers = self.take("subwords"), self.take("subwords.output.bias"), []
+        """T-DMCA as it is when primed, for examples that all have the same length."""
+        table, bias, sublayers = self.parameter("subwords"), self.parameter("subwords.output.bias"), []
         for at in range(self.settings["layers"]):
             name = f"decoder.{at}.attention"
             sublayers.append(self.sublayer(name, self.compressed(name) if at % 2 else self.local))
             sublayers.append(self.sublayer(f"decoder.{at}.feed_forward", functional.gelu))
-        norm, width = self.norm("decoder.norm", learns=True), table.shape[1]
+        norm, width = self.norm("decoder.norm", trainable=True), table.shape[1]
         ids = torch.tensor([[*one["source"], SEPARATOR, *one["target"]] for one in batch])
         size = width // self.settings["heads"]
         angles = torch.arange(ids.shape[1] - 1)[:, None] * (2.5 * 5e-4 ** (torch.arange(0, size, 2) / size))
-        waves, targets = torch.stack([angles.sin(), angles.cos()], 2).flatten(1), ids[:, 1:].flatten()
+        positions, targets = torch.stack([angles.sin(), angles.cos()], 2).flatten(1), ids[:, 1:].flatten()
 
         def loss() -> Tensor:
             words = functional.embedding(ids[:, :-1], table)[..., size:] * (2 * width**0.5)
-            x = torch.cat([waves.expand(len(ids), -1, -1), words], 2)
+            x = torch.cat([positions.expand(len(ids), -1, -1), words], 2)
             for sublayer in sublayers:
                 x = sublayer(x)
             # The logits of a few rows stay in the cache.
@@ -254,8 +259,8 @@ class Twin:
         return loss
 
 
-def kind(places: list[int], at: int, written: list[int]) -> int:
-    """The row of nn-we's n-gram weights for one place."""
+def n_gram_row(places: list[int], at: int, written: list[int]) -> int:
+    """The row of nn-we's n-gram weights for one position of the document."""
     matched = 0
     while matched < min(3, at, len(written)) and places[at - 1 - matched] == written[-1 - matched]:
         matched += 1
