@@ -1,18 +1,21 @@
 """Records what transformers gives for fixed texts, for the tests of crates/pretrained to agree with.
 
-    pip install torch transformers
+    pip install torch transformers sentence-transformers
     python scripts/model_fixtures.py crates/pretrained/tests/fixtures
 
 It makes a tiny model of each architecture with random weights, trains a tiny keep-or-drop classifier, and
-records those and the pretrained models that gistr names.
+records those and the pretrained models that gistr names. A model or a record that already exists is left as it is.
 """
 
 import json
 import random
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
+import sentence_transformers
 import tokenizers
 import torch
 import transformers
@@ -30,6 +33,8 @@ ARTICLE = (
     "dock is already crowded in spring, and asked for the work to wait until autumn. The board refused, because the "
     "wall might not last another winter."
 )
+# In tiny tokens, this is longer than ModernBERT's window and than the last of MPNet's distance buckets.
+PARAGRAPH = ARTICLE[: ARTICLE.index(" The board expects")]
 STEPS = 40
 PASSES = 4
 KEPT = "ferry quay noon storm road Monday homes power harbour board wall dock island 12 40 euros".split()  # noqa: SIM905
@@ -74,6 +79,46 @@ PRETRAINED = [
     "google/flan-t5-small",
     "facebook/bart-large-cnn",
 ]
+
+# These are recorded in encoders.json, on longer texts.
+MPNET = ENCODER | {"max_position_embeddings": 258}
+MODERNBERT = ENCODER | {"num_hidden_layers": 3, "max_position_embeddings": 256, "local_attention": 12}
+MODERNBERT |= {"cls_token_id": 0, "sep_token_id": 2, "global_rope_theta": 900.0, "local_rope_theta": 20.0}
+BIASED = MODERNBERT | {"norm_bias": True, "attention_bias": True, "mlp_bias": True, "classifier_bias": True}
+BIASED |= {"layer_types": ["sliding_attention", "sliding_attention", "full_attention"], "classifier_activation": "silu"}
+MEAN_POOLED = MODERNBERT | {"num_labels": 1, "classifier_pooling": "mean"}
+TINY_ENCODERS: dict[str, tuple[str, dict[str, Any], tuple[str, str]]] = {
+    "modernbert-masked": ("ModernBertForMaskedLM", MODERNBERT, BERT_FRAME),
+    "modernbert-pairs": ("ModernBertForSequenceClassification", MEAN_POOLED, BERT_FRAME),
+    "modernbert-pairs-cls": ("ModernBertForSequenceClassification", BIASED, BERT_FRAME),
+    "modernbert-vectors": ("ModernBertModel", MODERNBERT, BERT_FRAME),
+    "modernbert-keep": ("ModernBertForTokenClassification", MODERNBERT, BERT_FRAME),
+    "mpnet-masked": ("MPNetForMaskedLM", MPNET, ROBERTA_FRAME),
+    "mpnet-pairs": ("MPNetForSequenceClassification", MPNET | {"num_labels": 1}, ROBERTA_FRAME),
+    "mpnet-vectors": ("MPNetModel", MPNET, ROBERTA_FRAME),
+    "mpnet-keep": ("MPNetForTokenClassification", MPNET, ROBERTA_FRAME),
+}
+PRETRAINED_ENCODERS = ["answerdotai/ModernBERT-base"]
+
+# These are recorded in embedders.json, from sentence-transformers. id: (texts, the prompts that its card asks for)
+FOREIGN = ["Die Fähre legt mittags ab.", "Паром отходит в полдень.", "渡轮中午出发。"]
+PRETRAINED_EMBEDDERS: dict[str, tuple[list[str], dict[str, str] | None]] = {
+    "sentence-transformers/all-mpnet-base-v2": ([TEXTS[0], ARTICLE], None),
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": ([TEXTS[0], *FOREIGN], None),
+    "intfloat/e5-small-v2": (TEXTS, {"query": "query: ", "document": "passage: "}),
+}
+# name: (the pooling config, config_sentence_transformers.json, sentence_bert_config.json) to put on bert-vectors
+MODES = ["cls", "max", "mean", "mean_sqrt_len_tokens", "weightedmean", "lasttoken"]
+FLAGS = ["lasttoken", "weightedmean_tokens", "mean_sqrt_len_tokens", "mean_tokens", "max_tokens", "cls_token"]
+PROMPTS = {"prompts": {"query": "the work: ", "document": "the island "}}
+TINY_EMBEDDERS: dict[str, tuple[dict[str, Any], dict[str, Any], dict[str, Any]]] = {
+    **{mode: ({"pooling_mode": mode}, {}, {}) for mode in MODES},
+    "flags": ({f"pooling_mode_{flag}": True for flag in FLAGS}, {}, {}),
+    "prompts": ({"pooling_mode": "mean"}, PROMPTS, {}),
+    "prompts-left-out": ({"pooling_mode": MODES, "include_prompt": False}, PROMPTS, {}),
+    "lower-case": ({"pooling_mode": "mean"}, {}, {"do_lower_case": True}),
+    "truncated": ({"pooling_mode": "mean"}, {"truncate_dim": 5}, {}),
+}
 CHAT = (
     "{% for message in messages %}\n<s>{{ message.role.upper() }}: {{ message.content | trim }}{{ eos_token }}\n"
     "{% endfor %}\n{% if add_generation_prompt %}\n<s>ANSWER:{% endif %}"
@@ -106,7 +151,7 @@ def train_to_keep(model: Any, tokenizer: Any) -> None:
 
 
 def make_tiny(name: str, folder: Path) -> None:
-    kind, settings, frame = TINY[name]
+    kind, settings, frame = (TINY | TINY_ENCODERS)[name]
     torch.manual_seed(0)
     architecture, tokenizer = getattr(transformers, kind), tiny_tokenizer(frame)
     ids = {"vocab_size": tokenizer.get_vocab_size(), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
@@ -161,13 +206,13 @@ def written(model: Any, source: str, tokenizer: Any, text: str) -> dict[str, Any
     return found
 
 
-def record(source: str, is_tiny: bool) -> dict[str, Any]:
+def record(source: str, is_tiny: bool, texts: list[str]) -> dict[str, Any]:
     kind = transformers.AutoConfig.from_pretrained(source).architectures[0]
     model = getattr(transformers, kind).from_pretrained(source, dtype=torch.float32).eval()
     tokenizer = tokenizers.Tokenizer.from_file(transformers.utils.cached_file(source, "tokenizer.json"))
     tokenizer.no_padding()
     found: dict[str, Any] = {}
-    for text in TEXTS:
+    for text in texts:
         single = torch.tensor([tokenizer.encode(text).ids])
         if kind.endswith(("LMHeadModel", "CausalLM")):
             ids = tokenizer.encode(text, add_special_tokens=False).ids
@@ -184,7 +229,7 @@ def record(source: str, is_tiny: bool) -> dict[str, Any]:
             segments = {"token_type_ids": torch.tensor([pair.type_ids])} if kind.startswith("Bert") else {}
             logits = model(torch.tensor([pair.ids]), **segments).logits[0].tolist()
             key, numbers = "pairs", [logits[-1] - sum(logits[:-1])]
-        elif kind == "BertModel":
+        elif kind in ("BertModel", "ModernBertModel", "MPNetModel"):
             key, numbers = "vectors", torch.nn.functional.normalize(model(single)[0].mean(1))[0].tolist()
         else:
             continue
@@ -195,16 +240,66 @@ def record(source: str, is_tiny: bool) -> dict[str, Any]:
     return found
 
 
+def embedded(source: str, texts: list[str], prompts: dict[str, str] | None = None) -> dict[str, Any]:
+    model = sentence_transformers.SentenceTransformer(source, device="cpu", prompts=prompts)
+    passages = model.encode_document(texts, normalize_embeddings=True).flatten().tolist()
+    query = model.encode_query(QUERY, normalize_embeddings=True).tolist()
+    return {"texts": texts, "vectors": [round(x, 6) for x in passages], "query_vector": [round(x, 6) for x in query]}
+
+
+def tiny_embedded(name: str, base: Path) -> dict[str, Any]:
+    pooling, settings, transformer = TINY_EMBEDDERS[name]
+    modules = [("Transformer", ""), ("Pooling", "pooling"), ("Normalize", "normalize")]
+    files = {
+        "modules.json": [
+            {"idx": at, "name": str(at), "path": path, "type": f"sentence_transformers.models.{kind}"}
+            for at, (kind, path) in enumerate(modules)
+        ],
+        "pooling/config.json": pooling | {"word_embedding_dimension": ENCODER["hidden_size"]},
+        "config_sentence_transformers.json": settings,
+        "sentence_bert_config.json": transformer,
+        # Without a class, transformers would rebuild the tiny tokenizer as a WordPiece one.
+        "tokenizer_config.json": {"tokenizer_class": "TokenizersBackend", "pad_token": "<pad>", "eos_token": "</s>"},
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(base, folder, dirs_exist_ok=True)
+        for file, content in files.items():
+            Path(folder, file).parent.mkdir(exist_ok=True)
+            Path(folder, file).write_text(json.dumps(content))
+        return {"files": files} | embedded(folder, TEXTS)
+
+
+def record_models(out: Path) -> dict[str, Any]:
+    tiny = {name: record(str(out / name), True, TEXTS) for name in TINY}
+    pretrained = {name: record(name, False, TEXTS) for name in PRETRAINED}
+    return {"texts": TEXTS, "query": QUERY, "article": ARTICLE, "tiny": tiny, "pretrained": pretrained}
+
+
+def record_encoders(out: Path) -> dict[str, Any]:
+    short, long = [TEXTS[0], PARAGRAPH], [TEXTS[0], ARTICLE]
+    tiny = {name: {"texts": short} | record(str(out / name), True, short) for name in TINY_ENCODERS}
+    pretrained = {name: {"texts": long} | record(name, False, long) for name in PRETRAINED_ENCODERS}
+    return {"tiny": tiny, "pretrained": pretrained}
+
+
+def record_embedders(out: Path) -> dict[str, Any]:
+    tiny = {name: tiny_embedded(name, out / "bert-vectors") for name in TINY_EMBEDDERS}
+    pretrained = {name: embedded(name, *given) for name, given in PRETRAINED_EMBEDDERS.items()}
+    return {"sentence_transformers": sentence_transformers.__version__, "tiny": tiny, "pretrained": pretrained}
+
+
 def main() -> None:
     out = Path(sys.argv[1])
     transformers.logging.set_verbosity_error()
-    for name in TINY:
-        make_tiny(name, out / name)
-    with torch.no_grad():
-        tiny = {name: record(str(out / name), True) for name in TINY}
-        pretrained = {name: record(name, False) for name in PRETRAINED}
-    inputs = {"transformers": transformers.__version__, "texts": TEXTS, "query": QUERY, "article": ARTICLE}
-    (out / "recorded.json").write_text(json.dumps(inputs | {"tiny": tiny, "pretrained": pretrained}) + "\n")
+    for name in TINY | TINY_ENCODERS:
+        if not (out / name).exists():
+            make_tiny(name, out / name)
+    records = {"recorded.json": record_models, "encoders.json": record_encoders, "embedders.json": record_embedders}
+    for file, make in records.items():
+        if not (out / file).exists():
+            with torch.no_grad():
+                found = {"transformers": transformers.__version__} | make(out)
+            (out / file).write_text(json.dumps(found) + "\n")
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ class Options(TypedDict, total=False):
     model: StrPath | None
     scorer: Scorer | None
     keep: str | re.Pattern[str] | Sequence[str | re.Pattern[str]] | None
+    min_relevance: float | None
     order: Literal["source", "rank"] | None
     gap: str | None
     cite: bool | None

@@ -12,7 +12,6 @@ from gistr._options import Options
 from gistr._results import Span
 from gistr._summarizer import Summarizer
 
-SPANS_KEY = "gistr_spans"
 _NON_JSON_OPTIONS = ("scorer", "tokenizer", "keep")
 
 
@@ -21,9 +20,11 @@ class Kept(NamedTuple):
     text: str
     spans: list[Span]
 
-    def offsets(self) -> list[dict[str, Any]]:
-        """Returns the spans as plain dicts, since metadata gets stored as JSON."""
-        return [{"start": span.start, "end": span.end, "score": span.score, "rank": span.rank} for span in self.spans]
+    def metadata(self) -> dict[str, Any]:
+        """Returns what the adapters add to a document's metadata, as plain values, since that gets stored as JSON."""
+        spans = [{"start": span.start, "end": span.end, "score": span.score, "rank": span.rank} for span in self.spans]
+        relevances = [span.relevance for span in self.spans if span.relevance is not None]
+        return {"gistr_spans": spans} | ({"gistr_relevance": max(relevances)} if relevances else {})
 
 
 def summarizer_of(options: Options) -> Summarizer:

@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 from gistr import _notebook
@@ -19,7 +20,7 @@ class Span:
     """A kept range of a source: `summary.sources[source].text[start:end] == text`.
 
     `rank` is the order of selection, and `cut` says that it is part of a unit that did not fit. `page` is for a PDF,
-    from 1, and `time` for subtitles, in seconds.
+    from 1, and `time` for subtitles, in seconds. With a query, `relevance` is the probability that the span answers it.
     """
 
     source: int
@@ -31,6 +32,17 @@ class Span:
     cut: bool = False
     page: int | None = None
     time: float | None = None
+    relevance: float | None = None
+
+
+def _restore_span(span: Span, values: list[Any]) -> None:
+    """A span is pickled as a list of its fields, and one from an earlier release lacks the last."""
+    for name, value in zip_longest(Span.__slots__, values):
+        object.__setattr__(span, name, value)
+
+
+# `dataclass` would replace a method in the class's body.
+setattr(Span, "__setstate__", _restore_span)  # noqa: B010
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -84,6 +96,7 @@ class Result:
     output: Counts
     method: str
     warnings: list[str]
+    relevance: float | None = None
     # The default is a class attribute, so a pickle from a release without this field has it too.
     typed_warnings: Sequence[TypedWarning] = field(default=(), repr=False, compare=False)
     _json: str = field(repr=False, compare=False)
@@ -125,6 +138,7 @@ def common_fields(json_text: str, result: Json, texts: Sequence[str], warnings: 
         "input": Counts(**result["input"]),
         "output": Counts(**result["output"]),
         "method": result["method"],
+        "relevance": result.get("relevance"),
         "warnings": [warning.message for warning in typed],
         "typed_warnings": typed,
         "_json": json_text,

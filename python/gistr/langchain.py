@@ -7,7 +7,7 @@ from langchain_core.documents import BaseDocumentCompressor, Document
 from pydantic import Field, PrivateAttr
 
 from gistr import Options, Summarizer
-from gistr._passages import SPANS_KEY, kept_of_each, storable, summarizer_of
+from gistr._passages import kept_of_each, storable, summarizer_of
 
 __all__ = ["GistrCompressor"]
 
@@ -16,7 +16,8 @@ class GistrCompressor(BaseDocumentCompressor):
     """Spends one budget across all retrieved documents, and drops those that nothing is kept of.
 
     It takes gistr's options, as in `GistrCompressor(tokens=500)`. A document keeps its id and metadata, and gains
-    `gistr_spans`: the `start`, `end`, `score` and `rank` of each kept part of its former `page_content`.
+    `gistr_spans`: the `start`, `end`, `score` and `rank` of each kept part of its former `page_content`. With a query
+    it also gains `gistr_relevance`, the relevance of its best part, which `min_relevance` can put a floor under.
     """
 
     options: dict[str, Any] = Field(default_factory=dict, frozen=True)
@@ -35,6 +36,6 @@ class GistrCompressor(BaseDocumentCompressor):
         compressed = []
         for kept in kept_of_each(self._summarizer, texts, **({"query": query} if query else Options())):
             document = documents[kept.source]
-            metadata = {**document.metadata, SPANS_KEY: kept.offsets()}
+            metadata = document.metadata | kept.metadata()
             compressed.append(document.model_copy(update={"page_content": kept.text, "metadata": metadata}))
         return compressed

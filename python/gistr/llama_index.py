@@ -7,7 +7,7 @@ from llama_index.core.schema import MetadataMode, NodeWithScore, QueryBundle
 from pydantic import Field, PrivateAttr
 
 from gistr import Options, Summarizer
-from gistr._passages import SPANS_KEY, kept_of_each, storable, summarizer_of
+from gistr._passages import kept_of_each, storable, summarizer_of
 
 __all__ = ["GistrPostprocessor"]
 
@@ -17,7 +17,8 @@ class GistrPostprocessor(BaseNodePostprocessor):
 
     It takes gistr's options, as in `GistrPostprocessor(tokens=500)`. A node keeps its id, score and metadata, and gains
     `gistr_spans`, which no model is shown: the `start`, `end`, `score` and `rank` of each kept part of its former text.
-    A node without text, such as an image, is passed on after the others.
+    With a query it also gains `gistr_relevance`, the relevance of its best part, which `min_relevance` can put a floor
+    under. A node without text, such as an image, is passed on after the others.
     """
 
     options: dict[str, Any] = Field(default_factory=dict, frozen=True)
@@ -49,8 +50,8 @@ class GistrPostprocessor(BaseNodePostprocessor):
             # The index's store may hold the same node.
             node = nodes[kept.source].node.model_copy(deep=True)
             node.set_content(kept.text)
-            node.metadata[SPANS_KEY] = kept.offsets()
+            node.metadata.update(added := kept.metadata())
             for hidden in (node.excluded_llm_metadata_keys, node.excluded_embed_metadata_keys):
-                hidden.extend({SPANS_KEY}.difference(hidden))
+                hidden.extend(sorted(added.keys() - hidden))
             compressed.append(NodeWithScore(node=node, score=nodes[kept.source].score))
         return compressed + [scored for scored, text in zip(nodes, texts, strict=True) if not text]

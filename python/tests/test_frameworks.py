@@ -59,6 +59,25 @@ def test_a_llamaindex_engine_spends_one_budget_and_shows_the_model_no_offsets():
     assert postprocessor.postprocess_nodes(given, query_str=QUESTION)[-1] == given[0] and given == before
 
 
+def test_both_adapters_report_relevance_and_drop_what_has_too_little():
+    def by_langchain(query):
+        documents = [Document(text) for text in TEXTS.values()]
+        kept = GistrCompressor(tokens=500, min_relevance=0.3).compress_documents(documents, query)
+        return [(document.page_content, document.metadata["gistr_relevance"]) for document in kept]
+
+    def by_llamaindex(query):
+        nodes = [NodeWithScore(node=TextNode(text=text)) for text in TEXTS.values()]
+        kept = GistrPostprocessor(tokens=500, min_relevance=0.3).postprocess_nodes(nodes, query_str=query)
+        assert all("gistr_relevance" in scored.node.excluded_llm_metadata_keys for scored in kept)
+        return [(scored.text, scored.metadata["gistr_relevance"]) for scored in kept]
+
+    for compress in by_langchain, by_llamaindex:
+        ((text, relevance),) = compress("Can lorries board?")
+        assert text.startswith("Lorries over 12 tonnes") and 0.3 <= relevance <= 1
+        with pytest.warns(gistr.GistrWarning):
+            assert compress("kafka consumer lag") == []
+
+
 def test_the_order_of_rank_puts_the_best_document_first_and_marks_are_refused():
     documents = [Document(text) for text in TEXTS.values()]
     ranked = GistrCompressor(ratio=1, order="rank").compress_documents(documents, "Can lorries board?")

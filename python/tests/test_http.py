@@ -45,6 +45,8 @@ def test_a_row_a_form_and_a_bare_file_are_all_taken(server):
     row = server.post("/v1/summarize", {"id": 10**30, **ROW})
     assert (row.status, row.json["id"], row.json["text"]) == (200, 10**30, ANSWER)
     assert server.upload("/v1/summarize", {}, [*ROW.items(), ("format", "text")]).text == f"{ANSWER}\n"
+    unmatched = server.post("/v1/summarize", {"document": HARBOUR, "query": "kafka consumer lag", "format": "text"})
+    assert unmatched.headers["Gistr-Warnings"] == "no_match"
     pdf = server.request("POST", "/v1/summarize?sentences=2&cite&name=r.pdf", (FILES / "report.pdf").read_bytes())
     assert pdf.json["text"] + "\n" == command("report.pdf", "-n", 2, "--cite", cwd=FILES).replace("report.pdf", "r.pdf")
     report = server.post("/v1/summarize", {"document": HOSTILE, "format": "html"})

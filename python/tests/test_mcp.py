@@ -48,6 +48,14 @@ def test_the_whole_answer_fits_the_budget_and_uses_it(root, unit):
         assert unit == "paragraph" or ("Lorries" in text_of(result) and count(text_of(result)) > 0.6 * budget)
 
 
+def test_a_query_without_a_budget_gets_its_answer_or_is_told_that_nothing_matches(root):
+    queries = ["Can lorries board?", "kafka consumer lag"]
+    calls = [("summarize", {"path": "notes/harbour.md", "query": query}) for query in queries]
+    answered, unmatched = map(text_of, call_tools(["--root", root], calls))
+    assert "Lorries" in answered and count(answered) < 80 and "seems to match" not in answered
+    assert "seems to match" in unmatched
+
+
 def test_every_passage_that_is_given_can_be_expanded(root):
     async def talk(session):
         given = list(passages(text_of(await session.call_tool("summarize", {"path": ".", "tokens": 900}))))
@@ -82,7 +90,7 @@ def test_an_agent_can_read_on_with_offsets_of_its_own(root, tmp_path):
     (other / "zh.txt").write_text("鳄鱼在沼泽里晒太阳。" * 200)
     calls = [
         ("expand", {"path": "zh.txt", "start": 1, "end": 10**6, "tokens": 40}),
-        ("summarize", {"path": ".", "query": "鳄鱼"}),
+        ("summarize", {"path": ".", "query": "鳄鱼", "tokens": 2000}),
     ]
     start, everywhere = call_tools(["--root", root, "--root", other], calls)
     assert re.fullmatch(r"\[0-\d+ of 6000\]\n鳄鱼.+", text_of(start)) and 30 < count(text_of(start)) <= 40

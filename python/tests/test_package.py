@@ -175,3 +175,9 @@ def test_the_typed_options_are_the_librarys_and_all_that_is_public_is_documented
     for public in (getattr(gistr, name) for name in gistr.__all__ if name != "__version__"):
         methods = [own for name, own in vars(public).items() if inspect.isfunction(own) and name[0] != "_"]
         assert all(each.__doc__ for each in [public, *methods]), public
+
+
+def test_a_span_pickled_before_it_had_a_relevance_still_loads():
+    span = gistr.Span.__new__(gistr.Span)
+    span.__setstate__([0, 4, 9, "ferry", 1.5, 2, True, 3, None])
+    assert span == gistr.Span(source=0, start=4, end=9, text="ferry", score=1.5, rank=2, cut=True, page=3)

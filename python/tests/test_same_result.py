@@ -36,6 +36,8 @@ def by_batch(options):
     return [{key: value for key, value in result.items() if key not in ("id", "version")} for result in results]
 
 
+# Not every text answers the query. The warning is compared as part of the result.
+@pytest.mark.filterwarnings("ignore:nothing in the text seems to match")
 @each_case
 def test_on_strings(options, server_with_models):
     expected, summarizer = by_batch(options), gistr.Summarizer(**options)

@@ -86,10 +86,14 @@ impl fmt::Display for Error {
 impl std::error::Error for Error {}
 
 /// Something that a user should know about a selection.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Warning {
     /// This pattern pinned no unit.
     UnmatchedPin(String),
     /// The input has text, and none of it fits the budget.
     NothingFits,
+    /// The input is unlikely to answer the query.
+    NoMatch,
+    /// No unit is as relevant as was asked. This is the relevance of the best.
+    NothingRelevant(f32),
 }

@@ -3,6 +3,7 @@
 //! An [`Input`] holds the units of some documents. [`select`] has a [`Method`] offer them, best first,
 //! to a selection that alone knows the [`Budget`] and how the result is printed.
 
+pub mod answers;
 mod budget;
 mod error;
 mod graph;
@@ -27,5 +28,5 @@ pub use input::{Context, Granularity, Input};
 pub use methods::{BadScores, CUSTOM, METHODS, Method, ScoreUnits, Settings};
 pub use pretrained::{ModelKind, Pretrained, TokenScore};
 pub use print::{Style, unwrap_lines};
-pub use select::{Extract, Pick, Pin, rank, select};
+pub use select::{Cutoff, Extract, Pick, Pin, rank, select};
 pub use support::{Evidence, Support};

@@ -95,9 +95,19 @@ impl Options {
         MEASURES.into_iter().zip(limits).filter_map(|((key, measure), limit)| Some((key, measure, limit?)))
     }
 
+    /// Whether the user gave a budget. Without one, a query gets only what answers it.
+    pub(crate) fn has_budget(&self) -> bool {
+        !self.is_budget_default && (self.ratio.is_some() || self.limits().next().is_some())
+    }
+
     pub(crate) fn check_budget(&self) -> Result<(), Error> {
         if let Some((key, ..)) = self.limits().find(|&(.., limit)| limit == 0) {
             return Err(Error::usage(message!((Message::option(key)) " is 0; a budget must be at least 1")));
+        }
+        if let Some(value) = self.min_relevance.filter(|value| !(0.0..=1.0).contains(value)) {
+            return Err(Error::usage(
+                message!([min_relevance] " is {value}; give a probability from 0 to 1"),
+            ));
         }
         match self.ratio {
             Some(ratio) if !(ratio > 0.0 && ratio <= 1.0) => Err(Error::usage(

@@ -58,6 +58,7 @@ impl OptionsBuilder {
         tokens: usize,
         ratio: f64,
         unit: Unit,
+        min_relevance: f32,
         order: Order,
         cite: bool,
         max_size: usize,
@@ -115,6 +116,14 @@ impl OptionsBuilder {
     #[doc(hidden)]
     pub fn pin(mut self, pin: impl gistr_extract::Pin + 'static) -> Self {
         self.0.pins.push(Custom::new(Arc::new(pin)));
+        self
+    }
+
+    /// Says that the budget is an interface's own default, so that a query is still answered with only what is relevant.
+    /// It is not part of the public API.
+    #[doc(hidden)]
+    pub fn budget_is_default(mut self) -> Self {
+        self.0.is_budget_default = true;
         self
     }
 

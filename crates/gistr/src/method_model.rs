@@ -42,10 +42,10 @@ pub(crate) fn load(method: &Method, options: &Options, progress: &ProgressCallba
     let (name, model_name) = (method.name, options.model.as_deref());
     match (method.model_kind(), model_name) {
         (None, None) => Ok((None, None)),
-        (None, Some(model)) if name == "auto" && !is_salience_model(model) => {
+        (None, Some(model)) if matches!(name, "auto" | "quick") && !is_salience_model(model) => {
             Err(methods::mismatch(model, pretrained::kind_of(model, progress)?, name))
         }
-        (None, Some(folder)) if name == "auto" => Ok((
+        (None, Some(folder)) if matches!(name, "auto" | "quick") => Ok((
             Some(
                 Model::load(Path::new(folder))
                     .map_err(|error| Error::new(ErrorKind::Model, Message::from_error(error)))?,

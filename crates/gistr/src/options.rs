@@ -95,6 +95,8 @@ pub struct Options {
     pub model: Option<String>,
     /// Regular expressions. Every unit that a match touches is kept, inside the budget.
     pub keep: Vec<String>,
+    /// With a query, leaves out every unit whose relevance is under this, from 0 to 1, even if that leaves nothing.
+    pub min_relevance: Option<f32>,
     /// The order of the output.
     pub order: Order,
     /// A marker to insert wherever text was left out.
@@ -149,6 +151,8 @@ pub struct Options {
     pub(crate) token_counter: Option<Custom<dyn TokenCounter>>,
     #[serde(skip)]
     pub(crate) pins: Vec<Custom<dyn Pin>>,
+    #[serde(skip)]
+    pub(crate) is_budget_default: bool,
 }
 
 impl Options {

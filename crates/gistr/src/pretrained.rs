@@ -132,6 +132,21 @@ impl Pretrained for PretrainedModel {
             .map_err(|error| to_extract_error(&self.name, error))
     }
 
+    fn embed_query(&self, query: &str) -> ExtractResult<Option<Vec<f32>>> {
+        let Model::Embedder(model) = &self.model else { return Err(gistr_extract::Error::NoModel) };
+        model
+            .embed_query(query, &self.progress.for_model(&self.name))
+            .map_err(|error| to_extract_error(&self.name, error))
+    }
+
+    fn is_english_only(&self) -> bool {
+        match &self.model {
+            Model::CrossEncoder(model) => !model.is_multilingual(),
+            Model::Embedder(model) => !model.is_multilingual(),
+            Model::TokenScorer(_) => false,
+        }
+    }
+
     fn embed(&self, texts: &[String], emit: &mut dyn FnMut(usize, &[f32])) -> ExtractResult<()> {
         let Model::Embedder(model) = &self.model else { return Err(gistr_extract::Error::NoModel) };
         model

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use gistr_extract::answers::EmbeddingCache;
 use gistr_formats::{Format, ReadOptions};
 use gistr_message::{Message, message};
 use gistr_text::Language;
@@ -117,7 +118,16 @@ impl Source {
             typed_warnings
                 .push(&mut warnings, Warning::new(WarningKind::Reading, message!("{label}: "(cause))));
         }
-        Ok(Document { segmented, format: decoded.format, name, id, title, warnings, typed_warnings })
+        Ok(Document {
+            segmented,
+            embeddings: EmbeddingCache::default(),
+            format: decoded.format,
+            name,
+            id,
+            title,
+            warnings,
+            typed_warnings,
+        })
     }
 }
 
@@ -125,6 +135,7 @@ impl Source {
 #[derive(Clone, Debug)]
 pub struct Document {
     pub(crate) segmented: gistr_text::Document,
+    pub(crate) embeddings: EmbeddingCache,
     format: Format,
     name: Option<String>,
     id: Option<serde_json::Value>,

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use gistr_extract::salience::{self, Model};
-use gistr_extract::{Budget, Context, CountTokens, Granularity, Input, Pin, Settings, Style};
+use gistr_extract::{Budget, Context, CountTokens, Cutoff, Granularity, Input, Pin, Settings, Style};
 use gistr_formats::ReadOptions;
 use gistr_message::{Message, message};
 use gistr_text::{Language, Place, count_words};
@@ -211,10 +211,21 @@ impl Summarizer {
     pub fn summarize_documents(&self, documents: &[Document], request: &Request) -> Result<Summary, Error> {
         let mut summary = self.for_request(request, |summarizer| {
             let input = summarizer.count_documents(documents)?;
-            summarizer.summarize_within(documents, request, input, summarizer.budget(&input))
+            summarizer.summarize_within(
+                documents,
+                request,
+                input,
+                summarizer.budget(&input),
+                !summarizer.options.has_budget(),
+            )
         })?;
         let MethodInfo { name, uses_query, .. } = self.method();
-        if !uses_query && self.query_and_title(documents, request).0.is_some() {
+        let has_query = self.query_and_title(documents, request).0.is_some();
+        if !has_query && self.options.min_relevance.is_some() {
+            let cause = message!([min_relevance] " has no effect without " [query]);
+            summary.warn(Warning::new(WarningKind::UnusedOption, cause));
+        }
+        if !uses_query && has_query && summary.relevance.is_none() {
             let cause = message!("{name} takes no account of " [query] "; `gistr methods` says which do");
             summary.warn(Warning::new(WarningKind::UnusedOption, cause));
         }
@@ -227,6 +238,7 @@ impl Summarizer {
         request: &Request,
         input: Counts,
         budget: Budget<'_>,
+        stops_at_answer: bool,
     ) -> Result<Summary, Error> {
         let sources: Vec<_> =
             documents.iter().enumerate().map(|(index, document)| document.info(index)).collect();
@@ -234,7 +246,10 @@ impl Summarizer {
             self.options.cite.then(|| sources.iter().map(|source| source.name.clone()).collect());
         let gap = self.options.gap.as_deref().filter(|mark| !mark.is_empty());
         let style = Style { by_rank: self.options.order == Order::Rank, gap, cite: names.as_deref() };
+        let caches = Vec::from_iter(documents.iter().map(|document| &document.embeddings));
         let settings = Settings {
+            cutoff: Cutoff { min_relevance: self.options.min_relevance.unwrap_or(0.0), stops_at_answer },
+            caches: &caches,
             seed: self.options.seed,
             idf: self.resources.idf.as_deref(),
             model: self.resources.model.as_deref(),
@@ -255,6 +270,7 @@ impl Summarizer {
                 text,
                 score: pick.score,
                 rank: pick.rank,
+                relevance: pick.relevance,
                 cut: pick.is_cut,
                 page,
                 time,
@@ -267,14 +283,30 @@ impl Summarizer {
             sources,
             input,
             method: self.resources.method.name.to_owned(),
+            relevance: extract.relevance,
             warnings: Vec::new(),
             typed_warnings: Default::default(),
         };
         let warnings = documents.iter().flat_map(Document::typed_warnings);
+        let warnings = warnings.chain(self.language_warning(documents));
         for warning in warnings.chain(extract.warnings.into_iter().map(Warning::from_extract)) {
             summary.warn(warning);
         }
         Ok(summary)
+    }
+
+    /// An English model gives other languages scores that mean little.
+    fn language_warning(&self, documents: &[Document]) -> Option<Warning> {
+        const MULTILINGUAL_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
+        let model = self.resources.pretrained.as_ref()?;
+        let mut texts = documents.iter().map(|document| &document.segmented);
+        let language =
+            texts.find(|text| text.language_is_certain() && text.language() != Language::ENGLISH)?.language();
+        let cause = message!(
+            "the model knows only English, and the text is in the language " (language.code()) "; use " [method]
+            " embed with " [model] " {MULTILINGUAL_MODEL}"
+        );
+        model.is_english_only().then(|| Warning::new(WarningKind::UnsuitedModel, cause))
     }
 
     /// Splits all of the documents' text into the units that [`Options::unit`] names.

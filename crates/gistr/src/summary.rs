@@ -21,6 +21,10 @@ pub struct Summary {
     pub output: Counts,
     /// The name of the method that chose the text.
     pub method: String,
+    /// With a query, the calibrated probability that the input answers it, from 0 to 1. The methods `auto`, `quick`,
+    /// `rerank`, `embed` and `encoder` always give it, and the others do with a `min_relevance` over 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relevance: Option<f32>,
     /// What a user should know, such as why the summary is empty.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
@@ -55,6 +59,9 @@ pub struct Span {
     pub score: f32,
     /// Its position in the order of selection, from 0. Pinned spans come first.
     pub rank: usize,
+    /// With a query, the calibrated probability that its sentence or paragraph answers it, from 0 to 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relevance: Option<f32>,
     /// Whether it is part of a unit that was too long for the budget.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,

@@ -16,7 +16,9 @@ pub enum WarningKind {
     UnmatchedKeep,
     /// The input has text, and none of it fits the budget.
     NothingFits,
-    /// A model that writes was given input unlike what it was trained on.
+    /// Nothing in the input seems to answer the query, or nothing reaches `min_relevance`.
+    NoMatch,
+    /// A model was given input unlike what it was trained on, such as text in another language.
     UnsuitedModel,
     /// A model's text was cut short, or it wrote none.
     Truncated,
@@ -32,6 +34,7 @@ impl WarningKind {
             Self::UnusedOption => "unused_option",
             Self::UnmatchedKeep => "unmatched_keep",
             Self::NothingFits => "nothing_fits",
+            Self::NoMatch => "no_match",
             Self::UnsuitedModel => "unsuited_model",
             Self::Truncated => "truncated",
             Self::Other => "other",
@@ -87,6 +90,13 @@ impl Warning {
             gistr_extract::Warning::UnmatchedPin(pattern) => {
                 Self::new(WarningKind::UnmatchedKeep, message!([keep] " '{pattern}' matches nothing"))
             }
+            gistr_extract::Warning::NoMatch => {
+                Self::new(WarningKind::NoMatch, "nothing in the text seems to match the query")
+            }
+            gistr_extract::Warning::NothingRelevant(best) => Self::new(
+                WarningKind::NoMatch,
+                message!("nothing reaches " [min_relevance] "; the best has a relevance of {best:.2}"),
+            ),
             gistr_extract::Warning::NothingFits => Self::new(
                 WarningKind::NothingFits,
                 "nothing fits the budget without cutting a word, code block, table row or JSON value, or dropping a negation; raise it",

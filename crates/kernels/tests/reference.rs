@@ -113,6 +113,19 @@ fn attention_matches_the_reference_for_sequences_of_different_lengths() {
 }
 
 #[test]
+fn sliding_window_attention_matches_the_reference() {
+    let (queries, keys, values) = (random(1, &[154, 80]), random(2, &[241, 40]), random(3, &[241, 40]));
+    for (is_causal, radius) in [(false, 0), (false, 5), (true, 5), (false, 32), (false, 200)] {
+        let run = |backend| {
+            let bias = Some(RelativePositionBias::sliding_window(4, radius));
+            let attention = Attention { bias, ..attention(is_causal, false, backend) };
+            attention.forward(&queries, &keys, &values, &[(1, 1), (150, 150), (3, 90)]).unwrap()
+        };
+        assert_close(&run(&FUSED), &run(&REFERENCE), 1e-5);
+    }
+}
+
+#[test]
 fn attention_with_a_growing_kv_cache_equals_one_causal_pass() {
     let (queries, keys, values) = (random(1, &[40, 80]), random(2, &[40, 40]), random(3, &[40, 40]));
     let full_pass = attention(true, true, &REFERENCE).forward(&queries, &keys, &values, &[(40, 40)]).unwrap();

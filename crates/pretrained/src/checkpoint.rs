@@ -2,13 +2,19 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
-use gistr_hub::{OnProgress, Repository};
+use gistr_hub::{OnProgress, Repository, Settings};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::architectures::ModelType;
-use crate::{Error, Result};
+use crate::weights::{SHARD_INDEX, SINGLE_FILE};
+use crate::{Error, Result, sentence_transformers};
+
+/// How long a model that is already cached waits for the Hub to answer.
+const CACHED_MODEL_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The task that a model's head was trained for, named as in transformers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,11 +35,16 @@ pub enum Task {
 
 /// A model whose config has been read. Its other files are fetched as they are needed.
 pub struct Checkpoint<'a> {
+    /// The folder or repository id, as it was given.
+    pub(crate) name: String,
     location: Location,
     progress: OnProgress<'a>,
     config_path: PathBuf,
     pub(crate) config: Value,
     pub(crate) model_type: ModelType,
+    task: Task,
+    /// Whether [`Self::supplementary_json`] has failed to reach the Hub, and so will not try again.
+    is_hub_unreachable: AtomicBool,
 }
 
 enum Location {
@@ -59,11 +70,31 @@ impl<'a> Checkpoint<'a> {
             return Err(Error::Missing(CONFIG.to_owned()));
         }
         let config: Value = read_json(&config_path)?;
-        Ok(Self { model_type: ModelType::from_config(&config)?, location, progress, config_path, config })
+        let mut checkpoint = Self {
+            name: name.to_owned(),
+            model_type: ModelType::from_config(&config)?,
+            location,
+            progress,
+            config_path,
+            config,
+            task: Task::FeatureExtraction,
+            is_hub_unreachable: AtomicBool::new(false),
+        };
+        checkpoint.task = match checkpoint.declared_task() {
+            // Some sentence encoders keep the config of the masked LM that they were fine-tuned from.
+            Task::MaskedLm if sentence_transformers::has_pooling(&checkpoint)? => Task::FeatureExtraction,
+            task => task,
+        };
+        Ok(checkpoint)
     }
 
-    /// Returns the task that the model's config declares.
+    /// Returns the task that the model's config declares, or feature extraction for a sentence-transformers
+    /// model.
     pub fn task(&self) -> Task {
+        self.task
+    }
+
+    fn declared_task(&self) -> Task {
         let class = self.config["architectures"][0].as_str().unwrap_or_default();
         match self.model_type {
             ModelType::Gpt2 | ModelType::Llama => Task::CausalLm,
@@ -100,6 +131,37 @@ impl<'a> Checkpoint<'a> {
     /// Parses a JSON file, or returns `Value::Null` if the model has no such file.
     pub(crate) fn optional_json(&self, name: &str) -> Result<Value> {
         self.optional_file(name)?.map_or(Ok(Value::Null), |path| read_json(&path))
+    }
+
+    /// Like [`Self::optional_json`], for a file that may have been left out when the model was cached. If the
+    /// weights are cached and the Hub cannot supply the file promptly, the model loads without it.
+    pub(crate) fn supplementary_json(&self, name: &str) -> Result<Value> {
+        if self.is_folder() {
+            return self.optional_json(name);
+        }
+        let mut settings = Settings::from_env()?;
+        let was_offline = std::mem::replace(&mut settings.offline, true);
+        let cache = Repository::with_settings(&self.name, settings.clone())?;
+        if let Some(path) = cache.get_optional(name, self.progress)? {
+            return read_json(&path);
+        }
+        if [SINGLE_FILE, SHARD_INDEX].iter().all(|weights| cache.get(weights, self.progress).is_err()) {
+            return self.optional_json(name);
+        }
+        settings.offline = was_offline || self.is_hub_unreachable.load(Ordering::Relaxed);
+        (settings.timeout, settings.retry_delay) = (CACHED_MODEL_TIMEOUT, Duration::ZERO);
+        match Repository::with_settings(&self.name, settings)?.get_optional(name, self.progress) {
+            Ok(path) => path.map_or(Ok(Value::Null), |path| read_json(&path)),
+            Err(gistr_hub::Error::Stopped) => Err(Error::Stopped),
+            Err(_) => {
+                self.is_hub_unreachable.store(true, Ordering::Relaxed);
+                Ok(Value::Null)
+            }
+        }
+    }
+
+    pub(crate) fn is_folder(&self) -> bool {
+        matches!(self.location, Location::Folder(_))
     }
 }
 

@@ -18,12 +18,13 @@ pub(crate) struct TransformerLayer {
 /// A residual branch, `x + output(f(input(x)))`. The norm comes before `input` (pre-norm) or after the sum
 /// (post-norm).
 pub(crate) struct Sublayer {
-    pub norm: Norm,
+    /// ModernBERT's first layer has no norm before its attention, because the embeddings end in one.
+    pub norm: Option<Norm>,
     pub input: Linear,
     pub output: Linear,
 }
 
-/// The settings that all layers of a Transformer share.
+/// The settings that the layers of a Transformer share.
 pub(crate) struct LayerConfig {
     pub attention: Attention,
     pub activation: Activation,
@@ -51,16 +52,20 @@ impl LayerConfig {
 }
 
 impl Sublayer {
+    fn normalize(&self, x: &Tensor) -> Result<Tensor> {
+        self.norm.as_ref().map_or_else(|| Ok(x.clone()), |norm| norm.forward(x))
+    }
+
     /// Applies the norm in a pre-norm model, and otherwise returns `x` unchanged.
     fn pre_norm(&self, config: &LayerConfig, x: &Tensor) -> Result<Tensor> {
-        if config.is_pre_norm { self.norm.forward(x) } else { Ok(x.clone()) }
+        if config.is_pre_norm { self.normalize(x) } else { Ok(x.clone()) }
     }
 
     /// Applies the output projection to `hidden` and adds the residual `x`. A post-norm model then applies
     /// the norm.
     fn add_residual(&self, config: &LayerConfig, hidden: &Tensor, x: &Tensor) -> Result<Tensor> {
         let sum = self.output.forward_with(hidden, Epilogue { residual: Some(x), ..Epilogue::default() })?;
-        if config.is_pre_norm { Ok(sum) } else { self.norm.forward(&sum) }
+        if config.is_pre_norm { Ok(sum) } else { self.normalize(&sum) }
     }
 }
 
@@ -96,11 +101,16 @@ impl TransformerLayer {
             .rotary
             .map_or_else(|| Ok(qkv.clone()), |rotary| rotary.apply(&qkv.narrow(1, 0, q_dim + kv_dim)?))?;
         let keys = rotated.narrow(1, q_dim, kv_dim)?;
-        let (x, rotated, query_lengths) = match context.output_rows {
-            Some((rows, query_lengths)) => {
-                (x.index_select(rows, 0)?, rotated.index_select(rows, 0)?, query_lengths)
-            }
-            None => (x.clone(), rotated, context.lengths),
+        let select = |x: &Tensor| match context.output_rows {
+            Some((rows, _)) => x.index_select(rows, 0),
+            None => Ok(x.clone()),
+        };
+        // A position bias takes the queries to be the last positions. An encoder's output rows may be
+        // anywhere, so they can be selected only after the attention.
+        let needs_all_queries = attention.bias.is_some() && !attention.is_causal;
+        let (rotated, query_lengths) = match context.output_rows {
+            Some((_, query_lengths)) if !needs_all_queries => (select(&rotated)?, query_lengths),
+            _ => (rotated, context.lengths),
         };
         let (queries, query_lengths) = (rotated.narrow(1, 0, q_dim)?, query_lengths.iter().copied());
         let attended = if let Some(mut kv_caches) = context.kv_caches {
@@ -125,7 +135,8 @@ impl TransformerLayer {
                 &query_lengths.zip(context.lengths.iter().copied()).collect::<Vec<_>>(),
             )?
         };
-        self.attention.add_residual(config, &attended, &x)
+        let attended = if needs_all_queries { select(&attended)? } else { attended };
+        self.attention.add_residual(config, &attended, &select(x)?)
     }
 
     /// Computes the keys and values of an encoder's output, once for all decoding steps.

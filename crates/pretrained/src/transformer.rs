@@ -17,8 +17,18 @@ pub(crate) struct Transformer {
     pub layers: Vec<TransformerLayer>,
     pub final_norm: Option<Norm>,
     pub layer_config: LayerConfig,
+    pub local_attention: Option<LocalAttention>,
     /// The context length, in tokens, that the model was trained with.
     pub max_positions: usize,
+}
+
+/// The layers that attend within a sliding window, and the settings that they use in place of the
+/// Transformer's.
+pub(crate) struct LocalAttention {
+    /// The indices of those layers.
+    pub layers: Vec<usize>,
+    pub layer_config: LayerConfig,
+    pub rope_frequencies: Vec<f32>,
 }
 
 pub(crate) enum PositionEncoding {
@@ -36,8 +46,8 @@ pub(crate) struct Sequence {
     pub ids: Vec<u32>,
     /// The index at which the second text of a pair starts.
     pub second_segment_start: Option<usize>,
-    /// The positions to compute outputs for, in order. There must be at least one. With a causal mask or a
-    /// position bias, they must be the last positions.
+    /// The positions to compute outputs for, in order. There must be at least one. With a causal mask, they
+    /// must be the last positions.
     pub output_rows: Vec<usize>,
 }
 
@@ -100,14 +110,21 @@ impl Transformer {
         let output_rows = (output_counts != lengths)
             .then(|| Tensor::new(output_rows, self.token_embeddings.device()))
             .transpose()?;
-        let rotary = match &self.position_encoding {
-            PositionEncoding::Rotary(frequencies) => {
-                Some(RotaryEmbedding::new(frequencies, &positions, &self.layer_config.attention.backend)?)
-            }
+        let new_rotary = |frequencies: &[f32]| {
+            RotaryEmbedding::new(frequencies, &positions, &self.layer_config.attention.backend)
+        };
+        let global_rotary = match &self.position_encoding {
+            PositionEncoding::Rotary(frequencies) => Some(new_rotary(frequencies)?),
             _ => None,
         };
+        let local_rotary =
+            self.local_attention.as_ref().map(|local| new_rotary(&local.rope_frequencies)).transpose()?;
         let mut x = self.embed(sequences, positions)?;
         for (index, layer) in self.layers.iter().enumerate() {
+            let (config, rotary) = match &self.local_attention {
+                Some(local) if local.layers.contains(&index) => (&local.layer_config, &local_rotary),
+                _ => (&self.layer_config, &global_rotary),
+            };
             let context = LayerContext {
                 lengths: &lengths,
                 kv_caches: (!caches.is_empty())
@@ -121,7 +138,7 @@ impl Transformer {
                     .filter(|_| index + 1 == self.layers.len())
                     .map(|rows| (rows, &output_counts[..])),
             };
-            x = layer.forward(&self.layer_config, &x, context)?;
+            x = layer.forward(config, &x, context)?;
         }
         self.final_norm.iter().try_fold(x, |x, norm| norm.forward(&x))
     }

@@ -15,6 +15,9 @@ use safetensors::tensor::{Dtype, Metadata};
 
 use crate::{Checkpoint, Error, Result};
 
+pub(crate) const SINGLE_FILE: &str = "model.safetensors";
+pub(crate) const SHARD_INDEX: &str = "model.safetensors.index.json";
+
 pub(crate) struct Weights {
     tensors: HashMap<String, TensorInfo>,
     pub backend: Backend,
@@ -157,6 +160,11 @@ impl Weights {
         Ok(Norm::new(&weight?, Some(&bias?), epsilon, &self.backend)?)
     }
 
+    pub fn layer_norm_without_bias(&self, name: &str, hidden_size: usize, epsilon: f64) -> Result<Norm> {
+        let weight = self.tensor(&format!("{name}.weight"), &[hidden_size])?;
+        Ok(Norm::new(&weight, Some(&weight.zeros_like()?), epsilon, &self.backend)?)
+    }
+
     pub fn rms_norm(&self, name: &str, hidden_size: usize, epsilon: f64) -> Result<Norm> {
         Ok(Norm::new(&self.tensor(&format!("{name}.weight"), &[hidden_size])?, None, epsilon, &self.backend)?)
     }
@@ -184,11 +192,10 @@ impl Weights {
 
 /// Returns the paths of the weights: a single file, or the shards that the index names.
 fn weight_files(checkpoint: &Checkpoint<'_>) -> Result<Vec<PathBuf>> {
-    const SINGLE_FILE: &str = "model.safetensors";
     if let Some(path) = checkpoint.optional_file(SINGLE_FILE)? {
         return Ok(vec![path]);
     }
-    let index = checkpoint.optional_json("model.safetensors.index.json")?;
+    let index = checkpoint.optional_json(SHARD_INDEX)?;
     let Some(map) = index["weight_map"].as_object() else { return Ok(vec![checkpoint.file(SINGLE_FILE)?]) };
     let shards: BTreeSet<&str> = map.values().filter_map(|shard| shard.as_str()).collect();
     let open = |shard: &str| match Path::new(shard).file_name() {

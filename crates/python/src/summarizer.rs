@@ -49,7 +49,7 @@ impl PySummarizer {
     fn summarize(&self, py: Python<'_>, job: Job) -> PyResult<JobOutput> {
         let (inner, method) = (Arc::clone(&self.inner), self.inner.method());
         // A solver or a graph can take long over little text. A user's function sees Ctrl-C by itself.
-        let is_quick = job.is_quick() && method.name == "auto";
+        let is_quick = job.is_quick() && matches!(method.name, "auto" | "quick");
         call::run(py, is_quick || self.has_function() && !method.needs_model, move || summarize(&inner, job))
     }
 

@@ -49,7 +49,7 @@ fn without_budget(mut options: Options) -> Options {
     options.unit = options.unit.or(options.paragraphs.map(|_| Unit::Paragraph));
     (options.sentences, options.paragraphs, options.words, options.chars, options.tokens) =
         (None, None, None, None, None);
-    (options.ratio, options.tokenizer) = (Some(1.0), None);
+    (options.ratio, options.tokenizer, options.min_relevance) = (Some(1.0), None, None);
     options
 }
 
@@ -68,6 +68,10 @@ fn render_report(
     let query = query
         .map(|query| format!("<p class=\"query\" dir=\"auto\">{}</p>", escape(query)))
         .unwrap_or_default();
+    let unmatched =
+        summary.typed_warnings().iter().any(|warning| warning.kind() == gistr::WarningKind::NoMatch);
+    let warning =
+        if unmatched { "<p><strong>Nothing in the text seems to match the query.</strong></p>" } else { "" };
     let (words, total, method) = (summary.output.words, summary.input.words, &summary.method);
     let first = kept.min(1);
     let max_score = marks.values().map(|mark| mark.score).fold(f32::MIN_POSITIVE, f32::max);
@@ -89,7 +93,7 @@ fn render_report(
 <style>{STYLE}</style>
 </head>
 <body>
-<header><h1 dir="auto">{title}</h1>{query}<p>gistr kept {words} of {total} words, by {method}. {legend}</p></header>
+<header><h1 dir="auto">{title}</h1>{query}{warning}<p>gistr kept {words} of {total} words, by {method}. {legend}</p></header>
 <form id="controls" hidden>
 <label for="amount">Keep</label>
 <input id="amount" type="range" min="{first}" max="{steps}" value="{kept}" autocomplete="off">

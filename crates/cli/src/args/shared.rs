@@ -138,6 +138,9 @@ pub struct ExtractArgs {
     /// Keep every unit that a match touches, inside the budget; repeatable
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     keep: Vec<String>,
+    /// With a query, leave out what is less likely than P to answer it, even if that leaves nothing
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    min_relevance: Option<f32>,
     /// The unit that is kept or dropped [default: sentence]
     #[arg(short, long, value_name = "U", help_heading = "Selection")]
     unit: Option<UnitArg>,
@@ -194,6 +197,7 @@ impl ExtractArgs {
             (budget.sentences, budget.paragraphs, budget.words);
         (options.chars, options.tokens, options.ratio) = (budget.chars, budget.tokens, budget.ratio);
         options.tokenizer.clone_from(&budget.tokenizer);
+        options.min_relevance = self.min_relevance;
         options.unit = self.unit.map(Unit::from);
         options.order = if self.order == OrderArg::Rank { Order::Rank } else { Order::Source };
         (options.keep, options.idf, options.seed) = (self.keep.clone(), self.idf.clone(), self.seed);

@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use gistr::{Options, Summarizer, Summary};
+use gistr::{Options, Summarizer, Summary, WarningKind};
 use gistr_api::rows::ParsedRow;
 use gistr_corpus::{OutputFormat, Reader, ResultWriter};
 
@@ -13,6 +13,7 @@ use crate::args::{RowArgs, RunArgs, SelectArgs};
 use crate::corpus::{self, FailedRows};
 use crate::failure::Failure;
 use crate::progress::ModelBar;
+use crate::terminal;
 
 /// The arguments of `gistr batch`.
 #[derive(clap::Args)]
@@ -49,6 +50,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let mut writer =
         ResultWriter::create(output, &args.input, format, &fingerprint(options, &read_options), args.resume)?;
     let mut failed = FailedRows { count: writer.rows_failed(), quiet: args.run.quiet };
+    let mut unmatched = 0;
 
     let summarize = |parsed: ParsedRow| {
         let (id, result): (_, Result<Summary, String>) = match parsed {
@@ -62,7 +64,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             }
             Err((id, error)) => (id, Err(error.to_string())),
         };
+        let is_unmatched = result.as_ref().is_ok_and(|summary| {
+            summary.typed_warnings().iter().any(|warning| warning.kind() == WarningKind::NoMatch)
+        });
         (
+            is_unmatched,
             format.encode(&id, result.as_ref().map_err(String::as_str)),
             result.err().map(|cause| format!("row {}: {cause}", id.as_json())),
         )
@@ -74,7 +80,8 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         &args.run,
         summarize,
         |results, bar| {
-            for (encoded, error) in results {
+            for (is_unmatched, encoded, error) in results {
+                unmatched += u64::from(is_unmatched);
                 writer.write(encoded)?;
                 error.iter().for_each(|message| failed.add(message, bar));
             }
@@ -82,6 +89,14 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         },
     )?;
     writer.finish()?;
+    // A table has no column for warnings.
+    if unmatched > 0 {
+        let rows = if unmatched == 1 { "row" } else { "rows" };
+        terminal::warn(
+            args.run.quiet,
+            format_args!("in {unmatched} {rows}, nothing seems to match the query"),
+        );
+    }
     failed.outcome("has an error row in its place")
 }
 

@@ -24,7 +24,7 @@ fn wrong_usage_exits_2() {
         ("-r 20", "0.2 or 20%"),
         ("-m texrank", "the nearest is textrank"),
         ("-m oracle", "gistr eval"),
-        ("-m luhn -u word", "auto, lead"),
+        ("-m luhn -u word", "auto, quick, lead"),
         ("sumarize a.md", "`gistr summarize`"),
         ("--threads 0", "at least 1"),
         ("--from xlsx", "markdown"),

@@ -19,6 +19,7 @@ mod limits;
 mod models;
 #[cfg(feature = "train")]
 mod notices;
+mod questions;
 mod readme;
 #[cfg(feature = "train")]
 mod reports;

@@ -1,7 +1,8 @@
 //! Maximal marginal relevance over sentence embeddings (Reimers & Gurevych 2019): λ times the cosine to the
 //! query, minus 1 - λ times the highest cosine to a kept unit. With no query, the input's centroid stands in.
 
-use super::auto;
+use super::auto::{self, Sentences};
+use crate::answers::Depth;
 use crate::pretrained::{Pretrained, normalized, normalized_sentences};
 use crate::select::{Gain, LazyQueue, Selection};
 use crate::{Error, Granularity, Input, Settings};
@@ -12,6 +13,8 @@ const LAMBDA_WITH_QUERY: f32 = 0.9;
 const MAX_COMPARED: usize = 256;
 /// A sentence's words are weighted by exp(this × the sentence's cosine relevance).
 const INVERSE_TEMPERATURE: f32 = 8.0;
+/// Turns a cosine into the logit of being the answer. It is the scale that sentence-transformers trains with.
+const COSINE_LOGIT: f32 = 20.0;
 
 pub(super) fn run(
     input: &Input<'_>,
@@ -25,6 +28,16 @@ pub(super) fn run(
     ranges.dedup();
     let texts = ranges.iter().map(|range| normalized_sentences(input, &input.sentences[range.clone()]));
     let mut mmr = Mmr::new(model, texts.collect(), input.context.query)?;
+    let salience = std::cell::LazyCell::new(|| auto::salience(input, settings));
+    if let Some(answers) =
+        input.context.query.and_then(|_| auto::answers(input, &salience, settings, Depth::Encoder))
+    {
+        let mut logits = vec![f32::NEG_INFINITY; input.sentences.len()];
+        for (range, cosine) in ranges.iter().zip(&mmr.relevance) {
+            logits[range.start] = COSINE_LOGIT * cosine;
+        }
+        selection.set_answers(answers.with_logits(&logits));
+    }
     if input.granularity != Granularity::Word {
         selection.take_greedily(&mut mmr);
         return Ok(());
@@ -37,7 +50,7 @@ pub(super) fn run(
         order.push(ranges[row].start as u32);
         weights[ranges[row].start] = (INVERSE_TEMPERATURE * mmr.relevance[row]).exp();
     }
-    auto::take_words(input, &auto::salience(input, settings), Some((order, weights)), selection);
+    auto::take_words(input, &salience, Sentences::Ranked(order, weights), selection);
     Ok(())
 }
 
@@ -75,16 +88,19 @@ struct Mmr {
 }
 
 impl Mmr {
-    fn new(model: &dyn Pretrained, mut texts: Vec<String>, query: Option<&str>) -> Result<Self, Error> {
+    fn new(model: &dyn Pretrained, texts: Vec<String>, query: Option<&str>) -> Result<Self, Error> {
         let count = texts.len();
-        texts.extend(query.map(normalized));
         let (mut vectors, mut sum) = (vec![QuantizedVector::default(); texts.len()], Vec::new());
         model.embed(&texts, &mut |index, values| {
             vectors[index] = QuantizedVector::new(values);
             sum.resize(values.len(), 0.0);
             sum.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
         })?;
-        let target = vectors.split_off(count).pop().unwrap_or_else(|| QuantizedVector::new(&sum));
+        let target = match query {
+            Some(query) => model.embed_query(&normalized(query))?.unwrap_or_default(),
+            None => sum,
+        };
+        let target = QuantizedVector::new(&target);
         Ok(Self {
             relevance: vectors.iter().map(|vector| vector.cosine(&target)).collect(),
             lambda: if query.is_some() { LAMBDA_WITH_QUERY } else { LAMBDA },

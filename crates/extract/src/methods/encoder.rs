@@ -1,6 +1,7 @@
 //! Runs `auto` after a fine-tuned encoder has read its best sentences and corrected the probabilities of their words.
 
 use super::auto;
+use crate::answers::Depth;
 use crate::pretrained::Pretrained;
 use crate::select::Selection;
 use crate::{Error, Input, Settings};
@@ -22,7 +23,7 @@ pub(super) fn run(
     let count = ((READ_FACTOR * words_in_budget / words as f32).round() as usize).clamp(1, MAX_SHORTLISTS);
     let shortlists = salience.shortlists(words, count);
     salience.correct(&shortlists, &model.correct(&shortlists)?);
-    auto::choose(input, &salience, selection);
+    auto::choose(input, &salience, settings, Depth::Encoder, selection);
     Ok(())
 }
 

@@ -31,10 +31,12 @@ mod tgraph;
 mod trained;
 mod urank;
 
+pub(crate) use self::auto::add_answers;
 pub use self::custom::{BadScores, ScoreUnits};
+use crate::answers::EmbeddingCache;
 use crate::graph::MAX_UNITS;
 use crate::salience::Model;
-use crate::select::Selection;
+use crate::select::{Cutoff, Selection};
 use crate::{Error, Idf, Input, ModelKind, Pretrained};
 
 /// What some methods need beside the input.
@@ -50,6 +52,10 @@ pub struct Settings<'a> {
     pub pretrained: Option<&'a dyn Pretrained>,
     /// For [`CUSTOM`].
     pub scorer: Option<&'a dyn ScoreUnits>,
+    /// With a query, what is too far from it to keep.
+    pub cutoff: Cutoff,
+    /// A cache for each source, or none.
+    pub caches: &'a [&'a EmbeddingCache],
 }
 
 type RunWithoutModel = fn(&Input<'_>, &Settings<'_>, &mut Selection<'_>);
@@ -75,6 +81,8 @@ pub struct Method {
     pub takes_words: bool,
     /// Whether a query changes what it keeps.
     pub uses_query: bool,
+    /// Whether it always estimates the relevance of what it keeps to a query. The others do only for a cutoff.
+    pub estimates_relevance: bool,
     /// Whether it sees the reference summary.
     pub needs_reference: bool,
     /// The maximum number of units that it accepts, if it takes quadratic time.
@@ -108,6 +116,7 @@ impl Method {
             paper,
             takes_words: false,
             uses_query: false,
+            estimates_relevance: false,
             needs_reference: false,
             max_units: None,
             run,
@@ -120,6 +129,10 @@ impl Method {
 
     const fn query(self) -> Self {
         Self { uses_query: true, ..self }
+    }
+
+    const fn relevance(self) -> Self {
+        Self { estimates_relevance: true, ..self.query() }
     }
 
     const fn reference(self) -> Self {
@@ -173,7 +186,8 @@ pub static CUSTOM: Method =
 /// Every method. The first is the default.
 #[rustfmt::skip]
 pub static METHODS: &[Method] = &[
-    Method::new("auto", auto::run, "gistr's own", "what a person's summary would most likely say").words().query(),
+    Method::new("auto", auto::run, "gistr's own", "what a person's summary would most likely say").words().relevance(),
+    Method::new("quick", auto::run_quick, "gistr's own", "auto without its sentence encoder, which is faster with a query").words().relevance(),
     Method::new("lead", lead::run, "Brandow et al. 1995", "the first units that fit, without headings or repeats").words(),
     Method::new("identity", identity::run, "Liu et al. 2018", "the plain prefix").words(),
     Method::new("random", random::run, "a baseline", "units at random, by --seed").words(),
@@ -194,12 +208,12 @@ pub static METHODS: &[Method] = &[
     Method::new("tgraph", tgraph::run, "Parveen et al. 2015", "important, coherent and covering the topics"),
     Method::with_model("lm", ModelKind::Causal, lm::run, "Komatsuzaki 2018; Jiang et al. 2024", "what a causal model finds hardest to predict").query(),
     Method::with_model("bi-lm", ModelKind::Masked, lm::run, "Komatsuzaki 2018", "what a masked model finds hardest to predict").query(),
-    Method::with_model("rerank", ModelKind::CrossEncoder, rerank::run, "Nogueira & Cho 2019", "what a cross-encoder says answers the query").query(),
-    Method::with_model("embed", ModelKind::Embedder, embed::run, "Reimers & Gurevych 2019", "central in meaning, and unlike what is kept").query(),
+    Method::with_model("rerank", ModelKind::CrossEncoder, rerank::run, "Nogueira & Cho 2019", "what a cross-encoder says answers the query").relevance(),
+    Method::with_model("embed", ModelKind::Embedder, embed::run, "Reimers & Gurevych 2019", "central in meaning, and unlike what is kept").relevance(),
     Method::with_model("classifier", ModelKind::Classifier, classifier::run, "Pan et al. 2024", "what a keep-or-drop token classifier keeps"),
     Method::trained("nn-se", ModelKind::NnSe, "what a trained CNN and LSTM would extract"),
     Method::trained("lreg", ModelKind::Lreg, "what a trained regression on five features would extract"),
-    Method::with_model("encoder", ModelKind::Encoder, encoder::run, "gistr's own", "auto's choice, corrected by a fine-tuned encoder").query(),
+    Method::with_model("encoder", ModelKind::Encoder, encoder::run, "gistr's own", "auto's choice, corrected by a fine-tuned encoder").relevance(),
     Method::new("oracle", oracle::run, "Nallapati et al. 2017", "the best ROUGE against the reference").reference(),
     Method::new("cheating", cheating::run, "Liu et al. 2018", "the best bigram recall of the reference").reference(),
 ];

@@ -2,9 +2,11 @@
 //! best passages. A sentence's probability of containing the answer combines both scores with `auto`'s, which also
 //! selects the passages of a long input that are scored at all. The weights were chosen on validation rows.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::auto;
+use super::auto::{self, Sentences};
+use crate::answers::Depth;
 use crate::input::NONE;
 use crate::pretrained::{Pretrained, normalized, normalized_sentences};
 use crate::select::{Selection, ranking};
@@ -14,9 +16,11 @@ use crate::{Error, Granularity, Input, Settings};
 const PASSAGE_WORDS: usize = 130;
 const MIN_PASSAGE_WORDS: usize = 40;
 /// The minimum numbers of passages that are scored, and whose sentences are scored too. A large budget raises both.
-const MIN_PASSAGES: usize = 40;
+const MIN_PASSAGES: usize = 20;
 const MIN_SENTENCE_SCORED_PASSAGES: usize = 5;
 const MAX_PASSAGES: usize = 400;
+/// This many of the sentences that `auto` finds likeliest are scored too, whatever their passages' scores.
+const AUTO_SENTENCES: usize = 12;
 
 const PASSAGE_WEIGHT: f32 = 0.4;
 const SENTENCE_WEIGHT: f32 = 0.4;
@@ -34,11 +38,17 @@ pub(super) fn run(
 ) -> Result<(), Error> {
     let query = normalized(input.context.query.or(input.context.title).ok_or(Error::NoQuery("rerank"))?);
     let salience = auto::salience(input, settings);
-    let logits = sentence_logits(input, model, &query, &salience.best_probs(), selection)?;
+    let answers = auto::answers(input, &salience, settings, Depth::Encoder);
+    let probs = answers.as_ref().map_or_else(|| salience.best_probs(), |answers| answers.probs.clone());
+    // If `auto` goes by words and the text has none of the query's, it only prefers what comes first.
+    let is_informed = answers.as_ref().is_some_and(|answers| answers.depth > Depth::Lexical)
+        || input.terms().query_terms(input).is_some_and(|terms| !terms.is_empty());
+    let logits = sentence_logits(input, model, &query, &probs, is_informed, selection)?;
+    answers.into_iter().for_each(|answers| selection.set_answers(answers.with_logits(&logits)));
     if input.granularity == Granularity::Word {
         let best = logits.iter().copied().fold(f32::MIN, f32::max);
         let utilities = logits.iter().map(|logit| ((logit - best) / TEMPERATURE).exp()).collect();
-        auto::take_words(input, &salience, Some((ranking(&logits), utilities)), selection);
+        auto::take_words(input, &salience, Sentences::Ranked(ranking(&logits), utilities), selection);
         return Ok(());
     }
     let score = |&unit: &u32| {
@@ -54,6 +64,7 @@ fn sentence_logits(
     model: &dyn Pretrained,
     query: &str,
     probs: &[f32],
+    is_informed: bool,
     selection: &Selection<'_>,
 ) -> Result<Vec<f32>, Error> {
     let passages = passages(input);
@@ -69,8 +80,12 @@ fn sentence_logits(
     let passage_scores = reranker(&shortlist)?;
     let top_sentences = best(&passage_scores, MIN_SENTENCE_SCORED_PASSAGES.max(2 * in_budget))
         .map(|at| shortlist[at as usize].clone());
-    let top_sentences: Vec<_> =
-        top_sentences.filter(|passage| passage.len() > 1).flatten().map(|at| at..at + 1).collect();
+    let favourites = best(probs, AUTO_SENTENCES).map(|at| at as usize);
+    let is_in_long_passage =
+        |at: &usize| shortlist.iter().any(|passage| passage.len() > 1 && passage.contains(at));
+    let top_sentences: BTreeSet<_> =
+        top_sentences.flatten().chain(favourites).filter(is_in_long_passage).collect();
+    let top_sentences = Vec::from_iter(top_sentences.into_iter().map(|at| at..at + 1));
     let sentence_scores = reranker(&top_sentences)?;
 
     let min_score = passage_scores.iter().copied().reduce(f32::min).unwrap_or(0.0);
@@ -80,9 +95,7 @@ fn sentence_logits(
             .fill((score, if passage.len() > 1 { score - UNSCORED_PENALTY } else { score }));
     }
     top_sentences.iter().zip(sentence_scores).for_each(|(sentence, score)| scores[sentence.start].1 = score);
-    // If the text has none of the query's words, `auto` only prefers what comes first, so it is ignored.
-    let is_matched = input.terms().query_terms(input).is_some_and(|terms| !terms.is_empty());
-    let auto_weight = if is_matched { AUTO_WEIGHT } else { 0.0 };
+    let auto_weight = if is_informed { AUTO_WEIGHT } else { 0.0 };
     let logit = |((passage, sentence), probability): ((f32, f32), &f32)| {
         PASSAGE_WEIGHT * passage + SENTENCE_WEIGHT * sentence + auto_weight * probability.max(1e-20).ln()
     };

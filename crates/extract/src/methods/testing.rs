@@ -103,6 +103,11 @@ impl Pretrained for Letters {
         Ok(())
     }
 
+    fn embed_query(&self, query: &str) -> Result<Option<Vec<f32>>, Error> {
+        let mut vector = None;
+        self.embed(&[query.to_owned()], &mut |_, values| vector = Some(values.to_vec())).map(|()| vector)
+    }
+
     fn embed(&self, texts: &[String], emit: &mut dyn FnMut(usize, &[f32])) -> Result<(), Error> {
         for (index, text) in texts.iter().enumerate() {
             let counts = ['a', 'b', 'c'].map(|letter| text.to_lowercase().matches(letter).count() as f32);

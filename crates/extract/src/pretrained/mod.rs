@@ -71,6 +71,16 @@ pub trait Pretrained: Sync {
         Err(Error::NoModel)
     }
 
+    /// The L2-normalized embedding of a query, if it has tokens. Some models embed a query unlike a passage.
+    fn embed_query(&self, _query: &str) -> Result<Option<Vec<f32>>, Error> {
+        Err(Error::NoModel)
+    }
+
+    /// Whether it is known to read no language but English.
+    fn is_english_only(&self) -> bool {
+        false
+    }
+
     /// The probability that each of one document's `sentences` belongs in its summary.
     fn score_sentences(&self, _sentences: &[String]) -> Result<Vec<f32>, Error> {
         Err(Error::NoModel)

@@ -87,7 +87,7 @@ impl Mlp {
     }
 
     /// Returns the outputs `[rows, out]`. `fill` writes the input features of each row.
-    pub(super) fn forward(
+    pub(crate) fn forward(
         &self,
         parameters: &[f32],
         rows: usize,

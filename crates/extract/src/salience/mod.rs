@@ -29,7 +29,7 @@ pub use example::{Example, Outputs, ReferenceCounts, WordExample};
 pub use keywords::keywords;
 pub use mlp::{Layer, Mlp};
 pub use model::{EMBEDDING_DIM, MLPS, Model, UNKNOWN, USE_LOGITS};
-pub(crate) use predict::Salience;
+pub(crate) use predict::{LEXICAL_FEATURES, Salience};
 pub use predict::{MAX_SQUASHED, PROBABILITY_SCALE, mean_scale};
 pub(crate) use readability::{Flaw, depends_on_previous, flaw_of, is_notice};
 pub use shortlist::{ListedWord, Shortlist};

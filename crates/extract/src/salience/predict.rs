@@ -6,6 +6,7 @@ use super::features::{Features, Pairs};
 use super::ln;
 use super::mlp::{Row, add};
 use super::model::{EMBEDDING_DIM, MESSAGE_WIDTH, Model, PAIR_MLP, SENTENCE_MLP, TERM_MLP, TERM_OUTPUTS};
+use super::model::{INPUT_FEATURES, MATCH_FEATURES, SENTENCE_FEATURES};
 use crate::input::{Input, NONE};
 use crate::select::ranking;
 
@@ -17,6 +18,9 @@ const MIN_PAIRED_FRACTION: f32 = 0.4;
 pub const PROBABILITY_SCALE: f32 = 20.0;
 
 type Pooled = [f32; MESSAGE_WIDTH];
+
+/// The length of [`Salience::lexical_features`].
+pub(crate) const LEXICAL_FEATURES: usize = INPUT_FEATURES + SENTENCE_FEATURES + MATCH_FEATURES;
 
 /// The model's predictions for an input.
 pub(crate) struct Salience<'a> {
@@ -79,10 +83,10 @@ impl<'a> Salience<'a> {
         this
     }
 
-    /// Returns each sentence's probability of containing the answer, or nothing without a query. Few training questions
-    /// are just a keyword or two, so the network is mixed with lexical matching when one sentence has most of the
-    /// query's words.
-    pub(crate) fn answer_probs(&self) -> Vec<f32> {
+    /// Returns each sentence's probability of containing the answer by words alone, or nothing without a query. Few
+    /// training questions are just a keyword or two, so the network is mixed with lexical matching when one sentence has
+    /// most of the query's words.
+    pub(crate) fn lexical_answer_probs(&self) -> Vec<f32> {
         const MAX_LEXICAL_WEIGHT: f32 = 0.6;
         if self.features.input.context.query.is_none() {
             return Vec::new();
@@ -96,10 +100,10 @@ impl<'a> Salience<'a> {
             .collect()
     }
 
-    /// Returns [`Self::answer_probs`], or without a query each sentence's probability of being the best.
+    /// Returns [`Self::lexical_answer_probs`], or without a query each sentence's probability of being the best.
     pub(crate) fn best_probs(&self) -> Vec<f32> {
         if self.features.input.context.query.is_some() {
-            self.answer_probs()
+            self.lexical_answer_probs()
         } else {
             self.sentence_probs.clone()
         }
@@ -108,6 +112,28 @@ impl<'a> Salience<'a> {
     /// How well a term matches a word of the query, from 0 to 1.
     pub(crate) fn in_query(&self, id: u32) -> f32 {
         self.features.query.in_query(id as usize)
+    }
+
+    /// A sentence's position, shape and lexical match to the query.
+    pub(crate) fn lexical_features(&self, index: usize) -> [f32; LEXICAL_FEATURES] {
+        let mut row = [0.0; LEXICAL_FEATURES];
+        self.features.write_sentence(index, Row(&mut row));
+        row
+    }
+
+    /// The largest fraction of the query's words that one sentence has.
+    pub(crate) fn best_query_share(&self) -> f32 {
+        self.features.query.best_coverage
+    }
+
+    /// The IDF in the training texts of a term of the input.
+    pub(crate) fn idf(&self, id: u32) -> f32 {
+        self.features.idfs[id as usize]
+    }
+
+    /// The IDF in the training texts of any term.
+    pub(crate) fn idf_of(&self, term: &gistr_text::Term) -> f32 {
+        self.model.idfs[self.model.row(term.key) as usize]
     }
 
     fn sentence_output(&self, index: usize) -> &[f32] {

@@ -75,7 +75,7 @@ impl Salience<'_> {
     /// Up to `count` shortlists of at most `words` words: the best sentences, then the next best.
     pub(crate) fn shortlists(&self, words: usize, count: usize) -> Vec<Shortlist> {
         let (input, terms, mut coverage) = (self.features.input, self.features.terms, Coverage::new(self));
-        let answers = self.answer_probs();
+        let answers = self.lexical_answer_probs();
         let length = |at: usize| terms.sentence_range(at).len();
         let candidates: Vec<usize> = (0..input.sentences.len())
             .filter(|&at| {

@@ -4,6 +4,7 @@
 mod cut;
 mod pins;
 mod queue;
+mod relevance;
 mod selection;
 mod strategies;
 mod tracker;
@@ -12,6 +13,7 @@ use gistr_text::{Kind, Span};
 
 pub use pins::Pin;
 pub(crate) use queue::LazyQueue;
+pub use relevance::Cutoff;
 use selection::State;
 pub(crate) use selection::{Selection, Snapshot};
 pub(crate) use strategies::{Gain, ranking, sort_key};
@@ -36,6 +38,8 @@ pub struct Pick {
     pub rank: usize,
     /// Whether it is only part of its unit.
     pub is_cut: bool,
+    /// The probability that it answers the query, if that was estimated.
+    pub relevance: Option<f32>,
 }
 
 /// The result of a selection.
@@ -47,6 +51,8 @@ pub struct Extract {
     pub picks: Vec<Pick>,
     /// The number of sentences that something was kept from.
     pub sentences: usize,
+    /// The probability that the input answers the query, if that was estimated.
+    pub relevance: Option<f32>,
     /// What a user should know about the result.
     pub warnings: Vec<Warning>,
 }
@@ -61,20 +67,30 @@ pub fn select(
     pins: &[&dyn Pin],
 ) -> Result<Extract, Error> {
     method.check(input)?;
-    let mut selection = Selection::new(input, BudgetTracker::new(Printer { input, style }, budget)?);
+    let Cutoff { min_relevance, stops_at_answer } =
+        input.context.query.map(|_| settings.cutoff).unwrap_or_default();
+    let cutoff = Cutoff { min_relevance, stops_at_answer: stops_at_answer && method.estimates_relevance };
+    let tracker = BudgetTracker::new(Printer { input, style }, budget, cutoff != Cutoff::default())?;
+    let mut selection = Selection::new(input, tracker, cutoff);
     let (pinned, unmatched) = pins::find(input, pins)?;
     selection.pin(&pinned)?;
     let pinned_steps = selection.steps.len();
     if !input.units.is_empty() {
+        if min_relevance > 0.0 && !method.estimates_relevance {
+            crate::methods::add_answers(input, settings, &mut selection);
+        }
         method.run(input, settings, &mut selection)?;
     }
     selection.fill(pinned_steps)?;
     let pieces = selection.pieces_or_cut()?;
 
     let mut extract = selection.extract(&pieces);
-    if !input.units.is_empty() {
+    if input.units.is_empty() {
+        extract.relevance =
+            input.context.query.filter(|_| method.estimates_relevance || min_relevance > 0.0).map(|_| 0.0);
+    } else {
         extract.warnings.extend(unmatched.iter().map(|pin| Warning::UnmatchedPin(pin.pattern().to_owned())));
-        extract.warnings.extend(pieces.is_empty().then_some(Warning::NothingFits));
+        extract.warnings.extend(selection.warnings(pieces.is_empty()));
     }
     Ok(extract)
 }
@@ -83,7 +99,8 @@ pub fn select(
 pub fn rank(input: &Input<'_>, method: &Method, settings: &Settings<'_>) -> Result<Vec<Vec<u32>>, Error> {
     method.check(input)?;
     let printer = Printer { input, style: Style::default() };
-    let mut selection = Selection::new(input, BudgetTracker::new(printer, Budget::default())?);
+    let mut selection =
+        Selection::new(input, BudgetTracker::new(printer, Budget::default(), false)?, Cutoff::default());
     if !input.units.is_empty() {
         method.run(input, settings, &mut selection)?;
     }
@@ -128,13 +145,15 @@ impl Selection<'_> {
         }
         let is_unlimited = self.tracker.is_unlimited;
         let all: std::ops::Range<u32> = 0..self.input.units.len() as u32;
-        let is_new = |selection: &Self, unit: u32| !selection.is_kept(unit) && !selection.is_repeat(unit);
+        let is_new = |selection: &Self, unit: u32| {
+            !selection.is_kept(unit) && !selection.is_excluded(unit) && !selection.is_repeat(unit)
+        };
         let is_body_left_out =
             all.clone().any(|unit| self.states[unit as usize] != State::Deferred && is_new(self, unit));
         if !self.is_closed && (is_unlimited || !is_body_left_out) {
             let rest = self.left_out();
             self.add(&rest, false);
-            if !rest.iter().any(|&unit| is_new(self, unit)) {
+            if !self.excluded.contains(&true) && !rest.iter().any(|&unit| is_new(self, unit)) {
                 self.add(&rest, true);
             }
             self.trim(pinned_steps)?;
@@ -145,7 +164,9 @@ impl Selection<'_> {
     /// The units that are not kept: body units first and then the others, each group by descending score.
     fn left_out(&self) -> Vec<u32> {
         let mut rest = ranking(&self.scores);
-        rest.retain(|&unit| !self.is_kept(unit) && !self.input.units[unit as usize].is_speaker);
+        rest.retain(|&unit| {
+            !self.is_kept(unit) && !self.is_excluded(unit) && !self.input.units[unit as usize].is_speaker
+        });
         rest.sort_by_key(|&unit| !self.input.sentence_of(&self.input.units[unit as usize]).kind.is_body());
         rest
     }
@@ -154,7 +175,11 @@ impl Selection<'_> {
     fn add(&mut self, units: &[u32], with_repeats: bool) -> bool {
         let before = self.picks().len();
         for &unit in units {
-            if !self.is_kept(unit) && self.may_fit(unit) && (with_repeats || !self.is_repeat(unit)) {
+            if !self.is_kept(unit)
+                && !self.is_excluded(unit)
+                && self.may_fit(unit)
+                && (with_repeats || !self.is_repeat(unit))
+            {
                 self.try_keep(unit);
             }
         }
@@ -216,6 +241,7 @@ impl Selection<'_> {
                 score: self.scores[piece.index as usize],
                 rank: picked_at[piece.index as usize] as usize,
                 is_cut: piece.unit.span != input.units[piece.index as usize].span,
+                relevance: self.relevance_of(piece.index),
             };
             let follows_own_speaker = input.granularity == Granularity::Sentence
                 && pieces[..index]
@@ -235,6 +261,7 @@ impl Selection<'_> {
             text: self.tracker.printer.print(pieces.iter().copied()),
             picks,
             sentences,
+            relevance: self.relevance(),
             warnings: Vec::new(),
         }
     }

@@ -3,8 +3,10 @@
 use gistr_text::{fold, list_marker_length, stable_hash};
 use rustc_hash::FxHashSet;
 
+use super::Cutoff;
 use super::tracker::{BudgetTracker, TrackerSnapshot};
 use crate::Error;
+use crate::answers::Answers;
 use crate::budget::Measure;
 use crate::input::{Granularity, Input, NONE};
 
@@ -36,6 +38,11 @@ pub(crate) struct Selection<'a> {
     pub(super) is_closed: bool,
     /// The tokenizer's first failure. Methods need not handle it, since every later offer is refused.
     pub(super) failure: Option<Error>,
+    pub(super) cutoff: Cutoff,
+    /// With a query: where its answer is, and for each unit the sum of its sentences' probabilities.
+    pub(super) answers: Option<(Answers, Vec<f32>)>,
+    /// For each unit, whether the cutoff rules it out. Empty if there is none.
+    pub(super) excluded: Vec<bool>,
 }
 
 /// A saved state of a selection, for a method that tries more than one plan.
@@ -61,7 +68,7 @@ pub(super) fn text_key(text: &str) -> u64 {
 }
 
 impl<'a> Selection<'a> {
-    pub(super) fn new(input: &'a Input<'a>, tracker: BudgetTracker<'a>) -> Self {
+    pub(super) fn new(input: &'a Input<'a>, tracker: BudgetTracker<'a>, cutoff: Cutoff) -> Self {
         let mut states = vec![State::Deferred; input.units.len()];
         input.body.iter().for_each(|&unit| states[unit as usize] = State::Open);
         if input.granularity == Granularity::Word {
@@ -74,14 +81,27 @@ impl<'a> Selection<'a> {
             repeats.for_each(|(state, _)| *state = State::Repeat);
         }
         let scores = vec![0.0; input.units.len()];
-        let (refused, steps, kept_texts) = Default::default();
-        Self { input, tracker, states, scores, refused, steps, kept_texts, is_closed: false, failure: None }
+        let (refused, steps, kept_texts, answers, excluded) = Default::default();
+        Self {
+            input,
+            tracker,
+            states,
+            scores,
+            refused,
+            steps,
+            kept_texts,
+            is_closed: false,
+            failure: None,
+            cutoff,
+            answers,
+            excluded,
+        }
     }
 
     /// Keeps `unit`, and what it depends on, if they fit and it is no repeat.
     pub fn offer(&mut self, unit: u32, score: f32) -> bool {
         self.scores[unit as usize] = score;
-        if self.states[unit as usize] != State::Open {
+        if !self.is_open(unit) {
             return false;
         }
         let is_kept = self.tracker.may_fit(unit) && !self.is_repeat(unit) && self.try_keep(unit);
@@ -104,14 +124,14 @@ impl<'a> Selection<'a> {
         self.is_closed = true;
         for (index, _) in (0..).zip(&self.input.units).filter(|(_, unit)| !unit.is_speaker) {
             self.scores[index as usize] = score(index);
-            if !self.is_kept(index) && !self.try_keep(index) {
+            if !self.is_kept(index) && !self.is_excluded(index) && !self.try_keep(index) {
                 return self.refused.push(index);
             }
         }
     }
 
     pub fn is_open(&self, unit: u32) -> bool {
-        self.states[unit as usize] == State::Open
+        self.states[unit as usize] == State::Open && !self.is_excluded(unit)
     }
 
     pub fn is_kept(&self, unit: u32) -> bool {

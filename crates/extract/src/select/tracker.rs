@@ -43,7 +43,8 @@ pub(crate) struct TrackerSnapshot {
 }
 
 impl<'a> BudgetTracker<'a> {
-    pub fn new(printer: Printer<'a>, budget: Budget<'a>) -> Result<Self, Error> {
+    /// If it `may_drop` units that fit, a budget that holds the whole input is tracked like any other.
+    pub fn new(printer: Printer<'a>, budget: Budget<'a>, may_drop: bool) -> Result<Self, Error> {
         let input = printer.input;
         let mut length_limits = Vec::new();
         let mut printed = String::new();
@@ -73,7 +74,7 @@ impl<'a> BudgetTracker<'a> {
             misses: 0,
             scratch,
         };
-        if tracker.everything_fits()? {
+        if !may_drop && tracker.everything_fits()? {
             tracker.printer.style.gap = None;
             // The whole was measured in the source's order, and another order can be a little longer.
             tracker.is_unlimited = !tracker.printer.style.by_rank || budget.limits().next().is_none();

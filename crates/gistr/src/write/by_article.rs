@@ -54,8 +54,13 @@ impl Writer {
         draft: &mut Draft<'_>,
     ) -> Result<Summary, Error> {
         let (model, to_error) = (&article.model, |error| model_error(&self.name, error));
-        let mut extract =
-            self.extractor.summarize_within(task.documents, task.request, task.input, Budget::default())?;
+        let mut extract = self.extractor.summarize_within(
+            task.documents,
+            task.request,
+            task.input,
+            Budget::default(),
+            false,
+        )?;
         if extract.spans.is_empty() {
             return Ok(extract);
         }

@@ -213,6 +213,7 @@ impl Writer {
             input,
             method: extract.method,
             model: self.name.clone(),
+            relevance: extract.relevance,
             warnings: extract.warnings,
             typed_warnings: extract.typed_warnings,
         })
@@ -228,12 +229,12 @@ impl Writer {
         let budget = Budget::new(Some(counter)).with(Measure::Tokens, max_tokens);
         let mut extract = self
             .extractor
-            .summarize_within(task.documents, task.request, task.input, budget)
+            .summarize_within(task.documents, task.request, task.input, budget, false)
             .map_err(|error| match error.kind() {
-            ErrorKind::Budget => self.pins_too_long_error(max_tokens),
-            _ => error,
-        })?;
-        if extract.text.is_empty() && extract.input.words > 0 {
+                ErrorKind::Budget => self.pins_too_long_error(max_tokens),
+                _ => error,
+            })?;
+        if extract.typed_warnings().last().is_some_and(|last| last.kind() == WarningKind::NothingFits) {
             // Replace the selection's warning, which blames the budget and not the model's window.
             extract.warnings.pop();
             let cause =

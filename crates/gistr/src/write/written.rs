@@ -29,6 +29,9 @@ pub struct Written {
     pub method: String,
     /// The name of the model that wrote the text.
     pub model: String,
+    /// With a query, the calibrated probability that the input answers it, from 0 to 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relevance: Option<f32>,
     /// What a user should know, such as why the text is empty.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,

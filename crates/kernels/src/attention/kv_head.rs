@@ -6,7 +6,7 @@ use crate::softmax::exp_minus_max;
 use crate::strided::{StridedMatrix, chunk_ranges};
 
 /// Queries are processed in blocks of this size, so that their scores stay in the cache, and so that causal
-/// attention can skip the keys that are masked for the whole block.
+/// and sliding-window attention can skip the keys that are masked for the whole block.
 const QUERY_BLOCK: usize = 24;
 
 /// One head's keys and values, packed for the matmuls that read them.
@@ -58,15 +58,20 @@ impl KvHead {
                 .map(|distance| bias.get(query_head, distance))
                 .collect()
         });
+        let radius = attention.bias.as_ref().map_or(usize::MAX, |bias| bias.radius);
         let max_rows = QUERY_BLOCK.min(queries.num_rows);
         let mut scores = vec![0.0; max_rows * self.length.next_multiple_of(WIDTH_ALIGN)];
         let mut context = vec![0.0; max_rows * padded_dim];
         for rows in chunk_ranges(0..queries.num_rows, QUERY_BLOCK) {
+            // Starting at an aligned key keeps each key in the same SIMD lane, whatever the block.
+            let first_key = (past_len + rows.start).saturating_sub(radius) / WIDTH_ALIGN * WIDTH_ALIGN;
+            let lookahead = if attention.is_causal { 0 } else { radius };
             let visible_keys =
-                |row: usize| if attention.is_causal { past_len + row + 1 } else { self.length };
+                |row: usize| (past_len + row + 1).saturating_add(lookahead).min(self.length) - first_key;
             let num_visible = visible_keys(rows.end - 1);
             let width = num_visible.next_multiple_of(WIDTH_ALIGN);
-            let keys = Panels { lines: &self.keys, panel_stride: head_dim, row_stride: 1, width };
+            let lines = &self.keys[first_key / PANEL_WIDTH * head_dim..];
+            let keys = Panels { lines, panel_stride: head_dim, row_stride: 1, width };
             matmul(queries.slice(rows.clone(), 0..head_dim), keys, &mut scores);
             let mut sums = [0.0; QUERY_BLOCK];
             for ((row, scores), sum) in rows.clone().zip(scores.chunks_mut(width)).zip(&mut sums) {
@@ -74,14 +79,14 @@ impl KvHead {
                 if let Some(bias) = &bias {
                     visible
                         .iter_mut()
-                        .zip(&bias[queries.num_rows - 1 - row..])
+                        .zip(&bias[queries.num_rows - 1 - row + first_key..])
                         .for_each(|(score, bias)| *score += bias);
                 }
                 masked.fill(f32::NEG_INFINITY);
                 *sum = exp_minus_max(scores).1;
             }
             let values = Panels {
-                lines: &self.values,
+                lines: &self.values[first_key * padded_dim / PANEL_WIDTH..],
                 panel_stride: 1,
                 row_stride: padded_dim / PANEL_WIDTH,
                 width: padded_dim,

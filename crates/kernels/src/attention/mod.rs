@@ -41,6 +41,8 @@ pub struct Attention {
 pub struct RelativePositionBias {
     max_distance: usize,
     biases: Vec<f32>,
+    /// Keys that are farther than this from a query have a bias of negative infinity.
+    radius: usize,
 }
 
 impl RelativePositionBias {
@@ -48,7 +50,16 @@ impl RelativePositionBias {
     pub fn new(num_heads: usize, max_distance: usize, bias: impl Fn(usize, isize) -> f32) -> Self {
         let pairs = (0..num_heads)
             .flat_map(|head| (-(max_distance as isize)..=max_distance as isize).map(move |i| (head, i)));
-        Self { max_distance, biases: pairs.map(|(head, distance)| bias(head, distance)).collect() }
+        let biases = pairs.map(|(head, distance)| bias(head, distance)).collect();
+        Self { max_distance, biases, radius: usize::MAX }
+    }
+
+    /// Builds the mask of sliding-window attention, in which a query attends only to the keys within `radius`
+    /// positions of it. The fused kernel skips the other keys.
+    pub fn sliding_window(num_heads: usize, radius: usize) -> Self {
+        let mask =
+            |_, distance: isize| if distance.unsigned_abs() > radius { f32::NEG_INFINITY } else { 0.0 };
+        Self { radius, ..Self::new(num_heads, radius + 1, mask) }
     }
 
     fn get(&self, head: usize, distance: isize) -> f32 {

@@ -51,7 +51,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
             };
             let attention_sublayer = |name: &str, parts: &[&str]| {
                 Ok::<_, Error>(Sublayer {
-                    norm: norm(name)?,
+                    norm: Some(norm(name)?),
                     input: concat_linear(name, parts)?,
                     output: concat_linear(name, &["out"])?,
                 })
@@ -66,7 +66,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
                 attention: attention_sublayer("self_attn", &["q", "k", "v"])?,
                 cross_attention: is_decoder.then(cross_attention).transpose()?,
                 mlp: Sublayer {
-                    norm: norm("final")?,
+                    norm: Some(norm("final")?),
                     input: weights.linear(
                         &format!("{layer}.fc1"),
                         intermediate_size.get(),
@@ -104,6 +104,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
             )?),
             layers,
             final_norm: None,
+            local_attention: None,
             layer_config: LayerConfig {
                 attention: attention(hidden_size, num_heads, is_decoder, &weights.backend)?,
                 activation: activation(config.activation_function.as_deref().unwrap_or("gelu"))?,

@@ -38,13 +38,13 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
     let layers = weights.layers("h", config.n_layer.get(), |layer| {
         Ok(TransformerLayer {
             attention: Sublayer {
-                norm: norm(&format!("{layer}.ln_1"))?,
+                norm: Some(norm(&format!("{layer}.ln_1"))?),
                 input: linear(format!("{layer}.attn.c_attn"), 3 * hidden_size, hidden_size)?,
                 output: linear(format!("{layer}.attn.c_proj"), hidden_size, hidden_size)?,
             },
             cross_attention: None,
             mlp: Sublayer {
-                norm: norm(&format!("{layer}.ln_2"))?,
+                norm: Some(norm(&format!("{layer}.ln_2"))?),
                 input: linear(format!("{layer}.mlp.c_fc"), intermediate_size, hidden_size)?,
                 output: linear(format!("{layer}.mlp.c_proj"), hidden_size, intermediate_size)?,
             },
@@ -60,6 +60,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
         embedding_norm: None,
         layers,
         final_norm: Some(norm("ln_f")?),
+        local_attention: None,
         layer_config: LayerConfig {
             attention: attention(hidden_size, config.n_head, true, &weights.backend)?,
             activation: activation(config.activation_function.as_deref().unwrap_or("gelu_new"))?,

@@ -1,17 +1,15 @@
 //! Llama (Touvron et al. 2023): a decoder with rotary embeddings, RMS norm, a gated MLP and grouped-query
 //! attention.
 
-use std::f32::consts::TAU;
-
 use gistr_kernels::Attention;
 use serde::Deserialize;
-use serde_json::Value;
 
+use super::rope::rope_frequencies;
 use super::{Dim, LanguageModel, activation, attention, is_tied};
 use crate::layer::{LayerConfig, Sublayer, TransformerLayer};
 use crate::transformer::{PositionEncoding, Transformer};
 use crate::weights::Weights;
-use crate::{Checkpoint, Error, Result};
+use crate::{Checkpoint, Result};
 
 #[derive(Deserialize)]
 struct Config {
@@ -50,7 +48,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
         };
         Ok(TransformerLayer {
             attention: Sublayer {
-                norm: norm(&format!("{layer}.input_layernorm"))?,
+                norm: Some(norm(&format!("{layer}.input_layernorm"))?),
                 input: weights.concat_linear(&parts, hidden_size, config.attention_bias)?,
                 output: weights.linear(
                     &format!("{layer}.self_attn.o_proj"),
@@ -61,7 +59,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
             },
             cross_attention: None,
             mlp: Sublayer {
-                norm: norm(&format!("{layer}.post_attention_layernorm"))?,
+                norm: Some(norm(&format!("{layer}.post_attention_layernorm"))?),
                 input: mlp("up", intermediate_size, hidden_size)?,
                 output: mlp("down", hidden_size, intermediate_size)?,
             },
@@ -74,12 +72,15 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
         embedding_scale: 1.0,
         position_encoding: PositionEncoding::Rotary(rope_frequencies(
             &checkpoint.config,
+            &checkpoint.config["rope_parameters"],
+            1e4,
             attention.head_dim,
         )?),
         token_type_embeddings: None,
         embedding_norm: None,
         layers,
         final_norm: Some(norm("norm")?),
+        local_attention: None,
         layer_config: LayerConfig {
             attention,
             activation: activation(config.hidden_act.as_deref().unwrap_or("silu"))?,
@@ -88,33 +89,4 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
         max_positions: config.max_position_embeddings.get(),
     };
     Ok(LanguageModel { encoder: None, decoder, lm_head })
-}
-
-fn rope_frequencies(config: &Value, head_dim: usize) -> Result<Vec<f32>> {
-    // Different versions of transformers keep the RoPE settings in different places.
-    let sections = [&config["rope_parameters"], &config["rope_scaling"], config];
-    let number = |key: &str, default: f64| {
-        sections.iter().find_map(|section| section[key].as_f64()).unwrap_or(default) as f32
-    };
-    let rope_type =
-        sections[..2].iter().find_map(|section| section["rope_type"].as_str().or(section["type"].as_str()));
-    let (theta, factor) = (number("rope_theta", 1e4), number("factor", 1.0));
-    let base = (0..head_dim / 2).map(|pair| theta.powf(2.0 * pair as f32 / head_dim as f32).recip());
-    match rope_type.unwrap_or("default") {
-        // Dynamic scaling only starts beyond the context length, which gistr never exceeds.
-        "default" | "dynamic" => Ok(base.collect()),
-        "linear" => Ok(base.map(|frequency| frequency / factor).collect()),
-        "llama3" => {
-            let (low, high) = (number("low_freq_factor", 1.0), number("high_freq_factor", 4.0));
-            let scale = |frequency: f32| {
-                let rotations = number("original_max_position_embeddings", 8192.0) * frequency / TAU;
-                let smooth = ((rotations - low) / (high - low)).clamp(0.0, 1.0);
-                frequency * (smooth + (1.0 - smooth) / factor)
-            };
-            Ok(base.map(scale).collect())
-        }
-        other => Err(Error::Unsupported(format!(
-            "its rope_type is {other:?}, and gistr has default, dynamic, linear and llama3"
-        ))),
-    }
 }

@@ -3,8 +3,12 @@
 
 mod bart;
 pub(crate) mod bert;
+mod encoder;
 mod gpt2;
 mod llama;
+mod modernbert;
+mod position_bias;
+mod rope;
 mod t5;
 
 use std::num::NonZeroU32;
@@ -13,6 +17,7 @@ use gistr_kernels::{Activation, Attention, Backend, Linear};
 use serde::Deserialize;
 use serde_json::Value;
 
+pub(crate) use self::encoder::Encoder;
 use crate::transformer::Transformer;
 use crate::weights::Weights;
 use crate::{Checkpoint, Error, Result, Runtime};
@@ -25,17 +30,21 @@ pub(crate) enum ModelType {
     Bert,
     DistilBert,
     Roberta,
+    MpNet,
+    ModernBert,
     T5,
     Bart,
 }
 
-const MODEL_TYPES: [(&str, ModelType); 8] = [
+const MODEL_TYPES: [(&str, ModelType); 10] = [
     ("gpt2", ModelType::Gpt2),
     ("llama", ModelType::Llama),
     ("bert", ModelType::Bert),
     ("distilbert", ModelType::DistilBert),
     ("roberta", ModelType::Roberta),
     ("xlm-roberta", ModelType::Roberta),
+    ("mpnet", ModelType::MpNet),
+    ("modernbert", ModelType::ModernBert),
     ("t5", ModelType::T5),
     ("bart", ModelType::Bart),
 ];
@@ -70,7 +79,11 @@ impl LanguageModel {
             ModelType::Llama => (llama::load, "model."),
             ModelType::T5 => (t5::load, "transformer."),
             ModelType::Bart => (bart::load, "model."),
-            ModelType::Bert | ModelType::DistilBert | ModelType::Roberta => {
+            ModelType::Bert
+            | ModelType::DistilBert
+            | ModelType::Roberta
+            | ModelType::MpNet
+            | ModelType::ModernBert => {
                 return Err(Error::Unsupported(
                     "it is an encoder, and cannot predict the next token; give a GPT-2, Llama, T5 or BART model"
                         .to_owned(),

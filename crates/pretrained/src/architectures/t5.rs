@@ -4,6 +4,7 @@
 use gistr_kernels::{Attention, Norm, RelativePositionBias};
 use serde::Deserialize;
 
+use super::position_bias::bucketed_position_bias;
 use super::{Dim, LanguageModel, activation, attention, is_tied};
 use crate::layer::{LayerConfig, Sublayer, TransformerLayer};
 use crate::transformer::{PositionEncoding, Transformer};
@@ -53,7 +54,11 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
             };
             let attention_sublayer = |index: usize, name: &str, parts: &[&str]| {
                 let output = weights.linear(&format!("{layer}.layer.{name}.o"), hidden_size, q_dim, false)?;
-                Ok::<_, Error>(Sublayer { norm: norm(index)?, input: concat_linear(name, parts)?, output })
+                Ok::<_, Error>(Sublayer {
+                    norm: Some(norm(index)?),
+                    input: concat_linear(name, parts)?,
+                    output,
+                })
             };
             let cross_attention = || {
                 Ok::<_, Error>((
@@ -74,7 +79,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
                 attention: attention_sublayer(0, "0.SelfAttention", &["q", "k", "v"])?,
                 cross_attention: is_decoder.then(cross_attention).transpose()?,
                 mlp: Sublayer {
-                    norm: norm(mlp_index)?,
+                    norm: Some(norm(mlp_index)?),
                     input: dense(if is_gated { "wi_1" } else { "wi" }, intermediate_size, hidden_size)?,
                     output: dense("wo", hidden_size, intermediate_size)?,
                 },
@@ -99,6 +104,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
             embedding_norm: None,
             layers,
             final_norm: Some(Norm::new(&weight, None, epsilon, &weights.backend)?),
+            local_attention: None,
             layer_config: LayerConfig {
                 attention,
                 activation: activation(activation_name)?,
@@ -125,21 +131,5 @@ fn relative_position_bias(
         (config.num_heads.get(), config.relative_attention_num_buckets.map_or(32, Dim::get));
     let max_distance = usize::from(config.relative_attention_max_distance.unwrap_or(128));
     let name = format!("{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight");
-    let table: Vec<Vec<f32>> = weights.tensor(&name, &[num_buckets, num_heads])?.to_vec2()?;
-    // The encoder uses half of the buckets for each direction. Within a direction, half of the buckets hold
-    // one distance each, and the rest grow logarithmically.
-    let buckets_per_direction = if is_decoder { num_buckets } else { num_buckets / 2 };
-    let max_exact = buckets_per_direction / 2;
-    Ok(RelativePositionBias::new(num_heads, max_distance, |head, distance| {
-        let (bucket_offset, abs_distance) =
-            (if distance > 0 && !is_decoder { buckets_per_direction } else { 0 }, distance.unsigned_abs());
-        let log_ratio = (abs_distance as f32 / max_exact as f32).ln()
-            / (max_distance as f64 / max_exact as f64).ln() as f32;
-        let bucket = if abs_distance < max_exact {
-            abs_distance
-        } else {
-            max_exact.saturating_add((log_ratio * (buckets_per_direction - max_exact) as f32) as usize)
-        };
-        table[bucket_offset + bucket.min(buckets_per_direction.saturating_sub(1))][head]
-    }))
+    bucketed_position_bias(&weights.tensor(&name, &[num_buckets, num_heads])?, max_distance, is_decoder)
 }

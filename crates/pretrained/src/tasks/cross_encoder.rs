@@ -1,9 +1,8 @@
 //! Reranking with a cross-encoder, which reads a query and a passage together.
 
 use super::to_finite_vec;
-use crate::architectures::bert::Encoder;
+use crate::architectures::Encoder;
 use crate::tokenizer::ModelTokenizer;
-use crate::transformer::Sequence;
 use crate::windows::{Window, Windowing};
 use crate::{Checkpoint, Error, OnProgress, Result, Runtime, Task};
 
@@ -28,6 +27,12 @@ impl CrossEncoder {
         Ok(Self { model, tokenizer, runtime: runtime.clone() })
     }
 
+    /// Returns false if the model's tokenizer shows that it knows only English. See
+    /// [`ModelTokenizer::is_multilingual`].
+    pub fn is_multilingual(&self) -> bool {
+        self.tokenizer.is_multilingual()
+    }
+
     /// Returns the log-odds that each passage is relevant. A long passage gets the score of its best window,
     /// and an empty one gets the lowest score of any passage.
     pub fn score(&self, query: &str, passages: &[String], progress: OnProgress<'_>) -> Result<Vec<f32>> {
@@ -39,13 +44,12 @@ impl CrossEncoder {
             Windowing::new(max_positions, self.tokenizer.num_added_tokens(Some(&query)), 512, true)?;
         windowing.for_each_batch(&texts, progress, |windows| {
             let to_sequence = |window: &Window| {
-                let (sequence, _) = self
-                    .tokenizer
-                    .build_input(Some(&query), &texts[window.text_index].ids[window.input.clone()]);
-                Sequence { output_rows: vec![0], ..sequence }
+                self.tokenizer
+                    .build_input(Some(&query), &texts[window.text_index].ids[window.input.clone()])
+                    .0
             };
             let batch: Vec<_> = windows.iter().map(to_sequence).collect();
-            let logits = to_finite_vec(self.runtime.run(|| self.model.forward(&batch)))?;
+            let logits = to_finite_vec(self.runtime.run(|| self.model.classify(batch)))?;
             for (window, logits) in windows.iter().zip(logits.chunks(self.model.num_labels())) {
                 let log_odds =
                     if let [irrelevant, relevant] = logits { relevant - irrelevant } else { logits[0] };

@@ -4,8 +4,7 @@
 use gistr_kernels::log_softmax;
 
 use super::to_finite_vec;
-use crate::architectures::LanguageModel;
-use crate::architectures::bert::Encoder;
+use crate::architectures::{Encoder, LanguageModel};
 use crate::tokenizer::{ModelTokenizer, Tokens};
 use crate::transformer::Sequence;
 use crate::windows::{Window, Windowing};

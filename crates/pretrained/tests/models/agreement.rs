@@ -3,16 +3,13 @@
 use std::ops::ControlFlow;
 
 use gistr_pretrained::*;
-use serde_json::{Value, from_value};
+use serde_json::{Value, from_value, json};
 
 use crate::support::*;
 
-/// The maximum absolute error, in f32, of a loss, a logit, a probability or an element of an embedding.
-const TOLERANCE: f32 = 1e-3;
-
 /// Returns each of gistr's outputs for the recorded texts, paired with the output of transformers.
 fn paired_outputs(model: &str, recorded: &Value, hardware: Hardware) -> Vec<(f32, f32)> {
-    let texts: Vec<String> = from_value(RECORDED["texts"].clone()).unwrap();
+    let texts: Vec<String> = from_value(recorded.get("texts").unwrap_or(&RECORDED["texts"]).clone()).unwrap();
     let (checkpoint, runtime) = (Checkpoint::open(model, NO_PROGRESS).unwrap(), runtime(hardware));
     let scores = || {
         scored(&token_scorer(model, hardware).unwrap(), &texts, None)
@@ -84,13 +81,43 @@ fn downloads_pretrained_models_which_agree() {
 #[ignore = "needs the network"]
 fn downloads_pretrained_models_which_stay_close_in_int8() {
     let pretrained = RECORDED["pretrained"].as_object().unwrap().iter();
-    let scorers =
-        pretrained.map(|(id, recorded)| (id, paired_outputs(id, recorded, Hardware::Cpu(Precision::Int8))));
+    let scorers = pretrained.map(|(id, recorded)| (id, paired_outputs(id, recorded, INT8)));
     let scorers: Vec<_> = scorers.filter(|(_, pairs)| !pairs.is_empty()).collect();
     assert_eq!(scorers.len(), 5);
     for (id, pairs) in scorers {
-        let error: f32 = pairs.iter().map(|(actual, expected)| (actual - expected).abs()).sum();
-        let magnitude: f32 = pairs.iter().map(|(_, expected)| expected.abs()).sum();
-        assert!(error <= 0.06 * magnitude, "{id} is off by {} of its size", error / magnitude);
+        assert_close_in_int8(id, &pairs, 0.06);
     }
+}
+
+#[test]
+fn tiny_modernbert_and_mpnet_agree_on_every_backend() {
+    let tiny = ENCODERS["tiny"].as_object().unwrap();
+    assert_eq!(tiny.len(), 9);
+    for (name, recorded) in tiny {
+        assert_agrees(&fixture(name), recorded, F32);
+        assert_agrees(&fixture(name), recorded, Hardware::ReferenceCpu);
+        // A random classifier's logits are near 0, so a small error is a large share of them.
+        assert_close_in_int8(name, &paired_outputs(&fixture(name), recorded, INT8), 0.2);
+    }
+}
+
+#[test]
+fn modernbert_agrees_with_the_config_keys_of_transformers_4() {
+    const NAME: &str = "modernbert-masked";
+    let (mut config, folder) = (fixture_config(NAME), tempfile::tempdir().unwrap());
+    config["global_rope_theta"] = config["rope_parameters"]["full_attention"]["rope_theta"].clone();
+    config["local_rope_theta"] = config["rope_parameters"]["sliding_attention"]["rope_theta"].clone();
+    config["global_attn_every_n_layers"] = json!(3);
+    config.as_object_mut().unwrap().retain(|key, _| key != "rope_parameters" && key != "layer_types");
+    copy_fixture(NAME, folder.path(), &json!({"config.json": config}));
+    assert_agrees(folder.path().to_str().unwrap(), &ENCODERS["tiny"][NAME], F32);
+}
+
+#[test]
+#[ignore = "needs the network"]
+fn downloads_modernbert_which_agrees_and_stays_close_in_int8() {
+    const ID: &str = "answerdotai/ModernBERT-base";
+    let recorded = &ENCODERS["pretrained"][ID];
+    assert_close_in_int8(ID, &paired_outputs(ID, recorded, INT8), 0.1);
+    assert_agrees(ID, recorded, F32);
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::Path;
 
+use gistr_pretrained::{Checkpoint, EncoderWeights, Error};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -10,9 +11,7 @@ use crate::support::*;
 /// Copies a fixture, applies `damage` to the copy, and returns the error from running it.
 fn error_after(name: &str, damage: impl FnOnce(&Path)) -> String {
     let folder = tempfile::tempdir().unwrap();
-    for file in fs::read_dir(fixture(name)).unwrap().map(Result::unwrap) {
-        fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
-    }
+    copy_fixture(name, folder.path(), &json!({}));
     damage(folder.path());
     let run = token_scorer(folder.path().to_str().unwrap(), F32)
         .and_then(|model| scored(&model, &["The ferry".to_owned()], None));
@@ -38,6 +37,16 @@ fn a_config_that_does_not_fit_names_the_cause() {
         ("gpt2", "scale_attn_by_inverse_layer_idx", json!(true), "only with false"),
         ("llama", "rope_parameters", json!({"rope_type": "yarn"}), "\"yarn\""),
         ("bert-masked", "position_embedding_type", json!("relative_key"), "relative_key"),
+        ("modernbert-masked", "layer_types", json!(["full_attention"]), "one entry for each layer"),
+        ("modernbert-masked", "layer_types", json!(["linear_attention"]), "linear_attention"),
+        ("modernbert-masked", "global_attn_every_n_layers", json!(0), "nonzero"),
+        ("modernbert-masked", "norm_bias", json!(true), "norm.bias"),
+        (
+            "modernbert-masked",
+            "rope_parameters",
+            json!({"full_attention": {"rope_type": "yarn"}}),
+            "\"yarn\"",
+        ),
         ("bert-vectors", "architectures", json!(["BertForMaskedLM"]), "no tensor cls.predictions"),
     ];
     for (name, key, value, expected) in cases {
@@ -77,5 +86,13 @@ fn a_missing_or_truncated_file_is_named() {
         assert!(
             error_after("gpt2", |folder| edit(&folder.join(file), |bytes| bytes.truncate(50))).contains(file)
         );
+    }
+}
+
+#[test]
+fn an_encoder_that_cannot_be_fine_tuned_is_refused() {
+    for name in ["mpnet-vectors", "modernbert-vectors"] {
+        let weights = EncoderWeights::read(&Checkpoint::open(&fixture(name), NO_PROGRESS).unwrap());
+        assert!(matches!(weights, Err(Error::Unsupported(_))), "{name}");
     }
 }

@@ -2,5 +2,7 @@
 
 mod agreement;
 mod bad_files;
+mod embedders;
 mod long_text;
+mod multilingual;
 mod support;

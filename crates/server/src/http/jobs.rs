@@ -73,8 +73,12 @@ pub(super) fn summarize(registry: &ModelRegistry, raw: RawRequest) -> HttpResult
     let summary = job.summary()?;
     match format {
         Format::Json => job.respond(summary),
-        Format::Text if summary.text.is_empty() => Ok(response::with_content_type(TEXT, "")),
-        Format::Text => Ok(response::with_content_type(TEXT, summary.text + "\n")),
+        Format::Text => {
+            let kinds = Vec::from_iter(summary.typed_warnings().iter().map(|warning| warning.kind().name()));
+            let header = (!kinds.is_empty()).then(|| [("gistr-warnings", kinds.join(", "))]);
+            let text = if summary.text.is_empty() { summary.text } else { summary.text + "\n" };
+            Ok(response::with_content_type(TEXT, (header, text)))
+        }
         Format::Html => {
             let report = html::report(&job.summarizer, &job.documents, &job.request, &summary)?;
             Ok(response::with_content_type(HTML, report))

@@ -24,7 +24,8 @@ use self::tools::{Reply, Tools};
 use crate::{ModelRegistry, STACK_BYTES};
 
 /// The options in the tool's schema. An agent may give the others too.
-const LISTED_OPTIONS: [&str; 7] = ["query", "unit", "method", "keep", "pages", "input_format", "tokenizer"];
+const LISTED_OPTIONS: [&str; 8] =
+    ["query", "min_relevance", "unit", "method", "keep", "pages", "input_format", "tokenizer"];
 
 /// Serves one client until it closes standard input.
 pub fn serve(registry: ModelRegistry, roots: Roots) -> io::Result<()> {
@@ -110,7 +111,7 @@ fn describe_summarize(registry: &ModelRegistry) -> Tool {
     let methods = registry.methods().into_iter().filter(|method| !method.needs_reference);
     properties["method"]["enum"] = methods.map(|method| method.name).collect();
     let description = "Reads a long file or a folder, and returns the passages that matter most, word for word, within a budget of \
-                 tokens. Give a query in the words that the text would use. Each passage stands under its file's name, after \
+                 tokens. Give a query in your own words; the answer says if nothing seems to match it. Each passage stands under its file's name, after \
                  [start-end] for expand. Reads text, code, Markdown, HTML, PDF, DOCX, ODT, EPUB, email and subtitles.";
     tool("summarize", description, properties, &[])
 }

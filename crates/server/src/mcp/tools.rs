@@ -55,7 +55,7 @@ impl Tools {
         let mut options = self.registry.options(keys)?;
         let budgets = [options.sentences, options.paragraphs, options.words, options.chars, options.tokens];
         if budgets == [None; 5] && options.ratio.is_none() {
-            options.tokens = Some(SUMMARY_TOKENS);
+            options = gistr::OptionsBuilder::from(options).tokens(SUMMARY_TOKENS).budget_is_default().build();
         }
         let summarizer = self.registry.summarizer(options.clone())?;
         let (paths, documents, skipped) = self.read_all(&summarizer, &names)?;

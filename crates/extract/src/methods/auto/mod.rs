@@ -6,7 +6,8 @@ mod utility;
 mod words;
 
 use self::utility::{Items, Utility};
-pub(super) use self::words::take as take_words;
+pub(super) use self::words::{Sentences, take as take_words};
+use crate::answers::{Answers, Depth};
 use crate::salience::{Model, Salience, depends_on_previous};
 use crate::select::{Gain, Selection, Snapshot};
 use crate::{Granularity, Input, Settings};
@@ -22,15 +23,56 @@ pub(super) fn salience<'a>(input: &'a Input<'a>, settings: &Settings<'a>) -> Sal
     Salience::new(input, settings.model.unwrap_or_else(|| Model::built_in()))
 }
 
-pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
-    choose(input, &salience(input, settings), selection);
+/// With a query, where its answer is.
+pub(super) fn answers(
+    input: &Input<'_>,
+    salience: &Salience<'_>,
+    settings: &Settings<'_>,
+    depth: Depth,
+) -> Option<Answers> {
+    input.context.query?;
+    let mut answers = Answers::new(input, salience, depth, settings.caches);
+    // The built-in ranker has not learned from a user's own rows, so their model has an equal say.
+    if settings.model.is_some() {
+        let own = salience.lexical_answer_probs();
+        answers
+            .probs
+            .iter_mut()
+            .zip(own)
+            .for_each(|(probability, own)| *probability = probability.midpoint(own));
+    }
+    Some(answers)
 }
 
-pub(super) fn choose(input: &Input<'_>, salience: &Salience<'_>, selection: &mut Selection<'_>) {
+/// Estimates relevance on behalf of a method that does not.
+pub(crate) fn add_answers(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
+    answers(input, &salience(input, settings), settings, Depth::Encoder)
+        .into_iter()
+        .for_each(|own| selection.set_answers(own));
+}
+
+pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
+    choose(input, &salience(input, settings), settings, Depth::Encoder, selection);
+}
+
+pub(super) fn run_quick(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
+    choose(input, &salience(input, settings), settings, Depth::WordVectors, selection);
+}
+
+pub(super) fn choose(
+    input: &Input<'_>,
+    salience: &Salience<'_>,
+    settings: &Settings<'_>,
+    depth: Depth,
+    selection: &mut Selection<'_>,
+) {
+    let answers = answers(input, salience, settings, depth);
+    let bonuses = answers.as_ref().map_or_else(Vec::new, |answers| utility::answer_bonuses(input, answers));
+    answers.into_iter().for_each(|answers| selection.set_answers(answers));
     if input.granularity == Granularity::Word {
-        return take_words(input, salience, None, selection);
+        return take_words(input, salience, Sentences::Bonuses(&bonuses), selection);
     }
-    let items = Items::of_units(input, salience, selection);
+    let items = Items::of_units(input, salience, &bonuses, selection);
     items.junk().for_each(|row| selection.defer(input.body[row]));
     let pinned = selection.kept_rows();
     let mut planner = Planner {

@@ -20,15 +20,27 @@ const SENTENCE_POWER_WITH_QUERY: f32 = 0.6;
 /// sentence.
 const ANY_WORD_WITH_QUERY: f32 = 1.0;
 
-/// Selects words. Another method may supply its own `sentences`, in the form that [`rank_sentences`] returns.
+/// What decides the order of the sentences.
+pub(in crate::methods) enum Sentences<'a> {
+    /// Their summary words, and these bonuses for answering the query.
+    Bonuses(&'a [f32]),
+    /// Another method, in the form that [`rank_sentences`] returns.
+    Ranked(Vec<u32>, Vec<f32>),
+}
+
+/// Selects words.
 pub(in crate::methods) fn take(
     input: &Input<'_>,
     salience: &Salience<'_>,
-    sentences: Option<(Vec<u32>, Vec<f32>)>,
+    sentences: Sentences<'_>,
     selection: &mut Selection<'_>,
 ) {
-    let (terms, items) = (input.terms(), Items::of_sentences(input, salience));
-    let (order, utilities) = sentences.unwrap_or_else(|| rank_sentences(input, &items));
+    let bonuses = if let Sentences::Bonuses(bonuses) = sentences { bonuses } else { &[] };
+    let (terms, items) = (input.terms(), Items::of_sentences(input, salience, bonuses));
+    let (order, utilities) = match sentences {
+        Sentences::Bonuses(_) => rank_sentences(input, &items),
+        Sentences::Ranked(order, utilities) => (order, utilities),
+    };
     let best = utilities.iter().fold(f32::MIN_POSITIVE, |best, &utility| best.max(utility));
     let (power, minimum) = if input.context.query.is_some() {
         (SENTENCE_POWER_WITH_QUERY, ANY_WORD_WITH_QUERY)

@@ -24,7 +24,7 @@ pub(crate) struct QueryFeatures {
     pairs: FxHashSet<[TermId; 2]>,
     /// The largest fraction of the query's words that one sentence has. Words that the text lacks count in the
     /// denominator.
-    best_coverage: f32,
+    pub best_coverage: f32,
     /// The features of each sentence. Empty if there is neither a query nor a title.
     rows: Vec<[f32; MATCH_FEATURES]>,
 }

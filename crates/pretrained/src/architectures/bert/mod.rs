@@ -1,16 +1,17 @@
 //! BERT (Devlin et al. 2019): a bidirectional post-norm encoder with learned position embeddings. DistilBERT
-//! (Sanh et al. 2019) and RoBERTa (Liu et al. 2019) have the same structure with other tensor names.
+//! (Sanh et al. 2019) and RoBERTa (Liu et al. 2019) have the same structure with other tensor names. MPNet
+//! (Song et al. 2020) adds a relative position bias.
 
 mod weights;
 
-use candle_core::Tensor;
-use gistr_kernels::{Activation, Backend, Epilogue, Linear, Norm};
+use gistr_kernels::{Activation, Attention, Backend, Norm, RelativePositionBias};
 use serde::Deserialize;
 
 pub use self::weights::{EncoderSizes, EncoderWeights};
-use super::{Dim, ModelType, activation, attention, is_tied, require};
+use super::position_bias::bucketed_position_bias;
+use super::{Dim, Encoder, ModelType, activation, attention, is_tied, require};
 use crate::layer::{LayerConfig, Sublayer, TransformerLayer};
-use crate::transformer::{PositionEncoding, Sequence, Transformer};
+use crate::transformer::{PositionEncoding, Transformer};
 use crate::weights::Weights;
 use crate::{Checkpoint, Error, Result, Runtime, Task};
 
@@ -76,73 +77,48 @@ const ROBERTA: TensorNames = TensorNames {
     ..BERT
 };
 
-/// A BERT-style encoder with the head for one task.
-pub(crate) struct Encoder {
-    pub transformer: Transformer,
-    /// The head's dense layer, activation and optional norm, which come before `output`.
-    transform: Option<(Linear, Activation, Option<Norm>)>,
-    /// Produces logits over the vocabulary or the labels. It is `None` for [`Task::FeatureExtraction`].
-    output: Option<Linear>,
-}
+const MPNET: TensorNames = TensorNames {
+    qkv: ["attention.attn.q", "attention.attn.k", "attention.attn.v"],
+    attention: ["attention.attn.o", "attention.LayerNorm"],
+    ..ROBERTA
+};
 
-impl Encoder {
-    pub fn load(checkpoint: &Checkpoint<'_>, task: Task, runtime: &Runtime) -> Result<Self> {
-        let (names, config, weights) = &open(checkpoint, &runtime.backend)?;
-        runtime.run(|| {
-            let transformer = load_transformer(config, checkpoint.model_type, names, weights)?;
-            let hidden_size = config.hidden_size.get();
-            let dense = |name| weights.linear(name, hidden_size, hidden_size, true);
-            let classifier =
-                |name| weights.linear(name, weights.num_rows(&format!("{name}.weight"))?, hidden_size, true);
-            let (transform, output) = match task {
-                Task::MaskedLm => {
-                    let [layer, norm, weight, bias] = names.mlm_head;
-                    let transform = (
-                        dense(layer)?,
-                        transformer.layer_config.activation,
-                        Some(config.norm(weights, norm)?),
-                    );
-                    let bias = weights.tensor(bias, &[config.vocab_size.get()])?;
-                    let output = weights.lm_head(
-                        weight,
-                        &transformer.token_embeddings,
-                        is_tied(checkpoint, true),
-                        Some(&bias),
-                    )?;
-                    (Some(transform), Some(output))
-                }
-                Task::SequenceClassification => (
-                    Some((dense(names.classifier_head.0)?, names.classifier_head.1, None)),
-                    Some(classifier(names.classifier_head.2)?),
-                ),
-                Task::TokenClassification => (None, Some(classifier("classifier")?)),
-                _ => (None, None),
-            };
-            Ok(Self { transformer, transform, output })
-        })
-    }
+/// transformers fixes these for MPNet, whatever the config says.
+const MPNET_BUCKETS: usize = 32;
+const MPNET_MAX_DISTANCE: usize = 128;
+const MPNET_PAD_TOKEN: usize = 1;
 
-    pub fn num_labels(&self) -> usize {
-        self.output.as_ref().map_or(0, Linear::out_features)
-    }
-
-    fn head_input(&self, sequences: &[Sequence]) -> candle_core::Result<Tensor> {
-        let x = self.transformer.forward(sequences)?;
-        let Some((layer, activation, norm)) = &self.transform else { return Ok(x) };
-        let x = layer.forward_with(&x, Epilogue { activation: Some(*activation), ..Epilogue::default() })?;
-        norm.iter().try_fold(x, |x, norm| norm.forward(&x))
-    }
-
-    /// Returns the logits of the output rows, or their hidden states if there is no head.
-    pub fn forward(&self, sequences: &[Sequence]) -> candle_core::Result<Tensor> {
-        self.output.iter().try_fold(self.head_input(sequences)?, |x, output| output.forward(&x))
-    }
-
-    /// Returns the cross-entropy loss of each output row against its target.
-    pub fn cross_entropy(&self, sequences: &[Sequence], targets: &[u32]) -> candle_core::Result<Tensor> {
-        let Some(output) = &self.output else { candle_core::bail!("the model has no head") };
-        output.cross_entropy(&self.head_input(sequences)?, targets)
-    }
+pub(super) fn load(checkpoint: &Checkpoint<'_>, task: Task, runtime: &Runtime) -> Result<Encoder> {
+    let (names, config, weights) = &open(checkpoint, &runtime.backend)?;
+    runtime.run(|| {
+        let transformer = load_transformer(config, checkpoint.model_type, names, weights)?;
+        let hidden_size = config.hidden_size.get();
+        let dense = |name| weights.linear(name, hidden_size, hidden_size, true);
+        let classifier =
+            |name| weights.linear(name, weights.num_rows(&format!("{name}.weight"))?, hidden_size, true);
+        let (transform, output) = match task {
+            Task::MaskedLm => {
+                let [layer, norm, weight, bias] = names.mlm_head;
+                let transform =
+                    (dense(layer)?, transformer.layer_config.activation, Some(config.norm(weights, norm)?));
+                let bias = weights.tensor(bias, &[config.vocab_size.get()])?;
+                let output = weights.lm_head(
+                    weight,
+                    &transformer.token_embeddings,
+                    is_tied(checkpoint, true),
+                    Some(&bias),
+                )?;
+                (Some(transform), Some(output))
+            }
+            Task::SequenceClassification => (
+                Some((dense(names.classifier_head.0)?, names.classifier_head.1, None)),
+                Some(classifier(names.classifier_head.2)?),
+            ),
+            Task::TokenClassification => (None, Some(classifier("classifier")?)),
+            _ => (None, None),
+        };
+        Ok(Encoder { transformer, transform, output, classifies_mean: false })
+    })
 }
 
 fn open(checkpoint: &Checkpoint<'_>, backend: &Backend) -> Result<(&'static TensorNames, Config, Weights)> {
@@ -150,20 +126,28 @@ fn open(checkpoint: &Checkpoint<'_>, backend: &Backend) -> Result<(&'static Tens
         ModelType::Bert => &BERT,
         ModelType::DistilBert => &DISTILBERT,
         ModelType::Roberta => &ROBERTA,
-        _ => return Err(Error::Unsupported("this needs a BERT, DistilBERT or RoBERTa model".to_owned())),
+        ModelType::MpNet => &MPNET,
+        _ => {
+            return Err(Error::Unsupported(
+                "this needs a BERT, DistilBERT, RoBERTa, MPNet or ModernBERT model".to_owned(),
+            ));
+        }
     };
     let config = checkpoint.typed_config()?;
     require(checkpoint, "position_embedding_type", "absolute")?;
     require(checkpoint, "is_decoder", false)?;
-    Ok((names, config, Weights::open(checkpoint, &["bert.", "distilbert.", "roberta."], backend)?))
+    Ok((names, config, Weights::open(checkpoint, &["bert.", "distilbert.", "roberta.", "mpnet."], backend)?))
 }
 
 impl Config {
     /// Returns the first row of the position embeddings that is used, and the number of usable rows.
-    /// RoBERTa's positions start after its padding token's id.
+    /// RoBERTa's and MPNet's positions start after the padding token's id.
     fn position_range(&self, model_type: ModelType) -> (usize, usize) {
-        let position_offset =
-            if model_type == ModelType::Roberta { self.pad_token_id.unwrap_or(1) as usize + 1 } else { 0 };
+        let position_offset = match model_type {
+            ModelType::Roberta => self.pad_token_id.unwrap_or(1) as usize + 1,
+            ModelType::MpNet => MPNET_PAD_TOKEN + 1,
+            _ => 0,
+        };
         (position_offset, self.max_position_embeddings.get().saturating_sub(position_offset))
     }
 
@@ -204,19 +188,20 @@ fn load_transformer(
                     true,
                 )?,
                 output: linear(names.attention[0], hidden_size, hidden_size)?,
-                norm: norm(names.attention[1])?,
+                norm: Some(norm(names.attention[1])?),
             },
             cross_attention: None,
             mlp: Sublayer {
                 input: linear(names.mlp[0], intermediate_size, hidden_size)?,
                 output: linear(names.mlp[1], hidden_size, intermediate_size)?,
-                norm: norm(names.mlp[2])?,
+                norm: Some(norm(names.mlp[2])?),
             },
             gate: None,
         })
     })?;
     let (position_offset, max_positions) = config.position_range(model_type);
     let load_token_types = || embedding("token_type", config.num_token_types());
+    let bias = (model_type == ModelType::MpNet).then(|| mpnet_position_bias(config, weights)).transpose()?;
     Ok(Transformer {
         token_embeddings,
         embedding_scale: 1.0,
@@ -227,15 +212,27 @@ fn load_transformer(
                 max_positions,
             )?,
         ),
-        token_type_embeddings: (model_type != ModelType::DistilBert).then(load_token_types).transpose()?,
+        token_type_embeddings: matches!(model_type, ModelType::Bert | ModelType::Roberta)
+            .then(load_token_types)
+            .transpose()?,
         embedding_norm: Some(config.norm(weights, "embeddings.LayerNorm")?),
         layers,
         final_norm: None,
+        local_attention: None,
         layer_config: LayerConfig {
-            attention: attention(hidden_size, config.num_attention_heads, false, &weights.backend)?,
+            attention: Attention {
+                bias,
+                ..attention(hidden_size, config.num_attention_heads, false, &weights.backend)?
+            },
             activation: activation(config.hidden_act.as_deref().unwrap_or("gelu"))?,
             is_pre_norm: false,
         },
         max_positions,
     })
+}
+
+fn mpnet_position_bias(config: &Config, weights: &Weights) -> Result<RelativePositionBias> {
+    let shape = [MPNET_BUCKETS, config.num_attention_heads.get()];
+    let table = weights.tensor("encoder.relative_attention_bias.weight", &shape)?;
+    bucketed_position_bias(&table, MPNET_MAX_DISTANCE, false)
 }

@@ -53,6 +53,9 @@ pub struct EncoderWeights {
 impl EncoderWeights {
     /// Reads the weights of a BERT, DistilBERT or RoBERTa model.
     pub fn read(checkpoint: &Checkpoint<'_>) -> Result<Self> {
+        if !matches!(checkpoint.model_type, ModelType::Bert | ModelType::DistilBert | ModelType::Roberta) {
+            return Err(Error::Unsupported("this needs a BERT, DistilBERT or RoBERTa model".to_owned()));
+        }
         let (names, config, weights) = open(checkpoint, &Backend::Fused(Precision::F32))?;
         if let Some(other) = config.hidden_act.as_ref().filter(|name| *name != "gelu") {
             return Err(Error::Unsupported(format!(

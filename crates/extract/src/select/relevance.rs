@@ -1,0 +1,82 @@
+//! What the selection does with a query's answers: it reports their relevance, and may leave out what has too little.
+
+use super::Selection;
+use crate::answers::{Answers, NO_MATCH};
+use crate::salience::depends_on_previous;
+use crate::{Granularity, Warning};
+
+/// With no budget, a sentence is kept only if it is at least this likely beside the best one.
+const SHARE_OF_BEST: f32 = 0.25;
+
+/// Which units are too far from the query to keep, even if they fit.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cutoff {
+    /// Units whose relevance is under this are left out.
+    pub min_relevance: f32,
+    /// Whether only the likeliest answers are kept, with what they need.
+    pub stops_at_answer: bool,
+}
+
+impl Selection<'_> {
+    /// Takes a method's answers, and rules out the units that the cutoff does. It must come before any offer.
+    pub fn set_answers(&mut self, answers: Answers) {
+        let (input, cutoff) = (self.input, self.cutoff);
+        let probs = Vec::from_iter(
+            input.units.iter().map(|unit| answers.probs[input.sentence_range(unit)].iter().sum()),
+        );
+        if cutoff != Cutoff::default() {
+            // A code block that is too long to print must not rule out all that could be printed.
+            let is_printable = |&unit: &u32| {
+                !input.sentence_of(&input.units[unit as usize]).kind.is_atomic() || self.may_fit(unit)
+            };
+            let printable = (0..probs.len() as u32).filter(is_printable);
+            let best = printable.map(|unit| probs[unit as usize]).fold(0.0, f32::max);
+            // If nothing matches, one guess is enough.
+            let share = if answers.relevance < NO_MATCH { 1.0 } else { SHARE_OF_BEST };
+            let floor = if cutoff.stops_at_answer && !input.body.is_empty() { share * best } else { 0.0 };
+            let mut is_needed = vec![false; input.sentences.len()];
+            for (unit, &probability) in input.units.iter().zip(&probs) {
+                is_needed[unit.sentence as usize] = probability >= floor;
+            }
+            for index in (1..is_needed.len()).filter(|_| input.granularity != Granularity::Paragraph) {
+                is_needed[index - 1] |= is_needed[index] && depends_on_previous(input, index);
+            }
+            let is_excluded = |(unit, &probability): (&crate::input::Unit, &f32)| {
+                !is_needed[unit.sentence as usize] || answers.relevance_of(probability) < cutoff.min_relevance
+            };
+            self.excluded = input.units.iter().zip(&probs).map(is_excluded).collect();
+        }
+        self.answers = Some((answers, probs));
+    }
+
+    pub(super) fn is_excluded(&self, unit: u32) -> bool {
+        self.excluded.get(unit as usize).is_some_and(|&is_excluded| is_excluded)
+    }
+
+    /// The probability that the input answers the query, if there is one and the method has estimated it.
+    pub(super) fn relevance(&self) -> Option<f32> {
+        self.answers.as_ref().map(|(answers, _)| answers.relevance)
+    }
+
+    pub(super) fn relevance_of(&self, unit: u32) -> Option<f32> {
+        self.answers.as_ref().map(|(answers, probs)| answers.relevance_of(probs[unit as usize]))
+    }
+
+    /// What to say of the result, which `is_empty` or not.
+    pub(super) fn warnings(&self, is_empty: bool) -> impl Iterator<Item = Warning> {
+        let is_unmatched = self.relevance().is_some_and(|relevance| relevance < NO_MATCH);
+        let is_all_excluded =
+            !self.excluded.is_empty() && self.excluded.iter().all(|&is_excluded| is_excluded);
+        let cause = match (is_empty, is_all_excluded) {
+            (false, _) => None,
+            (true, false) => Some(Warning::NothingFits),
+            (true, true) => {
+                let units = 0..self.input.units.len() as u32;
+                Some(Warning::NothingRelevant(
+                    units.filter_map(|unit| self.relevance_of(unit)).fold(0.0, f32::max),
+                ))
+            }
+        };
+        is_unmatched.then_some(Warning::NoMatch).into_iter().chain(cause)
+    }
+}
