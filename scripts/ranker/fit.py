@@ -3,7 +3,7 @@
     cargo build --release -p gistr-extract --example ranker_features
     python scripts/ranker/fit.py DATA target/release/examples/ranker_features crates/extract/model/ranker.safetensors
 
-DATA has a folder for each set of questions.py. Run it again whenever the encoder or the salience model changes.
+DATA has a folder for each set of examples.py. Run it again whenever the encoder or the salience model changes.
 """
 
 import argparse
@@ -16,8 +16,8 @@ from functools import partial
 from pathlib import Path
 
 import torch
+from examples import SETS, Question, load
 from networks import Mlp, answers_kept, fit_ranker, fit_relevance, fit_spans, is_answered, prior_weights, span_logits
-from questions import SETS, Question, load
 from safetensors.torch import save, save_file
 from torch import Tensor
 

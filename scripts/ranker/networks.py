@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 
 import torch
-from questions import SETS, Question
+from examples import SETS, Question
 from torch import Tensor, nn
 from torch.nn import functional
 
