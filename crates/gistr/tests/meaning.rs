@@ -174,3 +174,9 @@ fn a_query_that_asks_two_things_gets_both_answers() {
     let summary = ask(FERRY, "is the cafe closed on Mondays, and how long is the trip?", Options::builder());
     assert_eq!(summary.text, "The crossing takes ninety minutes.\nThe cafe is closed on Mondays.");
 }
+
+#[test]
+fn without_a_budget_many_equally_good_answers_give_only_a_few() {
+    let summary = ask(&filler(300), "what did the night crew stack?", Options::builder());
+    assert!((1..=3).contains(&summary.spans.len()), "{}", summary.text);
+}

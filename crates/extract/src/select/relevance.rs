@@ -7,6 +7,8 @@ use crate::{Granularity, Warning};
 
 /// With no budget, a sentence is kept only if it is at least this likely beside the best one.
 const SHARE_OF_BEST: f32 = 0.25;
+/// It must also be among this many of the likeliest. On validation rows, the rest seldom have the answer.
+const MAX_ANSWERS: usize = 3;
 
 /// Which units are too far from the query to keep, even if they fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -25,15 +27,7 @@ impl Selection<'_> {
             input.units.iter().map(|unit| answers.probs[input.sentence_range(unit)].iter().sum()),
         );
         if cutoff != Cutoff::default() {
-            // A code block that is too long to print must not rule out all that could be printed.
-            let is_printable = |&unit: &u32| {
-                !input.sentence_of(&input.units[unit as usize]).kind.is_atomic() || self.may_fit(unit)
-            };
-            let printable = (0..probs.len() as u32).filter(is_printable);
-            let best = printable.map(|unit| probs[unit as usize]).fold(0.0, f32::max);
-            // If nothing matches, one guess is enough.
-            let share = if answers.relevance < NO_MATCH { 1.0 } else { SHARE_OF_BEST };
-            let floor = if cutoff.stops_at_answer && !input.body.is_empty() { share * best } else { 0.0 };
+            let floor = if cutoff.stops_at_answer { self.answer_floor(&answers, &probs) } else { 0.0 };
             let mut is_needed = vec![false; input.sentences.len()];
             for (unit, &probability) in input.units.iter().zip(&probs) {
                 is_needed[unit.sentence as usize] = probability >= floor;
@@ -47,6 +41,23 @@ impl Selection<'_> {
             self.excluded = input.units.iter().zip(&probs).map(is_excluded).collect();
         }
         self.answers = Some((answers, probs));
+    }
+
+    /// The least of the units' `probs` that still counts as one of the likeliest answers.
+    fn answer_floor(&self, answers: &Answers, probs: &[f32]) -> f32 {
+        let input = self.input;
+        // A code block that is too long to print must not rule out all that could be printed.
+        let is_printable = |&unit: &u32| {
+            !input.sentence_of(&input.units[unit as usize]).kind.is_atomic() || self.may_fit(unit)
+        };
+        let mut units = Vec::from_iter(input.body.iter().copied().filter(is_printable));
+        // The words of a sentence share its probability.
+        units.dedup_by_key(|unit| input.units[*unit as usize].sentence);
+        let mut sorted = Vec::from_iter(units.into_iter().map(|unit| probs[unit as usize]));
+        sorted.sort_unstable_by(|a, b| b.total_cmp(a));
+        // If nothing matches, one guess is enough.
+        sorted.truncate(if answers.relevance < NO_MATCH { 1 } else { MAX_ANSWERS });
+        sorted.first().zip(sorted.last()).map_or(0.0, |(best, &last)| last.max(SHARE_OF_BEST * best))
     }
 
     pub(super) fn is_excluded(&self, unit: u32) -> bool {
