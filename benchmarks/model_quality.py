@@ -7,6 +7,7 @@ import statistics
 import string
 import subprocess
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,7 +19,8 @@ from quality import PEERS, gistr_score
 from tasks import COMPRESSIONS, ENGLISH_ANSWERS, mean_rouge, sources
 
 READER = "distilbert/distilbert-base-cased-distilled-squad"
-COMPRESSORS = ["auto", "tfidf", "lm", "bi-lm", "random", "lead"]
+COMPRESSORS = ["auto", "classifier", "tfidf", "lead"]
+RATIOS = ("0.5", "0.3334")
 LONGEST_ANSWER = 30
 
 
@@ -33,6 +35,7 @@ def choosing(gistr: Path, data: Path, split: str) -> Iterator[list[str]]:
     """The last cell is empty where peers.json has no score."""
     comparisons = [(task, "rerank", "model: MiniLM reranker") for task in ENGLISH_ANSWERS]
     comparisons += [(task, "lm", "model: distilgpt2 loss") for task in COMPRESSIONS]
+    comparisons += [(task, "classifier", "model: LLMLingua-2 mBERT") for task in COMPRESSIONS]
     for task, method, peer in comparisons:
         if (data / task.name / f"{split}.jsonl.gz").exists():
             runs = (["-m", method, "--precision", precision] for precision in ["f32", "int8"])
@@ -90,13 +93,19 @@ def facts(gistr: Path, given: list[Row], methods: list[str], precision: str) -> 
     def mean_f1(texts: list[str]) -> str:
         return f"{statistics.fmean(f1(at, text) for at, text in enumerate(texts)):.1f}"
 
+    seconds: dict[str, float] = {}
+
     def line(method: str) -> list[str]:
-        runs = [(has_query, ratio) for has_query in (False, True) for ratio in ("0.5", "0.3334")]
-        flags = ["-m", method, "--precision", precision, "-r"]
-        return [method, *(mean_f1(compress(gistr, given, has_query, [*flags, ratio])) for has_query, ratio in runs)]
+        flags, started = ["-m", method, "--precision", precision, "-r"], time.perf_counter()
+        plain = [compress(gistr, given, False, [*flags, ratio]) for ratio in RATIOS]
+        seconds[method] = time.perf_counter() - started
+        uses_query = method not in ("classifier", "random", "lead")
+        asked = [compress(gistr, given, True, [*flags, ratio]) for ratio in RATIOS] if uses_query else plain
+        return [method, *map(mean_f1, plain + asked), f"{seconds[method] / seconds[methods[0]]:.1f}"]
 
     print(f"{len(given)} rows; all of the text: {mean_f1([' '.join(sources(row)) for row in given])}\n")
-    print_table(["method", "a half", "a third", "a half, with the question", "a third, with it"], map(line, methods))
+    header = ["method", "a half", "a third", "a half, with the question", "a third, with it", "relative time"]
+    print_table(header, map(line, methods))
 
 
 def write(gistr: Path, row: Row, flags: list[str]) -> str:
@@ -131,7 +140,8 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--only", choices=["choose", "facts", "write"])
     options.add_argument("--split", default="test")
-    options.add_argument("--rows", type=int, default=100, help="the most rows of a set, for facts and write")
+    options.add_argument("--rows", type=int, default=100, help="the most rows of a set, for write")
+    options.add_argument("--fact-rows", type=int, default=327, help="the most rows, for facts")
     options.add_argument("--precision", default="int8", help="for facts and write")
     options.add_argument("--methods", nargs="+", default=COMPRESSORS, help="for facts")
     options.add_argument("--writer", default="google-t5/t5-small")
@@ -141,9 +151,8 @@ def main() -> None:
         header = ["task", "method", "f32", "int8", "the same model in PyTorch"]
         print_table(header, choosing(args.gistr, args.data, args.split))
     if args.only in (None, "facts"):
-        facts(
-            args.gistr, spread(args.data / f"xquad_en/{args.split}.jsonl.gz", args.rows), args.methods, args.precision
-        )
+        given = spread(args.data / f"xquad_en/{args.split}.jsonl.gz", args.fact_rows)
+        facts(args.gistr, given, args.methods, args.precision)
     if args.only in (None, "write"):
         lines = writing(
             args.gistr, args.data, args.split, args.rows, ["--model", args.writer, "--precision", args.precision]

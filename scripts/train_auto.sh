@@ -13,7 +13,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 data=$1
 out=${2:-$root/crates/extract/model}
 sets=("${@:3}")
-[ ${#sets[@]} -gt 0 ] || sets=(cnndm cnn scitldr scisummnet klexikon neus wikigen viwikisum qmsum squality nq20)
+[ ${#sets[@]} -gt 0 ] || sets=(cnndm cnn scitldr scisummnet klexikon neus wikigen viwikisum qmsum squality nq20 orangesum_fr)
 
 if [ -z "${GISTR:-}" ]; then
   cargo build --release --locked --manifest-path "$root/Cargo.toml" -p gistr-cli

@@ -42,6 +42,9 @@ class Options(TypedDict, total=False):
     order: Literal["source", "rank"] | None
     gap: str | None
     cite: bool | None
+    headings: bool | None
+    each: bool | None
+    section: str | None
     lang: str | None
     input_format: str | None
     encoding: str | None

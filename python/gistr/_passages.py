@@ -28,7 +28,7 @@ class Kept(NamedTuple):
 
 
 def summarizer_of(options: Options) -> Summarizer:
-    for name in ("gap", "cite"):
+    for name in ("gap", "cite", "each"):
         if options.get(name):
             raise UsageError(f"{name} is for one joined text, and here each passage stays apart; leave it out")
     return Summarizer(**options)

@@ -21,6 +21,7 @@ class Span:
 
     `rank` is the order of selection, and `cut` says that it is part of a unit that did not fit. `page` is for a PDF,
     from 1, and `time` for subtitles, in seconds. With a query, `relevance` is the probability that the span answers it.
+    `section` has the headings over it, the outermost first, and `line` is its line in text or Markdown, from 1.
     """
 
     source: int
@@ -33,12 +34,14 @@ class Span:
     page: int | None = None
     time: float | None = None
     relevance: float | None = None
+    section: list[str] = field(default_factory=list, hash=False)
+    line: int | None = None
 
 
 def _restore_span(span: Span, values: list[Any]) -> None:
     """A span is pickled as a list of its fields, and one from an earlier release lacks the last."""
     for name, value in zip_longest(Span.__slots__, values):
-        object.__setattr__(span, name, value)
+        object.__setattr__(span, name, [] if name == "section" and value is None else value)
 
 
 # `dataclass` would replace a method in the class's body.

@@ -17,7 +17,7 @@ from gistr._sources import Job, Sources, checked, is_single, job_of, job_of_item
 # Items go to the native module this many at a time, which bounds the copies in memory and raises errors early.
 _BATCH_CHUNK = 1024
 _LOAD_TIME_OPTIONS = {"model", "device", "precision"}
-_SPLIT_OPTIONS = {"unit", "lang", "input_format", "encoding", "pages", "max_size", "quiet"}
+_SPLIT_OPTIONS = {"unit", "lang", "input_format", "encoding", "pages", "section", "max_size", "quiet"}
 _KEYWORD_OPTIONS = _SPLIT_OPTIONS - {"unit"} | {"query", "title", "model"}
 
 

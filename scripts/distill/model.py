@@ -55,6 +55,39 @@ class Encoder:
         return outputs
 
 
+class Packed:
+    """Texts of any lengths, with their tokens one after another. They are padded only for attention."""
+
+    def __init__(self, texts: list[list[int]]) -> None:
+        self.ids, self.lengths = torch.tensor([id for text in texts for id in text]), [len(text) for text in texts]
+        self.mask = torch.arange(max(self.lengths)) < torch.tensor(self.lengths)[:, None]
+        self.text_of, self.positions = self.mask.nonzero().T
+        self.slots = self.mask.flatten().nonzero()[:, 0]
+
+    def attend(self, qkv: Tensor) -> Tensor:
+        padded = qkv.new_zeros(self.mask.numel(), qkv.shape[1]).index_copy_(0, self.slots, qkv)
+        heads = padded.view(*self.mask.shape, 3, -1, HEAD_DIM).permute(2, 0, 3, 1, 4)
+        attended = functional.scaled_dot_product_attention(*heads, attn_mask=self.mask[:, None, None])
+        return attended.transpose(1, 2).reshape(len(padded), -1).index_select(0, self.slots)
+
+    def hidden_states(self, encoder: Encoder) -> list[Tensor]:
+        """The output of each layer, with a row for each token."""
+        hidden = encoder.norm("embedding_norm", encoder.words[self.ids] + encoder.weights["positions"][self.positions])
+        outputs = []
+        for layer in range(encoder.num_layers):
+            name = f"layers.{layer}"
+            attended = encoder.linear(f"{name}.attention_out", self.attend(encoder.linear(f"{name}.qkv", hidden)))
+            hidden = encoder.norm(f"{name}.attention_norm", hidden + attended)
+            expanded = encoder.linear(f"{name}.ffn_out", encoder.expand(layer, hidden))
+            hidden = encoder.norm(f"{name}.ffn_norm", hidden + expanded)
+            outputs.append(hidden)
+        return outputs
+
+    def vectors(self, hidden: Tensor) -> Tensor:
+        """Each text's unit vector."""
+        return functional.normalize(hidden.new_zeros(len(self.lengths), HIDDEN_SIZE).index_add(0, self.text_of, hidden))
+
+
 @dataclass
 class Observed(Encoder):
     """An encoder that records the inputs of each linear layer."""

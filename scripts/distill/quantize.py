@@ -1,6 +1,9 @@
 """The student's weights as small integers."""
 
+from pathlib import Path
+
 import torch
+from safetensors.torch import load_file
 from torch import Tensor
 
 # The 16 values that best stand for a standard normal variable (Max 1960).
@@ -27,3 +30,16 @@ def to_seven_bits(weight: Tensor, largest_inputs: Tensor) -> dict[str, Tensor]:
     scales = smoothed.abs().amax(1) / 63
     codes = (smoothed / scales[:, None]).round().to(torch.int8)
     return {"weight": codes, "input_scales": 1 / smoothing, "output_scales": scales}
+
+
+def from_exported(path: Path, names: list[str]) -> dict[str, Tensor]:
+    """The tensors `names` of an exported encoder, as floats again."""
+    stored = load_file(path)
+
+    def restored(name: str) -> Tensor:
+        if stored[name].dtype != torch.int8:
+            return stored[name].clone()
+        layer = name.removesuffix(".weight")
+        return stored[name] * stored[f"{layer}.output_scales"][:, None] * stored[f"{layer}.input_scales"]
+
+    return {name: restored(name) for name in names}

@@ -1,5 +1,6 @@
 """The sentences and questions that the student learns from, in batches of one length."""
 
+import functools
 import gzip
 import json
 import random
@@ -50,13 +51,19 @@ def sentences_of(row: dict[str, Any], draw: random.Random) -> Iterator[str]:
                 yield f"{heading}: {part}" if heading and draw.random() < 0.5 else part
 
 
+def read_split(data: Path, name: str, split: str) -> list[dict[str, Any]]:
+    """Rows that are marked non-commercial are left out."""
+    rows = []
+    for path in sorted((data / name).glob(f"{split}*.jsonl.gz")):
+        with gzip.open(path, "rt", encoding="utf8") as lines:
+            rows += [row for row in map(json.loads, lines) if "NC" not in row.get("licence", "")]
+    return rows
+
+
 def read_texts(data: Path, split: str, seed: int) -> list[str]:
     draw, texts = random.Random(seed), []
     for name, limit in SETS.items():
-        rows = []
-        for path in sorted((data / name).glob(f"{split}*.jsonl.gz")):
-            with gzip.open(path, "rt", encoding="utf8") as lines:
-                rows += [row for row in map(json.loads, lines) if "NC" not in row.get("licence", "")]
+        rows = read_split(data, name, split)
         questions = [one["query"] for row in rows for one in row.get("questions", [row]) if one.get("query")]
         questions += [question for row in rows for question in row.get("unanswerable", [])]
         for found in ([sentence for row in rows for sentence in sentences_of(row, draw)], questions):
@@ -66,10 +73,13 @@ def read_texts(data: Path, split: str, seed: int) -> list[str]:
     return texts
 
 
+@functools.cache
+def load_tokenizer() -> Any:
+    return AutoTokenizer.from_pretrained(TEACHER)
+
+
 def tokenize(texts: list[str]) -> list[list[int]]:
-    ids: list[list[int]] = AutoTokenizer.from_pretrained(TEACHER)(
-        texts, truncation=True, max_length=MAX_TOKENS
-    ).input_ids
+    ids: list[list[int]] = load_tokenizer()(texts, truncation=True, max_length=MAX_TOKENS).input_ids
     return ids
 
 

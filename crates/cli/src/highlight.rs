@@ -22,14 +22,35 @@ pub fn highlight(documents: &[Document], summary: &Summary) -> String {
         }
         let (text, mut done) = (document.text(), 0);
         while let Some(span) = spans.next_if(|span| span.source == index) {
-            push_styled(DIM, &text[done..span.start], &mut out);
+            push_left_out(&text[done..span.start], &mut out);
             push_styled(HIGHLIGHTED, &span.text, &mut out);
             done = span.end;
         }
-        push_styled(DIM, &text[done..], &mut out);
+        push_left_out(&text[done..], &mut out);
         out.extend((!text.is_empty() && !out.ends_with('\n')).then_some('\n'));
     }
     out
+}
+
+/// Dims `text`. A long one is folded to its two ends, or the summary would be lost in pages of it.
+fn push_left_out(text: &str, out: &mut String) {
+    const MAX_BYTES: usize = 1200;
+    const END_BYTES: usize = 200;
+    if text.len() <= MAX_BYTES {
+        return push_styled(DIM, text, out);
+    }
+    let (head, tail) = (
+        &text[..text.floor_char_boundary(END_BYTES)],
+        &text[text.ceil_char_boundary(text.len() - END_BYTES)..],
+    );
+    let head = head.rsplit_once(char::is_whitespace).map_or(head, |(words, _)| words);
+    let tail = tail.split_once(char::is_whitespace).map_or(tail, |(_, words)| words);
+    let count = text[head.len()..text.len() - tail.len()].chars().count();
+    push_styled(
+        DIM,
+        &format!("{}\n[… {count} characters left out …]\n{}", head.trim_end(), tail.trim_start()),
+        out,
+    );
 }
 
 /// Styles each line by itself, because a pager forgets styles at a line's end.

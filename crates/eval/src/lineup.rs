@@ -121,7 +121,7 @@ impl Lineup {
     ) -> Result<System, ApiError> {
         let mut options = self.options.clone();
         (options.method, options.model) = (None, Some(model.to_owned()));
-        (options.idf, options.gap, options.cite) = (None, None, false);
+        (options.idf, options.gap, options.cite, options.each) = (None, None, false, false);
         Ok(System::abstractive(model, gistr::Writer::with_progress(options, callback)?))
     }
 

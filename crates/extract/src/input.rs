@@ -6,6 +6,7 @@ use std::ops::Range;
 use gistr_text::{Block, Document, Kind, Span, count_words, word_groups};
 
 use crate::Error;
+use crate::dependencies::Dependencies;
 use crate::terms::Terms;
 
 /// The size of the pieces that are kept or dropped.
@@ -31,6 +32,8 @@ pub struct Context<'a> {
     pub source_titles: &'a [Option<&'a str>],
     /// Reference summaries, which only `oracle`, `cheating` and training look at.
     pub references: &'a [String],
+    /// Whether each kept unit is printed under its headings.
+    pub shows_headings: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -40,7 +43,7 @@ pub(crate) struct Sentence {
     pub span: Span,
     pub block: u32,
     pub paragraph: u32,
-    /// The sentence that is the nearest heading above, or `NONE`.
+    /// The sentence that is the heading of its section, or `NONE`. For a heading, that is the one a level up.
     pub heading: u32,
     pub kind: Kind,
 }
@@ -54,8 +57,6 @@ pub(crate) struct Unit {
     pub span: Span,
     /// The index of its sentence, or of the first sentence if it is a paragraph.
     pub sentence: u32,
-    /// The unit that must be kept if this is, or `NONE`: a negation, a speaker, or the "Do not:" over a list.
-    pub requires: u32,
     /// Whether it is a speaker's name, which is kept only as a dependency of what the speaker says.
     pub is_speaker: bool,
 }
@@ -69,6 +70,8 @@ pub struct Input<'a> {
     pub(crate) units: Vec<Unit>,
     /// The units that methods choose from: all but headings, captions, speakers and the like.
     pub(crate) body: Vec<u32>,
+    pub(crate) dependencies: Dependencies,
+    pub(crate) shows_headings: bool,
     terms: OnceCell<Terms>,
 }
 
@@ -90,6 +93,8 @@ impl<'a> Input<'a> {
             sentences,
             units: Vec::new(),
             body: Vec::new(),
+            dependencies: Dependencies::default(),
+            shows_headings: context.shows_headings,
             terms: OnceCell::new(),
         };
         input.set_units(match granularity {
@@ -109,10 +114,10 @@ impl<'a> Input<'a> {
         self
     }
 
-    fn set_units(&mut self, units: Vec<Unit>) {
+    fn set_units(&mut self, (units, links): (Vec<Unit>, Vec<(u32, u32)>)) {
         self.units = units;
-        self.link_lists_to_negations();
-        let is_body = |unit: &Unit| !unit.is_speaker && self.sentence_of(unit).kind.is_body();
+        self.dependencies = Dependencies::new(self, links);
+        let is_body = |unit: &Unit| !unit.is_speaker && self.kind_of(unit).is_body();
         self.body =
             (0..).zip(&self.units).filter(|(_, unit)| is_body(unit)).map(|(index, _)| index).collect();
     }
@@ -125,15 +130,11 @@ impl<'a> Input<'a> {
             let document = input.document_of(sentence);
             document.slice(sentence.span).split_whitespace().map(move |token| {
                 let start = token.as_ptr().addr() - document.text().as_ptr().addr();
-                Unit {
-                    span: Span::new(start..start + token.len()),
-                    sentence: index,
-                    requires: NONE,
-                    is_speaker: false,
-                }
+                Unit { span: Span::new(start..start + token.len()), sentence: index, is_speaker: false }
             })
         });
         (input.units, input.granularity) = (tokens.collect(), Granularity::Word);
+        input.dependencies = Dependencies::default();
         input.body = (0..input.units.len() as u32).collect();
         Ok(input)
     }
@@ -143,7 +144,11 @@ impl<'a> Input<'a> {
         let by_sentence = self.granularity == Granularity::Sentence;
         self.units.iter().filter(move |unit| !(by_sentence && unit.is_speaker)).map(move |unit| {
             let sentence = self.sentence_of(unit);
-            (sentence.source as usize, if by_sentence { sentence.span } else { unit.span }, sentence.kind)
+            (
+                sentence.source as usize,
+                if by_sentence { sentence.span } else { unit.span },
+                self.kind_of(unit),
+            )
         })
     }
 
@@ -154,6 +159,36 @@ impl<'a> Input<'a> {
 
     pub(crate) fn sentence_of(&self, unit: &Unit) -> &Sentence {
         &self.sentences[unit.sentence as usize]
+    }
+
+    /// A paragraph that opens with a label or an image is still prose.
+    pub(crate) fn kind_of(&self, unit: &Unit) -> Kind {
+        let sentence = self.sentence_of(unit);
+        let is_longer = self.granularity == Granularity::Paragraph && unit.span.end > sentence.span.end;
+        if is_longer { self.block_of(sentence).kind } else { sentence.kind }
+    }
+
+    /// The units that have a sentence's text, without its speaker's name.
+    pub(crate) fn units_of(&self, sentence: u32) -> Range<u32> {
+        let end = self.units.partition_point(|unit| unit.sentence <= sentence);
+        let start = match self.granularity {
+            Granularity::Word => self.units[..end].partition_point(|unit| unit.sentence < sentence),
+            _ => end - 1,
+        };
+        (start + usize::from(self.units[start].is_speaker)) as u32..end as u32
+    }
+
+    /// A sentence's text, without its speaker's name.
+    pub(crate) fn speech_of(&self, sentence: &Sentence) -> &'a str {
+        self.document_of(sentence).slice(self.span_without_speaker(sentence))
+    }
+
+    /// Whether `second` follows `first` with no blank line between them.
+    pub(crate) fn are_on_adjacent_lines(&self, first: &Sentence, second: &Sentence) -> bool {
+        let between =
+            || self.document_of(first).slice(Span { start: first.span.end, end: second.span.start });
+        first.source == second.source
+            && ['\n', '\r'].iter().all(|&end| between().matches(end).nth(1).is_none())
     }
 
     /// The zero-based position of a sentence within its own source.
@@ -196,38 +231,7 @@ impl<'a> Input<'a> {
         first..first + self.sentences[first..].partition_point(is_inside)
     }
 
-    /// Makes the items under a lead-in such as "Do not:" depend on it.
-    fn link_lists_to_negations(&mut self) {
-        let mut lead_in = NONE;
-        for index in 1..self.units.len() {
-            let sentence_index = self.units[index].sentence as usize;
-            let (sentence, previous) =
-                (&self.sentences[sentence_index], self.sentence_of(&self.units[index - 1]));
-            if sentence.kind != Kind::ListItem || previous.source != sentence.source {
-                lead_in = NONE;
-            } else if previous.kind != Kind::ListItem {
-                lead_in = self.open_negation(index - 1, &self.sentences[sentence_index - 1]).unwrap_or(NONE);
-            }
-            if self.units[index].requires == NONE {
-                self.units[index].requires = lead_in;
-            }
-        }
-    }
-
-    /// The unit with a negation that still holds at the colon that ends `sentence`, whose last unit is `last`.
-    fn open_negation(&self, last: usize, sentence: &Sentence) -> Option<u32> {
-        let document = self.document_of(sentence);
-        document.slice(sentence.span).trim_end_matches('*').strip_suffix([':', '：'])?;
-        word_groups(document, self.span_without_speaker(sentence))
-            .last()
-            .filter(|group| group.negates_next)?;
-        let requires = self.units[last].requires;
-        let negation_is_earlier_word = self.granularity == Granularity::Word
-            && self.units.get(requires as usize).is_some_and(|unit| !unit.is_speaker);
-        Some(if negation_is_earlier_word { requires } else { last as u32 })
-    }
-
-    fn paragraph_units(&self, max_words: usize) -> Vec<Unit> {
+    fn paragraph_units(&self, max_words: usize) -> (Vec<Unit>, Vec<(u32, u32)>) {
         let (mut units, mut words) = (Vec::<Unit>::new(), 0);
         for (index, sentence) in (0..).zip(&self.sentences) {
             let text = self.document_of(sentence).slice(sentence.span);
@@ -240,46 +244,52 @@ impl<'a> Input<'a> {
                     open.span.end = sentence.span.end;
                 }
                 _ => {
-                    units.push(Unit {
-                        span: sentence.span,
-                        sentence: index,
-                        requires: NONE,
-                        is_speaker: false,
-                    });
+                    units.push(Unit { span: sentence.span, sentence: index, is_speaker: false });
                     words = sentence_words;
                 }
             }
         }
-        units
+        (units, Vec::new())
     }
 
-    fn sentence_or_word_units(&self) -> Vec<Unit> {
-        let mut units = Vec::with_capacity(self.sentences.len());
-        let mut speaker = NONE;
+    /// Returns the units, and the links from each to its speaker and to the words that qualify it.
+    fn sentence_or_word_units(&self) -> (Vec<Unit>, Vec<(u32, u32)>) {
+        let (mut units, mut links, mut speaker) =
+            (Vec::with_capacity(self.sentences.len()), Vec::new(), None);
+        let (mut source, mut is_transcript) = (NONE, false);
         for (index, sentence) in (0..).zip(&self.sentences) {
-            let unit = |span, requires| Unit { span, sentence: index, requires, is_speaker: false };
-            match self.block_of(sentence).speaker {
-                Some(name) if name.start == sentence.span.start => {
-                    speaker = units.len() as u32;
-                    units.push(Unit { is_speaker: true, ..unit(name, NONE) });
+            let unit = |span| Unit { span, sentence: index, is_speaker: false };
+            if std::mem::replace(&mut source, sentence.source) != sentence.source {
+                let blocks = self.document_of(sentence).blocks();
+                is_transcript =
+                    blocks.iter().filter(|block| block.speaker.is_some()).count() * 4 >= blocks.len();
+                speaker = None;
+            }
+            match self.block_of(sentence) {
+                Block { speaker: Some(name), .. } if name.start == sentence.span.start => {
+                    speaker = Some(units.len() as u32);
+                    units.push(Unit { is_speaker: true, ..unit(*name) });
                 }
-                Some(_) => {}
-                None => speaker = NONE,
+                Block { speaker: Some(_), .. } => {}
+                // In a transcript, a turn goes on through the paragraphs after it.
+                Block { kind: Kind::Prose, .. } if is_transcript => {}
+                _ => speaker = None,
             }
-            let speech = self.span_without_speaker(sentence);
+            let (speech, first) = (self.span_without_speaker(sentence), units.len() as u32);
             if self.granularity == Granularity::Sentence || sentence.kind.is_atomic() {
-                units.push(unit(speech, speaker));
+                units.push(unit(speech));
             } else {
-                let first = units.len() as u32;
-                let groups = word_groups(self.document_of(sentence), speech);
-                units.extend(
-                    groups
-                        .iter()
-                        .map(|group| unit(group.span, group.negation.map_or(speaker, |n| first + n))),
-                );
+                let words = word_groups(self.document_of(sentence), speech);
+                units.extend(words.groups.iter().map(|group| unit(group.span)));
+                links.extend(words.links.iter().map(|(word, required)| (first + word, first + required)));
             }
+            links.extend(
+                speaker
+                    .into_iter()
+                    .flat_map(|speaker| (first..units.len() as u32).map(move |unit| (unit, speaker))),
+            );
         }
-        units
+        (units, links)
     }
 }
 
@@ -287,25 +297,14 @@ fn number_sentences(documents: &[&Document]) -> Vec<Sentence> {
     let mut sentences = Vec::with_capacity(documents.iter().map(|document| document.sentences().len()).sum());
     let mut paragraphs = 0;
     for (source, document) in (0..).zip(documents) {
-        let mut heading = NONE;
-        for sentence in document.sentences() {
-            let block = &document.blocks()[sentence.block as usize];
-            if sentence.span.start == block.span.start && !block.continues {
-                paragraphs += 1;
-            }
-            let index = sentences.len() as u32;
-            let (span, kind) = (sentence.span, block.kind);
-            sentences.push(Sentence {
-                source,
-                span,
-                block: sentence.block,
-                paragraph: paragraphs - 1,
-                heading,
-                kind,
-            });
-            if kind == Kind::Heading {
-                heading = index;
-            }
+        let (first, mut last_block) = (sentences.len() as u32, NONE);
+        for &gistr_text::Sentence { span, block, kind, heading } in document.sentences() {
+            let is_new_block = std::mem::replace(&mut last_block, block) != block;
+            let opens_source = sentences.len() as u32 == first;
+            paragraphs +=
+                u32::from(opens_source || is_new_block && !document.blocks()[block as usize].continues);
+            let heading = heading.saturating_add(first);
+            sentences.push(Sentence { source, span, block, paragraph: paragraphs - 1, heading, kind });
         }
     }
     sentences

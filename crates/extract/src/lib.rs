@@ -5,6 +5,8 @@
 
 pub mod answers;
 mod budget;
+mod compressor;
+mod dependencies;
 mod error;
 mod graph;
 mod idf;
@@ -13,6 +15,7 @@ mod integer_program;
 mod lda;
 mod methods;
 mod overlap;
+pub mod points;
 mod pretrained;
 mod print;
 pub mod salience;
@@ -27,6 +30,6 @@ pub use idf::Idf;
 pub use input::{Context, Granularity, Input};
 pub use methods::{BadScores, CUSTOM, METHODS, Method, ScoreUnits, Settings};
 pub use pretrained::{ModelKind, Pretrained, TokenScore};
-pub use print::{Style, unwrap_lines};
+pub use print::{SourceName, Style, unwrap_lines};
 pub use select::{Cutoff, Extract, Pick, Pin, rank, select};
 pub use support::{Evidence, Support};

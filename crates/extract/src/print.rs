@@ -14,7 +14,16 @@ pub struct Style<'a> {
     /// A mark for wherever text was left out.
     pub gap: Option<&'a str>,
     /// The sources' names, to cite after each line.
-    pub cite: Option<&'a [String]>,
+    pub cite: Option<&'a [SourceName]>,
+}
+
+/// How a source is cited.
+#[derive(Clone, Debug)]
+pub struct SourceName {
+    /// Its name.
+    pub name: String,
+    /// Whether its text has the lines of its file, so that their numbers mean something.
+    pub has_lines: bool,
 }
 
 /// A unit, or the part of one that is left after a cut.
@@ -78,8 +87,10 @@ impl Printer<'_> {
         let input = self.input;
         let sentence = input.sentence_of(unit);
         let document = input.document_of(sentence);
-        if input.granularity == Granularity::Word || sentence.kind.is_atomic() {
+        if input.kind_of(unit).is_atomic() {
             return keep_lines(document.slice(unit.span), out);
+        } else if input.granularity == Granularity::Word {
+            return unwrap_lines(document.slice(unit.span), out);
         }
         let blocks = document.blocks()[sentence.block as usize..]
             .iter()
@@ -102,7 +113,7 @@ impl Printer<'_> {
         let gap = self.style.gap.filter(|_| self.skips_text(previous, next));
         // A mark on the same line would break a fence or a table.
         let gap_padding =
-            |piece: &Piece| if self.input.sentence_of(&piece.unit).kind.is_atomic() { "\n" } else { " " };
+            |piece: &Piece| if self.input.kind_of(&piece.unit).is_atomic() { "\n" } else { " " };
         let end_line = |piece: &Piece, out: &mut String| {
             let sentence = self.input.sentence_of(&piece.unit);
             self.cite(
@@ -152,12 +163,21 @@ impl Printer<'_> {
         let same_block = (a.source, a.block) == (b.source, b.block);
         let space =
             || if next.index > previous.index && !between().contains(char::is_whitespace) { "" } else { " " };
+        let is_apart = input.dependencies.leaves_scope(previous.unit.sentence, next.unit.sentence)
+            || input.shows_headings && a.source != b.source;
         match input.granularity {
             Granularity::Paragraph => "\n\n",
-            Granularity::Sentence if previous.unit.is_speaker && same_block => space(),
+            _ if is_apart && !same_block && !previous.unit.is_speaker => "\n\n",
+            Granularity::Sentence if previous.unit.is_speaker && a.source == b.source => space(),
             Granularity::Sentence => "\n",
             Granularity::Word if same_block => {
-                if memchr::memchr2(b'\n', b'\r', between().as_bytes()).is_some() { "\n" } else { space() }
+                // A hard wrap in a sentence is undone, and one that has lost its end must not run into the next.
+                let has_break = || memchr::memchr2(b'\n', b'\r', between().as_bytes()).is_some();
+                let is_own_line = match previous.unit.sentence == next.unit.sentence {
+                    true => a.kind == Kind::Log && has_break(),
+                    false => !previous.unit.is_speaker && previous.unit.span.end != a.span.end || has_break(),
+                };
+                if is_own_line { "\n" } else { space() }
             }
             Granularity::Word if a.source != b.source => "\n\n",
             Granularity::Word => {
@@ -172,19 +192,33 @@ impl Printer<'_> {
     }
 
     fn cite(&self, sentence: &Sentence, offset: u32, separator: &str, out: &mut String) {
-        let Some(name) = self.style.cite.and_then(|names| names.get(sentence.source as usize)) else {
+        let Some(source) = self.style.cite.and_then(|names| names.get(sentence.source as usize)) else {
             return;
         };
+        // The line under a heading says where both are.
+        if self.input.shows_headings && sentence.kind == Kind::Heading {
+            return;
+        }
+        let document = self.input.document_of(sentence);
         out.extend([separator, "["]);
-        unwrap_lines(name, out);
+        unwrap_lines(&source.name, out);
         // Writing to a string cannot fail.
-        _ = match self.input.document_of(sentence).place(offset as usize) {
-            Some(Place::Page(page)) => write!(out, " p. {page}]"),
+        _ = match document.place(offset as usize) {
+            Some(Place::Page(page)) => write!(out, " p. {page}"),
             Some(Place::Time(time)) => match time as u64 {
-                seconds @ ..3600 => write!(out, " {}:{:02}]", seconds / 60, seconds % 60),
-                seconds => write!(out, " {}:{:02}:{:02}]", seconds / 3600, seconds / 60 % 60, seconds % 60),
+                seconds @ ..3600 => write!(out, " {}:{:02}", seconds / 60, seconds % 60),
+                seconds => write!(out, " {}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
             },
-            None => write!(out, "]"),
+            None if source.has_lines => write!(out, ":{}", document.line(offset as usize)),
+            None => Ok(()),
         };
+        if !self.input.shows_headings {
+            // The two nearest headings place a line, and a whole path would take much of the budget.
+            let titles = document.section(offset as usize);
+            for (title, mark) in titles[titles.len().saturating_sub(2)..].iter().zip([" § ", " > "]) {
+                out.extend([mark, title]);
+            }
+        }
+        out.push(']');
     }
 }

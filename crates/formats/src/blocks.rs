@@ -45,6 +45,8 @@ pub(crate) struct ParsedBlock {
     pub kind: Kind,
     pub text: String,
     pub anchors: Vec<Anchor>,
+    /// As for [`Region::depth`].
+    pub depth: u8,
 }
 
 /// Collects a document's blocks, title and warnings while it is parsed.
@@ -55,6 +57,9 @@ pub(crate) struct DocumentBuilder {
     pub warnings: Vec<Message>,
     /// The marker of a list item whose first words are still to come.
     pub marker: Option<String>,
+    /// The level of the next heading, and the number of lists that are open.
+    pub heading_level: u8,
+    pub list_depth: u8,
 }
 
 impl DocumentBuilder {
@@ -95,7 +100,8 @@ impl DocumentBuilder {
             (Kind::Prose, None) => as_list_item(&text).map_or((kind, text), |item| (Kind::ListItem, item)),
             _ => (kind, text),
         };
-        self.blocks.push(ParsedBlock { kind, text, anchors: Vec::new() });
+        let depth = if kind == Kind::Heading { self.heading_level } else { self.list_depth };
+        self.blocks.push(ParsedBlock { kind, text, anchors: Vec::new(), depth });
     }
 
     /// Makes the next paragraph a list item, with a number or else a dash.
@@ -133,7 +139,7 @@ impl DocumentBuilder {
         let mut text = String::new();
         let mut regions: Vec<Region> = Vec::with_capacity(self.blocks.len());
         let mut anchors: Vec<Anchor> = Vec::new();
-        for ParsedBlock { kind, text: words, anchors: own_anchors } in self.blocks {
+        for ParsedBlock { kind, text: words, anchors: own_anchors, depth } in self.blocks {
             let is_tight = matches!(kind, Kind::ListItem | Kind::TableRow);
             if regions.last().is_some_and(|last| !(is_tight && last.kind == kind)) {
                 text.push('\n');
@@ -143,7 +149,7 @@ impl DocumentBuilder {
                     anchors.push(Anchor { offset: text.len() + offset, place });
                 }
             }
-            regions.push(Region { range: text.len()..text.len() + words.len(), kind });
+            regions.push(Region { range: text.len()..text.len() + words.len(), kind, depth });
             text.extend([&words, "\n"]);
         }
         ParsedDocument {

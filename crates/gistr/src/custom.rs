@@ -28,8 +28,8 @@ pub type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// }
 ///
 /// let summarizer = Summarizer::new(Options::builder().scorer(Digits).sentences(1).build())?;
-/// let summary = summarizer.summarize(&[Source::text("The wall is mended. It cost 240 euros.")])?;
-/// assert_eq!(summary.text, "It cost 240 euros.");
+/// let summary = summarizer.summarize(&[Source::text("The wall is mended. Repairs cost 240 euros.")])?;
+/// assert_eq!(summary.text, "Repairs cost 240 euros.");
 /// # Ok::<(), gistr::Error>(())
 /// ```
 pub trait Scorer: Send + Sync {
@@ -64,7 +64,7 @@ impl<S: Scorer + ?Sized> Scorer for Arc<S> {
 ///
 /// let bytes_over_four = |text: &str| Ok(text.len().div_ceil(4));
 /// let summarizer = Summarizer::new(Options::builder().token_counter(bytes_over_four).tokens(5).build())?;
-/// let summary = summarizer.summarize(&[Source::text("The wall is mended. It cost 240 euros.")])?;
+/// let summary = summarizer.summarize(&[Source::text("The wall is mended. Repairs cost 240 euros.")])?;
 /// assert_eq!(summary.output.tokens, Some(5));
 /// # Ok::<(), gistr::Error>(())
 /// ```

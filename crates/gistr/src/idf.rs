@@ -11,8 +11,9 @@ use gistr_text::Language;
 use crate::{Error, ErrorKind, Source};
 
 pub(crate) fn load(path: &Path, language: Option<Language>) -> Result<Idf, Error> {
-    let read =
-        |source: Source| source.read(&ReadOptions::default(), language).map(|document| document.segmented);
+    let read = |source: Source| {
+        source.read(&ReadOptions::default(), language, None).map(|document| document.segmented)
+    };
     let input_error = |cause: Message| Error::new(ErrorKind::Input, message!([idf] ": " (cause)));
     let mut idf = Idf::default();
     if path.is_dir() || gistr_corpus::has_rows_extension(path) {

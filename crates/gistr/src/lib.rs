@@ -21,6 +21,7 @@
 mod budget;
 mod builder;
 mod custom;
+mod each;
 mod error;
 mod idf;
 mod method_model;

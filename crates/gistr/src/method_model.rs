@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use gistr_extract::salience::Model;
-use gistr_extract::{CUSTOM, Method, ModelKind, Pretrained};
+use gistr_extract::{CUSTOM, Method, Pretrained};
 use gistr_message::{Message, message};
 
 use crate::progress::ProgressCallback;
@@ -58,13 +58,10 @@ pub(crate) fn load(method: &Method, options: &Options, progress: &ProgressCallba
         (Some(kind), _) => {
             let model = model_name.or(methods::default_model(kind));
             let model = model.ok_or_else(|| {
-                let wanted = match kind {
-                    ModelKind::Classifier => "a BERT token classifier".to_owned(),
-                    _ => format!("a folder that `gistr train {name}` made"),
-                };
                 Error::usage(message!(
-"{name} has no default model; name {wanted} with " [model] ", or to write with " [extract_model]
-))
+                    "{name} has no default model; name a folder that `gistr train {name}` made with " [model]
+                    ", or to write with " [extract_model]
+                ))
             })?;
             // A model may work for a method that its config does not name, so its kind is checked only after it fails
             // to load.

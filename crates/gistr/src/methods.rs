@@ -55,7 +55,8 @@ pub(crate) fn default_model(kind: ModelKind) -> Option<&'static str> {
         ModelKind::Masked => Some("distilbert/distilbert-base-uncased"),
         ModelKind::CrossEncoder => Some("cross-encoder/ms-marco-MiniLM-L6-v2"),
         ModelKind::Embedder => Some("sentence-transformers/all-MiniLM-L6-v2"),
-        ModelKind::Classifier | ModelKind::NnSe | ModelKind::Lreg | ModelKind::Encoder => None,
+        ModelKind::Classifier => Some("microsoft/llmlingua-2-bert-base-multilingual-cased-meetingbank"),
+        ModelKind::NnSe | ModelKind::Lreg | ModelKind::Encoder => None,
     }
 }
 

@@ -101,8 +101,14 @@ pub struct Options {
     pub order: Order,
     /// A marker to insert wherever text was left out.
     pub gap: Option<String>,
-    /// Whether to cite the source, and the page or time, after each line.
+    /// Whether to cite the source, its line, page or time, and the section after each line.
     pub cite: bool,
+    /// Whether to print each kept unit under its headings. They count toward a length, but not as sentences.
+    pub headings: bool,
+    /// Whether to summarize each source by itself, with the whole budget, under a line that names it.
+    pub each: bool,
+    /// A regular expression. Only the sections whose heading it matches are read. Case is ignored.
+    pub section: Option<String>,
     /// The language of the text, as an ISO 639 code. Detected by default.
     pub lang: Option<String>,
     /// The format of the sources (`--from`). By default a file's is detected, and a string is plain text.

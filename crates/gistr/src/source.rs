@@ -1,14 +1,17 @@
 //! Sources, and the documents that are read from them.
 
+use std::ops::Range;
 use std::path::PathBuf;
 
+use gistr_extract::SourceName;
 use gistr_extract::answers::EmbeddingCache;
 use gistr_formats::{Format, ReadOptions};
 use gistr_message::{Message, message};
-use gistr_text::Language;
+use gistr_text::{Language, Place};
+use regex::Regex;
 
 use crate::warning::TypedWarnings;
-use crate::{Error, SourceInfo, Warning, WarningKind};
+use crate::{Error, SourceInfo, Span, Warning, WarningKind};
 
 /// Something to summarize. Nothing is read until a [`Summarizer`](crate::Summarizer) gets it.
 #[derive(Clone, Debug)]
@@ -87,7 +90,12 @@ impl Source {
         Self { lang: Some(lang.into()), ..self }
     }
 
-    pub(crate) fn read(self, options: &ReadOptions, language: Option<Language>) -> Result<Document, Error> {
+    pub(crate) fn read(
+        self,
+        options: &ReadOptions,
+        language: Option<Language>,
+        section: Option<&Regex>,
+    ) -> Result<Document, Error> {
         let Self { content, name, id, title, lang } = self;
         let label = name.as_deref().unwrap_or("the text");
         let language = lang
@@ -96,6 +104,7 @@ impl Source {
             .transpose()
             .map_err(|error| Error::input(label, Message::from_error(error)))?
             .or(language);
+        let is_file = !matches!(content, Content::Text(_));
         let decoded = match content {
             Content::Text(text) => {
                 gistr_formats::read_string(text, options.format.unwrap_or(Format::Text), options)
@@ -110,9 +119,14 @@ impl Source {
             _ => Error::input(label, error.into()),
         })?;
         let segmented = gistr_text::Document::new(decoded.text, &decoded.layout, language);
-        let segmented = segmented
+        let mut segmented = segmented
             .map_err(|error| Error::too_large(label, Message::from_error(error)))?
             .with_anchors(decoded.anchors);
+        let whole = 0..segmented.text().len();
+        let parts = section.map_or_else(
+            || vec![whole],
+            |section| segmented.retain_sections(|title| section.is_match(title)),
+        );
         let (mut warnings, mut typed_warnings) = (Vec::new(), TypedWarnings::default());
         for cause in decoded.warnings {
             typed_warnings
@@ -121,7 +135,9 @@ impl Source {
         Ok(Document {
             segmented,
             embeddings: EmbeddingCache::default(),
+            parts,
             format: decoded.format,
+            is_file,
             name,
             id,
             title,
@@ -136,7 +152,10 @@ impl Source {
 pub struct Document {
     pub(crate) segmented: gistr_text::Document,
     pub(crate) embeddings: EmbeddingCache,
+    /// The ranges of the text that `section` left.
+    parts: Vec<Range<usize>>,
     format: Format,
+    is_file: bool,
     name: Option<String>,
     id: Option<serde_json::Value>,
     pub(crate) title: Option<String>,
@@ -150,6 +169,12 @@ impl Document {
         self.segmented.text()
     }
 
+    /// Returns the parts of [`Self::text`] that are read: the sections that [`Options::section`](crate::Options::section)
+    /// matches, with the headings over them, or else all of it.
+    pub fn parts(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().map(|part| &self.text()[part.clone()])
+    }
+
     /// Returns the warnings from reading the source.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
@@ -158,6 +183,45 @@ impl Document {
     /// Returns [`Self::warnings`], each with its kind and the options that it names.
     pub fn typed_warnings(&self) -> Vec<Warning> {
         self.typed_warnings.for_strings(&self.warnings)
+    }
+
+    /// Other formats' text is made from the file, and has other lines.
+    fn has_lines(&self) -> bool {
+        matches!(self.format, Format::Text | Format::Markdown)
+    }
+
+    pub(crate) fn cited_as(&self, name: &str) -> SourceName {
+        let has_lines = self.is_file && self.has_lines() && self.text().trim_end().contains(['\n', '\r']);
+        SourceName { name: name.to_owned(), has_lines }
+    }
+
+    /// The page and the time at an offset.
+    pub(crate) fn place(&self, offset: usize) -> (Option<u32>, Option<f64>) {
+        match self.segmented.place(offset) {
+            Some(Place::Page(page)) => (Some(page), None),
+            Some(Place::Time(time)) => (None, Some(time)),
+            None => (None, None),
+        }
+    }
+
+    /// A range of this document, which is the source at the index `source`, with no score or rank.
+    pub(crate) fn span(&self, source: usize, span: gistr_text::Span) -> Span {
+        let Range { start, end } = span.range();
+        let (page, time) = self.place(start);
+        Span {
+            source,
+            start,
+            end,
+            text: self.segmented.slice(span).to_owned(),
+            score: 0.0,
+            rank: 0,
+            relevance: None,
+            cut: false,
+            page,
+            time,
+            section: self.segmented.section(start),
+            line: self.has_lines().then(|| self.segmented.line(start)),
+        }
     }
 
     /// Describes the source. One without a name is named by its id, its title, or its position, counted from 1.

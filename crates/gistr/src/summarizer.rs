@@ -8,8 +8,8 @@ use gistr_extract::salience::{self, Model};
 use gistr_extract::{Budget, Context, CountTokens, Cutoff, Granularity, Input, Pin, Settings, Style};
 use gistr_formats::ReadOptions;
 use gistr_message::{Message, message};
-use gistr_text::{Language, Place, count_words};
-use regex::RegexBuilder;
+use gistr_text::{Language, count_words};
+use regex::{Regex, RegexBuilder};
 
 use crate::custom::Custom;
 use crate::progress::ProgressCallback;
@@ -24,6 +24,7 @@ pub struct Summarizer {
     options: Options,
     read_options: ReadOptions,
     language: Option<Language>,
+    section: Option<Regex>,
     pins: Vec<Arc<dyn Pin>>,
     resources: Resources,
     /// If this is set, a paragraph with more words is split into passages.
@@ -101,19 +102,27 @@ impl Summarizer {
         let read_options = options.read_options()?;
         let language = options.lang.as_deref().map(str::parse).transpose();
         let language = language.map_err(|error| Error::usage(Message::from_error(error)))?;
-        let pin = |pattern: &String| {
-            let compiled = RegexBuilder::new(pattern).multi_line(true).crlf(true).build();
-            compiled.map(|regex| Arc::new(regex) as Arc<dyn Pin>).map_err(|error| {
-                let cause = Message::from_error(error);
+        let compile = |key, builder: &mut RegexBuilder| {
+            builder.build().map_err(|error| {
+                let (key, cause) = (Message::option(key), Message::from_error(error));
                 Error::usage(
-                    message!([keep] " is a regular expression, so put \\ before punctuation: " (cause)),
+                    message!((key) " is a regular expression, so put \\ before punctuation: " (cause)),
                 )
             })
+        };
+        let section = options
+            .section
+            .as_ref()
+            .map(|pattern| compile("section", RegexBuilder::new(pattern).case_insensitive(true)));
+        let section = section.transpose()?;
+        let pin = |pattern: &String| {
+            compile("keep", RegexBuilder::new(pattern).multi_line(true).crlf(true))
+                .map(|regex| Arc::new(regex) as Arc<dyn Pin>)
         };
         let mut pins: Vec<_> = options.keep.iter().map(pin).collect::<Result<_, _>>()?;
         pins.extend(options.pins.iter().map(Custom::shared));
         let resources = load(&options, language)?;
-        Ok(Self { options, read_options, language, pins, resources, passage_words: None })
+        Ok(Self { options, read_options, language, section, pins, resources, passage_words: None })
     }
 
     /// Makes it rank by `unit`, with paragraphs split into passages of at most `words`.
@@ -148,6 +157,7 @@ impl Summarizer {
             options,
             resources,
             read_options: self.read_options.clone(),
+            section: self.section.clone(),
             pins: self.pins.clone(),
             ..*self
         })
@@ -197,7 +207,7 @@ impl Summarizer {
     /// Fails with [`Input`](crate::ErrorKind::Input) if the source cannot be read or decoded, and with
     /// [`TooLong`](crate::ErrorKind::TooLong) if it is over [`Options::max_size`].
     pub fn read(&self, source: Source) -> Result<Document, Error> {
-        source.read(&self.read_options, self.language)
+        source.read(&self.read_options, self.language, self.section.as_ref())
     }
 
     /// Returns one summary of documents that are already read.
@@ -210,15 +220,29 @@ impl Summarizer {
     /// and with [`Model`](crate::ErrorKind::Model) if a model, scorer or tokenizer fails.
     pub fn summarize_documents(&self, documents: &[Document], request: &Request) -> Result<Summary, Error> {
         let mut summary = self.for_request(request, |summarizer| {
-            let input = summarizer.count_documents(documents)?;
-            summarizer.summarize_within(
-                documents,
-                request,
-                input,
-                summarizer.budget(&input),
-                !summarizer.options.has_budget(),
-            )
+            let summarize = |documents, first| {
+                let input = summarizer.count_documents(documents)?;
+                let stops_at_answer = !summarizer.options.has_budget();
+                summarizer.summarize_within(
+                    (documents, first),
+                    request,
+                    input,
+                    summarizer.budget(&input),
+                    stops_at_answer,
+                )
+            };
+            if !self.options.each || documents.is_empty() {
+                return summarize(documents, 0);
+            }
+            let parts = documents.chunks(1).enumerate().map(|(index, document)| summarize(document, index));
+            Ok(crate::each::join(parts.collect::<Result<_, _>>()?))
         })?;
+        if let Some(pattern) = self.options.section.as_ref().filter(|_| summary.input.sentences == 0) {
+            summary.warn(Warning::new(
+                WarningKind::NoMatch,
+                message!([section] " '{pattern}' matches no heading"),
+            ));
+        }
         let MethodInfo { name, uses_query, .. } = self.method();
         let has_query = self.query_and_title(documents, request).0.is_some();
         if !has_query && self.options.min_relevance.is_some() {
@@ -232,18 +256,19 @@ impl Summarizer {
         Ok(summary)
     }
 
+    /// The sources are numbered from `first`.
     pub(crate) fn summarize_within(
         &self,
-        documents: &[Document],
+        (documents, first): (&[Document], usize),
         request: &Request,
         input: Counts,
         budget: Budget<'_>,
         stops_at_answer: bool,
     ) -> Result<Summary, Error> {
-        let sources: Vec<_> =
-            documents.iter().enumerate().map(|(index, document)| document.info(index)).collect();
-        let names: Option<Vec<String>> =
-            self.options.cite.then(|| sources.iter().map(|source| source.name.clone()).collect());
+        let sources =
+            Vec::from_iter(documents.iter().zip(first..).map(|(document, index)| document.info(index)));
+        let names = documents.iter().zip(&sources).map(|(document, source)| document.cited_as(&source.name));
+        let names: Option<Vec<_>> = self.options.cite.then(|| names.collect());
         let gap = self.options.gap.as_deref().filter(|mark| !mark.is_empty());
         let style = Style { by_rank: self.options.order == Order::Rank, gap, cite: names.as_deref() };
         let caches = Vec::from_iter(documents.iter().map(|document| &document.embeddings));
@@ -260,21 +285,12 @@ impl Summarizer {
         let extract = self.with_input(documents, self.options.granularity(), request, |input| {
             gistr_extract::select(input, self.resources.method, &settings, budget, style, &pins)
         })?;
-        let spans = extract.picks.iter().map(|pick| {
-            let (text, page, time) = excerpt(&documents[pick.source], pick.span);
-            let (start, end) = (pick.span.start as usize, pick.span.end as usize);
-            Span {
-                source: pick.source,
-                start,
-                end,
-                text,
-                score: pick.score,
-                rank: pick.rank,
-                relevance: pick.relevance,
-                cut: pick.is_cut,
-                page,
-                time,
-            }
+        let spans = extract.picks.iter().map(|pick| Span {
+            score: pick.score,
+            rank: pick.rank,
+            relevance: pick.relevance,
+            cut: pick.is_cut,
+            ..documents[pick.source].span(first + pick.source, pick.span)
         });
         let mut summary = Summary {
             spans: spans.collect(),
@@ -317,12 +333,12 @@ impl Summarizer {
     pub fn split(&self, documents: &[Document]) -> Result<Vec<Segment>, Error> {
         self.with_input(documents, self.options.granularity(), &Request::default(), |input| {
             let segments = input.spans().map(|(source, span, kind)| {
-                let (text, page, time) = excerpt(&documents[source], span);
+                let (page, time) = documents[source].place(span.start as usize);
                 Segment {
                     source,
                     start: span.start as usize,
                     end: span.end as usize,
-                    text,
+                    text: documents[source].segmented.slice(span).to_owned(),
                     kind: kind.name().to_owned(),
                     page,
                     time,
@@ -383,8 +399,13 @@ impl Summarizer {
         let segmented: Vec<_> = documents.iter().map(|document| &document.segmented).collect();
         let source_titles: Vec<_> = documents.iter().map(|document| document.title.as_deref()).collect();
         let (query, title) = self.query_and_title(documents, request);
-        let context =
-            Context { query, title, source_titles: &source_titles, references: &request.references };
+        let context = Context {
+            query,
+            title,
+            source_titles: &source_titles,
+            references: &request.references,
+            shows_headings: self.options.headings,
+        };
         Input::new(&segmented, granularity, context)
             .and_then(|input| work(&self.passage_words.into_iter().fold(input, Input::in_passages)))
             .map_err(Error::from_extract)
@@ -395,7 +416,8 @@ impl Summarizer {
     }
 
     pub(crate) fn count_documents(&self, documents: &[Document]) -> Result<Counts, Error> {
-        let texts = documents.iter().map(|document| document.text().trim_start_matches('\u{FEFF}'));
+        let texts =
+            documents.iter().flat_map(Document::parts).map(|text| text.trim_start_matches('\u{FEFF}'));
         self.count(texts, documents.iter().map(|document| document.segmented.sentences().len()).sum())
     }
 
@@ -413,15 +435,5 @@ impl Summarizer {
             }
         }
         Ok(counts)
-    }
-}
-
-/// Returns a span's text, page and time.
-pub(crate) fn excerpt(document: &Document, span: gistr_text::Span) -> (String, Option<u32>, Option<f64>) {
-    let text = document.segmented.slice(span).to_owned();
-    match document.segmented.place(span.start as usize) {
-        Some(Place::Page(page)) => (text, Some(page), None),
-        Some(Place::Time(time)) => (text, None, Some(time)),
-        None => (text, None, None),
     }
 }

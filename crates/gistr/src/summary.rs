@@ -9,7 +9,8 @@ use crate::warning::TypedWarnings;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Summary {
-    /// The summary as printed, without a final newline. The budget applies to this text.
+    /// The summary as printed, without a final newline. The budget applies to this text, or with
+    /// [`Options::each`](crate::Options::each) to the part under each name.
     pub text: String,
     /// The spans that `text` is made of, in order.
     pub spans: Vec<Span>,
@@ -71,6 +72,12 @@ pub struct Span {
     /// For subtitles, the time at which it starts, in seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time: Option<f64>,
+    /// The titles of the headings over it, the outermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub section: Vec<String>,
+    /// For text and Markdown, the line on which it starts, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
 }
 
 /// One unit of a source, from [`Summarizer::split`](crate::Summarizer::split).

@@ -16,7 +16,7 @@ pub enum WarningKind {
     UnmatchedKeep,
     /// The input has text, and none of it fits the budget.
     NothingFits,
-    /// Nothing in the input seems to answer the query, or nothing reaches `min_relevance`.
+    /// Nothing in the input seems to answer the query, nothing reaches `min_relevance`, or no heading matches `section`.
     NoMatch,
     /// A model was given input unlike what it was trained on, such as text in another language.
     UnsuitedModel,
@@ -99,7 +99,7 @@ impl Warning {
             ),
             gistr_extract::Warning::NothingFits => Self::new(
                 WarningKind::NothingFits,
-                "nothing fits the budget without cutting a word, code block, table row or JSON value, or dropping a negation; raise it",
+                "nothing fits the budget without cutting a word, code block, table row or JSON value, or dropping a negation, a condition or what a line depends on; raise it",
             ),
         }
     }

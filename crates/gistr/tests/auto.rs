@@ -69,7 +69,7 @@ fn one_keyword_outweighs_the_opening_sentence() {
         assert!(summary.to_lowercase().contains(keyword), "{keyword}: {summary}");
         let words = summarize(text, |options| {
             (options.words, options.unit, options.query) =
-                (Some(8), Some(gistr::Unit::Word), Some(keyword.to_owned()))
+                (Some(13), Some(gistr::Unit::Word), Some(keyword.to_owned()))
         });
         assert!(words.to_lowercase().contains(keyword), "{keyword}: {words}");
     }

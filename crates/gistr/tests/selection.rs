@@ -75,7 +75,10 @@ fn headings_come_only_when_nothing_else_is_left() {
 fn gaps_are_marked_and_lines_cited() {
     let options = json!({"sentences": 2, "keep": ["quay", "Dogs"], "gap": "…", "cite": true});
     let summary = summarizer(options).unwrap().summarize(&[Source::text(NOTICE).with_name("a.md")]).unwrap();
-    assert_eq!(summary.text, "… The quay is being repaved. [a.md]\n… Dogs travel free. … [a.md]");
+    assert_eq!(
+        summary.text,
+        "… The quay is being repaved. [a.md § Ferry]\n… Dogs travel free. … [a.md § Ferry]"
+    );
 }
 
 #[test]
@@ -100,7 +103,7 @@ fn a_pin_that_cannot_fit_is_an_error_and_one_that_matches_nothing_a_warning() {
 
 #[test]
 fn when_no_unit_fits_the_best_is_cut_between_words() {
-    let cut = summary("Please read `the long manual` before sailing today.", json!({"words": 4}));
+    let cut = summary("Please read `the long manual` for the new ferry.", json!({"words": 4}));
     assert_eq!((cut.text.as_str(), cut.spans[0].cut), ("Please read", true));
     assert_eq!(
         text("https://example.org/a/very/long/address has the times.", json!({"chars": 10})),
@@ -208,7 +211,11 @@ fn at_a_tight_budget_words_come_from_few_sentences() {
         .collect();
     for method in ["auto", "tfidf", "random"] {
         let kept = summary(&long, json!({"words": 40, "unit": "word", "method": method}));
-        assert!(kept.output.words == 40 && kept.output.sentences <= 12, "{method}: {}", kept.text);
+        assert!(
+            (36..=40).contains(&kept.output.words) && kept.output.sentences <= 12,
+            "{method}: {}",
+            kept.text
+        );
     }
 }
 

@@ -1,8 +1,9 @@
 //! A text with its blocks and sentences.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use crate::{Anchor, Kind, Language, Layout, Place, blocks, detect, sentences};
+use crate::{Anchor, Kind, Language, Layout, Place, blocks, detect, outline, sentences};
 
 /// A range of bytes. Offsets are 32 bits wide because a long text has millions of spans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,6 +51,8 @@ pub struct Block {
     pub speaker: Option<Span>,
     /// Whether it continues the paragraph of the previous block after a deliberate line break.
     pub continues: bool,
+    /// For a heading, its level where the format gives one. For other blocks, how far they are indented or nested.
+    pub depth: u8,
 }
 
 /// A sentence, with its list marker or speaker. A heading, table row, log line or code block is one sentence.
@@ -59,6 +62,10 @@ pub struct Sentence {
     pub span: Span,
     /// The index of its block.
     pub block: u32,
+    /// The kind of its block, unless it is an image or a heading inside that block.
+    pub kind: Kind,
+    /// The index of the heading that it stands under, or `u32::MAX`.
+    pub heading: u32,
 }
 
 /// The text does not fit 32-bit offsets.
@@ -75,6 +82,8 @@ pub struct Document {
     blocks: Vec<Block>,
     sentences: Vec<Sentence>,
     anchors: Vec<Anchor>,
+    /// The offset of each line's end.
+    line_ends: OnceLock<Vec<u32>>,
 }
 
 impl Document {
@@ -86,11 +95,11 @@ impl Document {
         let blocks = blocks::find(&text, layout);
         let mut sentences = Vec::with_capacity(blocks.len().max(text.len() / 128));
         for (index, block) in blocks.iter().enumerate() {
-            sentences::split(&text, block, language, |span| {
-                sentences.push(Sentence { span, block: index as u32 })
-            });
+            sentences::split(&text, block, language, index as u32, &mut sentences);
         }
-        Ok(Self { text, language, language_is_certain, blocks, sentences, anchors: Vec::new() })
+        outline::assign(&text, &blocks, &mut sentences);
+        let (anchors, line_ends) = Default::default();
+        Ok(Self { text, language, language_is_certain, blocks, sentences, anchors, line_ends })
     }
 
     /// Builds a document of one paragraph from sentences that are already split. None of them may be blank.
@@ -99,7 +108,12 @@ impl Document {
         u32::try_from(text.len()).map_err(|_| TooLarge)?;
         let sentence = |text: &String| {
             start += text.len() + 1;
-            Sentence { span: Span::new(start - 1 - text.len()..start - 1), block: 0 }
+            Sentence {
+                span: Span::new(start - 1 - text.len()..start - 1),
+                block: 0,
+                kind: Kind::Prose,
+                heading: u32::MAX,
+            }
         };
         let sentences = texts.iter().map(sentence).collect();
         let blocks = vec![Block {
@@ -107,8 +121,10 @@ impl Document {
             kind: Kind::Prose,
             speaker: None,
             continues: false,
+            depth: 0,
         }];
-        Ok(Self { text, language, language_is_certain: true, blocks, sentences, anchors: Vec::new() })
+        let (anchors, line_ends) = Default::default();
+        Ok(Self { text, language, language_is_certain: true, blocks, sentences, anchors, line_ends })
     }
 
     /// Adds the pages or times of the original file, in order of offset.
@@ -148,6 +164,53 @@ impl Document {
     /// The document's sentences, in order.
     pub fn sentences(&self) -> &[Sentence] {
         &self.sentences
+    }
+
+    /// The titles of the headings over the text at a byte offset, the outermost first. A heading is not over itself.
+    pub fn section(&self, offset: usize) -> Vec<String> {
+        let at = self.sentences.partition_point(|sentence| sentence.span.end as usize <= offset);
+        let parent = |sentence: &&Sentence| self.sentences.get(sentence.heading as usize);
+        let above = std::iter::successors(self.sentences.get(at), parent).skip(1);
+        let mut titles =
+            Vec::from_iter(above.map(|heading| self.title(heading)).filter(|title| !title.is_empty()));
+        titles.reverse();
+        titles
+    }
+
+    /// A heading's words on one line, without its marks.
+    pub fn title(&self, heading: &Sentence) -> String {
+        outline::title_of(self.slice(heading.span))
+    }
+
+    /// Drops every sentence but the sections whose title `is_wanted`, and the headings over those. The text stays whole,
+    /// so that offsets still index it. Returns the ranges of the text that are left.
+    pub fn retain_sections(&mut self, is_wanted: impl Fn(&str) -> bool) -> Vec<Range<usize>> {
+        let mut is_kept: Vec<bool> = Vec::with_capacity(self.sentences.len());
+        for sentence in &self.sentences {
+            let is_inside = is_kept.get(sentence.heading as usize).is_some_and(|&is_kept| is_kept);
+            is_kept.push(is_inside || sentence.kind == Kind::Heading && is_wanted(&self.title(sentence)));
+        }
+        for (index, sentence) in self.sentences.iter().enumerate().rev() {
+            if is_kept[index] && sentence.heading != u32::MAX {
+                is_kept[sentence.heading as usize] = true;
+            }
+        }
+        let marked = Vec::from_iter(self.sentences.iter().map(|sentence| sentence.span).zip(&is_kept));
+        let runs = marked.chunk_by(|a, b| a.1 == b.1).filter(|run| *run[0].1);
+        let ranges = runs.map(|run| run[0].0.start as usize..run[run.len() - 1].0.end as usize).collect();
+        let mut is_kept = is_kept.into_iter();
+        self.sentences.retain(|_| is_kept.next() == Some(true));
+        outline::assign(&self.text, &self.blocks, &mut self.sentences);
+        ranges
+    }
+
+    /// The line that a byte offset is in, from 1.
+    pub fn line(&self, offset: usize) -> u32 {
+        let ends = self.line_ends.get_or_init(|| {
+            let end = if self.text.contains('\n') { b'\n' } else { b'\r' };
+            memchr::memchr_iter(end, self.text.as_bytes()).map(|at| at as u32).collect()
+        });
+        1 + ends.partition_point(|&end| (end as usize) < offset) as u32
     }
 
     /// The page or time at a byte offset.

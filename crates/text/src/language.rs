@@ -7,6 +7,7 @@ use std::sync::{LazyLock, OnceLock};
 use frostem::Stemmer;
 use rustc_hash::FxHashSet;
 
+use crate::groups::Qualifiers;
 use crate::negation::Negators;
 use crate::{fold, word_list};
 
@@ -105,6 +106,7 @@ pub(crate) struct Lexicon {
     /// Words that are abbreviations only in front of a number, as "No." is.
     pub before_numbers: FxHashSet<&'static str>,
     negators: OnceLock<Negators>,
+    qualifiers: OnceLock<Qualifiers>,
 }
 
 impl Lexicon {
@@ -125,7 +127,12 @@ impl Lexicon {
             abbreviations: listed("other"),
             before_numbers: listed("number"),
             negators: OnceLock::new(),
+            qualifiers: OnceLock::new(),
         }
+    }
+
+    pub fn qualifiers(&self) -> &Qualifiers {
+        self.qualifiers.get_or_init(|| Qualifiers::for_language(&self.code))
     }
 
     pub fn negators(&self) -> &Negators {

@@ -66,6 +66,8 @@ pub struct Region {
     pub range: Range<usize>,
     /// The kind of content. Speakers are detected in [`Kind::Prose`] later, so a parser need not mark turns.
     pub kind: Kind,
+    /// A heading's level from 1, or the number of lists that a list item is in. It is 0 where that is not known.
+    pub depth: u8,
 }
 
 /// Where the blocks of a text come from.

@@ -1,7 +1,7 @@
 //! The word lists in `data/`: a key and its words on each line, `#` starting a comment line.
 
 /// Each line's key and words.
-pub(crate) fn entries(
+pub fn entries(
     list: &'static str,
 ) -> impl Iterator<Item = (&'static str, impl Iterator<Item = &'static str>)> {
     list.lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
@@ -11,6 +11,6 @@ pub(crate) fn entries(
 }
 
 /// The words of every line whose key is `key`.
-pub(crate) fn words(list: &'static str, key: &str) -> impl Iterator<Item = &'static str> {
+pub fn words(list: &'static str, key: &str) -> impl Iterator<Item = &'static str> {
     entries(list).filter(move |(name, _)| *name == key).flat_map(|(_, words)| words)
 }

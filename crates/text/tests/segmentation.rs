@@ -112,10 +112,9 @@ fn markdown_blocks_have_their_kinds() {
             (Kind::Markup, "---\ntitle: Dam\n---"),
             (Kind::Heading, "# The dam. A history"),
             (Kind::Prose, "It held."),
-            (Kind::Heading, "Repairs\n-------"),
             (Kind::Code, "```\nopen(). Close()\n\nwait()\n```"),
             (Kind::ListItem, "1. Drain the\n   lake."),
-            (Kind::Caption, "![The dam](dam.png)"),
+            (Kind::Markup, "![The dam](dam.png)"),
             (Kind::Markup, "[map]: https://example.org/map"),
             (Kind::Heading, "## References"),
             (Kind::Reference, "Ash, Dams of the North, 1987."),
@@ -207,17 +206,16 @@ fn thousands_of_unclosed_brackets_take_linear_time() {
     }
 }
 
-/// Each group, and after `<` the negation that it needs.
+/// Each group, and after `<` each that it needs.
 fn groups(text: &str, language: &str) -> Vec<String> {
     let document = document(text, Layout::Plain, Some(language));
-    let groups = word_groups(&document, document.sentences()[0].span);
-    let needs = |at: u32| format!("<{}", document.slice(groups[at as usize].span));
-    groups
-        .iter()
-        .map(|group| {
-            format!("{}{}", document.slice(group.span), group.negation.map(needs).unwrap_or_default())
-        })
-        .collect()
+    let words = word_groups(&document, document.sentences()[0].span);
+    let text = |at: u32| document.slice(words.groups[at as usize].span);
+    let with_needs = |at: u32| {
+        let needs = words.links.iter().filter(|link| link.0 == at).map(|link| text(link.1));
+        Vec::from_iter([text(at)].into_iter().chain(needs)).join("<")
+    };
+    (0..words.groups.len() as u32).map(with_needs).collect()
 }
 
 #[test]
@@ -254,4 +252,12 @@ fn words_depend_on_the_negation_that_governs_them() {
     assert_eq!(groups("It is not, I think, safe.", "en").last().unwrap(), "safe.<not,");
     assert_eq!(groups("Öffnen Sie es nicht.", "de"), ["Öffnen<es nicht.", "Sie<es nicht.", "es nicht."]);
     assert_eq!(groups("Не открывайте кран.", "ru"), ["Не открывайте", "кран.<Не открывайте"]);
+}
+
+#[test]
+fn the_rule_under_a_heading_is_markup_and_gives_its_level() {
+    let document = document("Dam\n===\n\nRepairs\n-------\n\nThe wall held.", Layout::Markdown, None);
+    let kinds = Vec::from_iter(document.sentences().iter().map(|sentence| sentence.kind));
+    assert_eq!(kinds, [Kind::Heading, Kind::Markup, Kind::Heading, Kind::Markup, Kind::Prose]);
+    assert_eq!(document.section(document.text().len() - 1), ["Dam", "Repairs"]);
 }

@@ -167,9 +167,15 @@ pub struct SelectArgs {
     /// Put MARK wherever text was left out
     #[arg(long, value_name = "MARK", allow_hyphen_values = true, help_heading = "Output")]
     gap: Option<String>,
-    /// Name the source, and the page or time, after each line
+    /// Name the source, its line, page or time, and the section after each line
     #[arg(long, help_heading = "Output")]
     cite: bool,
+    /// Print each kept unit under its headings, inside the budget
+    #[arg(long, help_heading = "Output")]
+    headings: bool,
+    /// Give each input a summary of its own, with the whole budget
+    #[arg(long, help_heading = "Output")]
+    each: bool,
 }
 
 impl SelectArgs {
@@ -183,6 +189,7 @@ impl SelectArgs {
         let mut options = self.extract.options(run);
         (options.method, options.gap, options.cite) =
             (method.map(str::to_owned), self.gap.clone(), self.cite);
+        (options.headings, options.each) = (self.headings, self.each);
         options
     }
 }
@@ -222,6 +229,9 @@ pub struct ReadArgs {
     /// The pages of a PDF, such as 3-9 or 1,4-6
     #[arg(long, value_name = "RANGE")]
     pages: Option<String>,
+    /// Read only the sections whose heading matches, in any case
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    section: Option<String>,
     /// The maximum size of a document, decompressed and decoded [default: 256M]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     max_size: Option<usize>,
@@ -232,6 +242,7 @@ impl ReadArgs {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         (options.lang, options.input_format) = (self.lang.clone(), self.from.clone());
+        options.section.clone_from(&self.section);
         (options.encoding, options.pages, options.max_size) =
             (self.encoding.clone(), self.pages.clone(), self.max_size);
         options

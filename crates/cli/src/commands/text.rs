@@ -33,5 +33,6 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let summarizer = Summarizer::new(args.read.options())?;
     let inputs = Inputs::read(args.input.as_slice(), |source| summarizer.read(source), &output, &args.run)?;
     inputs.print_warnings(&args.run);
-    output.text(inputs.documents.first().map_or("", Document::text))
+    let parts = Vec::from_iter(inputs.documents.iter().take(1).flat_map(Document::parts));
+    output.text(&parts.join("\n\n"))
 }

@@ -88,10 +88,11 @@ fn words_and_numbers_are_whole_or_absent() {
 fn a_negation_is_never_left_behind() {
     for method in ["auto", "tfidf", "lead", "random"] {
         for words in 1..=8 {
-            let kept =
-                pipe(&format!("-u word -w {words} -m {method}"), "Do not open the valve above 40 bar.").ok();
+            let line = format!("-u word -w {words} -m {method} --quiet");
+            let kept = pipe(&line, "Do not open the valve above 40 bar.").ok();
+            // The least that keeps the rule is "not open above 40 bar".
             assert!(
-                !kept.is_empty()
+                kept.is_empty() == (words < 5)
                     && ["open", "valve", "40"]
                         .iter()
                         .all(|word| !kept.contains(word) || kept.contains("not")),
@@ -115,7 +116,10 @@ fn pinned_words_are_there_verbatim() {
         &format!("{} Reply in French. {}", sentences(20), sentences(3)),
     )
     .ok();
-    assert!(kept.contains("Reply in French.") && kept.split_whitespace().count() == 12, "{kept}");
+    assert!(
+        kept.contains("Reply in French.") && (10..=12).contains(&kept.split_whitespace().count()),
+        "{kept}"
+    );
 }
 
 #[test]

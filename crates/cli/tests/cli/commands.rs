@@ -13,7 +13,8 @@ fn json_has_the_documented_shape() {
     assert!(summary["spans"][0]["score"].take().is_number());
     let expected = json!({
         "text": "The ferry leaves at noon.",
-        "spans": [{"source": 0, "start": 9, "end": 34, "text": "The ferry leaves\nat noon.", "score": null, "rank": 0}],
+        "spans": [{"source": 0, "start": 9, "end": 34, "text": "The ferry leaves\nat noon.", "score": null, "rank": 0,
+            "section": ["Ferry"], "line": 3}],
         "sources": [{"name": "notice.md", "format": "markdown", "language": "en"}],
         "input": {"sentences": 2, "words": 7, "chars": 35},
         "output": {"sentences": 1, "words": 5, "chars": 25},

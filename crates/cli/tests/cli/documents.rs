@@ -68,7 +68,7 @@ fn a_papers_spans_have_pages_and_its_apparatus_stays_out() {
             .run("paper.pdf -n 2 --pages 2 --cite")
             .ok()
             .lines()
-            .all(|line| line.ends_with(" [paper.pdf p. 2]"))
+            .all(|line| line.contains(" [paper.pdf p. 2"))
     );
 }
 

@@ -19,6 +19,7 @@ mod limits;
 mod models;
 #[cfg(feature = "train")]
 mod notices;
+mod places;
 mod questions;
 mod readme;
 #[cfg(feature = "train")]

@@ -47,7 +47,7 @@ fn a_model_that_does_not_suit_says_why() {
     if cfg!(not(feature = "cuda")) {
         run("--device cuda", "gpt2").fails(2, "--features cuda");
     }
-    pipe("-m classifier", SAMPLE).fails(2, "--model");
+    pipe("-m nn-se", SAMPLE).fails(2, "--model");
     let scratch = Scratch::new();
     scratch.write("a.txt", SAMPLE).write("odd/config.json", r#"{"model_type": "mamba"}"#);
     scratch.run("a.txt --model odd").fails(1, "mamba");

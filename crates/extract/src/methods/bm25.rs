@@ -61,8 +61,8 @@ mod tests {
     #[test]
     fn a_heading_matches_for_the_units_under_it() {
         assert_eq!(
-            ranked_for("bm25", "# Ferry\n\nIt costs ten.\n\n# Train\n\nIt costs six.", "train")[0].0,
-            "It costs six."
+            ranked_for("bm25", "# Ferry\n\nSeats cost ten.\n\n# Train\n\nSeats cost six.", "train")[0].0,
+            "Seats cost six."
         );
     }
 }

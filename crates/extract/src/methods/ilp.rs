@@ -11,7 +11,6 @@ use std::ops::Range;
 
 use gistr_text::count_words;
 
-use crate::input::NONE;
 use crate::integer_program::{IntegerProgram, candidates};
 use crate::select::{Selection, ranking};
 use crate::sparse::SparseMatrix;
@@ -137,12 +136,17 @@ fn main_clause(clauses: &[usize], phrases: &[Phrase]) -> usize {
 
 fn phrases(input: &Input<'_>) -> Vec<Phrase> {
     let (mut phrases, mut last) = (Vec::<Phrase>::new(), "");
-    for (row, unit) in input.body.iter().map(|&unit| &input.units[unit as usize]).enumerate() {
+    for (row, &index) in input.body.iter().enumerate() {
+        let unit = &input.units[index as usize];
         let text = input.text_of(unit);
-        let is_negated = unit.requires != NONE && !input.units[unit.requires as usize].is_speaker;
-        let is_break =
-            last.ends_with([',', ';', ':', '—', '–', '，', '、', '；']) || CONJUNCTIONS.contains(&text);
-        let continues = input.granularity == Granularity::Word && (is_negated || !is_break);
+        let is_earlier_word = |&other: &u32| {
+            let other_unit = &input.units[other as usize];
+            other < index && other_unit.sentence == unit.sentence && !other_unit.is_speaker
+        };
+        let is_governed = input.dependencies.required(index).iter().any(is_earlier_word);
+        let is_break = last.ends_with([',', ';', ':', '—', '–', '，', '、', '；'])
+            || CONJUNCTIONS.contains(&text.split(' ').next().unwrap_or(text));
+        let continues = input.granularity == Granularity::Word && (is_governed || !is_break);
         match phrases.last_mut().filter(|phrase| continues && phrase.sentence == unit.sentence) {
             Some(phrase) => (phrase.rows.end, phrase.words) = (row + 1, phrase.words + count_words(text)),
             None => {

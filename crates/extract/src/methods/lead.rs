@@ -15,10 +15,10 @@ mod tests {
 
     #[test]
     fn headings_and_repeats_come_last() {
-        let ranked = ranked("lead", "# Dam\n\nIt held. It held. Roads shut.");
+        let ranked = ranked("lead", "# Dam\n\nWalls held. Walls held. Roads shut.");
         assert_starts(
             &ranked,
-            &[("It held.", 1.0), ("Roads shut.", 1.0 / 3.0), ("# Dam", 0.0), ("It held.", 0.5)],
+            &[("Walls held.", 1.0), ("Roads shut.", 1.0 / 3.0), ("# Dam", 0.0), ("Walls held.", 0.5)],
         );
     }
 }

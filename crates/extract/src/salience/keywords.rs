@@ -3,7 +3,7 @@
 use gistr_text::{Kind, scan_terms};
 use rustc_hash::FxHashMap;
 
-use super::readability::Flaw;
+use super::readability::{Flaw, is_filler_word};
 use super::{Coverage, Model, Salience, flaw_of, is_notice};
 use crate::input::{Input, NONE};
 use crate::select::ranking;
@@ -130,9 +130,11 @@ fn candidates(salience: &Salience<'_>, is_promising: impl Fn(&[TermId]) -> bool)
                     && !matches!(gap, "'" | "--")
             })
         };
-        let is_content = |at: usize| {
-            ids.get(at).is_some_and(|&id| !terms.is_stop_word(id) || is_joined(at) || is_joined(at + 1))
-        };
+        let is_topical =
+            |at: usize| !terms.is_stop_word(ids[at]) && !is_filler_word(&text[spans[at].clone()]);
+        let content =
+            Vec::from_iter((0..ids.len()).map(|at| is_topical(at) || is_joined(at) || is_joined(at + 1)));
+        let is_content = |at: usize| content.get(at) == Some(&true);
         let continues = |at: usize| {
             is_content(at.wrapping_sub(1))
                 && is_content(at)

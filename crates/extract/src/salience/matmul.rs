@@ -8,11 +8,11 @@ use fearless_simd::{Level, dispatch, f32x8, f32x16};
 
 /// Rows are processed in blocks of this many, so buffers hold a multiple of it. A block's sums just fit AVX2's
 /// registers.
-pub(super) const ROW_BLOCK: usize = 6;
+pub(crate) const ROW_BLOCK: usize = 6;
 
 /// `output = max(input × weights + biases, floor)`, for an `output` of whole blocks of rows. The width is 1, 8 or
 /// a multiple of 16.
-pub(super) fn dense(input: &[f32], weights: &[f32], biases: &[f32], floor: f32, output: &mut [f32]) {
+pub(crate) fn dense(input: &[f32], weights: &[f32], biases: &[f32], floor: f32, output: &mut [f32]) {
     dispatch!(Level::new(), simd => dense_on(simd, input, weights, biases, floor, output));
 }
 

@@ -112,7 +112,7 @@ pub(super) fn add(sum: &mut [f32], values: &[f32], scale: f32) {
 }
 
 /// Writes a row's features in order. The row must come out exactly full.
-pub(super) struct Row<'a>(pub &'a mut [f32]);
+pub(crate) struct Row<'a>(pub &'a mut [f32]);
 
 impl<'a> Row<'a> {
     #[inline]

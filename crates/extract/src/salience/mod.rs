@@ -26,12 +26,18 @@ use fearless_simd::{Level, dispatch};
 
 pub(crate) use coverage::Coverage;
 pub use example::{Example, Outputs, ReferenceCounts, WordExample};
+pub(crate) use features::{log_count, ratio};
 pub use keywords::keywords;
+pub(crate) use matmul::{ROW_BLOCK, dense};
+pub(crate) use mlp::Row;
 pub use mlp::{Layer, Mlp};
+pub(crate) use model::MESSAGE_WIDTH;
 pub use model::{EMBEDDING_DIM, MLPS, Model, UNKNOWN, USE_LOGITS};
-pub(crate) use predict::{LEXICAL_FEATURES, Salience};
+pub(crate) use predict::{LEXICAL_FEATURES, QUERY_FREE_FEATURES, Salience};
 pub use predict::{MAX_SQUASHED, PROBABILITY_SCALE, mean_scale};
-pub(crate) use readability::{Flaw, depends_on_previous, flaw_of, is_notice};
+pub(crate) use readability::{
+    Flaw, depends_on_previous, ends_unfinished, flaw_of, is_notice, names_document,
+};
 pub use shortlist::{ListedWord, Shortlist};
 pub use store::ModelError;
 pub(crate) use words::keep_probs;

@@ -11,7 +11,7 @@ pub const EMBEDDING_DIM: usize = 16;
 /// The number of hidden channels that the sentence network passes to the terms of each sentence, beside its score.
 pub(super) const CHANNELS: usize = 7;
 /// The width of a sentence's message: its score and the channels.
-pub(super) const MESSAGE_WIDTH: usize = CHANNELS + 1;
+pub(crate) const MESSAGE_WIDTH: usize = CHANNELS + 1;
 /// The number of a term's logits: for a first use in the summary, for a second given the first, and for each later one.
 pub const USE_LOGITS: usize = 3;
 /// The width of the term network's output: those logits, and hidden channels for the pair network.

@@ -20,7 +20,9 @@ pub const PROBABILITY_SCALE: f32 = 20.0;
 type Pooled = [f32; MESSAGE_WIDTH];
 
 /// The length of [`Salience::lexical_features`].
-pub(crate) const LEXICAL_FEATURES: usize = INPUT_FEATURES + SENTENCE_FEATURES + MATCH_FEATURES;
+pub(crate) const LEXICAL_FEATURES: usize = QUERY_FREE_FEATURES + MATCH_FEATURES;
+/// How many of those, from the first, do not compare the sentence with the query.
+pub(crate) const QUERY_FREE_FEATURES: usize = INPUT_FEATURES + SENTENCE_FEATURES;
 
 /// The model's predictions for an input.
 pub(crate) struct Salience<'a> {
@@ -109,6 +111,24 @@ impl<'a> Salience<'a> {
         }
     }
 
+    pub(crate) fn input(&self) -> &'a Input<'a> {
+        self.features.input
+    }
+
+    pub(crate) fn is_built_in(&self) -> bool {
+        std::ptr::eq(self.model, Model::built_in())
+    }
+
+    /// How many sentences end with a full stop or the like.
+    pub(crate) fn full_sentences(&self) -> usize {
+        self.features.terminated
+    }
+
+    /// How often the input has a term.
+    pub(crate) fn count(&self, id: u32) -> u32 {
+        self.features.term_stats[id as usize].count
+    }
+
     /// How well a term matches a word of the query, from 0 to 1.
     pub(crate) fn in_query(&self, id: u32) -> f32 {
         self.features.query.in_query(id as usize)
@@ -136,7 +156,12 @@ impl<'a> Salience<'a> {
         self.model.idfs[self.model.row(term.key) as usize]
     }
 
-    fn sentence_output(&self, index: usize) -> &[f32] {
+    /// A sentence's probability of being the best.
+    pub(crate) fn sentence_prob(&self, index: usize) -> f32 {
+        self.sentence_probs[index]
+    }
+
+    pub(crate) fn sentence_output(&self, index: usize) -> &[f32] {
         &self.sentence_outputs[index * MESSAGE_WIDTH..][..MESSAGE_WIDTH]
     }
 

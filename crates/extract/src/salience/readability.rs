@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use gistr_text::{Kind, fold};
+use gistr_text::{Kind, ends_sentence, fold};
 use rustc_hash::FxHashMap;
 
 use super::Salience;
@@ -39,6 +39,22 @@ fn classes<'w>(words: &'w [&str]) -> impl Iterator<Item = &'static str> + 'w {
     phrases.filter(|(_, rest)| words[1..].starts_with(rest)).map(|(class, _)| *class)
 }
 
+/// Whether a word names no topic, though it is no stop word. In Japanese, hiragana spells the endings and particles.
+pub(super) fn is_filler_word(word: &str) -> bool {
+    word.chars().all(|c| ('ぁ'..='ゖ').contains(&c)) || classes(&[&fold(word)]).any(|class| class == "filler")
+}
+
+/// Whether a line has a word such as "report" or "handbook".
+pub(crate) fn names_document(line: &str) -> bool {
+    words_of(&fold(line)).chunks(1).flat_map(classes).any(|class| class == "document")
+}
+
+/// Whether a text's last word leaves it hanging, as "the" and "for" do.
+pub(crate) fn ends_unfinished(text: &str) -> bool {
+    let last = text.rsplit(char::is_whitespace).next().unwrap_or_default();
+    classes(&[&fold(last)]).any(|class| class == "opener")
+}
+
 fn words_of(folded: &str) -> Vec<&str> {
     folded.split(|c: char| !c.is_alphanumeric() && c != '©').filter(|word| !word.is_empty()).collect()
 }
@@ -69,6 +85,7 @@ fn query_words(salience: &Salience<'_>, index: usize) -> usize {
 /// one.
 pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize) -> Option<Flaw> {
     const MAX_JUNK_TOKENS: u32 = 8;
+    const MAX_LABEL_TOKENS: u32 = 4;
     let features = &salience.features;
     let (input, sentence, stats) =
         (features.input, &features.input.sentences[index], &features.sentence_stats[index]);
@@ -76,11 +93,33 @@ pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize) -> Option<Flaw> {
     let spoken = || {
         text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric) && !word.starts_with('{'))
     };
+    let is_form_field = text.contains("____");
+    let is_alone = || input.dependencies.is_independent(input.units_of(index as u32).start);
     let flaw = match sentence.kind {
         _ if features.terminated < 3 => return None,
         Kind::Turn if features.terminated > 40 && spoken().nth(2).is_none() => Flaw::Junk,
         // Chats often leave their full stops out, and then a missing one says nothing.
         Kind::Turn if !stats.is_terminated && 2 * features.terminated > input.sentences.len() => {
+            Flaw::Fragment
+        }
+        Kind::Prose | Kind::ListItem if is_form_field => Flaw::Fragment,
+        Kind::ListItem if !stats.is_terminated && stats.tokens <= MAX_LABEL_TOKENS && is_alone() => {
+            Flaw::Fragment
+        }
+        Kind::ListItem if !text.contains(char::is_alphabetic) => Flaw::Junk,
+        // The speaker broke off and began again.
+        Kind::Turn if text.contains('…') => Flaw::Fragment,
+        // An entry of a table of contents.
+        Kind::ListItem
+            if !stats.is_terminated && stats.capitals + stats.numbers >= stats.tokens && is_alone() =>
+        {
+            Flaw::Fragment
+        }
+        // Chinese and Japanese have full stops, so a line without one is a byline or a label.
+        Kind::Prose
+            if !ends_sentence(text)
+                && matches!(input.document_of(sentence).language().code(), "zh" | "ja") =>
+        {
             Flaw::Fragment
         }
         Kind::Prose

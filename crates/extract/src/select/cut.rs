@@ -1,55 +1,69 @@
 //! When no unit fits, the best one is cut at a word boundary.
 
+use std::ops::RangeInclusive;
+
 use gistr_text::{Span, word_groups};
 
 use super::tracker::BudgetTracker;
 use crate::Error;
-use crate::input::{Input, NONE, Unit};
+use crate::input::{Input, Unit};
 use crate::print::Piece;
 
 /// How many units, and how many start positions in each, are tried before giving up.
 const MAX_TRIES: usize = 256;
 
-/// The longest span that fits, from the first of `candidates` that has one. It starts as early as it can: at
-/// the unit's first word, unless that is too long (a URL, say) or depends on a later negation that does not
-/// fit.
+/// The longest span that fits, from the first of `candidates` that has one, after all that the unit depends on. It starts
+/// as early as it can: at the unit's first word, unless that is too long (a URL, say) or depends on a later negation or
+/// condition that does not fit.
 pub(super) fn best_fitting(
     tracker: &BudgetTracker<'_>,
     candidates: impl Iterator<Item = u32>,
 ) -> Result<Vec<Piece>, Error> {
     let input = tracker.printer.input;
-    let is_prose = |&unit: &u32| !input.sentence_of(&input.units[unit as usize]).kind.is_atomic();
-    for index in candidates.filter(is_prose).take(MAX_TRIES) {
-        let unit = input.units[index as usize];
-        let required = (unit.requires != NONE).then(|| tracker.printer.piece(unit.requires));
-        let groups = groups(input, &unit);
-        for first in (0..groups.len().min(MAX_TRIES)).filter(|&first| groups[first].requires >= first) {
-            let start = if first == 0 { unit.span.start } else { groups[first].span.start };
-            let fits = |required: Option<Piece>, end: u32| {
-                let cut = Piece { index, unit: Unit { span: Span { start, end }, ..unit } };
-                let pieces = || required.into_iter().chain([cut]);
-                let size = tracker.measure(pieces(), pieces())?;
-                Ok::<_, Error>(
-                    tracker.budget.exceeded_by(&size).is_none().then(|| pieces().collect::<Vec<_>>()),
-                )
-            };
-            // Dropping the speaker is better than keeping nothing. Dropping a negation would reverse the
-            // meaning.
-            let without_speaker = required.is_some_and(|piece| piece.unit.is_speaker).then_some(None);
-            for required in [required].into_iter().chain(without_speaker) {
-                if let Some(best) = longest(ends(&groups, first), |end| fits(required, end))? {
-                    return Ok(best);
-                }
+    let is_prose = |&unit: &u32| !input.kind_of(&input.units[unit as usize]).is_atomic();
+    let candidates = Vec::from_iter(candidates.filter(is_prose).take(MAX_TRIES));
+    // Dropping a speaker's name is better than keeping nothing. Dropping anything else could reverse the meaning.
+    for drops_speaker in [false, true] {
+        for &index in &candidates {
+            let is_dropped = |unit: u32| drops_speaker && input.units[unit as usize].is_speaker;
+            let mut required = input.dependencies.closure(&[index], is_dropped);
+            if required.pop() == Some(index)
+                && tracker.may_fit_all(&required)
+                && let Some(pieces) = longest_part(tracker, index, &required)?
+            {
+                return Ok(pieces);
             }
         }
     }
     Ok(Vec::new())
 }
 
+fn longest_part(
+    tracker: &BudgetTracker<'_>,
+    index: u32,
+    required: &[u32],
+) -> Result<Option<Vec<Piece>>, Error> {
+    let unit = tracker.printer.input.units[index as usize];
+    let groups = groups(tracker.printer.input, &unit);
+    for first in 0..groups.len().min(MAX_TRIES) {
+        let start = if first == 0 { unit.span.start } else { groups[first].span.start };
+        let fits = |end: u32| {
+            let cut = Piece { index, unit: Unit { span: Span { start, end }, ..unit } };
+            let pieces = || required.iter().map(|&unit| tracker.printer.piece(unit)).chain([cut]);
+            let size = tracker.measure(pieces(), pieces())?;
+            Ok(tracker.budget.exceeded_by(&size).is_none().then(|| pieces().collect::<Vec<_>>()))
+        };
+        if let Some(best) = longest(ends(&groups, first), fits)? {
+            return Ok(Some(best));
+        }
+    }
+    Ok(None)
+}
+
 struct Group {
     span: Span,
-    /// The index of the negation that it depends on, or its own index if there is none.
-    requires: usize,
+    /// The first and the last of the groups that it depends on, itself included.
+    requires: RangeInclusive<usize>,
     has_word: bool,
 }
 
@@ -57,23 +71,27 @@ fn groups(input: &Input<'_>, unit: &Unit) -> Vec<Group> {
     let mut all = Vec::new();
     for sentence in &input.sentences[input.sentence_range(unit)] {
         let (document, offset) = (input.document_of(sentence), all.len());
-        all.extend(word_groups(document, input.span_without_speaker(sentence)).iter().enumerate().map(
-            |(index, group)| Group {
-                span: group.span,
-                requires: offset + group.negation.map_or(index, |negation| negation as usize),
-                has_word: document.slice(group.span).contains(char::is_alphanumeric),
-            },
-        ));
+        let words = word_groups(document, input.span_without_speaker(sentence));
+        all.extend((offset..).zip(words.groups).map(|(index, group)| Group {
+            span: group.span,
+            requires: index..=index,
+            has_word: document.slice(group.span).contains(char::is_alphanumeric),
+        }));
+        for (group, required) in words.links {
+            let (range, required) = (&mut all[offset + group as usize].requires, offset + required as usize);
+            *range = required.min(*range.start())..=required.max(*range.end());
+        }
     }
     all
 }
 
-/// The offsets where a span that starts at group `first` may end: it must hold a word and every negation that
-/// it depends on.
+/// The offsets where a span that starts at group `first` may end: it must hold a word and all that its words depend on.
 fn ends(groups: &[Group], first: usize) -> impl Iterator<Item = u32> {
     let (mut needed, mut has_word) = (first, false);
-    groups.iter().enumerate().skip(first).filter_map(move |(index, group)| {
-        (needed, has_word) = (needed.max(group.requires), has_word || group.has_word);
+    let reachable =
+        groups.iter().enumerate().skip(first).take_while(move |(_, group)| *group.requires.start() >= first);
+    reachable.filter_map(move |(index, group)| {
+        (needed, has_word) = (needed.max(*group.requires.end()), has_word || group.has_word);
         (needed <= index && has_word).then_some(group.span.end)
     })
 }

@@ -2,6 +2,7 @@
 //! that no method has to enforce them.
 
 mod cut;
+mod order;
 mod pins;
 mod queue;
 mod relevance;
@@ -75,6 +76,7 @@ pub fn select(
     let (pinned, unmatched) = pins::find(input, pins)?;
     selection.pin(&pinned)?;
     let pinned_steps = selection.steps.len();
+    selection.keep_tags();
     if !input.units.is_empty() {
         if min_relevance > 0.0 && !method.estimates_relevance {
             crate::methods::add_answers(input, settings, &mut selection);
@@ -116,13 +118,37 @@ impl Selection<'_> {
         if pinned.is_empty() {
             return Ok(());
         }
-        pinned.iter().for_each(|&unit| self.force(unit));
-        self.remeasure()?;
+        // Whoever pins a line knows what it is about, so its context may give way.
+        let start = self.snapshot();
+        for with_context in [true, false] {
+            self.rewind(start);
+            pinned.iter().for_each(|&unit| self.force(unit, with_context));
+            self.remeasure()?;
+            if self.tracker.overrun().is_none() {
+                break;
+            }
+        }
         match self.tracker.overrun() {
             Some((measure, limit, needed)) => {
                 Err(Error::PinsDoNotFit { measure, needed: needed as usize, limit: limit as usize })
             }
             None => Ok(()),
+        }
+    }
+
+    /// Keeps the tags of a prompt, unless they would take much of the budget. Then each comes only with its words.
+    fn keep_tags(&mut self) {
+        const MAX_SHARE: f32 = 0.25;
+        if self.cutoff == Cutoff::default() {
+            self.keep_labels(&self.input.dependencies.tags, MAX_SHARE);
+        }
+    }
+
+    /// Keeps all of `units`, which need not be of the body, if they take at most `max_share` of a budget in length.
+    pub fn keep_labels(&mut self, units: &[u32], max_share: f32) {
+        let share = self.closure(units).iter().map(|&unit| self.share(unit).unwrap_or(1.0)).sum::<f32>();
+        if share > 0.0 && share <= max_share {
+            self.try_keep_all(units);
         }
     }
 
@@ -148,10 +174,11 @@ impl Selection<'_> {
         let is_new = |selection: &Self, unit: u32| {
             !selection.is_kept(unit) && !selection.is_excluded(unit) && !selection.is_repeat(unit)
         };
-        let is_body_left_out =
-            all.clone().any(|unit| self.states[unit as usize] != State::Deferred && is_new(self, unit));
+        let is_held_back = |unit: u32| matches!(self.states[unit as usize], State::Deferred | State::Scrap);
+        let is_body_left_out = all.clone().any(|unit| !is_held_back(unit) && is_new(self, unit));
         if !self.is_closed && (is_unlimited || !is_body_left_out) {
-            let rest = self.left_out();
+            let mut rest = self.left_out();
+            rest.retain(|&unit| self.tracker.holds_everything || self.states[unit as usize] != State::Scrap);
             self.add(&rest, false);
             if !self.excluded.contains(&true) && !rest.iter().any(|&unit| is_new(self, unit)) {
                 self.add(&rest, true);
@@ -167,7 +194,7 @@ impl Selection<'_> {
         rest.retain(|&unit| {
             !self.is_kept(unit) && !self.is_excluded(unit) && !self.input.units[unit as usize].is_speaker
         });
-        rest.sort_by_key(|&unit| !self.input.sentence_of(&self.input.units[unit as usize]).kind.is_body());
+        rest.sort_by_key(|&unit| !self.input.kind_of(&self.input.units[unit as usize]).is_body());
         rest
     }
 
@@ -198,7 +225,7 @@ impl Selection<'_> {
                 .truncate(self.steps.last().map_or(0, |&picks| picks as usize), |unit| dropped.push(unit));
             self.reopen(&dropped, State::Refused);
             self.refused
-                .extend(dropped.into_iter().filter(|&unit| !self.input.units[unit as usize].is_speaker));
+                .extend(dropped.into_iter().filter(|&unit| self.states[unit as usize] == State::Refused));
             self.tracker.remeasure()?;
         }
         Ok(())
@@ -213,7 +240,10 @@ impl Selection<'_> {
             if !cut.is_empty() {
                 return Ok(cut);
             }
-            let rest = self.left_out();
+            // Markup says nothing, so it stands in only for an input that has nothing else.
+            let (mut rest, units) = (self.left_out(), &self.input.units);
+            let has_text = units.iter().any(|unit| self.input.kind_of(unit) != Kind::Markup);
+            rest.retain(|&unit| !has_text || self.input.kind_of(&units[unit as usize]) != Kind::Markup);
             self.add(&rest, false);
             self.trim(0)?;
             if self.picks().is_empty() && can_cut {
@@ -231,15 +261,19 @@ impl Selection<'_> {
         let mut touched = vec![false; input.sentences.len()];
         for (index, piece) in pieces.iter().enumerate() {
             let sentence = input.sentence_of(&piece.unit);
-            if !piece.unit.is_speaker {
+            if !piece.unit.is_speaker && !self.tracker.is_shown_heading(piece) {
                 touched[input.sentence_range(&piece.unit)].fill(true);
             }
             let mut pick = Pick {
                 source: sentence.source as usize,
                 span: piece.unit.span,
-                kind: sentence.kind,
+                kind: input.kind_of(&piece.unit),
                 score: self.scores[piece.index as usize],
-                rank: picked_at[piece.index as usize] as usize,
+                rank: if self.tracker.printer.style.by_rank {
+                    index
+                } else {
+                    picked_at[piece.index as usize] as usize
+                },
                 is_cut: piece.unit.span != input.units[piece.index as usize].span,
                 relevance: self.relevance_of(piece.index),
             };

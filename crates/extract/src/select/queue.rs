@@ -52,6 +52,11 @@ impl LazyQueue {
         best.map(|(_, Reverse(row), _, bits)| (row as usize, f32::from_bits(bits)))
     }
 
+    /// Adds a row with its current gain. It may be in the queue already, and is then popped twice.
+    pub fn push(&mut self, row: usize, gain: f32) {
+        self.heap.push(entry(row, gain, self.picks));
+    }
+
     /// Notes a pick, which makes every gain stale.
     pub fn record_pick(&mut self) {
         self.picks += 1;

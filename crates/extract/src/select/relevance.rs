@@ -47,9 +47,8 @@ impl Selection<'_> {
     fn answer_floor(&self, answers: &Answers, probs: &[f32]) -> f32 {
         let input = self.input;
         // A code block that is too long to print must not rule out all that could be printed.
-        let is_printable = |&unit: &u32| {
-            !input.sentence_of(&input.units[unit as usize]).kind.is_atomic() || self.may_fit(unit)
-        };
+        let is_printable =
+            |&unit: &u32| !input.kind_of(&input.units[unit as usize]).is_atomic() || self.may_fit(unit);
         let mut units = Vec::from_iter(input.body.iter().copied().filter(is_printable));
         // The words of a sentence share its probability.
         units.dedup_by_key(|unit| input.units[*unit as usize].sentence);

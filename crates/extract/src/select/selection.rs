@@ -1,6 +1,6 @@
 //! What a method sees of the budget: it offers units, best first, and is told which were kept.
 
-use gistr_text::{fold, list_marker_length, stable_hash};
+use gistr_text::{Kind, fold, list_marker_length, stable_hash};
 use rustc_hash::FxHashSet;
 
 use super::Cutoff;
@@ -8,7 +8,7 @@ use super::tracker::{BudgetTracker, TrackerSnapshot};
 use crate::Error;
 use crate::answers::Answers;
 use crate::budget::Measure;
-use crate::input::{Granularity, Input, NONE};
+use crate::input::{Granularity, Input, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum State {
@@ -18,6 +18,8 @@ pub(super) enum State {
     Refused,
     /// Held back: it is considered only once the rest of the body has been kept.
     Deferred,
+    /// Filler, markup or half a sentence. It is kept only if the whole input fits, or if nothing else does.
+    Scrap,
     /// A word of a sentence that repeats an earlier one.
     Repeat,
     Kept,
@@ -30,6 +32,8 @@ pub(crate) struct Selection<'a> {
     pub(super) scores: Vec<f32>,
     /// The units that did not fit, best first.
     pub(super) refused: Vec<u32>,
+    /// The units that a method has discarded, in that order.
+    discarded: Vec<u32>,
     /// The number of picks after each accepted offer, so that a unit and its dependencies are undone
     /// together.
     pub(super) steps: Vec<u32>,
@@ -50,6 +54,7 @@ pub(crate) struct Selection<'a> {
 pub(crate) struct Snapshot {
     tracker: TrackerSnapshot,
     refused: usize,
+    discarded: usize,
     steps: usize,
 }
 
@@ -67,17 +72,30 @@ pub(super) fn text_key(text: &str) -> u64 {
     }
 }
 
+fn initial_state(input: &Input<'_>, unit: u32) -> State {
+    let unit = &input.units[unit as usize];
+    if unit.is_speaker {
+        State::Deferred
+    } else if input.sentence_range(unit).all(|sentence| input.dependencies.is_scrap(sentence)) {
+        State::Scrap
+    } else if input.kind_of(unit).is_body() {
+        State::Open
+    } else {
+        State::Deferred
+    }
+}
+
 impl<'a> Selection<'a> {
     pub(super) fn new(input: &'a Input<'a>, tracker: BudgetTracker<'a>, cutoff: Cutoff) -> Self {
-        let mut states = vec![State::Deferred; input.units.len()];
-        input.body.iter().for_each(|&unit| states[unit as usize] = State::Open);
+        let mut states = Vec::from_iter((0..input.units.len() as u32).map(|unit| initial_state(input, unit)));
         if input.granularity == Granularity::Word {
             let mut seen = FxHashSet::default();
             let is_repeat: Vec<bool> = (input.sentences.iter())
                 .map(|s| !seen.insert((s.kind.is_body(), text_key(input.document_of(s).slice(s.span)))))
                 .collect();
+            let repeats = states.iter_mut().zip(&input.units);
             let repeats =
-                states.iter_mut().zip(&input.units).filter(|(_, unit)| is_repeat[unit.sentence as usize]);
+                repeats.filter(|(state, unit)| is_repeat[unit.sentence as usize] && **state != State::Scrap);
             repeats.for_each(|(state, _)| *state = State::Repeat);
         }
         let scores = vec![0.0; input.units.len()];
@@ -88,6 +106,7 @@ impl<'a> Selection<'a> {
             states,
             scores,
             refused,
+            discarded: Vec::new(),
             steps,
             kept_texts,
             is_closed: false,
@@ -112,10 +131,21 @@ impl<'a> Selection<'a> {
         is_kept
     }
 
-    /// Holds `unit` back until the rest of the body has been kept.
-    pub fn defer(&mut self, unit: u32) {
+    /// Keeps all of `units`, with their `scores`, and what they depend on, or else nothing. They stay open if they do not
+    /// fit.
+    pub fn offer_together(&mut self, units: &[u32], scores: impl Fn(u32) -> f32) -> bool {
+        units.iter().for_each(|&unit| self.scores[unit as usize] = scores(unit));
+        let is_kept =
+            !units.is_empty() && units.iter().all(|&unit| self.is_open(unit)) && self.try_keep_all(units);
+        units.iter().for_each(|&unit| self.scores[unit as usize] = scores(unit));
+        is_kept
+    }
+
+    /// Leaves `unit` out even if there is room for it, unless another needs it.
+    pub fn discard(&mut self, unit: u32) {
         if self.states[unit as usize] == State::Open {
-            self.states[unit as usize] = State::Deferred;
+            self.states[unit as usize] = State::Scrap;
+            self.discarded.push(unit);
         }
     }
 
@@ -181,12 +211,18 @@ impl<'a> Selection<'a> {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot { tracker: self.tracker.snapshot(), refused: self.refused.len(), steps: self.steps.len() }
+        Snapshot {
+            tracker: self.tracker.snapshot(),
+            refused: self.refused.len(),
+            discarded: self.discarded.len(),
+            steps: self.steps.len(),
+        }
     }
 
     /// Undoes every offer since `snapshot`.
     pub fn rewind(&mut self, snapshot: Snapshot) {
         let mut dropped: Vec<u32> = self.refused.split_off(snapshot.refused);
+        dropped.extend(self.discarded.drain(snapshot.discarded..));
         self.tracker.rewind(snapshot.tracker, |unit| dropped.push(unit));
         self.steps.truncate(snapshot.steps);
         self.reopen(&dropped, State::Open);
@@ -194,8 +230,10 @@ impl<'a> Selection<'a> {
 
     pub(super) fn reopen(&mut self, dropped: &[u32], state: State) {
         for &unit in dropped {
-            self.states[unit as usize] =
-                if self.input.units[unit as usize].is_speaker { State::Deferred } else { state };
+            self.states[unit as usize] = match initial_state(self.input, unit) {
+                State::Open => state,
+                other => other,
+            };
         }
         self.kept_texts = self.tracker.picks.iter().filter_map(|&unit| self.key(unit)).collect();
     }
@@ -219,48 +257,64 @@ impl<'a> Selection<'a> {
 
     /// Keeps `unit` and what it depends on, if they all fit.
     pub(super) fn try_keep(&mut self, unit: u32) -> bool {
-        let before = self.tracker.snapshot();
-        let chain = self.push_with_dependencies(unit);
-        if self.failure.is_some() || self.tracker.overrun().is_some() {
+        self.try_keep_all(&[unit])
+    }
+
+    pub(super) fn try_keep_all(&mut self, units: &[u32]) -> bool {
+        let (before, all) = (self.tracker.snapshot(), self.closure(units));
+        if !self.tracker.may_fit_all(&all) || !self.push(&all) || self.tracker.overrun().is_some() {
             self.tracker.rewind(before, |_| {});
             self.tracker.misses += 1;
             return false;
         }
         self.tracker.misses = 0;
-        self.commit(unit, chain);
+        self.commit(units[0], &all);
         true
     }
 
     /// Keeps `unit` and what it depends on, whether they fit or not.
-    pub(super) fn force(&mut self, unit: u32) {
-        let chain = self.push_with_dependencies(unit);
-        self.commit(unit, chain);
+    pub(super) fn force(&mut self, unit: u32, with_context: bool) {
+        let (input, own) = (self.input, self.input.units[unit as usize].sentence);
+        let is_dropped = |other: &Unit| other.sentence != own && input.dependencies.is_context(other);
+        let all = match with_context {
+            true => self.closure(&[unit]),
+            false => input
+                .dependencies
+                .closure(&[unit], |other| self.is_kept(other) || is_dropped(&input.units[other as usize])),
+        };
+        if self.push(&all) {
+            self.commit(unit, &all);
+        }
     }
 
-    /// Returns the number of units pushed.
-    fn push_with_dependencies(&mut self, unit: u32) -> usize {
-        // A caller's tokenizer may be slow or paid for, so it is not called again once it has failed.
-        if self.failure.is_some() {
-            return 0;
-        }
-        let requires =
-            |unit: &u32| Some(self.input.units[*unit as usize].requires).filter(|&required| required != NONE);
-        let chain: Vec<u32> =
-            std::iter::successors(Some(unit), requires).take_while(|&unit| !self.is_kept(unit)).collect();
-        if let Err(error) = chain.iter().rev().try_for_each(|&unit| self.tracker.push(unit)) {
-            self.failure.get_or_insert(error);
-            return 0;
-        }
-        chain.len()
+    /// `units` and all that they depend on, without what is kept already.
+    pub fn closure(&self, units: &[u32]) -> Vec<u32> {
+        let input = self.input;
+        // A heading that a pronoun points at is not worth one of a few sentences.
+        let is_dropped = |other: u32| {
+            let unit = &input.units[other as usize];
+            input.kind_of(unit) == Kind::Heading
+                && input.dependencies.is_context(unit)
+                && !units.contains(&other)
+                && self.unit_limit().is_some()
+        };
+        input.dependencies.closure(units, |unit| self.is_kept(unit) || is_dropped(unit))
     }
 
-    fn commit(&mut self, unit: u32, pushed: usize) {
-        let picks = &self.tracker.picks;
-        for &kept in &picks[picks.len() - pushed..] {
+    /// Returns false if the tokenizer fails. It may be slow or paid for, so it is not called again after that.
+    fn push(&mut self, units: &[u32]) -> bool {
+        if self.failure.is_none() {
+            self.failure = units.iter().try_for_each(|&unit| self.tracker.push(unit)).err();
+        }
+        self.failure.is_none()
+    }
+
+    fn commit(&mut self, offered: u32, all: &[u32]) {
+        for &kept in all {
             self.states[kept as usize] = State::Kept;
-            self.scores[kept as usize] = self.scores[unit as usize];
+            self.scores[kept as usize] = self.scores[offered as usize];
+            self.kept_texts.extend(self.key(kept));
         }
-        self.steps.push(picks.len() as u32);
-        self.kept_texts.extend(self.key(unit));
+        self.steps.push(self.tracker.picks.len() as u32);
     }
 }

@@ -6,6 +6,8 @@
 
 use std::collections::BTreeSet;
 
+use gistr_text::Kind;
+
 use crate::Error;
 use crate::budget::{Budget, Measure, Size};
 use crate::input::{Granularity, Input};
@@ -30,6 +32,8 @@ pub(super) struct BudgetTracker<'a> {
     length_limits: Vec<(Measure, i64, i64, Vec<u32>)>,
     /// Set once the whole input is known to fit.
     pub is_unlimited: bool,
+    /// Whether the whole input fits in the source's order, even if another order is still tracked.
+    pub holds_everything: bool,
     /// The number of consecutive units whose cost was computed and that did not fit.
     pub misses: usize,
     scratch: [String; 2],
@@ -71,11 +75,12 @@ impl<'a> BudgetTracker<'a> {
             used,
             length_limits,
             is_unlimited: false,
+            holds_everything: false,
             misses: 0,
             scratch,
         };
         if !may_drop && tracker.everything_fits()? {
-            tracker.printer.style.gap = None;
+            (tracker.printer.style.gap, tracker.holds_everything) = (None, true);
             // The whole was measured in the source's order, and another order can be a little longer.
             tracker.is_unlimited = !tracker.printer.style.by_rank || budget.limits().next().is_none();
         }
@@ -94,7 +99,11 @@ impl<'a> BudgetTracker<'a> {
             .find(|length| length.0 == measure)
         {
             Some((.., sizes)) => sizes.iter().map(|&size| i64::from(size)).sum::<i64>() > 3 * limit + 8,
-            None => measure == Measure::Sentences && self.input().sentences.len() as i64 > limit,
+            None => {
+                let counted =
+                    || self.input().sentences.iter().filter(|one| one.kind != Kind::Heading).count();
+                measure == Measure::Sentences && counted() as i64 > limit
+            }
         };
         if self.budget.limits().any(is_far_over) {
             return Ok(false);
@@ -110,16 +119,23 @@ impl<'a> BudgetTracker<'a> {
         printed: impl Iterator<Item = Piece>,
         in_order: impl Iterator<Item = Piece>,
     ) -> Result<Size, Error> {
-        let (mut size, mut previous) = (Size::default(), None);
+        let (mut size, mut previous, mut headings) = (Size::default(), None, 0);
         for piece in in_order {
+            headings += i64::from(self.is_shown_heading(&piece));
             self.count_units(previous.as_ref(), &piece, None, &mut size);
             previous = Some(piece);
         }
         let text = self.printer.print(printed);
         for measure in self.measured_on_text() {
-            size[measure] = self.budget.measure(measure, &text)?;
+            size[measure] =
+                self.budget.measure(measure, &text)? - if measure.is_length() { 0 } else { headings };
         }
         Ok(size)
+    }
+
+    /// A heading that was asked for counts toward a length, but not as a sentence or a paragraph.
+    pub fn is_shown_heading(&self, piece: &Piece) -> bool {
+        self.input().shows_headings && self.input().kind_of(&piece.unit) == Kind::Heading
     }
 
     fn measured_on_text(&self) -> impl Iterator<Item = Measure> + use<> {
@@ -131,7 +147,16 @@ impl<'a> BudgetTracker<'a> {
     /// Adds the sentences and paragraphs that `piece` touches and its neighbours do not.
     fn count_units(&self, before: Option<&Piece>, piece: &Piece, after: Option<&Piece>, size: &mut Size) {
         let input = self.input();
-        let neighbours = || before.into_iter().chain(after).map(|piece| &piece.unit);
+        if self.is_shown_heading(piece) {
+            return;
+        }
+        let neighbours = || {
+            before
+                .into_iter()
+                .chain(after)
+                .filter(|piece| !self.is_shown_heading(piece))
+                .map(|piece| &piece.unit)
+        };
         if !piece.unit.is_speaker
             && neighbours().all(|unit| unit.is_speaker || unit.sentence != piece.unit.sentence)
         {
@@ -158,6 +183,15 @@ impl<'a> BudgetTracker<'a> {
                 && (self.input().granularity == Granularity::Word
                     || self.printer.style.gap.is_some() && self.misses < MAX_MISSES
                     || !is_full(Measure::Sentences))
+    }
+
+    /// Like [`Self::may_fit`], for units that are kept together.
+    pub fn may_fit_all(&self, units: &[u32]) -> bool {
+        let fits = |(measure, limit, max_saving, sizes): &(Measure, i64, i64, Vec<u32>)| {
+            let size: i64 = units.iter().map(|&unit| i64::from(sizes[unit as usize]) - max_saving).sum();
+            self.used[*measure] + size <= *limit
+        };
+        self.is_unlimited || self.length_limits.iter().all(fits)
     }
 
     /// The largest share of a limit on length that `unit` takes. `None` if length has no limit that binds.
@@ -207,7 +241,8 @@ impl<'a> BudgetTracker<'a> {
         for measure in self.measured_on_text() {
             let [without, with] = &self.scratch;
             used[measure] = self.used[measure] + self.budget.measure(measure, with)?
-                - self.budget.measure(measure, without)?;
+                - self.budget.measure(measure, without)?
+                - i64::from(!measure.is_length() && self.is_shown_heading(&piece));
         }
         self.used = used;
         Ok(())
@@ -248,10 +283,11 @@ impl<'a> BudgetTracker<'a> {
     }
 
     pub fn printed_order(&self) -> Vec<u32> {
-        let mut order = self.picks.clone();
-        if !self.printer.style.by_rank {
-            order.sort_unstable();
+        if self.printer.style.by_rank {
+            return super::order::by_rank(self.input(), &self.picks);
         }
+        let mut order = self.picks.clone();
+        order.sort_unstable();
         order
     }
 }

@@ -5,6 +5,7 @@ mod content_sections;
 mod inline;
 mod main_content;
 mod parse;
+mod preformatted;
 mod render;
 
 use gistr_text::Kind;

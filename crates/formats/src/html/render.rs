@@ -93,6 +93,13 @@ impl Renderer<'_> {
         };
         let number_attribute =
             |attribute| node.attribute(attribute).and_then(|value| value.trim().parse().ok());
+        let outer_depth = self.builder.list_depth;
+        self.builder.list_depth = outer_depth.saturating_add(u8::from(node.name() == "li"));
+        if kind_of(node) == Some(Kind::Heading) {
+            // A `<summary>` or a `<legend>` is under every numbered heading.
+            self.builder.heading_level =
+                node.name().strip_prefix('h').and_then(|level| level.parse().ok()).unwrap_or(7);
+        }
         match node.name() {
             "ol" => self.number = number_attribute("start").or(Some(1)),
             "ul" | "menu" => self.number = None,
@@ -109,7 +116,8 @@ impl Renderer<'_> {
             self.children(node);
         }
         self.end_block();
-        (self.kind, self.in_data_table) = (outer_kind, outer_in_data_table);
+        (self.kind, self.in_data_table, self.builder.list_depth) =
+            (outer_kind, outer_in_data_table, outer_depth);
         match node.name() {
             "ol" | "ul" | "menu" => self.number = outer_number,
             "li" => {
@@ -132,7 +140,10 @@ impl Renderer<'_> {
     }
 
     fn end_block(&mut self) {
-        self.builder.push(self.kind, &self.text);
+        match self.kind {
+            Kind::Code => super::preformatted::push(&self.text, &mut self.builder),
+            kind => self.builder.push(kind, &self.text),
+        }
         self.text.clear();
         self.blocks_ended += 1;
     }

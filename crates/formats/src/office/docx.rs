@@ -72,6 +72,7 @@ impl<'a> Reader<'a> {
         if let Some(number) = self.styles.next_item(paragraph) {
             self.builder.start_item(number);
         }
+        (self.builder.heading_level, self.builder.list_depth) = self.styles.levels(paragraph);
         push_paragraph(&mut self.builder, kind, &text);
         self.builder.marker = None;
         for element in deferred {

@@ -57,6 +57,22 @@ impl<'a> Styles<'a> {
         self.style_chain(paragraph).find_map(own_kind).unwrap_or(Kind::Prose)
     }
 
+    /// The paragraph's level as a heading, and as a list item. Each is from 1, or 0 if it has none.
+    pub fn levels(&self, paragraph: Node<'a>) -> (u8, u8) {
+        let from_zero = |level: &str| level.parse::<u8>().ok().map(|level| level.saturating_add(1));
+        let heading = self.style_chain(paragraph).find_map(|node| {
+            let by_name = || value(node, "name")?.to_lowercase().strip_prefix("heading ")?.parse().ok();
+            node.child("pPr")
+                .and_then(|properties| from_zero(value(properties, "outlineLvl")?))
+                .or_else(by_name)
+        });
+        let numbering = self.style_chain(paragraph).find_map(|node| node.child("pPr")?.child("numPr"));
+        (
+            heading.unwrap_or(0),
+            numbering.and_then(|numbering| from_zero(value(numbering, "ilvl").unwrap_or("0"))).unwrap_or(0),
+        )
+    }
+
     /// Advances the list counter. Returns `Some(Some(n))` for item number `n`, `Some(None)` for a bulleted
     /// item, and `None` if the paragraph is not a list item.
     pub fn next_item(&mut self, paragraph: Node<'a>) -> Option<Option<u32>> {

@@ -107,6 +107,9 @@ impl<'a> Reader<'a> {
                 .find_map(|style| kind_of_style(style.attribute("name")?))
                 .unwrap_or(Kind::Prose),
         };
+        self.builder.heading_level =
+            paragraph.attribute("outline-level").and_then(|level| level.parse().ok()).unwrap_or(0);
+        self.builder.list_depth = self.list.map_or(0, |(_, level)| level.min(254) as u8 + 1);
         push_paragraph(&mut self.builder, kind, &text);
         for element in deferred {
             let outer = self.in_note;

@@ -61,6 +61,7 @@ fn join(cues: &[Cue]) -> Vec<ParsedBlock> {
     for (name, _) in lines().filter_map(|line| split_label(without_dash(&line.text))) {
         *label_counts.entry(name).or_default() += 1;
     }
+    let is_labelled = label_counts.values().sum::<usize>() * 2 > cues.len();
     // Automatic captions have no punctuation, so there a pause alone must end a block.
     let is_punctuated = lines().filter(|line| ends_sentence(&line.text)).count() * 20 >= lines().count();
 
@@ -70,8 +71,12 @@ fn join(cues: &[Cue]) -> Vec<ParsedBlock> {
         for (number, Line { voice, text }) in cue.lines.iter().enumerate() {
             let finished = blocks.last().is_none_or(|block| ends_sentence(&block.text));
             let spoken = without_dash(text);
-            let label = split_label(spoken)
-                .filter(|(name, _)| voice.is_none() && (finished || number == 0 || label_counts[name] > 1));
+            let label = split_label(spoken).filter(|(name, _)| {
+                let opens_turn = finished || number == 0;
+                // A handle in lower case is a name only where the cues have names.
+                let is_name = !name.starts_with(char::is_lowercase) || is_labelled && number == 0;
+                voice.is_none() && is_name && (opens_turn || label_counts[name] > 1)
+            });
             let name = voice.as_deref().or(label.map(|(name, _)| name));
             let new_speaker = match name {
                 Some(_) => name != speaker,
@@ -100,6 +105,7 @@ fn join(cues: &[Cue]) -> Vec<ParsedBlock> {
                     speaker = name;
                     let text = speaker.map_or_else(|| spoken.into(), |name| format!("{name}: {spoken}"));
                     blocks.push(ParsedBlock {
+                        depth: 0,
                         kind: Kind::Prose,
                         text,
                         anchors: vec![Anchor { offset: 0, place }],
@@ -125,7 +131,8 @@ fn split_label(text: &str) -> Option<(&str, &str)> {
     let is_name = name.len() <= 40
         && name.starts_with(char::is_alphabetic)
         && name.split(' ').count() <= 4
-        && !name.starts_with(char::is_lowercase)
-        && !name.rsplit(' ').next()?.starts_with(char::is_lowercase);
+        && (!name.contains(' ')
+            || !name.starts_with(char::is_lowercase)
+                && !name.rsplit(' ').next()?.starts_with(char::is_lowercase));
     is_name.then_some((name, said))
 }

@@ -55,7 +55,7 @@ impl Writer {
     ) -> Result<Summary, Error> {
         let (model, to_error) = (&article.model, |error| model_error(&self.name, error));
         let mut extract = self.extractor.summarize_within(
-            task.documents,
+            (task.documents, 0),
             task.request,
             task.input,
             Budget::default(),

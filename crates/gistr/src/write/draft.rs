@@ -96,8 +96,9 @@ impl<'a> Draft<'a> {
     fn partial_sentence(&self) -> Result<Option<(Document, Span)>, Error> {
         let pending = self.pending()?;
         let first = pending.sentences().first().map(|sentence| sentence.span).filter(|_| !self.is_closed);
-        let whole =
-            |span: Span| Some(Span { end: word_groups(&pending, span).iter().nth_back(1)?.span.end, ..span });
+        let whole = |span: Span| {
+            Some(Span { end: word_groups(&pending, span).groups.iter().nth_back(1)?.span.end, ..span })
+        };
         Ok(first.and_then(whole).map(|span| (pending, span)))
     }
 
@@ -143,7 +144,7 @@ impl<'a> Draft<'a> {
     /// Ends the text. If it is empty, it gets as many of the words of `span` as fit.
     fn close(&mut self, pending: &Document, span: Span) -> Result<(), Error> {
         self.is_closed = true;
-        for group in word_groups(pending, span).iter().rev() {
+        for group in word_groups(pending, span).groups.iter().rev() {
             if !self.lines.is_empty() {
                 break;
             }

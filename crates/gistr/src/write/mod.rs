@@ -229,7 +229,7 @@ impl Writer {
         let budget = Budget::new(Some(counter)).with(Measure::Tokens, max_tokens);
         let mut extract = self
             .extractor
-            .summarize_within(task.documents, task.request, task.input, budget, false)
+            .summarize_within((task.documents, 0), task.request, task.input, budget, false)
             .map_err(|error| match error.kind() {
                 ErrorKind::Budget => self.pins_too_long_error(max_tokens),
                 _ => error,

@@ -29,6 +29,8 @@ pub(super) fn check(options: &Options) -> Result<(), Error> {
         message!([method] " is another name for " [extractor] "; give one")
     } else if options.gap.is_some() || options.cite {
         message!([gap] " and " [cite] " are not for written text; its JSON has each sentence's sources")
+    } else if options.each {
+        message!([each] " is not for written text; write from each source in turn")
     } else if options.beams.is_some_and(|beams| beams > MAX_BEAMS) {
         message!([beams] " is at most {MAX_BEAMS}")
     } else if let Some(sampling) = sampling.filter(|_| options.beams.is_some_and(|beams| beams > 1)) {

@@ -5,7 +5,6 @@ use gistr_tokens::ENCODINGS;
 use serde::{Deserialize, Serialize};
 
 use super::draft::Line;
-use crate::summarizer::excerpt;
 use crate::warning::TypedWarnings;
 use crate::{Counts, Document, SourceInfo, Span, Warning};
 
@@ -71,7 +70,7 @@ impl WrittenSentence {
         let text = &text[line.range.clone()];
         let found = evidence.support(text, &|word| ENCODINGS[0].prefers_lower_case(word));
         let support = found.spans.into_iter().map(|(source, span, score)| {
-            let (text, page, time) = excerpt(&documents[source], span);
+            let Span { text, page, time, .. } = documents[source].span(source, span);
             SupportingSpan {
                 source,
                 start: span.start as usize,

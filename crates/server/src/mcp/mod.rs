@@ -24,8 +24,18 @@ use self::tools::{Reply, Tools};
 use crate::{ModelRegistry, STACK_BYTES};
 
 /// The options in the tool's schema. An agent may give the others too.
-const LISTED_OPTIONS: [&str; 8] =
-    ["query", "min_relevance", "unit", "method", "keep", "pages", "input_format", "tokenizer"];
+const LISTED_OPTIONS: [&str; 10] = [
+    "query",
+    "min_relevance",
+    "unit",
+    "method",
+    "keep",
+    "section",
+    "each",
+    "pages",
+    "input_format",
+    "tokenizer",
+];
 
 /// Serves one client until it closes standard input.
 pub fn serve(registry: ModelRegistry, roots: Roots) -> io::Result<()> {

@@ -1,9 +1,11 @@
-//! Renders a summary for an agent: passages under their files' names, each after its offsets.
+//! Renders a summary for an agent: passages under their files' names and their headings, each after its place.
 
 use std::fmt::Write;
 
 use gistr::{Document, Options, Span, Summarizer, Summary, Unit};
 use gistr_api::{ApiError, Kind};
+
+const MAX_HEADINGS: usize = 2;
 
 /// Returns a summary and its rendered text, in which passages, names and offsets together fit the token budget.
 pub(super) fn within_budget(
@@ -19,11 +21,19 @@ pub(super) fn within_budget(
     }
     let attempt = |tokens| {
         let mut options = options.clone();
-        options.tokens = tokens;
-        let is_by_word = options.unit == Some(Unit::Word);
+        // Each passage is under its headings in any case.
+        (options.tokens, options.headings) = (tokens, false);
+        let (is_by_word, is_each) = (options.unit == Some(Unit::Word), options.each);
         let summary = summarize(options)?;
-        let text = render(&summary, documents, is_by_word);
-        Ok::<_, ApiError>((counter.count_tokens(&text)?, summary, text))
+        let (files, notes) = (render_files(&summary, documents, is_by_word), render_notes(&summary));
+        let text = (files.join("\n") + &notes).trim_end().to_owned();
+        let size = match is_each && !files.is_empty() {
+            true => files
+                .iter()
+                .try_fold(0, |most, file| counter.count_tokens(file).map(|size| size.max(most)))?,
+            false => counter.count_tokens(&text)?,
+        };
+        Ok::<_, ApiError>((size, summary, text))
     };
     let Some(limit) = options.tokens else { return attempt(None).map(|(_, summary, text)| (summary, text)) };
     // The cost of the labels depends on the selection, so the budget for the text is found by trial.
@@ -47,28 +57,42 @@ pub(super) fn within_budget(
     ))
 }
 
-fn render(summary: &Summary, documents: &[Document], is_by_word: bool) -> String {
+/// Returns the passages of each file that has any.
+fn render_files(summary: &Summary, documents: &[Document], is_by_word: bool) -> Vec<String> {
     let between =
         |a: &Span, b: &Span| documents[a.source].text().get(a.end..b.start).filter(|_| a.source == b.source);
     // Single words would cost less than their labels, so those of one line are a passage.
     let is_one_passage = |a: &Span, b: &Span| {
         between(a, b).is_some_and(|gap| gap.trim().is_empty() || is_by_word && !gap.contains('\n'))
     };
-    let (mut text, mut source) = (String::new(), None);
-    for spans in summary.spans.chunk_by(is_one_passage) {
-        let (first, last) = (&spans[0], &spans[spans.len() - 1]);
-        if source.replace(first.source) != Some(first.source) {
-            let name = summary.sources[first.source].name.replace(char::is_control, " ");
-            _ = writeln!(text, "{}# {name}", if text.is_empty() { "" } else { "\n" });
+    let render_file = |spans: &[Span]| {
+        let name = summary.sources[spans[0].source].name.replace(char::is_control, " ");
+        let (mut text, mut section) = (format!("# {name}\n"), &[][..]);
+        for spans in spans.chunk_by(is_one_passage) {
+            let (first, last) = (&spans[0], &spans[spans.len() - 1]);
+            // The nearest headings place a passage, and a whole path would take much of the budget.
+            let own = &first.section[first.section.len().saturating_sub(MAX_HEADINGS)..];
+            if std::mem::replace(&mut section, own) != own && !own.is_empty() {
+                _ = writeln!(text, "## {}", own.join(" > "));
+            }
+            let place = first
+                .page
+                .map(|page| format!(" p. {page}"))
+                .or(first.line.map(|line| format!(" line {line}")));
+            _ = write!(text, "[{}-{}{}] {}", first.start, last.end, place.unwrap_or_default(), first.text);
+            for pair in spans.windows(2) {
+                let gap = between(&pair[0], &pair[1]).filter(|gap| gap.trim().is_empty());
+                text.extend([gap.unwrap_or(" "), &pair[1].text]);
+            }
+            text.push('\n');
         }
-        let page = first.page.map(|page| format!(" p. {page}")).unwrap_or_default();
-        _ = write!(text, "[{}-{}{page}] {}", first.start, last.end, first.text);
-        for pair in spans.windows(2) {
-            let gap = between(&pair[0], &pair[1]).filter(|gap| gap.trim().is_empty());
-            text.extend([gap.unwrap_or(" "), &pair[1].text]);
-        }
-        text.push('\n');
-    }
+        text
+    };
+    summary.spans.chunk_by(|a, b| a.source == b.source).map(render_file).collect()
+}
+
+fn render_notes(summary: &Summary) -> String {
+    let mut text = String::new();
     if summary.input.words == 0 {
         text.push_str("(there is no text)\n");
     }
@@ -76,5 +100,5 @@ fn render(summary: &Summary, documents: &[Document], is_by_word: bool) -> String
     for warning in summary.typed_warnings().into_iter().rev().take(3).rev() {
         _ = writeln!(text, "({})", warning.into_message().with_keys());
     }
-    text.trim_end().to_owned()
+    text
 }

@@ -48,7 +48,7 @@ pub(super) fn mark_plain_headings(text: &str, blocks: &mut [Block]) {
                 };
         headings_below = if is_heading { headings_below + 1 } else { 0 };
         if is_heading {
-            (blocks[index].kind, blocks[index].continues) = (Kind::Heading, false);
+            blocks[index] = Block { kind: Kind::Heading, continues: false, depth: 0, ..block };
             blocks[index + 1].continues = false;
         }
     }

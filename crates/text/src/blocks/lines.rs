@@ -19,7 +19,10 @@ pub(super) struct Line {
     /// Its bytes, without white space at either end.
     pub span: Span,
     pub role: Role,
-    pub is_indented: bool,
+    /// The width of the white space before it.
+    pub indent: u8,
+    /// The level of the heading that it starts, where a directive gives one.
+    pub level: u8,
     /// Whether a blank line, or the start of the text, comes before it.
     pub follows_blank: bool,
 }
@@ -40,8 +43,9 @@ pub(super) fn split(text: &str) -> Vec<Line> {
         if !ends_crlf {
             let span = Span::trimmed(text, start..end);
             if !span.is_empty() {
-                let is_indented = span.start as usize > start + 1 || bytes[start] == b'\t';
-                lines.push(Line { span, role: Role::Unmarked, is_indented, follows_blank });
+                let width = |&byte: &u8| if byte == b'\t' { 4 } else { 1 };
+                let indent = bytes[start..span.start as usize].iter().map(width).fold(0, u8::saturating_add);
+                lines.push(Line { span, role: Role::Unmarked, indent, level: 0, follows_blank });
             }
             follows_blank = span.is_empty();
         }

@@ -48,12 +48,6 @@ pub(super) fn assign(text: &str, lines: &mut [Line]) {
             _ => {}
         }
     }
-    for line in lines.iter_mut().filter(|line| line.role == Role::Unmarked) {
-        let content = line.slice(text);
-        if (content.starts_with("![") || content.starts_with("[![")) && content.ends_with([')', ']']) {
-            line.role = Role::Starts(Kind::Caption);
-        }
-    }
 }
 
 /// The parser does not recognize a bare CR as a line end. Replacing each with LF keeps every offset.

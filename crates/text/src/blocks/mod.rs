@@ -1,6 +1,7 @@
 //! Finds a text's blocks: lines get roles, wrapped lines are joined, and labels that depend on
 //! neighbouring blocks come last.
 
+mod directives;
 mod labels;
 mod lines;
 mod markdown;
@@ -21,6 +22,7 @@ pub(crate) fn find(text: &str, layout: &Layout) -> Vec<Block> {
             if is_markdown {
                 markdown::assign(text, &mut lines);
             }
+            directives::assign(text, &mut lines);
             roles::assign(text, &mut lines, is_markdown);
             wrap::join(text, &lines, is_markdown)
         }
@@ -37,18 +39,18 @@ pub(crate) fn find(text: &str, layout: &Layout) -> Vec<Block> {
 fn from_regions(text: &str, regions: &[Region]) -> Vec<Block> {
     let mut blocks = Vec::with_capacity(regions.len());
     let mut done = 0;
-    let mut add_up_to = |end: usize, kind: Kind| {
+    let mut add_up_to = |end: usize, kind: Kind, depth: u8| {
         let end = text.floor_char_boundary(end).max(done);
         let span = Span::trimmed(text, done..end);
         if !span.is_empty() {
-            blocks.push(Block { span, kind, speaker: None, continues: false });
+            blocks.push(Block { span, kind, speaker: None, continues: false, depth });
         }
         done = end;
     };
     for region in regions {
-        add_up_to(region.range.start, Kind::Prose);
-        add_up_to(region.range.end, region.kind);
+        add_up_to(region.range.start, Kind::Prose, 0);
+        add_up_to(region.range.end, region.kind, region.depth);
     }
-    add_up_to(text.len(), Kind::Prose);
+    add_up_to(text.len(), Kind::Prose, 0);
     blocks
 }

@@ -4,7 +4,7 @@
 use super::lines::{Line, Role, mark_as_block};
 use super::speakers;
 use crate::chars::ends_sentence;
-use crate::{Kind, inline};
+use crate::{Kind, inline, markup};
 
 /// Assigns a role to each unmarked line that has one. In Markdown, the parser has already marked the rest.
 pub(super) fn assign(text: &str, lines: &mut [Line], is_markdown: bool) {
@@ -17,15 +17,20 @@ pub(super) fn assign(text: &str, lines: &mut [Line], is_markdown: bool) {
         let is_dialogue = is_dialogue
             || line_group.len() > 1 && speakers::is_dialogue(line_group.iter().map(|line| line.slice(text)));
         for index in 0..line_group.len() {
+            let line = line_group[index].slice(text);
+            if line_group[index].role == Role::Starts(Kind::ListItem) && is_contents_entry(line) {
+                line_group[index].role = Role::Starts(Kind::Markup);
+            }
             if line_group[index].role != Role::Unmarked {
                 continue;
             }
-            let line = line_group[index].slice(text);
             let kind = if is_rule(line) {
                 if let Some(title) = underlined(text, line_group, index) {
                     mark_as_block(&mut line_group[title..=index], Kind::Heading);
                     continue;
                 }
+                Kind::Markup
+            } else if markup::is_only_markup(line) {
                 Kind::Markup
             } else if is_dialogue && speakers::name_length(line).is_some() {
                 Kind::Turn
@@ -96,14 +101,24 @@ fn json_values(text: &str, lines: &mut [Line]) {
 }
 
 fn is_rule(line: &str) -> bool {
-    line.len() >= 3 && line.bytes().all(|byte| b"-=_*~+|: ".contains(&byte))
+    line.len() >= 3 && line.bytes().all(|byte| b"-=_*~^+|: ".contains(&byte))
 }
 
 /// Returns the index of the heading that the rule at `index` underlines, if any.
 fn underlined(text: &str, line_group: &[Line], index: usize) -> Option<usize> {
-    let is_underline = line_group[index].slice(text).bytes().all(|byte| b"-=~".contains(&byte));
-    let title = line_group.first().filter(|line| index == 1 && line.role == Role::Unmarked)?.slice(text);
-    (is_underline && title.len() <= 120 && !title.ends_with('.')).then_some(0)
+    let is_underline = |at: usize| line_group[at].slice(text).bytes().all(|byte| b"-=~^".contains(&byte));
+    let title = line_group.get(index.checked_sub(1)?).filter(|line| line.role == Role::Unmarked)?.slice(text);
+    let is_first = index == 1 || index == 2 && is_underline(0);
+    (is_first && is_underline(index) && title.len() <= 120 && !title.ends_with('.')).then_some(0)
+}
+
+/// Matches a list item that is only a link to a heading of the same text.
+fn is_contents_entry(line: &str) -> bool {
+    line.ends_with(')')
+        && line.split_once('[').is_some_and(|(before, link)| {
+            !before.contains(char::is_alphabetic)
+                && link.split_once("](#").is_some_and(|(_, anchor)| !anchor.contains(' '))
+        })
 }
 
 /// Matches `## Title`, and a wiki's `== Title`.

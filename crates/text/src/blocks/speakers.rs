@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::roles::is_log_level;
+use super::roles::{is_log_level, list_marker_length};
 use crate::{Block, Kind, Span};
 
 const MAX_NAME_BYTES: usize = 48;
@@ -26,18 +26,19 @@ pub(super) fn name_length(line: &str) -> Option<usize> {
     };
     let (colon, mark) = head.char_indices().find(is_mark)?;
     let end = rest.len() - rest[colon + mark.len_utf8()..].trim_start_matches('*').len();
-    let name = without_time(&rest[..colon]).trim_matches(['*', '#', '@', ' ']);
+    let name = without_time(rest[..colon].trim_end_matches('*')).trim_matches(['*', '#', '@', ' ']);
     let is_name_part =
         |c: char| c.is_alphanumeric() || " .'’-_()#".contains(c) || crate::chars::is_extender(c);
     let mut words = name.split(' ');
     let is_name = name.starts_with(char::is_alphabetic)
         && name.chars().all(is_name_part)
         && (!name.contains(' ')
-            || words.clone().count() <= 4 && !words.next_back()?.starts_with(char::is_lowercase))
+            || words.clone().count() <= 4 && !words.next_back()?.starts_with(char::is_lowercase)
+            || words.count() <= 2 && rest.starts_with("**") && name.starts_with(char::is_lowercase))
         && !is_log_level(name.split(' ').next()?.as_bytes());
     let speech = &rest[end..];
-    let is_separated =
-        mark == '：' && !speech.starts_with(crate::chars::is_extender) || speech.starts_with([' ', '\t']);
+    let is_separated = mark == '：' && !speech.starts_with(crate::chars::is_extender)
+        || speech.starts_with([' ', '\t', '\u{A0}']);
     (is_name && is_separated && !speech.trim_start().is_empty()).then_some(time + end)
 }
 
@@ -57,10 +58,11 @@ fn time_length(line: &str) -> usize {
     };
     let (rest, separators) = match head.split_once(", ") {
         Some((date, rest)) if is_date(date) => (rest, [" - ", "] "]),
+        _ if head.starts_with('(') => (head, [") ", " "]),
         _ => (head, ["] ", " "]),
     };
     let mut splits = separators.into_iter().filter_map(|separator| rest.split_once(separator));
-    splits.find(|(time, _)| is_time(time)).map_or(0, |(_, after)| head.len() - after.len())
+    splits.find(|(time, _)| is_time(time)).map_or(0, |(_, after)| head.len() - after.trim_start().len())
 }
 
 /// A name without the time in brackets after it.
@@ -94,6 +96,35 @@ pub(super) fn label(text: &str, blocks: &mut [Block]) {
         if let Some(length) = name_length(&text[block.span.range()]) {
             let start = block.span.start as usize;
             (block.kind, block.speaker) = (Kind::Turn, Some(Span::new(start..start + length)));
+        }
+    }
+    label_minutes(text, blocks);
+}
+
+/// Minutes give each turn a bullet, as in `- Mara: …` or `- [mara] …`. A glossary looks the same, but its names do not
+/// come back.
+fn label_minutes(text: &str, blocks: &mut [Block]) {
+    let name_of = |block: &Block| {
+        let item = Some(&text[block.span.range()]).filter(|_| block.kind == Kind::ListItem)?;
+        let rest = item[list_marker_length(item)?..].trim_start();
+        let handle =
+            rest.strip_prefix('[').and_then(|rest| rest[..rest.floor_char_boundary(24)].split_once("] "));
+        let handle = handle.filter(|(name, speech)| {
+            name.len() > 1 && name.chars().all(char::is_alphabetic) && !speech.is_empty()
+        });
+        let length = handle.map(|(name, _)| name.len() + 2).or_else(|| name_length(rest))?;
+        Some((&rest[..length], item.len() - rest.len() + length))
+    };
+    let mut turns: FxHashMap<&str, usize> = FxHashMap::default();
+    blocks.iter().filter_map(name_of).for_each(|(name, _)| *turns.entry(name).or_default() += 1);
+    turns.retain(|_, count| *count >= 3);
+    if turns.len() < 2 || turns.values().sum::<usize>() * 4 < blocks.len() {
+        return;
+    }
+    for block in blocks {
+        if let Some((_, length)) = name_of(block) {
+            let name = Span { end: block.span.start + length as u32, ..block.span };
+            (block.kind, block.speaker) = (Kind::Turn, Some(name));
         }
     }
 }

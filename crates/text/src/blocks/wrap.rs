@@ -34,7 +34,8 @@ pub(super) fn join(text: &str, lines: &[Line], is_markdown: bool) -> Vec<Block> 
                 None => (Kind::Prose, false),
             },
         };
-        blocks.push(Block { span: line.span, kind, speaker: None, continues });
+        let depth = if kind == Kind::Heading { line.level } else { line.indent };
+        blocks.push(Block { span: line.span, kind, speaker: None, continues, depth });
     }
     blocks
 }
@@ -85,7 +86,7 @@ impl LineJoiner<'_> {
         let with_next_word = length + 1 + line.chars().take_while(|c| !c.is_whitespace()).count();
         let is_full =
             self.width.is_some_and(|width| with_next_word * 10 >= width * 9 && length * 2 <= width * 3);
-        if block.kind == Kind::ListItem && (self.is_markdown || self.lines[index].is_indented) {
+        if block.kind == Kind::ListItem && (self.is_markdown || self.lines[index].indent > 1) {
             return true;
         }
         if ends_sentence(before) {

@@ -4,22 +4,60 @@
 //! A boundary needs white space after it, except in scripts that have none: that keeps URLs, paths
 //! and numbers whole.
 
+mod labels;
 mod lookahead;
 mod splitter;
+
+use std::ops::Range;
 
 use self::splitter::Splitter;
 use crate::blocks::list_marker_length;
 use crate::chars::{has_non_ascii, is_terminator};
-use crate::{Block, Kind, Language, Span, count_words, inline};
+use crate::{Block, Kind, Language, Sentence, Span, count_words, inline, markup};
 
 /// The maximum length of an abbreviation, which bounds the search on either side of a full stop.
 const MAX_ABBREVIATION_BYTES: usize = 24;
 
-/// Calls `found` with each sentence of `block`.
-pub(crate) fn split(text: &str, block: &Block, language: Language, mut found: impl FnMut(Span)) {
-    if block.kind.is_atomic() || matches!(block.kind, Kind::Heading | Kind::Log) {
-        return found(block.span);
+/// Adds the sentences of `block`, which is the block at `index`, to `sentences`.
+pub(crate) fn split(
+    text: &str,
+    block: &Block,
+    language: Language,
+    index: u32,
+    sentences: &mut Vec<Sentence>,
+) {
+    let first = sentences.len();
+    let mut add = |range: Range<usize>, kind: Kind| {
+        let span = Span::trimmed(text, range);
+        if !span.is_empty() {
+            sentences.push(Sentence { span, block: index, kind, heading: u32::MAX });
+        }
+    };
+    if block.kind == Kind::Heading {
+        let title = labels::without_rules(text, block.span).range();
+        add(block.span.start as usize..title.start, Kind::Markup);
+        add(title.clone(), Kind::Heading);
+        return add(title.end..block.span.end as usize, Kind::Markup);
     }
+    if block.kind.is_atomic() || block.kind == Kind::Log {
+        return add(block.span.range(), block.kind);
+    }
+    each_sentence(text, block, language, |span| {
+        let mut start = span.start as usize;
+        for image in markup::loose_images(&text[span.range()]).into_iter().filter(|_| block.speaker.is_none())
+        {
+            let image = span.start as usize + image.start..span.start as usize + image.end;
+            add(std::mem::replace(&mut start, image.end)..image.start, block.kind);
+            add(image, Kind::Markup);
+        }
+        add(start..span.end as usize, block.kind);
+    });
+    if labels::opens_with_label(text, &sentences[first..], language) {
+        sentences[first].kind = Kind::Heading;
+    }
+}
+
+fn each_sentence(text: &str, block: &Block, language: Language, mut found: impl FnMut(Span)) {
     let offset = block.span.start as usize;
     let body = &text[block.span.range()];
     let mut protected = inline::protected(body).into_iter().peekable();

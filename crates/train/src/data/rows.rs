@@ -118,6 +118,7 @@ impl Row {
             title,
             source_titles: &source_titles,
             references: &self.summaries,
+            shows_headings: false,
         };
         Input::new(&documents, Granularity::Sentence, context).ok().map(|input| work(&input))
     }
@@ -131,7 +132,13 @@ impl Row {
         let (query, title) = (self.query.as_deref(), self.title.as_deref());
         extraction.rank(
             &documents,
-            Context { query, title, source_titles: &source_titles, references: &self.summaries },
+            Context {
+                query,
+                title,
+                source_titles: &source_titles,
+                references: &self.summaries,
+                shows_headings: false,
+            },
         )
     }
 

@@ -2,22 +2,26 @@
 //! probabilities come from the [`salience`](crate::salience) model. The constants here and in the model were chosen on
 //! validation rows.
 
+mod phrases;
+mod title;
 mod utility;
 mod words;
 
-use self::utility::{Items, Utility};
+use self::utility::{Bonuses, Items, Utility};
 pub(super) use self::words::{Sentences, take as take_words};
 use crate::answers::{Answers, Depth};
 use crate::salience::{Model, Salience, depends_on_previous};
 use crate::select::{Gain, Selection, Snapshot};
 use crate::{Granularity, Input, Settings};
 
-/// How many times a summary that opens with a dangling "He" or "However" is planned again.
+/// How many times a summary that opens with a dangling "But" or "However" is planned again.
 const MAX_REPAIRS: usize = 3;
 /// The fraction of its utility that a summary must keep for such a repair. It is high with a query, because the
 /// dangling sentence may be the answer.
 const REPAIR_FLOOR: f32 = 0.7;
 const REPAIR_FLOOR_WITH_QUERY: f32 = 0.95;
+/// The same, for putting the opening sentence in the place of a lone one.
+const OPENING_FLOOR: f32 = 0.8;
 
 pub(super) fn salience<'a>(input: &'a Input<'a>, settings: &Settings<'a>) -> Salience<'a> {
     Salience::new(input, settings.model.unwrap_or_else(|| Model::built_in()))
@@ -67,13 +71,21 @@ pub(super) fn choose(
     selection: &mut Selection<'_>,
 ) {
     let answers = answers(input, salience, settings, depth);
-    let bonuses = answers.as_ref().map_or_else(Vec::new, |answers| utility::answer_bonuses(input, answers));
+    // A user's own model has learned what matters in their texts, so the built-in view of it is left out.
+    let bonuses = match &answers {
+        Some(answers) => Bonuses::Answers(utility::answer_bonuses(input, answers)),
+        None if settings.model.is_some() => Bonuses::None,
+        None => Bonuses::KeyPoints(crate::points::probabilities(salience)),
+    };
     answers.into_iter().for_each(|answers| selection.set_answers(answers));
     if input.granularity == Granularity::Word {
         return take_words(input, salience, Sentences::Bonuses(&bonuses), selection);
     }
+    if matches!(bonuses, Bonuses::KeyPoints(_)) {
+        title::keep(input, salience, selection);
+    }
     let items = Items::of_units(input, salience, &bonuses, selection);
-    items.junk().for_each(|row| selection.defer(input.body[row]));
+    items.junk().for_each(|row| selection.discard(input.body[row]));
     let pinned = selection.kept_rows();
     let mut planner = Planner {
         input,
@@ -86,18 +98,36 @@ pub(super) fn choose(
     planner.apply(Plan::default());
 
     // Selecting by utility per cost can leave no room for one long unit that is more valuable than all the rest.
-    let left_out =
-        items.likely_answers().into_iter().filter(|&row| !planner.selection.is_kept(input.body[row]));
+    let left_out = items
+        .most_valuable(planner.utility)
+        .into_iter()
+        .filter(|&row| !planner.selection.is_kept(input.body[row]));
     planner.take_best(
         left_out.map(|row| Plan { first: vec![row], last: Vec::new() }).collect(),
         planner.utility,
     );
 
+    // A sentence that is read alone has no context, and the opening one needs the least.
+    let is_alone = matches!(planner.selection.kept_rows()[..], [row] if row > 0);
+    if is_alone
+        && pinned.is_empty()
+        && input.context.query.is_none()
+        && planner.selection.unit_limit().is_none()
+    {
+        planner.take_best(vec![Plan { first: vec![0], last: Vec::new() }], OPENING_FLOOR * planner.utility);
+    }
+
     let floor =
         planner.utility * if input.context.query.is_some() { REPAIR_FLOOR_WITH_QUERY } else { REPAIR_FLOOR };
     for _ in 0..MAX_REPAIRS {
         let is_dangling = |row: &usize| {
-            *row > 0 && depends_on_previous(input, input.units[input.body[*row] as usize].sentence as usize)
+            *row > 0
+                && input
+                    .dependencies
+                    .required(input.body[*row])
+                    .iter()
+                    .all(|&other| input.units[other as usize].is_speaker)
+                && depends_on_previous(input, input.units[input.body[*row] as usize].sentence as usize)
         };
         let Some(row) = planner
             .selection

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use gistr_text::Span;
+use gistr_text::{Kind, Span, count_words};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::answers::Answers;
-use crate::input::{Input, NONE};
+use crate::input::Input;
 use crate::salience::{Coverage, Flaw, Salience, flaw_of, is_notice};
 use crate::select::{Gain, Selection};
 
@@ -18,6 +19,20 @@ const CONTEXT: f32 = 0.07;
 const CONTEXT_DECAY: f32 = 0.6;
 const MAX_LIKELY_ANSWERS: usize = 12;
 
+/// The utility of a key point, as a multiple of the expected length of the summary.
+const KEY_POINT: f32 = 0.7;
+/// The fraction of that which is left after each pick from the same paragraph, and from the same section.
+const SAME_PARAGRAPH: f32 = 0.7;
+const SAME_SECTION: f32 = 0.8;
+/// A sentence makes a new point if this share of its content is new.
+const NOVEL: f32 = 0.65;
+/// In a text of this many sentences, there is always something better to say than a fragment or a few words.
+const LONG_TEXT: usize = 40;
+const MIN_CONTENT_WORDS: usize = 4;
+const MAX_FRAGMENT_TOKENS: usize = 20;
+/// A text is taken to have this many parts, besides its sections, so that a summary draws on all of a long one.
+const PARTS: usize = 8;
+
 /// Added to each length, in tokens, so that very short units do not win on length alone.
 const OVERHEAD: f32 = 1.5;
 /// With a budget in sentences, this fraction of the expected summary length is spread over them as overhead.
@@ -25,6 +40,8 @@ const REFERENCE_FRACTION: f32 = 0.5;
 /// The fraction of its utility that a flawed sentence keeps.
 const FRAGMENT: f32 = 0.55;
 const JUNK: f32 = 0.1;
+/// The fraction of its utility that counts for a sentence that only comes with another, since the two share words.
+const COMPANION: f32 = 0.85;
 
 /// For each sentence, its utility as a multiple of an answer's, for being the answer or the passage around it.
 pub(super) fn answer_bonuses(input: &Input<'_>, answers: &Answers) -> Vec<f32> {
@@ -43,32 +60,51 @@ pub(super) fn answer_bonuses(input: &Input<'_>, answers: &Answers) -> Vec<f32> {
     bonuses
 }
 
+/// For each sentence, what it is worth beyond its words.
+pub(in crate::methods) enum Bonuses {
+    None,
+    /// The result of [`answer_bonuses`].
+    Answers(Vec<f32>),
+    /// Its probability of making one of the text's key points.
+    KeyPoints(Vec<f32>),
+}
+
 /// One candidate. Its index ranges are stored as spans only because those are half the size.
 struct Item {
     sentences: Span,
     tokens: Span,
-    /// Its speaker's tokens, which come with it.
-    speaker: Span,
-    /// Its cost, in tokens.
+    /// Its length, in tokens.
     cost: f32,
-    /// With a query, the extra utility from the probability that it contains the answer.
+    /// The extra utility from the probability that it has the answer or a key point.
     bonus: f32,
     flaw: Option<Flaw>,
+}
+
+/// A unit that a candidate brings with it.
+enum Companion {
+    Row(usize),
+    /// A speaker's name, a heading or the like: its unit, its tokens and its cost.
+    Other(u32, Span, f32),
 }
 
 /// The candidates to select from.
 pub(super) struct Items<'a> {
     salience: &'a Salience<'a>,
+    input: &'a Input<'a>,
     pub coverage: Coverage<'a>,
     items: Vec<Item>,
+    companions: FxHashMap<usize, Vec<Companion>>,
+    /// What each unit costs beyond its length.
+    overhead: f32,
+    has_key_points: bool,
 }
 
 impl<'a> Items<'a> {
     /// Creates a candidate for each body unit, with a cost in proportion to the budget's own measure.
     pub fn of_units(
-        input: &Input<'_>,
+        input: &'a Input<'a>,
         salience: &'a Salience<'a>,
-        bonuses: &[f32],
+        bonuses: &Bonuses,
         selection: &Selection<'_>,
     ) -> Self {
         let tokens_of = |unit: u32| input.terms().unit_range(input, &input.units[unit as usize]);
@@ -76,28 +112,35 @@ impl<'a> Items<'a> {
             .body
             .iter()
             .map(|&unit| (input.sentence_range(&input.units[unit as usize]), tokens_of(unit)));
-        let mut this = Self::new(salience, bonuses, ranges);
+        let mut this = Self::new(input, salience, bonuses, ranges);
         let shares: f32 = input.body.iter().filter_map(|&unit| selection.share(unit)).sum();
         let tokens_in_budget =
             this.items.iter().map(|item| item.tokens.range().len()).sum::<usize>() as f32 / shares.max(1e-9);
         // F1 divides by the summary's length plus the reference's, so each of k units bears a kth of the latter.
-        let overhead = selection
+        this.overhead = selection
             .unit_limit()
             .map_or(OVERHEAD, |slots| REFERENCE_FRACTION * this.coverage.expected_length / slots as f32);
-        for (item, &unit) in this.items.iter_mut().zip(&input.body) {
-            let speaker = input.units[unit as usize].requires;
-            item.speaker = Span::new(if speaker == NONE { 0..0 } else { tokens_of(speaker) });
-            let length = selection
-                .share(unit)
-                .map_or(item.tokens.range().len() as f32, |share| share * tokens_in_budget);
-            item.cost = length + item.speaker.range().len() as f32 + overhead;
+        let cost_of = |unit| {
+            selection.share(unit).map_or(tokens_of(unit).len() as f32, |share| share * tokens_in_budget)
+        };
+        for (row, (item, &unit)) in this.items.iter_mut().zip(&input.body).enumerate() {
+            item.cost = cost_of(unit);
+            if !input.dependencies.is_independent(unit) {
+                let companion = |other: u32| match input.body.binary_search(&other) {
+                    Ok(row) => Companion::Row(row),
+                    Err(_) => Companion::Other(other, Span::new(tokens_of(other)), cost_of(other)),
+                };
+                let others = selection.closure(&[unit]).into_iter().filter(|&other| other != unit);
+                this.companions.insert(row, others.map(companion).collect());
+            }
         }
         this
     }
 
     /// Creates a candidate for each sentence, including headings.
-    pub fn of_sentences(input: &Input<'_>, salience: &'a Salience<'a>, bonuses: &[f32]) -> Self {
+    pub fn of_sentences(input: &'a Input<'a>, salience: &'a Salience<'a>, bonuses: &Bonuses) -> Self {
         Self::new(
+            input,
             salience,
             bonuses,
             (0..input.sentences.len()).map(|at| (at..at + 1, input.terms().sentence_range(at))),
@@ -105,24 +148,70 @@ impl<'a> Items<'a> {
     }
 
     fn new(
+        input: &'a Input<'a>,
         salience: &'a Salience<'a>,
-        bonuses: &[f32],
+        bonuses: &Bonuses,
         ranges: impl Iterator<Item = (Range<usize>, Range<usize>)>,
     ) -> Self {
         let coverage = Coverage::new(salience);
-        let answer_utility = ANSWER * coverage.expected_length.min(MAX_ANSWER_LENGTH);
-        let item = |(sentences, tokens): (Range<usize>, Range<usize>)| {
-            let bonus: f32 = bonuses.get(sentences.clone()).unwrap_or_default().iter().sum();
-            Item {
-                flaw: sentences.clone().map(|at| flaw_of(salience, at)).min().flatten(),
-                bonus: answer_utility * bonus,
-                cost: tokens.len() as f32 + OVERHEAD,
-                speaker: Span::default(),
-                sentences: Span::new(sentences),
-                tokens: Span::new(tokens),
+        let (probs, weight) = match bonuses {
+            Bonuses::None => (&[][..], 0.0),
+            Bonuses::Answers(probs) => (&probs[..], ANSWER * coverage.expected_length.min(MAX_ANSWER_LENGTH)),
+            Bonuses::KeyPoints(probs) => {
+                // The network has learned key points only from long texts.
+                let trust = (probs.len() as f32 / LONG_TEXT as f32).min(1.0);
+                (&probs[..], trust * KEY_POINT * coverage.expected_length)
             }
         };
-        Self { salience, items: ranges.map(item).collect(), coverage }
+        let item = |(sentences, tokens): (Range<usize>, Range<usize>)| Item {
+            flaw: sentences.clone().map(|at| flaw_of(salience, at)).min().flatten(),
+            bonus: weight * probs.get(sentences.clone()).unwrap_or_default().iter().sum::<f32>(),
+            cost: tokens.len() as f32,
+            sentences: Span::new(sentences),
+            tokens: Span::new(tokens),
+        };
+        let (items, has_key_points) = (ranges.map(item).collect(), matches!(bonuses, Bonuses::KeyPoints(_)));
+        Self {
+            salience,
+            input,
+            items,
+            coverage,
+            companions: FxHashMap::default(),
+            overhead: OVERHEAD,
+            has_key_points,
+        }
+    }
+
+    /// The paragraph, the section and the part of the text that a row is in, each with a key of its own.
+    fn places(&self, row: usize) -> [(u8, u32, u32); 2] {
+        let index = self.items[row].sentences.start as usize;
+        let sentence = &self.input.sentences[index];
+        let part = (index * PARTS / self.input.sentences.len()) as u32;
+        [(0, sentence.paragraph, 0), (1, sentence.heading, part)]
+    }
+
+    fn content_terms(&self, row: usize) -> impl Iterator<Item = u32> {
+        let terms = self.input.terms();
+        terms.tokens[self.items[row].tokens.range()].iter().copied().filter(|&id| !terms.is_stop_word(id))
+    }
+
+    /// Whether a row says too little to be in the summary of a long text.
+    fn is_slight(&self, row: usize) -> bool {
+        let is_row = |companion: &Companion| matches!(companion, Companion::Row(_));
+        let has_company = || self.companions.get(&row).is_some_and(|all| all.iter().any(is_row));
+        if !self.has_key_points || self.salience.full_sentences() < LONG_TEXT {
+            return false;
+        }
+        let (item, input) = (&self.items[row], self.input);
+        let sentence = &input.sentences[item.sentences.start as usize];
+        let name = input.block_of(sentence).speaker.filter(|name| name.start == sentence.span.start);
+        let name_words = name.map_or(0, |name| count_words(input.document_of(sentence).slice(name)));
+        // Speech has more words that say nothing.
+        let minimum = MIN_CONTENT_WORDS + if sentence.kind == Kind::Turn { 2 } else { 0 };
+        let is_slight = self.content_terms(row).count() < minimum + name_words
+            || item.flaw.is_some() && item.tokens.range().len() <= MAX_FRAGMENT_TOKENS
+            || sentence.kind == Kind::Code;
+        is_slight && !has_company()
     }
 
     pub fn len(&self) -> usize {
@@ -133,10 +222,15 @@ impl<'a> Items<'a> {
         (0..self.items.len()).filter(|&row| self.items[row].flaw == Some(Flaw::Junk))
     }
 
-    /// Returns the few rows that are fairly likely to contain the answer.
-    pub fn likely_answers(&self) -> Vec<usize> {
-        let minimum = 0.08 * ANSWER * self.coverage.expected_length.min(MAX_ANSWER_LENGTH);
-        let mut rows = Vec::from_iter((0..self.items.len()).filter(|&row| self.items[row].bonus > minimum));
+    /// Returns the few rows that are fairly likely to contain the answer, or whose key point is a large part of `total`,
+    /// the utility of a whole summary.
+    pub fn most_valuable(&self, total: f32) -> Vec<usize> {
+        let minimum = match self.has_key_points {
+            true => 0.3 * total,
+            false => 0.08 * ANSWER * self.coverage.expected_length.min(MAX_ANSWER_LENGTH),
+        };
+        let is_likely = |&row: &usize| self.items[row].bonus > minimum;
+        let mut rows = Vec::from_iter((0..self.items.len()).filter(is_likely));
         rows.sort_by(|&a, &b| self.items[b].bonus.total_cmp(&self.items[a].bonus));
         rows.truncate(MAX_LIKELY_ANSWERS);
         rows.sort_unstable();
@@ -150,42 +244,103 @@ pub(super) struct Utility<'a> {
     coverage: Coverage<'a>,
     /// Rows whose utility is taken to be 0.
     ignored: &'a [usize],
+    kept_rows: Vec<bool>,
+    kept_others: FxHashSet<u32>,
+    kept_terms: FxHashSet<u32>,
+    /// For each place that something was kept from, the fraction of their bonus that its other rows still have.
+    discounts: FxHashMap<(u8, u32, u32), f32>,
     /// The total utility of what was selected.
     pub total: f32,
 }
 
 impl<'a> Utility<'a> {
     pub fn new(items: &'a Items<'a>, ignored: &'a [usize]) -> Self {
-        Self { items, coverage: items.coverage.clone(), ignored, total: 0.0 }
+        let (kept_rows, (kept_others, kept_terms, discounts)) =
+            (vec![false; items.len()], Default::default());
+        Self {
+            items,
+            coverage: items.coverage.clone(),
+            ignored,
+            kept_rows,
+            kept_others,
+            kept_terms,
+            discounts,
+            total: 0.0,
+        }
     }
 
     fn of(&mut self, row: usize) -> f32 {
         let item = &self.items.items[row];
         let share = match item.flaw {
             _ if self.ignored.contains(&row) => 0.0,
+            _ if self.items.is_slight(row) => JUNK,
             None => 1.0,
             Some(Flaw::Fragment) => FRAGMENT,
             Some(Flaw::Junk) => JUNK,
         };
-        share
-            * (self.coverage.gain(item.tokens.range())
-                + self.coverage.gain(item.speaker.range())
-                + item.bonus)
+        let discount = match self.discounts.is_empty() {
+            true => 1.0,
+            false => self.items.places(row).iter().filter_map(|place| self.discounts.get(place)).product(),
+        };
+        let novelty = if self.discounts.is_empty() { 1.0 } else { self.novelty(row) };
+        share * (self.coverage.gain(item.tokens.range()) + discount * novelty * item.bonus)
+    }
+
+    /// Falls from 1 as more of a row's content is in the summary already. A text often makes its main point many times.
+    fn novelty(&self, row: usize) -> f32 {
+        let weights = self
+            .items
+            .content_terms(row)
+            .map(|id| (self.items.salience.idf(id), self.kept_terms.contains(&id)));
+        let (new, all) = weights
+            .fold((1.0, 1.0), |(new, all), (idf, is_kept)| (new + idf * f32::from(!is_kept), all + idf));
+        (new / all / NOVEL).min(1.0).powi(2)
     }
 }
 
 impl Gain for Utility<'_> {
     fn gain(&mut self, row: usize) -> f32 {
-        self.of(row) / self.items.items[row].cost.max(1.0)
+        let items = self.items;
+        let (mut utility, mut cost) = (self.of(row), items.items[row].cost + items.overhead);
+        for companion in items.companions.get(&row).into_iter().flatten() {
+            let (own_utility, own_cost) = match *companion {
+                Companion::Row(other) if !self.kept_rows[other] => {
+                    (COMPANION * self.of(other), items.items[other].cost + items.overhead)
+                }
+                Companion::Other(unit, tokens, cost) if !self.kept_others.contains(&unit) => {
+                    (self.coverage.gain(tokens.range()), cost)
+                }
+                _ => continue,
+            };
+            (utility, cost) = (utility + own_utility, cost + own_cost);
+        }
+        utility / cost.max(1.0)
     }
 
-    fn is_worth_keeping(&self, row: usize) -> bool {
-        !self.items.items[row].sentences.range().all(|at| is_notice(self.items.salience, at))
+    fn is_worth_keeping(&self, row: usize, is_filling: bool) -> bool {
+        let item = &self.items.items[row];
+        !(is_filling && (item.flaw.is_some() || self.items.is_slight(row)) && self.total > 0.0
+            || item.sentences.range().all(|at| is_notice(self.items.salience, at)))
     }
 
     fn keep(&mut self, row: usize) {
         self.total += self.of(row);
+        self.kept_rows[row] = true;
         self.coverage.keep(self.items.items[row].tokens.range());
-        self.coverage.keep(self.items.items[row].speaker.range());
+        if self.items.has_key_points {
+            self.kept_terms.extend(self.items.content_terms(row));
+            // Sentences near each other tend to make the same point.
+            for (place, factor) in self.items.places(row).into_iter().zip([SAME_PARAGRAPH, SAME_SECTION]) {
+                *self.discounts.entry(place).or_insert(1.0) *= factor;
+            }
+        }
+    }
+
+    fn keep_other(&mut self, unit: u32) {
+        let input = self.items.input;
+        let tokens = input.terms().unit_range(input, &input.units[unit as usize]);
+        self.total += self.coverage.gain(tokens.clone());
+        self.coverage.keep(tokens);
+        self.kept_others.insert(unit);
     }
 }

@@ -1,13 +1,17 @@
 //! `auto` for words. A word's score is its probability of being kept when its sentence is shortened. The score is
 //! higher for a salient word, a word of the query, and a word in a better sentence.
 
-use super::utility::{Items, Utility};
+use gistr_text::{Kind, Language};
+
+use super::utility::{Bonuses, Items, Utility};
 use crate::Input;
 use crate::salience::{Salience, keep_probs};
 use crate::select::{Gain, LazyQueue, Selection};
 
 /// The fraction of a sentence's words that must be kept for it to stay readable.
 const DENSITY: f32 = 0.5;
+/// A budget for more sentences than this is spent on facts, and not on grammar.
+const MAX_READABLE_SENTENCES: usize = 8;
 /// The weight of a function word relative to a content word that is as likely to be kept. A lone sentence is shortened
 /// as a person would do it, but in a longer text the budget is better spent on facts.
 const FUNCTION_WORD: f32 = 0.55;
@@ -22,8 +26,8 @@ const ANY_WORD_WITH_QUERY: f32 = 1.0;
 
 /// What decides the order of the sentences.
 pub(in crate::methods) enum Sentences<'a> {
-    /// Their summary words, and these bonuses for answering the query.
-    Bonuses(&'a [f32]),
+    /// Their summary words, and these bonuses.
+    Bonuses(&'a Bonuses),
     /// Another method, in the form that [`rank_sentences`] returns.
     Ranked(Vec<u32>, Vec<f32>),
 }
@@ -35,12 +39,22 @@ pub(in crate::methods) fn take(
     sentences: Sentences<'_>,
     selection: &mut Selection<'_>,
 ) {
-    let bonuses = if let Sentences::Bonuses(bonuses) = sentences { bonuses } else { &[] };
+    let bonuses = if let Sentences::Bonuses(bonuses) = sentences { bonuses } else { &Bonuses::None };
     let (terms, items) = (input.terms(), Items::of_sentences(input, salience, bonuses));
     let (order, utilities) = match sentences {
         Sentences::Bonuses(_) => rank_sentences(input, &items),
         Sentences::Ranked(order, utilities) => (order, utilities),
     };
+    let rounds = selection.word_rounds(&order, DENSITY);
+    let planned = order.iter().take_while(|&&sentence| rounds[sentence as usize] == 0).count();
+    let is_english = terms.language == Language::ENGLISH && salience.is_built_in();
+    let is_prose =
+        |&sentence: &u32| matches!(input.sentences[sentence as usize].kind, Kind::Prose | Kind::Turn);
+    let is_readable = (1..=MAX_READABLE_SENTENCES).contains(&planned) && is_prose(&order[0]);
+    let probs = keep_probs(salience);
+    if is_english && is_readable && input.context.query.is_none() {
+        return super::phrases::take(input, &probs, &order, planned, selection);
+    }
     let best = utilities.iter().fold(f32::MIN_POSITIVE, |best, &utility| best.max(utility));
     let (power, minimum) = if input.context.query.is_some() {
         (SENTENCE_POWER_WITH_QUERY, ANY_WORD_WITH_QUERY)
@@ -48,7 +62,6 @@ pub(in crate::methods) fn take(
         (SENTENCE_POWER, 0.0)
     };
     let weights: Vec<f32> = utilities.iter().map(|utility| (utility / best).powf(power)).collect();
-    let probs = keep_probs(salience);
     let function_word = if order.len() > 1 { FUNCTION_WORD } else { 1.0 };
     let of_token = |token: usize| {
         let id = terms.tokens[token];
@@ -64,7 +77,7 @@ pub(in crate::methods) fn take(
         (minimum + terms.unit_range(input, unit).map(of_token).fold(0.0, f32::max))
             * weights[unit.sentence as usize]
     };
-    selection.take_words(&input.body.iter().map(score).collect::<Vec<_>>(), &order, DENSITY);
+    selection.take_words(&input.body.iter().map(score).collect::<Vec<_>>(), &rounds);
 }
 
 /// Returns the body's sentences in the order in which they would be selected, and each sentence's utility on its own.
@@ -72,10 +85,14 @@ fn rank_sentences(input: &Input<'_>, items: &Items<'_>) -> (Vec<u32>, Vec<f32>) 
     const NOTICE: f32 = 0.01;
     let mut utility = Utility::new(items, &[]);
     let shares: Vec<f32> =
-        (0..items.len()).map(|row| if utility.is_worth_keeping(row) { 1.0 } else { NOTICE }).collect();
+        (0..items.len()).map(|row| if utility.is_worth_keeping(row, false) { 1.0 } else { NOTICE }).collect();
     let alone: Vec<f32> = (0..items.len()).map(|row| shares[row] * utility.gain(row)).collect();
     let mut queue = LazyQueue::new(
-        alone.iter().copied().enumerate().filter(|&(row, _)| input.sentences[row].kind.is_body()),
+        alone
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|&(row, _)| input.sentences[row].kind.is_body() && !input.dependencies.is_scrap(row)),
     );
     let mut order = Vec::new();
     while let Some((row, _)) = queue.pop(|row| Some(shares[row] * utility.gain(row))) {

@@ -22,7 +22,7 @@ use crate::terms::Terms;
 
 /// A count on a log scale, capped so that a far longer input than any in training looks merely long.
 #[inline]
-pub(super) fn log_count(count: u32) -> f32 {
+pub(crate) fn log_count(count: u32) -> f32 {
     const CAP: usize = 3000;
     static TABLE: [f32; CAP + 1] = {
         let (mut table, mut count) = ([0.0; CAP + 1], 0);
@@ -36,7 +36,7 @@ pub(super) fn log_count(count: u32) -> f32 {
 }
 
 #[inline]
-pub(super) fn ratio(part: u32, whole: u32) -> f32 {
+pub(crate) fn ratio(part: u32, whole: u32) -> f32 {
     part as f32 / whole.max(1) as f32
 }
 
