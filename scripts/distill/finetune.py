@@ -17,7 +17,6 @@ from passages import Group, Sampler, group_of
 from quantize import from_exported, rounded_to_four_bits
 from texts import batches_of, read_split, tokenize
 from torch import Tensor
-from torch.nn import functional
 from train import initial_state, save, unrotated
 
 LEARNING_RATE, WARMUP_STEPS, BATCH_WORDS = 6e-4, 40, 420

@@ -1,9 +1,10 @@
 """Trains the network that says which sentences make a text's key points.
 
     cargo build --release -p gistr-extract --example point_features
-    python scripts/points/fit_points.py DATA target/release/examples/point_features crates/extract/model/points.safetensors
+    python scripts/points/fit_points.py DATA target/release/examples/point_features OUT
 
-DATA has a folder for each set of SETS. Run it again whenever the salience model changes.
+DATA has a folder for each set of SETS, and OUT is crates/extract/model/points.safetensors. Run it again whenever the
+salience model changes.
 """
 
 import argparse

@@ -118,7 +118,8 @@ pub(super) fn keywords(registry: &ModelRegistry, raw: RawRequest) -> HttpResult 
 
 /// Rejects an option that would have no effect on this route, since it is probably a mistake.
 fn reject_unused(keys: &Keys, route_options: &[&str]) -> Result<(), ApiError> {
-    let used = [route_options, &["query", "title", "lang", "input_format", "encoding", "pages"]].concat();
+    let used =
+        [route_options, &["query", "title", "lang", "input_format", "encoding", "pages", "section"]].concat();
     match keys.keys().find(|key| options::name_of(key).is_none_or(|name| !used.contains(&name))) {
         Some(key) if options::name_of(key).is_some() => {
             Err(ApiError::usage(format_args!("{key} has no effect on this route; leave it out")))

@@ -204,8 +204,8 @@ fn add_text_value(keys: &mut Keys, key: &str, text: &str) {
         matches!(key, "id" | "name") || as_text.is_some_and(|keys| options::parse::<Options>(keys).is_ok());
     let value = match (key, &*text.to_ascii_lowercase()) {
         _ if is_text => None,
-        ("cite", "" | "1" | "on" | "true") => Some(true.into()),
-        ("cite", "0" | "off" | "false") => Some(false.into()),
+        ("cite" | "headings" | "each", "" | "1" | "on" | "true") => Some(true.into()),
+        ("cite" | "headings" | "each", "0" | "off" | "false") => Some(false.into()),
         _ => serde_json::from_str(text).ok(),
     };
     keys.insert(key.to_owned(), value.unwrap_or_else(|| text.into()));
