@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs the peers, builds gistr, and prints the tables of docs/benchmarks.md.
 #
-#   benchmarks/run.sh DATA [speed|scale|quality|questions|key_points|plot|model_speed|model_quality|train_speed|train_length|interfaces|peers]...
+#   benchmarks/run.sh DATA [speed|scale|quality|questions|key_points|structured|plot|model_speed|model_quality|train_speed|train_length|interfaces|peers]...
 #
 # DATA has a folder for each set; docs/benchmarks.md describes it. Results go to target/benchmarks, and the
 # plot, which needs speed and quality, to docs. Run it on a machine that is doing nothing else.
@@ -11,7 +11,7 @@ set -euo pipefail
 [ $# -ge 1 ] || { sed -n '2,9s/^# \?//p' "$0" >&2; exit 2; }
 data=$(cd "$1" && pwd)
 parts=("${@:2}")
-[ ${#parts[@]} -gt 0 ] || parts=(speed scale quality questions key_points plot)
+[ ${#parts[@]} -gt 0 ] || parts=(speed scale quality questions key_points structured plot)
 cd "$(dirname "$0")/.."
 
 # The peers are scored without gistr.

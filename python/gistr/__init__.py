@@ -19,7 +19,7 @@ from gistr._native import VERSION as __version__
 from gistr._options import Options
 from gistr._results import Counts, Keyword, Segment, Source, Span, Summary
 from gistr._rouge import rouge
-from gistr._summarizer import Summarizer, keywords, split, summarize
+from gistr._summarizer import Summarizer, fit_messages, keywords, split, summarize
 from gistr._train import train
 from gistr._writer import Unsupported, Writer, Written, WrittenSentence, write
 
@@ -47,6 +47,7 @@ __all__ = [
     "WrittenSentence",
     "__version__",
     "evaluate",
+    "fit_messages",
     "keywords",
     "rouge",
     "split",

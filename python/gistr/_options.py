@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, SupportsFloat, TypedDict
 
-from gistr._errors import UsageError
+from gistr._errors import InputError, UsageError
 
 StrPath = str | os.PathLike[str]
 Scorer = Callable[[list[str], str | None], Iterable[SupportsFloat]]
@@ -38,6 +38,7 @@ class Options(TypedDict, total=False):
     model: StrPath | None
     scorer: Scorer | None
     keep: str | re.Pattern[str] | Sequence[str | re.Pattern[str]] | None
+    prefer: str | Sequence[str] | None
     min_relevance: float | None
     order: Literal["source", "rank"] | None
     gap: str | None
@@ -47,6 +48,7 @@ class Options(TypedDict, total=False):
     section: str | None
     lang: str | None
     input_format: str | None
+    skip_unreadable: bool | None
     encoding: str | None
     pages: str | None
     max_size: int | str | None
@@ -90,6 +92,19 @@ def value_as_json(name: str, value: object) -> str:
         return json.dumps(value, default=plain, allow_nan=False)
     except (TypeError, ValueError) as error:
         raise UsageError(f"{name}: {error}") from None
+
+
+def messages_as_json(messages: Iterable[object]) -> str:
+    """The OpenAI and Anthropic packages return messages and their parts as Pydantic models."""
+
+    def dumped(value: object) -> object:
+        dump = getattr(value, "model_dump", None)
+        return plain(value) if dump is None else dump(exclude_none=True)
+
+    try:
+        return json.dumps(list(messages), default=dumped, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"messages: {error}") from None
 
 
 def as_json(options: Mapping[str, object]) -> str:

@@ -13,6 +13,7 @@ from gistr._results import Span
 from gistr._summarizer import Summarizer
 
 _NON_JSON_OPTIONS = ("scorer", "tokenizer", "keep")
+_STRUCTURED = ("log", "code", "diff", "json", "csv")
 
 
 class Kept(NamedTuple):
@@ -54,6 +55,8 @@ def kept_of_each(summarizer: Summarizer, texts: Sequence[str], **overrides: Unpa
     is_ranked = (summarizer._options | overrides).get("order") == "rank"
     overrides["order"] = "source"
     summary = summarizer.summarize(texts, **overrides)
+    if any(source.format in _STRUCTURED for source in summary.sources):
+        raise UsageError("logs, code and data are printed with marks of their own; read these passages as text")
     # White space aside, the text is its spans in order. So counting what is not white space finds each source's part.
     non_spaces, start, kept = re.finditer(r"\S", summary.text), 0, []
     for source, group in itertools.groupby(summary.spans, key=lambda span: span.source):

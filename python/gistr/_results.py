@@ -21,7 +21,7 @@ class Span:
 
     `rank` is the order of selection, and `cut` says that it is part of a unit that did not fit. `page` is for a PDF,
     from 1, and `time` for subtitles, in seconds. With a query, `relevance` is the probability that the span answers it.
-    `section` has the headings over it, the outermost first, and `line` is its line in text or Markdown, from 1.
+    `section` has the headings over it, the outermost first, and `line` is its line in a text file, from 1.
     """
 
     source: int

@@ -3,14 +3,14 @@
 import itertools
 import json
 import operator
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Unpack, overload
 
 from gistr import _native
 from gistr._callables import for_native, has_function
 from gistr._errors import Error, UsageError
 from gistr._loaded import Loaded
-from gistr._options import Options
+from gistr._options import Options, messages_as_json
 from gistr._results import Keyword, NativeWarning, Segment, Summary, index_by_character, summary_of, typed_warnings
 from gistr._sources import Job, Sources, checked, is_single, job_of, job_of_item
 
@@ -102,6 +102,17 @@ class Summarizer(Loaded[_native.Summarizer]):
                     raise _with_location(result, f"item {len(results)}")
         return results
 
+    def fit_messages(self, messages: Iterable[Any], **options: Unpack[Options]) -> list[dict[str, Any]]:
+        """Returns a chat history cut to the budget, in the form that it came in: OpenAI's messages or Anthropic's.
+
+        System messages, the last user message and the last exchange stay whole. Older tool output is shortened by its
+        own format, and then the oldest turns are dropped. What cannot fit is a `BudgetError`.
+        """
+        if isinstance(messages, str | bytes | Mapping):
+            raise UsageError(f"fit_messages takes a list of messages, not one {type(messages).__name__}")
+        fitted = self._with_overrides(options).fit_messages(messages_as_json(messages))
+        return list(json.loads(fitted))
+
     def count_tokens(self, text: str) -> int:
         """Counts the tokens of `text` with this summarizer's tokenizer, which is `o200k_base` by default."""
         return self._native().count_tokens(checked("the text", text))
@@ -155,6 +166,11 @@ def summarize(
     A model that the options name is loaded for each call: a `Summarizer` keeps it.
     """
     return Summarizer(**options).summarize(sources, references=references)
+
+
+def fit_messages(messages: Iterable[Any], **options: Unpack[Options]) -> list[dict[str, Any]]:
+    """Returns a chat history cut to the budget, as `Summarizer.fit_messages` does."""
+    return Summarizer(**options).fit_messages(messages)
 
 
 def split(sources: Sources, **options: Unpack[Options]) -> list[Segment]:

@@ -16,6 +16,7 @@ from support import FILES, GISTR, HARBOUR, HOSTILE, MODELS, SAMPLE, command, rep
 
 ROW = {"document": HARBOUR, "sentences": 1, "query": "dogs"}
 ANSWER = "Dogs still travel free."
+SECTION = "Skerry harbour reopens after storm repairs > What changes for passengers"
 
 
 def wait_for(server, in_flight):
@@ -59,7 +60,7 @@ def test_what_common_clients_send_is_understood(server):
 
     form = urlencode({"document": HARBOUR, "question": "dogs", "sentences": 1, "words": "", "cite": True, "id": "1.10"})
     answer = request(form, "application/x-www-form-urlencoded")
-    assert (answer["id"], answer["text"]) == ("1.10", f"{ANSWER} [1]")
+    assert (answer["id"], answer["text"]) == ("1.10", f"{ANSWER} [1 § {SECTION}]")
     for content_type in ["text/plain;charset=UTF-8", "application/x-www-form-urlencoded", "application/ld+json"]:
         assert request(json.dumps(ROW), content_type)["text"] == ANSWER
     assert request('{"a": 1}', "application/x-www-form-urlencoded", "?name=a.json")["text"] == '{"a": 1}'

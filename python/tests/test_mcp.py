@@ -54,6 +54,7 @@ def test_a_query_without_a_budget_gets_its_answer_or_is_told_that_nothing_matche
     answered, unmatched = map(text_of, call_tools(["--root", root], calls))
     assert "Lorries" in answered and count(answered) < 80 and "seems to match" not in answered
     assert "seems to match" in unmatched
+    assert " line 22 § Skerry harbour reopens after storm repairs > What changes for passengers] Lorries" in answered
 
 
 def test_every_passage_that_is_given_can_be_expanded(root):

@@ -41,7 +41,7 @@ pub fn from_keys(keys: Keys) -> Result<Options, ApiError> {
             ("top_p" | "min_p", Value::String(text)) => values::ratio(&text).map_err(invalid)?.into(),
             ("max_size", Value::String(text)) => values::size(&text).map_err(invalid)?.into(),
             ("unit", Value::String(text)) => text.strip_suffix('s').unwrap_or(&text).into(),
-            ("keep", pattern @ Value::String(_)) => Value::Array(vec![pattern]),
+            ("keep" | "prefer", pattern @ Value::String(_)) => Value::Array(vec![pattern]),
             (_, value) => value,
         };
         normalized.insert(name.to_owned(), value);

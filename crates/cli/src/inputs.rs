@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use gistr::{Document, Source};
+use gistr::{Document, Options, Source, Warning};
 use gistr_api::parallel;
 
 use crate::args::RunArgs;
@@ -15,7 +15,7 @@ use crate::terminal;
 /// The documents that could be read. The errors of the others have been printed.
 pub struct Inputs {
     pub documents: Vec<Document>,
-    skipped: usize,
+    has_failed: bool,
 }
 
 impl Inputs {
@@ -39,14 +39,17 @@ impl Inputs {
     pub fn read(
         paths: &[PathBuf],
         read: impl Fn(Source) -> Result<Document, gistr::Error> + Sync,
+        options: &Options,
         output: &Output,
         run: &RunArgs,
     ) -> Result<Self, Failure> {
         refuse_a_terminal(paths)?;
+        output.refuse_inputs(options.idf.as_slice())?;
+        output.refuse_inputs(Vec::from_iter(paths.is_empty().then(|| "-".into())).as_slice())?;
         let mut sources = Vec::new();
         for path in paths {
             let before = sources.len();
-            add_sources(path, output.path(), &mut sources);
+            add_sources(path, &mut sources);
             if sources.len() == before {
                 terminal::warn(
                     run.quiet,
@@ -56,23 +59,35 @@ impl Inputs {
         }
         sources.extend(paths.is_empty().then(|| Ok(Source::stdin())));
 
-        let mut inputs = Self { documents: Vec::new(), skipped: 0 };
+        let (mut documents, mut errors, mut unlisted) = (Vec::new(), Vec::new(), Vec::new());
         let count = sources.len();
         let bar = terminal::progress_bar(run.quiet || count < 2, Some(count as u64));
         let threads = if count > 1 { parallel::thread_count(run.threads).min(count) } else { 1 };
-        let read = |source: Result<Source, String>| read(source?).map_err(|error| error.to_string());
-        let Ok(()) = parallel::map_in_order(threads, sources.into_iter(), read, |read| {
-            bar.inc(1);
-            match read {
-                Ok(document) => inputs.documents.push(document),
-                Err(cause) => {
-                    inputs.skipped += 1;
-                    bar.suspend(|| terminal::say(if count > 1 { format!("skipped {cause}") } else { cause }));
+        let Ok(()) = parallel::map_in_order(
+            threads,
+            sources.into_iter(),
+            |source| source.map(&read),
+            |read| {
+                bar.inc(1);
+                match read {
+                    Ok(Ok(document)) => documents.push(document),
+                    Ok(Err(error)) => errors.push(error),
+                    Err(cause) => unlisted.push(format!("skipped {cause}")),
                 }
-            }
-            Ok::<_, Infallible>(())
-        });
+                Ok::<_, Infallible>(())
+            },
+        );
         bar.finish_and_clear();
+        let causes = match count {
+            1 => Vec::from_iter(errors.iter().map(ToString::to_string)),
+            _ => Warning::for_skipped(errors).iter().map(ToString::to_string).collect(),
+        };
+        let has_failed =
+            causes.len() + unlisted.len() > 0 && (!options.skip_unreadable || documents.is_empty());
+        for cause in unlisted.into_iter().chain(causes) {
+            if has_failed { terminal::say(cause) } else { terminal::warn(run.quiet, cause) }
+        }
+        let inputs = Self { documents, has_failed };
         if inputs.documents.is_empty() {
             inputs.outcome()?
         }
@@ -89,7 +104,7 @@ impl Inputs {
 
     /// Fails if an input was skipped. Call it after the output is written.
     pub fn outcome(&self) -> Result<(), Failure> {
-        if self.skipped > 0 { Err(Failure::Reported) } else { Ok(()) }
+        if self.has_failed { Err(Failure::Reported) } else { Ok(()) }
     }
 }
 
@@ -108,19 +123,14 @@ fn is_url(name: &str) -> bool {
         .any(|scheme| name.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)))
 }
 
-fn add_sources(path: &Path, output: Option<&Path>, sources: &mut Vec<Result<Source, String>>) {
+fn add_sources(path: &Path, sources: &mut Vec<Result<Source, String>>) {
     let name = path.to_string_lossy();
     if name == "-" {
         sources.push(Ok(Source::stdin()));
     } else if is_url(&name) {
         sources.push(Ok(Source::url(name)));
     } else if path.is_dir() {
-        let is_output = |file: &PathBuf| {
-            output.is_some_and(|output| {
-                output.is_file() && same_file::is_same_file(file, output).unwrap_or(false)
-            })
-        };
-        let files = gistr_corpus::files_under(path).filter(|file| !file.as_ref().is_ok_and(is_output));
+        let files = gistr_corpus::files_under(path);
         sources.extend(files.map(|file| file.map(Source::file).map_err(|error| error.to_string())));
     } else {
         sources.push(Ok(Source::file(path)));

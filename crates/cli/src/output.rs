@@ -6,6 +6,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use gistr_api::files;
+use same_file::Handle;
 use serde::Serialize;
 
 use crate::failure::Failure;
@@ -16,20 +17,36 @@ pub struct Output(Option<PathBuf>);
 impl Output {
     /// Uses standard output if `path` is `None` or `-`. Refuses a file that is one of `inputs`.
     pub fn new(path: Option<&Path>, inputs: &[PathBuf]) -> Result<Self, Failure> {
-        let path = path.filter(|path| path.as_os_str() != "-");
-        let is_input = |path: &&Path| {
-            path.is_file()
-                && inputs
-                    .iter()
-                    .any(|input| input.is_file() && same_file::is_same_file(input, path).unwrap_or(false))
+        let output = Self(path.filter(|path| path.as_os_str() != "-").map(Path::to_owned));
+        output.refuse_inputs(inputs)?;
+        Ok(output)
+    }
+
+    /// Fails if writing would destroy one of `inputs`, a file that is read from one of them that is a folder, or for `-` the
+    /// file on standard input.
+    pub fn refuse_inputs(&self, inputs: &[PathBuf]) -> Result<(), Failure> {
+        // Opening a pipe could block.
+        let handle = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok())?;
+        let Some((path, own)) = self.path().and_then(|path| Some((path.display(), handle(path)?))) else {
+            return Ok(());
         };
-        match path.filter(is_input) {
-            Some(path) => Err(Failure::Usage(format!(
-                "{} is an input, and would be overwritten; give another --output",
-                path.display()
-            ))),
-            None => Ok(Self(path.map(Path::to_owned))),
+        let is_own = |other: Option<Handle>| other.is_some_and(|other| other == own);
+        for input in inputs {
+            if is_own(if input.as_os_str() == "-" { Handle::stdin().ok() } else { handle(input) }) {
+                return Err(Failure::Usage(format!(
+                    "{path} is an input, and would be overwritten; give another --output"
+                )));
+            } else if input.is_dir()
+                && gistr_corpus::files_under(input).flatten().any(|file| is_own(handle(&file)))
+            {
+                return Err(Failure::Usage(format!(
+                    "{path} is in the input folder {}, and would be overwritten; write outside that folder, or if it is an \
+                     earlier result, delete it first",
+                    input.display()
+                )));
+            }
         }
+        Ok(())
     }
 
     /// Fails if the file's folder does not exist, so that long work is not wasted.

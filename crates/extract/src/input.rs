@@ -3,11 +3,11 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use gistr_text::{Block, Document, Kind, Span, count_words, word_groups};
+use gistr_text::{Block, Document, Kind, Span, Structure, count_words, word_groups};
 
-use crate::Error;
 use crate::dependencies::Dependencies;
 use crate::terms::Terms;
+use crate::{Error, SourceName};
 
 /// The size of the pieces that are kept or dropped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -30,6 +30,8 @@ pub struct Context<'a> {
     pub title: Option<&'a str>,
     /// Each source's own title, where it has one.
     pub source_titles: &'a [Option<&'a str>],
+    /// Each source's name, or nothing.
+    pub source_names: &'a [SourceName],
     /// Reference summaries, which only `oracle`, `cheating` and training look at.
     pub references: &'a [String],
     /// Whether each kept unit is printed under its headings.
@@ -72,6 +74,8 @@ pub struct Input<'a> {
     pub(crate) body: Vec<u32>,
     pub(crate) dependencies: Dependencies,
     pub(crate) shows_headings: bool,
+    /// Whether any source is a log, code or the like.
+    pub(crate) has_structure: bool,
     terms: OnceCell<Terms>,
 }
 
@@ -95,6 +99,7 @@ impl<'a> Input<'a> {
             body: Vec::new(),
             dependencies: Dependencies::default(),
             shows_headings: context.shows_headings,
+            has_structure: documents.iter().any(|document| document.structure().is_some()),
             terms: OnceCell::new(),
         };
         input.set_units(match granularity {
@@ -150,6 +155,21 @@ impl<'a> Input<'a> {
                 self.kind_of(unit),
             )
         })
+    }
+
+    /// Each source that has a structure, with that and its first node's unit. Each of its nodes is one unit.
+    pub(crate) fn structures(&self) -> impl Iterator<Item = (usize, &'a Structure, usize)> {
+        let first_unit = |source: usize| {
+            self.units.partition_point(|unit| (self.sentence_of(unit).source as usize) < source)
+        };
+        self.documents
+            .iter()
+            .enumerate()
+            .filter_map(move |(source, document)| Some((source, document.structure()?, first_unit(source))))
+    }
+
+    pub(crate) fn is_structured(&self, unit: &Unit) -> bool {
+        self.has_structure && self.document_of(self.sentence_of(unit)).structure().is_some()
     }
 
     /// The interned terms. They are computed on first use, since `lead` and `random` do not need them.
@@ -276,7 +296,10 @@ impl<'a> Input<'a> {
                 _ => speaker = None,
             }
             let (speech, first) = (self.span_without_speaker(sentence), units.len() as u32);
-            if self.granularity == Granularity::Sentence || sentence.kind.is_atomic() {
+            if self.granularity == Granularity::Sentence
+                || sentence.kind.is_atomic()
+                || self.document_of(sentence).structure().is_some()
+            {
                 units.push(unit(speech));
             } else {
                 let words = word_groups(self.document_of(sentence), speech);

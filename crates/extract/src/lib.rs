@@ -13,6 +13,7 @@ mod idf;
 mod input;
 mod integer_program;
 mod lda;
+mod marks;
 mod methods;
 mod overlap;
 pub mod points;

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use gistr_text::{Kind, Place, Span, is_line_break, is_unspaced};
 
 use crate::input::{Granularity, Input, Sentence, Unit};
+use crate::marks::Marks;
 
 /// The order of the output and the marks in it.
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,8 +14,8 @@ pub struct Style<'a> {
     pub by_rank: bool,
     /// A mark for wherever text was left out.
     pub gap: Option<&'a str>,
-    /// The sources' names, to cite after each line.
-    pub cite: Option<&'a [SourceName]>,
+    /// Whether to cite each line's source.
+    pub cite: bool,
 }
 
 /// How a source is cited.
@@ -36,6 +37,8 @@ pub(crate) struct Piece {
 pub(crate) struct Printer<'a> {
     pub input: &'a Input<'a>,
     pub style: Style<'a>,
+    /// Whether a structured text goes without its marks.
+    pub is_bare: bool,
 }
 
 /// Appends `text` with its hard wraps undone.
@@ -87,7 +90,9 @@ impl Printer<'_> {
         let input = self.input;
         let sentence = input.sentence_of(unit);
         let document = input.document_of(sentence);
-        if input.kind_of(unit).is_atomic() {
+        if document.structure().is_some() {
+            return out.push_str(document.slice(unit.span));
+        } else if input.kind_of(unit).is_atomic() {
             return keep_lines(document.slice(unit.span), out);
         } else if input.granularity == Granularity::Word {
             return unwrap_lines(document.slice(unit.span), out);
@@ -110,6 +115,45 @@ impl Printer<'_> {
     /// Writes the separator between two pieces, or before the first or after the last, with any citation and
     /// gap mark.
     pub fn write_separator(&self, previous: Option<&Piece>, next: Option<&Piece>, out: &mut String) {
+        let source_of = |piece: &Piece| self.input.sentence_of(&piece.unit).source as usize;
+        let (from, to) = (previous.map(source_of), next.map(source_of));
+        if !self.input.has_structure {
+            return self.write_in_prose(previous, next, out);
+        } else if let Some(source) = from.filter(|_| from == to) {
+            return self.write_in_source(source, previous, next, out);
+        }
+        from.into_iter().for_each(|source| self.write_in_source(source, previous, None, out));
+        let Some(source) = to else { return };
+        out.extend(from.map(|_| '\n'));
+        // Code says little without its path.
+        if let Some(name) = self.name_of(source).filter(|_| self.input.documents.len() > 1) {
+            out.extend(["==> ", &name, " <==\n"]);
+        }
+        self.write_in_source(source, None, next, out);
+    }
+
+    fn name_of(&self, source: usize) -> Option<String> {
+        self.input.context.source_names.get(source).map(|source| source.name.replace(char::is_control, " "))
+    }
+
+    fn write_in_source(
+        &self,
+        source: usize,
+        previous: Option<&Piece>,
+        next: Option<&Piece>,
+        out: &mut String,
+    ) {
+        let document = self.input.documents[source];
+        let Some(structure) = document.structure() else { return self.write_in_prose(previous, next, out) };
+        let (cited, node) = (self.style.cite.then(|| self.name_of(source)).flatten(), |piece: &Piece| {
+            self.input.sentence_of(&piece.unit).block as usize
+        });
+        let marks =
+            Marks { text: document.text(), structure, is_bare: self.is_bare, cited: cited.as_deref() };
+        marks.write(previous.map(node), next.map(node), |node| document.line(node.span.start as usize), out);
+    }
+
+    fn write_in_prose(&self, previous: Option<&Piece>, next: Option<&Piece>, out: &mut String) {
         let gap = self.style.gap.filter(|_| self.skips_text(previous, next));
         // A mark on the same line would break a fence or a table.
         let gap_padding =
@@ -192,7 +236,9 @@ impl Printer<'_> {
     }
 
     fn cite(&self, sentence: &Sentence, offset: u32, separator: &str, out: &mut String) {
-        let Some(source) = self.style.cite.and_then(|names| names.get(sentence.source as usize)) else {
+        let Some(source) =
+            self.input.context.source_names.get(sentence.source as usize).filter(|_| self.style.cite)
+        else {
             return;
         };
         // The line under a heading says where both are.

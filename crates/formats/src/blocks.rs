@@ -156,6 +156,7 @@ impl DocumentBuilder {
             text,
             format,
             layout: Layout::Regions(regions),
+            structure: None,
             anchors,
             title: self.title,
             warnings: self.warnings,

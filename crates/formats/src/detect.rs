@@ -10,7 +10,17 @@ pub(crate) fn text_format(text: &str, hint: Option<Format>) -> Format {
     let text = text.trim_start_matches('\u{feff}').trim();
     let head = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
     let named_as_text = matches!(hint, Some(Format::Text | Format::Markdown));
-    if let Some(format) = subtitle_format(head) {
+    let structured = || match hint {
+        Some(Format::Markdown) => None,
+        // Output is often saved as `.txt`, and code is not.
+        Some(Format::Text) => gistr_structure::by_content(text)
+            .and_then(Format::of_family)
+            .filter(|format| matches!(format, Format::Log | Format::Diff | Format::Json)),
+        _ => gistr_structure::by_content(text).and_then(Format::of_family),
+    };
+    if let Some(format) = hint.filter(|format| format.family().is_some()) {
+        format
+    } else if let Some(format) = subtitle_format(head) {
         format
     } else if is_html_page(text)
         || (hint == Some(Format::Html) && has_tag(text))
@@ -20,6 +30,8 @@ pub(crate) fn text_format(text: &str, hint: Option<Format>) -> Format {
     } else if is_email(head.as_bytes(), hint) {
         Format::Email
     } else if let Some(format @ (Format::Srt | Format::Vtt)) = hint.filter(|_| lines(head).any(is_timing)) {
+        format
+    } else if let Some(format) = structured() {
         format
     } else if hint == Some(Format::Markdown) || (!named_as_text && is_markdown(head)) {
         Format::Markdown
@@ -161,6 +173,7 @@ pub(crate) fn is_email(bytes: &[u8], hint: Option<Format>) -> bool {
     }
     match hint {
         Some(Format::Email) => common_headers + mailer_headers > 0,
+        Some(format) if format.family().is_some() => false,
         Some(Format::Text | Format::Markdown) => common_headers > 0 && mailer_headers > 0,
         _ => (common_headers > 0 && mailer_headers > 0) || (common_headers > 1 && has_address && has_clock),
     }

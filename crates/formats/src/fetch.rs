@@ -34,7 +34,9 @@ fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Re
     let body = response.body();
     check_size(body.content_length().unwrap_or(0).try_into().unwrap_or(usize::MAX), options.max_bytes)?;
     let by_name = Format::from_file_name(response.get_uri().path());
+    let name = response.get_uri().path().to_owned();
     let hints = SourceHints {
+        name: &name,
         format: match body.mime_type().and_then(format_of_media_type) {
             // Servers send `text/plain` for any text that they do not recognize, and code hosts do so on
             // purpose.

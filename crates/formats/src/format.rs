@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use gistr_structure::Family;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Error;
@@ -31,13 +32,32 @@ pub enum Format {
     Srt,
     /// WebVTT subtitles.
     Vtt,
+    /// A log, or a command's output.
+    Log,
+    /// Source code or configuration.
+    Code,
+    /// A unified diff.
+    Diff,
+    /// JSON or JSON Lines.
+    Json,
+    /// CSV or TSV.
+    Csv,
 }
+
+/// The formats that are cut along their own structure.
+const FAMILIES: [(Format, Family); 5] = [
+    (Format::Log, Family::Log),
+    (Format::Code, Family::Code),
+    (Format::Diff, Family::Diff),
+    (Format::Json, Family::Json),
+    (Format::Csv, Family::Table),
+];
 
 impl Format {
     /// Every format.
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 15] = {
         use Format::*;
-        [Text, Markdown, Html, Pdf, Docx, Odt, Epub, Email, Srt, Vtt]
+        [Text, Markdown, Html, Pdf, Docx, Odt, Epub, Email, Srt, Vtt, Log, Code, Diff, Json, Csv]
     };
 
     /// The name that `--from` takes and JSON output uses.
@@ -53,13 +73,29 @@ impl Format {
             Self::Email => "email",
             Self::Srt => "srt",
             Self::Vtt => "vtt",
+            Self::Log => "log",
+            Self::Code => "code",
+            Self::Diff => "diff",
+            Self::Json => "json",
+            Self::Csv => "csv",
         }
     }
 
     /// The format that a file name's extension suggests, looking past `.gz`.
     pub fn from_file_name(name: &str) -> Option<Self> {
         let mut extensions = name.rsplit('.').take(name.matches('.').count());
-        extensions.find(|extension| !extension.eq_ignore_ascii_case("gz")).and_then(Self::from_alias)
+        let extension = extensions.find(|extension| !extension.eq_ignore_ascii_case("gz"));
+        gistr_structure::by_name(name)
+            .and_then(Self::of_family)
+            .or_else(|| extension.and_then(Self::from_alias))
+    }
+
+    pub(crate) fn of_family(family: Family) -> Option<Self> {
+        FAMILIES.iter().find(|pair| pair.1 == family).map(|pair| pair.0)
+    }
+
+    pub(crate) fn family(self) -> Option<Family> {
+        FAMILIES.iter().find(|pair| pair.0 == self).map(|pair| pair.1)
     }
 
     fn from_alias(name: &str) -> Option<Self> {
@@ -74,6 +110,11 @@ impl Format {
             "email" | "eml" | "mail" | "mht" | "mhtml" => Self::Email,
             "srt" | "subrip" => Self::Srt,
             "vtt" | "webvtt" => Self::Vtt,
+            "log" => Self::Log,
+            "code" => Self::Code,
+            "diff" | "patch" => Self::Diff,
+            "json" | "jsonl" => Self::Json,
+            "csv" | "tsv" => Self::Csv,
             _ => return None,
         })
     }

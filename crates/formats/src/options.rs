@@ -9,6 +9,8 @@ use crate::{Error, Format, Pages};
 pub struct ReadOptions {
     /// Read it as this format, whatever it looks like.
     pub format: Option<Format>,
+    /// Whether a string with no `format` is told by its content. Otherwise it is plain text.
+    pub detects_strings: bool,
     /// The encoding of a text format. Only a byte-order mark overrules it.
     pub encoding: Option<String>,
     /// The pages of a PDF to read.
@@ -19,7 +21,7 @@ pub struct ReadOptions {
 
 impl Default for ReadOptions {
     fn default() -> Self {
-        Self { format: None, encoding: None, pages: None, max_bytes: 256 << 20 }
+        Self { format: None, detects_strings: false, encoding: None, pages: None, max_bytes: 256 << 20 }
     }
 }
 

@@ -7,7 +7,8 @@ use std::path::Path;
 
 use gistr_encoding::{BinaryData, Decoded, Encoding, Hints, declared_in_markup, decode_with};
 use gistr_message::{Message, message};
-use gistr_text::{Anchor, Layout};
+use gistr_structure::{Family, Notice};
+use gistr_text::{Anchor, Layout, Structure};
 
 use crate::blocks::DocumentBuilder;
 use crate::limits::{check_size, gunzip, isolated, read_capped};
@@ -22,6 +23,8 @@ pub struct ParsedDocument {
     pub format: Format,
     /// Its blocks, or how to find them.
     pub layout: Layout,
+    /// Its tree, in place of `layout`, if it is not prose.
+    pub structure: Option<Structure>,
     /// Where its pages or cues begin, in order.
     pub anchors: Vec<Anchor>,
     /// The title or subject that the file gives itself.
@@ -32,12 +35,13 @@ pub struct ParsedDocument {
 
 /// What a file's name or its server says about it, for when its content leaves doubt.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct SourceHints {
+pub(crate) struct SourceHints<'a> {
+    pub name: &'a str,
     pub format: Option<Format>,
     pub encoding: Option<&'static Encoding>,
 }
 
-/// Reads a document from its bytes. Only the extension of `name` is used, as a hint about the format.
+/// Reads a document from its bytes. `name` is a hint about the format.
 pub fn read_bytes(
     bytes: Vec<u8>,
     name: Option<&str>,
@@ -45,7 +49,11 @@ pub fn read_bytes(
 ) -> Result<ParsedDocument, Error> {
     read_with_hints(
         bytes,
-        SourceHints { format: name.and_then(Format::from_file_name), encoding: None },
+        SourceHints {
+            name: name.unwrap_or_default(),
+            format: name.and_then(Format::from_file_name),
+            encoding: None,
+        },
         options,
     )
 }
@@ -55,8 +63,7 @@ pub fn read_file(path: &Path, options: &ReadOptions) -> Result<ParsedDocument, E
     let file = File::open(path)?;
     let size = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
     check_size(size, options.max_bytes)?;
-    let name = path.file_name().map(|name| name.to_string_lossy());
-    read_bytes(read_capped(file, size, options.max_bytes)?, name.as_deref(), options)
+    read_bytes(read_capped(file, size, options.max_bytes)?, Some(&path.to_string_lossy()), options)
 }
 
 /// Reads a stream to its end, or until it passes the size limit.
@@ -68,9 +75,19 @@ pub fn read_stream(
     read_bytes(read_capped(stream, 0, options.max_bytes)?, name, options)
 }
 
-/// Reads text that is already decoded as `format`. Plain text and Markdown are neither copied nor scanned.
-pub fn read_string(text: String, format: Format, options: &ReadOptions) -> Result<ParsedDocument, Error> {
+/// Reads text that is already decoded. Plain text and Markdown are neither copied nor scanned.
+pub fn read_string(text: String, name: Option<&str>, options: &ReadOptions) -> Result<ParsedDocument, Error> {
+    let detected =
+        || options.detects_strings.then(|| detect::text_format(&text, name.and_then(Format::from_file_name)));
+    let format = options.format.or_else(detected).unwrap_or(Format::Text);
+    read_as(text, format, name.unwrap_or_default(), options)
+}
+
+fn read_as(text: String, format: Format, name: &str, options: &ReadOptions) -> Result<ParsedDocument, Error> {
     check_size(text.len(), options.max_bytes)?;
+    if let Some(family) = format.family() {
+        return read_structured(text, format, family, name);
+    }
     let layout = match format {
         Format::Text => Layout::Plain,
         Format::Markdown => Layout::Markdown,
@@ -79,12 +96,49 @@ pub fn read_string(text: String, format: Format, options: &ReadOptions) -> Resul
         Format::Srt | Format::Vtt => return parse(format, options, || subtitles::read(&text, format)),
         _ => return Err(Error::damaged(format, "it was given as text, and that format is binary")),
     };
-    Ok(ParsedDocument { text, format, layout, anchors: Vec::new(), title: None, warnings: Vec::new() })
+    Ok(ParsedDocument {
+        text,
+        format,
+        layout,
+        structure: None,
+        anchors: Vec::new(),
+        title: None,
+        warnings: Vec::new(),
+    })
+}
+
+fn read_structured(
+    text: String,
+    format: Format,
+    family: Family,
+    name: &str,
+) -> Result<ParsedDocument, Error> {
+    // Offsets are 32 bits wide.
+    check_size(text.len(), u32::MAX as usize)?;
+    let parsed = gistr_structure::parse(text, family, name);
+    let parsed = parsed
+        .map_err(|_| Error::TooComplex { what: "levels of nesting", limit: gistr_structure::MAX_DEPTH })?;
+    let warning = parsed.notice.map(|notice| match notice {
+        Notice::Malformed(cause) => message!("it is not valid {format} ({cause}), so it was read as lines"),
+        Notice::Articles => {
+            Message::text("its rows look like articles; `gistr batch` gives each a summary of its own")
+        }
+    });
+    let (text, structure, warnings) = (parsed.text, Some(parsed.structure), Vec::from_iter(warning));
+    Ok(ParsedDocument {
+        text,
+        format,
+        layout: Layout::Plain,
+        structure,
+        anchors: Vec::new(),
+        title: None,
+        warnings,
+    })
 }
 
 pub(crate) fn read_with_hints(
     bytes: Vec<u8>,
-    hints: SourceHints,
+    hints: SourceHints<'_>,
     options: &ReadOptions,
 ) -> Result<ParsedDocument, Error> {
     let forced = options.forced_encoding()?;
@@ -115,14 +169,14 @@ pub(crate) fn read_with_hints(
 fn read_encoded_text(
     bytes: Vec<u8>,
     forced: Option<&'static Encoding>,
-    hints: SourceHints,
+    hints: SourceHints<'_>,
     options: &ReadOptions,
 ) -> Result<ParsedDocument, Error> {
     let mut warnings = Vec::new();
     let declared = hints.encoding.or_else(|| declared_in_markup(&bytes));
     let text = decode_and_warn(bytes, Hints { forced, declared }, &mut warnings)?;
     let format = options.format.unwrap_or_else(|| detect::text_format(&text, hints.format));
-    let mut document = read_string(text, format, options)?;
+    let mut document = read_as(text, format, hints.name, options)?;
     document.warnings.splice(0..0, warnings);
     Ok(document)
 }

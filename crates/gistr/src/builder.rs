@@ -63,6 +63,7 @@ impl OptionsBuilder {
         cite: bool,
         headings: bool,
         each: bool,
+        skip_unreadable: bool,
         max_size: usize,
         seed: u64,
         device: Device,
@@ -99,6 +100,12 @@ impl OptionsBuilder {
     /// Adds a regular expression to [`Options::keep`].
     pub fn keep(mut self, pattern: impl Into<String>) -> Self {
         self.0.keep.push(pattern.into());
+        self
+    }
+
+    /// Adds a regular expression to [`Options::prefer`].
+    pub fn prefer(mut self, pattern: impl Into<String>) -> Self {
+        self.0.prefer.push(pattern.into());
         self
     }
 

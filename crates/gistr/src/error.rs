@@ -40,6 +40,8 @@ pub enum ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     message: Message,
+    /// Whether a source could not be read because it is not text.
+    is_for_binary: bool,
 }
 
 impl Error {
@@ -65,7 +67,15 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, message: impl Into<Message>) -> Self {
-        Self { kind, message: message.into() }
+        Self { kind, message: message.into(), is_for_binary: false }
+    }
+
+    pub(crate) fn for_binary(self) -> Self {
+        Self { is_for_binary: true, ..self }
+    }
+
+    pub(crate) fn is_for_binary(&self) -> bool {
+        self.is_for_binary
     }
 
     pub(crate) fn usage(message: impl Into<Message>) -> Self {

@@ -24,6 +24,7 @@ mod custom;
 mod each;
 mod error;
 mod idf;
+mod messages;
 mod method_model;
 mod methods;
 mod options;

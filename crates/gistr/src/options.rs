@@ -95,6 +95,8 @@ pub struct Options {
     pub model: Option<String>,
     /// Regular expressions. Every unit that a match touches is kept, inside the budget.
     pub keep: Vec<String>,
+    /// Regular expressions. The units that a match touches go first, as many as fit.
+    pub prefer: Vec<String>,
     /// With a query, leaves out every unit whose relevance is under this, from 0 to 1, even if that leaves nothing.
     pub min_relevance: Option<f32>,
     /// The order of the output.
@@ -111,8 +113,11 @@ pub struct Options {
     pub section: Option<String>,
     /// The language of the text, as an ISO 639 code. Detected by default.
     pub lang: Option<String>,
-    /// The format of the sources (`--from`). By default a file's is detected, and a string is plain text.
+    /// The format of the sources (`--from`). By default a file's is detected, and a string is plain text. With `auto`, a
+    /// string's is detected too.
     pub input_format: Option<String>,
+    /// Whether a source that cannot be read is left out with a warning, and is no error.
+    pub skip_unreadable: bool,
     /// The encoding of text files. Detected by default.
     pub encoding: Option<String>,
     /// The pages of a PDF to read, as in `3-9` or `1,4-6`.
@@ -209,7 +214,14 @@ impl Options {
         let (defaults, usage_error) =
             (ReadOptions::default(), |error| Error::usage(Message::from_error(error)));
         let read_options = ReadOptions {
-            format: self.input_format.as_deref().map(str::parse).transpose().map_err(usage_error)?,
+            detects_strings: self.input_format.as_deref() == Some("auto"),
+            format: self
+                .input_format
+                .as_deref()
+                .filter(|&name| name != "auto")
+                .map(str::parse)
+                .transpose()
+                .map_err(usage_error)?,
             encoding: self.encoding.clone(),
             pages: self.pages.as_deref().map(str::parse).transpose().map_err(usage_error)?,
             max_bytes: self.max_size.unwrap_or(defaults.max_bytes),

@@ -106,9 +106,7 @@ impl Source {
             .or(language);
         let is_file = !matches!(content, Content::Text(_));
         let decoded = match content {
-            Content::Text(text) => {
-                gistr_formats::read_string(text, options.format.unwrap_or(Format::Text), options)
-            }
+            Content::Text(text) => gistr_formats::read_string(text, name.as_deref(), options),
             Content::Bytes(bytes) => gistr_formats::read_bytes(bytes, name.as_deref(), options),
             Content::File(path) => gistr_formats::read_file(&path, options),
             Content::Url(url) => gistr_formats::read_url(&url, options),
@@ -116,9 +114,15 @@ impl Source {
         };
         let decoded = decoded.map_err(|error| match error {
             gistr_formats::Error::TooLarge { .. } => Error::too_large(label, error.into()),
+            gistr_formats::Error::Binary | gistr_formats::Error::Unsupported { .. } => {
+                Error::input(label, error.into()).for_binary()
+            }
             _ => Error::input(label, error.into()),
         })?;
-        let segmented = gistr_text::Document::new(decoded.text, &decoded.layout, language);
+        let segmented = match decoded.structure {
+            Some(structure) => Ok(gistr_text::Document::from_structure(decoded.text, structure, language)),
+            None => gistr_text::Document::new(decoded.text, &decoded.layout, language),
+        };
         let mut segmented = segmented
             .map_err(|error| Error::too_large(label, Message::from_error(error)))?
             .with_anchors(decoded.anchors);
@@ -164,7 +168,8 @@ pub struct Document {
 }
 
 impl Document {
-    /// Returns the text that span offsets index. For UTF-8 text and Markdown it is the source, byte for byte.
+    /// Returns the text that span offsets index. For UTF-8 text, Markdown, code and data it is the source, byte for byte.
+    /// A log has lost its colour codes and the progress lines that were overwritten.
     pub fn text(&self) -> &str {
         self.segmented.text()
     }
@@ -187,12 +192,12 @@ impl Document {
 
     /// Other formats' text is made from the file, and has other lines.
     fn has_lines(&self) -> bool {
-        matches!(self.format, Format::Text | Format::Markdown)
+        matches!(self.format, Format::Text | Format::Markdown) || self.segmented.structure().is_some()
     }
 
-    pub(crate) fn cited_as(&self, name: &str) -> SourceName {
+    pub(crate) fn cited_as(&self, index: usize) -> SourceName {
         let has_lines = self.is_file && self.has_lines() && self.text().trim_end().contains(['\n', '\r']);
-        SourceName { name: name.to_owned(), has_lines }
+        SourceName { name: self.info(index).name, has_lines }
     }
 
     /// The page and the time at an offset.

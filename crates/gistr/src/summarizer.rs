@@ -26,6 +26,7 @@ pub struct Summarizer {
     language: Option<Language>,
     section: Option<Regex>,
     pins: Vec<Arc<dyn Pin>>,
+    preferred: Vec<Arc<dyn Pin>>,
     resources: Resources,
     /// If this is set, a paragraph with more words is split into passages.
     passage_words: Option<usize>,
@@ -115,14 +116,17 @@ impl Summarizer {
             .as_ref()
             .map(|pattern| compile("section", RegexBuilder::new(pattern).case_insensitive(true)));
         let section = section.transpose()?;
-        let pin = |pattern: &String| {
-            compile("keep", RegexBuilder::new(pattern).multi_line(true).crlf(true))
-                .map(|regex| Arc::new(regex) as Arc<dyn Pin>)
+        let pins_of = |key, patterns: &[String]| {
+            let pin = |pattern: &String| compile(key, RegexBuilder::new(pattern).multi_line(true).crlf(true));
+            patterns
+                .iter()
+                .map(|pattern| Ok(Arc::new(pin(pattern)?) as Arc<dyn Pin>))
+                .collect::<Result<Vec<_>, Error>>()
         };
-        let mut pins: Vec<_> = options.keep.iter().map(pin).collect::<Result<_, _>>()?;
+        let (mut pins, preferred) = (pins_of("keep", &options.keep)?, pins_of("prefer", &options.prefer)?);
         pins.extend(options.pins.iter().map(Custom::shared));
         let resources = load(&options, language)?;
-        Ok(Self { options, read_options, language, section, pins, resources, passage_words: None })
+        Ok(Self { options, read_options, language, section, pins, preferred, resources, passage_words: None })
     }
 
     /// Makes it rank by `unit`, with paragraphs split into passages of at most `words`.
@@ -153,14 +157,27 @@ impl Summarizer {
         options.set_budget(budget);
         options.check_budget()?;
         let resources = self.resources.for_budget(&options);
-        work(&Self {
+        work(&self.with(options, resources))
+    }
+
+    fn with(&self, options: Options, resources: Resources) -> Self {
+        Self {
             options,
             resources,
             read_options: self.read_options.clone(),
             section: self.section.clone(),
             pins: self.pins.clone(),
+            preferred: self.preferred.clone(),
             ..*self
-        })
+        }
+    }
+
+    /// Returns one that tells a string's format by its content, and marks what it leaves out of prose.
+    pub(crate) fn for_tool_output(&self) -> Self {
+        let gap = self.options.gap.clone().or(Some("…".to_owned()));
+        let mut own = self.with(Options { gap, each: false, ..self.options.clone() }, self.resources.clone());
+        own.read_options.detects_strings = true;
+        own
     }
 
     /// Resolves the budget to absolute limits for an input of this size.
@@ -195,9 +212,16 @@ impl Summarizer {
     ///
     /// Fails as [`Self::read`] and [`Self::summarize_documents`] do.
     pub fn summarize(&self, sources: &[Source]) -> Result<Summary, Error> {
-        let documents =
-            sources.iter().map(|source| self.read(source.clone())).collect::<Result<Vec<_>, _>>()?;
-        self.summarize_documents(&documents, &Request::default())
+        let (mut documents, mut skipped) = (Vec::new(), Vec::new());
+        for source in sources {
+            match self.read(source.clone()) {
+                Err(error) if self.options.skip_unreadable => skipped.push(error),
+                read => documents.push(read?),
+            }
+        }
+        let mut summary = self.summarize_documents(&documents, &Request::default())?;
+        Warning::for_skipped(skipped).into_iter().for_each(|warning| summary.warn(warning));
+        Ok(summary)
     }
 
     /// Reads a source and splits it into sentences.
@@ -267,12 +291,12 @@ impl Summarizer {
     ) -> Result<Summary, Error> {
         let sources =
             Vec::from_iter(documents.iter().zip(first..).map(|(document, index)| document.info(index)));
-        let names = documents.iter().zip(&sources).map(|(document, source)| document.cited_as(&source.name));
-        let names: Option<Vec<_>> = self.options.cite.then(|| names.collect());
         let gap = self.options.gap.as_deref().filter(|mark| !mark.is_empty());
-        let style = Style { by_rank: self.options.order == Order::Rank, gap, cite: names.as_deref() };
+        let style = Style { by_rank: self.options.order == Order::Rank, gap, cite: self.options.cite };
         let caches = Vec::from_iter(documents.iter().map(|document| &document.embeddings));
+        let preferred = Vec::from_iter(self.preferred.iter().map(Arc::as_ref));
         let settings = Settings {
+            preferred: &preferred,
             cutoff: Cutoff { min_relevance: self.options.min_relevance.unwrap_or(0.0), stops_at_answer },
             caches: &caches,
             seed: self.options.seed,
@@ -282,9 +306,10 @@ impl Summarizer {
             scorer: self.options.scorer.as_ref().map(|scorer| scorer as _),
         };
         let pins = Vec::from_iter(self.pins.iter().map(Arc::as_ref));
-        let extract = self.with_input(documents, self.options.granularity(), request, |input| {
-            gistr_extract::select(input, self.resources.method, &settings, budget, style, &pins)
-        })?;
+        let extract =
+            self.with_numbered_input((documents, first), self.options.granularity(), request, |input| {
+                gistr_extract::select(input, self.resources.method, &settings, budget, style, &pins)
+            })?;
         let spans = extract.picks.iter().map(|pick| Span {
             score: pick.score,
             rank: pick.rank,
@@ -396,6 +421,18 @@ impl Summarizer {
         request: &Request,
         work: impl FnOnce(&Input<'_>) -> Result<T, gistr_extract::Error>,
     ) -> Result<T, Error> {
+        self.with_numbered_input((documents, 0), granularity, request, work)
+    }
+
+    fn with_numbered_input<T>(
+        &self,
+        (documents, first): (&[Document], usize),
+        granularity: Granularity,
+        request: &Request,
+        work: impl FnOnce(&Input<'_>) -> Result<T, gistr_extract::Error>,
+    ) -> Result<T, Error> {
+        let names =
+            Vec::from_iter(documents.iter().zip(first..).map(|(document, index)| document.cited_as(index)));
         let segmented: Vec<_> = documents.iter().map(|document| &document.segmented).collect();
         let source_titles: Vec<_> = documents.iter().map(|document| document.title.as_deref()).collect();
         let (query, title) = self.query_and_title(documents, request);
@@ -403,6 +440,7 @@ impl Summarizer {
             query,
             title,
             source_titles: &source_titles,
+            source_names: &names,
             references: &request.references,
             shows_headings: self.options.headings,
         };

@@ -75,7 +75,7 @@ pub struct Span {
     /// The titles of the headings over it, the outermost first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub section: Vec<String>,
-    /// For text and Markdown, the line on which it starts, counted from 1.
+    /// For text, Markdown, logs, code and data, the line on which it starts, counted from 1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
 }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use gistr_message::{Message, message};
 
+use crate::Error;
+
 /// The category of a [`Warning`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -79,6 +81,20 @@ impl Warning {
     #[doc(hidden)]
     pub fn into_message(self) -> Message {
         self.message
+    }
+
+    /// Says which sources were left out for these `errors`. Those that are not text get one warning together, since a
+    /// folder may have thousands. For gistr's own interfaces. It is not part of the public API.
+    #[doc(hidden)]
+    pub fn for_skipped(errors: Vec<Error>) -> Vec<Self> {
+        let (binaries, others): (Vec<_>, Vec<_>) = errors.into_iter().partition(Error::is_for_binary);
+        let count = binaries.len();
+        let first = binaries.into_iter().next().map(|first| match count {
+            1 => first.into_message(),
+            _ => message!("{count} files that are not text, such as "(first.into_message())),
+        });
+        let causes = others.into_iter().map(Error::into_message).chain(first);
+        causes.map(|cause| Self::new(WarningKind::Reading, message!("skipped "(cause)))).collect()
     }
 
     pub(crate) fn new(kind: WarningKind, message: impl Into<Message>) -> Self {

@@ -41,6 +41,8 @@ const PASSAGES: &[Passage] = &[
         &[("It fell", "west crane")],
     ),
     ("Captain Ruiz joined in spring. She plotted the new channel.", &[("She plotted", "Captain Ruiz")]),
+    ("<forbidden>\nSell the lifeboat oars.\n</forbidden>", &[("Sell the lifeboat", "<forbidden>")]),
+    ("Shall we scrap the tug? No. Shall we tar the jetty? Yes.", &[("scrap the tug?", "No.")]),
     ("The tide tables are printed each January by the port office.", &[]),
     ("A new slipway opens next to the fish market in autumn.", &[]),
 ];
@@ -65,6 +67,8 @@ const RULES: &[Passage] = &[
     ("Deposits come back after the locker has been checked.", &[("Deposits", "after"), ("back", "checked")]),
     ("So the total is 17 + 26 = 43 crates.", &[("17", "17 + 26 = 43"), ("43", "17 + 26 = 43")]),
     ("Pumps start when depth < 9 metres.", &[("depth", "depth < 9")]),
+    ("The margin equals income - wages.", &[("income", "income - wages"), ("wages", "income - wages")]),
+    ("Nobody pays for delays, save where the pilot is careless.", &[("delays", "save where")]),
     ("Do not paint the funnel.", &[("funnel", "not")]),
 ];
 

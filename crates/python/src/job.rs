@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use gistr::{Document, Request, Source, Warning, WarningKind};
 use gistr_api::{ApiError, stop};
-use gistr_message::{Message, message};
+use gistr_message::Message;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -18,6 +18,9 @@ pub struct Job {
     title: Option<String>,
     lang: Option<String>,
     references: Vec<String>,
+    /// Whether any unreadable source becomes a warning.
+    #[pyo3(default)]
+    pub skips_unreadable: bool,
 }
 
 /// One source, read from a `gistr._sources.Given`.
@@ -56,17 +59,14 @@ impl Job {
         read: impl Fn(Source) -> Result<Document, gistr::Error>,
         work: impl FnOnce(&[Document], &Request) -> Result<(String, Vec<Warning>), ApiError>,
     ) -> Result<JobOutput, ApiError> {
-        let (mut documents, mut warnings) = (Vec::new(), Vec::new());
+        let (mut documents, mut warnings, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
         for input in self.sources {
             let (folder, before) = (input.path.clone().filter(|path| path.is_dir()), documents.len());
             for source in input.into_sources()? {
                 stop::check()?;
                 match read(self.lang.iter().fold(source, Source::with_lang)) {
                     Ok(document) => documents.push(document),
-                    Err(error) if folder.is_some() => warnings.push(typed_warning(
-                        WarningKind::Reading,
-                        &message!("skipped "(error.into_message())),
-                    )),
+                    Err(error) if folder.is_some() || self.skips_unreadable => skipped.push(error),
                     Err(error) => return Err(error.into()),
                 }
             }
@@ -78,7 +78,8 @@ impl Job {
         let mut request = Request::default();
         (request.query, request.title, request.references) = (self.query, self.title, self.references);
         let (json, result_warnings) = work(&documents, &request)?;
-        let all = documents.iter().flat_map(Document::typed_warnings).chain(result_warnings);
+        let of_documents = documents.iter().flat_map(Document::typed_warnings);
+        let all = Warning::for_skipped(skipped).into_iter().chain(of_documents).chain(result_warnings);
         warnings.extend(all.map(|warning| typed_warning(warning.kind(), &warning.into_message())));
         Ok((json, documents.iter().map(|document| document.text().to_owned()).collect(), warnings))
     }

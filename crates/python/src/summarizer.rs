@@ -99,6 +99,16 @@ impl PySummarizer {
         })
     }
 
+    /// Takes the messages as JSON, and returns those that are kept.
+    fn fit_messages(&self, py: Python<'_>, messages: String) -> PyResult<String> {
+        let inner = Arc::clone(&self.inner);
+        call::run(py, self.has_function(), move || {
+            let messages: Vec<_> =
+                serde_json::from_str(&messages).map_err(|error| ApiError::input(error.to_string()))?;
+            call::json(&inner.fit_messages(&messages)?)
+        })
+    }
+
     fn count_tokens(&self, py: Python<'_>, text: String) -> PyResult<usize> {
         let inner = Arc::clone(&self.inner);
         call::run(py, text.len() < call::QUICK_BYTES || self.has_function(), move || {
@@ -113,7 +123,8 @@ impl PySummarizer {
     }
 }
 
-fn summarize(summarizer: &gistr::Summarizer, job: Job) -> Result<JobOutput, ApiError> {
+fn summarize(summarizer: &gistr::Summarizer, mut job: Job) -> Result<JobOutput, ApiError> {
+    job.skips_unreadable = summarizer.options().skip_unreadable;
     job.run(
         |source| summarizer.read(source),
         |documents, request| {

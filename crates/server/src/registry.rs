@@ -42,9 +42,9 @@ impl ModelRegistry {
             return Err(ApiError::usage(format_args!("a request cannot set {name}; leave it out")));
         }
         let mut options = options::from_keys(keys)?;
-        if options.keep.len() > MAX_PATTERNS {
+        if options.keep.len() + options.prefer.len() > MAX_PATTERNS {
             return Err(ApiError::usage(format_args!(
-                "keep takes at most {MAX_PATTERNS} patterns; join them with |"
+                "keep and prefer take at most {MAX_PATTERNS} patterns; join them with |"
             )));
         }
         if options.gap.as_ref().is_some_and(|gap| gap.len() > MAX_LABEL_BYTES) {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use crate::{Anchor, Kind, Language, Layout, Place, blocks, detect, outline, sentences};
+use crate::{Anchor, Kind, Language, Layout, Place, Structure, Syntax, blocks, detect, outline, sentences};
 
 /// A range of bytes. Offsets are 32 bits wide because a long text has millions of spans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -82,6 +82,7 @@ pub struct Document {
     blocks: Vec<Block>,
     sentences: Vec<Sentence>,
     anchors: Vec<Anchor>,
+    structure: Option<Structure>,
     /// The offset of each line's end.
     line_ends: OnceLock<Vec<u32>>,
 }
@@ -98,8 +99,8 @@ impl Document {
             sentences::split(&text, block, language, index as u32, &mut sentences);
         }
         outline::assign(&text, &blocks, &mut sentences);
-        let (anchors, line_ends) = Default::default();
-        Ok(Self { text, language, language_is_certain, blocks, sentences, anchors, line_ends })
+        let (anchors, structure, line_ends) = Default::default();
+        Ok(Self { text, language, language_is_certain, blocks, sentences, anchors, structure, line_ends })
     }
 
     /// Builds a document of one paragraph from sentences that are already split. None of them may be blank.
@@ -123,8 +124,48 @@ impl Document {
             continues: false,
             depth: 0,
         }];
-        let (anchors, line_ends) = Default::default();
-        Ok(Self { text, language, language_is_certain: true, blocks, sentences, anchors, line_ends })
+        let (anchors, structure, line_ends) = Default::default();
+        Ok(Self {
+            text,
+            language,
+            language_is_certain: true,
+            blocks,
+            sentences,
+            anchors,
+            structure,
+            line_ends,
+        })
+    }
+
+    /// Builds a document that has a block and a sentence for each node of `structure`.
+    pub fn from_structure(text: String, structure: Structure, language: Option<Language>) -> Self {
+        let kind = match structure.syntax {
+            Syntax::Log => Kind::Log,
+            Syntax::Table => Kind::TableRow,
+            _ => Kind::Code,
+        };
+        let spans = || structure.nodes.iter().map(|node| node.span);
+        Self {
+            text,
+            language: language.unwrap_or(Language::ENGLISH),
+            language_is_certain: language.is_some(),
+            blocks: spans()
+                .map(|span| Block { span, kind, speaker: None, continues: false, depth: 0 })
+                .collect(),
+            sentences: spans()
+                .zip(0..)
+                .map(|(span, block)| Sentence { span, block, kind, heading: u32::MAX })
+                .collect(),
+            anchors: Vec::new(),
+            structure: Some(structure).filter(|structure| !structure.nodes.is_empty()),
+            line_ends: OnceLock::new(),
+        }
+    }
+
+    /// Its tree, if it is not prose. Each node is the sentence of the same index.
+    #[inline]
+    pub fn structure(&self) -> Option<&Structure> {
+        self.structure.as_ref()
     }
 
     /// Adds the pages or times of the original file, in order of offset.
@@ -198,6 +239,8 @@ impl Document {
         let marked = Vec::from_iter(self.sentences.iter().map(|sentence| sentence.span).zip(&is_kept));
         let runs = marked.chunk_by(|a, b| a.1 == b.1).filter(|run| *run[0].1);
         let ranges = runs.map(|run| run[0].0.start as usize..run[run.len() - 1].0.end as usize).collect();
+        // Only prose has headings.
+        self.structure = None;
         let mut is_kept = is_kept.into_iter();
         self.sentences.retain(|_| is_kept.next() == Some(true));
         outline::assign(&self.text, &self.blocks, &mut self.sentences);

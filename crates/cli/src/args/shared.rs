@@ -138,6 +138,9 @@ pub struct ExtractArgs {
     /// Keep every unit that a match touches, inside the budget; repeatable
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     keep: Vec<String>,
+    /// Like --keep, but only as much as fits; repeatable
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
+    prefer: Vec<String>,
     /// With a query, leave out what is less likely than P to answer it, even if that leaves nothing
     #[arg(long, value_name = "P", allow_negative_numbers = true)]
     min_relevance: Option<f32>,
@@ -204,6 +207,7 @@ impl ExtractArgs {
             (budget.sentences, budget.paragraphs, budget.words);
         (options.chars, options.tokens, options.ratio) = (budget.chars, budget.tokens, budget.ratio);
         options.tokenizer.clone_from(&budget.tokenizer);
+        options.prefer.clone_from(&self.prefer);
         options.min_relevance = self.min_relevance;
         options.unit = self.unit.map(Unit::from);
         options.order = if self.order == OrderArg::Rank { Order::Rank } else { Order::Source };
@@ -220,7 +224,7 @@ pub struct ReadArgs {
     /// The language, as a code such as en or de
     #[arg(long, value_name = "CODE")]
     lang: Option<String>,
-    /// text, markdown, html, pdf, docx, odt, epub, email, srt or vtt
+    /// text, markdown, html, pdf, docx, odt, epub, email, srt, vtt, log, code, diff, json or csv; auto detects a row's too
     #[arg(long, value_name = "FORMAT")]
     from: Option<String>,
     /// The encoding of text files, such as windows-1252 or shift_jis
@@ -232,6 +236,9 @@ pub struct ReadArgs {
     /// Read only the sections whose heading matches, in any case
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true)]
     section: Option<String>,
+    /// Exit with 0 even if a file cannot be read
+    #[arg(long)]
+    skip_unreadable: bool,
     /// The maximum size of a document, decompressed and decoded [default: 256M]
     #[arg(long, value_name = "SIZE", value_parser = values::size)]
     max_size: Option<usize>,
@@ -243,6 +250,7 @@ impl ReadArgs {
         let mut options = Options::default();
         (options.lang, options.input_format) = (self.lang.clone(), self.from.clone());
         options.section.clone_from(&self.section);
+        options.skip_unreadable = self.skip_unreadable;
         (options.encoding, options.pages, options.max_size) =
             (self.encoding.clone(), self.pages.clone(), self.max_size);
         options

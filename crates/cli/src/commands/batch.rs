@@ -97,7 +97,8 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             format_args!("in {unmatched} {rows}, nothing seems to match the query"),
         );
     }
-    failed.outcome("has an error row in its place")
+    let may_skip = summarizer.options().skip_unreadable && args.input.is_dir();
+    failed.outcome("has an error row in its place").or_else(|failure| may_skip.then_some(()).ok_or(failure))
 }
 
 /// Identifies everything that affects a row's result: the options, the files that they name, and the release.

@@ -35,7 +35,13 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     args.focus.apply(&mut options);
     let summarizer = Summarizer::new(options)?;
     let output = Output::new(args.out.output.as_deref(), &args.inputs)?;
-    let inputs = Inputs::read(&args.inputs, |source| summarizer.read(source), &output, &args.run)?;
+    let inputs = Inputs::read(
+        &args.inputs,
+        |source| summarizer.read(source),
+        summarizer.options(),
+        &output,
+        &args.run,
+    )?;
     inputs.print_warnings(&args.run);
     let keywords = summarizer.keywords(&inputs.documents, args.count)?;
     match args.out.format {

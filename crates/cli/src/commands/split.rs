@@ -33,7 +33,13 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     options.unit = args.unit.map(Unit::from);
     let summarizer = Summarizer::new(options)?;
     let output = Output::new(args.out.output.as_deref(), &args.inputs)?;
-    let inputs = Inputs::read(&args.inputs, |source| summarizer.read(source), &output, &args.run)?;
+    let inputs = Inputs::read(
+        &args.inputs,
+        |source| summarizer.read(source),
+        summarizer.options(),
+        &output,
+        &args.run,
+    )?;
     inputs.print_warnings(&args.run);
     let segments = summarizer.split(&inputs.documents)?;
     match args.out.format {

@@ -59,7 +59,13 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         )));
     }
     let output = Output::new(args.output.as_deref(), &args.inputs)?;
-    let inputs = Inputs::read(&args.inputs, |source| summarizer.read(source), &output, &args.run)?;
+    let inputs = Inputs::read(
+        &args.inputs,
+        |source| summarizer.read(source),
+        summarizer.options(),
+        &output,
+        &args.run,
+    )?;
     let summary = summarizer.summarize_documents(&inputs.documents, &Request::default());
     bar.clear();
     let summary = summary?;

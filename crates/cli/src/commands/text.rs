@@ -31,7 +31,13 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     }
     let output = Output::new(args.output.as_deref(), args.input.as_slice())?;
     let summarizer = Summarizer::new(args.read.options())?;
-    let inputs = Inputs::read(args.input.as_slice(), |source| summarizer.read(source), &output, &args.run)?;
+    let inputs = Inputs::read(
+        args.input.as_slice(),
+        |source| summarizer.read(source),
+        summarizer.options(),
+        &output,
+        &args.run,
+    )?;
     inputs.print_warnings(&args.run);
     let parts = Vec::from_iter(inputs.documents.iter().take(1).flat_map(Document::parts));
     output.text(&parts.join("\n\n"))

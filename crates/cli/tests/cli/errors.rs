@@ -70,3 +70,15 @@ fn a_closed_pipe_is_a_quiet_success() {
         assert!(output.status.success() && output.stderr.is_empty(), "{line}: {output:?}");
     }
 }
+
+#[test]
+fn nothing_that_is_read_is_overwritten() {
+    let scratch = Scratch::new();
+    scratch.write("notes/plan.txt", "Mend the wall.").write("a.txt", "The dam held.");
+    scratch.run("notes -o notes/plan.txt").fails(2, "write outside that folder");
+    scratch.run("keywords notes -o notes/plan.txt").fails(2, "would be overwritten");
+    scratch.run("a.txt -m tfidf --idf notes/plan.txt -o notes/plan.txt").fails(2, "would be overwritten");
+    let plan = std::fs::File::open(scratch.path("notes/plan.txt")).unwrap();
+    assert_eq!(scratch.command("-o notes/plan.txt").stdin(plan).output().unwrap().status.code(), Some(2));
+    assert_eq!(scratch.read("notes/plan.txt"), "Mend the wall.");
+}

@@ -104,3 +104,15 @@ fn a_speaker_in_lower_case_keeps_their_own_words() {
     let cues = "WEBVTT\n\n00:01.000 --> 00:02.000\nAna Lind: Who has news?\n\n00:02.000 --> 00:03.000\npk77: The crane is sold.\n";
     assert_eq!(pipe("--from vtt -q crane -n 1", cues).ok(), "pk77: The crane is sold.\n");
 }
+
+#[test]
+fn binary_files_in_a_folder_get_one_note_and_can_be_let_pass() {
+    let scratch = Scratch::new();
+    scratch
+        .write("repo/a.txt", "The dam held.")
+        .write("repo/b.bin", [0u8; 64])
+        .write("repo/c.bin", [0u8; 64]);
+    let outcome = scratch.run("repo").fails(1, "skipped 2 files that are not text");
+    assert_eq!((outcome.out.as_str(), outcome.err.lines().count()), ("The dam held.\n", 1));
+    assert_eq!(scratch.run("repo --skip-unreadable --quiet").ok(), "The dam held.\n");
+}

@@ -132,6 +132,11 @@ impl Answers {
         Self { probs, relevance: head.relevance(summary), depth, calibration: head.span_calibration }
     }
 
+    /// Takes probabilities that need no calibration. Several sentences may each be sure to answer.
+    pub fn given(probs: Vec<f32>, relevance: f32, depth: Depth) -> Self {
+        Self { probs, relevance, depth, calibration: [1.0, 0.0] }
+    }
+
     /// Takes another model's `logits` for the sentences in place of its own.
     pub fn with_logits(self, logits: &[f32]) -> Self {
         Self { probs: softmax(logits), ..self }

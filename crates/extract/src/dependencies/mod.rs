@@ -67,10 +67,23 @@ impl Dependencies {
     /// `pairs` has the links that were found while the units were cut: those of words and of speakers.
     pub fn new(input: &Input<'_>, mut pairs: Vec<(u32, u32)>) -> Self {
         let mut links = Links::default();
-        lead_ins::link(input, &mut links);
-        sections::link(input, &mut links);
-        references::link(input, &mut links);
-        scraps::find(input, &mut links);
+        if input.documents.iter().any(|document| document.structure().is_none()) {
+            lead_ins::link(input, &mut links);
+            sections::link(input, &mut links);
+            references::link(input, &mut links);
+            scraps::find(input, &mut links);
+        }
+        for (_, structure, first) in input.structures() {
+            let parents = (0..)
+                .zip(&structure.nodes)
+                .map(|(index, node)| (index, node.parent))
+                .filter(|link| link.1 != NONE);
+            pairs.extend(
+                parents
+                    .chain(structure.links.iter().copied())
+                    .map(|(own, other)| (first as u32 + own, first as u32 + other)),
+            );
+        }
 
         let mut this = Self {
             scraps: input.sentences.iter().map(|one| one.kind == Kind::Markup).collect(),
@@ -106,9 +119,8 @@ impl Dependencies {
             brought.truncate(if input.granularity == Granularity::Word { 1 } else { usize::MAX });
             this.leads.insert(last, (units(scope.start).start..units(scope.end - 1).end, brought));
         }
-        if input.granularity == Granularity::Word {
-            this.tags = tags::link(input, &mut pairs);
-        }
+        let tags = tags::link(input, &mut pairs);
+        this.tags = if input.granularity == Granularity::Word { tags } else { Vec::new() };
         this.set_pairs(input.units.len(), pairs);
         this
     }

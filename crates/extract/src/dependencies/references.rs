@@ -70,6 +70,8 @@ pub(super) fn link(input: &Input<'_>, links: &mut Links) {
                     None => (previous.index, previous.chain.0 + 1),
                 };
                 links.needs.push((index, target, Reason::Antecedent));
+                // A question that lost its "No" would take the next one's answer.
+                links.needs.extend(answers().then_some((previous.index, index, Reason::Antecedent)));
                 (own.pronoun, own.chain) = (Some((pronoun, target)), (length, previous.chain.1));
             }
         }

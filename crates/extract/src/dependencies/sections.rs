@@ -63,7 +63,7 @@ fn governs(input: &Input<'_>, heading: &Sentence) -> bool {
 fn link_rows(input: &Input<'_>, links: &mut Links) {
     let is_in_table = |sentence: &Sentence| match sentence.kind {
         Kind::Markup => input.speech_of(sentence).bytes().all(|byte| b"-=+|: ".contains(&byte)),
-        kind => kind == Kind::TableRow,
+        kind => kind == Kind::TableRow && input.document_of(sentence).structure().is_none(),
     };
     let mut start = 0;
     for run in

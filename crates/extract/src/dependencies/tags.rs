@@ -1,7 +1,10 @@
-//! At word level, links the tags that structure a prompt, such as `<rules>` and `</rules>`, to each other and to the words
-//! between them.
+//! Links the tags that structure a prompt, such as `<rules>` and `</rules>`, to each other and to the words
+//! between them. A whole sentence needs only a tag that takes it back, such as `<forbidden>`.
 
-use crate::input::Input;
+use gistr_text::Language;
+
+use super::phrases::Opening;
+use crate::input::{Granularity, Input};
 
 /// A tag is looked for among this many of the last that were opened, since a text may never close some.
 const MAX_UNCLOSED: usize = 16;
@@ -9,7 +12,9 @@ const MAX_UNCLOSED: usize = 16;
 /// Adds the links to `pairs`, and returns the units that have one of a pair of tags.
 pub(super) fn link(input: &Input<'_>, pairs: &mut Vec<(u32, u32)>) -> Vec<u32> {
     let mut elements: Vec<(u32, u32)> = Vec::new();
-    for (source, document) in (0..).zip(input.documents) {
+    for (source, document) in
+        (0..).zip(input.documents).filter(|(_, document)| document.structure().is_none())
+    {
         let unit_at = |offset: usize| {
             let at = input.units.partition_point(|unit| {
                 (input.sentence_of(unit).source, unit.span.end as usize) <= (source, offset)
@@ -24,7 +29,9 @@ pub(super) fn link(input: &Input<'_>, pairs: &mut Vec<(u32, u32)>) -> Vec<u32> {
         };
         let mut open: Vec<gistr_text::Tag<'_>> = Vec::new();
         for tag in gistr_text::tags(document.text()) {
-            if !tag.is_closing {
+            if input.granularity != Granularity::Word && !is_withdrawing(tag.name) {
+                continue;
+            } else if !tag.is_closing {
                 open.push(tag);
             } else if let Some(back) =
                 open.iter().rev().take(MAX_UNCLOSED).position(|other| other.name == tag.name)
@@ -50,4 +57,12 @@ pub(super) fn link(input: &Input<'_>, pairs: &mut Vec<(u32, u32)>) -> Vec<u32> {
         around.extend(std::iter::from_fn(|| waiting.next_if(|&(first, _)| first == unit)));
     }
     elements.into_iter().flat_map(|(first, last)| [first, last]).collect()
+}
+
+fn is_withdrawing(name: &str) -> bool {
+    let words = Opening::new(name, 64, Language::ENGLISH);
+    words.has("withdrawing")
+        || words
+            .words()
+            .any(|word| matches!(word, "forbidden" | "prohibited" | "never" | "not" | "dont" | "avoid"))
 }

@@ -22,6 +22,7 @@ mod pacsum;
 mod random;
 mod reduction;
 mod rerank;
+mod structured;
 mod sumbasic;
 #[cfg(test)]
 mod testing;
@@ -36,7 +37,7 @@ pub use self::custom::{BadScores, ScoreUnits};
 use crate::answers::EmbeddingCache;
 use crate::graph::MAX_UNITS;
 use crate::salience::Model;
-use crate::select::{Cutoff, Selection};
+use crate::select::{Cutoff, Pin, Selection};
 use crate::{Error, Idf, Input, ModelKind, Pretrained};
 
 /// What some methods need beside the input.
@@ -54,6 +55,8 @@ pub struct Settings<'a> {
     pub scorer: Option<&'a dyn ScoreUnits>,
     /// With a query, what is too far from it to keep.
     pub cutoff: Cutoff,
+    /// What these touch goes first, after the pins, as far as it fits.
+    pub preferred: &'a [&'a dyn Pin],
     /// A cache for each source, or none.
     pub caches: &'a [&'a EmbeddingCache],
 }

@@ -102,8 +102,9 @@ fn candidates(salience: &Salience<'_>, is_promising: impl Fn(&[TermId]) -> bool)
     let mut all: Vec<Candidate> = Vec::new();
     let mut indices: FxHashMap<[TermId; MAX_WORDS], usize> = FxHashMap::default();
     for (index, sentence) in input.sentences.iter().enumerate() {
-        let is_text =
-            sentence.kind == Kind::Heading || sentence.kind.is_body() && sentence.kind != Kind::Code;
+        let is_text = sentence.kind == Kind::Heading
+            || sentence.kind.is_body()
+                && (sentence.kind != Kind::Code || input.document_of(sentence).structure().is_some());
         if !is_text || is_notice(salience, index) || is_menu(index) {
             continue;
         }

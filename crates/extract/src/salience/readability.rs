@@ -102,6 +102,7 @@ pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize) -> Option<Flaw> {
         Kind::Turn if !stats.is_terminated && 2 * features.terminated > input.sentences.len() => {
             Flaw::Fragment
         }
+        Kind::Prose | Kind::ListItem if input.context.query.is_none() && is_pointer(text) => Flaw::Junk,
         Kind::Prose | Kind::ListItem if is_form_field => Flaw::Fragment,
         Kind::ListItem if !stats.is_terminated && stats.tokens <= MAX_LABEL_TOKENS && is_alone() => {
             Flaw::Fragment
@@ -136,6 +137,12 @@ pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize) -> Option<Flaw> {
         _ => return None,
     };
     Some(if flaw == Flaw::Junk && query_words(salience, index) > 0 { Flaw::Fragment } else { flaw })
+}
+
+/// Whether a sentence is little more than a link, as "Read more [here](…)" is.
+fn is_pointer(text: &str) -> bool {
+    const MAX_WORDS: usize = 7;
+    (text.contains("](") || text.contains("://")) && text.split_whitespace().nth(MAX_WORDS).is_none()
 }
 
 /// Whether a sentence's wording shows it to be a web page's notice or a credit, and the query does not ask about it.

@@ -22,7 +22,7 @@ use tracker::BudgetTracker;
 
 use crate::input::{Granularity, Input};
 use crate::print::{Piece, Printer, Style};
-use crate::{Budget, Error, Method, Settings, Warning};
+use crate::{Budget, Error, Measure, Method, Settings, Warning};
 
 /// A kept span.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -68,14 +68,42 @@ pub fn select(
     pins: &[&dyn Pin],
 ) -> Result<Extract, Error> {
     method.check(input)?;
+    // The marks of a structured text give way if they would leave no room for the text itself.
+    let is_bare = budget.limit(Measure::Sentences).is_some_and(|lines| lines < 3);
+    let style = Style { by_rank: style.by_rank && !input.has_structure, ..style };
+    let attempt = |is_bare| select_with(Printer { input, style, is_bare }, method, settings, budget, pins);
+    match attempt(is_bare) {
+        Ok(extract)
+            if input.has_structure && !is_bare && extract.warnings.contains(&Warning::NothingFits) =>
+        {
+            attempt(true)
+        }
+        Err(Error::PinsDoNotFit { .. }) if input.has_structure && !is_bare => attempt(true),
+        outcome => outcome,
+    }
+}
+
+fn select_with(
+    printer: Printer<'_>,
+    method: &Method,
+    settings: &Settings<'_>,
+    budget: Budget<'_>,
+    pins: &[&dyn Pin],
+) -> Result<Extract, Error> {
+    let input = printer.input;
     let Cutoff { min_relevance, stops_at_answer } =
         input.context.query.map(|_| settings.cutoff).unwrap_or_default();
     let cutoff = Cutoff { min_relevance, stops_at_answer: stops_at_answer && method.estimates_relevance };
-    let tracker = BudgetTracker::new(Printer { input, style }, budget, cutoff != Cutoff::default())?;
+    let tracker = BudgetTracker::new(printer, budget, cutoff != Cutoff::default())?;
     let mut selection = Selection::new(input, tracker, cutoff);
     let (pinned, unmatched) = pins::find(input, pins)?;
     selection.pin(&pinned)?;
     let pinned_steps = selection.steps.len();
+    for unit in pins::find(input, settings.preferred)?.0 {
+        if !selection.is_kept(unit) && selection.may_fit(unit) && !selection.is_repeat(unit) {
+            selection.try_keep(unit);
+        }
+    }
     selection.keep_tags();
     if !input.units.is_empty() {
         if min_relevance > 0.0 && !method.estimates_relevance {
@@ -100,7 +128,7 @@ pub fn select(
 /// For each source, the indices of its units, from the highest score that `method` gives to the lowest.
 pub fn rank(input: &Input<'_>, method: &Method, settings: &Settings<'_>) -> Result<Vec<Vec<u32>>, Error> {
     method.check(input)?;
-    let printer = Printer { input, style: Style::default() };
+    let printer = Printer { input, style: Style::default(), is_bare: false };
     let mut selection =
         Selection::new(input, BudgetTracker::new(printer, Budget::default(), false)?, Cutoff::default());
     if !input.units.is_empty() {
@@ -234,7 +262,7 @@ impl Selection<'_> {
     /// The pieces to print. If nothing was kept, the fallbacks are a truncated body unit, then any other
     /// units that fit, then one of those truncated.
     fn pieces_or_cut(&mut self) -> Result<Vec<Piece>, Error> {
-        let can_cut = self.input.granularity != Granularity::Word;
+        let can_cut = self.input.granularity != Granularity::Word || self.input.has_structure;
         if self.picks().is_empty() {
             let cut = cut::best_fitting(&self.tracker, self.refused.iter().copied().filter(|_| can_cut))?;
             if !cut.is_empty() {
@@ -244,6 +272,9 @@ impl Selection<'_> {
             let (mut rest, units) = (self.left_out(), &self.input.units);
             let has_text = units.iter().any(|unit| self.input.kind_of(unit) != Kind::Markup);
             rest.retain(|&unit| !has_text || self.input.kind_of(&units[unit as usize]) != Kind::Markup);
+            // A title is no answer to a question.
+            let is_asked = self.input.context.query.is_some() && !self.input.body.is_empty();
+            rest.retain(|&unit| !is_asked || self.input.kind_of(&units[unit as usize]) != Kind::Heading);
             self.add(&rest, false);
             self.trim(0)?;
             if self.picks().is_empty() && can_cut {

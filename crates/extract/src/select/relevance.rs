@@ -54,6 +54,8 @@ impl Selection<'_> {
         units.dedup_by_key(|unit| input.units[*unit as usize].sentence);
         let mut sorted = Vec::from_iter(units.into_iter().map(|unit| probs[unit as usize]));
         sorted.sort_unstable_by(|a, b| b.total_cmp(a));
+        // So do the lines of a function, and records that match alike.
+        sorted.dedup_by(|a, b| input.has_structure && a == b);
         // If nothing matches, one guess is enough.
         sorted.truncate(if answers.relevance < NO_MATCH { 1 } else { MAX_ANSWERS });
         sorted.first().zip(sorted.last()).map_or(0.0, |(best, &last)| last.max(SHARE_OF_BEST * best))

@@ -7,7 +7,7 @@ use super::Cutoff;
 use super::tracker::{BudgetTracker, TrackerSnapshot};
 use crate::Error;
 use crate::answers::Answers;
-use crate::budget::Measure;
+use crate::budget::{Budget, Measure};
 use crate::input::{Granularity, Input, Unit};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -91,7 +91,10 @@ impl<'a> Selection<'a> {
         if input.granularity == Granularity::Word {
             let mut seen = FxHashSet::default();
             let is_repeat: Vec<bool> = (input.sentences.iter())
-                .map(|s| !seen.insert((s.kind.is_body(), text_key(input.document_of(s).slice(s.span)))))
+                .map(|s| {
+                    input.document_of(s).structure().is_none()
+                        && !seen.insert((s.kind.is_body(), text_key(input.document_of(s).slice(s.span))))
+                })
                 .collect();
             let repeats = states.iter_mut().zip(&input.units);
             let repeats =
@@ -158,6 +161,10 @@ impl<'a> Selection<'a> {
                 return self.refused.push(index);
             }
         }
+    }
+
+    pub fn budget(&self) -> Budget<'a> {
+        self.tracker.budget
     }
 
     pub fn is_open(&self, unit: u32) -> bool {
@@ -242,6 +249,8 @@ impl<'a> Selection<'a> {
         let unit = &self.input.units[unit as usize];
         let sentence = self.input.sentence_of(unit);
         match self.input.granularity {
+            // Code and data repeat their lines with good reason.
+            _ if self.input.is_structured(unit) => None,
             Granularity::Sentence if !unit.is_speaker => {
                 Some(text_key(self.input.document_of(sentence).slice(sentence.span)))
             }
@@ -275,7 +284,9 @@ impl<'a> Selection<'a> {
     /// Keeps `unit` and what it depends on, whether they fit or not.
     pub(super) fn force(&mut self, unit: u32, with_context: bool) {
         let (input, own) = (self.input, self.input.units[unit as usize].sentence);
-        let is_dropped = |other: &Unit| other.sentence != own && input.dependencies.is_context(other);
+        let is_dropped = |other: &Unit| {
+            other.sentence != own && input.dependencies.is_context(other) && !input.is_structured(other)
+        };
         let all = match with_context {
             true => self.closure(&[unit]),
             false => input

@@ -20,6 +20,9 @@ const CONTEXT_BYTES: usize = 24;
 /// savings at its boundaries would make it fit.
 const MAX_MISSES: usize = 2000;
 
+/// About the longest mark of a structured text.
+const LONG_MARK: &str = "\n        # … 1000 similar lines and 1000 more\n";
+
 pub(super) struct BudgetTracker<'a> {
     pub printer: Printer<'a>,
     pub budget: Budget<'a>,
@@ -63,7 +66,8 @@ impl<'a> BudgetTracker<'a> {
                 budget.measure(measure, &printed).map(|size| size as u32)
             });
             let gap = printer.style.gap.map_or(Ok(0), |gap| budget.measure(measure, &format!(" {gap} ")))?;
-            let max_saving = gap + if measure == Measure::Tokens { 2 } else { 0 };
+            let mark = if input.has_structure { budget.measure(measure, LONG_MARK)? } else { 0 };
+            let max_saving = gap + mark + if measure == Measure::Tokens { 2 } else { 0 };
             length_limits.push((measure, limit, max_saving, sizes.collect::<Result<_, _>>()?));
         }
         let (picks, kept, used, scratch) = Default::default();
@@ -181,7 +185,8 @@ impl<'a> BudgetTracker<'a> {
         self.is_unlimited
             || self.length_limits.iter().all(fits)
                 && (self.input().granularity == Granularity::Word
-                    || self.printer.style.gap.is_some() && self.misses < MAX_MISSES
+                    || (self.printer.style.gap.is_some() || self.input().has_structure)
+                        && self.misses < MAX_MISSES
                     || !is_full(Measure::Sentences))
     }
 

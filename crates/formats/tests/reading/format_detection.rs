@@ -66,10 +66,7 @@ fn a_named_format_overrules_the_content() {
     let from = |format| ReadOptions { format: Some(format), ..ReadOptions::default() };
     let page = "<html><p>Words.</p></html>";
     assert_eq!(read_with(page, &from(Format::Text)).unwrap().text, page);
-    assert_eq!(
-        read_string("A <b>word</b>.".into(), Format::Html, &from(Format::Text)).unwrap().text,
-        "A word.\n"
-    );
+    assert_eq!(read_string("A <b>word</b>.".into(), None, &from(Format::Html)).unwrap().text, "A word.\n");
     for format in [Format::Pdf, Format::Docx, Format::Srt] {
         let message = read_with(page, &from(format)).unwrap_err().to_string();
         assert!(message.starts_with(&format!("not a readable {format} file")), "{message}");

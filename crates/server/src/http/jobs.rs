@@ -10,8 +10,9 @@ use gistr_corpus::Id;
 use gistr_rouge::Metric;
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::offsets::Offsets;
 use super::request::{ParsedRequest, RawRequest};
 use super::response::{self, HTML, HttpResult, TEXT};
 use crate::ModelRegistry;
@@ -36,21 +37,31 @@ struct Job {
     summarizer: Summarizer,
     documents: Vec<Document>,
     request: Request,
+    /// Why sources were left out, with `skip_unreadable`.
+    skipped: Vec<String>,
 }
 
 impl Job {
     fn new(registry: &ModelRegistry, parsed: ParsedRequest) -> Result<Self, ApiError> {
         let (summarizer, mut size) = (registry.summarizer(registry.options(parsed.keys)?)?, 0);
-        let documents =
-            parsed.sources.into_iter().map(|source| registry.read(&summarizer, source, &mut size));
-        let documents = documents.collect::<Result<_, _>>()?;
+        let (mut documents, mut skipped) = (Vec::new(), Vec::new());
+        for source in parsed.sources {
+            match registry.read(&summarizer, source, &mut size) {
+                Err(error) if error.kind == Kind::Input && summarizer.options().skip_unreadable => {
+                    skipped.push(format!("skipped {}", error.message.with_keys()));
+                }
+                read => documents.push(read?),
+            }
+        }
         let mut request = Request::default();
         request.references = parsed.references;
-        Ok(Self { id: parsed.id, summarizer, documents, request })
+        Ok(Self { id: parsed.id, summarizer, documents, request, skipped })
     }
 
     fn summary(&self) -> Result<Summary, gistr::Error> {
-        self.summarizer.summarize_documents(&self.documents, &self.request)
+        let mut summary = self.summarizer.summarize_documents(&self.documents, &self.request)?;
+        summary.warnings.extend_from_slice(&self.skipped);
+        Ok(summary)
     }
 
     /// Responds with `result` as JSON, and adds the request's id if it had one.
@@ -69,10 +80,17 @@ impl Job {
 pub(super) fn summarize(registry: &ModelRegistry, raw: RawRequest) -> HttpResult {
     let mut parsed = raw.parse()?;
     let format = take(&mut parsed.keys, "format")?.unwrap_or_default();
+    let offsets: Offsets = take(&mut parsed.keys, "offsets")?.unwrap_or_default();
     let job = Job::new(registry, parsed)?;
-    let summary = job.summary()?;
+    let mut summary = job.summary()?;
     match format {
-        Format::Json => job.respond(summary),
+        Format::Json => {
+            offsets.convert(
+                &job.documents,
+                summary.spans.iter_mut().map(|span| (span.source, [&mut span.start, &mut span.end])),
+            );
+            job.respond(summary)
+        }
         Format::Text => {
             let kinds = Vec::from_iter(summary.typed_warnings().iter().map(|warning| warning.kind().name()));
             let header = (!kinds.is_empty()).then(|| [("gistr-warnings", kinds.join(", "))]);
@@ -101,10 +119,27 @@ pub(super) fn view(registry: &ModelRegistry, raw: RawRequest) -> HttpResult {
 }
 
 pub(super) fn split(registry: &ModelRegistry, raw: RawRequest) -> HttpResult {
-    let parsed = raw.parse()?;
+    let mut parsed = raw.parse()?;
+    let offsets: Offsets = take(&mut parsed.keys, "offsets")?.unwrap_or_default();
     reject_unused(&parsed.keys, &["unit"])?;
     let job = Job::new(registry, parsed)?;
-    job.respond(BTreeMap::from([("spans", job.summarizer.split(&job.documents)?)]))
+    let mut spans = job.summarizer.split(&job.documents)?;
+    offsets.convert(
+        &job.documents,
+        spans.iter_mut().map(|span| (span.source, [&mut span.start, &mut span.end])),
+    );
+    job.respond(BTreeMap::from([("spans", spans)]))
+}
+
+pub(super) fn fit_messages(registry: &ModelRegistry, raw: RawRequest) -> HttpResult {
+    let mut keys = raw.into_keys()?;
+    let Some(Value::Array(messages)) = keys.remove("messages") else {
+        return Err(
+            ApiError::usage(r#"there are no messages; send {"messages": […], "tokens": 1000}"#).into()
+        );
+    };
+    let fitted = registry.summarizer(registry.options(keys)?)?.fit_messages(&messages)?;
+    response::json(&BTreeMap::from([("messages", fitted)]))
 }
 
 pub(super) fn keywords(registry: &ModelRegistry, raw: RawRequest) -> HttpResult {

@@ -6,6 +6,7 @@
 mod access;
 mod jobs;
 mod metrics;
+mod offsets;
 mod request;
 mod response;
 mod routes;

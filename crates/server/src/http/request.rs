@@ -192,7 +192,7 @@ fn named_file(bytes: Bytes, name: &str) -> (Source, usize) {
 /// Adds a value from a form or a query string. These have only text, so it is parsed as a number or a boolean where the
 /// option needs one.
 fn add_text_value(keys: &mut Keys, key: &str, text: &str) {
-    if key == "keep" {
+    if matches!(key, "keep" | "prefer") {
         if let Value::Array(patterns) = keys.entry(key).or_insert(Value::Array(Vec::new())) {
             patterns.push(text.into());
         }
@@ -204,8 +204,8 @@ fn add_text_value(keys: &mut Keys, key: &str, text: &str) {
         matches!(key, "id" | "name") || as_text.is_some_and(|keys| options::parse::<Options>(keys).is_ok());
     let value = match (key, &*text.to_ascii_lowercase()) {
         _ if is_text => None,
-        ("cite" | "headings" | "each", "" | "1" | "on" | "true") => Some(true.into()),
-        ("cite" | "headings" | "each", "0" | "off" | "false") => Some(false.into()),
+        ("cite" | "headings" | "each" | "skip_unreadable", "" | "1" | "on" | "true") => Some(true.into()),
+        ("cite" | "headings" | "each" | "skip_unreadable", "0" | "off" | "false") => Some(false.into()),
         _ => serde_json::from_str(text).ok(),
     };
     keys.insert(key.to_owned(), value.unwrap_or_else(|| text.into()));

@@ -45,6 +45,7 @@ pub(super) fn router(server: Arc<Server>) -> Router {
         .route("/v1/summarize", work(jobs::summarize))
         .route("/v1/split", work(jobs::split))
         .route("/v1/keywords", work(jobs::keywords))
+        .route("/v1/fit_messages", work(jobs::fit_messages))
         .route("/v1/rouge", work(jobs::score))
         .route("/v1/methods", asset(response::JSON, format!("{methods}\n")))
         .route("/health", asset(response::JSON, format!("{health}\n")))

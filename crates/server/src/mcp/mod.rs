@@ -24,12 +24,13 @@ use self::tools::{Reply, Tools};
 use crate::{ModelRegistry, STACK_BYTES};
 
 /// The options in the tool's schema. An agent may give the others too.
-const LISTED_OPTIONS: [&str; 10] = [
+const LISTED_OPTIONS: [&str; 11] = [
     "query",
     "min_relevance",
     "unit",
     "method",
     "keep",
+    "prefer",
     "section",
     "each",
     "pages",
@@ -122,7 +123,7 @@ fn describe_summarize(registry: &ModelRegistry) -> Tool {
     properties["method"]["enum"] = methods.map(|method| method.name).collect();
     let description = "Reads a long file or a folder, and returns the passages that matter most, word for word, within a budget of \
                  tokens. Give a query in your own words; the answer says if nothing seems to match it. Each passage stands under its file's name, after \
-                 [start-end] for expand. Reads text, code, Markdown, HTML, PDF, DOCX, ODT, EPUB, email and subtitles.";
+                 [start-end] for expand. Reads code, logs, diffs, JSON, CSV, text, Markdown, HTML, PDF, DOCX, ODT, EPUB, email and subtitles.";
     tool("summarize", description, properties, &[])
 }
 
@@ -131,11 +132,13 @@ fn describe_expand() -> Tool {
         "path": {"type": "string", "description": "The file, as summarize named it."},
         "start": {"type": "integer", "minimum": 0, "description": "The passage's first number."},
         "end": {"type": "integer", "minimum": 0, "description": "Its second number."},
+        "line": {"type": "integer", "minimum": 1, "description": "A line of the file, in place of start and end."},
+        "end_line": {"type": "integer", "minimum": 1, "description": "The last line, if there are several."},
         "tokens": budget(tools::EXPAND_TOKENS),
     });
     let description = "Returns a passage that summarize or expand gave, with as much of the text before and after it as fits the \
                  budget, and nothing left out.";
-    tool("expand", description, properties, &["path", "start", "end"])
+    tool("expand", description, properties, &["path"])
 }
 
 fn budget(default: usize) -> Value {

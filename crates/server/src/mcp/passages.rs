@@ -1,4 +1,4 @@
-//! Renders a summary for an agent: passages under their files' names and their headings, each after its place.
+//! Renders a summary for an agent: passages under their files' names, each after its offsets, line and headings.
 
 use std::fmt::Write;
 
@@ -21,7 +21,7 @@ pub(super) fn within_budget(
     }
     let attempt = |tokens| {
         let mut options = options.clone();
-        // Each passage is under its headings in any case.
+        // A passage's label has its headings in any case.
         (options.tokens, options.headings) = (tokens, false);
         let (is_by_word, is_each) = (options.unit == Some(Unit::Word), options.each);
         let summary = summarize(options)?;
@@ -61,9 +61,11 @@ pub(super) fn within_budget(
 fn render_files(summary: &Summary, documents: &[Document], is_by_word: bool) -> Vec<String> {
     let between =
         |a: &Span, b: &Span| documents[a.source].text().get(a.end..b.start).filter(|_| a.source == b.source);
+    // In JSON, commas lie between spans too.
+    let is_blank = |gap: &str| matches!(gap.trim(), "" | ",");
     // Single words would cost less than their labels, so those of one line are a passage.
     let is_one_passage = |a: &Span, b: &Span| {
-        between(a, b).is_some_and(|gap| gap.trim().is_empty() || is_by_word && !gap.contains('\n'))
+        between(a, b).is_some_and(|gap| is_blank(gap) || is_by_word && !gap.contains('\n'))
     };
     let render_file = |spans: &[Span]| {
         let name = summary.sources[spans[0].source].name.replace(char::is_control, " ");
@@ -72,16 +74,23 @@ fn render_files(summary: &Summary, documents: &[Document], is_by_word: bool) -> 
             let (first, last) = (&spans[0], &spans[spans.len() - 1]);
             // The nearest headings place a passage, and a whole path would take much of the budget.
             let own = &first.section[first.section.len().saturating_sub(MAX_HEADINGS)..];
-            if std::mem::replace(&mut section, own) != own && !own.is_empty() {
-                _ = writeln!(text, "## {}", own.join(" > "));
-            }
+            let is_new = std::mem::replace(&mut section, own) != own && !own.is_empty();
+            let heading = if is_new {
+                format!(" § {}", own.join(" > ").replace(['[', ']'], ""))
+            } else {
+                String::new()
+            };
             let place = first
                 .page
                 .map(|page| format!(" p. {page}"))
                 .or(first.line.map(|line| format!(" line {line}")));
-            _ = write!(text, "[{}-{}{}] {}", first.start, last.end, place.unwrap_or_default(), first.text);
+            // A label on the same line would shift the indentation of code.
+            let is_laid_out =
+                matches!(&*summary.sources[first.source].format, "code" | "diff" | "json" | "csv");
+            let (place, space) = (place.unwrap_or_default(), if is_laid_out { '\n' } else { ' ' });
+            _ = write!(text, "[{}-{}{place}{heading}]{space}{}", first.start, last.end, first.text);
             for pair in spans.windows(2) {
-                let gap = between(&pair[0], &pair[1]).filter(|gap| gap.trim().is_empty());
+                let gap = between(&pair[0], &pair[1]).filter(|gap| is_blank(gap));
                 text.extend([gap.unwrap_or(" "), &pair[1].text]);
             }
             text.push('\n');

@@ -98,8 +98,15 @@ impl Tools {
         let (mut paths, mut documents, mut skipped, mut size) = (Vec::new(), Vec::new(), Vec::new(), 0);
         for entry in named.iter().flatten() {
             if !entry.path.is_dir() {
-                documents.push(self.read(summarizer, entry, &mut size)?);
-                paths.push(entry.path.clone());
+                match self.read(summarizer, entry, &mut size) {
+                    Err(error) if error.kind == Kind::Input && summarizer.options().skip_unreadable => {
+                        skipped.push(entry.name.replace(char::is_control, " "));
+                    }
+                    read => {
+                        documents.push(read?);
+                        paths.push(entry.path.clone());
+                    }
+                }
                 continue;
             }
             let files = Vec::from_iter(self.roots.files_under(entry).take(MAX_FILES + 1));
@@ -136,17 +143,25 @@ impl Tools {
     }
 
     pub fn expand(&self, mut keys: Keys) -> Result<Reply, ApiError> {
-        let location =
+        let (name, start, end) =
             (take::<String>(&mut keys, "path")?, take(&mut keys, "start")?, take(&mut keys, "end")?);
+        let (line, end_line): (Option<NonZeroUsize>, _) =
+            (take(&mut keys, "line")?, take(&mut keys, "end_line")?);
         let tokens = take(&mut keys, "tokens")?.map_or(EXPAND_TOKENS, NonZeroUsize::get);
         if let Some(key) = keys.keys().next() {
-            return Err(options::unknown(key, ["path", "start", "end", "tokens"].into_iter()));
+            return Err(options::unknown(
+                key,
+                ["path", "start", "end", "line", "end_line", "tokens"].into_iter(),
+            ));
         }
-        let (Some(name), Some(start), Some(end)) = location else {
-            return Err(ApiError::usage("give path, start and end, as summarize gave them"));
+        let offsets = start.zip(end).map(|(start, end)| start..end);
+        let Some(name) = name.filter(|_| offsets.is_some() != line.is_some()) else {
+            return Err(ApiError::usage(
+                "give path, start and end, as summarize gave them, or path and line",
+            ));
         };
         let file = self.roots.find(&name)?;
-        let (options, hash) = self.history.find(&file.path, &(start..end)).unzip();
+        let (options, hash) = self.history.find(&file.path, &offsets.clone().unwrap_or_default()).unzip();
         let mut options: Options = options.map_or_else(|| self.registry.options(Keys::new()), Ok)?;
         let splitters = [Unit::Sentence, Unit::Word].map(|unit| {
             options.unit = Some(unit);
@@ -155,12 +170,15 @@ impl Tools {
         let [by_sentence, by_word] = splitters;
         let (by_sentence, by_word) = (by_sentence?, by_word?);
         let document = self.read(&by_sentence, &file, &mut 0)?;
-        if hash.is_some_and(|hash| hash != self.history.hash(document.text())) {
+        if line.is_none() && hash.is_some_and(|hash| hash != self.history.hash(document.text())) {
             return Err(ApiError::input(format_args!(
                 "{name} has changed since its passages were given; summarize it again"
             )));
         }
-        let (range, text) = expand::around(&by_sentence, &by_word, &document, start..end, tokens)?;
+        let lines =
+            line.map(|line| expand::lines(document.text(), line, end_line.unwrap_or(line))).transpose()?;
+        let (range, text) =
+            expand::around(&by_sentence, &by_word, &document, lines.or(offsets).unwrap_or_default(), tokens)?;
         self.history.record(&file.path, &options, document.text(), [range.start, range.end]);
         Ok(Reply::Text(text))
     }

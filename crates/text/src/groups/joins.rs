@@ -80,7 +80,12 @@ fn next_is(words: &[Word], index: usize, normalized: &str) -> bool {
 /// Keeps an operator with both of its operands.
 pub(super) fn join_operators(document: &Document, words: &mut [Word]) {
     let is_symbol = |c: char| "=<>≤≥≠≈+−×÷±^→⇒".contains(c);
-    let is_operand = |word: &Word| word.has_digit() || word.normalized.len() == 1 && word.has_letter();
+    // In a formula, any word can be an operand.
+    let is_formula = words
+        .iter()
+        .any(|word| matches!(&*word.normalized, "=" | "equals" | "minus" | "divided" | "multiplied"));
+    let is_operand =
+        |word: &Word| word.has_digit() || (is_formula || word.normalized.len() == 1) && word.has_letter();
     for index in 1..words.len() {
         let (previous, word) = (&words[index - 1], &words[index]);
         let (written, gap) =
@@ -92,7 +97,8 @@ pub(super) fn join_operators(document: &Document, words: &mut [Word]) {
         let is_operator = match written {
             // At the start of a line, it is a bullet or quotes a reply.
             "-" | "*" | "+" | ">" if document.text()[gap.clone()].contains('\n') && !has_operands() => false,
-            "-" | "–" | "x" | ":" | "%" | "to" => has_operands(),
+            "to" | ":" => previous.has_digit() && has_operands(),
+            "-" | "–" | "x" | "%" => has_operands(),
             "*" | "/" | "**" | "//" | "&&" | "||" | "!=" | "->" | "-=" | "*=" | "/=" | ":=" => true,
             _ => written.chars().all(is_symbol) || word.class == Class::Arithmetic && has_operands(),
         };

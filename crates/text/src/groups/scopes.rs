@@ -34,6 +34,15 @@ pub(super) fn link(document: &Document, groups: &[&[Word]], may_follow: bool) ->
     for statement in linker.split(0..groups.len(), ends_statement) {
         linker.link_conditions(statement);
     }
+    // A task without its box would read as done.
+    let has_box = |at: &usize| {
+        let opening =
+            document.slice(Span { start: groups[0][0].span.start, end: linker.result.groups[*at].span.end });
+        ["[ ]", "[x]", "[X]"].iter().any(|mark| opening.contains(mark))
+    };
+    if let Some(last) = (0..groups.len().min(3)).find(has_box) {
+        linker.require_all(0..groups.len(), &Vec::from_iter(0..=last));
+    }
     linker.result
 }
 

@@ -118,7 +118,7 @@ impl Row {
             title,
             source_titles: &source_titles,
             references: &self.summaries,
-            shows_headings: false,
+            ..Context::default()
         };
         Input::new(&documents, Granularity::Sentence, context).ok().map(|input| work(&input))
     }
@@ -137,7 +137,7 @@ impl Row {
                 title,
                 source_titles: &source_titles,
                 references: &self.summaries,
-                shows_headings: false,
+                ..Context::default()
             },
         )
     }

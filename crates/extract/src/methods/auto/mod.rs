@@ -56,11 +56,18 @@ pub(crate) fn add_answers(input: &Input<'_>, settings: &Settings<'_>, selection:
 }
 
 pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
-    choose(input, &salience(input, settings), settings, Depth::Encoder, selection);
+    run_at(Depth::Encoder, input, settings, selection);
 }
 
 pub(super) fn run_quick(input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
-    choose(input, &salience(input, settings), settings, Depth::WordVectors, selection);
+    run_at(Depth::WordVectors, input, settings, selection);
+}
+
+fn run_at(depth: Depth, input: &Input<'_>, settings: &Settings<'_>, selection: &mut Selection<'_>) {
+    match input.has_structure {
+        true => super::structured::run(input, settings, depth, selection),
+        false => choose(input, &salience(input, settings), settings, depth, selection),
+    }
 }
 
 pub(super) fn choose(

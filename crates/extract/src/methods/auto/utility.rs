@@ -125,6 +125,10 @@ impl<'a> Items<'a> {
         };
         for (row, (item, &unit)) in this.items.iter_mut().zip(&input.body).enumerate() {
             item.cost = cost_of(unit);
+            // An address counts as one word, but its many terms would each add to the gain.
+            if this.has_key_points && input.text_of(&input.units[unit as usize]).contains("://") {
+                item.cost = item.cost.max(item.tokens.range().len() as f32);
+            }
             if !input.dependencies.is_independent(unit) {
                 let companion = |other: u32| match input.body.binary_search(&other) {
                     Ok(row) => Companion::Row(row),
