@@ -98,7 +98,7 @@ TINY_ENCODERS: dict[str, tuple[str, dict[str, Any], tuple[str, str]]] = {
     "mpnet-vectors": ("MPNetModel", MPNET, ROBERTA_FRAME),
     "mpnet-keep": ("MPNetForTokenClassification", MPNET, ROBERTA_FRAME),
 }
-PRETRAINED_ENCODERS = ["answerdotai/ModernBERT-base"]
+PRETRAINED_ENCODERS = ["answerdotai/ModernBERT-base", "microsoft/llmlingua-2-bert-base-multilingual-cased-meetingbank"]
 
 # These are recorded in embedders.json, from sentence-transformers. id: (texts, the prompts that its card asks for)
 FOREIGN = ["Die Fähre legt mittags ab.", "Паром отходит в полдень.", "渡轮中午出发。"]

@@ -87,7 +87,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     let bar = ModelBar::new(args.run.quiet);
     let writer = Writer::with_progress(args.options(), bar.callback())?;
     let inputs =
-        Inputs::read(&args.inputs, |source| writer.read(source), writer.options(), &output, &args.run)?;
+        Inputs::read(&args.inputs, |source| writer.read(source), &args.options(), &output, &args.run)?;
     // A file is written atomically, so only standard output can be streamed.
     let is_streamed = args.out.format == PlainFormat::Text && output.path().is_none();
     let (mut streamed, mut is_first) = (Ok(()), true);

@@ -115,9 +115,11 @@ fn modernbert_agrees_with_the_config_keys_of_transformers_4() {
 
 #[test]
 #[ignore = "needs the network"]
-fn downloads_modernbert_which_agrees_and_stays_close_in_int8() {
-    const ID: &str = "answerdotai/ModernBERT-base";
-    let recorded = &ENCODERS["pretrained"][ID];
-    assert_close_in_int8(ID, &paired_outputs(ID, recorded, INT8), 0.1);
-    assert_agrees(ID, recorded, F32);
+fn downloads_modernbert_and_llmlingua_which_agree_and_stay_close_in_int8() {
+    let pretrained = ENCODERS["pretrained"].as_object().unwrap();
+    assert_eq!(pretrained.len(), 2);
+    for (id, recorded) in pretrained {
+        assert_close_in_int8(id, &paired_outputs(id, recorded, INT8), 0.1);
+        assert_agrees(id, recorded, F32);
+    }
 }
