@@ -107,8 +107,8 @@ def exported(model: Compressor) -> dict[str, Tensor]:
     }
     doubled = torch.tensor([1.0, 1.0, 2.0, 1.0]).repeat_interleave(HIDDEN_SIZE)
     for index, (of_input, of_state, *biases) in enumerate(model.lstm.all_weights):
-        tensors[f"lstm.{index}.weight"] = (torch.cat([of_input, of_state], 1).T * doubled).contiguous()  # type: ignore[list-item]
-        tensors[f"lstm.{index}.bias"] = (biases[0] + biases[1]) * doubled  # type: ignore[operator]
+        tensors[f"lstm.{index}.weight"] = (torch.cat([of_input, of_state], 1).T * doubled).contiguous()
+        tensors[f"lstm.{index}.bias"] = (biases[0] + biases[1]) * doubled
     return tensors
 
 

@@ -57,7 +57,9 @@ def load(data: Path, split: str, program: Path, is_bare: bool) -> list[Example]:
     texts = (COLOUR.sub("", TRAVIS.sub("", row["document"])) if is_bare else row["document"] for row in rows)
     examples = []
     with tempfile.TemporaryFile() as output:
-        subprocess.run([program], input="".join(json.dumps(text) + "\n" for text in texts).encode(), stdout=output, check=True)
+        subprocess.run(
+            [program], input="".join(json.dumps(text) + "\n" for text in texts).encode(), stdout=output, check=True
+        )
         output.seek(0)
         for row in rows:
             head = json.loads(output.readline())
@@ -69,7 +71,7 @@ def load(data: Path, split: str, program: Path, is_bare: bool) -> list[Example]:
 
 
 def fit(examples: list[Example]) -> Mlp:
-    """Each log counts about equally, however many of its lines are marked. Marked lines are drawn more and weighed less."""
+    """Each log counts about equally, however many lines it has marked. Those are drawn more and weighed less."""
     features, labels = torch.cat([one.features for one in examples]), torch.cat([one.labels for one in examples])
     weights = torch.cat([torch.where(one.labels > 0, (6 / one.labels.sum()).clamp(max=3), 1.0) for one in examples])
     boosts = 1 + 29 * labels

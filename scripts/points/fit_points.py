@@ -144,7 +144,7 @@ def fit(examples: list[Example]) -> Mlp:
 
 def points_kept(examples: list[Example], model: Mlp) -> dict[str, float]:
     """For each set, the share of key points that the likeliest sentences for their length make within a budget."""
-    results = defaultdict(list)
+    results: defaultdict[str, list[float]] = defaultdict(list)
     for example in examples:
         room, words = BUDGET_WORDS, example.words.tolist()
         kept: list[int] = []

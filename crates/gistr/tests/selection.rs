@@ -211,8 +211,9 @@ fn at_a_tight_budget_words_come_from_few_sentences() {
         .collect();
     for method in ["auto", "tfidf", "random"] {
         let kept = summary(&long, json!({"words": 40, "unit": "word", "method": method}));
+        // Room is left where the next phrase, of up to seven words, does not fit.
         assert!(
-            (36..=40).contains(&kept.output.words) && kept.output.sentences <= 12,
+            (34..=40).contains(&kept.output.words) && kept.output.sentences <= 12,
             "{method}: {}",
             kept.text
         );

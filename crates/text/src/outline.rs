@@ -7,7 +7,8 @@ const BOLD_LEVEL: u8 = 9;
 
 /// Gives each sentence the heading that it stands under. A heading that opens a paragraph covers only that paragraph.
 pub(crate) fn assign(text: &str, blocks: &[Block], sentences: &mut [Sentence]) {
-    let (mut open, mut run_in): (Vec<(u32, u8)>, Option<(u32, u32)>) = (Vec::new(), None);
+    let mut open: Vec<(u32, u8)> = Vec::new();
+    let mut run_in: Option<(u32, u32)> = None;
     for (index, sentence) in (0..).zip(sentences) {
         let block = &blocks[sentence.block as usize];
         let is_own_block = sentence.kind == Kind::Heading && block.kind == Kind::Heading;

@@ -55,13 +55,10 @@ fn a_folder_is_read_in_order_without_ignored_files_and_a_bad_file_is_named() {
 }
 
 #[test]
-fn an_output_inside_the_folder_is_not_read_back() {
+fn an_output_inside_the_folder_is_written_once_and_never_read_back() {
     let scratch = Scratch::new();
-    scratch
-        .write("notes/a.txt", "First.")
-        .write("notes/out.txt", "Stale.")
-        .run("notes -r 1 -o notes/out.txt")
-        .ok();
+    scratch.write("notes/a.txt", "First.").run("notes -r 1 -o notes/out.txt").ok();
+    scratch.write("notes/b.txt", "Second.").run("notes -r 1 -o notes/out.txt").fails(2, "delete it first");
     assert_eq!(scratch.read("notes/out.txt"), "First.\n");
 }
 

@@ -147,7 +147,7 @@ fn opening_pronoun(opening: &Opening, text: &str) -> Option<u64> {
         "if" => next == "not" && words.clone().nth(1).is_some_and(|word| word.ends_with("ed")),
         _ => false,
     };
-    (!is_complete && !opening.has_at(at, "impersonal")).then(|| match first {
+    (!is_complete && !opening.has_at(at, "impersonal")).then_some(match first {
         "he" | "his" | "him" | "er" | "il" | "он" => 1,
         "she" | "her" | "elle" | "она" => 2,
         "they" | "their" | "them" | "ils" | "они" => 3,

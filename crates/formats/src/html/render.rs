@@ -141,7 +141,7 @@ impl Renderer<'_> {
 
     fn end_block(&mut self) {
         match self.kind {
-            Kind::Code => super::preformatted::push(&self.text, &mut self.builder),
+            Kind::Code => super::preformatted::push(&self.text, self.builder),
             kind => self.builder.push(kind, &self.text),
         }
         self.text.clear();

@@ -237,8 +237,10 @@ mod tests {
 
     #[test]
     fn a_model_that_runs_out_of_room_leaves_no_part_of_a_word() {
-        let (_, text, warning) = stopped_after("The wall cost 2,50");
-        assert!(text == "The wall cost" && warning.unwrap().contains("ran out"));
+        let (_, text, warning) = stopped_after("The wall needs repai");
+        assert!(text == "The wall needs" && warning.unwrap().contains("ran out"));
+        // A bare number goes together with the word before it.
+        assert_eq!(stopped_after("The wall cost 2,50").1, "The wall");
     }
 
     #[test]

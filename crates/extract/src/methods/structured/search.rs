@@ -265,8 +265,9 @@ fn cosines(input: &Input<'_>, trees: &[Tree<'_>], groups: &[Group], scores: &[f3
 fn add_context(values: &mut [f32]) {
     let own = values.to_vec();
     for (index, &value) in own.iter().enumerate().filter(|(_, value)| **value > 0.1) {
-        for other in index.saturating_sub(2)..own.len().min(index + 3) {
-            values[other] = values[other].max(0.1 * value / other.abs_diff(index).max(1) as f32);
+        let first = index.saturating_sub(2);
+        for (other, near) in (first..).zip(&mut values[first..own.len().min(index + 3)]) {
+            *near = near.max(0.1 * value / other.abs_diff(index).max(1) as f32);
         }
     }
 }
