@@ -46,8 +46,8 @@ class GistrWarning(UserWarning):
 class TypedWarning:
     """One of a result's warnings, with the keywords that it names.
 
-    `kind` is `reading`, `unused_option`, `unmatched_keep`, `nothing_fits`, `no_match`, `unsuited_model`, `truncated`
-    or `other`. Later releases may add kinds.
+    `kind` is `reading`, `unused_option`, `unmatched_keep`, `nothing_fits`, `no_match`, `answer_left_out`,
+    `unsuited_model`, `truncated` or `other`. Later releases may add kinds.
     """
 
     kind: str

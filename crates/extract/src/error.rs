@@ -92,6 +92,8 @@ pub enum Warning {
     UnmatchedPin(String),
     /// The input has text, and none of it fits the budget.
     NothingFits,
+    /// The likeliest answer does not fit the budget, though other units do.
+    AnswerLeftOut,
     /// The input is unlikely to answer the query.
     NoMatch,
     /// No unit is as relevant as was asked. This is the relevance of the best.

@@ -26,6 +26,8 @@ pub enum WarningKind {
     Truncated,
     /// The kind is not known, as for a result that was read back from JSON.
     Other,
+    /// The likeliest answer to the query does not fit the budget, so the summary has other lines in its place.
+    AnswerLeftOut,
 }
 
 impl WarningKind {
@@ -40,6 +42,7 @@ impl WarningKind {
             Self::UnsuitedModel => "unsuited_model",
             Self::Truncated => "truncated",
             Self::Other => "other",
+            Self::AnswerLeftOut => "answer_left_out",
         }
     }
 }
@@ -109,6 +112,10 @@ impl Warning {
             gistr_extract::Warning::NoMatch => {
                 Self::new(WarningKind::NoMatch, "nothing in the text seems to match the query")
             }
+            gistr_extract::Warning::AnswerLeftOut => Self::new(
+                WarningKind::AnswerLeftOut,
+                "the likeliest answer is left out, since with what it depends on it does not fit the budget; raise it",
+            ),
             gistr_extract::Warning::NothingRelevant(best) => Self::new(
                 WarningKind::NoMatch,
                 message!("nothing reaches " [min_relevance] "; the best has a relevance of {best:.2}"),

@@ -180,3 +180,27 @@ fn without_a_budget_many_equally_good_answers_give_only_a_few() {
     let summary = ask(&filler(300), "what did the night crew stack?", Options::builder());
     assert!((1..=3).contains(&summary.spans.len()), "{}", summary.text);
 }
+
+const LONG_OPENING: &str = "The harbour board, which met on a wet Monday in the back room of the old customs house, \
+    spent most of its evening on the new slipway at the north end of the quay.";
+
+#[test]
+fn an_answer_that_names_its_subject_comes_alone_only_if_it_must() {
+    let text = format!("{LONG_OPENING} This slipway costs 40 euros a day. The cafe is closed on Mondays.");
+    let query = "how much does the slipway cost a day?";
+    assert_eq!(ask(&text, query, Options::builder().words(9)).text, "This slipway costs 40 euros a day.");
+    assert!(ask(&text, query, Options::builder().words(42)).text.starts_with(LONG_OPENING));
+}
+
+#[test]
+fn a_warning_says_when_the_answer_does_not_fit() {
+    for opening in ["It costs", "This costs"] {
+        let text = format!("{LONG_OPENING} {opening} 40 euros a day. The cafe is closed on Mondays.");
+        let query = "how many euros does it cost a day?";
+        let tight = ask(&text, query, Options::builder().words(9));
+        assert!(!tight.text.contains("40 euros"), "{tight:?}");
+        assert_eq!(kinds(&tight), [WarningKind::AnswerLeftOut]);
+        let roomy = ask(&text, query, Options::builder().words(42));
+        assert!(roomy.text.contains("40 euros") && roomy.warnings.is_empty(), "{roomy:?}");
+    }
+}

@@ -174,8 +174,9 @@ proptest! {
         let has_text = texts.iter().any(|text| !text.trim_start_matches('\u{FEFF}').trim().is_empty());
         let is_query_unused = options.query.as_ref().is_some_and(|query| !query.trim().is_empty())
             && gistr::methods().iter().any(|method| method.name == summary.method && !method.uses_query);
-        // These two depend on what a model makes of the text.
-        let warnings = summary.warnings.iter().filter(|warning| !warning.contains("seems to match") && !warning.contains("only English"));
+        // These depend on what a model makes of the text.
+        let by_model = ["seems to match", "likeliest answer", "only English"];
+        let warnings = summary.warnings.iter().filter(|warning| !by_model.iter().any(|part| warning.contains(part)));
         let (of_query, others): (Vec<_>, Vec<_>) = warnings.partition(|warning| warning.contains("--query"));
         prop_assert_eq!((summary.text.is_empty() && has_text, is_query_unused), (!others.is_empty(), !of_query.is_empty()));
         prop_assert_eq!(&summarize(&texts, &options), &summary);

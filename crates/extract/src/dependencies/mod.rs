@@ -30,6 +30,14 @@ enum Reason {
     Governor,
     /// The other has what its opening pronoun points at.
     Antecedent,
+    /// The same, but the sentence says what kind of thing it points at, as in "This region…".
+    NamedAntecedent,
+}
+
+impl Reason {
+    fn is_antecedent(self) -> bool {
+        matches!(self, Self::Antecedent | Self::NamedAntecedent)
+    }
 }
 
 /// The links between the sentences of an input.
@@ -59,6 +67,8 @@ pub(crate) struct Dependencies {
     scraps: Vec<bool>,
     /// The sentences without which another could mean its opposite.
     governors: FxHashSet<u32>,
+    /// The pairs of units that only a [`Reason::NamedAntecedent`] links.
+    named_antecedents: FxHashSet<(u32, u32)>,
     /// At word level, the units that are a prompt's tags.
     pub tags: Vec<u32>,
 }
@@ -95,19 +105,20 @@ impl Dependencies {
             this.scope_ends.resize(input.sentences.len(), NONE);
             this.scope_ends[scope.start as usize..scope.end as usize].fill(scope.end);
         }
-        let mut needed_words = FxHashMap::default();
+        let (mut needed_words, mut named) = (FxHashMap::default(), Vec::new());
         for (sentence, other, reason) in links.needs {
             this.governors.extend(matches!(reason, Reason::Label | Reason::Governor).then_some(other));
             let (own, others) = (input.units_of(sentence), input.units_of(other));
             if input.granularity != Granularity::Word {
-                pairs.extend(Some((own.start, others.start)).filter(|(own, other)| own != other));
+                let pair = Some((own.start, others.start)).filter(|(own, other)| own != other);
+                if reason == Reason::NamedAntecedent { &mut named } else { &mut pairs }.extend(pair);
                 continue;
             }
             let needed: &Vec<u32> = needed_words
                 .entry((other, reason as u8))
                 .or_insert_with(|| words_needed(input, other, reason));
             // Only the pronoun points back, and it is among the first two words.
-            let own = own.take(if reason == Reason::Antecedent { 2 } else { usize::MAX });
+            let own = own.take(if reason.is_antecedent() { 2 } else { usize::MAX });
             pairs.extend(own.flat_map(|word| needed.iter().map(move |&other| (word, other))));
         }
         for (sentence, scope, brought) in links.leads {
@@ -121,6 +132,9 @@ impl Dependencies {
         }
         let tags = tags::link(input, &mut pairs);
         this.tags = if input.granularity == Granularity::Word { tags } else { Vec::new() };
+        this.named_antecedents = named.iter().copied().collect();
+        pairs.iter().filter(|_| !named.is_empty()).for_each(|pair| _ = this.named_antecedents.remove(pair));
+        pairs.extend(named);
         this.set_pairs(input.units.len(), pairs);
         this
     }
@@ -158,6 +172,20 @@ impl Dependencies {
     /// Returns `units` and all that they need, in order, without what `is_kept` already. A lead-in brings its whole list,
     /// unless it only comes for the sake of one of the items.
     pub fn closure(&self, units: &[u32], is_kept: impl Fn(u32) -> bool) -> Vec<u32> {
+        self.follow(units, is_kept, |_| true)
+    }
+
+    /// The same, without what "This region…" and the like point at.
+    pub fn least_closure(&self, units: &[u32], is_kept: impl Fn(u32) -> bool) -> Vec<u32> {
+        self.follow(units, is_kept, |pair| !self.named_antecedents.contains(&pair))
+    }
+
+    fn follow(
+        &self,
+        units: &[u32],
+        is_kept: impl Fn(u32) -> bool,
+        is_followed: impl Fn((u32, u32)) -> bool,
+    ) -> Vec<u32> {
         let mut all = Vec::from_iter(units.iter().copied().filter(|&unit| !is_kept(unit)));
         if all.iter().all(|&unit| self.is_independent(unit)) {
             return all;
@@ -169,7 +197,7 @@ impl Dependencies {
             let lead = self.leads.get(&unit).filter(|(scope, _)| !scope.contains(&sources[next]));
             for &other in self.required(unit).iter().chain(lead.into_iter().flat_map(|(_, brought)| brought))
             {
-                if !is_kept(other) && seen.insert(other) {
+                if !is_kept(other) && is_followed((unit, other)) && seen.insert(other) {
                     all.push(other);
                     sources.push(unit);
                 }
@@ -202,7 +230,7 @@ fn words_needed(input: &Input<'_>, sentence: u32, reason: Reason) -> Vec<u32> {
     const MAX_WORDS: usize = 24;
     let (units, own) = (input.units_of(sentence), &input.sentences[sentence as usize]);
     let needed = match reason {
-        Reason::Antecedent => first_content(input, sentence).collect(),
+        Reason::Antecedent | Reason::NamedAntecedent => first_content(input, sentence).collect(),
         Reason::Governor | Reason::LeadIn if own.kind != Kind::Heading && !own.kind.is_atomic() => {
             let groups = word_groups(input.document_of(own), input.span_without_speaker(own)).groups;
             units.zip(groups).filter(|(_, group)| group.is_qualifier).map(|(unit, _)| unit).collect()

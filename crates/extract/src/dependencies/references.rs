@@ -69,7 +69,9 @@ pub(super) fn link(input: &Input<'_>, links: &mut Links) {
                     Some((_, target)) => (target, previous.chain.0),
                     None => (previous.index, previous.chain.0 + 1),
                 };
-                links.needs.push((index, target, Reason::Antecedent));
+                let reason =
+                    if names_its_subject(&opening) { Reason::NamedAntecedent } else { Reason::Antecedent };
+                links.needs.push((index, target, reason));
                 // A question that lost its "No" would take the next one's answer.
                 links.needs.extend(answers().then_some((previous.index, index, Reason::Antecedent)));
                 (own.pronoun, own.chain) = (Some((pronoun, target)), (length, previous.chain.1));
@@ -154,4 +156,20 @@ fn opening_pronoun(opening: &Opening, text: &str) -> Option<u64> {
         "it" | "its" => 4,
         _ => 0,
     })
+}
+
+/// Whether a demonstrative has a noun after it, as in "This region…" or "These old maps…", and not a verb.
+fn names_its_subject(opening: &Opening) -> bool {
+    let Some(at) = (0..3).find(|&at| opening.has_at(at, "demonstrative")) else { return false };
+    let words = Vec::from_iter(opening.words().skip(at).take(3));
+    let is_content = |word: &&&str| word.len() > 2 && !gistr_text::Language::ENGLISH.is_stop_word(word);
+    let ends_in_s =
+        |word: &str| word.ends_with('s') && !["ss", "us", "is"].iter().any(|end| word.ends_with(end));
+    let may_be_verb =
+        |word: &str| word.ends_with("ed") || word.ends_with("ly") || opening.has_at(at + 1, "verb");
+    match words[..] {
+        [_, next, ..] if may_be_verb(next) => false,
+        ["this" | "that", next, ..] => is_content(&&next) && !ends_in_s(next),
+        _ => words[1..].iter().take_while(is_content).any(|word| ends_in_s(word)),
+    }
 }

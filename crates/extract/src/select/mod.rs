@@ -120,7 +120,7 @@ fn select_with(
             input.context.query.filter(|_| method.estimates_relevance || min_relevance > 0.0).map(|_| 0.0);
     } else {
         extract.warnings.extend(unmatched.iter().map(|pin| Warning::UnmatchedPin(pin.pattern().to_owned())));
-        extract.warnings.extend(selection.warnings(pieces.is_empty()));
+        extract.warnings.extend(selection.warnings(&pieces));
     }
     Ok(extract)
 }

@@ -1,7 +1,9 @@
 //! What the selection does with a query's answers: it reports their relevance, and may leave out what has too little.
 
 use super::Selection;
+use super::selection::State;
 use crate::answers::{Answers, NO_MATCH};
+use crate::print::Piece;
 use crate::salience::depends_on_previous;
 use crate::{Granularity, Warning};
 
@@ -9,6 +11,8 @@ use crate::{Granularity, Warning};
 const SHARE_OF_BEST: f32 = 0.25;
 /// It must also be among this many of the likeliest. On validation rows, the rest seldom have the answer.
 const MAX_ANSWERS: usize = 3;
+/// A warning says so if the best unit has this relevance and is left out.
+const LIKELY: f32 = 0.35;
 
 /// Which units are too far from the query to keep, even if they fit.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -74,13 +78,27 @@ impl Selection<'_> {
         self.answers.as_ref().map(|(answers, probs)| answers.relevance_of(probs[unit as usize]))
     }
 
-    /// What to say of the result, which `is_empty` or not.
-    pub(super) fn warnings(&self, is_empty: bool) -> impl Iterator<Item = Warning> {
+    /// Whether the likeliest answer, if it is likely at all, was refused for want of room.
+    fn is_answer_left_out(&self, pieces: &[Piece]) -> bool {
+        let Some((answers, probs)) = &self.answers else { return false };
+        let best = self.input.body.iter().max_by(|&&a, &&b| probs[a as usize].total_cmp(&probs[b as usize]));
+        self.input.granularity != Granularity::Word
+            && !self.input.has_structure
+            && best.is_some_and(|&best| {
+                answers.relevance_of(probs[best as usize]) >= LIKELY
+                    && self.states[best as usize] == State::Refused
+                    && !self.is_repeat(best)
+                    && pieces.iter().all(|piece| piece.index != best)
+            })
+    }
+
+    /// What to say of the result, which is `pieces`.
+    pub(super) fn warnings(&self, pieces: &[Piece]) -> impl Iterator<Item = Warning> + use<> {
         let is_unmatched = self.relevance().is_some_and(|relevance| relevance < NO_MATCH);
         let is_all_excluded =
             !self.excluded.is_empty() && self.excluded.iter().all(|&is_excluded| is_excluded);
-        let cause = match (is_empty, is_all_excluded) {
-            (false, _) => None,
+        let cause = match (pieces.is_empty(), is_all_excluded) {
+            (false, _) => self.is_answer_left_out(pieces).then_some(Warning::AnswerLeftOut),
             (true, false) => Some(Warning::NothingFits),
             (true, true) => {
                 let units = 0..self.input.units.len() as u32;

@@ -134,6 +134,17 @@ impl<'a> Selection<'a> {
         is_kept
     }
 
+    /// Offers a likely answer. "This region has nine nations" is better alone than left out, so if it does not fit with
+    /// the sentence that it points at, it is tried without.
+    pub fn offer_answer(&mut self, unit: u32, score: f32) -> bool {
+        let is_candidate = self.is_open(unit) && !self.is_repeat(unit);
+        self.offer(unit, score)
+            || is_candidate && {
+                let all = self.input.dependencies.least_closure(&[unit], |other| self.is_kept(other));
+                self.try_keep_exactly(unit, &all)
+            }
+    }
+
     /// Keeps all of `units`, with their `scores`, and what they depend on, or else nothing. They stay open if they do not
     /// fit.
     pub fn offer_together(&mut self, units: &[u32], scores: impl Fn(u32) -> f32) -> bool {
@@ -270,14 +281,18 @@ impl<'a> Selection<'a> {
     }
 
     pub(super) fn try_keep_all(&mut self, units: &[u32]) -> bool {
-        let (before, all) = (self.tracker.snapshot(), self.closure(units));
-        if !self.tracker.may_fit_all(&all) || !self.push(&all) || self.tracker.overrun().is_some() {
+        self.try_keep_exactly(units[0], &self.closure(units))
+    }
+
+    fn try_keep_exactly(&mut self, offered: u32, all: &[u32]) -> bool {
+        let before = self.tracker.snapshot();
+        if !self.tracker.may_fit_all(all) || !self.push(all) || self.tracker.overrun().is_some() {
             self.tracker.rewind(before, |_| {});
             self.tracker.misses += 1;
             return false;
         }
         self.tracker.misses = 0;
-        self.commit(units[0], &all);
+        self.commit(offered, all);
         true
     }
 

@@ -13,6 +13,8 @@ use self::features::{Entry, Log};
 pub use self::terminal::{Colour, as_displayed};
 use crate::lines::{NONE, count_lines, push};
 
+/// The network's probabilities are low even where it is right, so they are scaled by this beside the rules' priors.
+const NETWORK_WEIGHT: f32 = 4.0;
 /// With more kinds of error than this, the rules count for less, since most of the errors are then harmless.
 const FEW_KINDS: f32 = 4.0;
 /// The share of its own prior that a library's frame keeps, and of its exception's that the user's nearest frame gets.
@@ -36,7 +38,7 @@ pub fn examples(text: &str, colours: &[Colour]) -> Vec<(Span, Vec<f32>)> {
 
 pub(crate) fn parse(text: &str, colours: &[Colour]) -> Structure {
     let log = Log::new(text, colours);
-    let mut priors = log.probabilities();
+    let mut priors = smoothed(&log.probabilities());
     raise_to_floors(&log, &mut priors);
     let links = weigh_stack_traces(text, &log.entries, &mut priors);
     let mut similar = vec![0; priors.len()];
@@ -55,6 +57,20 @@ pub(crate) fn parse(text: &str, colours: &[Colour]) -> Structure {
     nodes.iter_mut().zip(similar).for_each(|(node, similar)| node.similar = similar);
     nodes.last_mut().into_iter().for_each(|last| last.prior = last.prior.max(ENDING));
     Structure { is_generated: false, syntax: Syntax::Log, nodes, links, length: count_lines(text) }
+}
+
+/// A failure is told in a run of lines, so a line's prior comes from its neighbours' probabilities as well as its own.
+fn smoothed(probs: &[f32]) -> Vec<f32> {
+    const REACH: usize = 5;
+    const DECAY: f32 = 0.75;
+    let weights: [f32; 2 * REACH + 1] = std::array::from_fn(|at| DECAY.powi(at.abs_diff(REACH) as i32));
+    let total: f32 = weights.iter().sum();
+    let prior = |index: usize| {
+        let near = probs[index.saturating_sub(REACH)..].iter().zip(&weights[REACH.saturating_sub(index)..]);
+        let mean = near.map(|(probability, weight)| probability * weight).sum::<f32>() / total;
+        NETWORK_WEIGHT * (mean * mean * probs[index]).cbrt()
+    };
+    (0..probs.len()).map(prior).collect()
 }
 
 fn raise_to_floors(log: &Log, priors: &mut [f32]) {

@@ -177,7 +177,9 @@ impl Planner<'_, '_> {
     fn apply(&mut self, plan: Plan) {
         self.selection.rewind(self.start);
         let mut utility = Utility::new(self.items, &plan.last);
-        plan.first.iter().for_each(|&row| _ = self.selection.offer(self.input.body[row], utility.gain(row)));
+        let offer =
+            if self.input.context.query.is_some() { Selection::offer_answer } else { Selection::offer };
+        plan.first.iter().for_each(|&row| _ = offer(self.selection, self.input.body[row], utility.gain(row)));
         let fits = plan.first.iter().all(|&row| self.selection.is_kept(self.input.body[row]));
         self.selection.take_greedily(&mut utility);
         let total = if fits { utility.total } else { 0.0 };
