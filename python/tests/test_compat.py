@@ -147,7 +147,7 @@ def test_calls_that_llmlingua_takes_do_not_fail_for_want_of_room():
 def test_the_list_of_contexts_lines_up_and_a_rate_of_1_keeps_all():
     compress, contexts = PromptCompressor(use_llmlingua2=True).compress_prompt, ["Cats sleep", "Owls hunt", HARBOUR]
     assert compress(contexts, rate=1.0)["compressed_prompt_list"] == contexts
-    first, second, third = compress(contexts, question="lorries", target_token=8)["compressed_prompt_list"]
+    first, second, third = compress(contexts, question="lorries", target_token=20)["compressed_prompt_list"]
     assert (first, second) == ("", "") and "Lorries" in third
 
 

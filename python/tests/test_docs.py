@@ -78,6 +78,8 @@ def files(tmp_path_factory):
     texts["news.jsonl"] = "".join(
         json.dumps({"id": seed, "document": long_sentences(seed)}) + "\n" for seed in range(300)
     )
+    texts |= dict.fromkeys(["samples/tides.py", "project/tides.py"], (REPOSITORY / "samples/tides.py").read_text())
+    texts["build.log"] = "".join(f"tests/api/test_{n}.py PASSED\n" for n in range(300)) + "FATAL: out of memory\n"
     texts["news.csv"] = f"id,text\n1,{story(0)}\n"
     for seed in range(20):
         texts[f"articles/Point_{seed}/article.md"] = f"{story(seed, 2)}\n\n## History\n\n{story(seed + 50)}"

@@ -80,16 +80,21 @@ impl Selection<'_> {
 
     /// Whether the likeliest answer, if it is likely at all, was refused for want of room.
     fn is_answer_left_out(&self, pieces: &[Piece]) -> bool {
-        let Some((answers, probs)) = &self.answers else { return false };
-        let best = self.input.body.iter().max_by(|&&a, &&b| probs[a as usize].total_cmp(&probs[b as usize]));
-        self.input.granularity != Granularity::Word
-            && !self.input.has_structure
-            && best.is_some_and(|&best| {
-                answers.relevance_of(probs[best as usize]) >= LIKELY
-                    && self.states[best as usize] == State::Refused
-                    && !self.is_repeat(best)
-                    && pieces.iter().all(|piece| piece.index != best)
-            })
+        let (input, Some((answers, probs))) = (self.input, &self.answers) else { return false };
+        let best = input.body.iter().max_by(|&&a, &&b| probs[a as usize].total_cmp(&probs[b as usize]));
+        best.is_some_and(|&best| {
+            let unit = &input.units[best as usize];
+            // Words are offered in groups, which stay open if they do not fit.
+            let is_refused = match input.granularity {
+                Granularity::Word => !self.is_excluded(best),
+                _ => self.states[best as usize] == State::Refused,
+            };
+            answers.relevance_of(probs[best as usize]) >= LIKELY
+                && is_refused
+                && !input.is_structured(unit)
+                && !self.is_repeat(best)
+                && pieces.iter().all(|piece| piece.unit.sentence != unit.sentence)
+        })
     }
 
     /// What to say of the result, which is `pieces`.
@@ -98,7 +103,9 @@ impl Selection<'_> {
         let is_all_excluded =
             !self.excluded.is_empty() && self.excluded.iter().all(|&is_excluded| is_excluded);
         let cause = match (pieces.is_empty(), is_all_excluded) {
-            (false, _) => self.is_answer_left_out(pieces).then_some(Warning::AnswerLeftOut),
+            (false, _) => {
+                (self.lacks_answer || self.is_answer_left_out(pieces)).then_some(Warning::AnswerLeftOut)
+            }
             (true, false) => Some(Warning::NothingFits),
             (true, true) => {
                 let units = 0..self.input.units.len() as u32;

@@ -45,6 +45,8 @@ pub(crate) struct Selection<'a> {
     pub(super) cutoff: Cutoff,
     /// With a query: where its answer is, and for each unit the sum of its sentences' probabilities.
     pub(super) answers: Option<(Answers, Vec<f32>)>,
+    /// Whether the method has found that the likeliest answer does not fit, without offering it.
+    pub lacks_answer: bool,
     /// For each unit, whether the cutoff rules it out. Empty if there is none.
     pub(super) excluded: Vec<bool>,
 }
@@ -116,6 +118,7 @@ impl<'a> Selection<'a> {
             failure: None,
             cutoff,
             answers,
+            lacks_answer: false,
             excluded,
         }
     }

@@ -2,10 +2,14 @@
 
 use std::fmt::Write;
 
-use gistr::{Document, Options, Span, Summarizer, Summary, Unit};
+use gistr::{Document, Options, Span, Summarizer, Summary, Unit, WarningKind};
 use gistr_api::{ApiError, Kind};
 
-const MAX_HEADINGS: usize = 2;
+/// A passage is labelled with its two nearest headings, or under this budget with one, since they take much room.
+const SMALL_BUDGET: usize = 300;
+/// An answer that takes this share of its budget is full enough.
+const FULL: f64 = 0.85;
+const MAX_BISECTIONS: usize = 5;
 
 /// Returns a summary and its rendered text, in which passages, names and offsets together fit the token budget.
 pub(super) fn within_budget(
@@ -19,13 +23,15 @@ pub(super) fn within_budget(
             "gap and cite are for the format json; in text each passage has its place",
         ));
     }
+    let headings = if options.tokens.is_some_and(|limit| limit < SMALL_BUDGET) { 1 } else { 2 };
     let attempt = |tokens| {
         let mut options = options.clone();
         // A passage's label has its headings in any case.
         (options.tokens, options.headings) = (tokens, false);
         let (is_by_word, is_each) = (options.unit == Some(Unit::Word), options.each);
         let summary = summarize(options)?;
-        let (files, notes) = (render_files(&summary, documents, is_by_word), render_notes(&summary));
+        let (files, notes) =
+            (render_files(&summary, documents, is_by_word, headings), render_notes(&summary));
         let text = (files.join("\n") + &notes).trim_end().to_owned();
         let size = match is_each && !files.is_empty() {
             true => files
@@ -37,17 +43,32 @@ pub(super) fn within_budget(
     };
     let Some(limit) = options.tokens else { return attempt(None).map(|(_, summary, text)| (summary, text)) };
     // The cost of the labels depends on the selection, so the budget for the text is found by trial.
-    let mut text_budget = limit;
+    let (mut text_budget, mut too_large) = (limit, limit);
     while text_budget > 0 {
-        let (size, summary, text) = match attempt(Some(text_budget)) {
+        let (mut size, mut summary, mut text) = match attempt(Some(text_budget)) {
             Err(error) if error.kind == Kind::Budget && text_budget < limit => break,
             attempted => attempted?,
         };
-        if size <= limit {
-            return Ok((summary, text));
+        if size > limit {
+            let used = summary.output.tokens.unwrap_or(text_budget).min(text_budget);
+            too_large = text_budget;
+            text_budget = (used as f64 * limit as f64 / size as f64 * 0.99) as usize;
+            continue;
         }
-        let used = summary.output.tokens.unwrap_or(text_budget).min(text_budget);
-        text_budget = (used as f64 * limit as f64 / size as f64 * 0.99) as usize;
+        // That step can go too far and lose the best passage. Bisection takes it back.
+        for _ in 0..MAX_BISECTIONS {
+            let is_lacking =
+                summary.typed_warnings().iter().any(|one| one.kind() == WarningKind::AnswerLeftOut);
+            let middle = text_budget.midpoint(too_large);
+            if middle == text_budget || !is_lacking && size as f64 >= FULL * limit as f64 {
+                break;
+            }
+            match attempt(Some(middle))? {
+                fitting if fitting.0 <= limit => ((size, summary, text), text_budget) = (fitting, middle),
+                _ => too_large = middle,
+            }
+        }
+        return Ok((summary, text));
     }
     Err(ApiError::new(
         Kind::Budget,
@@ -58,7 +79,7 @@ pub(super) fn within_budget(
 }
 
 /// Returns the passages of each file that has any.
-fn render_files(summary: &Summary, documents: &[Document], is_by_word: bool) -> Vec<String> {
+fn render_files(summary: &Summary, documents: &[Document], is_by_word: bool, headings: usize) -> Vec<String> {
     let between =
         |a: &Span, b: &Span| documents[a.source].text().get(a.end..b.start).filter(|_| a.source == b.source);
     // In JSON, commas lie between spans too.
@@ -72,8 +93,7 @@ fn render_files(summary: &Summary, documents: &[Document], is_by_word: bool) -> 
         let (mut text, mut section) = (format!("# {name}\n"), &[][..]);
         for spans in spans.chunk_by(is_one_passage) {
             let (first, last) = (&spans[0], &spans[spans.len() - 1]);
-            // The nearest headings place a passage, and a whole path would take much of the budget.
-            let own = &first.section[first.section.len().saturating_sub(MAX_HEADINGS)..];
+            let own = &first.section[first.section.len().saturating_sub(headings)..];
             let is_new = std::mem::replace(&mut section, own) != own && !own.is_empty();
             let heading = if is_new {
                 format!(" § {}", own.join(" > ").replace(['[', ']'], ""))

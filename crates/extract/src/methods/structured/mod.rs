@@ -62,6 +62,7 @@ pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, depth: Depth, sele
             }
         }
         prose.add_probs(input, relevance, &mut probs);
+        selection.lacks_answer = prose.lacks_answer && prose.relevance > found.relevance;
         selection.set_answers(Answers::given(probs, relevance, depth));
     }
     // Prose and the rest share the budget by their relevance, or else by their size.

@@ -6,7 +6,7 @@ use super::Tree;
 use crate::answers::Depth;
 use crate::salience::{Model, Salience};
 use crate::select::{Selection, ranking};
-use crate::{Context, Granularity, Input, METHODS, Settings, Style};
+use crate::{Context, Granularity, Input, METHODS, Settings, Style, Warning};
 
 /// What `auto` would keep of the sources that are prose, if it had the whole budget.
 #[derive(Default)]
@@ -14,6 +14,8 @@ pub(super) struct Prose {
     /// The units that are still to be offered, the best last, each with its score and its relevance.
     picks: Vec<(u32, f32, f32)>,
     pub relevance: f32,
+    /// Whether their likeliest answer does not fit.
+    pub lacks_answer: bool,
     /// The size of the sources, and of what has been kept of them.
     pub bytes: usize,
     kept_bytes: usize,
@@ -56,6 +58,7 @@ impl Prose {
         Self {
             picks: extract.picks.iter().map(unit_of).collect(),
             relevance: extract.relevance.unwrap_or(0.0),
+            lacks_answer: extract.warnings.contains(&Warning::AnswerLeftOut),
             bytes,
             kept_bytes: 0,
         }
