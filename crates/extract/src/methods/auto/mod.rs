@@ -80,7 +80,7 @@ pub(super) fn choose(
     let answers = answers(input, salience, settings, depth);
     // A user's own model has learned what matters in their texts, so the built-in view of it is left out.
     let bonuses = match &answers {
-        Some(answers) => Bonuses::Answers(utility::answer_bonuses(input, answers)),
+        Some(answers) => utility::answer_bonuses(input, answers),
         None if settings.model.is_some() => Bonuses::None,
         None => Bonuses::KeyPoints(crate::points::probabilities(salience)),
     };

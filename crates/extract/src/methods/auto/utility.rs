@@ -10,12 +10,17 @@ use crate::input::Input;
 use crate::salience::{Coverage, Flaw, Salience, flaw_of, is_notice};
 use crate::select::{Gain, Selection};
 
-/// The utility of an answer is this many times the expected length of the summary, with that length capped.
-const ANSWER: f32 = 2.0;
+/// The utility of an answer is this many times the expected length of the summary, with that length capped. The first
+/// figure is for a broad request, where the summary's words matter too, and the second for a focused question.
+const ANSWER: [f32; 2] = [2.0, 20.0];
 const MAX_ANSWER_LENGTH: f32 = 15.0;
+/// The entropy of the answer's position, in nats, at which a query counts as wholly broad, and as wholly focused.
+const BROAD_ENTROPY: f32 = 5.0;
+const FOCUSED_ENTROPY: f32 = 3.5;
 
-/// The fraction of an answer's utility that the next sentence of its section has, and how that falls with each further one.
-const CONTEXT: f32 = 0.07;
+/// The fraction of an answer's utility that the next sentence of its section has, for the same two kinds of query, and
+/// how that falls with each further sentence.
+const CONTEXT: [f32; 2] = [0.07, 0.02];
 const CONTEXT_DECAY: f32 = 0.6;
 const MAX_LIKELY_ANSWERS: usize = 12;
 
@@ -43,9 +48,18 @@ const JUNK: f32 = 0.1;
 /// The fraction of its utility that counts for a sentence that only comes with another, since the two share words.
 const COMPANION: f32 = 0.85;
 
-/// For each sentence, its utility as a multiple of an answer's, for being the answer or the passage around it.
-pub(super) fn answer_bonuses(input: &Input<'_>, answers: &Answers) -> Vec<f32> {
-    let (mut bonuses, count) = (answers.probs.clone(), answers.probs.len());
+/// From 0 for a broad request such as "describe the plot", whose probability is spread over hundreds of sentences, to 1 for
+/// a question that a few sentences may answer.
+fn focus(probs: &[f32]) -> f32 {
+    let entropy: f32 = probs.iter().filter(|&&p| p > 1e-7).map(|p| -p * p.ln()).sum();
+    ((BROAD_ENTROPY - entropy) / (BROAD_ENTROPY - FOCUSED_ENTROPY)).clamp(0.0, 1.0)
+}
+
+/// For each sentence, its utility for being the answer or the passage around it.
+pub(super) fn answer_bonuses(input: &Input<'_>, answers: &Answers) -> Bonuses {
+    let (count, focus) = (answers.probs.len(), focus(&answers.probs));
+    let by_focus = |[broad, focused]: [f32; 2]| broad * (focused / broad).powf(focus);
+    let (mut bonuses, context) = (answers.probs.clone(), by_focus(CONTEXT));
     for is_forward in [true, false] {
         let (mut carried, mut section) = (0.0, None);
         for index in (0..count).map(|step| if is_forward { step } else { count - 1 - step }) {
@@ -53,18 +67,18 @@ pub(super) fn answer_bonuses(input: &Input<'_>, answers: &Answers) -> Vec<f32> {
             // Flushing to 0 avoids subnormal numbers, which are slow.
             carried =
                 if std::mem::replace(&mut section, own) == own && carried > 1e-9 { carried } else { 0.0 };
-            bonuses[index] += CONTEXT * carried;
+            bonuses[index] += context * carried;
             carried = CONTEXT_DECAY * carried + answers.probs[index];
         }
     }
-    bonuses
+    Bonuses::Answers(bonuses, by_focus(ANSWER))
 }
 
 /// For each sentence, what it is worth beyond its words.
 pub(in crate::methods) enum Bonuses {
     None,
-    /// The result of [`answer_bonuses`].
-    Answers(Vec<f32>),
+    /// Its utility as a multiple of a sure answer's, and that one's as a multiple of the summary's expected length.
+    Answers(Vec<f32>, f32),
     /// Its probability of making one of the text's key points.
     KeyPoints(Vec<f32>),
 }
@@ -96,6 +110,8 @@ pub(super) struct Items<'a> {
     companions: FxHashMap<usize, Vec<Companion>>,
     /// What each unit costs beyond its length.
     overhead: f32,
+    /// The utility of a sure answer or key point.
+    bonus_weight: f32,
     has_key_points: bool,
 }
 
@@ -160,7 +176,7 @@ impl<'a> Items<'a> {
         let coverage = Coverage::new(salience);
         let (probs, weight) = match bonuses {
             Bonuses::None => (&[][..], 0.0),
-            Bonuses::Answers(probs) => (&probs[..], ANSWER * coverage.expected_length.min(MAX_ANSWER_LENGTH)),
+            Bonuses::Answers(probs, weight) => (&probs[..], weight * coverage.expected_length.min(MAX_ANSWER_LENGTH)),
             Bonuses::KeyPoints(probs) => {
                 // The network has learned key points only from long texts.
                 let trust = (probs.len() as f32 / LONG_TEXT as f32).min(1.0);
@@ -182,6 +198,7 @@ impl<'a> Items<'a> {
             coverage,
             companions: FxHashMap::default(),
             overhead: OVERHEAD,
+            bonus_weight: weight,
             has_key_points,
         }
     }
@@ -231,7 +248,7 @@ impl<'a> Items<'a> {
     pub fn most_valuable(&self, total: f32) -> Vec<usize> {
         let minimum = match self.has_key_points {
             true => 0.3 * total,
-            false => 0.08 * ANSWER * self.coverage.expected_length.min(MAX_ANSWER_LENGTH),
+            false => 0.08 * self.bonus_weight,
         };
         let is_likely = |&row: &usize| self.items[row].bonus > minimum;
         let mut rows = Vec::from_iter((0..self.items.len()).filter(is_likely));
