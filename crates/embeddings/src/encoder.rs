@@ -6,7 +6,7 @@ use fearless_simd::{Level, dispatch};
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Gelu, Softmax};
 
-use crate::linear::{Gemm, Linear};
+use crate::linear::{Gemm, Linear, Quantized};
 use crate::wordpiece::{END, START};
 use crate::{DIM, Vector, add_scaled, lane_dot, normalize, tensors, words};
 
@@ -37,6 +37,16 @@ struct Encoder {
     layers: Vec<Layer>,
 }
 
+/// The activations of a batch. They are reused, because page faults in fresh memory would take a fifth of the time.
+#[derive(Default)]
+struct Buffers {
+    hidden: Vec<f32>,
+    residual: Vec<f32>,
+    qkv: Vec<f32>,
+    inner: Vec<f32>,
+    quantized: Quantized,
+}
+
 /// The unit vector of each of `texts`, which [`tokenize`](crate::tokenize) has cut into pieces. A text's vector does not
 /// depend on the other texts.
 pub fn encode(texts: &[Vec<u16>]) -> Vec<Vector> {
@@ -44,7 +54,8 @@ pub fn encode(texts: &[Vec<u16>]) -> Vec<Vector> {
     let work = || {
         let gemm = Gemm::new();
         let encoder = ENCODER.get_or_init(|| Encoder::load(&gemm));
-        texts.chunks(BATCH_SIZE).flat_map(|batch| encoder.forward(batch, &gemm)).collect()
+        let mut buffers = Buffers::default();
+        texts.chunks(BATCH_SIZE).flat_map(|batch| encoder.forward(batch, &gemm, &mut buffers)).collect()
     };
     // rten-gemm would start rayon's global pool, which takes every core and does not survive a fork.
     match rayon::ThreadPoolBuilder::new().num_threads(1).build() {
@@ -71,8 +82,10 @@ impl Encoder {
     }
 
     /// The tokens of all texts stand one after another, with no padding.
-    fn forward(&self, texts: &[Vec<u16>], gemm: &Gemm) -> Vec<Vector> {
-        let (mut hidden, mut positions, mut lengths) = (Vec::new(), Vec::new(), Vec::new());
+    fn forward(&self, texts: &[Vec<u16>], gemm: &Gemm, buffers: &mut Buffers) -> Vec<Vector> {
+        let (Buffers { hidden, residual, qkv, inner, quantized }, mut lengths) = (buffers, Vec::new());
+        hidden.clear();
+        residual.clear();
         for text in texts {
             let pieces = &text[..text.len().min(MAX_TOKENS)];
             for &id in [&[START], pieces, &[END]].into_iter().flatten() {
@@ -80,16 +93,18 @@ impl Encoder {
                 hidden.extend(row.iter().map(|value| value * scale));
             }
             lengths.push(pieces.len() + 2);
-            positions.extend_from_slice(&self.positions[..(pieces.len() + 2) * DIM]);
+            residual.extend_from_slice(&self.positions[..(pieces.len() + 2) * DIM]);
         }
-        self.embedding_norm.add_and_normalize(&mut hidden, &positions);
+        self.embedding_norm.add_and_normalize(hidden, residual);
         for layer in &self.layers {
-            let qkv = layer.qkv.forward(&hidden, gemm);
-            let attended = layer.attention_out.forward(&self_attention(&qkv, &lengths), gemm);
-            layer.attention_norm.add_and_normalize(&mut hidden, &attended);
-            let mut inner = layer.ffn_in.forward(&hidden, gemm);
-            Gelu {}.map_mut(&mut inner);
-            layer.ffn_norm.add_and_normalize(&mut hidden, &layer.ffn_out.forward(&inner, gemm));
+            layer.qkv.forward(hidden, qkv, quantized, gemm);
+            self_attention(qkv, &lengths, inner);
+            layer.attention_out.forward(inner, residual, quantized, gemm);
+            layer.attention_norm.add_and_normalize(hidden, residual);
+            layer.ffn_in.forward(hidden, inner, quantized, gemm);
+            Gelu {}.map_mut(inner);
+            layer.ffn_out.forward(inner, residual, quantized, gemm);
+            layer.ffn_norm.add_and_normalize(hidden, residual);
         }
         let mut tokens = hidden.as_chunks::<DIM>().0.iter();
         let mean = |length: usize| {
@@ -103,29 +118,45 @@ impl Encoder {
 }
 
 /// Each token's row of `qkv` has the queries of all heads, then their keys, then their values.
-fn self_attention(qkv: &[f32], lengths: &[usize]) -> Vec<f32> {
-    let qkv = qkv.as_chunks::<HEAD_DIM>().0;
-    let heads = qkv.len() / lengths.iter().sum::<usize>() / 3;
-    let (mut output, mut start) = (vec![[0.0; HEAD_DIM]; qkv.len() / 3], 0);
+fn self_attention(qkv: &[f32], lengths: &[usize], output: &mut Vec<f32>) {
+    /// A query is scored against this many keys at once, which needs no sum across a register's lanes.
+    const KEYS: usize = 16;
+    output.resize(qkv.len() / 3, 0.0);
+    let (qkv, output) = (qkv.as_chunks::<HEAD_DIM>().0, output.as_chunks_mut::<HEAD_DIM>().0);
+    let (heads, mut start) = (output.len() / lengths.iter().sum::<usize>(), 0);
+    let mut keys = [[[0.0f32; KEYS]; HEAD_DIM]; (MAX_TOKENS + 2).div_ceil(KEYS)];
+    let mut weights = [[0.0f32; KEYS]; (MAX_TOKENS + 2).div_ceil(KEYS)];
     dispatch!(Level::new(), _simd => for &length in lengths {
-        let tokens = &qkv[start * 3 * heads..(start + length) * 3 * heads];
-        let mut weights = vec![0.0; length];
-        for (token, own) in tokens.chunks_exact(3 * heads).enumerate() {
-            for head in 0..heads {
-                for (weight, other) in weights.iter_mut().zip(tokens.chunks_exact(3 * heads)) {
-                    *weight = lane_dot(&own[head], &other[heads + head]) * (HEAD_DIM as f32).sqrt().recip();
+        let tokens = qkv[start * 3 * heads..(start + length) * 3 * heads].chunks_exact(3 * heads);
+        for head in 0..heads {
+            for (token, own) in tokens.clone().enumerate() {
+                for (row, value) in keys[token / KEYS].iter_mut().zip(&own[heads + head]) {
+                    row[token % KEYS] = value * (HEAD_DIM as f32).sqrt().recip();
                 }
-                Softmax::new_mut(&mut weights).dispatch();
-                let mut sum = [0.0; HEAD_DIM];
-                for (weight, other) in weights.iter().zip(tokens.chunks_exact(3 * heads)) {
-                    sum.iter_mut().zip(&other[2 * heads + head]).for_each(|(sum, value)| *sum += weight * value);
+            }
+            for (token, own) in tokens.clone().enumerate() {
+                for (logits, keys) in weights.iter_mut().zip(&keys[..length.div_ceil(KEYS)]) {
+                    *logits = weighted_sum(own[head].iter().zip(keys));
                 }
-                output[(start + token) * heads + head] = sum;
+                let weights = &mut weights.as_flattened_mut()[..length];
+                Softmax::new_mut(weights).dispatch();
+                let values = tokens.clone().map(|other| &other[2 * heads + head]);
+                output[(start + token) * heads + head] = weighted_sum(weights.iter().zip(values));
             }
         }
         start += length;
     });
-    output.into_flattened()
+}
+
+#[inline(always)]
+fn weighted_sum<'a, const N: usize>(rows: impl Iterator<Item = (&'a f32, &'a [f32; N])>) -> [f32; N] {
+    let mut sum = [0.0; N];
+    for (weight, row) in rows {
+        for lane in 0..N {
+            sum[lane] += weight * row[lane];
+        }
+    }
+    sum
 }
 
 impl LayerNorm {

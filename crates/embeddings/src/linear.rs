@@ -10,6 +10,13 @@ pub(crate) type Gemm = GemmExecutor<u8, i8, i32>;
 
 const ZERO_POINT: i32 = 128;
 
+/// Room for a layer's input in int8.
+#[derive(Default)]
+pub(crate) struct Quantized {
+    bytes: Vec<u8>,
+    row_scales: Vec<f32>,
+}
+
 pub(crate) struct Linear {
     /// From -63 to 63, so that AVX2's 16-bit sums of two products cannot saturate.
     weights: PackedBMatrix<i8>,
@@ -38,27 +45,28 @@ impl Linear {
     }
 
     /// Maps `[rows, inputs]` to `[rows, outputs]`.
-    pub fn forward(&self, input: &[f32], gemm: &Gemm) -> Vec<f32> {
+    pub fn forward(&self, input: &[f32], output: &mut Vec<f32>, quantized: &mut Quantized, gemm: &Gemm) {
         let (inputs, outputs) = (self.input_scales.len(), self.bias.len());
         let rows = input.len() / inputs;
-        let (mut bytes, mut row_scales) = (vec![0; input.len()], vec![0.0; rows]);
+        let Quantized { bytes, row_scales } = quantized;
+        bytes.resize(input.len(), 0);
+        row_scales.resize(rows, 0.0);
+        output.resize(rows * outputs, 0.0);
         dispatch!(Level::new(), _simd => {
-            for ((row, bytes), scale) in input.chunks(inputs).zip(bytes.chunks_mut(inputs)).zip(&mut row_scales) {
+            for ((row, bytes), scale) in input.chunks(inputs).zip(bytes.chunks_mut(inputs)).zip(&mut *row_scales) {
                 *scale = self.quantize(row, bytes);
             }
         });
-        let (mut output, bytes) =
-            (vec![0.0f32; rows * outputs], NdTensorView::from_data([rows, inputs], &*bytes));
+        let bytes = NdTensorView::from_data([rows, inputs], &bytes[..]);
         let (left, right) = (GemmInputA::Unpacked(bytes), GemmInputB::Packed(&self.weights));
-        gemm.gemm(bytemuck::cast_slice_mut(&mut output), left, right, GemmOptions::default())
+        gemm.gemm(bytemuck::cast_slice_mut(output), left, right, GemmOptions::default())
             .expect("the shapes are the weights' own");
-        dispatch!(Level::new(), _simd => for (row, row_scale) in output.chunks_mut(outputs).zip(row_scales) {
+        dispatch!(Level::new(), _simd => for (row, &row_scale) in output.chunks_mut(outputs).zip(&*row_scales) {
             let columns = self.offsets.iter().zip(&self.output_scales).zip(&self.bias);
             for (value, ((offset, scale), bias)) in row.iter_mut().zip(columns) {
                 *value = value.to_bits().cast_signed().wrapping_sub(*offset) as f32 * (scale * row_scale) + bias;
             }
         });
-        output
     }
 
     /// Returns the row's scale.

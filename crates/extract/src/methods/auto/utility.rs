@@ -176,7 +176,9 @@ impl<'a> Items<'a> {
         let coverage = Coverage::new(salience);
         let (probs, weight) = match bonuses {
             Bonuses::None => (&[][..], 0.0),
-            Bonuses::Answers(probs, weight) => (&probs[..], weight * coverage.expected_length.min(MAX_ANSWER_LENGTH)),
+            Bonuses::Answers(probs, weight) => {
+                (&probs[..], weight * coverage.expected_length.min(MAX_ANSWER_LENGTH))
+            }
             Bonuses::KeyPoints(probs) => {
                 // The network has learned key points only from long texts.
                 let trust = (probs.len() as f32 / LONG_TEXT as f32).min(1.0);
