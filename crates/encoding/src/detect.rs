@@ -79,6 +79,17 @@ fn is_mostly_utf8(bytes: &[u8], input: Input) -> bool {
     }
 }
 
+/// Whether a file is binary after a long header of text, as a model's weights or an installer is.
+pub(crate) fn is_mostly_binary(bytes: &[u8]) -> bool {
+    let is_binary = |quarter: &usize| {
+        let rest = &bytes[bytes.len() / 4 * quarter..];
+        let sample = &rest[..rest.len().min(SAMPLE_BYTES)];
+        // A log may have a stretch of zeros from a crash.
+        looks_binary(sample) && sample.utf8_chunks().count() * 100 > sample.len()
+    };
+    bytes.len() > SAMPLE_BYTES && (1..4).filter(is_binary).count() >= 2
+}
+
 /// Whether `sample` has many control bytes. White space, the escapes, bells and backspaces of terminal output,
 /// and zeros that pad the end do not count.
 fn looks_binary(sample: &[u8]) -> bool {

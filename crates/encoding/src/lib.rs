@@ -77,6 +77,9 @@ pub fn decode_with(mut bytes: Vec<u8>, hints: Hints) -> Result<Decoded, BinaryDa
             Err(error) => bytes = error.into_bytes(),
         }
     }
+    if known.is_none() && detect::is_mostly_binary(&bytes) {
+        return Err(BinaryData);
+    }
     let encoding = known.unwrap_or_else(|| detect::guess(&bytes, hints.declared, Input::Document));
     let (text, had_errors) = match encoding == UTF_8 {
         true => encoding.decode_without_bom_handling(&bytes),

@@ -29,7 +29,7 @@ pub(super) fn find(input: &Input<'_>, links: &mut Links) {
         terminated >= 3 && 2 * terminated > prose().count() && input.granularity != Granularity::Word;
     let leads = links.leads.iter().map(|(sentence, ..)| *sentence);
     let linked = links.needs.iter().filter_map(|&(own, other, reason)| match reason {
-        Reason::Antecedent => {
+        _ if reason.is_antecedent() => {
             Some(own).filter(|_| input.speech_of(&input.sentences[other as usize]).ends_with('?'))
         }
         _ => Some(other),

@@ -141,4 +141,6 @@ fn binary_data_is_refused() {
     {
         assert!(error_message(bytes).contains("binary"));
     }
+    let after_a_header = [b"This is a header of text.\n".repeat(400), noise.repeat(20)].concat();
+    assert!(error_message(&after_a_header).contains("binary"));
 }
