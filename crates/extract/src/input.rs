@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use gistr_text::{Block, Document, Kind, Span, Structure, count_words, word_groups};
 
-use crate::dependencies::Dependencies;
+use crate::dependencies::{Dependencies, Transcript};
 use crate::terms::Terms;
 use crate::{Error, SourceName};
 
@@ -276,13 +276,11 @@ impl<'a> Input<'a> {
     fn sentence_or_word_units(&self) -> (Vec<Unit>, Vec<(u32, u32)>) {
         let (mut units, mut links, mut speaker) =
             (Vec::with_capacity(self.sentences.len()), Vec::new(), None);
-        let (mut source, mut is_transcript) = (NONE, false);
+        let (mut source, mut transcript) = (NONE, None);
         for (index, sentence) in (0..).zip(&self.sentences) {
             let unit = |span| Unit { span, sentence: index, is_speaker: false };
             if std::mem::replace(&mut source, sentence.source) != sentence.source {
-                let blocks = self.document_of(sentence).blocks();
-                is_transcript =
-                    blocks.iter().filter(|block| block.speaker.is_some()).count() * 4 >= blocks.len();
+                transcript = Transcript::of(self.document_of(sentence));
                 speaker = None;
             }
             match self.block_of(sentence) {
@@ -292,7 +290,8 @@ impl<'a> Input<'a> {
                 }
                 Block { speaker: Some(_), .. } => {}
                 // In a transcript, a turn goes on through the paragraphs after it.
-                Block { kind: Kind::Prose, .. } if is_transcript => {}
+                Block { kind: Kind::Prose, span, .. }
+                    if transcript.as_ref().is_some_and(|transcript| !transcript.is_narration(*span)) => {}
                 _ => speaker = None,
             }
             let (speech, first) = (self.span_without_speaker(sentence), units.len() as u32);

@@ -200,3 +200,30 @@ fn key_phrases_have_no_fillers() {
         );
     }
 }
+
+fn summary_of(markdown: &str, options: gistr::OptionsBuilder) -> String {
+    let summarizer = Summarizer::new(options.build()).unwrap();
+    summarizer.summarize(&[Source::bytes(markdown).with_name("notes.md")]).unwrap().text
+}
+
+#[test]
+fn a_note_takers_paragraph_is_not_given_to_the_last_speaker() {
+    let minutes = "Mara: The pier is cracked.\n\nIt leaks at high tide.\n\nBen: I can patch the deck.\n\n\
+        Mara suggested a survey by divers.\n\nMara: Good.\n\nWe discuss the winter timetable.\n\nBen: Fine.";
+    let pinned = |pattern| summary_of(minutes, Options::builder().keep(pattern).sentences(1));
+    assert_eq!(pinned("survey"), "Mara suggested a survey by divers.");
+    assert_eq!(pinned("timetable"), "We discuss the winter timetable.");
+    assert!(pinned("leaks").starts_with("Mara:"));
+}
+
+#[test]
+fn a_readme_says_what_it_is_and_leaves_out_its_figures() {
+    let steps = (0..60).map(|n| format!("Step {n} copies the tide table of port {n} to the office server."));
+    let readme = format!(
+        "# Tidewatch\n\n[Tidewatch](https://example.org/a/b/c) is a [logger](https://example.org/d/e) for gauges.\n\n\
+         <center><img src=\"gauge.png\"><br>The tide table of the office server.</center>\n\n{}",
+        Vec::from_iter(steps).join("\n\n")
+    );
+    assert!(summary_of(&readme, Options::builder().words(50)).starts_with("[Tidewatch]"));
+    assert!(!summary_of(&readme, Options::builder().ratio(0.98)).contains("<img"));
+}

@@ -66,6 +66,12 @@ pub(crate) fn is_only_markup(line: &str) -> bool {
     rest.is_empty()
 }
 
+/// Whether `line` is a figure in HTML: a centred image, with or without a caption after it.
+pub(crate) fn is_figure(line: &str) -> bool {
+    let has = |names: &[&str]| tags(line).any(|tag| names.contains(&tag.name));
+    line.starts_with('<') && has(&["center", "figure"]) && has(&["img"])
+}
+
 /// The images in `sentence` that are no part of what it says: those at either end, and those that are spelled out.
 pub(crate) fn loose_images(sentence: &str) -> Vec<Range<usize>> {
     const MAX_INLINE_BYTES: usize = 300;

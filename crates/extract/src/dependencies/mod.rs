@@ -9,12 +9,14 @@ mod references;
 mod scraps;
 mod sections;
 mod tags;
+mod transcript;
 
 use std::ops::Range;
 
 use gistr_text::{Kind, word_groups};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(crate) use self::transcript::Transcript;
 use crate::input::{Granularity, Input, NONE, Unit};
 
 /// Why a sentence needs another. It decides which words of the other one a single word needs.

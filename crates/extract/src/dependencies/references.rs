@@ -146,6 +146,7 @@ fn opening_pronoun(opening: &Opening, text: &str) -> Option<u64> {
             is_noun || words.clone().take(5).any(|word| matches!(word, "and" | "nor"))
         }
         "instead" => next == "of",
+        "rather" => next == "than",
         "if" => next == "not" && words.clone().nth(1).is_some_and(|word| word.ends_with("ed")),
         _ => false,
     };

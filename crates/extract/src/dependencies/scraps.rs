@@ -3,8 +3,8 @@
 use gistr_text::{Kind, ends_sentence};
 use rustc_hash::FxHashSet;
 
+use super::Links;
 use super::phrases::Opening;
-use super::{Links, Reason};
 use crate::input::{Granularity, Input};
 
 const MAX_FILLER_BYTES: usize = 60;

@@ -13,8 +13,11 @@ use gistr_text::Span;
 use safetensors::SafeTensors;
 
 use self::features::{FEATURES, Features};
-use crate::Input;
+use crate::input::{Input, NONE};
 use crate::salience::{Mlp, Model, Salience, sigmoids};
+
+/// The least probability of a sentence that opens a text by saying what its subject is.
+const DEFINITION: f32 = 0.7;
 
 const MLP: Mlp = Mlp { name: "points", widths: &[FEATURES, 48, 1], offset: 0 };
 
@@ -28,9 +31,25 @@ static WEIGHTS: LazyLock<Vec<f32>> = LazyLock::new(|| {
 /// Each sentence's probability of making a key point.
 pub(crate) fn probabilities(salience: &Salience<'_>) -> Vec<f32> {
     let features = Features::new(salience);
-    sigmoids(
-        &MLP.forward(&WEIGHTS, salience.input().sentences.len(), |index, row| features.write(index, row)),
-    )
+    let count = salience.input().sentences.len();
+    let mut probs = sigmoids(&MLP.forward(&WEIGHTS, count, |index, row| features.write(index, row)));
+    if let Some(index) = opening_definition(salience.input()) {
+        probs[index] = probs[index].max(DEFINITION);
+    }
+    probs
+}
+
+/// The first sentence of the body, if it says what the title's subject is, as in "Tidewatch is a tool for…".
+fn opening_definition(input: &Input<'_>) -> Option<usize> {
+    const MAX_SUBJECT_BYTES: usize = 120;
+    let index = input.sentences.iter().position(|sentence| sentence.kind.is_body())?;
+    let (sentence, terms) = (&input.sentences[index], input.terms());
+    let title = terms.of_sentence(Some(sentence.heading).filter(|&heading| heading != NONE)? as usize);
+    let text = input.speech_of(sentence);
+    let verb = [" is a ", " is an ", " is the "].iter().filter_map(|verb| text.find(verb)).min()?;
+    let mut subject = terms.of_sentence(index).iter().take(3);
+    (verb <= MAX_SUBJECT_BYTES && subject.any(|&id| !terms.is_stop_word(id) && title.contains(&id)))
+        .then_some(index)
 }
 
 /// For training: the source, the bytes and the features of each sentence of the body.

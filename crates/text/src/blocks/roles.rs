@@ -30,7 +30,7 @@ pub(super) fn assign(text: &str, lines: &mut [Line], is_markdown: bool) {
                     continue;
                 }
                 Kind::Markup
-            } else if markup::is_only_markup(line) {
+            } else if markup::is_only_markup(line) || markup::is_figure(line) {
                 Kind::Markup
             } else if is_dialogue && speakers::name_length(line).is_some() {
                 Kind::Turn
