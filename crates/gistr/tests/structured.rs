@@ -342,3 +342,68 @@ fn what_is_preferred_goes_first_and_never_fails() {
     );
     assert!(summarize("a.txt", text, Options::builder().prefer("zeppelin").words(5)).warnings.is_empty());
 }
+
+#[test]
+fn a_trace_keeps_its_cause_before_its_frames() {
+    let frames = |line: &str| String::from_iter((0..12).map(|n| line.replace('#', &"abcdefghijkl"[n..=n])));
+    let go = format!(
+        "listening on :80\npanic: assignment to entry in nil map of the berths that are let\n\ngoroutine 7 [running]:\n\
+         main.book(0x0)\n\t/app/book.go:31 +0x1a\n{}exit status 2\n",
+        frames("net/http.serve#(0x0)\n\t/usr/local/go/src/net/http/#.go:21 +0x29\n")
+    );
+    let java = format!(
+        "Started\norg.quay.BootException: no start\n{0}Caused by: org.quay.PoolException: no pool\n{0}\t... 13 more\n\
+         Caused by: java.net.UnknownHostException: tides\n{0}\t... 19 more\n",
+        frames("\tat org.springframework.#.Factory.create(Factory.java:10)\n")
+    );
+    for tokens in (50..200).step_by(15) {
+        let kept = |log: &str| summarize("run.log", log, Options::builder().tokens(tokens)).text;
+        assert!(kept(&go).contains("panic: assignment"), "{tokens}: {}", kept(&go));
+        assert!(
+            kept(&java).contains("UnknownHost") && !kept(&java).contains("more"),
+            "{tokens}: {}",
+            kept(&java)
+        );
+    }
+}
+
+#[test]
+fn tools_and_configuration_are_told_without_a_name() {
+    let npm = "npm WARN deprecated rope: this module is no longer kept up by anyone\n".repeat(9)
+        + "npm ERR! code ERESOLVE\n";
+    let yaml = "name: CI\njobs:\n  test:\n    run: |\n      cd quay\n      make all\n      make check\n      ls -l\n";
+    let toml = "[quay]\nberths = [\n  1,\n  2,\n  3,\n]\nname = \"north\"\n";
+    let docker = "FROM debian\nRUN apt-get update && \\\n    apt-get install tides\nCMD [\"tides\"]\n";
+    let make = "CC = cc\ntides: tides.c\n\t$(CC) -o $@ tides.c\nclean:\n\trm tides\n";
+    let notes = "# Trip\n\nTo pack:\n  - rope\n  - flares\n\nWe leave at noon.\nBring lunch.\n";
+    for (text, format) in [(&*npm, "log"), (yaml, "code"), (toml, "code"), (docker, "code"), (make, "code")] {
+        assert_eq!(summarize("-", text, Options::builder()).sources[0].format, format, "{text}");
+    }
+    assert_ne!(summarize("-", notes, Options::builder()).sources[0].format, "code");
+}
+
+#[test]
+fn a_label_or_a_case_does_not_end_its_block() {
+    let body = "    total += weigh(crate_at(total));\n".repeat(8);
+    let c = format!("int load(void)\n{{\n{body}fail:\n{body}}}\n\nint main(void)\n{{\n{body}}}\n");
+    let go = format!(
+        "func load() {{\n\tswitch tide {{\n\tcase 1:\n\t\tsail()\n\tdefault:\n{}\t}}\n}}\n",
+        "\t\twait(tide)\n".repeat(20)
+    );
+    for (name, code) in [("a.c", &c), ("a.go", &go)] {
+        for tokens in (30..120).step_by(6) {
+            let kept = summarize(name, code, Options::builder().tokens(tokens)).text;
+            assert_eq!(kept.matches('{').count(), kept.matches('}').count(), "{kept}");
+        }
+    }
+}
+
+#[test]
+fn a_file_with_no_hunk_is_shown_before_another_files_many_changes() {
+    let added = String::from_iter((0..30).map(|n| format!("+insert into berths values ({n});\n")));
+    let diff = format!(
+        "diff --git a/a.sql b/a.sql\n--- a/a.sql\n+++ b/a.sql\n@@ -0,0 +1,30 @@\n{added}\
+         diff --git a/old.md b/new.md\nsimilarity index 100%\nrename from old.md\nrename to new.md\n"
+    );
+    assert!(summarize("a.diff", &diff, Options::builder().tokens(200)).text.contains("rename to new.md"));
+}

@@ -78,6 +78,7 @@ fn is_log(text: &str, head: &str) -> bool {
         pattern(concat!(
             r"^(\W{0,2}(\d|[A-Z][a-z]{2} +\d).{0,60}?)?\b(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL)\b",
             r"|^\W?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z|\blevel=\w+|^\S+ \S+ \S+ \[\d\d/\w{3}/\d{4}:|^[IWEF]\d{4} \d\d:",
+            r"|^npm (ERR!|error|warn|WARN|notice|info|verb\w*)( |$)",
             r"|^[A-Z][a-z]{2} +\d+ \d\d:\d\d:\d\d \S+ \S+(\[\d+\])?: |^\[ *\d+\.\d{6}\] |^\W?\d.{0,30}\[(?i:debug|info|warn|error)\w*\]",
         ))
     });

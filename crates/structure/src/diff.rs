@@ -61,6 +61,14 @@ pub(crate) fn parse(text: &str) -> Result<Structure, String> {
     if !nodes.is_empty() && nodes.iter().all(|node| node.parent == NONE && node.role == Role::Plain) {
         return Err("it has no file header or hunk".to_owned());
     }
+    // A rename or a binary file has no hunk, so its header is its change.
+    for index in 0..nodes.len() {
+        if nodes[index].role == Role::Definition
+            && nodes.get(index + 1).is_none_or(|next| next.parent == NONE)
+        {
+            nodes[index].prior *= 1.5;
+        }
+    }
     weigh_context(&mut nodes);
     Ok(Structure {
         is_generated: false,

@@ -61,17 +61,47 @@ impl Dialect {
         static YAML: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"^\s*(- )?[a-z_][\w./-]*:(\s|$)|^\s+- |^---|^\s*#"));
         static TOML: LazyLock<Regex> = LazyLock::new(|| pattern(r"^\[.+\]\s*$|^[\w.-]+ ?= ?\S|^\s*#"));
+        static DOCKER: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r"^(FROM|RUN|COPY|ADD|ARG|ENV|WORKDIR|USER|EXPOSE|CMD|ENTRYPOINT|LABEL|VOLUME|HEALTHCHECK|SHELL) |^#",
+            )
+        });
+        static MAKE: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r"^[\w.%$(){}/ -]+(:|\s*[?+]?=)|^#|^(-?include|ifn?eq|ifn?def|else|endif)\b")
+        });
+        // A long value may hold anything, but it is indented, so the lines in the margin tell more.
+        let fills_margin = |regex: &Regex| {
+            let is_other =
+                |line: &str| !line.starts_with([' ', '\t', ']', '}']) && !regex.is_match(line.as_bytes());
+            share_of(head, is_other) < 0.1 && share_of(head, |line| regex.is_match(line.as_bytes())) >= 0.3
+        };
         let share = |regex: &Regex| share_of(head, |line| regex.is_match(line.as_bytes()));
         let has = |test: fn(&str) -> bool| lines(head).any(|line| test(line.text));
         let is_nested = has(|line| line.starts_with([' ', '\t']));
-        if lines(head).nth(2).is_none()
+        let has_keys =
+            || lines(head).filter(|line| line.text.starts_with(char::is_lowercase)).nth(1).is_some();
+        let has_variable = || ["$(", "$@", ".PHONY"].iter().any(|sign| head.contains(sign));
+        let is_makefile = has(|line| line.starts_with('\t')) && has_variable() && fills_margin(&MAKE);
+        if is_makefile
+            || has(|line| line.starts_with("FROM "))
+                && has(|line| !line.starts_with(['F', '#']))
+                && fills_margin(&DOCKER)
+        {
+            Some(Self::Program("#"))
+        } else if lines(head).nth(2).is_none()
             || share_of(head, is_prose) > 0.15
             || !is_nested && !head.contains(['=', '{'])
         {
             None
-        } else if has(|line| line.starts_with('[')) && has(|line| line.contains('=')) && share(&TOML) >= 0.7 {
+        } else if has(|line| line.starts_with('['))
+            && has(|line| line.contains('='))
+            && (share(&TOML) >= 0.7 || fills_margin(&TOML))
+        {
             Some(Self::Toml)
-        } else if has(|line| line.trim_end().ends_with(':')) && is_nested && share(&YAML) >= 0.8 {
+        } else if has(|line| line.trim_end().ends_with(':'))
+            && is_nested
+            && (share(&YAML) >= 0.8 || has_keys() && fills_margin(&YAML))
+        {
             Some(Self::Yaml)
         } else if share(&BRACES) >= 0.3 {
             Some(Self::Program("//"))

@@ -52,6 +52,13 @@ fn levels(statements: &[Statement<'_>], dialect: Dialect) -> Vec<i64> {
             Dialect::Yaml if statement.first.text.starts_with("---") => -1,
             // A list may stand at its key's own indentation.
             Dialect::Yaml => own + i64::from(head == "-" || head.starts_with("- ")),
+            // A case or a label may stand as far out as the block that it is in.
+            Dialect::Program("//")
+                if head.ends_with(':') && matches!(first_word(head), "case" | "default") =>
+            {
+                own + 1
+            }
+            Dialect::Program("//") if head.strip_suffix(':') == Some(first_word(head)) => next.max(own + 1),
             _ => own,
         };
         next = if statement.class == Class::Code && completes(head) {
@@ -101,7 +108,10 @@ pub(super) fn nest(statements: &[Statement<'_>], dialect: Dialect) -> (Vec<Node>
         open.extend((open.len() < MAX_DEPTH).then_some((level, index, index)));
     }
     match dialect {
-        Dialect::Yaml => link_aliases(statements, &mut links),
+        Dialect::Yaml => {
+            link_aliases(statements, &mut links);
+            link_indicators(statements, &mut links);
+        }
         Dialect::Toml => link_subtables(statements, &mut links),
         _ => {}
     }
@@ -127,6 +137,21 @@ fn link_aliases(statements: &[Statement<'_>], links: &mut Vec<(u32, u32)>) {
             links.extend(
                 word.strip_prefix('*').and_then(|name| anchors.get(name)).map(|&anchor| (index, anchor)),
             );
+        }
+    }
+}
+
+/// A value after `:` needs its key after `?`, and a directive such as `%YAML` needs the `---` after it.
+fn link_indicators(statements: &[Statement<'_>], links: &mut Vec<(u32, u32)>) {
+    let (mut keys, mut directives) = (FxHashMap::default(), Vec::new());
+    for (index, statement) in (0..).zip(statements).filter(|(_, statement)| statement.class == Class::Code) {
+        let (first, indent) =
+            (statement.head().split(' ').next().unwrap_or_default(), statement.first.indent());
+        match first {
+            "?" => _ = keys.insert(indent, index),
+            ":" => links.extend(keys.get(&indent).map(|&key| (index, key))),
+            "---" => links.extend(directives.drain(..).map(|directive| (directive, index))),
+            _ => directives.extend(first.starts_with('%').then_some(index)),
         }
     }
 }

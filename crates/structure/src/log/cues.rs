@@ -23,18 +23,19 @@ pub(super) const COMPARISON: usize = 11;
 pub(super) const TROUBLE: usize = 12;
 pub(super) const COMMAND: usize = 13;
 pub(super) const TOTALS: usize = 14;
+pub(super) const BANNER: usize = 16;
 
 pub(super) const PATTERNS: [&str; 21] = [
     r"(?i)(^|[^\w/.-])(errors?|err!)([^\w/.-]|\.?$)",
     r"(?i)(^|[^\w/.-])fail(s|ed|ure|ures|ing)?([^\w/-]|$)|✗|✖|❌|✕|^not ok ",
     r"\w(Error|Exception)(:|$)|panicked at|^panic: |^Caused by|^[E>] {3,}",
-    r"\b(FATAL|CRITICAL|PANIC|EMERG)\b|(?i:fatal( error)?:|out of memory|segmentation fault|core dumped|level=fatal)",
+    r"\b(FATAL|CRITICAL|PANIC|EMERG)\b|^panic: |(?i:fatal( error)?:|out of memory|segmentation fault|core dumped|level=fatal)",
     r"\b(ERROR|SEVERE)\b|level=error|\[error\]|^error(\[\w+\])?:|: error\b",
     r"(?i)\bwarn(ing)?\b|deprecat",
     r"(?i)\b(ok|pass(ed)?|success\w*|succeeded|done)\b|✓|✔|exit\w* (with |code |status )+0|\b0 (errors|fail)",
     r"(?i)exit\w*:? (with |code:? |status:? )+[1-9]|non-zero|\*\*\* .*Error \d|build fail",
     r#"^\s+(at |from \S+:\d|File ".*", line \d|\d+: +\S+::|#\d+ |# \S+:\d)|^\t\S+\.go:\d"#,
-    r"site-packages|dist-packages|node_modules|/usr/lib|lib/python\d|/gems/|/rustc/|\.cargo/|node:|\binternal/|<frozen|\bat (java|javax|jdk|sun|scala|kotlin|org\.(junit|spring|apache|gradle)\w*)\.|\b(std|core)::",
+    r"site-packages|dist-packages|node_modules|/usr/lib|lib/python\d|/gems/|/rustc/|\.cargo/|/go/(src|pkg)/|node:|\binternal/|<frozen|\bat (java|javax|jdk|sun|scala|kotlin|org\.(junit|spring|apache|gradle)\w*)\.|\b(std|core)::",
     r"\w\.\w+[:(]\d+|\bline \d+",
     r"(?i)\b(expect\w*|assert\w*|actual|got|received|wanted|mismatch\w*)\b",
     r"(?i)\b(cannot|can't|could ?n[o']t|unable|not found|no such|undefined|unknown|unexpected|invalid|missing|denied|refused|timed? ?out|killed|abort\w*|unresolved)\b",

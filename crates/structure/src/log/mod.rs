@@ -15,6 +15,8 @@ use crate::lines::{NONE, count_lines, push};
 
 /// The network's probabilities are low even where it is right, so they are scaled by this beside the rules' priors.
 const NETWORK_WEIGHT: f32 = 4.0;
+/// The most that the network gives a line, which leaves room above it for exceptions and fatal errors.
+const NETWORK_CEILING: f32 = 0.75;
 /// With more kinds of error than this, the rules count for less, since most of the errors are then harmless.
 const FEW_KINDS: f32 = 4.0;
 /// The share of its own prior that a library's frame keeps, and of its exception's that the user's nearest frame gets.
@@ -27,7 +29,7 @@ const MIN_REPEATED: f32 = 0.1;
 const MAX_REPEATS: u32 = 30;
 const CONTEXT: f32 = 0.3;
 /// The prior of the last line, which says how it ended.
-const ENDING: f32 = 0.7;
+const ENDING: f32 = 0.8;
 
 /// For training: the bytes and the features of each line of `text`, which [`as_displayed`] has returned with `colours`.
 pub fn examples(text: &str, colours: &[Colour]) -> Vec<(Span, Vec<f32>)> {
@@ -40,6 +42,7 @@ pub(crate) fn parse(text: &str, colours: &[Colour]) -> Structure {
     let log = Log::new(text, colours);
     let mut priors = smoothed(&log.probabilities());
     raise_to_floors(&log, &mut priors);
+    raise_headers(text, &log.entries, &mut priors);
     let links = weigh_stack_traces(text, &log.entries, &mut priors);
     let mut similar = vec![0; priors.len()];
     for (index, pair) in log.entries.windows(2).enumerate().rev() {
@@ -48,6 +51,16 @@ pub(crate) fn parse(text: &str, colours: &[Colour]) -> Structure {
     }
     fold_repeats(&log, &similar, &mut priors);
     add_context(&mut priors);
+    // Java's "... 19 more" says nothing.
+    let is_elision = |entry: &Entry| {
+        let line = text[entry.span.range()].trim();
+        line.starts_with("... ") && (line.ends_with(" more") || line.ends_with(" omitted"))
+    };
+    log.entries
+        .iter()
+        .zip(&mut priors)
+        .filter(|(entry, _)| is_elision(entry))
+        .for_each(|(_, prior)| *prior = 0.0);
     let mut nodes = Vec::with_capacity(priors.len());
     for (entry, prior) in log.entries.iter().zip(priors) {
         // A long line must be worth more than the several short ones whose room it takes.
@@ -55,7 +68,8 @@ pub(crate) fn parse(text: &str, colours: &[Colour]) -> Structure {
         push(&mut nodes, entry.span, NONE, entry.number, prior.min(1.0) * (120.0 / (length + 60.0)).min(1.0));
     }
     nodes.iter_mut().zip(similar).for_each(|(node, similar)| node.similar = similar);
-    nodes.last_mut().into_iter().for_each(|last| last.prior = last.prior.max(ENDING));
+    let last = nodes.last_mut().zip(log.entries.last()).filter(|(_, entry)| !is_elision(entry));
+    last.into_iter().for_each(|(last, _)| last.prior = last.prior.max(ENDING));
     Structure { is_generated: false, syntax: Syntax::Log, nodes, links, length: count_lines(text) }
 }
 
@@ -68,7 +82,8 @@ fn smoothed(probs: &[f32]) -> Vec<f32> {
     let prior = |index: usize| {
         let near = probs[index.saturating_sub(REACH)..].iter().zip(&weights[REACH.saturating_sub(index)..]);
         let mean = near.map(|(probability, weight)| probability * weight).sum::<f32>() / total;
-        NETWORK_WEIGHT * (mean * mean * probs[index]).cbrt()
+        let scaled = NETWORK_WEIGHT * (mean * mean * probs[index]).cbrt();
+        NETWORK_CEILING * (scaled / NETWORK_CEILING).tanh()
     };
     (0..probs.len()).map(prior).collect()
 }
@@ -83,12 +98,46 @@ fn raise_to_floors(log: &Log, priors: &mut [f32]) {
         let floor = match () {
             () if cues.has(cues::FATAL) => 0.9 * weight.sqrt(),
             () if cues.is_alarm() && cues.has(cues::EXCEPTION) => 0.6 * weight.powf(0.25),
+            () if cues.is_alarm() && cues.has(cues::TOTALS) => 0.5 * weight,
             () if cues.is_alarm() && cues.has(cues::ERROR_LEVEL) => 0.6 * weight,
             () if cues.is_alarm() => 0.3 * weight,
             () if cues.has(cues::WARNING) || cues.has(cues::TROUBLE) => 0.1 * weight,
             () => 0.0,
         };
         *prior = prior.max(floor).max(weight * (0.005 + 0.03 / repeats));
+    }
+}
+
+/// An exception or a failed test's name goes before the details under it, and a cause before the exception that wraps it.
+fn raise_headers(text: &str, entries: &[Entry], priors: &mut [f32]) {
+    const REACH: usize = 8;
+    const LEAD: f32 = 1.25;
+    let mut wrapper = 0.0f32;
+    for (index, entry) in entries.iter().enumerate() {
+        let (cues, line) = (entry.cues, text[entry.span.range()].trim_start());
+        let is_exception = cues.is_alarm() && cues.has(cues::EXCEPTION);
+        // So do the line that an excerpt of code points at, and the innermost of Go's frames.
+        let is_pointed_at = line
+            .strip_prefix("> ")
+            .is_some_and(|rest| rest.trim_start().starts_with(char::is_numeric) && rest.contains(" |"));
+        let is_innermost = index > 0 && text[entries[index - 1].span.range()].starts_with("goroutine ");
+        if is_exception
+            || is_pointed_at
+            || is_innermost
+            || cues.has(cues::BANNER) && line.contains(char::is_alphabetic)
+        {
+            let details = entries[index + 1..].iter().zip(&priors[index + 1..]).take(REACH);
+            let details = details
+                .take_while(|(entry, _)| !entry.cues.has(cues::BANNER) && !entry.cues.has(cues::EXCEPTION));
+            let best = details.map(|(_, &prior)| prior.min(NETWORK_CEILING)).fold(0.0, f32::max);
+            priors[index] = priors[index].max(LEAD * best);
+        }
+        if is_exception {
+            if line.starts_with("Caused by") {
+                priors[index] = priors[index].max(1.01 * wrapper);
+            }
+            wrapper = priors[index];
+        }
     }
 }
 
@@ -105,6 +154,10 @@ fn weigh_stack_traces(text: &str, entries: &[Entry], priors: &mut [f32]) -> Vec<
         let is_inside =
             |entry: &&Entry| entry.cues.has(cues::FRAME) || is_python && entry.indent > entries[at].indent;
         let frames = at..at + entries[at..].iter().take_while(is_inside).count();
+        // Go puts each frame's function over it, so a frame is all of its own trace here.
+        if entries[at].cues.has(cues::LIBRARY) && text[entries[at].span.range()].contains(".go:") {
+            priors[at - 1] *= LIBRARY_FRAME;
+        }
         let exception = if is_python { frames.end.min(entries.len() - 1) } else { at - 1 };
         let (worth, mut own_frames, mut frame) = (priors[exception], 0.0, at);
         let count = frames
