@@ -379,6 +379,10 @@ fn tools_and_configuration_are_told_without_a_name() {
     for (text, format) in [(&*npm, "log"), (yaml, "code"), (toml, "code"), (docker, "code"), (make, "code")] {
         assert_eq!(summarize("-", text, Options::builder()).sources[0].format, format, "{text}");
     }
+    // Many comments and a bare `try:` do not make Python YAML.
+    let python =
+        format!("{}try:\n    import fcntl\nexcept OSError:\n    pass\n{PYTHON}", "# A note.\n".repeat(60));
+    assert!(summarize("-", &python, Options::builder().tokens(70)).text.contains("def mooring_fee"));
     assert_ne!(summarize("-", notes, Options::builder()).sources[0].format, "code");
 }
 

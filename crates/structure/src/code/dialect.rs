@@ -71,9 +71,9 @@ impl Dialect {
         });
         // A long value may hold anything, but it is indented, so the lines in the margin tell more.
         let fills_margin = |regex: &Regex| {
-            let is_other =
-                |line: &str| !line.starts_with([' ', '\t', ']', '}']) && !regex.is_match(line.as_bytes());
-            share_of(head, is_other) < 0.1 && share_of(head, |line| regex.is_match(line.as_bytes())) >= 0.3
+            let is_in_margin = |line: &str| !line.starts_with([' ', '\t', ']', '}', '#']);
+            let matching = share_of(head, |line| is_in_margin(line) && regex.is_match(line.as_bytes()));
+            matching > 0.85 * share_of(head, is_in_margin)
         };
         let share = |regex: &Regex| share_of(head, |line| regex.is_match(line.as_bytes()));
         let has = |test: fn(&str) -> bool| lines(head).any(|line| test(line.text));
