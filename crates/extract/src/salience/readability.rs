@@ -142,7 +142,10 @@ pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize) -> Option<Flaw> {
 /// Whether a sentence is little more than a link, as "Read more [here](…)" is.
 fn is_pointer(text: &str) -> bool {
     const MAX_WORDS: usize = 7;
-    (text.contains("](") || text.contains("://")) && text.split_whitespace().nth(MAX_WORDS).is_none()
+    let is_definition = || text.contains(" is a ") || text.contains(" is an ");
+    (text.contains("](") || text.contains("://"))
+        && text.split_whitespace().nth(MAX_WORDS).is_none()
+        && !is_definition()
 }
 
 /// Whether a sentence's wording shows it to be a web page's notice or a credit, and the query does not ask about it.

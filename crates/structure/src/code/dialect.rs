@@ -108,7 +108,9 @@ impl Dialect {
         } else {
             let has_keyword =
                 has(|line| ["def ", "class ", "import ", "from "].iter().any(|word| line.starts_with(word)));
-            (has_keyword && share(&PYTHON) >= 0.2).then_some(Self::Program("#"))
+            (has_keyword
+                && share(&PYTHON) >= 0.2 * share_of(head, |line| !line.trim_start().starts_with('#')))
+            .then_some(Self::Program("#"))
         }
     }
 
