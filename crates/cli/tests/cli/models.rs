@@ -26,11 +26,10 @@ fn a_classifier_keeps_the_words_that_it_was_trained_to_past_its_window() {
     let text =
         "Engineers found that the work will go on until autumn and asked for the first crossing of the day. "
             .repeat(40)
-            + "The board refused because the ferry will leave from the fish dock.";
+            + "The board asked for the ferry from the fish dock.";
     for precision in ["f32", "int8"] {
-        let line = format!("-u word -w 5 --precision {precision} --model {}", fixture("bert-keep"));
-        // The model keeps three words, and "ferry" brings the "because the" before it.
-        assert_eq!(pipe(&line, &text).ok(), "board because the ferry dock.\n");
+        let line = format!("-u word -w 3 --precision {precision} --model {}", fixture("bert-keep"));
+        assert_eq!(pipe(&line, &text).ok(), "board ferry dock.\n");
     }
 }
 

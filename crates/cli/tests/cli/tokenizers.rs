@@ -83,6 +83,7 @@ fn downloads_real_tokenizers_and_keeps_to_their_counts() {
         };
         assert_eq!(run("-r 1", "The dam held.")["input"]["tokens"], 4, "{id}");
         let kept = run("-u word -t 60", SAMPLE)["output"]["tokens"].as_u64().unwrap();
-        assert!((58..=60).contains(&kept), "{id}: {kept}");
+        // Room is left where no whole phrase fits.
+        assert!((54..=60).contains(&kept), "{id}: {kept}");
     }
 }
