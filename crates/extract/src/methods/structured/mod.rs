@@ -76,6 +76,10 @@ pub(super) fn run(input: &Input<'_>, settings: &Settings<'_>, depth: Depth, sele
 
     let mut picker = Picker::new(input, &trees, &values, found.is_some());
     let (mut bytes, mut refusals) = (0, 0);
+    // The likelier answer goes first, since there may be room for only one.
+    if found.is_some() && prose_share > 1.0 {
+        prose.offer_up_to(1.0, input, selection);
+    }
     for unit in ranking(&values).into_iter().take_while(|&unit| values[unit as usize] > 0.0) {
         prose.offer_up_to(prose_share * bytes as f32, input, selection);
         if !selection.is_open(unit) {
