@@ -204,3 +204,11 @@ fn a_warning_says_when_the_answer_does_not_fit() {
         assert!(roomy.text.contains("40 euros") && roomy.warnings.is_empty(), "{roomy:?}");
     }
 }
+
+#[test]
+fn a_later_that_does_not_free_a_pronoun_from_its_antecedent() {
+    let text =
+        format!("{LONG_OPENING} He says that mooring costs 40 euros a day. The cafe is closed on Mondays.");
+    let tight = ask(&text, "how many euros does mooring cost a day?", Options::builder().words(9));
+    assert!(!tight.text.contains("40 euros"), "{tight:?}");
+}

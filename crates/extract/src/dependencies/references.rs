@@ -115,7 +115,7 @@ fn is_broken(input: &Input<'_>, first: &Sentence, second: &Sentence) -> bool {
 /// If a sentence opens with a pronoun that points back, returns a number that is the same for the pronouns of one
 /// person or thing, or 0 for one that points at a whole sentence.
 fn opening_pronoun(opening: &Opening, text: &str) -> Option<u64> {
-    let at = (0..3).find(|&at| !opening.has_at(at, "connective"))?;
+    let at = after_connectives(opening)?;
     let mut words = opening.words().skip(at);
     let first = words.next()?;
     if opening.has_at(at, "demonstrative") {
@@ -161,7 +161,9 @@ fn opening_pronoun(opening: &Opening, text: &str) -> Option<u64> {
 
 /// Whether a demonstrative has a noun after it, as in "This region…" or "These old maps…", and not a verb.
 fn names_its_subject(opening: &Opening) -> bool {
-    let Some(at) = (0..3).find(|&at| opening.has_at(at, "demonstrative")) else { return false };
+    let Some(at) = after_connectives(opening).filter(|&at| opening.has_at(at, "demonstrative")) else {
+        return false;
+    };
     let words = Vec::from_iter(opening.words().skip(at).take(3));
     let is_content = |word: &&&str| word.len() > 2 && !gistr_text::Language::ENGLISH.is_stop_word(word);
     let ends_in_s =
@@ -173,4 +175,9 @@ fn names_its_subject(opening: &Opening) -> bool {
         ["this" | "that", next, ..] => is_content(&&next) && !ends_in_s(next),
         _ => words[1..].iter().take_while(is_content).any(|word| ends_in_s(word)),
     }
+}
+
+/// The position of the first word that is not "but", "so" or the like, if it is among the first three.
+fn after_connectives(opening: &Opening) -> Option<usize> {
+    (0..3).find(|&at| !opening.has_at(at, "connective"))
 }
