@@ -134,9 +134,12 @@ impl Dependencies {
         }
         let tags = tags::link(input, &mut pairs);
         this.tags = if input.granularity == Granularity::Word { tags } else { Vec::new() };
-        this.named_antecedents = named.iter().copied().collect();
-        pairs.iter().filter(|_| !named.is_empty()).for_each(|pair| _ = this.named_antecedents.remove(pair));
-        pairs.extend(named);
+        if !named.is_empty() {
+            // A pair that is also linked for another reason must never be waived.
+            this.named_antecedents = named.iter().copied().collect();
+            pairs.iter().for_each(|pair| _ = this.named_antecedents.remove(pair));
+            pairs.extend(named);
+        }
         this.set_pairs(input.units.len(), pairs);
         this
     }

@@ -28,11 +28,9 @@ pub(super) fn find(input: &Input<'_>, links: &mut Links) {
     let is_punctuated =
         terminated >= 3 && 2 * terminated > prose().count() && input.granularity != Granularity::Word;
     let leads = links.leads.iter().map(|(sentence, ..)| *sentence);
-    let linked = links.needs.iter().filter_map(|&(own, other, reason)| match reason {
-        _ if reason.is_antecedent() => {
-            Some(own).filter(|_| input.speech_of(&input.sentences[other as usize]).ends_with('?'))
-        }
-        _ => Some(other),
+    let linked = links.needs.iter().filter_map(|&(own, other, reason)| match reason.is_antecedent() {
+        true => Some(own).filter(|_| input.speech_of(&input.sentences[other as usize]).ends_with('?')),
+        false => Some(other),
     });
     let linked: FxHashSet<u32> = leads.chain(linked).collect();
     for (index, sentence) in (0..).zip(&input.sentences).filter(|(_, sentence)| is_prose(sentence.kind)) {

@@ -11,7 +11,7 @@ use crate::{Granularity, Warning};
 const SHARE_OF_BEST: f32 = 0.25;
 /// It must also be among this many of the likeliest. On validation rows, the rest seldom have the answer.
 const MAX_ANSWERS: usize = 3;
-/// A warning says so if the best unit has this relevance and is left out.
+/// If the best unit has at least this relevance and does not fit, the user is warned.
 const LIKELY: f32 = 0.35;
 
 /// Which units are too far from the query to keep, even if they fit.

@@ -116,7 +116,7 @@ fn raise_headers(text: &str, entries: &[Entry], priors: &mut [f32]) {
     for (index, entry) in entries.iter().enumerate() {
         let (cues, line) = (entry.cues, text[entry.span.range()].trim_start());
         let is_exception = cues.is_alarm() && cues.has(cues::EXCEPTION);
-        // So do the line that an excerpt of code points at, and the innermost of Go's frames.
+        // The marked line of a code excerpt and Go's innermost frame also go before the lines under them.
         let is_pointed_at = line
             .strip_prefix("> ")
             .is_some_and(|rest| rest.trim_start().starts_with(char::is_numeric) && rest.contains(" |"));
@@ -154,7 +154,7 @@ fn weigh_stack_traces(text: &str, entries: &[Entry], priors: &mut [f32]) -> Vec<
         let is_inside =
             |entry: &&Entry| entry.cues.has(cues::FRAME) || is_python && entry.indent > entries[at].indent;
         let frames = at..at + entries[at..].iter().take_while(is_inside).count();
-        // Go puts each frame's function over it, so a frame is all of its own trace here.
+        // Go prints a frame's function on the line above its file, so that line is the library's too.
         if entries[at].cues.has(cues::LIBRARY) && text[entries[at].span.range()].contains(".go:") {
             priors[at - 1] *= LIBRARY_FRAME;
         }
