@@ -17,6 +17,7 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence, pad_se
 START, LINE, END = 1, 2, 3
 SEPARATOR = 0
 Loss = Callable[[], Tensor]
+Layer = Callable[[Tensor], Tensor]
 
 
 def padded(lists: list[list[Any]], fill: int = 0) -> Tensor:
@@ -55,6 +56,8 @@ class ReferenceModel:
             # gistr has the output gate before the cell gate, and PyTorch after it.
             parameter.data = self.weights[f"{name}.{part}"].reshape(4, size, -1)[[0, 1, 3, 2]].reshape(parameter.shape)
         second_bias.requires_grad_(False).zero_()
+        if not is_cell:
+            module.flatten_parameters()
         self.parameters += weights
         return module
 
@@ -69,7 +72,7 @@ class ReferenceModel:
             for length in one["lengths"]:
                 spans.append((len(ids), length))
                 ids += [*itertools.islice(words, length), *[-1] * (max(widths) - length)]
-        flat = torch.tensor(ids)
+        flat, lengths = torch.tensor(ids), torch.tensor(counts, device="cpu")
         kernels = []
         for at, width in enumerate(widths):
             weight = self.weights[f"convolutions.{at}.weight"].reshape(width, -1, self.embeddings.shape[1])
@@ -87,7 +90,7 @@ class ReferenceModel:
             sentences = pad_sequence(list(torch.stack(parts).sum(0).split(counts)), batch_first=True)
             if min(counts) == max(counts):
                 return sentences, *lstm(sentences)
-            states, last = lstm(pack_padded_sequence(sentences, counts, batch_first=True, enforce_sorted=False))
+            states, last = lstm(pack_padded_sequence(sentences, lengths, batch_first=True, enforce_sorted=False))
             return sentences, pad_packed_sequence(states, batch_first=True)[0], last
 
         return read
@@ -231,30 +234,65 @@ class ReferenceModel:
         project_in, project_out = self.linear(f"{name}.input"), self.linear(f"{name}.output")
         return lambda x: x + project_out(inside(project_in(norm(x))))
 
-    def t_dmca(self, batch: list[Row]) -> Loss:
-        """T-DMCA as it is when primed, for examples that all have the same length."""
-        table, bias, sublayers = self.parameter("subwords"), self.parameter("subwords.output.bias"), []
-        for at in range(self.settings["layers"]):
-            name = f"decoder.{at}.attention"
-            sublayers.append(self.sublayer(name, self.compressed(name) if at % 2 else self.local))
+    def next_token_loss(self, ids: Tensor, embedding: str, bias_name: str, attentions: list[Layer]) -> Loss:
+        """The loss of a decoder-only Transformer on sequences of one length."""
+        table, bias, sublayers = self.parameter(embedding), self.parameter(bias_name), []
+        for at, attention in enumerate(attentions):
+            sublayers.append(self.sublayer(f"decoder.{at}.attention", attention))
             sublayers.append(self.sublayer(f"decoder.{at}.feed_forward", functional.gelu))
-        norm, width = self.norm("decoder.norm", trainable=True), table.shape[1]
-        ids = torch.tensor([[*one["source"], SEPARATOR, *one["target"]] for one in batch])
-        size = width // self.settings["heads"]
-        angles = torch.arange(ids.shape[1] - 1)[:, None] * (2.5 * 5e-4 ** (torch.arange(0, size, 2) / size))
+        norm, width, primed = self.norm("decoder.norm", trainable=True), table.shape[1], self.settings.get("primed")
+        size, fastest, base = (width // self.settings["heads"], 2.5, 5e-4) if primed else (width, 1.0, 1e-4)
+        angles = torch.arange(ids.shape[1] - 1)[:, None] * (fastest * base ** (torch.arange(0, size, 2) / size))
         positions, targets = torch.stack([angles.sin(), angles.cos()], 2).flatten(1), ids[:, 1:].flatten()
+        # On a CPU, the logits of a few rows stay in the cache.
+        rows = len(targets) if ids.is_cuda else 512
 
         def loss() -> Tensor:
-            words = functional.embedding(ids[:, :-1], table)[..., size:] * (2 * width**0.5)
-            x = torch.cat([positions.expand(len(ids), -1, -1), words], 2)
+            words = functional.embedding(ids[:, :-1], table)
+            if primed:
+                x = torch.cat([positions.expand(len(ids), -1, -1), words[..., size:] * (2 * width**0.5)], 2)
+            else:
+                x = words * width**0.5 + positions
             for sublayer in sublayers:
                 x = sublayer(x)
-            # The logits of a few rows stay in the cache.
-            pieces = zip(norm(x).flatten(0, 1).split(512), targets.split(512), strict=True)
+            pieces = zip(norm(x).flatten(0, 1).split(rows), targets.split(rows), strict=True)
             losses = [
                 functional.cross_entropy(functional.linear(x, table, bias), y, reduction="sum") for x, y in pieces
             ]
             return torch.stack(losses).sum() / len(targets)
+
+        return loss
+
+    def full_attentions(self) -> list[Layer]:
+        return [lambda x: self.causal(*x.chunk(3, 2))] * int(self.settings["layers"])
+
+    def article_loss(self, batch: list[Row], attentions: list[Layer]) -> Loss:
+        ids = torch.tensor([[*one["source"], SEPARATOR, *one["target"]] for one in batch])
+        return self.next_token_loss(ids, "subwords", "subwords.output.bias", attentions)
+
+    def t_d(self, batch: list[Row]) -> Loss:
+        return self.article_loss(batch, self.full_attentions())
+
+    def t_dmca(self, batch: list[Row]) -> Loss:
+        layers = range(self.settings["layers"])
+        attentions = [self.compressed(f"decoder.{at}.attention") if at % 2 else self.local for at in layers]
+        return self.article_loss(batch, attentions)
+
+    def transformer_lm(self, batch: list[Row]) -> Loss:
+        ids = torch.tensor([[START, *one["ids"]] for one in batch])
+        return self.next_token_loss(ids, "decoder.words", "decoder.output.bias", self.full_attentions())
+
+    def lstm_lm(self, batch: list[Row]) -> Loss:
+        """For lines of one length."""
+        table, bias = self.parameter("lstm.words"), self.parameter("lstm.output.bias")
+        layers = [self.lstm(f"lstm.{at}") for at in range(self.settings["layers"])]
+        norm, ids = self.norm("lstm.norm", trainable=True), torch.tensor([[START, *one["ids"]] for one in batch])
+
+        def loss() -> Tensor:
+            x = functional.embedding(ids[:, :-1], table) * table.shape[1] ** 0.5
+            for layer in layers:
+                x = x + layer(x)[0]
+            return functional.cross_entropy(functional.linear(norm(x), table, bias).flatten(0, 1), ids[:, 1:].flatten())
 
         return loss
 

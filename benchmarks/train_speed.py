@@ -40,11 +40,11 @@ WORKLOADS: list[tuple[str, str, str, Row]] = [
 ]
 
 
-def settings_of(architecture: str, preset: str) -> Row:
+def settings_of(architecture: str, preset: str, *, has_dropout: bool = False) -> Row:
     settings: Row = {}
     for name in ["trainer", *PRESETS[architecture].get("with", []), architecture]:
         settings |= PRESETS[name] | PRESETS[name].get(preset, {})
-    return settings | {"dropout": 0.0}
+    return settings if has_dropout else settings | {"dropout": 0.0}
 
 
 def news_batch(news: list[Row], architecture: str, settings: Row) -> list[Row]:
@@ -124,14 +124,15 @@ def gistr_steps(program: Path, job: Row, weights: Path) -> Iterator[Workload]:
 
 
 def torch_steps(job: Row, weights: Path, bf16: bool) -> Step:
-    settings = job["settings"]
-    reference = ReferenceModel(load_file(weights), settings)
-    loss_of = getattr(reference, job["architecture"].replace("-", "_"))(job["batch"])
+    settings, device = job["settings"], job.get("device", "cpu")
+    reference = ReferenceModel(load_file(weights, device), settings)
+    with torch.device(device):
+        loss_of = getattr(reference, job["architecture"].replace("-", "_"))(job["batch"])
     adam = torch.optim.AdamW(reference.parameters, lr=1e-4, weight_decay=settings["decay"], fused=True)
 
     def step() -> list[float]:
         adam.zero_grad()
-        with torch.autocast("cpu", torch.bfloat16, enabled=bf16):
+        with torch.autocast(device, torch.bfloat16, enabled=bf16):
             loss = loss_of()
         loss.backward()
         norm = torch.nn.utils.clip_grad_norm_(reference.parameters, settings["clip"])

@@ -2,15 +2,20 @@
 
 use std::ops::Range;
 
+use gistr_kernels::device::{Device, Kernels};
 use rayon::prelude::*;
 
+use crate::device::download;
 use crate::matrix::{add_scaled, dot};
 use crate::{Parameter, Parameters, UpdateRule};
 
 /// The gradient of one tensor. A batch uses few rows of an embedding table, so only the used rows are visited.
 pub(crate) struct TensorGrad {
+    /// This is empty if the tensor is frozen, or if its gradient is on a device.
     pub values: Vec<f32>,
-    is_used: Vec<bool>,
+    device_values: Option<candle_core::Tensor>,
+    /// This is empty if the tensor is frozen.
+    pub is_used: Vec<bool>,
     columns: usize,
     /// Whether the values are a step's sums for an exponential moving average, and not a gradient.
     pub is_ema: bool,
@@ -29,6 +34,17 @@ impl TensorGrad {
         ranges.collect()
     }
 
+    /// Returns the gradient on the device, or `None` if the tensor is frozen.
+    pub fn on_device(
+        &mut self,
+        kernels: &dyn Kernels,
+    ) -> candle_core::Result<Option<&mut candle_core::Tensor>> {
+        if self.device_values.is_none() && !self.is_used.is_empty() {
+            self.device_values = Some(kernels.zeros([self.is_used.len(), self.columns])?);
+        }
+        Ok(self.device_values.as_mut())
+    }
+
     pub fn clear(&mut self) {
         self.used().into_iter().for_each(|range| self.values[range].fill(0.0));
         self.is_used.fill(false);
@@ -38,6 +54,7 @@ impl TensorGrad {
 /// The accumulated gradient of every trainable tensor.
 pub struct Gradient {
     pub(crate) parts: Vec<TensorGrad>,
+    device: Option<Device>,
 }
 
 impl Gradient {
@@ -45,8 +62,11 @@ impl Gradient {
     pub fn new(parameters: &Parameters) -> Self {
         let parts = parameters.tensors.iter().map(|tensor| {
             let (rows, columns) = (if tensor.lr_scale > 0.0 { tensor.shape[0] } else { 0 }, tensor.shape[1]);
+            // A moving average is small, and the host reads it at every step.
+            let is_on_host = parameters.device().is_none() || tensor.ema_decay.is_some();
             TensorGrad {
-                values: vec![0.0; rows * columns],
+                values: vec![0.0; if is_on_host { rows * columns } else { 0 }],
+                device_values: None,
                 is_used: vec![false; rows],
                 columns,
                 is_ema: tensor.ema_decay.is_some(),
@@ -54,7 +74,19 @@ impl Gradient {
                     && matches!(tensor.update_rule, UpdateRule::AdamW { .. }),
             }
         });
-        Self { parts: parts.collect() }
+        Self { parts: parts.collect(), device: parameters.device().cloned() }
+    }
+
+    /// Returns a copy of each tensor's gradient. It is empty for a frozen tensor.
+    pub fn to_vecs(&self) -> Vec<Vec<f32>> {
+        let copy = |part: &TensorGrad| match self.device.as_ref().zip(part.device_values.as_ref()) {
+            Some((device, values)) => {
+                device.run(|_| download(values)).unwrap_or_else(|| vec![f32::NAN; values.elem_count()])
+            }
+            None if part.values.is_empty() => vec![0.0; part.is_used.len() * part.columns],
+            None => part.values.clone(),
+        };
+        self.parts.iter().map(copy).collect()
     }
 
     /// Marks a whole tensor as used and returns its gradient, or `None` if the tensor is frozen.
@@ -71,8 +103,9 @@ impl Gradient {
         &mut part.values[row * part.columns..][..part.columns]
     }
 
-    /// Adds `other` to this gradient, and zeroes `other`.
+    /// Adds `other` to this gradient, and zeroes `other`. Both must be on the CPU.
     pub fn drain_from(&mut self, other: &mut Self) {
+        assert!(self.device.is_none() && other.device.is_none());
         self.parts.par_iter_mut().zip(&mut other.parts).with_max_len(1).for_each(|(part, other)| {
             for range in other.used() {
                 vectorized!(add_scaled(&mut part.values[range.clone()], &other.values[range], 1.0));
@@ -84,6 +117,11 @@ impl Gradient {
 
     /// The L2 norm over all tensors that Adam updates.
     pub fn norm(&self) -> f32 {
+        if let Some(device) = &self.device {
+            let used = self.parts.iter().filter(|part| part.counts_in_norm && part.is_used.contains(&true));
+            let tensors = Vec::from_iter(used.filter_map(|part| part.device_values.as_ref()));
+            return device.run(|kernels| kernels.sum_of_squares(&tensors)).map_or(f32::NAN, f32::sqrt);
+        }
         let square = |part: &TensorGrad| {
             let mut sum = 0.0;
             vectorized!(for range in part.used() {

@@ -72,7 +72,7 @@ impl Matrix {
     }
 
     /// For each row, returns the index of the nearest row of `others` by Euclidean distance.
-    pub fn nearest(&self, others: &Self) -> Vec<u32> {
+    pub(crate) fn nearest(&self, others: &Self) -> Vec<u32> {
         let half_norms: Vec<f32> = others.chunks(others.columns).map(|row| -0.5 * dot(row, row)).collect();
         let mut scores = Self::uninit(self.rows, others.rows);
         PackedMatrix::new(others.view().t(), DType::F32).matmul(

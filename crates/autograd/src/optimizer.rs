@@ -3,8 +3,10 @@
 //! Updates are sparse: a row that the batch did not use keeps its weights and its moments, so the time of a step does
 //! not grow with the vocabulary.
 
+use gistr_kernels::device::{AdamStep, Device, DeviceError};
 use rayon::prelude::*;
 
+use crate::device::download;
 use crate::gradient::TensorGrad;
 use crate::matrix::dot;
 use crate::{Gradient, Parameters, Tensor};
@@ -54,8 +56,11 @@ pub struct Update {
 
 /// The optimizer's state.
 pub struct Optimizer {
-    /// The first and second moments of each tensor, in the shapes that [`Tensor::moment_shapes`] gives.
+    /// The first and second moments of each tensor, in the shapes that [`Tensor::moment_shapes`] gives. After steps on
+    /// a device, [`Self::download`] brings them up to date.
     pub moments: Vec<[Vec<f32>; 2]>,
+    /// Each tensor's moments on the device, from its first update there.
+    device_moments: Vec<Option<[candle_core::Tensor; 2]>>,
 }
 
 impl Tensor {
@@ -74,11 +79,32 @@ impl Optimizer {
     /// Creates the state before the first step, with all moments at 0.
     pub fn new(parameters: &Parameters) -> Self {
         let zeros = |shape: Option<[usize; 2]>| vec![0.0; shape.map_or(0, |[rows, columns]| rows * columns)];
-        Self { moments: parameters.tensors.iter().map(|tensor| tensor.moment_shapes().map(zeros)).collect() }
+        Self::with_moments(
+            parameters.tensors.iter().map(|tensor| tensor.moment_shapes().map(zeros)).collect(),
+        )
+    }
+
+    /// Creates the state of a run that has these [`Self::moments`].
+    pub fn with_moments(moments: Vec<[Vec<f32>; 2]>) -> Self {
+        Self { device_moments: vec![None; moments.len()], moments }
+    }
+
+    /// Copies the moments back from the device of `parameters`. Fails if that device has failed.
+    pub fn download(&mut self, parameters: &Parameters) -> Result<(), DeviceError> {
+        let Some(device) = parameters.device() else { return Ok(()) };
+        let pairs = self.moments.iter_mut().zip(&self.device_moments);
+        let pairs = pairs.flat_map(|(host, on_device)| host.iter_mut().zip(on_device.iter().flatten()));
+        let mut kept = pairs.filter(|(host, _)| !host.is_empty());
+        device
+            .run(|_| kept.try_for_each(|(host, on_device)| download(on_device).map(|values| *host = values)));
+        device.take_error()
     }
 
     /// Updates the weights and zeroes the gradient.
     pub fn step(&mut self, parameters: &mut Parameters, gradient: &mut Gradient, update: Update) {
+        if let Some(device) = parameters.device().cloned() {
+            return self.step_on(&device, parameters, gradient, update);
+        }
         let tensors = parameters.tensors.par_iter_mut().zip(&mut gradient.parts).zip(&mut self.moments);
         tensors.with_max_len(1).filter(|((tensor, _), _)| tensor.lr_scale > 0.0).for_each(
             |((tensor, grad), moments)| {
@@ -96,6 +122,42 @@ impl Optimizer {
             },
         );
     }
+
+    fn step_on(
+        &mut self,
+        device: &Device,
+        parameters: &mut Parameters,
+        gradient: &mut Gradient,
+        update: Update,
+    ) {
+        let tensors = parameters.tensors.iter_mut().zip(&mut gradient.parts);
+        let moments = self.moments.iter().zip(&mut self.device_moments);
+        for ((tensor, grad), (moments, on_device)) in
+            tensors.zip(moments).filter(|((_, grad), _)| grad.is_used.contains(&true))
+        {
+            if let Some(decay) = tensor.ema_decay {
+                moving_average(tensor, grad, decay);
+                grad.clear();
+                continue;
+            }
+            device.run(|kernels| {
+                let moments = on_device.take().map_or_else(|| tensor.upload_moments(kernels, moments), Ok)?;
+                tensor.update_on_device(kernels, grad, on_device.insert(moments), update)
+            });
+        }
+    }
+}
+
+pub(crate) fn adam_step(tensor: &Tensor, update: Update, beta2: f32, epsilon: f32) -> AdamStep {
+    let corrections = [BETA1, beta2].map(|beta| 1.0 - beta.powi(update.step.min(1 << 20) as i32 + 1));
+    let learning_rate = update.learning_rate * tensor.lr_scale;
+    AdamStep {
+        betas: [BETA1, beta2],
+        epsilon,
+        step_size: learning_rate * corrections[1].sqrt() / corrections[0],
+        shrink: if tensor.shape[0] > 1 { 1.0 - learning_rate * update.weight_decay } else { 1.0 },
+        grad_scale: update.grad_scale,
+    }
 }
 
 fn moving_average(tensor: &mut Tensor, sums: &TensorGrad, decay: f32) {
@@ -112,10 +174,7 @@ fn adamw(
     beta2: f32,
     epsilon: f32,
 ) {
-    let corrections = [BETA1, beta2].map(|beta| 1.0 - beta.powi(update.step.min(1 << 20) as i32 + 1));
-    let learning_rate = update.learning_rate * tensor.lr_scale;
-    let shrink = if tensor.shape[0] > 1 { 1.0 - learning_rate * update.weight_decay } else { 1.0 };
-    let (step_size, scale) = (learning_rate * corrections[1].sqrt() / corrections[0], update.grad_scale);
+    let AdamStep { step_size, shrink, grad_scale: scale, .. } = adam_step(tensor, update, beta2, epsilon);
     vectorized!(for range in grad.used() {
         let moments = first[range.clone()].iter_mut().zip(&mut second[range.clone()]);
         let weights = tensor.values[range.clone()].iter_mut().zip(&grad.values[range]);

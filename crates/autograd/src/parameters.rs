@@ -3,9 +3,11 @@
 use std::ops::{Index, IndexMut};
 use std::sync::OnceLock;
 
+use gistr_kernels::device::{Device, DeviceError, Kernels};
 use gistr_kernels::{DType, MatrixView, PackedMatrix};
 
 use crate::UpdateRule;
+use crate::device::{download, upload};
 
 /// A handle to one tensor of a [`Parameters`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,19 +29,49 @@ pub struct Tensor {
     pub(crate) values: Vec<f32>,
     /// The tensor and its transpose, packed as the right-hand side of a matmul. Each is built on first use.
     packed_forms: [OnceLock<PackedMatrix>; 2],
-    dtype: DType,
+    /// The copy on the model's device, which is made on first use.
+    device_copy: OnceLock<DeviceWeights>,
+    /// Whether the optimizer has changed that copy since `values` was last brought up to date.
+    is_stale: bool,
+    pub(crate) dtype: DType,
+}
+
+#[derive(Clone)]
+pub(crate) struct DeviceWeights {
+    pub values: candle_core::Tensor,
+    /// The values at the precision of a matmul's inputs.
+    pub rounded: candle_core::Tensor,
 }
 
 impl Tensor {
-    /// Returns the values in row-major order.
+    /// Returns the values in row-major order. After training on a device, [`Parameters::download`] must come first.
     pub fn values(&self) -> &[f32] {
+        assert!(!self.is_stale, "{} has changed on the device", self.name);
         &self.values
     }
 
-    /// Returns the values mutably, and discards the packed copies.
+    /// Returns the values mutably, and discards their other copies.
     pub fn values_mut(&mut self) -> &mut [f32] {
-        self.packed_forms = Default::default();
+        self.discard_copies();
         &mut self.values
+    }
+
+    fn discard_copies(&mut self) {
+        assert!(!self.is_stale, "{} has changed on the device", self.name);
+        (self.packed_forms, self.device_copy) = Default::default();
+    }
+
+    pub(crate) fn on_device(&self, kernels: &dyn Kernels) -> candle_core::Result<&DeviceWeights> {
+        if let Some(weights) = self.device_copy.get() {
+            return Ok(weights);
+        }
+        let values = upload(kernels, &self.values, self.shape)?;
+        let weights = DeviceWeights { rounded: kernels.round(&values, self.dtype)?, values };
+        Ok(self.device_copy.get_or_init(|| weights))
+    }
+
+    pub(crate) fn replace_on_device(&mut self, weights: DeviceWeights) {
+        (self.device_copy, self.is_stale) = (weights.into(), true);
     }
 
     #[inline(always)]
@@ -73,6 +105,7 @@ pub struct Parameters {
     /// The tensors, in the order in which they were added.
     pub tensors: Vec<Tensor>,
     pub(crate) dtype: DType,
+    device: Option<Device>,
 }
 
 impl Parameters {
@@ -87,6 +120,8 @@ impl Parameters {
             update_rule: UpdateRule::default(),
             values,
             packed_forms: Default::default(),
+            device_copy: OnceLock::new(),
+            is_stale: false,
             dtype: self.dtype,
         });
         Parameter(self.tensors.len() - 1)
@@ -95,9 +130,38 @@ impl Parameters {
     /// Sets the precision to which matmuls round their inputs. The weights themselves stay f32.
     pub fn set_matmul_dtype(&mut self, dtype: DType) {
         self.dtype = dtype;
-        self.tensors
-            .iter_mut()
-            .for_each(|tensor| (tensor.dtype, tensor.packed_forms) = (dtype, Default::default()));
+        for tensor in &mut self.tensors {
+            tensor.dtype = dtype;
+            tensor.discard_copies();
+        }
+    }
+
+    /// Makes the model run on `device`, or on the CPU if that is `None`. Do this before creating a gradient.
+    pub fn set_device(&mut self, device: Option<Device>) {
+        self.device = device;
+        self.tensors.iter_mut().for_each(Tensor::discard_copies);
+    }
+
+    /// Returns the device that the model runs on, or `None` for the CPU.
+    pub fn device(&self) -> Option<&Device> {
+        self.device.as_ref()
+    }
+
+    /// Scales the size of a batch that suits a CPU core to one that keeps the model's device busy.
+    pub fn scale_batch(&self, size: usize) -> usize {
+        if self.device.is_some() { size.saturating_mul(16) } else { size }
+    }
+
+    /// Copies the weights that training has changed on the device back to the host. Fails if the device has failed.
+    pub fn download(&mut self) -> Result<(), DeviceError> {
+        let Some(device) = &self.device else { return Ok(()) };
+        device.run(|kernels| {
+            self.tensors.iter_mut().filter(|tensor| tensor.is_stale).try_for_each(|tensor| {
+                (tensor.values, tensor.is_stale) = (download(&tensor.on_device(kernels)?.values)?, false);
+                Ok(())
+            })
+        });
+        device.take_error()
     }
 
     /// Returns the total number of weights.

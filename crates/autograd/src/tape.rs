@@ -1,49 +1,25 @@
 //! The tape, which records operations in the forward pass and replays them in reverse for the backward pass.
 
 use std::cell::RefCell;
-use std::ops::Deref;
-use std::rc::Rc;
 
 use fastrand::Rng;
+use gistr_kernels::device::Device;
 
+use crate::device::{DeviceGrad, DeviceGrads, download};
 use crate::matrix::add_scaled;
 use crate::ops::DeferredGrads;
-use crate::{Gradient, Matrix, Parameter, Parameters};
+use crate::var::Slot;
+use crate::{Gradient, Matrix, Parameter, Parameters, Var};
 
-/// The result of an operation. Cloning it does not copy the values.
-#[derive(Clone)]
-pub struct Var {
-    value: Rc<Matrix>,
-    pub(crate) slot: Slot,
-}
-
-impl Deref for Var {
-    type Target = Matrix;
-
-    #[inline(always)]
-    fn deref(&self) -> &Matrix {
-        &self.value
-    }
-}
-
-impl From<Matrix> for Var {
-    /// Wraps a constant, which gets no gradient.
-    fn from(value: Matrix) -> Self {
-        Self { slot: Slot { node: None, rows: value.rows, columns: value.columns }, value: Rc::new(value) }
-    }
-}
-
-/// Identifies where the gradient of a [`Var`] accumulates, without keeping its values in memory.
-#[derive(Clone, Copy)]
-pub(crate) struct Slot {
-    /// The node on the tape, or `None` if the value depends on no trainable weight.
-    pub node: Option<usize>,
-    pub rows: usize,
-    pub columns: usize,
-}
+type HostBackward<'a> = dyn FnOnce(Matrix, &mut Grads<'_>) + 'a;
+type DeviceBackward<'a> =
+    dyn FnOnce(candle_core::Tensor, &mut DeviceGrads<'_, '_>) -> candle_core::Result<()> + 'a;
 
 /// Takes the gradient of an operation's output, and adds to the gradients of its inputs.
-type Backward<'a> = Box<dyn FnOnce(Matrix, &mut Grads<'_>) + 'a>;
+pub(crate) enum Backward<'a> {
+    Host(Box<HostBackward<'a>>),
+    Device(Box<DeviceBackward<'a>>),
+}
 
 /// One forward pass through a model.
 pub struct Tape<'a> {
@@ -91,11 +67,14 @@ impl<'a> Tape<'a> {
         needs_grad: bool,
         backward: impl FnOnce(Matrix, &mut Grads<'_>) + 'a,
     ) -> Var {
-        let (mut result, mut nodes) = (value.into(), self.nodes.borrow_mut());
-        if needs_grad {
-            result.slot.node = Some(nodes.len());
-            nodes.push(Box::new(backward));
-        }
+        let result = value.into();
+        if needs_grad { self.push(result, Backward::Host(Box::new(backward))) } else { result }
+    }
+
+    pub(crate) fn push(&self, mut result: Var, backward: Backward<'a>) -> Var {
+        let mut nodes = self.nodes.borrow_mut();
+        result.slot.node = Some(nodes.len());
+        nodes.push(backward);
         result
     }
 
@@ -107,13 +86,22 @@ impl<'a> Tape<'a> {
                 add_scaled(&mut sums[row as usize * values.len()..], values, 1.0);
             }
         }
-        let nodes = self.nodes.into_inner();
-        let mut grads =
-            Grads { results: vec![None; nodes.len()], weights: gradient, deferred: DeferredGrads::default() };
+        let (nodes, device) = (self.nodes.into_inner(), self.parameters.device());
+        let mut grads = Grads {
+            results: vec![None; nodes.len()],
+            on_device: vec![DeviceGrad::default(); device.map_or(0, |_| nodes.len())],
+            weights: gradient,
+            deferred: DeferredGrads::default(),
+        };
         grads.add(loss.slot, Matrix::new(&[1.0], 1));
         for (node, backward) in nodes.into_iter().enumerate().rev() {
-            if let Some(grad) = grads.results[node].take() {
-                backward(grad, &mut grads);
+            let host_grad = grads.results[node].take();
+            match (device, backward, host_grad) {
+                (Some(device), backward, host_grad) => {
+                    grads.run_with_device(device, node, backward, host_grad)
+                }
+                (None, Backward::Host(backward), Some(grad)) => backward(grad, &mut grads),
+                (None, ..) => {}
             }
         }
         grads.deferred.finish(grads.weights);
@@ -123,11 +111,36 @@ impl<'a> Tape<'a> {
 /// The gradients that have accumulated so far in a backward pass.
 pub(crate) struct Grads<'g> {
     results: Vec<Option<Matrix>>,
+    pub on_device: Vec<DeviceGrad>,
     pub weights: &'g mut Gradient,
     pub deferred: DeferredGrads,
 }
 
 impl Grads<'_> {
+    /// Runs a node whose gradient may have come from the host, from the device, or from both.
+    fn run_with_device(
+        &mut self,
+        device: &Device,
+        node: usize,
+        backward: Backward<'_>,
+        host_grad: Option<Matrix>,
+    ) {
+        let device_grad = std::mem::take(&mut self.on_device[node]);
+        match backward {
+            Backward::Host(backward) if device_grad.is_empty() => host_grad.map(|grad| backward(grad, self)),
+            Backward::Host(backward) => {
+                let to_host = |grad: candle_core::Tensor| Ok(Matrix::new(&download(&grad)?, grad.dim(1)?));
+                let grad =
+                    device.run(|kernels| device_grad.total(kernels, host_grad)?.map(to_host).transpose());
+                grad.flatten().map(|grad| backward(grad, self))
+            }
+            Backward::Device(backward) => device.run(|kernels| {
+                let grad = device_grad.total(kernels, host_grad)?;
+                grad.map_or(Ok(()), |grad| backward(grad, &mut DeviceGrads { kernels, all: self }))
+            }),
+        };
+    }
+
     pub fn add(&mut self, slot: Slot, grad: Matrix) {
         assert_eq!((slot.rows, slot.columns), (grad.rows, grad.columns));
         match slot.node.map(|node| &mut self.results[node]) {

@@ -72,7 +72,10 @@ pub(crate) fn train(
     _ = std::fs::remove_file(run.out.join(STALE_MARKER));
     let path = run.out.join(WEIGHTS_FILE);
     let weights = std::fs::read(&path).map_err(|error| Error::file(&path, error))?;
-    Ok((open_model(&run.out, plan.architecture.name())?, format!("{:016x}", stable_hash(weights))))
+    Ok((
+        open_model(&run.out, plan.architecture.name())?.on(run.device.as_ref()),
+        format!("{:016x}", stable_hash(weights)),
+    ))
 }
 
 /// Returns the result that is cached in `scores/NAME.json` under `key`. If it is missing, stale or unreadable, calls

@@ -129,7 +129,7 @@ pub struct Options {
     pub idf: Option<PathBuf>,
     /// The seed of `random` and of sampling.
     pub seed: u64,
-    /// Where a pretrained model runs.
+    /// Where a pretrained or trained model runs.
     pub device: Device,
     /// The numeric precision of a pretrained model.
     pub precision: Precision,

@@ -1,5 +1,6 @@
 //! Loads a pretrained model, and adapts it to the [`Pretrained`] trait that the methods call.
 
+use gistr_autograd::DeviceError;
 use gistr_extract::{ModelKind, Pretrained, TokenScore};
 use gistr_message::{Message, message};
 use gistr_pretrained::{Checkpoint, CrossEncoder, Embedder, Hardware, Runtime, Task, TokenScorer};
@@ -9,9 +10,7 @@ use crate::progress::ProgressCallback;
 use crate::{Device, Error, ErrorKind, Options, Precision, trained};
 
 pub(crate) fn runtime(options: &Options) -> Result<Runtime, Error> {
-    let not_built = |name| {
-        Error::usage(format_args!("this build cannot use {name}; install gistr with --features {name}"))
-    };
+    let not_built = |name| Error::usage(DeviceError::NotBuilt(name).to_string());
     let hardware = match (options.device, options.precision) {
         (Device::Cpu, Precision::F32) => Hardware::Cpu(gistr_pretrained::Precision::F32),
         (Device::Cpu, Precision::Int8) => Hardware::Cpu(gistr_pretrained::Precision::Int8),
@@ -72,7 +71,7 @@ pub(crate) fn load(
     progress: &ProgressCallback,
 ) -> Result<Models, Error> {
     if let Some(folder) = trained::open(name)? {
-        return trained::load(name, &folder, kind, options, progress);
+        return trained::load(name, folder, kind, options, progress);
     }
     let (runtime, on_progress) = (runtime(options)?, progress.for_model(name));
     let model = Checkpoint::open(name, &on_progress).and_then(|checkpoint| {

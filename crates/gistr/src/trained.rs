@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use gistr_autograd::Parameters;
+use gistr_autograd::{DeviceError, Parameters};
 use gistr_extract::salience::{self, Shortlist};
 use gistr_extract::{ModelKind, Pretrained, TokenScore};
 use gistr_message::{Message, message};
@@ -59,27 +59,61 @@ pub(crate) fn kind_of(name: &str, folder: &Folder) -> Result<ModelKind, Error> {
     }
 }
 
-pub(crate) fn runtime(name: &str, options: &Options) -> Result<Runtime, Error> {
-    if (options.device, options.precision) != (Device::Cpu, Precision::F32) {
-        return Err(Error::usage(
-            message!("{name} runs on the CPU in f32; leave out " [device] " and " [precision]),
-        ));
+/// The threads, and perhaps the GPU, that a trained model runs on.
+pub(crate) struct TrainedRuntime {
+    threads: Runtime,
+    device: Option<gistr_autograd::Device>,
+}
+
+impl TrainedRuntime {
+    pub fn new(name: &str, options: &Options) -> Result<Self, Error> {
+        if options.precision != Precision::F32 {
+            return Err(Error::usage(message!("{name} runs in f32; leave out "[precision])));
+        }
+        let device = match options.device {
+            Device::Cpu => None,
+            Device::Cuda => Some(gistr_autograd::Device::cuda()),
+            Device::Metal => Some(gistr_autograd::Device::metal()),
+        };
+        let device = device.transpose().map_err(|error| match error {
+            DeviceError::NotBuilt(_) => Error::usage(error.to_string()),
+            _ => Error::new(ErrorKind::Model, message!("{error}; use " [device] " cpu")),
+        })?;
+        Ok(Self {
+            threads: pretrained::runtime(&Options { device: Device::Cpu, ..options.clone() })?,
+            device,
+        })
     }
-    pretrained::runtime(options)
+
+    /// Makes `folder` load its model onto this runtime's device.
+    pub fn place(&self, folder: Folder) -> Folder {
+        folder.on(self.device.as_ref())
+    }
+
+    /// Runs `work`. A failure of the GPU takes the place of its result.
+    pub fn run<T: Send>(
+        &self,
+        work: impl FnOnce() -> Result<T, gistr_trainable::Error> + Send,
+    ) -> Result<T, gistr_trainable::Error> {
+        let result = self.threads.run(work);
+        self.device.as_ref().map_or(Ok(()), gistr_autograd::Device::take_error)?;
+        result
+    }
 }
 
 pub(crate) fn load(
     name: &str,
-    folder: &Folder,
+    folder: Folder,
     kind: ModelKind,
     options: &Options,
     progress: &ProgressCallback,
 ) -> Result<Models, Error> {
-    let actual = kind_of(name, folder)?;
+    let actual = kind_of(name, &folder)?;
     if actual != kind {
         return Err(methods::mismatch(name, actual, methods::for_model(kind).name));
     }
-    let runtime = runtime(name, options)?;
+    let runtime = TrainedRuntime::new(name, options)?;
+    let folder = &runtime.place(folder);
     let loaded = match kind {
         ModelKind::NnSe => NnSe::load(folder).map(|(model, weights)| Model::NnSe(model.into(), weights)),
         ModelKind::Lreg => Lreg::load(folder).map(|(model, weights)| Model::Lreg(model, weights)),
@@ -106,7 +140,7 @@ enum Model {
 
 struct TrainedModel {
     model: Model,
-    runtime: Runtime,
+    runtime: TrainedRuntime,
     name: String,
     progress: ProgressCallback,
 }

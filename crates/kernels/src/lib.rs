@@ -8,13 +8,14 @@
 //! concatenated, without padding. A row's result never depends on the other sequences or on the number of
 //! threads.
 //!
-//! Training has its own autograd, so it uses only the parts that work on slices, such as the matmul of
-//! [`PackedMatrix`].
+//! Training has its own autograd. On the CPU it uses the parts that work on slices, such as the matmul of
+//! [`PackedMatrix`], and on a GPU it uses [`device`].
 
 mod activation;
 mod attention;
 #[cfg_attr(not(target_arch = "x86_64"), path = "no_bf16.rs")]
 mod bf16;
+pub mod device;
 mod embedding;
 mod linear;
 mod matmul;

@@ -20,7 +20,7 @@ mod windows;
 
 pub use architectures::bert::{EncoderSizes, EncoderWeights};
 pub use checkpoint::{Checkpoint, Task};
-pub use decode::{FinishReason, GenerationConfig, IncrementalDecoder, Sampler, Search, decode, sample_index};
+pub use decode::{FinishReason, GenerationConfig, IncrementalDecoder, Sampler, Search, decode};
 pub use error::Error;
 pub use gistr_hub::OnProgress;
 pub use gistr_kernels::Precision;

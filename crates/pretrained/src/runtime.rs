@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use candle_core::Device;
+use gistr_kernels::device::{DeviceError, open_cuda, open_metal};
 use gistr_kernels::{Backend, Precision};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -32,14 +33,14 @@ pub struct Runtime {
 impl Runtime {
     /// Opens `hardware` with `threads` threads. The default, and the maximum, is one per core.
     pub fn new(hardware: Hardware, threads: Option<usize>) -> Result<Self> {
-        let open = |name: &str, device: fn(usize) -> candle_core::Result<Device>| {
-            device(0).map_err(|error| Error::Device(format!("cannot open the {name} device: {error}")))
+        let reference = |device: std::result::Result<Device, DeviceError>| {
+            device.map(Backend::Reference).map_err(|error| Error::Device(error.to_string()))
         };
         let backend = match hardware {
             Hardware::Cpu(precision) => Backend::Fused(precision),
             Hardware::ReferenceCpu => Backend::Reference(Device::Cpu),
-            Hardware::Cuda => Backend::Reference(open("cuda", Device::new_cuda)?),
-            Hardware::Metal => Backend::Reference(open("metal", Device::new_metal)?),
+            Hardware::Cuda => reference(open_cuda())?,
+            Hardware::Metal => reference(open_metal())?,
         };
         // The threads synchronize at every layer, so having more of them than cores only slows things down.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);

@@ -60,6 +60,7 @@ fn parse(mut keys: Keys) -> Result<(Run, TrainRequest), ApiError> {
         seed: take(&mut keys, "seed")?.unwrap_or(0),
         if_exists,
         threads: parallel::thread_count(take(&mut keys, "threads")?.map(std::num::NonZeroUsize::get)),
+        device: gistr_train::device::open(take(&mut keys, "device")?.unwrap_or_default())?,
         stop: Arc::new(AtomicBool::new(false)),
     };
     if run.data.is_empty() || run.out.as_os_str().is_empty() {

@@ -1,15 +1,16 @@
 //! gistr's side of `benchmarks/train_*.py`: `step_workload JOB.json WEIGHTS THREADS`.
 //!
 //! It initializes a model's weights and writes them to WEIGHTS. Then for each line of input it takes one step on the
-//! job's batch, and prints the loss and the gradient norm.
+//! job's batch, and prints the loss and the gradient norm. The job may name a `device`.
 
 use std::error::Error;
 use std::io::{Write, stdin, stdout};
 use std::path::Path;
 
 use gistr_train::trainer::{Schedule, Stepper};
-use gistr_trainable::architectures::reader::Document;
+use gistr_trainable::architectures::{bi_lm::BiLm, cot::Cot, lstm_lm::LstmLm, transformer_lm::TransformerLm};
 use gistr_trainable::architectures::{encoder, nn_abs, nn_se, nn_we, seq2seq};
+use gistr_trainable::architectures::{language::Line, latent::Latent, reader::Document};
 use gistr_trainable::articles::ArticleNetwork;
 use gistr_trainable::text::Vocabulary;
 use gistr_trainable::{Architecture, Builder, Objective, to_safetensors};
@@ -34,12 +35,16 @@ fn serve<O: Objective>(
     let tensors =
         parameters.tensors.iter().map(|tensor| (tensor.name.clone(), tensor.shape, tensor.values()));
     std::fs::write(weights, to_safetensors(tensors, String::new())?)?;
+    parameters.set_device(gistr_train::device::open(field::<Option<_>>(job, "device")?.unwrap_or_default())?);
     let examples = field::<Vec<Value>>(job, "batch")?.iter().map(example).collect::<Outcome<Vec<_>>>()?;
     let (batch, mut stepper) =
         (Vec::from_iter(&examples), Stepper::new(&mut parameters, &Schedule::deserialize(&job["settings"])?));
     for (step, _) in stdin().lines().enumerate() {
-        let stats = stepper.backward(model, &parameters, &batch, 1.0, 0).ok_or("the loss is not a number")?;
+        let stats = stepper.backward(model, &parameters, &batch, 1.0, step as u64);
+        gistr_train::device::checked(parameters.device(), Ok(()))?;
+        let stats = stats.ok_or("the loss is not a number")?;
         stepper.update(&mut parameters, &stats, step, 1e-4);
+        stepper.take_auxiliary_steps(model, &mut parameters, step, 1e-4, |step| (batch.clone(), step as u64));
         writeln!(stdout(), "[{}, {}]", stats.loss, stats.grad_norm)?;
     }
     Ok(())
@@ -48,14 +53,48 @@ fn serve<O: Objective>(
 fn run(job: &Value, weights: &str) -> Outcome<()> {
     let mut random = fastrand::Rng::with_seed(0);
     let draw = |name: &str, [rows, columns]: [usize; 2]| {
-        Ok((!name.contains("norm")).then(|| (0..rows * columns).map(|_| 0.1 * random.f32() - 0.05).collect()))
+        Ok((!name.contains("norm") && !name.starts_with("codebook") && !name.ends_with("baseline"))
+            .then(|| (0..rows * columns).map(|_| 0.1 * random.f32() - 0.05).collect()))
     };
     let mut builder = Builder::new(0, draw);
     let size = job["settings"]["vocabulary"].as_u64().unwrap_or(0);
     let words = Vocabulary::from_counts((0..size).map(|word| (word.to_string(), 2)), usize::MAX);
     let document =
         |one: &Value| Outcome::Ok(Document { ids: field(one, "ids")?, lengths: field(one, "lengths")? });
+    let line = |one: &Value| Outcome::Ok(Line { ids: field(one, "ids")?, plan: field(one, "plan")? });
+    let vocab_size = words.words.len();
     match job["architecture"].as_str() {
+        Some("lstm-lm") => serve(
+            &LstmLm::new(&field(job, "settings")?, vocab_size, &mut builder)?,
+            builder,
+            job,
+            weights,
+            line,
+        ),
+        Some("transformer-lm") => serve(
+            &TransformerLm::new(&field(job, "settings")?, vocab_size, &mut builder)?,
+            builder,
+            job,
+            weights,
+            line,
+        ),
+        Some("cot") => {
+            serve(&Cot::new(&field(job, "settings")?, vocab_size, &mut builder)?, builder, job, weights, line)
+        }
+        Some("bi-lm") => serve(
+            &BiLm::new(&field(job, "settings")?, vocab_size, &mut builder)?,
+            builder,
+            job,
+            weights,
+            line,
+        ),
+        Some("latent") => serve(
+            &Latent::new(field(job, "settings")?, vocab_size, &mut builder)?,
+            builder,
+            job,
+            weights,
+            line,
+        ),
         Some("nn-se") => {
             let model = nn_se::NnSe::new(field(job, "settings")?, words, &mut builder)?;
             serve(&model, builder, job, weights, |one| {

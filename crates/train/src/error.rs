@@ -4,7 +4,10 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use gistr_api::{ApiError, Kind};
+use gistr_autograd::DeviceError;
 use gistr_message::{Message, message};
+
+use crate::device::describe;
 
 /// Why training stopped.
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +55,9 @@ pub enum Error {
         /// What went wrong.
         cause: String,
     },
+    /// The GPU could not be opened, or failed.
+    #[error("{}", describe(.0))]
+    Device(#[from] DeviceError),
     /// A method failed on a row.
     #[error(transparent)]
     Method(#[from] gistr::Error),
@@ -97,6 +103,8 @@ impl From<Error> for ApiError {
             Error::Exists(out) => Self::usage(exists(&out)),
             Error::Resume { path, cause } => Self::usage(cannot_resume(&path, &cause)),
             Error::Busy(out) => Self::input(busy(&out)),
+            Error::Device(error @ DeviceError::NotBuilt(_)) => Self::usage(describe(&error)),
+            Error::Device(error) => Self::new(Kind::Model, describe(&error)),
             Error::Diverged(step) => Self::new(Kind::Model, diverged(step)),
             Error::Stopped(step) => Self::new(Kind::Stopped, stopped(step)),
             Error::Start(_) | Error::Model { .. } => Self::new(Kind::Model, Message::from_error(error)),

@@ -1,6 +1,7 @@
 //! Trains gistr's models: the data, the labels, the trainer, and a task for each architecture.
 
 pub mod data;
+pub mod device;
 mod error;
 pub mod files;
 pub mod labels;

@@ -11,6 +11,7 @@ use gistr_trainable::{CONFIG_FILE, WEIGHTS_FILE};
 use serde_json::Value;
 
 use crate::Error;
+use crate::device::{self, Device};
 use crate::files::{CHECKPOINT_FILE, lock};
 
 /// What to do about a model or checkpoint in the output folder.
@@ -42,6 +43,8 @@ pub struct Run {
     pub if_exists: IfExists,
     /// The number of threads. The weights do not depend on it.
     pub threads: usize,
+    /// The GPU to train on, or `None` for the CPU.
+    pub device: Option<Device>,
     /// Once this is set, training saves a checkpoint and returns [`Error::Stopped`].
     pub stop: Arc<AtomicBool>,
 }
@@ -69,7 +72,7 @@ pub enum Event<'a> {
         /// The number of rows to score.
         total: usize,
     },
-    /// The model was evaluated, and a checkpoint follows.
+    /// The model was evaluated. On the CPU, a checkpoint follows.
     Checkpoint {
         /// The steps so far.
         step: usize,
@@ -127,12 +130,14 @@ impl Run {
             (IfExists::Resume, true, _) => Found::Checkpoint,
             (IfExists::Resume, false, true) => Found::Model,
         };
-        with_thread_pool(self.threads, || work(found)).inspect_err(|_| {
-            if !was_there {
-                // This removes the folder only if it is empty.
-                _ = std::fs::remove_dir(&self.out);
-            }
-        })
+        device::checked(self.device.as_ref(), with_thread_pool(self.threads, || work(found))).inspect_err(
+            |_| {
+                if !was_there {
+                    // This removes the folder only if it is empty.
+                    _ = std::fs::remove_dir(&self.out);
+                }
+            },
+        )
     }
 
     /// Refuses to start a new run in a folder that has one of the files `names`, unless the user asked to overwrite.

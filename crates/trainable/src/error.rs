@@ -32,6 +32,9 @@ pub enum Error {
     /// A setting is out of range.
     #[error("{0}")]
     Setting(String),
+    /// The GPU failed.
+    #[error(transparent)]
+    Device(#[from] gistr_autograd::DeviceError),
     /// Tokenization or decoding failed, or the model's output is not finite.
     #[error(transparent)]
     Model(#[from] gistr_pretrained::Error),

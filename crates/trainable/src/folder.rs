@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use gistr_autograd::Parameters;
+use gistr_autograd::{Device, Parameters};
 use gistr_extract::salience;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
@@ -29,6 +29,8 @@ pub struct Folder {
     pub architecture: Architecture,
     /// The whole content of `config.json`.
     pub config: Value,
+    /// The device that its model is loaded onto, or `None` for the CPU.
+    pub device: Option<Device>,
 }
 
 impl Folder {
@@ -48,7 +50,13 @@ impl Folder {
                 "its format version is {version}, and this gistr reads {FORMAT_VERSION}"
             )));
         }
-        Ok(Self { path: path.to_owned(), architecture, config })
+        Ok(Self { path: path.to_owned(), architecture, config, device: None })
+    }
+
+    /// Sets the device that the model is loaded onto.
+    #[must_use]
+    pub fn on(self, device: Option<&Device>) -> Self {
+        Self { device: device.cloned(), ..self }
     }
 
     /// Calls `build` with the folder's settings and a builder that loads the folder's weights.
@@ -72,6 +80,7 @@ impl Folder {
             read_f32_tensor(&file, name, shape).map(Some).map_err(|error| damaged(WEIGHTS_FILE, error))
         };
         let mut builder = Builder::new(0, loader);
+        builder.parameters.set_device(self.device.clone());
         Ok((build(config, &mut builder)?, builder.parameters))
     }
 }

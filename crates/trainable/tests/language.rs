@@ -7,6 +7,7 @@ use gistr_trainable::architectures::language::{Config, LanguageModel, Line};
 use gistr_trainable::architectures::latent::{self, Latent};
 use gistr_trainable::architectures::lstm_lm::LstmLm;
 use gistr_trainable::architectures::transformer_lm::TransformerLm;
+use gistr_trainable::text::Vocabulary;
 use gistr_trainable::{Builder, Error, Objective};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -78,6 +79,33 @@ fn no_model_attends_to_its_target_or_to_another_line() {
     for kind in ["none", "tfidf", "rl", "vq-vae", "semhash"] {
         assert_dependencies(latent(kind), causal);
     }
+}
+
+#[test]
+fn cached_decoding_equals_the_full_forward_pass_while_lines_end() {
+    #[track_caller]
+    fn check((model, parameters): (impl LanguageModel, Parameters)) {
+        let (tape, [long, short]) = (Tape::inference(&parameters), lines([&[6, 8], &[10, 4]]));
+        let batch = [&short, &long];
+        let (expected, mut step) =
+            (model.hidden_states(&tape, &batch), model.start_decoding(&tape, &batch).unwrap());
+        for position in 0..long.ids.len() {
+            let before = |line: &Line| position.checked_sub(1).map_or(Vocabulary::START, |at| line.ids[at]);
+            let long_row = expected.row(short.ids.len() + position);
+            let (found, wanted) = match position.checked_sub(short.ids.len()) {
+                None => (step(&[0, 1], &batch.map(before)), [expected.row(position), long_row].concat()),
+                Some(since_end) => (step(&[u32::from(since_end == 0)], &[before(&long)]), long_row.to_vec()),
+            };
+            assert!(
+                found.len() == wanted.len() && found.iter().zip(wanted).all(|(a, b)| (a - b).abs() < 1e-5),
+                "{position}"
+            );
+        }
+    }
+    check(build(LstmLm::new));
+    check(build(TransformerLm::new));
+    check(build(Cot::new));
+    ["none", "tfidf", "rl", "vq-vae", "semhash"].map(latent).into_iter().for_each(check);
 }
 
 #[test]

@@ -18,6 +18,9 @@ impl Tape<'_> {
     /// Computes `v · tanh(query + key)` for each query and each of its keys. `v` is `[1, columns]`.
     pub fn additive_scores(&self, queries: &Var, keys: &Var, v: Parameter, key_ranges: &KeyRanges) -> Var {
         assert_eq!((queries.rows, queries.columns), (key_ranges.len(), keys.columns));
+        if let Some(device) = self.device() {
+            return device.additive_scores(queries, keys, v, key_ranges);
+        }
         let (weights, slots) = (self.parameters[v].values(), [queries.slot, keys.slot]);
         let needs_grad = self.needs_grad(&[queries, keys], &[v]);
         let (queries, keys, key_ranges) = (exp_2x(queries), exp_2x(keys), key_ranges.to_vec());
@@ -48,6 +51,9 @@ impl Tape<'_> {
 
     /// Averages each query's rows of `values`, weighted by the softmax of its `scores`. Returns `[queries, columns]`.
     pub fn attention_pool(&self, scores: &Var, values: &Var, key_ranges: &KeyRanges) -> Var {
+        if let Some(device) = self.device_of(&[scores, values]) {
+            return device.attention_pool(scores, values, key_ranges);
+        }
         let (mut probs, mut padded, mut start) = (Matrix::clone(scores), Vec::new(), 0);
         for keys in key_ranges {
             padded.clear();

@@ -26,6 +26,9 @@ impl Tape<'_> {
         kernel: Parameter,
         bias: Parameter,
     ) -> Var {
+        if let Some(device) = self.device() {
+            return device.conv_max_pool(words, ids, lengths, kernel, bias);
+        }
         let (weights, biases) = (&self.parameters[kernel], self.parameters[bias].values());
         let (filters, width) = (biases.len(), weights.shape[0] / biases.len());
         // Extra rows let the last filters be read as a whole group.

@@ -3,6 +3,7 @@
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI};
 
 use gistr_kernels::Activation;
+use gistr_kernels::device::dropout_mask;
 use rten_simd::SimdUnaryOp;
 use rten_vecmath::{Erf, Exp, Sigmoid};
 
@@ -49,6 +50,9 @@ impl Function {
 impl Tape<'_> {
     /// Applies `function` to each element.
     pub fn apply(&self, function: Function, x: &Var) -> Var {
+        if let Some(device) = self.device_of(&[x]) {
+            return device.apply(function, x);
+        }
         let mut y = Matrix::clone(x);
         function.in_place(&mut y);
         let (y, slot) = (Var::from(y), x.slot);
@@ -77,19 +81,30 @@ impl Tape<'_> {
     }
 
     /// The straight-through estimator (Bengio et al. 2013): returns `values`, and passes the gradient to `x` unchanged.
-    pub fn straight_through(&self, x: &Var, values: Matrix) -> Var {
-        assert_eq!((x.rows, x.columns), (values.rows, values.columns));
+    pub fn straight_through(&self, x: &Var, values: &Var) -> Var {
+        assert_eq!(x.shape(), values.shape());
+        if let Some(device) = self.device_of(&[values]) {
+            return device.straight_through(x, values);
+        }
         let slot = x.slot;
-        self.record(values, self.needs_grad(&[x], &[]), move |grad, grads| grads.add(slot, grad))
+        self.record(values.detached(), self.needs_grad(&[x], &[]), move |grad, grads| grads.add(slot, grad))
+    }
+
+    /// Returns `x` in host memory. Many small operations on it are then faster than on a GPU.
+    pub fn to_host(&self, x: &Var) -> Var {
+        if x.is_on_device() { self.straight_through(x, &Matrix::clone(x).into()) } else { x.clone() }
     }
 
     /// Returns `x` unchanged, and multiplies the gradient that flows back through it by `by`.
     pub fn scale_grad(&self, x: &Var, by: f32) -> Var {
-        self.straight_through(&self.scale(x, by), Matrix::clone(x))
+        self.straight_through(&self.scale(x, by), x)
     }
 
     /// Computes `min(x, max)` for each element.
     pub fn clamp_max(&self, x: &Var, max: f32) -> Var {
+        if let Some(device) = self.device_of(&[x]) {
+            return device.clamp_max(x, max);
+        }
         let (mut y, x) = (Matrix::clone(x), x.clone());
         vectorized!(y.iter_mut().for_each(|y| *y = if *y > max { max } else { *y }));
         self.record(y, self.needs_grad(&[&x], &[]), move |mut grad, grads| {
@@ -105,6 +120,9 @@ impl Tape<'_> {
     /// Adds two matrices of the same shape.
     pub fn add(&self, a: &Var, b: &Var) -> Var {
         assert_eq!((a.rows, a.columns), (b.rows, b.columns));
+        if let Some(device) = self.device_of(&[a, b]) {
+            return device.add(a, b);
+        }
         let (mut y, slots) = (Matrix::uninit(a.rows, a.columns), [a.slot, b.slot]);
         vectorized!(y.iter_mut().zip(a.iter().zip(b.iter())).for_each(|(y, (a, b))| *y = a + b));
         self.record(y, self.needs_grad(&[a, b], &[]), move |grad, grads| {
@@ -115,6 +133,9 @@ impl Tape<'_> {
 
     /// Multiplies `x` by a constant.
     pub fn scale(&self, x: &Var, by: f32) -> Var {
+        if let Some(device) = self.device_of(&[x]) {
+            return device.scale(x, by);
+        }
         let (mut y, slot) = (Matrix::clone(x), x.slot);
         vectorized!(y.iter_mut().for_each(|y| *y *= by));
         self.record(y, self.needs_grad(&[x], &[]), move |mut grad, grads| {
@@ -126,6 +147,9 @@ impl Tape<'_> {
     /// Multiplies each row of `x` by the matching element of the column `by`.
     pub fn scale_rows(&self, x: &Var, by: &Var) -> Var {
         assert_eq!((by.rows, by.columns), (x.rows, 1));
+        if let Some(device) = self.device_of(&[x, by]) {
+            return device.scale_rows(x, by);
+        }
         let (mut y, x, by) = (Matrix::zeros(x.rows, x.columns), x.clone(), by.clone());
         (0..x.rows).for_each(|row| add_scaled(y.row_mut(row), x.row(row), by[row]));
         self.record(y, self.needs_grad(&[&x, &by], &[]), move |grad, grads| {
@@ -143,15 +167,13 @@ impl Tape<'_> {
     pub fn dropout(&self, x: &Var, probability: f32) -> Var {
         let Some(random) = self.random.as_ref().filter(|_| probability > 0.0) else { return x.clone() };
         let seed = random.borrow_mut().u32(..);
-        // The mask is a hash of each element's index, so the backward pass can recompute it.
+        if let Some(device) = self.device_of(&[x]) {
+            return device.dropout(x, seed, probability);
+        }
         let mask = move |values: &mut [f32]| {
-            let (threshold, scale) =
-                ((f64::from(probability) * 2f64.powi(32)) as u32, (1.0 - probability).recip());
+            let factor = dropout_mask(seed, probability);
             vectorized!(for (at, value) in values.iter_mut().enumerate() {
-                let hash = (at as u32).wrapping_add(seed).wrapping_mul(0x9E37_79B1);
-                let hash = (hash ^ (hash >> 15)).wrapping_mul(0x85EB_CA6B);
-                let hash = (hash ^ (hash >> 13)).wrapping_mul(0xC2B2_AE35);
-                *value *= if hash < threshold { 0.0 } else { scale };
+                *value *= factor(at);
             });
         };
         let (mut y, slot) = (Matrix::clone(x), x.slot);
@@ -160,6 +182,22 @@ impl Tape<'_> {
             mask(&mut grad);
             grads.add(slot, grad);
         })
+    }
+
+    /// Returns the constant `[positions, width]` whose columns are the sine and the cosine of each position times each
+    /// pair's `frequency`. With an odd width, the last column is 0.
+    pub fn sinusoids(&self, positions: &[usize], width: usize, frequency: impl Fn(usize) -> f32) -> Var {
+        let frequencies = Vec::from_iter((0..width / 2).map(frequency));
+        if let Some(device) = self.device().filter(|_| !frequencies.is_empty()) {
+            return device.sinusoids(positions, &frequencies, width);
+        }
+        let mut encodings = Matrix::zeros(positions.len(), width);
+        for (row, &position) in positions.iter().enumerate() {
+            for (pair, frequency) in encodings.row_mut(row).as_chunks_mut().0.iter_mut().zip(&frequencies) {
+                *pair = <[f32; 2]>::from((position as f32 * frequency).sin_cos());
+            }
+        }
+        encodings.into()
     }
 }
 

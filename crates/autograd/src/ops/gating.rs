@@ -31,7 +31,7 @@ pub struct Routing {
 
 impl Tape<'_> {
     /// Routes each row to its top `k` experts. `logits` and `noise` are `[rows, experts]`, with more than `k` experts.
-    /// Noise is added only in training.
+    /// Noise is added only in training. It runs on the host, which needs the result to choose what to compute next.
     pub fn route(&self, logits: &Var, noise: &Var, k: usize) -> Routing {
         let Some(mut random) = self.random() else {
             let top_k = TopK::new(logits, k);

@@ -8,6 +8,9 @@ use crate::{Matrix, Parameter, Tape, Var};
 impl Tape<'_> {
     /// Looks up the rows `ids` of an embedding `table`.
     pub fn embedding(&self, table: Parameter, ids: &[u32]) -> Var {
+        if let Some(device) = self.device() {
+            return device.embedding(table, ids);
+        }
         let tensor = &self.parameters[table];
         let (y, ids) = (gathered(ids, tensor.shape[1], |id| tensor.row(id)), ids.to_vec());
         self.record(y, self.needs_grad(&[], &[table]), move |grad, grads| {
@@ -19,6 +22,9 @@ impl Tape<'_> {
 
     /// Selects `rows` of `x`. A row may be selected more than once.
     pub fn gather(&self, x: &Var, rows: &[u32]) -> Var {
+        if let Some(device) = self.device_of(&[x]) {
+            return device.gather(x, rows);
+        }
         let (y, rows, slot) = (gathered(rows, x.columns, |row| x.row(row)), rows.to_vec(), x.slot);
         self.record(y, self.needs_grad(&[x], &[]), move |grad, grads| {
             let Some(x_grad) = grads.get_mut(slot) else { return };
@@ -36,7 +42,11 @@ impl Tape<'_> {
     /// Concatenates one or more matrices along the rows.
     pub fn concat_rows(&self, parts: &[Var]) -> Var {
         let slots: Vec<_> = parts.iter().map(|part| part.slot).collect();
-        let needs_grad = self.needs_grad(&parts.iter().collect::<Vec<_>>(), &[]);
+        let inputs = Vec::from_iter(parts);
+        if let Some(device) = self.device_of(&inputs) {
+            return device.concat(&inputs, 0);
+        }
+        let needs_grad = self.needs_grad(&inputs, &[]);
         self.record(stacked(parts.iter().map(|part| &**part)), needs_grad, move |grad, grads| {
             let mut rest = &grad[..];
             for slot in slots {
@@ -49,6 +59,9 @@ impl Tape<'_> {
 
     /// Returns a range of the columns of `x`.
     pub fn columns(&self, x: &Var, columns: Range<usize>) -> Var {
+        if let Some(device) = self.device_of(&[x]) {
+            return device.narrow(x, 1, columns);
+        }
         let (mut y, slot) = (Matrix::uninit(x.rows, columns.len()), x.slot);
         (0..x.rows).for_each(|row| y.row_mut(row).copy_from_slice(&x.row(row)[columns.clone()]));
         self.record(y, self.needs_grad(&[x], &[]), move |grad, grads| {
@@ -61,6 +74,9 @@ impl Tape<'_> {
 
     /// Reshapes `x` to this many `columns`, keeping the row-major order.
     pub fn reshape(&self, x: &Var, columns: usize) -> Var {
+        if let Some(device) = self.device_of(&[x]) {
+            return device.reshape(x, columns);
+        }
         let slot = x.slot;
         self.record(Matrix::new(x, columns), self.needs_grad(&[x], &[]), move |grad, grads| {
             grads.add(slot, Matrix::new(&grad, slot.columns));
@@ -74,6 +90,9 @@ impl Tape<'_> {
 
     /// Concatenates one or more matrices along the columns.
     pub fn concat_all(&self, parts: &[&Var]) -> Var {
+        if let Some(device) = self.device_of(parts) {
+            return device.concat(parts, 1);
+        }
         let mut y = Matrix::uninit(parts[0].rows, parts.iter().map(|part| part.columns).sum());
         let (mut starts, mut start) = (Vec::new(), 0);
         for part in parts {
@@ -96,6 +115,9 @@ impl Tape<'_> {
     /// Multiplies a constant sparse matrix of `rows` rows by `x`. Each entry `(to, from, weight)` adds `weight` times
     /// row `from` of `x` to row `to` of the result, so this is also a scatter-add or an embedding bag.
     pub fn sparse_matmul(&self, entries: Vec<(u32, u32, f32)>, rows: usize, x: &Var) -> Var {
+        if let Some(device) = self.device_of(&[x]) {
+            return device.sparse_matmul(&entries, rows, x);
+        }
         let (mut y, slot) = (Matrix::zeros(rows, x.columns), x.slot);
         vectorized!(for &(to, from, weight) in &entries {
             add_scaled(y.row_mut(to as usize), x.row(from as usize), weight);
@@ -117,18 +139,15 @@ impl Tape<'_> {
             .map(|&segment| segment as usize)
             .enumerate()
             .filter(|&(_, segment)| segment < segments);
-        let (members, slot): (Vec<_>, _) = (members.collect(), x.slot);
-        let (mut y, mut counts) = (Matrix::zeros(segments, x.columns), vec![0f32; segments]);
-        members.iter().for_each(|&(_, segment)| counts[segment] += 1.0);
-        members
-            .iter()
-            .for_each(|&(row, segment)| add_scaled(y.row_mut(segment), x.row(row), counts[segment].recip()));
-        self.record(y, self.needs_grad(&[x], &[]), move |grad, grads| {
-            let Some(x_grad) = grads.get_mut(slot) else { return };
-            for (row, segment) in members {
-                add_scaled(x_grad.row_mut(row), grad.row(segment), counts[segment].recip());
-            }
-        })
+        let mut counts = vec![0f32; segments];
+        members.clone().for_each(|(_, segment)| counts[segment] += 1.0);
+        let entries = members.map(|(row, segment)| (segment as u32, row as u32, counts[segment].recip()));
+        self.sparse_matmul(entries.collect(), segments, x)
+    }
+
+    /// For each row of `x`, returns the index of the nearest row of `others` by Euclidean distance.
+    pub fn nearest(&self, x: &Var, others: &Var) -> Vec<u32> {
+        self.device_of(&[x, others]).map_or_else(|| x.nearest(others), |device| device.nearest(x, others))
     }
 }
 

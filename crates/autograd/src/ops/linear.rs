@@ -13,6 +13,9 @@ const MIN_ROWS: usize = 192;
 impl Tape<'_> {
     /// Maps `[rows, inputs]` to `[rows, outputs]`. `weight` is `[outputs, inputs]`, and `bias` is `[1, outputs]`.
     pub fn linear(&self, x: &Var, weight: Parameter, bias: Option<Parameter>) -> Var {
+        if let Some(device) = self.device() {
+            return device.linear(x, weight, bias);
+        }
         let (parameters, outputs) = (self.parameters, self.parameters[weight].shape[0]);
         let mut y = Matrix::uninit(x.rows, outputs);
         let onto = bias.map_or(OutputMode::Overwrite, |bias| OutputMode::AddBias(parameters[bias].values()));

@@ -9,7 +9,11 @@ use crate::{Matrix, Tape, Var};
 impl Tape<'_> {
     /// Binary cross-entropy of each of `logits` against its target probability.
     pub fn bce_with_logits(&self, logits: &Var, targets: &[f32]) -> Var {
-        assert_eq!(logits.len(), targets.len());
+        assert_eq!(logits.rows * logits.columns, targets.len());
+        if let Some(device) = self.device_of(&[logits]) {
+            return device
+                .weighted_bce_with_logits(logits, &Vec::from_iter(targets.iter().map(|&p| [p, 1.0 - p])));
+        }
         let (mut grad, mut loss) = (Matrix::clone(logits), 0.0);
         for (value, target) in grad.iter_mut().zip(targets) {
             let logit = *value;
@@ -22,7 +26,10 @@ impl Tape<'_> {
     /// Binary cross-entropy with logits, where each logit has `[positive, negative]` weights: the number of times,
     /// perhaps fractional, that each outcome was seen. A logit whose weights are both 0 is ignored.
     pub fn weighted_bce_with_logits(&self, logits: &Var, weights: &[[f32; 2]]) -> Var {
-        assert_eq!(logits.len(), weights.len());
+        assert_eq!(logits.rows * logits.columns, weights.len());
+        if let Some(device) = self.device_of(&[logits]) {
+            return device.weighted_bce_with_logits(logits, weights);
+        }
         let (mut grad, mut loss) = (Matrix::zeros(logits.rows, logits.columns), 0.0);
         for ((grad, &logit), &[positive, negative]) in grad.iter_mut().zip(logits.iter()).zip(weights) {
             let total = positive + negative;
@@ -37,7 +44,10 @@ impl Tape<'_> {
 
     /// The cross-entropy of one softmax over all of `logits` against the distribution `targets`, which sums to 1.
     pub fn soft_cross_entropy(&self, logits: &Var, targets: &[f32]) -> Var {
-        assert_eq!(logits.len(), targets.len());
+        assert_eq!(logits.rows * logits.columns, targets.len());
+        if let Some(device) = self.device_of(&[logits]) {
+            return device.soft_cross_entropy(logits, targets);
+        }
         let (probs, log_sum_exp) = softmax_of(logits);
         let mut grad = Matrix::new(&probs, logits.columns);
         add_scaled(&mut grad, targets, -1.0);
@@ -47,6 +57,9 @@ impl Tape<'_> {
     /// The negative log of the total probability that each query's softmax gives its correct keys. `is_correct` has the
     /// layout of `scores`, and each query must have at least one correct key.
     pub fn marginal_nll(&self, scores: &Var, key_ranges: &KeyRanges, is_correct: &[bool]) -> Var {
+        if let Some(device) = self.device_of(&[scores]) {
+            return device.marginal_nll(scores, key_ranges, is_correct);
+        }
         let (mut grad, mut loss, mut start) = (Matrix::clone(scores), 0.0, 0);
         let (mut all, mut correct) = (Vec::new(), Vec::new());
         for keys in key_ranges {
@@ -75,9 +88,12 @@ impl Tape<'_> {
         self.record_loss(scores, loss, grad)
     }
 
-    /// `KL(softmax(logits) || softmax(others))`, summed over the rows.
-    pub fn kl_divergence(&self, logits: &Var, others: &Matrix) -> Var {
+    /// `KL(softmax(logits) || softmax(others))`, summed over the rows. `others` gets no gradient.
+    pub fn kl_divergence(&self, logits: &Var, others: &Var) -> Var {
         assert_eq!((logits.rows, logits.columns), (others.rows, others.columns));
+        if let Some(device) = self.device_of(&[logits, others]) {
+            return device.kl_divergence(logits, others);
+        }
         let (mut grad, mut loss, classes) =
             (Matrix::uninit(logits.rows, logits.columns), 0.0, logits.columns);
         let mut probs = vec![0.0; classes.next_multiple_of(WIDTH_ALIGN)];
@@ -101,9 +117,12 @@ impl Tape<'_> {
         self.record_loss(logits, loss, grad)
     }
 
-    /// The sum of squared differences between `x` and `target`.
-    pub fn squared_error(&self, x: &Var, target: &Matrix) -> Var {
+    /// The sum of squared differences between `x` and `target`, which gets no gradient.
+    pub fn squared_error(&self, x: &Var, target: &Var) -> Var {
         assert_eq!((x.rows, x.columns), (target.rows, target.columns));
+        if let Some(device) = self.device_of(&[x, target]) {
+            return device.squared_error(x, target);
+        }
         let mut grad = Matrix::clone(x);
         grad.iter_mut().zip(target.iter()).for_each(|(grad, target)| *grad = 2.0 * (*grad - target));
         self.record_loss(x, f64::from(dot(&grad, &grad)) / 4.0, grad)
@@ -112,6 +131,9 @@ impl Tape<'_> {
     /// The squared Frobenius distance between the second-moment matrix of `x` and the identity, times the number of
     /// rows. It is 0 when the columns are uncorrelated and have a mean square of 1.
     pub fn whitening_loss(&self, x: &Var) -> Var {
+        if let Some(device) = self.device_of(&[x]) {
+            return device.whitening_loss(x);
+        }
         let (mut excess, mut grad) = (Matrix::zeros(x.columns, x.columns), Matrix::zeros(x.rows, x.columns));
         for column in 0..x.columns {
             let excess = excess.row_mut(column);

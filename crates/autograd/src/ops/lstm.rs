@@ -9,6 +9,9 @@ impl Tape<'_> {
     pub fn lstm_cell(&self, gates: &Var, cell: &Var) -> (Var, Var) {
         let (rows, size, slot) = (cell.rows, cell.columns, gates.slot);
         assert_eq!((gates.rows, gates.columns), (rows, 4 * size));
+        if let Some(device) = self.device_of(&[gates, cell]) {
+            return device.lstm_cell(gates, cell);
+        }
         let (mut activations, mut next) = (Matrix::clone(gates), Matrix::uninit(rows, size));
         for row in 0..rows {
             let (logits, candidate) = activations.row_mut(row).split_at_mut(3 * size);

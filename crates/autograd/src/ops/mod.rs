@@ -10,7 +10,6 @@ mod linear;
 mod loss;
 mod lstm;
 mod norm;
-
 mod vocabulary;
 
 pub use additive::KeyRanges;
@@ -24,7 +23,7 @@ use std::ops::Range;
 use gistr_kernels::{WIDTH_ALIGN, exp_minus_max};
 
 /// Returns the range of rows of each sequence in a packed batch.
-fn sequence_ranges(lengths: &[usize]) -> impl Iterator<Item = Range<usize>> {
+pub(crate) fn sequence_ranges(lengths: &[usize]) -> impl Iterator<Item = Range<usize>> {
     lengths.iter().scan(0, |end, length| {
         *end += length;
         Some(*end - length..*end)

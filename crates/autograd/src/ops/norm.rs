@@ -7,6 +7,9 @@ use crate::{Matrix, Parameter, Tape, Var};
 impl Tape<'_> {
     /// Computes one softmax over all the elements of `x`.
     pub fn softmax(&self, x: &Var) -> Var {
+        if let Some(device) = self.device_of(&[x]) {
+            return device.softmax(x);
+        }
         let (y, slot) = (Var::from(Matrix::new(&softmax_of(x).0, x.columns)), x.slot);
         self.record(y.clone(), self.needs_grad(&[x], &[]), move |mut grad, grads| {
             let mean = dot(&grad, &y);
@@ -17,6 +20,9 @@ impl Tape<'_> {
 
     /// Normalizes each row to mean 0 and variance 1, and then applies `gain` and `bias`, each `[1, columns]`.
     pub fn layer_norm(&self, x: &Var, gain: Parameter, bias: Parameter, epsilon: f32) -> Var {
+        if let Some(device) = self.device() {
+            return device.layer_norm(x, gain, bias, epsilon);
+        }
         let (gains, biases) = (self.parameters[gain].values(), self.parameters[bias].values());
         let (mut y, mut normalized) = (Matrix::uninit(x.rows, x.columns), Matrix::uninit(x.rows, x.columns));
         let (mut scales, width, slot) = (vec![0.0; x.rows], x.columns as f32, x.slot);

@@ -14,6 +14,9 @@ impl Tape<'_> {
     /// run together on a chunk of rows at a time, so the full matrix of logits is never stored.
     pub fn linear_cross_entropy(&self, x: &Var, weight: Parameter, bias: Parameter, targets: &[u32]) -> Var {
         assert_eq!(x.rows, targets.len());
+        if let Some(device) = self.device() {
+            return device.linear_cross_entropy(x, weight, bias, targets);
+        }
         let (weights, biases) = (&self.parameters[weight], self.parameters[bias].values());
         let ([vocab_size, inputs], needs_grad) = (weights.shape, self.needs_grad(&[x], &[weight, bias]));
         let (padded, mut loss) = (vocab_size.next_multiple_of(WIDTH_ALIGN), 0.0);
@@ -64,6 +67,9 @@ impl Tape<'_> {
         bias: Parameter,
         targets: &[u32],
     ) -> Vec<f32> {
+        if let Some(device) = self.device() {
+            return device.cross_entropy_per_row(x, weight, bias, targets);
+        }
         let (mut losses, vocab_size) = (Vec::new(), self.parameters[weight].shape[0]);
         self.for_each_logits(x, weight, bias, |row, logits| {
             let target_logit = logits[..vocab_size][targets[row] as usize];
@@ -81,10 +87,32 @@ impl Tape<'_> {
         mut visit: impl FnMut(usize, &mut [f32]),
     ) {
         let vocab_size = self.parameters[weight].shape[0];
+        if let Some(device) = self.device() {
+            return device
+                .probs(x, weight, bias)
+                .chunks_mut(vocab_size)
+                .enumerate()
+                .for_each(|(row, probs)| visit(row, probs));
+        }
         self.for_each_logits(x, weight, bias, |row, logits| {
             softmax(logits, vocab_size);
             visit(row, &mut logits[..vocab_size]);
         });
+    }
+
+    /// Samples a word for each row: the first whose cumulative probability exceeds that row's number in `uniforms`.
+    pub fn sample_per_row(&self, x: &Var, weight: Parameter, bias: Parameter, uniforms: &[f32]) -> Vec<u32> {
+        if let Some(device) = self.device() {
+            return device.sample_per_row(x, weight, bias, uniforms);
+        }
+        let mut ids = Vec::new();
+        self.for_each_probs(x, weight, bias, |row, probs| {
+            let mut remaining = probs
+                .iter()
+                .scan(uniforms[row], |point, prob| Some(*point - prob).inspect(|rest| *point = *rest));
+            ids.push(remaining.position(|rest| rest < 0.0).unwrap_or(probs.len() - 1) as u32);
+        });
+        ids
     }
 
     /// Calls `visit` with each row's index and its logits, which are padded for [`softmax`].

@@ -103,12 +103,35 @@ enum PrecisionArg {
     Int8,
 }
 
+/// The flag for a model's device.
+#[derive(Args)]
+pub struct DeviceArgs {
+    /// Where the model runs; a GPU needs a build with that feature
+    #[arg(long, value_enum, default_value_t, help_heading = "Running")]
+    device: DeviceArg,
+}
+
+impl DeviceArgs {
+    fn chosen(&self) -> Device {
+        match self.device {
+            DeviceArg::Cpu => Device::Cpu,
+            DeviceArg::Cuda => Device::Cuda,
+            DeviceArg::Metal => Device::Metal,
+        }
+    }
+
+    /// Opens the GPU for a model that `gistr train` makes. Returns `None` for the CPU.
+    #[cfg(feature = "train")]
+    pub fn open(&self) -> Result<Option<gistr_train::device::Device>, gistr_train::Error> {
+        gistr_train::device::open(self.chosen())
+    }
+}
+
 /// The flags for a model's device and precision.
 #[derive(Args)]
 pub struct HardwareArgs {
-    /// Where a pretrained model runs
-    #[arg(long, value_enum, default_value_t, help_heading = "Running")]
-    device: DeviceArg,
+    #[command(flatten)]
+    device: DeviceArgs,
     /// The model's numeric precision; int8 is faster and smaller
     #[arg(long, value_enum, default_value_t, help_heading = "Running")]
     precision: PrecisionArg,
@@ -117,11 +140,7 @@ pub struct HardwareArgs {
 impl HardwareArgs {
     /// Copies these flags and the thread count into `options`.
     pub fn apply(&self, options: &mut Options, run: &RunArgs) {
-        options.device = match self.device {
-            DeviceArg::Cpu => Device::Cpu,
-            DeviceArg::Cuda => Device::Cuda,
-            DeviceArg::Metal => Device::Metal,
-        };
+        options.device = self.device.chosen();
         options.precision =
             if self.precision == PrecisionArg::Int8 { Precision::Int8 } else { Precision::F32 };
         options.threads = run.threads;

@@ -9,7 +9,7 @@ use gistr_experiments::komatsuzaki::generate::{
 use gistr_train::{Error, OnEvent};
 use serde_json::json;
 
-use crate::args::{PlainFormat, PlainOutputArgs, RunArgs, values};
+use crate::args::{DeviceArgs, PlainFormat, PlainOutputArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::training::{TrainingProgress, model_files};
@@ -46,6 +46,8 @@ pub struct Args {
     #[command(flatten)]
     out: PlainOutputArgs,
     #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
     run: RunArgs,
 }
 
@@ -81,6 +83,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         keywords: args.keywords.clone(),
         max_words: args.words,
         threads: parallel::thread_count(args.run.threads),
+        device: args.device.open()?,
     };
     let mut progress = TrainingProgress::new(args.run.quiet);
     let samples = generation.run(&mut |event| progress.show(event))?;

@@ -6,7 +6,7 @@ use gistr_api::parallel;
 use gistr_eval::perplexity::{ArticlePerplexity, LinePerplexity, Measurement, Perplexity};
 use gistr_train::Overrides;
 
-use crate::args::{PlainFormat, PlainOutputArgs, RowArgs, RunArgs, values};
+use crate::args::{DeviceArgs, PlainFormat, PlainOutputArgs, RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::training::{ExtractionArgs, TrainingProgress, model_files};
@@ -35,6 +35,8 @@ pub struct Args {
     #[command(flatten)]
     out: PlainOutputArgs,
     #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
     run: RunArgs,
 }
 
@@ -58,6 +60,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         factor: args.factor,
         extraction,
         threads: parallel::thread_count(args.run.threads),
+        device: args.device.open()?,
     };
     let result = measurement.run(&mut |event| progress.show(event))?;
     let outcome = progress.failed.outcome("is left out");

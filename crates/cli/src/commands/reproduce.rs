@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use clap::ValueEnum;
 use gistr_api::parallel;
 use gistr_experiments::Reproduction;
-use gistr_train::{IfExists, Run};
+use gistr_train::{IfExists, Run, device};
 
-use crate::args::{RowArgs, RunArgs, values};
+use crate::args::{DeviceArgs, RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::output::Output;
 use crate::training::{SettingArgs, TrainingProgress};
@@ -63,6 +63,8 @@ pub struct Args {
     #[command(flatten)]
     rows: RowArgs,
     #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
     run: RunArgs,
 }
 
@@ -77,6 +79,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             seed: args.settings.seed,
             if_exists: if args.overwrite { IfExists::Overwrite } else { IfExists::Resume },
             threads: parallel::thread_count(args.run.threads),
+            device: args.device.open()?,
             stop: progress.stop_on_signal(),
             ..Run::default()
         },
@@ -91,10 +94,11 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         input_tokens: args.input_tokens.clone(),
     };
     let table = match args.table {
-        Table::ChengLapata => reproduction.cheng_lapata(&mut |event| progress.show(event))?,
-        Table::Wikisum => reproduction.wikisum(&mut |event| progress.show(event))?,
-        Table::Komatsuzaki => reproduction.komatsuzaki(&mut |event| progress.show(event))?,
+        Table::ChengLapata => reproduction.cheng_lapata(&mut |event| progress.show(event)),
+        Table::Wikisum => reproduction.wikisum(&mut |event| progress.show(event)),
+        Table::Komatsuzaki => reproduction.komatsuzaki(&mut |event| progress.show(event)),
     };
+    let table = device::checked(reproduction.run.device.as_ref(), table)?;
     let outcome = progress.failed.outcome("was left out");
     drop(progress);
     Output::stdout().text(&table)?;

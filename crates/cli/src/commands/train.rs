@@ -6,7 +6,7 @@ use clap::ValueEnum;
 use gistr_api::parallel;
 use gistr_train::{IfExists, Run, TrainRequest};
 
-use crate::args::{RowArgs, RunArgs, values};
+use crate::args::{DeviceArgs, RowArgs, RunArgs, values};
 use crate::failure::Failure;
 use crate::training::{ExtractionArgs, SettingArgs, TrainingProgress};
 
@@ -100,6 +100,8 @@ pub struct Args {
     #[command(flatten)]
     rows: RowArgs,
     #[command(flatten)]
+    device: DeviceArgs,
+    #[command(flatten)]
     run: RunArgs,
 }
 
@@ -118,6 +120,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             _ => IfExists::Refuse,
         },
         threads: parallel::thread_count(args.run.threads),
+        device: args.device.open()?,
         stop: progress.stop_on_signal(),
     };
     let LatentArgs { latent, factor, unit, scorer } = &args.latent;

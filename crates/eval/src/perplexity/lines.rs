@@ -186,7 +186,7 @@ fn open_baseline(path: &std::path::Path, model: &LineModel) -> Result<(Folder, L
     if model.latent().is_none() {
         return refused("DSAE is what a latent gains, and --model has none");
     }
-    let folder = open_model(path, "transformer-lm")?;
+    let folder = open_model(path, "transformer-lm")?.on(model.parameters.device());
     match folder.architecture.is_language_model().then(|| load(&folder)).transpose()?.filter(is_causal_lm) {
         None => refused(
             "it must read from left to right and have no latent, as `gistr train transformer-lm` makes it",
@@ -210,14 +210,18 @@ pub fn score(
     let line = |ids: Vec<u32>| if has_end { Line::with_end(&ids) } else { Line { ids, plan: Vec::new() } };
     let mut lines: Vec<Line> = texts.iter().map(|text| line(model.vocabulary.encode(text))).collect();
     if let Some(latent) = model.latent() {
-        let resource = ExtractorResource::load(&folder.path, &latent.config).map_err(failed)?;
+        let resource = ExtractorResource::load(folder, &latent.config).map_err(failed)?;
         extract_latents(&latent.config, &model.vocabulary, resource, &mut [&mut lines], on_event)
             .map_err(failed)?;
     }
     on_event(Event::Status(&format!("scoring {}", folder.path.display())));
     let (mut losses, mut prior_loss, total) = (Vec::new(), 0.0, lines.len());
     for chunk in lines.chunks_mut(CHUNK_SIZE) {
-        for batch in chunk.par_chunks_mut(16).map(|batch| score_batch(model, batch)).collect::<Vec<_>>() {
+        for batch in chunk
+            .par_chunks_mut(model.parameters.scale_batch(16))
+            .map(|batch| score_batch(model, batch))
+            .collect::<Vec<_>>()
+        {
             let (batch_losses, batch_prior_loss) = batch.map_err(failed)?;
             losses.extend(batch_losses);
             prior_loss += batch_prior_loss;

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use gistr_corpus::ReadOptions;
 use gistr_train::data::rows;
+use gistr_train::device::{self, Device};
 use gistr_train::files::open_model;
 use gistr_train::run::with_thread_pool;
 use gistr_train::{Error, OnEvent, Overrides};
@@ -37,6 +38,8 @@ pub struct Measurement {
     pub extraction: Overrides,
     /// The number of threads.
     pub threads: usize,
+    /// The GPU to run on, or `None` for the CPU.
+    pub device: Option<Device>,
 }
 
 /// The result of a [`Measurement`], which depends on the kind of model.
@@ -55,7 +58,12 @@ impl Measurement {
     /// Measures the perplexity. A writer is scored on the first summary of each row, which for `nn-we` is first
     /// rewritten in the document's words.
     pub fn run(&self, on_event: OnEvent<'_>) -> Result<Perplexity, Error> {
-        let folder = open_model(&self.model, "transformer-lm`, `latent`, `nn-abs` or `t-dmca")?;
+        device::checked(self.device.as_ref(), self.measure(on_event))
+    }
+
+    fn measure(&self, on_event: OnEvent<'_>) -> Result<Perplexity, Error> {
+        let folder = open_model(&self.model, "transformer-lm`, `latent`, `nn-abs` or `t-dmca")?
+            .on(self.device.as_ref());
         let (architecture, name) = (folder.architecture, self.model.display());
         if !architecture.is_article_model() && !self.extraction.is_empty() {
             return Err(Error::usage(format!(

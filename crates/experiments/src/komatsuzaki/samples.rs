@@ -65,6 +65,7 @@ impl Reproduction {
                         keywords: None,
                         max_words: None,
                         threads,
+                        device: self.run.device.clone(),
                     }
                     .run(on_event)
                 };

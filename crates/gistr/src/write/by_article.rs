@@ -4,14 +4,14 @@ use std::ops::ControlFlow;
 
 use gistr_extract::{Budget, Granularity};
 use gistr_message::message;
-use gistr_pretrained::{FinishReason, Runtime};
+use gistr_pretrained::FinishReason;
 use gistr_trainable::Folder;
 use gistr_trainable::articles::{ArticleModel, Corpus, Extraction, Prompt};
 
 use super::draft::Draft;
 use super::{WriteTask, Writer, settings};
 use crate::progress::ProgressCallback;
-use crate::trained::{model_error, runtime};
+use crate::trained::{TrainedRuntime, model_error};
 use crate::{Error, Options, Summarizer, Summary, Unit, Warning, WarningKind};
 
 /// The extractor for a model that was trained on extracts by `cheating`, which needs the reference text.
@@ -20,12 +20,13 @@ const CHEATING_FALLBACK: &str = "tfidf";
 /// A trained model that writes an article from a title and passages, with the threads that it runs on.
 pub(super) struct ArticleBackend {
     model: ArticleModel,
-    runtime: Runtime,
+    runtime: TrainedRuntime,
 }
 
 impl ArticleBackend {
-    pub fn load(name: &str, folder: &Folder, options: &Options) -> Result<Self, Error> {
-        let runtime = runtime(name, options)?;
+    pub fn load(name: &str, folder: Folder, options: &Options) -> Result<Self, Error> {
+        let runtime = TrainedRuntime::new(name, options)?;
+        let folder = &runtime.place(folder);
         Ok(Self { model: ArticleModel::load(folder).map_err(|error| model_error(name, error))?, runtime })
     }
 

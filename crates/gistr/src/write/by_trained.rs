@@ -3,7 +3,7 @@
 use gistr_autograd::Parameters;
 use gistr_extract::CountTokens;
 use gistr_message::{Message, message};
-use gistr_pretrained::{FinishReason, Runtime};
+use gistr_pretrained::FinishReason;
 use gistr_trainable::architectures::decoder::SummaryGenerator;
 use gistr_trainable::architectures::nn_abs::NnAbs;
 use gistr_trainable::architectures::nn_we::NnWe;
@@ -12,18 +12,19 @@ use gistr_trainable::{Architecture, Folder};
 
 use super::draft::Draft;
 use super::{WriteTask, Writer, settings};
-use crate::trained::{model_error, runtime};
+use crate::trained::{TrainedRuntime, model_error};
 use crate::{Error, Options, Summary};
 
 pub(super) struct TrainedBackend {
     model: Box<dyn SummaryGenerator + Send + Sync>,
     parameters: Parameters,
-    runtime: Runtime,
+    runtime: TrainedRuntime,
 }
 
 impl TrainedBackend {
-    pub fn load(name: &str, folder: &Folder, options: &Options) -> Result<Self, Error> {
-        let runtime = runtime(name, options)?;
+    pub fn load(name: &str, folder: Folder, options: &Options) -> Result<Self, Error> {
+        let runtime = TrainedRuntime::new(name, options)?;
+        let folder = &runtime.place(folder);
         let loaded = match folder.architecture {
             Architecture::NnWe => {
                 NnWe::load(folder).map(|(model, weights)| (Box::new(model) as Box<_>, weights))

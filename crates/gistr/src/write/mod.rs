@@ -104,12 +104,12 @@ impl Writer {
         };
         let (extractor, window, backend) = match folder {
             Some(folder) if folder.architecture.is_article_model() => {
-                let article = ArticleBackend::load(&name, &folder, &options)?;
+                let article = ArticleBackend::load(&name, folder, &options)?;
                 (article.extractor(&options, &progress)?, MAX_INPUT_TOKENS, Backend::Article(article.into()))
             }
             Some(folder) => {
                 let (extractor, trained) =
-                    (load_extractor(Some("lead"))?, TrainedBackend::load(&name, &folder, &options)?);
+                    (load_extractor(Some("lead"))?, TrainedBackend::load(&name, folder, &options)?);
                 (extractor, trained.window(), Backend::Trained(trained.into()))
             }
             None => {

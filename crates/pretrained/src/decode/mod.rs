@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use gistr_kernels::log_softmax;
 use serde_json::Value;
 
-pub use self::sampler::{Sampler, sample_index};
+pub use self::sampler::Sampler;
 use crate::Result;
 
 /// The decoding strategy.

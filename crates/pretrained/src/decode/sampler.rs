@@ -43,7 +43,7 @@ impl Sampler {
 
 /// Returns the first index at which the cumulative sum of `probabilities` exceeds `point`, or the last index
 /// if it never does. A `point` that is uniform between 0 and their sum samples from the distribution.
-pub fn sample_index(probabilities: impl ExactSizeIterator<Item = f32>, mut point: f32) -> usize {
+pub(super) fn sample_index(probabilities: impl ExactSizeIterator<Item = f32>, mut point: f32) -> usize {
     let last = probabilities.len().saturating_sub(1);
     let exceeds = |probability: f32| {
         point -= probability;

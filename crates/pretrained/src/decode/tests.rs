@@ -104,7 +104,7 @@ fn top_k_sampling_inverts_the_cumulative_softmax_of_the_sorted_logits() {
         let uniform = rng.f32();
         let (mut log_probabilities, tokens): (Vec<f32>, Vec<usize>) = top_k(&logits, k).into_iter().unzip();
         log_softmax(&mut log_probabilities);
-        let expected = tokens[sample_index(log_probabilities.into_iter().map(f32::exp), uniform)];
+        let expected = tokens[sampler::sample_index(log_probabilities.into_iter().map(f32::exp), uniform)];
         let sampler = Sampler { top_k: Some(k), ..Sampler::default() };
         assert_eq!(sample_logits(&sampler, &logits, uniform), Some(expected as u32));
     }

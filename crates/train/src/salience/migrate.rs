@@ -103,7 +103,7 @@ fn read(
         tensor.values_mut().copy_from_slice(&values);
     }
     let moments = first_moments.into_iter().zip(second_moments).map(Into::into).collect();
-    Ok(Some((State::migrated(header.step, best), Optimizer { moments })))
+    Ok(Some((State::migrated(header.step, best), Optimizer::with_moments(moments))))
 }
 
 #[cfg(test)]

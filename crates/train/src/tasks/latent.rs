@@ -126,7 +126,7 @@ fn configure(job: &mut Job<'_>, corpus: &Corpus) -> Result<Config, Error> {
 fn aid(job: &mut Job<'_>, config: &Config, corpus: &Corpus) -> Result<(ExtractorResource, Vec<File>), Error> {
     if let Some(architecture) = scorer_architecture(config.latent) {
         let path = scorer_path(job, architecture)?;
-        let folder = open_scorer(&path, config)?;
+        let folder = open_scorer(&path, config)?.on(job.run.device.as_ref());
         job.init_hash = stable_hash(folder.config["run"].to_string().bytes());
         let copy = |name| {
             let bytes =
@@ -198,7 +198,7 @@ pub fn extract_latents(
     on_event(Event::Status(&format!("extracting by {}", config.latent.name())));
     let (mut done, total) = (0, sets.iter().map(|lines| lines.len()).sum());
     for chunk in sets.iter_mut().flat_map(|lines| lines.chunks_mut(CHUNK_SIZE)) {
-        chunk.par_chunks_mut(32).try_for_each(|lines| extractor.assign_plans(lines))?;
+        chunk.par_chunks_mut(extractor.batch_size()).try_for_each(|lines| extractor.assign_plans(lines))?;
         done += chunk.len();
         on_event(Event::Scored { done, total });
     }

@@ -62,9 +62,10 @@ impl State {
         }
     }
 
-    pub fn record_valid_loss(&mut self, valid_loss: f32, parameters: &Parameters) {
+    pub fn record_valid_loss(&mut self, valid_loss: f32, parameters: &mut Parameters) -> Result<(), Error> {
         self.checks_since_best += 1;
         if self.best.is_none_or(|(best, _)| valid_loss < best) {
+            parameters.download()?;
             (self.best, self.checks_since_best) = (Some((valid_loss, self.step)), 0);
             let trainable = parameters
                 .tensors
@@ -72,6 +73,7 @@ impl State {
                 .map(|tensor| if tensor.lr_scale > 0.0 { tensor.values() } else { &[] });
             self.best_weights = trainable.map(<[_]>::to_vec).collect();
         }
+        Ok(())
     }
 
     pub fn should_stop_early(&self, patience: usize) -> bool {

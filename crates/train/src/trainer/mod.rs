@@ -2,7 +2,7 @@
 //! come out.
 //!
 //! A step depends only on the seed, its number and the state before it, and a checkpoint holds all of that state. So
-//! neither the number of threads nor resuming changes the weights.
+//! on the CPU, neither the number of threads nor resuming changes the weights.
 
 mod batches;
 mod checkpoint;
@@ -11,7 +11,6 @@ mod history;
 mod schedule;
 mod step;
 
-use std::borrow::Borrow;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
@@ -24,9 +23,10 @@ pub(crate) use self::dataset::{Dataset, Epochs, Evaluate, Examples};
 pub(crate) use self::history::PLOT_FILE;
 pub use self::history::{Elapsed, METRICS_FILE, Record};
 pub use self::schedule::Schedule;
+use self::step::borrowed;
 pub use self::step::{BatchStats, Stepper, total_loss};
 use crate::run::Found;
-use crate::{Error, Event, OnEvent, Run};
+use crate::{Error, Event, OnEvent, Run, device};
 
 /// A checkpoint is saved at least this often.
 const SAVE_EVERY: Duration = Duration::from_secs(120);
@@ -52,7 +52,8 @@ impl<O: Objective, D: Dataset<O::Example>> Trainer<'_, O, D> {
         found: Found,
         on_event: OnEvent<'_>,
     ) -> Result<usize, Error> {
-        let result = self.take_steps(parameters, found, on_event);
+        parameters.set_device(self.run.device.clone());
+        let result = device::checked(self.run.device.as_ref(), self.take_steps(parameters, found, on_event));
         if let Err(Error::Diverged(_)) = result {
             checkpoint::mark_diverged(&self.run.out)?;
         }
@@ -83,6 +84,8 @@ impl<O: Objective, D: Dataset<O::Example>> Trainer<'_, O, D> {
             let is_stopped = self.run.stop.load(Ordering::Relaxed);
             if is_stopped || saved.is_none_or(|saved| saved.elapsed() > SAVE_EVERY) {
                 state.history.elapsed = clock.read();
+                parameters.download()?;
+                stepper.optimizer.download(parameters)?;
                 state.save(out, self.recipe, parameters, &stepper.optimizer)?;
                 saved = Some(Instant::now());
             }
@@ -94,17 +97,11 @@ impl<O: Objective, D: Dataset<O::Example>> Trainer<'_, O, D> {
                 stepper.update(parameters, &stats, state.step, learning_rate);
                 state.history.add(stats.loss, stats.grad_norm);
             }
-            for step in objective.auxiliary_steps(state.step)..objective.auxiliary_steps(state.step + 1) {
-                let (batch, seed) = self.dataset.partner_batch(step);
-                let stats = stepper.backward_with(
-                    parameters,
-                    &borrowed(&batch),
-                    seed,
-                    usize::MAX,
-                    |tape, examples| objective.auxiliary_loss(tape, examples),
-                );
-                stepper.update(parameters, &stats.ok_or(Error::Diverged(state.step))?, step, learning_rate);
-            }
+            stepper
+                .take_auxiliary_steps(objective, parameters, state.step, learning_rate, |step| {
+                    self.dataset.partner_batch(step)
+                })
+                .ok_or(Error::Diverged(state.step))?;
             state.step += 1;
             on_event(Event::Step { done: state.step, total: steps });
 
@@ -128,9 +125,10 @@ impl<O: Objective, D: Dataset<O::Example>> Trainer<'_, O, D> {
                 let train_loss =
                     state.history.record(step, learning_rate, valid_loss, &metrics, clock.read());
                 if is_check {
-                    valid_loss.into_iter().for_each(|loss| state.record_valid_loss(loss, parameters));
+                    valid_loss.map_or(Ok(()), |loss| state.record_valid_loss(loss, parameters))?;
                     on_event(Event::Checkpoint { step, train_loss, valid_loss, metrics: &metrics });
-                    saved = None;
+                    // On a GPU, a checkpoint can take longer than the steps between two checks.
+                    saved = saved.filter(|_| parameters.device().is_some());
                 }
             }
         }
@@ -140,11 +138,8 @@ impl<O: Objective, D: Dataset<O::Example>> Trainer<'_, O, D> {
                 schedule.patience
             )));
         }
+        parameters.download()?;
         state.history.write(out)?;
         Ok(state.restore_best(parameters))
     }
-}
-
-fn borrowed<E>(batch: &[impl Borrow<E>]) -> Vec<&E> {
-    batch.iter().map(Borrow::borrow).collect()
 }

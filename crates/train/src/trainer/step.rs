@@ -1,5 +1,7 @@
 //! One training step: computes a batch's gradient, clips it, and updates the weights.
 
+use std::borrow::Borrow;
+
 use gistr_autograd::{DType, Gradient, Optimizer, Parameters, Tape, Update, Var};
 use gistr_trainable::{Objective, TrainingExample};
 use rayon::prelude::*;
@@ -28,8 +30,9 @@ impl Stepper {
     /// Creates a fresh optimizer, and sets the matmul precision of `parameters`.
     pub fn new(parameters: &mut Parameters, schedule: &Schedule) -> Self {
         parameters.set_matmul_dtype(if schedule.bf16 { DType::Bf16 } else { DType::F32 });
-        let shards =
-            (0..schedule.shards.min(schedule.batch_size)).map(|_| Gradient::new(parameters)).collect();
+        // A GPU is parallel by itself.
+        let count = if parameters.device().is_some() { 1 } else { schedule.shards.min(schedule.batch_size) };
+        let shards = (0..count).map(|_| Gradient::new(parameters)).collect();
         Self {
             optimizer: Optimizer::new(parameters),
             shards,
@@ -51,8 +54,27 @@ impl Stepper {
         self.backward_with(parameters, batch, seed, objective.max_microbatch_length(), loss)
     }
 
+    /// Takes the auxiliary steps that are due after the main step `step`. `batch_of` gives each one's batch and seed.
+    /// Returns `None` if a loss or a gradient is not finite.
+    pub fn take_auxiliary_steps<O: Objective, Item: Borrow<O::Example>>(
+        &mut self,
+        objective: &O,
+        parameters: &mut Parameters,
+        step: usize,
+        learning_rate: f32,
+        mut batch_of: impl FnMut(usize) -> (Vec<Item>, u64),
+    ) -> Option<()> {
+        for step in objective.auxiliary_steps(step)..objective.auxiliary_steps(step + 1) {
+            let (batch, seed) = batch_of(step);
+            let loss = |tape: &Tape<'_>, examples: &[&O::Example]| objective.auxiliary_loss(tape, examples);
+            let stats = self.backward_with(parameters, &borrowed(&batch), seed, usize::MAX, loss)?;
+            self.update(parameters, &stats, step, learning_rate);
+        }
+        Some(())
+    }
+
     /// Like [`Self::backward`], for any `loss` function.
-    pub(super) fn backward_with<E: TrainingExample + Sync>(
+    fn backward_with<E: TrainingExample + Sync>(
         &mut self,
         parameters: &Parameters,
         batch: &[&E],
@@ -72,7 +94,10 @@ impl Stepper {
                 tape.backward(&loss, gradient);
                 loss[0]
             };
-            micro_batches(&examples, max_length).enumerate().map(micro_batch_loss).sum()
+            micro_batches(&examples, parameters.scale_batch(max_length))
+                .enumerate()
+                .map(micro_batch_loss)
+                .sum()
         };
         let losses: Vec<f32> =
             self.shards[..count].par_iter_mut().enumerate().with_max_len(1).map(shard_loss).collect();
@@ -100,6 +125,10 @@ impl Stepper {
     }
 }
 
+pub(super) fn borrowed<E>(batch: &[impl Borrow<E>]) -> Vec<&E> {
+    batch.iter().map(Borrow::borrow).collect()
+}
+
 /// Splits `examples` into micro-batches whose lengths sum to at most `max_length`. A longer example is one by itself.
 fn micro_batches<'a, 'e, E: TrainingExample>(
     mut examples: &'a [&'e E],
@@ -124,8 +153,10 @@ pub fn total_loss<O: Objective>(
     let chunk_loss = |chunk: &[O::Example]| {
         let micro_batch_loss =
             |examples| f64::from(objective.loss(&Tape::inference(parameters), examples, 1.0)[0]);
-        micro_batches(&Vec::from_iter(chunk), objective.max_microbatch_length()).map(micro_batch_loss).sum()
+        micro_batches(&Vec::from_iter(chunk), parameters.scale_batch(objective.max_microbatch_length()))
+            .map(micro_batch_loss)
+            .sum()
     };
-    let losses: Vec<f64> = examples.par_chunks(8).map(chunk_loss).collect();
+    let losses: Vec<f64> = examples.par_chunks(parameters.scale_batch(8)).map(chunk_loss).collect();
     (losses.iter().sum(), examples.iter().map(TrainingExample::num_predictions).sum())
 }

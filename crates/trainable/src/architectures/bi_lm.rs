@@ -10,7 +10,7 @@
 use gistr_autograd::{Tape, Var};
 
 use super::Objective;
-use super::language::{Config, LanguageModel, Line, LmHead, lengths, shift_right};
+use super::language::{Config, DecodeStep, LanguageModel, Line, LmHead, lengths, shift_right};
 use crate::layers::{Embedding, StackKind, TransformerStack};
 use crate::{Builder, Result};
 
@@ -60,6 +60,10 @@ impl LanguageModel for BiLm {
         }
         let after = self.backward.hidden_states(tape, &Vec::from_iter(&reversed));
         tape.concat(&self.forward.hidden_states(tape, batch), &tape.gather(&after, &rows))
+    }
+
+    fn start_decoding<'a>(&'a self, _: &'a Tape<'_>, _: &[&Line]) -> Option<DecodeStep<'a>> {
+        None
     }
 
     fn lm_head(&self) -> LmHead {

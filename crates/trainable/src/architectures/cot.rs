@@ -4,10 +4,9 @@
 
 use fastrand::Rng;
 use gistr_autograd::{Tape, Var};
-use gistr_pretrained::sample_index;
 
 use super::Objective;
-use super::language::{Config, LanguageModel, Line, LmHead};
+use super::language::{Config, DecodeStep, LanguageModel, Line, LmHead};
 use super::lstm_lm::LstmLm;
 use crate::text::Vocabulary;
 use crate::{Builder, Result};
@@ -36,24 +35,19 @@ impl Cot {
     /// is truncated and has no end token.
     fn sample(&self, tape: &Tape<'_>, count: usize, mut rng: Rng) -> Vec<Line> {
         let (tape, lm_head) = (Tape::inference(tape.parameters), self.generator.lm_head());
-        let (mut lines, mut active, mut states) =
-            (vec![Line::default(); count], Vec::from_iter(0..count), self.generator.zero_state(count));
+        let (mut lines, mut step) = (vec![Line::default(); count], self.generator.decoder(&tape, count));
+        let (mut active, mut parents) = (Vec::from_iter(0..count), Vec::from_iter(0..count as u32));
         for _ in 0..=self.max_length {
-            let last_ids: Vec<u32> = active
-                .iter()
-                .map(|&index| lines[index].ids.last().copied().unwrap_or(Vocabulary::START))
-                .collect();
-            let (x, mut still_active) = (self.generator.step(&tape, &last_ids, &mut states), Vec::new());
-            tape.for_each_probs(&x, lm_head.weight, lm_head.bias, |row, probabilities| {
-                let id = sample_index(probabilities.iter().copied(), rng.f32()) as u32;
-                lines[active[row]].ids.push(id);
-                still_active.extend((id != Vocabulary::END).then_some(row as u32));
-            });
-            if still_active.is_empty() {
+            let last_id = |&index: &usize| lines[index].ids.last().copied().unwrap_or(Vocabulary::START);
+            let x = step(&parents, &Vec::from_iter(active.iter().map(last_id)));
+            let uniforms = Vec::from_iter(active.iter().map(|_| rng.f32()));
+            let ids = tape.sample_per_row(&x, lm_head.weight, lm_head.bias, &uniforms);
+            active.iter().zip(&ids).for_each(|(&index, &id)| lines[index].ids.push(id));
+            parents = (0..).zip(ids).filter(|&(_, id)| id != Vocabulary::END).map(|(row, _)| row).collect();
+            if parents.is_empty() {
                 break;
             }
-            active = still_active.iter().map(|&row| active[row as usize]).collect();
-            states.iter_mut().for_each(|state| *state = state.gather(&tape, &still_active));
+            active = parents.iter().map(|&row| active[row as usize]).collect();
         }
         lines
     }
@@ -81,6 +75,10 @@ impl Cot {
 impl LanguageModel for Cot {
     fn hidden_states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
         self.generator.hidden_states(tape, batch)
+    }
+
+    fn start_decoding<'a>(&'a self, tape: &'a Tape<'_>, batch: &[&Line]) -> Option<DecodeStep<'a>> {
+        self.generator.start_decoding(tape, batch)
     }
 
     fn lm_head(&self) -> LmHead {

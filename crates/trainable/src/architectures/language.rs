@@ -5,6 +5,7 @@ use gistr_autograd::{Parameter, Tape, Var};
 use serde::{Deserialize, Serialize};
 
 use super::{TrainingExample, check_heads, check_range};
+pub use crate::layers::DecodeStep;
 use crate::text::Vocabulary;
 use crate::{Builder, Result};
 
@@ -120,6 +121,10 @@ impl LmHead {
 pub trait LanguageModel: Send + Sync {
     /// Returns, for each token of `batch`, the hidden state that it is predicted from.
     fn hidden_states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var;
+
+    /// Starts to decode the lines of `batch`, of which only the plans are read. The first token to feed is the start
+    /// token. Returns `None` if the model does not read from left to right.
+    fn start_decoding<'a>(&'a self, tape: &'a Tape<'_>, batch: &[&Line]) -> Option<DecodeStep<'a>>;
 
     /// Returns the layer that turns hidden states into logits.
     fn lm_head(&self) -> LmHead;

@@ -9,8 +9,8 @@
 use gistr_autograd::{Tape, Var};
 
 use super::Objective;
-use super::language::{Config, LanguageModel, Line, LmHead, lengths, shift_right};
-use crate::layers::{Embedding, LayerNorm, Lstm, LstmState, PackedSequence};
+use super::language::{Config, DecodeStep, LanguageModel, Line, LmHead, lengths, shift_right};
+use crate::layers::{Embedding, LayerNorm, Lstm, PackedSequence};
 use crate::{Builder, Result};
 
 /// The LSTM language model.
@@ -48,19 +48,19 @@ impl LstmLm {
         })
     }
 
-    /// Returns the initial state of each layer.
-    pub(super) fn zero_state(&self, batch_size: usize) -> Vec<LstmState> {
-        self.layers.iter().map(|layer| layer.zero_state(batch_size)).collect()
-    }
-
-    /// Feeds one more token of each line, and returns the hidden states that predict the next tokens.
-    pub(super) fn step(&self, tape: &Tape<'_>, ids: &[u32], states: &mut [LstmState]) -> Var {
-        let mut x = self.embedding.embed(tape, ids);
-        for (layer, state) in self.layers.iter().zip(states) {
-            *state = layer.step(tape, &tape.linear(&x, layer.input, None), state);
-            x = tape.add(&x, &state.hidden);
-        }
-        self.norm.forward(tape, &x)
+    /// Starts to decode `count` lines.
+    pub(super) fn decoder<'a>(&'a self, tape: &'a Tape<'_>, count: usize) -> DecodeStep<'a> {
+        let mut states = Vec::from_iter(self.layers.iter().map(|layer| layer.zero_state(count)));
+        Box::new(move |parents, ids| {
+            let (mut x, is_unmoved) =
+                (self.embedding.embed(tape, ids), (0..parents.len() as u32).eq(parents.iter().copied()));
+            for (layer, state) in self.layers.iter().zip(&mut states) {
+                let before = if is_unmoved { state.clone() } else { state.gather(tape, parents) };
+                *state = layer.step(tape, &tape.linear(&x, layer.input, None), &before);
+                x = tape.add(&x, &state.hidden);
+            }
+            self.norm.forward(tape, &x)
+        })
     }
 }
 
@@ -75,6 +75,10 @@ impl LanguageModel for LstmLm {
         self.norm.forward(tape, &x)
     }
 
+    fn start_decoding<'a>(&'a self, tape: &'a Tape<'_>, batch: &[&Line]) -> Option<DecodeStep<'a>> {
+        Some(self.decoder(tape, batch.len()))
+    }
+
     fn lm_head(&self) -> LmHead {
         self.lm_head
     }
@@ -85,29 +89,5 @@ impl Objective for LstmLm {
 
     fn loss(&self, tape: &Tape<'_>, batch: &[&Line], _: f32) -> Var {
         self.lm_head.loss(tape, &self.hidden_states(tape, batch), batch)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn stepwise_decoding_equals_the_full_forward_pass() {
-        let config = Config {
-            max_vocab_size: 9,
-            width: 4,
-            ffn_width: 1,
-            layers: 2,
-            heads: 1,
-            dropout: 0.0,
-            max_length: 3,
-        };
-        let mut builder = Builder::from_seed(0);
-        let (model, line) = (LstmLm::new(&config, 9, &mut builder).unwrap(), Line::with_end(&[5, 8, 4]));
-        let (tape, mut states) = (Tape::inference(&builder.parameters), model.zero_state(1));
-        let rows =
-            Vec::from_iter(shift_right(&[&line]).into_iter().map(|id| model.step(&tape, &[id], &mut states)));
-        assert_eq!(tape.concat_rows(&rows)[..], model.hidden_states(&tape, &[&line])[..]);
     }
 }

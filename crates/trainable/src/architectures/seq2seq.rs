@@ -2,7 +2,7 @@
 //! ranked passages, and predicts a target. Both are sequences of subwords, whose embedding is tied to the LM
 //! head.
 
-use gistr_autograd::{Parameters, Tape, Var};
+use gistr_autograd::{Parameters, Tape};
 use serde::{Deserialize, Serialize};
 
 use super::seq2seq_att::Seq2seqAtt;
@@ -10,7 +10,7 @@ use super::t_d::TD;
 use super::t_ed::TEd;
 use super::{Architecture, TrainingExample, check_heads, check_range, t_dmca};
 use crate::articles::{Extraction, SubwordTokenizer};
-use crate::layers::{Embedding, StackConfig, StackOutput};
+use crate::layers::{DecodeStep, Embedding, StackConfig, StackOutput};
 use crate::{Builder, Error, Result};
 
 /// The hyperparameters of an article model. Those that an architecture does not use stay at 0.
@@ -154,9 +154,6 @@ pub(super) fn sources_and_decoder_inputs(batch: &[&Example]) -> [(Vec<u32>, Vec<
         batch.iter().map(|example| (example.source.len(), example.target.len())).unzip();
     [(sources, source_lengths), (targets, target_lengths)]
 }
-
-/// One decoding step. It takes each beam's parent index and next token, and returns each beam's hidden state.
-pub(crate) type DecodeStep<'a> = Box<dyn FnMut(&[u32], &[u32]) -> Var + 'a>;
 
 /// The layers of an article model between the embedding and the LM head.
 pub(crate) trait Backbone: Send + Sync {

@@ -15,9 +15,9 @@
 use gistr_autograd::{Tape, Var};
 
 use super::key_ranges;
-use super::seq2seq::{Backbone, Config, DecodeStep, Example, sources_and_decoder_inputs};
+use super::seq2seq::{Backbone, Config, Example, sources_and_decoder_inputs};
 use crate::layers::{
-    AdditiveAttention, Embedding, LayerNorm, Linear, Lstm, LstmState, PackedSequence, StackOutput,
+    AdditiveAttention, DecodeStep, Embedding, LayerNorm, Linear, Lstm, LstmState, PackedSequence, StackOutput,
 };
 use crate::{Builder, Result};
 

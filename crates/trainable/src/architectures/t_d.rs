@@ -9,8 +9,8 @@
 use gistr_autograd::{AttentionMask, KvCache, Matrix, Parameters, Tape, Var};
 
 use super::TrainingExample;
-use super::seq2seq::{Backbone, Config, DecodeStep, Example};
-use crate::layers::{Embedding, StackKind, StackOutput, TransformerStack};
+use super::seq2seq::{Backbone, Config, Example};
+use crate::layers::{DecodeStep, Embedding, StackKind, StackOutput, TransformerStack};
 use crate::{Builder, Result};
 
 /// One layer's decoding cache for one beam.

@@ -5,10 +5,12 @@
 //! hidden   [target, width]   causal self-attention over the shifted target, and cross-attention
 //! ```
 
-use gistr_autograd::{KvCache, Matrix, Parameters, Tape, Var};
+use gistr_autograd::{Parameters, Tape, Var};
 
-use super::seq2seq::{Backbone, Config, DecodeStep, Example, sources_and_decoder_inputs};
-use crate::layers::{Embedding, EncoderMemory, StackConfig, StackKind, StackOutput, TransformerStack};
+use super::seq2seq::{Backbone, Config, Example, sources_and_decoder_inputs};
+use crate::layers::{
+    DecodeStep, Embedding, EncoderMemory, StackConfig, StackKind, StackOutput, TransformerStack,
+};
 use crate::{Builder, Result};
 
 pub(super) struct TEd {
@@ -62,38 +64,8 @@ impl Backbone for TEd {
     }
 
     fn prefill<'a>(&'a self, tape: &'a Tape<'_>, embedding: &'a Embedding, source: &[u32]) -> DecodeStep<'a> {
-        let to_cache = |all_kv: Var| {
-            let mut cache = KvCache::default();
-            all_kv.chunks(all_kv.columns).for_each(|kv| cache.push(kv));
-            cache
-        };
-        let states = self.encode(tape, embedding, source, &[source.len()]);
-        let cross_caches = Vec::from_iter(self.decoder.cross_attention_kv(tape, &states).map(to_cache));
-        // Each beam has a self-attention KV cache per layer. The cross-attention caches are shared.
-        let (mut beams, mut position, width) =
-            (vec![vec![KvCache::default(); cross_caches.len()]], 0, states.columns);
-        Box::new(move |parents, ids| {
-            beams = parents.iter().map(|&parent| beams[parent as usize].clone()).collect();
-            let (states, _) = self.decoder.forward_with_attention(
-                tape,
-                embedding.forward_at(tape, ids, position),
-                |site, projected| {
-                    let mut attended = Matrix::zeros(ids.len(), width);
-                    for (row, caches) in beams.iter_mut().enumerate() {
-                        let (query, kv) = projected.row(row).split_at(width);
-                        let cache = if site.memory_proj.is_some() {
-                            &cross_caches[site.layer_index]
-                        } else {
-                            caches[site.layer_index].push(kv);
-                            &caches[site.layer_index]
-                        };
-                        cache.attend(query, self.decoder.heads, attended.row_mut(row));
-                    }
-                    attended.into()
-                },
-            );
-            position += 1;
-            states
-        })
+        let lengths = vec![source.len()];
+        let memory = EncoderMemory { states: self.encode(tape, embedding, source, &lengths), lengths };
+        self.decoder.decode_with_cache(tape, embedding, 1, Some(&memory))
     }
 }

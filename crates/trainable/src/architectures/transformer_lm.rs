@@ -10,7 +10,7 @@
 use gistr_autograd::{Tape, Var};
 
 use super::Objective;
-use super::language::{Config, LanguageModel, Line, LmHead, lengths, shift_right};
+use super::language::{Config, DecodeStep, LanguageModel, Line, LmHead, lengths, shift_right};
 use crate::layers::{Embedding, EncoderMemory, StackKind, TransformerStack};
 use crate::{Builder, Result};
 
@@ -49,11 +49,24 @@ impl TransformerLm {
             memory,
         )
     }
+
+    pub(super) fn decoder<'a>(
+        &'a self,
+        tape: &'a Tape<'_>,
+        count: usize,
+        memory: Option<&EncoderMemory>,
+    ) -> DecodeStep<'a> {
+        self.stack.decode_with_cache(tape, &self.embedding, count, memory)
+    }
 }
 
 impl LanguageModel for TransformerLm {
     fn hidden_states(&self, tape: &Tape<'_>, batch: &[&Line]) -> Var {
         self.decode(tape, batch, None)
+    }
+
+    fn start_decoding<'a>(&'a self, tape: &'a Tape<'_>, batch: &[&Line]) -> Option<DecodeStep<'a>> {
+        Some(self.decoder(tape, batch.len(), None))
     }
 
     fn lm_head(&self) -> LmHead {

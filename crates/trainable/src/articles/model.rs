@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::SubwordTokenizer;
 use crate::architectures::finite_values;
 use crate::architectures::language::LmHead;
-use crate::architectures::seq2seq::{self, Backbone, Config, DecodeStep, Example};
-use crate::layers::Embedding;
+use crate::architectures::seq2seq::{self, Backbone, Config, Example};
+use crate::layers::{DecodeStep, Embedding};
 use crate::{Architecture, Builder, Folder, Objective, Result, TrainingExample};
 
 /// The beam search's length penalty, as in the paper.

@@ -1,6 +1,6 @@
 //! Token embeddings with sinusoidal positional encodings (Vaswani et al. 2017).
 
-use gistr_autograd::{Matrix, Parameter, Tape, Var};
+use gistr_autograd::{Parameter, Tape, Var};
 
 use crate::{Builder, Result};
 
@@ -42,13 +42,18 @@ impl Embedding {
         if self.position_width > 0 {
             return self.concat_positions(tape, ids, &positions);
         }
-        tape.add(&self.embed(tape, ids), &sinusoids(&positions, self.width, frequency).into())
+        tape.add(
+            &self.embed(tape, ids),
+            &tape.sinusoids(&positions, self.width, |pair| frequency(pair, self.width)),
+        )
     }
 
     fn concat_positions(&self, tape: &Tape<'_>, ids: &[u32], positions: &[usize]) -> Var {
         let tokens = tape.columns(&tape.embedding(self.table, ids), self.position_width..self.width);
         tape.concat(
-            &sinusoids(positions, self.position_width, concatenated_frequency).into(),
+            &tape.sinusoids(positions, self.position_width, |pair| {
+                concatenated_frequency(pair, self.position_width)
+            }),
             &tape.scale(&tokens, 2.0 * (self.width as f32).sqrt()),
         )
     }
@@ -58,13 +63,10 @@ impl Embedding {
 /// one.
 pub(crate) fn add_positional_encoding(tape: &Tape<'_>, x: &Var, lengths: &[usize], stride: usize) -> Var {
     let max_length = lengths.iter().copied().max().unwrap_or(0);
-    let encodings = sinusoids(
-        &Vec::from_iter((0..max_length).map(|row| row * stride + stride / 2)),
-        x.columns,
-        frequency,
-    );
+    let positions = Vec::from_iter((0..max_length).map(|row| row * stride + stride / 2));
+    let encodings = tape.sinusoids(&positions, x.columns, |pair| frequency(pair, x.columns));
     let rows: Vec<u32> = lengths.iter().flat_map(|&length| 0..length as u32).collect();
-    tape.add(x, &tape.gather(&encodings.into(), &rows))
+    tape.add(x, &tape.gather(&encodings, &rows))
 }
 
 /// The angle in radians by which a sine and cosine pair advances per position.
@@ -76,16 +78,4 @@ fn frequency(pair: usize, width: usize) -> f32 {
 /// advance faster to tell neighbouring positions apart.
 pub(super) fn concatenated_frequency(pair: usize, width: usize) -> f32 {
     2.5 * 5e-4f32.powf(2.0 * pair as f32 / width as f32)
-}
-
-fn sinusoids(positions: &[usize], width: usize, frequency: fn(usize, usize) -> f32) -> Matrix {
-    let mut encodings = Matrix::zeros(positions.len(), width);
-    for pair in 0..width / 2 {
-        let frequency = frequency(pair, width);
-        for (row, &position) in positions.iter().enumerate() {
-            encodings.row_mut(row)[2 * pair..][..2]
-                .copy_from_slice(&<[f32; 2]>::from((position as f32 * frequency).sin_cos()));
-        }
-    }
-    encodings
 }

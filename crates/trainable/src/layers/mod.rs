@@ -3,6 +3,7 @@
 //! A batch is never padded. Its sequences are concatenated into one `[tokens, width]` matrix, and a `lengths`
 //! slice gives the number of rows in each.
 
+mod decoding;
 mod embedding;
 mod experts;
 mod induction;
@@ -13,6 +14,7 @@ mod transformer;
 
 use gistr_autograd::{KeyRanges, Parameter, Tape, Var};
 
+pub use decoding::DecodeStep;
 pub(crate) use embedding::{Embedding, add_positional_encoding};
 pub(crate) use experts::MixtureOfExperts;
 pub(crate) use lstm::{Lstm, LstmState, PackedSequence};

@@ -236,6 +236,10 @@ impl TransformerStack {
         }
     }
 
+    pub fn num_layers(&self) -> usize {
+        self.layers.len()
+    }
+
     /// Projects the encoder's hidden states to each layer's concatenated keys and values.
     pub fn cross_attention_kv(&self, tape: &Tape<'_>, states: &Var) -> impl Iterator<Item = Var> {
         self.layers

@@ -1,8 +1,6 @@
 //! Extractive latents. A line's plan is the words or sentences that one of gistr's methods ranks highest, in
 //! their original order.
 
-use std::path::Path;
-
 use gistr_extract::salience::Model;
 use gistr_extract::{Context, Granularity, Idf, Input, METHODS, Method, Pretrained, Settings, rank};
 use gistr_text::{Document, Language};
@@ -50,7 +48,8 @@ pub fn idf_to_json(idf: &Idf) -> serde_json::Result<Vec<u8>> {
 
 impl ExtractorResource {
     /// Loads the resource from a trained model's folder.
-    pub fn load(folder: &Path, config: &Config) -> Result<Self> {
+    pub fn load(folder: &Folder, config: &Config) -> Result<Self> {
+        let (device, folder) = (folder.device.as_ref(), &folder.path);
         Ok(match config.latent {
             Kind::Tfidf => {
                 let stored: StoredIdf = read_json(folder, IDF_FILE)?;
@@ -61,7 +60,7 @@ impl ExtractorResource {
             ),
             Kind::Lm | Kind::BiLm => {
                 let scorer = Folder::open(&folder.join(SCORER_FOLDER))
-                    .and_then(|folder| Self::scorer(&folder, config));
+                    .and_then(|folder| Self::scorer(&folder.on(device), config));
                 scorer.map_err(|error| Error::Submodel { name: SCORER_FOLDER, cause: error.into() })?
             }
             _ => Self::None,
@@ -97,6 +96,15 @@ impl<'a> PlanExtractor<'a> {
         let language = config.language.parse().map_err(|error| damaged(CONFIG_FILE, error))?;
         let method = METHODS.iter().find(|method| method.name == config.latent.name());
         Ok(method.map(|method| Self { config, vocabulary, method, language, resource }))
+    }
+
+    /// Returns how many lines to give [`Self::assign_plans`] at once.
+    pub fn batch_size(&self) -> usize {
+        const LINES: usize = 32;
+        match &self.resource {
+            ExtractorResource::Scorer(scorer) => scorer.model.parameters.scale_batch(LINES),
+            _ => LINES,
+        }
     }
 
     /// Sets the plan of each line. A plan does not depend on the other lines.

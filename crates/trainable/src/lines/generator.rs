@@ -6,10 +6,10 @@ use gistr_pretrained::Sampler;
 use gistr_text::{Language, scan_terms};
 
 use super::LineModel;
-use crate::Result;
 use crate::architectures::language::{LanguageModel, Line};
 use crate::architectures::latent::{Config, FIRST_CODE, Kind, Unit};
 use crate::text::Vocabulary;
+use crate::{Error, Result};
 
 /// Samples lines from a left-to-right language model.
 pub struct LineGenerator<'a> {
@@ -99,21 +99,22 @@ impl LineGenerator<'_> {
     ) -> Result<()> {
         let (tape, lm_head) = (Tape::inference(&self.model.parameters), language_model.lm_head());
         let mut active: Vec<usize> = (0..lines.len()).filter(|&index| !is_full(&lines[index])).collect();
+        if active.is_empty() {
+            return Ok(());
+        }
+        let step =
+            language_model.start_decoding(&tape, &Vec::from_iter(active.iter().map(|&index| &lines[index])));
+        let mut step =
+            step.ok_or_else(|| Error::Setting("it does not read from left to right".to_owned()))?;
+        let mut parents = Vec::from_iter(0..active.len() as u32);
+        // All lines start with the same tokens. The last of them is fed by the loop.
+        for &id in [Vocabulary::START].iter().chain(&lines[active[0]].ids).take(lines[active[0]].ids.len()) {
+            step(&parents, &vec![id; active.len()]);
+        }
         while !active.is_empty() {
-            let inputs =
-                Vec::from_iter(active.iter().map(|&index| Line {
-                    plan: lines[index].plan.clone(),
-                    ..Line::with_end(&lines[index].ids)
-                }));
-            let last_rows = inputs.iter().scan(0, |end, line| {
-                *end += line.ids.len() as u32;
-                Some(*end - 1)
-            });
-            let hidden = tape.gather(
-                &language_model.hidden_states(&tape, &Vec::from_iter(&inputs)),
-                &Vec::from_iter(last_rows),
-            );
-            let (mut still_active, mut has_failed) = (Vec::new(), false);
+            let last_id = |&index: &usize| lines[index].ids.last().copied().unwrap_or(Vocabulary::START);
+            let hidden = step(&std::mem::take(&mut parents), &Vec::from_iter(active.iter().map(last_id)));
+            let mut has_failed = false;
             tape.for_each_probs(&hidden, lm_head.weight, lm_head.bias, |row, probabilities| {
                 let line = &mut lines[active[row]];
                 let follows_word = line.ids.last().is_some_and(|&id| id != Vocabulary::LINE);
@@ -127,14 +128,14 @@ impl LineGenerator<'_> {
                     Some(Vocabulary::END) => {}
                     Some(id) => {
                         line.ids.push(id);
-                        still_active.extend((!is_full(line)).then_some(active[row]));
+                        parents.extend((!is_full(line)).then_some(row as u32));
                     }
                 }
             });
             if has_failed {
                 return Err(gistr_pretrained::Error::NotFinite.into());
             }
-            active = still_active;
+            active = parents.iter().map(|&row| active[row as usize]).collect();
         }
         Ok(())
     }

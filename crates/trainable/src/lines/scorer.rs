@@ -9,7 +9,7 @@ use crate::architectures::language::Line;
 use crate::text::{UNKNOWN_WORD, Vocabulary, words};
 use crate::{Error, Result};
 
-/// The number of sentences in one forward pass.
+/// The number of sentences in one forward pass on the CPU.
 const BATCH_SIZE: usize = 64;
 
 /// Scores each word by its loss under a language model.
@@ -78,7 +78,8 @@ impl Scorer {
                 segments.extend(tokens.chunks(size).map(|segment| (text, segment)));
             }
         }
-        for (index, batch) in segments.chunks(BATCH_SIZE).enumerate() {
+        let batch_size = model.parameters.scale_batch(BATCH_SIZE);
+        for (index, batch) in segments.chunks(batch_size).enumerate() {
             let losses_after = |prefix: &[u32]| {
                 let ids = |tokens: &[Token]| {
                     prefix.iter().copied().chain(tokens.iter().map(|token| token.id)).collect()
@@ -102,7 +103,7 @@ impl Scorer {
                     });
                 }
             }
-            if !on_progress(index * BATCH_SIZE + batch.len(), segments.len()) {
+            if !on_progress(index * batch_size + batch.len(), segments.len()) {
                 return Err(gistr_pretrained::Error::Stopped.into());
             }
         }

@@ -27,7 +27,8 @@ impl Vocabulary {
     pub const FILE: &str = "vocabulary.json";
     /// The id of every out-of-vocabulary word.
     pub const UNKNOWN: u32 = 0;
-    pub(crate) const START: u32 = 1;
+    /// The token that a decoder is fed first.
+    pub const START: u32 = 1;
     /// The token that separates the sentences of a summary or a paragraph.
     pub const LINE: u32 = 2;
     pub(crate) const END: u32 = 3;

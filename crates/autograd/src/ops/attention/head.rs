@@ -84,12 +84,7 @@ impl Head {
 
     /// Returns how many keys of `block` the mask lets a query attend to.
     fn visible_keys(&self, query: usize, block: &Range<usize>) -> usize {
-        let end = match self.mask {
-            AttentionMask::Full => block.end,
-            AttentionMask::Causal => query + 1,
-            AttentionMask::Strided(stride) => query / stride + 1,
-        };
-        end.clamp(block.start, block.end) - block.start
+        self.mask.visible_keys(query).clamp(block.start, block.end) - block.start
     }
 
     /// Yields each chunk of queries that attends to any key of `block`, with its masked and padded scores.

@@ -23,10 +23,24 @@ pub enum AttentionMask {
     Strided(usize),
 }
 
+impl AttentionMask {
+    /// Returns how many of its sequence's keys a query may attend to, if there are that many.
+    pub(crate) fn visible_keys(self, query: usize) -> usize {
+        match self {
+            Self::Full => usize::MAX,
+            Self::Causal => query + 1,
+            Self::Strided(stride) => query / stride + 1,
+        }
+    }
+}
+
 impl Tape<'_> {
     /// Multi-head self-attention within each sequence. `x` is `[rows, 3 * width]`, the queries, keys and values
     /// concatenated, and the result is `[rows, width]`.
     pub fn self_attention(&self, x: &Var, heads: usize, lengths: &[usize], mask: AttentionMask) -> Var {
+        if let Some(device) = self.device_of(&[x]) {
+            return device.attention(&[x], heads, [lengths; 2], mask);
+        }
         let heads = Heads::new(self, heads, x.columns / 3, [lengths; 2], mask);
         let ((y, log_sum_exps), x) = (heads.forward(x, x), x.clone());
         self.record(y.clone(), self.needs_grad(&[&x], &[]), move |grad, grads| {
@@ -50,6 +64,9 @@ impl Tape<'_> {
         mask: AttentionMask,
     ) -> Var {
         assert_eq!(memory.columns, 2 * queries.columns);
+        if let Some(device) = self.device_of(&[queries, memory]) {
+            return device.attention(&[queries, memory], heads, lengths, mask);
+        }
         let heads = Heads::new(self, heads, queries.columns, lengths, mask);
         let ((y, log_sum_exps), queries, memory) =
             (heads.forward(queries, memory), queries.clone(), memory.clone());

@@ -8,6 +8,7 @@ use gistr_eval::perplexity::lines::load;
 pub use gistr_pretrained::Sampler;
 use gistr_text::{Document, Layout, stable_hash};
 use gistr_train::data::lines::tokenize;
+use gistr_train::device::{self, Device};
 use gistr_train::files::open_model;
 use gistr_train::run::with_thread_pool;
 use gistr_train::{Error, Event, OnEvent};
@@ -41,6 +42,8 @@ pub struct Generation {
     pub max_words: Option<usize>,
     /// The number of threads. The texts do not depend on it.
     pub threads: usize,
+    /// The GPU to run on, or `None` for the CPU.
+    pub device: Option<Device>,
 }
 
 /// One generated text.
@@ -96,24 +99,27 @@ impl Generation {
         let (generator, mut samples) =
             (LineGenerator { model: &model, sampler: self.sampler, max_words }, Vec::new());
         on_event(Event::Status("writing"));
-        with_thread_pool(self.threads, || {
+        let [chunk_size, batch_size] = [CHUNK_SIZE, 8].map(|size| model.parameters.scale_batch(size));
+        let samples = with_thread_pool(self.threads, || {
             while samples.len() < self.count {
                 let seed = |number: usize| {
                     stable_hash([self.seed, number as u64].into_iter().flat_map(u64::to_le_bytes))
                 };
-                let seeds = Vec::from_iter((samples.len()..self.count).take(CHUNK_SIZE).map(seed));
+                let seeds = Vec::from_iter((samples.len()..self.count).take(chunk_size).map(seed));
                 let lines: Result<Vec<_>, _> =
-                    seeds.par_chunks(8).map(|seeds| generator.generate(&given.ids, seeds)).collect();
+                    seeds.par_chunks(batch_size).map(|seeds| generator.generate(&given.ids, seeds)).collect();
                 let lines = lines.map_err(|error| Error::model(self.model.display(), error))?;
                 samples.extend(lines.iter().flatten().map(|line| sample(&model, line, &given)));
                 on_event(Event::Scored { done: samples.len(), total: self.count });
             }
             Ok(samples)
-        })
+        });
+        device::checked(self.device.as_ref(), samples)
     }
 
     fn load_model(&self) -> Result<LineModel, Error> {
-        let (folder, name) = (open_model(&self.model, "latent")?, self.model.display());
+        let (folder, name) =
+            (open_model(&self.model, "latent")?.on(self.device.as_ref()), self.model.display());
         if !folder.architecture.is_language_model() || folder.architecture == Architecture::BiLm {
             return Err(Error::usage(format!(
                 "{name} has a model of {}, which cannot generate; give one of latent, transformer-lm, lstm-lm or cot",

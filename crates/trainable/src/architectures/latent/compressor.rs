@@ -76,7 +76,7 @@ impl Compressor {
     pub fn whitening_loss(&self, tape: &Tape<'_>, x: &Var) -> Var {
         let positions: Vec<u32> = (0..x.rows).map(|row| (row % self.num_symbols) as u32).collect();
         let means = tape.gather(&tape.segment_mean(x, &positions, self.num_symbols), &positions);
-        let mean_penalty = tape.squared_error(&means, &Matrix::zeros(x.rows, x.columns));
+        let mean_penalty = tape.squared_error(&means, &Matrix::zeros(x.rows, x.columns).into());
         tape.add(&mean_penalty, &tape.whitening_loss(&tape.add(x, &tape.scale(&means, -1.0))))
     }
 }

@@ -54,8 +54,8 @@ impl Controller {
         let x = self.embedding.embed(tape, &ids);
         let (hidden_states, _) =
             self.lstm.forward(tape, &x, &PackedSequence::new(&lengths), &self.lstm.zero_state(batch.len()));
-        let logits =
-            tape.scale(&tape.apply(Function::Tanh, &self.output.forward(tape, &hidden_states)), LOGIT_BOUND);
+        let scores = tape.to_host(&self.output.forward(tape, &hidden_states));
+        let logits = tape.scale(&tape.apply(Function::Tanh, &scores), LOGIT_BOUND);
         // Sorting by logit plus Gumbel noise is equivalent to sampling without replacement.
         let mut noise = || rng.as_mut().map_or(0.0, |rng| -(-rng.f32().max(1e-9).ln()).ln());
         let perturbed: Vec<f32> = logits.iter().map(|logit| logit + noise()).collect();

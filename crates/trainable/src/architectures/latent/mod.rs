@@ -16,14 +16,14 @@ mod controller;
 mod semhash;
 mod vq_vae;
 
-use gistr_autograd::{Matrix, Parameters, Tape, Var};
+use gistr_autograd::{Parameters, Tape, Var};
 
 use self::compressor::Compressor;
 pub use self::config::{Config, Kind, Unit};
 use self::controller::Controller;
 use self::vq_vae::VqVae;
 use super::Objective;
-use super::language::{LanguageModel, Line, LmHead};
+use super::language::{DecodeStep, LanguageModel, Line, LmHead};
 use super::transformer_lm::TransformerLm;
 use crate::layers::{EncoderMemory, Linear, StackKind, TransformerStack, add_positional_encoding};
 use crate::lines::SymbolUsage;
@@ -149,8 +149,8 @@ impl Latent {
         EncoderInput { x: self.decoder.embedding.embed(tape, &plans.concat()), plans, loss: None }
     }
 
-    fn decode(&self, tape: &Tape<'_>, batch: &[&Line], encoder_input: &EncoderInput) -> Var {
-        let memory = self.encoder.as_ref().map(|encoder| {
+    fn encode(&self, tape: &Tape<'_>, encoder_input: &EncoderInput) -> Option<EncoderMemory> {
+        self.encoder.as_ref().map(|encoder| {
             let lengths: Vec<usize> = encoder_input.plans.iter().map(Vec::len).collect();
             // A code gets the position of the words that it summarizes.
             let stride = if self.config.latent.is_code() { self.config.compression_factor } else { 1 };
@@ -163,8 +163,11 @@ impl Latent {
                 ),
                 lengths,
             }
-        });
-        self.decoder.decode(tape, batch, memory.as_ref())
+        })
+    }
+
+    fn decode(&self, tape: &Tape<'_>, batch: &[&Line], encoder_input: &EncoderInput) -> Var {
+        self.decoder.decode(tape, batch, self.encode(tape, encoder_input).as_ref())
     }
 
     /// Returns the reconstruction loss, and the total that adds the losses of the bottleneck and the prior.
@@ -187,6 +190,11 @@ impl LanguageModel for Latent {
         self.decode(tape, batch, &self.encoder_input(tape, batch))
     }
 
+    fn start_decoding<'a>(&'a self, tape: &'a Tape<'_>, batch: &[&Line]) -> Option<DecodeStep<'a>> {
+        let memory = self.encode(tape, &self.encoder_input(tape, batch));
+        Some(self.decoder.decoder(tape, batch.len(), memory.as_ref()))
+    }
+
     fn lm_head(&self) -> LmHead {
         self.decoder.lm_head()
     }
@@ -199,7 +207,7 @@ impl Objective for Latent {
     /// loss.
     fn loss(&self, tape: &Tape<'_>, batch: &[&Line], _: f32) -> Var {
         let [reconstruction, total] = self.reconstruction_and_total_loss(tape, batch);
-        tape.straight_through(&total, Matrix::clone(&reconstruction))
+        tape.straight_through(&total, &reconstruction)
     }
 
     fn auxiliary_steps(&self, steps: usize) -> usize {

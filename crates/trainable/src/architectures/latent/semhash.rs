@@ -26,7 +26,7 @@ pub(super) fn forward(tape: &Tape<'_>, logits: &Var, num_symbols: usize) -> Quan
             line.iter_mut().for_each(|value| *value = f32::from(*value > 0.5));
         }
     }
-    Quantized { vectors: centred(tape, &tape.straight_through(&soft, values)), codes, loss: None }
+    Quantized { vectors: centred(tape, &tape.straight_through(&soft, &values.into())), codes, loss: None }
 }
 
 /// Returns the vectors that [`forward`] produces for these codes at inference.

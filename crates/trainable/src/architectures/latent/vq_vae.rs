@@ -61,12 +61,12 @@ impl VqVae {
     /// Replaces each row of `x` with its nearest code, with a straight-through gradient.
     pub fn forward(&self, tape: &Tape<'_>, x: &Var) -> Quantized {
         let (x, codebook) = (self.norm.forward(tape, x), self.codebook(tape));
-        let codes = x.nearest(&codebook);
+        let codes = tape.nearest(&x, &codebook);
         let with_counts: Vec<f32> =
             x.chunks(x.columns).flat_map(|row| row.iter().copied().chain([1.0])).collect();
         tape.accumulate_ema(self.sums, &codes, Matrix::new(&with_counts, x.columns + 1));
-        let nearest = Matrix::clone(&tape.gather(&codebook, &codes));
+        let nearest = tape.gather(&codebook, &codes);
         let loss = tape.scale(&tape.squared_error(&x, &nearest), COMMITMENT_WEIGHT / x.columns as f32);
-        Quantized { vectors: tape.straight_through(&x, nearest), codes, loss: Some(loss) }
+        Quantized { vectors: tape.straight_through(&x, &nearest), codes, loss: Some(loss) }
     }
 }

@@ -1,4 +1,7 @@
-//! Each operation's result against its definition, and its gradient against finite differences.
+//! Each operation's result against its definition, and its gradient against finite differences. The device path
+//! must give the same results and gradients as the host.
+
+mod device;
 
 use gistr_autograd::{
     AttentionMask, Function, Gradient, KvCache, Matrix, Parameter, Parameters, Tape, Var, gradcheck,
@@ -35,12 +38,16 @@ fn check<const N: usize>(
         );
     }
     drop(tape);
-    let errors = gradcheck(&mut parameters, |tape| {
-        let y = tape.scale(&operation(tape, &inputs(tape), handles), 0.7);
-        let targets: Vec<f32> = (0..y.len()).map(|at| (at * 5 % 7) as f32 / 7.0).collect();
-        if y.len() == 1 { y } else { tape.bce_with_logits(&y, &targets) }
-    });
-    assert_eq!(errors, [""; 0]);
+    let forward = |tape: &Tape<'_>| operation(tape, &inputs(tape), handles);
+    assert_eq!(gradcheck(&mut parameters, |tape| loss_of(tape, &forward(tape))), [""; 0]);
+    device::assert_agrees(&mut parameters, 1e-4, forward);
+}
+
+/// A loss that gives each element of `y` a different gradient.
+fn loss_of(tape: &Tape<'_>, y: &Var) -> Var {
+    let y = tape.scale(y, 0.7);
+    let targets: Vec<f32> = (0..y.len()).map(|at| (at * 5 % 7) as f32 / 7.0).collect();
+    if y.len() == 1 { y } else { tape.bce_with_logits(&y, &targets) }
 }
 
 fn dot(a: &[f32], b: &[f32]) -> f32 {
@@ -180,6 +187,18 @@ fn dropout_zeroes_its_fraction_only_in_training() {
     );
     assert!((fraction(&|at| a[at] + b[at] == 0.0) - 0.0625).abs() < 0.01);
     assert!((fraction(&|at| a[at] + a[at + 1] == 0.0) - 0.0625).abs() < 0.01);
+}
+
+#[test]
+fn sinusoids_pair_a_sine_with_a_cosine() {
+    check(
+        [[2, 5]],
+        |tape, [x], _| tape.add(x, &tape.sinusoids(&[3, 900], 5, |pair| [1.0, 0.25][pair])),
+        |[x], row, column| {
+            let angle = [3.0f32, 900.0][row] * [1.0, 0.25, 0.0][column / 2];
+            x.row(row)[column] + if column % 2 == 0 { angle.sin() } else { angle.cos() }
+        },
+    );
 }
 
 #[test]
@@ -360,17 +379,18 @@ fn routing_picks_the_top_experts_and_penalizes_an_uneven_load() {
     // load.
     assert!(balance_loss(0.0) < 0.02 && (balance_loss(20.0) - 6.0).abs() < 0.01, "{}", balance_loss(20.0));
 
-    let errors = gradcheck(&mut parameters, |tape| {
+    let loss = |tape: &Tape<'_>| {
         let [logits, noise] = [logits, noise].map(|weight| tape.embedding(weight, &[0, 1, 2, 3, 4, 5]));
         let routing = tape.route(&logits, &noise, 2);
         tape.add(&tape.bce_with_logits(&routing.gates, &[1.0, 0.0].repeat(6)), &routing.balance_loss.unwrap())
-    });
-    assert_eq!(errors, [""; 0]);
+    };
+    assert_eq!(gradcheck(&mut parameters, loss), [""; 0]);
+    device::assert_agrees(&mut parameters, 1e-4, loss);
 }
 
 #[test]
 fn distances() {
-    let other = || Matrix::new(&[0.5, -1.0, 2.0, 0.0, 1.0, 0.3], 3);
+    let other = || Var::from(Matrix::new(&[0.5, -1.0, 2.0, 0.0, 1.0, 0.3], 3));
     check(
         [[2, 3]],
         |tape, [x], _| tape.kl_divergence(x, &other()),
@@ -393,8 +413,9 @@ fn distances() {
             5.0 * ((mean(0, 0) - 1.0).powi(2) + (mean(1, 1) - 1.0).powi(2) + 2.0 * mean(0, 1).powi(2))
         },
     );
-    let line = Matrix::new(&(0..200).flat_map(|at| [at as f32, 1.0]).collect::<Vec<_>>(), 2);
-    assert_eq!(Matrix::new(&[-5.0, 0.0, 130.4, 9.0, 70.6, 1.0], 2).nearest(&line), [0, 130, 71]);
+    let line = Matrix::new(&(0..200).flat_map(|at| [at as f32, 1.0]).collect::<Vec<_>>(), 2).into();
+    let points = Matrix::new(&[-5.0, 0.0, 130.4, 9.0, 70.6, 1.0], 2).into();
+    assert_eq!(Tape::inference(&Parameters::default()).nearest(&points, &line), [0, 130, 71]);
 }
 
 #[test]
@@ -402,7 +423,8 @@ fn straight_through_replaces_the_value_and_passes_the_gradient() {
     let (mut parameters, [x]) = random([[2, 3]]);
     let errors = gradcheck(&mut parameters, |tape| {
         let x = tape.embedding(x, &[0, 1]);
-        let y = tape.straight_through(&x, Matrix::new(&x.iter().map(|x| x + 1.0).collect::<Vec<_>>(), 3));
+        let y =
+            tape.straight_through(&x, &Matrix::new(&x.iter().map(|x| x + 1.0).collect::<Vec<_>>(), 3).into());
         assert_eq!(y[4], x[4] + 1.0);
         tape.bce_with_logits(&y, &[0.0; 6])
     });
@@ -420,6 +442,14 @@ fn per_row_losses_and_probabilities_agree_with_the_summed_loss() {
         seen += usize::from((probs[targets[row] as usize].ln() + losses[row]).abs() < 1e-4);
     });
     assert_eq!(seen, 200);
+    let (uniforms, mut all_probs) = (Vec::from_iter((0..200).map(|row| row as f32 / 200.0)), Vec::new());
+    tape.for_each_probs(&x, w, b, |_, probs| all_probs.push(probs.to_vec()));
+    for ((id, uniform), probs) in
+        tape.sample_per_row(&x, w, b, &uniforms).into_iter().zip(uniforms).zip(all_probs)
+    {
+        let before: f32 = probs[..id as usize].iter().sum();
+        assert!((before..before + probs[id as usize]).contains(&uniform));
+    }
 }
 
 #[test]
