@@ -24,6 +24,13 @@ def rows(path: Path) -> Iterator[Row]:
         yield from map(json.loads, lines)
 
 
+def spread(path: Path, count: int) -> list[Row]:
+    """At most `count` rows, from all through the file."""
+    every = list(rows(path))
+    count = min(count, len(every))
+    return [every[at * len(every) // count] for at in range(count)]
+
+
 def as_jsonl(items: Iterable[Row]) -> bytes:
     return "".join(json.dumps(item, ensure_ascii=False) + "\n" for item in items).encode()
 

@@ -1,4 +1,4 @@
-"""What the pretrained models are worth: answers kept by `rerank`, facts kept by compression, and written summaries."""
+"""What the pretrained models are worth: answers kept by `rerank`, and facts kept by compression."""
 
 import functools
 import json
@@ -6,7 +6,6 @@ import re
 import statistics
 import string
 import subprocess
-import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -14,21 +13,14 @@ from pathlib import Path
 
 import torch
 import transformers
-from common import Row, as_jsonl, parser, print_table, rows
+from common import Row, as_jsonl, parser, print_table, spread
 from quality import PEERS, gistr_score
-from tasks import COMPRESSIONS, ENGLISH_ANSWERS, mean_rouge, sources
+from tasks import COMPRESSIONS, ENGLISH_ANSWERS, sources
 
 READER = "distilbert/distilbert-base-cased-distilled-squad"
 COMPRESSORS = ["auto", "classifier", "tfidf", "lead"]
 RATIOS = ("0.5", "0.3334")
 LONGEST_ANSWER = 30
-
-
-def spread(path: Path, count: int) -> list[Row]:
-    """At most `count` rows, from all through the file."""
-    every = list(rows(path))
-    count = min(count, len(every))
-    return [every[at * len(every) // count] for at in range(count)]
 
 
 def choosing(gistr: Path, data: Path, split: str) -> Iterator[list[str]]:
@@ -108,43 +100,13 @@ def facts(gistr: Path, given: list[Row], methods: list[str], precision: str) -> 
     print_table(header, map(line, methods))
 
 
-def write(gistr: Path, row: Row, flags: list[str]) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, f"{at}.txt") for at in range(len(sources(row)))]
-        for file, text in zip(files, sources(row), strict=True):
-            file.write_text(text)
-        title = [f"--title={row['title']}"] if row.get("title") else []
-        command = [str(gistr), "write", *map(str, files), "--from", "text", "--quiet", *title, *flags]
-        return subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True).stdout
-
-
-def writing(gistr: Path, data: Path, split: str, count: int, flags: list[str]) -> Iterator[list[str]]:
-    for name, words in [("wikigen", "150"), ("multinews", "250")]:
-        given = spread(data / name / f"{split}.jsonl.gz", count)
-        truncated, extracted = (
-            [100 * mean_rouge(row, write(gistr, row, [*flags, "-w", words, "--extractor", method])) for row in given]
-            for method in ["identity", "auto"]
-        )
-        gains = [b - a for a, b in zip(truncated, extracted, strict=True)]
-        margin = f"{statistics.fmean(gains):+.1f} ± {1.96 * statistics.stdev(gains) / len(gains) ** 0.5:.1f}"
-        yield [
-            name,
-            str(len(given)),
-            f"{statistics.fmean(truncated):.1f}",
-            f"{statistics.fmean(extracted):.1f}",
-            margin,
-        ]
-
-
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--only", choices=["choose", "facts", "write"])
+    options.add_argument("--only", choices=["choose", "facts"])
     options.add_argument("--split", default="test")
-    options.add_argument("--rows", type=int, default=100, help="the most rows of a set, for write")
     options.add_argument("--fact-rows", type=int, default=327, help="the most rows, for facts")
-    options.add_argument("--precision", default="int8", help="for facts and write")
+    options.add_argument("--precision", default="int8", help="for facts")
     options.add_argument("--methods", nargs="+", default=COMPRESSORS, help="for facts")
-    options.add_argument("--writer", default="google-t5/t5-small")
     args = options.parse_args()
     transformers.logging.disable_progress_bar()
     if args.only in (None, "choose"):
@@ -153,11 +115,6 @@ def main() -> None:
     if args.only in (None, "facts"):
         given = spread(args.data / f"xquad_en/{args.split}.jsonl.gz", args.fact_rows)
         facts(args.gistr, given, args.methods, args.precision)
-    if args.only in (None, "write"):
-        lines = writing(
-            args.gistr, args.data, args.split, args.rows, ["--model", args.writer, "--precision", args.precision]
-        )
-        print_table([args.writer, "rows", "truncation", "`auto`", "gain"], lines)
 
 
 if __name__ == "__main__":

@@ -100,6 +100,15 @@ TINY_ENCODERS: dict[str, tuple[str, dict[str, Any], tuple[str, str]]] = {
 }
 PRETRAINED_ENCODERS = ["answerdotai/ModernBERT-base", "microsoft/llmlingua-2-bert-base-multilingual-cased-meetingbank"]
 
+# These are recorded in qwen.json.
+QWEN = ENCODER | {"num_attention_heads": 4, "num_key_value_heads": 2, "max_position_embeddings": 256}
+QWEN |= {"rope_parameters": {"rope_type": "default", "rope_theta": 700.0}}
+TINY_QWENS: dict[str, tuple[str, dict[str, Any], tuple[str, str]]] = {
+    "qwen2": ("Qwen2ForCausalLM", QWEN | {"tie_word_embeddings": True}, ("$A", "$A $B")),
+    "qwen3": ("Qwen3ForCausalLM", QWEN | {"head_dim": 8}, ("$A", "$A $B")),
+}
+QWEN_CHAT = "{% if strftime_now('%Y') | int > 2000 %}the day {% endif %}{% if enable_thinking %}on {% endif %}"
+
 # These are recorded in embedders.json, from sentence-transformers. id: (texts, the prompts that its card asks for)
 FOREIGN = ["Die Fähre legt mittags ab.", "Паром отходит в полдень.", "渡轮中午出发。"]
 PRETRAINED_EMBEDDERS: dict[str, tuple[list[str], dict[str, str] | None]] = {
@@ -151,7 +160,7 @@ def train_to_keep(model: Any, tokenizer: Any) -> None:
 
 
 def make_tiny(name: str, folder: Path) -> None:
-    kind, settings, frame = (TINY | TINY_ENCODERS)[name]
+    kind, settings, frame = (TINY | TINY_ENCODERS | TINY_QWENS)[name]
     torch.manual_seed(0)
     architecture, tokenizer = getattr(transformers, kind), tiny_tokenizer(frame)
     ids = {"vocab_size": tokenizer.get_vocab_size(), "bos_token_id": 0, "pad_token_id": 1, "eos_token_id": 2}
@@ -162,6 +171,8 @@ def make_tiny(name: str, folder: Path) -> None:
         # Fresh norms and biases are ones and zeros, which would hide a mix-up.
         for weights in model.state_dict().values():
             weights.add_(0.3 * torch.randn_like(weights))
+    if name in TINY_QWENS:
+        model.generation_config.repetition_penalty = 1.3
     # One of them is in bf16 and in shards.
     model.to(torch.bfloat16 if name == "llama" else torch.float32)
     model.save_pretrained(folder, max_shard_size="12KB" if name == "llama" else "1GB")
@@ -169,6 +180,9 @@ def make_tiny(name: str, folder: Path) -> None:
     if name == "llama":
         (folder / "tokenizer_config.json").write_text(json.dumps({"eos_token": "</s>"}))
         (folder / "chat_template.jinja").write_text(CHAT)
+    if name in TINY_QWENS:
+        (folder / "tokenizer_config.json").write_text(json.dumps({"eos_token": "</s>", "chat_template": "unused"}))
+        (folder / "chat_template.jinja").write_text(QWEN_CHAT + CHAT)
 
 
 def losses(logits: torch.Tensor, targets: list[int]) -> list[float]:
@@ -189,7 +203,7 @@ def masked_losses(model: Any, tokenizer: Any, text: str) -> list[float]:
 
 def written(model: Any, source: str, tokenizer: Any, text: str) -> dict[str, Any]:
     prompt = tokenizer.encode(text).ids
-    if "llama" in source or "Instruct" in source:
+    if any(name in source for name in ("llama", "qwen", "Instruct")):
         chat = transformers.PreTrainedTokenizerFast.from_pretrained(source)
         framed = chat.apply_chat_template(
             [{"role": "user", "content": text}], add_generation_prompt=True, tokenize=False
@@ -282,6 +296,10 @@ def record_encoders(out: Path) -> dict[str, Any]:
     return {"tiny": tiny, "pretrained": pretrained}
 
 
+def record_qwens(out: Path) -> dict[str, Any]:
+    return {"tiny": {name: record(str(out / name), True, TEXTS) for name in TINY_QWENS}}
+
+
 def record_embedders(out: Path) -> dict[str, Any]:
     tiny = {name: tiny_embedded(name, out / "bert-vectors") for name in TINY_EMBEDDERS}
     pretrained = {name: embedded(name, *given) for name, given in PRETRAINED_EMBEDDERS.items()}
@@ -291,11 +309,11 @@ def record_embedders(out: Path) -> dict[str, Any]:
 def main() -> None:
     out = Path(sys.argv[1])
     transformers.logging.set_verbosity_error()
-    for name in TINY | TINY_ENCODERS:
+    for name in TINY | TINY_ENCODERS | TINY_QWENS:
         if not (out / name).exists():
             make_tiny(name, out / name)
     records = {"recorded.json": record_models, "encoders.json": record_encoders, "embedders.json": record_embedders}
-    for file, make in records.items():
+    for file, make in (records | {"qwen.json": record_qwens}).items():
         if not (out / file).exists():
             with torch.no_grad():
                 found = {"transformers": transformers.__version__} | make(out)

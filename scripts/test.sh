@@ -3,7 +3,7 @@
 #
 #   scripts/test.sh [--all] [--from-git]
 #
-# --all       adds the slim build and the tests that download models, and needs Java and Chromium
+# --all       adds the slim build and the tests that download models, and needs Java, Chromium and llama-server
 # --from-git  builds the wheel from the last commit's git URL, and from nothing, as a user's pip would
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -17,8 +17,9 @@ for flag; do
   esac
 done
 if [ -z "$all" ]; then
-  command -v java > /dev/null || { echo "no java, so Spark is not tested"; wanted="not spark"; }
-  command -v chromium > /dev/null || { echo "no chromium, so the page is not tested"; wanted="${wanted:+$wanted and }not browser"; }
+  wanted="not llama_server"
+  command -v java > /dev/null || { echo "no java, so Spark is not tested"; wanted="$wanted and not spark"; }
+  command -v chromium > /dev/null || { echo "no chromium, so the page is not tested"; wanted="$wanted and not browser"; }
 fi
 
 here=$PWD/target/python

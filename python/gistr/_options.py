@@ -61,6 +61,7 @@ class Options(TypedDict, total=False):
     extractor: str | None
     extract_model: StrPath | None
     input_tokens: int | None
+    endpoint: str | None
     prompt: str | None
     beams: int | None
     length_penalty: float | None

@@ -19,6 +19,8 @@ def rouge(
     metrics: Sequence[str] | None = None,
     limit_bytes: int | None = None,
     limit_words: int | None = None,
+    limit_references: bool = False,
+    perl: bool = False,
 ) -> dict[str, Any]:
     """Scores `candidate` against `references`, and returns what `gistr rouge --format json` prints.
 
@@ -32,6 +34,8 @@ def rouge(
         "metrics": metrics,
         "limit_bytes": limit_bytes,
         "limit_words": limit_words,
+        "limit_references": limit_references,
+        "perl": perl,
     }
     json_text = _native.rouge(_text(candidate), [_text(text) for text in each(references)], as_json(settings))
     scores: dict[str, Any] = json.loads(json_text)

@@ -73,7 +73,7 @@ impl From<gistr::Error> for ApiError {
             ErrorKind::Input => Kind::Input,
             ErrorKind::Budget => Kind::Budget,
             ErrorKind::TooLong => Kind::TooLong,
-            ErrorKind::Model => Kind::Model,
+            ErrorKind::Model | ErrorKind::Unavailable => Kind::Model,
             ErrorKind::Stopped => Kind::Stopped,
             _ => Kind::Internal,
         };

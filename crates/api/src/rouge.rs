@@ -17,10 +17,14 @@ struct Settings {
     limit_bytes: Option<usize>,
     #[serde(alias = "limit-words")]
     limit_words: Option<usize>,
+    #[serde(alias = "limit-references")]
+    limit_references: bool,
+    perl: bool,
 }
 
 /// The keys that [`scorer`] takes.
-pub const KEYS: [&str; 5] = ["stem", "ascii", "metrics", "limit_bytes", "limit_words"];
+pub const KEYS: [&str; 7] =
+    ["stem", "ascii", "metrics", "limit_bytes", "limit_words", "limit_references", "perl"];
 
 /// Builds a scorer from keys, which are named after the flags of `gistr rouge`.
 pub fn scorer(keys: Keys) -> Result<Scorer, ApiError> {
@@ -33,9 +37,13 @@ pub fn config(mut keys: Keys) -> Result<Config, ApiError> {
     if let Some(Value::String(list)) = keys.get("metrics") {
         keys["metrics"] = list.split(',').collect();
     }
-    let Settings { stem, ascii, metrics, limit_bytes, limit_words } = options::parse(keys)?;
+    let Settings { stem, ascii, metrics, limit_bytes, limit_words, limit_references, perl } =
+        options::parse(keys)?;
     let limit = match (limit_bytes, limit_words) {
         (Some(_), Some(_)) => return Err(ApiError::usage("give limit_bytes or limit_words, not both")),
+        (None, None) if limit_references => {
+            return Err(ApiError::usage("limit_references needs limit_bytes or limit_words"));
+        }
         (Some(0), _) | (_, Some(0)) => return Err(ApiError::usage("a limit must be at least 1")),
         _ => limit_bytes.map(Limit::Bytes).or(limit_words.map(Limit::Words)),
     };
@@ -46,7 +54,7 @@ pub fn config(mut keys: Keys) -> Result<Config, ApiError> {
         .collect::<Result<_, _>>()
         .map_err(|error| ApiError::usage(format!("{error}")))?;
     let metrics = if metrics.is_empty() { Config::default().metrics } else { metrics };
-    Ok(Config { stem, ascii, limit, metrics })
+    Ok(Config { stem, ascii, limit, limit_references, perl, metrics })
 }
 
 /// Returns each metric's score under its name, and the scorer's signature.

@@ -51,7 +51,7 @@ pub struct SettingArgs {
     /// The random seed, for the initial weights and the order of the rows
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// A word2vec or GloVe text file to start the word embeddings from
+    /// A word2vec or GloVe text file, or `builtin`, to start the word embeddings from
     #[arg(long, value_name = "FILE")]
     pub embeddings: Option<PathBuf>,
 }

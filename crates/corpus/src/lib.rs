@@ -22,7 +22,7 @@ mod write;
 pub use error::{Error, ParseRowError, RowError};
 pub use folder::files_under;
 pub use id::Id;
-pub use read::{ReadOptions, Reader, Record, choose_fields, is_known_field, parse_row};
+pub use read::{ReadOptions, Reader, Record, choose_fields, is_known_field, open_text, parse_row};
 pub use row::{Row, RowDocument};
 pub use write::{EncodedRow, OutputFormat, ResultWriter, escape_cell};
 

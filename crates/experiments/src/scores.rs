@@ -19,8 +19,7 @@ use crate::reproduction::cached;
 
 /// The number of rows that are scored between progress events.
 const CHUNK_SIZE: usize = 64;
-/// The byte limit of limited-length recall. References are truncated too, because against whole references 75 bytes
-/// could not reach the published recall.
+/// The byte limit of limited-length recall.
 const LIMIT_BYTES: usize = 75;
 
 /// How a system is run.
@@ -48,7 +47,7 @@ pub(crate) struct RowScore {
     pub words: usize,
     /// The F1 of ROUGE-1, -2 and -Lsum.
     pub f1: [f64; 3],
-    /// The recall of the same metrics at [`LIMIT_BYTES`], with the best sentence first.
+    /// The recall of the same metrics at [`LIMIT_BYTES`] as ROUGE-1.5.5 gives it, with the best sentence first.
     pub recall: [f64; 3],
 }
 
@@ -93,7 +92,7 @@ impl TestSet {
         out: &Path,
         on_event: OnEvent<'_>,
     ) -> Result<Scores, Error> {
-        cached(out, name, &format!("{} {}", system.version, self.key()), || {
+        cached(out, name, &format!("{} {} rouge-1.5.5", system.version, self.key()), || {
             self.score(name, &system.kind, on_event)
         })
     }
@@ -109,14 +108,19 @@ impl TestSet {
             SystemKind::Ranking(extraction, words) => Runner::Ranking(extraction, *words),
         };
         let metrics = vec![Metric::N(1), Metric::N(2), Metric::Lsum];
-        let scorers = [None, Some(Limit::Bytes(LIMIT_BYTES))]
-            .map(|limit| Scorer::new(Config { stem: true, ascii: false, limit, metrics: metrics.clone() }));
+        let scorers = [None, Some(Limit::Bytes(LIMIT_BYTES))].map(|limit| {
+            Scorer::new(Config {
+                stem: true,
+                limit,
+                perl: limit.is_some(),
+                metrics: metrics.clone(),
+                ..Config::default()
+            })
+        });
         let score = |row: &Row| {
             let Output { scored_text: summary, best_first, words, .. } = runner.run(row)?;
-            let truncated: Vec<_> =
-                row.summaries.iter().map(|text| &text[..text.floor_char_boundary(LIMIT_BYTES)]).collect();
             let (whole, limited) =
-                (scorers[0].score(&summary, &row.summaries), scorers[1].score(&best_first, &truncated));
+                (scorers[0].score(&summary, &row.summaries), scorers[1].score(&best_first, &row.summaries));
             let (f1, recall) = (
                 std::array::from_fn(|index| whole[index].f1),
                 std::array::from_fn(|index| limited[index].recall),

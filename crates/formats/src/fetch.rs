@@ -1,12 +1,8 @@
 //! Reads a document from an `http` or `https` address.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use ureq::config::ConfigBuilder;
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::typestate::AgentScope;
-use ureq::{Agent, ResponseExt};
+use ureq::ResponseExt;
 
 use crate::limits::{check_size, read_capped};
 use crate::read::{SourceHints, read_with_hints};
@@ -24,7 +20,11 @@ pub fn read_url(url: &str, options: &ReadOptions) -> Result<ParsedDocument, Erro
 fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Result<ParsedDocument, Error> {
     options.validate()?;
     let failure = |error| Error::Fetch { cause: describe(error, time_limit) };
-    let response = http_config(time_limit)
+    let proxy = gistr_http::proxy_for(url).map_err(|error| Error::Fetch { cause: error.to_string() })?;
+    let response = gistr_http::config()
+        .proxy(proxy)
+        .timeout_global(Some(time_limit))
+        .max_redirects(MAX_REDIRECTS)
         .build()
         .new_agent()
         .get(url)
@@ -50,21 +50,6 @@ fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Re
         Err(Error::Io(error)) => Err(failure(error.into())),
         Err(error) => Err(error),
     }
-}
-
-/// Configures a client with the system's TLS roots and a time limit.
-fn http_config(time_limit: Duration) -> ConfigBuilder<AgentScope> {
-    #[allow(deprecated, reason = "the alternative, aws-lc, is a large C build; ring lacks only post-quantum")]
-    let provider = rustls::crypto::ring::default_provider();
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(provider))
-        .build();
-    Agent::config_builder()
-        .tls_config(tls)
-        .timeout_global(Some(time_limit))
-        .max_redirects(MAX_REDIRECTS)
-        .user_agent(concat!("gistr/", env!("CARGO_PKG_VERSION")))
 }
 
 fn format_of_media_type(media_type: &str) -> Option<Format> {

@@ -94,6 +94,7 @@ impl OptionsBuilder {
         idf: PathBuf,
         extractor: String,
         extract_model: String,
+        endpoint: String,
         prompt: String,
     }
 

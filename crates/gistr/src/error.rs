@@ -20,6 +20,8 @@ pub enum ErrorKind {
     Model,
     /// A progress callback asked to stop.
     Stopped,
+    /// The server that a writer uses cannot be reached, refuses the key, or keeps failing. That is not the input's fault.
+    Unavailable,
 }
 
 /// An error from this library. Its message names the cause and the remedy.

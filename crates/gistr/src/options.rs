@@ -142,6 +142,9 @@ pub struct Options {
     /// For writing: the maximum length of the extract, in the model's tokens. By default it is the model's context
     /// window, up to 2,048.
     pub input_tokens: Option<usize>,
+    /// For writing: the address of an OpenAI-compatible server, such as `http://localhost:11434/v1`. `model` is then the
+    /// server's name for a model. The key is read from `GISTR_API_KEY`, or else from `OPENAI_API_KEY`.
+    pub endpoint: Option<String>,
     /// For writing: the prompt, in which `{text}` stands for the extract.
     pub prompt: Option<String>,
     /// For writing: the width of the beam search; 1 is greedy. This and the next two default to the model's own.
@@ -172,6 +175,7 @@ impl Options {
             ("extractor", self.extractor.is_some()),
             ("extract_model", self.extract_model.is_some()),
             ("input_tokens", self.input_tokens.is_some()),
+            ("endpoint", self.endpoint.is_some()),
             ("prompt", self.prompt.is_some()),
             ("beams", self.beams.is_some()),
             ("length_penalty", self.length_penalty.is_some()),

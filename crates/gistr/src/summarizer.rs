@@ -449,7 +449,7 @@ impl Summarizer {
             .map_err(Error::from_extract)
     }
 
-    fn tokenizer(&self) -> Option<&dyn CountTokens> {
+    pub(crate) fn tokenizer(&self) -> Option<&dyn CountTokens> {
         self.resources.tokenizer.as_deref()
     }
 

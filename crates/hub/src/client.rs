@@ -2,12 +2,10 @@
 //! file's metadata.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::thread;
 
 use ureq::http::{HeaderMap, HeaderValue, Method, Request, Response, Uri};
-use ureq::tls::{RootCerts, TlsConfig};
-use ureq::{Agent, Body};
+use ureq::{Agent, Body, Proxy};
 
 use crate::{Error, Settings};
 
@@ -53,7 +51,8 @@ impl<'a> Client<'a> {
         let bearer = settings.read_token().map(|token| HeaderValue::try_from(format!("Bearer {token}")));
         let mut authorization = bearer.transpose().map_err(|_| Error::InvalidToken)?;
         authorization.iter_mut().for_each(|value| value.set_sensitive(true));
-        Ok(Self { agent: agent(settings), settings, endpoint, authorization, id, file })
+        let proxy = gistr_http::proxy_for(&settings.endpoint)?;
+        Ok(Self { agent: agent(settings, proxy), settings, endpoint, authorization, id, file })
     }
 
     /// Requests the file at `revision`, starting at byte `offset`.
@@ -138,16 +137,10 @@ impl<'a> Client<'a> {
     }
 }
 
-fn agent(settings: &Settings) -> Agent {
-    #[allow(deprecated, reason = "the alternative, aws-lc, is a large C build; ring lacks only post-quantum")]
-    let provider = rustls::crypto::ring::default_provider();
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(provider))
-        .build();
+fn agent(settings: &Settings, proxy: Option<Proxy>) -> Agent {
     let timeout = Some(settings.timeout);
-    Agent::config_builder()
-        .tls_config(tls)
+    gistr_http::config()
+        .proxy(proxy)
         .timeout_resolve(timeout)
         .timeout_connect(timeout)
         .timeout_send_request(timeout)
@@ -155,7 +148,6 @@ fn agent(settings: &Settings) -> Agent {
         .timeout_per_read(timeout)
         .max_redirects(0)
         .http_status_as_error(false)
-        .user_agent(concat!("gistr/", env!("CARGO_PKG_VERSION")))
         .build()
         .new_agent()
 }

@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages show what each field is")]
 pub enum Error {
+    /// The environment names a proxy that cannot be used.
+    #[error(transparent)]
+    Proxy(#[from] gistr_http::InvalidProxy),
     /// The progress callback asked to stop.
     #[error("the download was stopped; run again to resume it")]
     Stopped,

@@ -97,7 +97,7 @@ impl<'a> Checkpoint<'a> {
     fn declared_task(&self) -> Task {
         let class = self.config["architectures"][0].as_str().unwrap_or_default();
         match self.model_type {
-            ModelType::Gpt2 | ModelType::Llama => Task::CausalLm,
+            ModelType::Gpt2 | ModelType::Llama | ModelType::Qwen2 | ModelType::Qwen3 => Task::CausalLm,
             ModelType::T5 | ModelType::Bart => Task::Seq2SeqLm,
             _ if class.ends_with("TokenClassification") => Task::TokenClassification,
             _ if class.ends_with("SequenceClassification") => Task::SequenceClassification,

@@ -13,6 +13,8 @@ pub(crate) struct TransformerLayer {
     /// The gate projection of a gated MLP, which computes `activation(gate(x)) * input(x)`. Without a gate,
     /// the MLP computes `activation(input(x))`.
     pub gate: Option<Linear>,
+    /// Norms over each head of the queries and of the keys, as in Qwen3.
+    pub qk_norm: Option<[Norm; 2]>,
 }
 
 /// A residual branch, `x + output(f(input(x)))`. The norm comes before `input` (pre-norm) or after the sum
@@ -97,9 +99,20 @@ impl TransformerLayer {
             (attention.num_heads * attention.head_dim, attention.num_kv_heads * attention.head_dim);
         let qkv = self.attention.input.forward(&self.attention.pre_norm(config, x)?)?;
         let values = qkv.narrow(1, q_dim + kv_dim, kv_dim)?;
+        let queries_and_keys = match &self.qk_norm {
+            Some([query_norm, key_norm]) => {
+                let by_head = |norm: &Norm, start, width| {
+                    norm.forward(&qkv.narrow(1, start, width)?.reshape(((), attention.head_dim))?)?
+                        .reshape(((), width))
+                };
+                Tensor::cat(&[by_head(query_norm, 0, q_dim)?, by_head(key_norm, q_dim, kv_dim)?], 1)?
+            }
+            None if context.rotary.is_some() => qkv.narrow(1, 0, q_dim + kv_dim)?,
+            None => qkv.clone(),
+        };
         let rotated = context
             .rotary
-            .map_or_else(|| Ok(qkv.clone()), |rotary| rotary.apply(&qkv.narrow(1, 0, q_dim + kv_dim)?))?;
+            .map_or_else(|| Ok(queries_and_keys.clone()), |rotary| rotary.apply(&queries_and_keys))?;
         let keys = rotated.narrow(1, q_dim, kv_dim)?;
         let select = |x: &Tensor| match context.output_rows {
             Some((rows, _)) => x.index_select(rows, 0),

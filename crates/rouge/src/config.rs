@@ -10,8 +10,12 @@ pub struct Config {
     pub stem: bool,
     /// Treat everything but ASCII letters and digits as a separator, as `rouge-score` does.
     pub ascii: bool,
-    /// Score only the start of the candidate. References are never cut.
+    /// Score only the start of the candidate.
     pub limit: Option<Limit>,
+    /// Cut the references at the limit too.
+    pub limit_references: bool,
+    /// Score as the Perl script ROUGE-1.5.5 does. This implies `ascii` and `limit_references`.
+    pub perl: bool,
     /// The metrics, in the order that their scores are returned.
     pub metrics: Vec<Metric>,
 }
@@ -19,7 +23,7 @@ pub struct Config {
 impl Default for Config {
     fn default() -> Self {
         let metrics = vec![Metric::N(1), Metric::N(2), Metric::L, Metric::Lsum];
-        Self { stem: false, ascii: false, limit: None, metrics }
+        Self { stem: false, ascii: false, limit: None, limit_references: false, perl: false, metrics }
     }
 }
 

@@ -13,12 +13,28 @@ pub(crate) fn rouge_l(candidate: &[u32], reference: &[u32]) -> Score {
     let mut column = pattern.first_column();
     candidate.iter().for_each(|&token| pattern.advance(&mut column, token));
     let length = column.iter().map(|word| word.count_zeros() as usize).sum();
-    Score::from_counts(length, candidate.len(), reference.len())
+    Score::from_counts([length, candidate.len(), reference.len()])
 }
 
 pub(crate) fn rouge_lsum(candidate: &[Vec<u32>], reference: &[Vec<u32>]) -> Score {
-    let mut unmatched: FxHashMap<u32, usize> = FxHashMap::default();
-    candidate.iter().flatten().for_each(|&token| *unmatched.entry(token).or_default() += 1);
+    let hits = union_hits(candidate, reference, token_counts(candidate.iter().flatten()));
+    let length = |lines: &[Vec<u32>]| lines.iter().map(Vec::len).sum();
+    Score::from_counts([hits, length(candidate), length(reference)])
+}
+
+pub(crate) fn token_counts<'a>(tokens: impl IntoIterator<Item = &'a u32>) -> FxHashMap<u32, usize> {
+    let mut counts = FxHashMap::default();
+    tokens.into_iter().for_each(|&token| *counts.entry(token).or_default() += 1);
+    counts
+}
+
+/// Counts the reference's tokens that are in a longest common subsequence with a line of the candidate. A token counts at
+/// most as often as `unmatched` says.
+pub(crate) fn union_hits(
+    candidate: &[Vec<u32>],
+    reference: &[Vec<u32>],
+    mut unmatched: FxHashMap<u32, usize>,
+) -> usize {
     let mut hits = 0;
     for line in reference {
         let pattern = Pattern::new(line);
@@ -33,8 +49,7 @@ pub(crate) fn rouge_lsum(candidate: &[Vec<u32>], reference: &[Vec<u32>]) -> Scor
             }
         }
     }
-    let length = |lines: &[Vec<u32>]| lines.iter().map(Vec::len).sum();
-    Score::from_counts(hits, length(candidate), length(reference))
+    hits
 }
 
 /// The maximum number of columns that the traceback stores at once. A longer candidate is split in half.
@@ -161,7 +176,7 @@ mod tests {
             assert_eq!(marks, expected);
 
             let length = expected.iter().filter(|&&mark| mark).count();
-            let score = Score::from_counts(length, candidate.len(), reference.len());
+            let score = Score::from_counts([length, candidate.len(), reference.len()]);
             assert_eq!(rouge_l(&candidate, &reference), score);
         }
     }

@@ -16,6 +16,7 @@
 mod config;
 mod lcs;
 mod overlap;
+mod perl;
 mod porter;
 mod scorer;
 pub mod stats;

@@ -4,23 +4,24 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use crate::Score;
-
 /// The maximum number of tokens between the two tokens of a skip bigram.
 const MAX_SKIP: usize = 4;
 
-pub(crate) fn ngrams(candidate: &[u32], reference: &[u32], n: usize) -> Score {
+/// The units that two texts share, those of the candidate, and those of the reference.
+pub(crate) type Counts = [usize; 3];
+
+pub(crate) fn ngram_counts(candidate: &[u32], reference: &[u32], n: usize) -> Counts {
     if n == 0 {
-        return Score::default();
+        return Counts::default();
     }
-    clipped_overlap(candidate.windows(n), reference.windows(n))
+    clipped_counts(candidate.windows(n), reference.windows(n))
 }
 
-pub(crate) fn skip_bigrams_and_unigrams(candidate: &[u32], reference: &[u32]) -> Score {
-    clipped_overlap(skip_units(candidate), skip_units(reference))
+pub(crate) fn skip_bigrams_and_unigrams(candidate: &[u32], reference: &[u32]) -> Counts {
+    clipped_counts(skip_units(candidate), skip_units(reference))
 }
 
-fn skip_units(tokens: &[u32]) -> impl Iterator<Item = (u32, Option<u32>)> {
+pub(crate) fn skip_units(tokens: &[u32]) -> impl Iterator<Item = (u32, Option<u32>)> {
     tokens.iter().enumerate().flat_map(|(index, &first)| {
         let followers = tokens[index + 1..].iter().take(MAX_SKIP + 1);
         followers.map(move |&second| (first, Some(second))).chain([(first, None)])
@@ -28,10 +29,10 @@ fn skip_units(tokens: &[u32]) -> impl Iterator<Item = (u32, Option<u32>)> {
 }
 
 /// A unit counts as often as it occurs in the text that has fewer of it.
-fn clipped_overlap<T: Hash + Eq>(
+pub(crate) fn clipped_counts<T: Hash + Eq>(
     candidate: impl Iterator<Item = T>,
     reference: impl Iterator<Item = T>,
-) -> Score {
+) -> Counts {
     let mut unmatched: FxHashMap<T, usize> = FxHashMap::default();
     let (mut hits, mut candidate_units, mut reference_units) = (0, 0, 0);
     for unit in reference {
@@ -45,5 +46,5 @@ fn clipped_overlap<T: Hash + Eq>(
             hits += 1;
         }
     }
-    Score::from_counts(hits, candidate_units, reference_units)
+    [hits, candidate_units, reference_units]
 }

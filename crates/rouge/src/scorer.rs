@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{Config, Limit, Metric, lcs, overlap, tokenize};
+use crate::{Config, Limit, Metric, lcs, overlap, perl, tokenize};
 
 /// Increase this whenever a change to this crate changes any score.
 const SCORING_VERSION: u32 = 1;
@@ -23,7 +23,7 @@ pub struct Score {
 }
 
 impl Score {
-    pub(crate) fn from_counts(hits: usize, candidate_units: usize, reference_units: usize) -> Self {
+    pub(crate) fn from_counts([hits, candidate_units, reference_units]: overlap::Counts) -> Self {
         if hits == 0 {
             return Self::default();
         }
@@ -47,7 +47,9 @@ struct TokenIds {
 
 impl Scorer {
     /// Creates a scorer with the given settings.
-    pub fn new(config: Config) -> Self {
+    pub fn new(mut config: Config) -> Self {
+        config.ascii |= config.perl;
+        config.limit_references |= config.perl;
         Self { config }
     }
 
@@ -57,17 +59,37 @@ impl Scorer {
     }
 
     /// One score for each metric, from the reference with the best F1 on that metric (the first, on a tie).
-    /// Without references, every score is zero.
+    /// With [`Config::perl`], the counts of all references are summed instead. Without references, every score is zero.
     pub fn score(&self, candidate: &str, references: &[impl AsRef<str>]) -> Vec<Score> {
         let mut vocabulary = FxHashMap::default();
+        if self.config.perl {
+            let mut read = |text: &str| {
+                perl::Text::new(text, self.config.limit, |line| self.encode(line, &mut vocabulary).tokens)
+            };
+            let (candidate, references) =
+                (read(candidate), Vec::from_iter(references.iter().map(|text| read(text.as_ref()))));
+            return self
+                .metrics()
+                .iter()
+                .map(|&metric| perl::score(metric, &candidate, &references))
+                .collect();
+        }
         let candidate = self.encode(&self.truncated(candidate), &mut vocabulary);
         let mut best = vec![Score::default(); self.config.metrics.len()];
         for reference in references {
-            let reference = self.encode(reference.as_ref(), &mut vocabulary);
+            let reference = reference.as_ref();
+            let reference =
+                if self.config.limit_references { self.truncated(reference) } else { reference.into() };
+            let reference = self.encode(&reference, &mut vocabulary);
             for (best, metric) in best.iter_mut().zip(&self.config.metrics) {
                 let score = match *metric {
-                    Metric::N(n) => overlap::ngrams(&candidate.tokens, &reference.tokens, n),
-                    Metric::Su4 => overlap::skip_bigrams_and_unigrams(&candidate.tokens, &reference.tokens),
+                    Metric::N(n) => {
+                        Score::from_counts(overlap::ngram_counts(&candidate.tokens, &reference.tokens, n))
+                    }
+                    Metric::Su4 => Score::from_counts(overlap::skip_bigrams_and_unigrams(
+                        &candidate.tokens,
+                        &reference.tokens,
+                    )),
                     Metric::L => lcs::rouge_l(&candidate.tokens, &reference.tokens),
                     Metric::Lsum => lcs::rouge_lsum(&candidate.lines, &reference.lines),
                 };
@@ -88,7 +110,12 @@ impl Scorer {
             Some(Limit::Bytes(bytes)) => format!("{bytes}b"),
             Some(Limit::Words(words)) => format!("{words}w"),
         };
-        format!("gistr-rouge:{SCORING_VERSION}|tok:{tokenizer}|stem:{stem}|limit:{limit}|refs:best-f1")
+        let references = match self.config {
+            Config { perl: true, .. } => "rouge-1.5.5",
+            Config { limit_references: true, limit: Some(_), .. } => "limited,best-f1",
+            _ => "best-f1",
+        };
+        format!("gistr-rouge:{SCORING_VERSION}|tok:{tokenizer}|stem:{stem}|limit:{limit}|refs:{references}")
     }
 
     /// The tokens that a text is scored on, stemmed if so configured. The limit does not apply.
@@ -96,14 +123,14 @@ impl Scorer {
         tokenize::tokens(text, &self.config)
     }
 
-    fn truncated<'a>(&self, candidate: &'a str) -> Cow<'a, str> {
+    fn truncated<'a>(&self, text: &'a str) -> Cow<'a, str> {
         match self.config.limit {
-            None => candidate.into(),
-            // Decomposed accents take more bytes, and must not cost the candidate any words.
+            None => text.into(),
+            // Decomposed accents take more bytes, and must not cost a text any words.
             Some(limit @ Limit::Bytes(_)) if !self.config.ascii => {
-                limit.truncate(&candidate.nfc().collect::<String>()).to_owned().into()
+                limit.truncate(&text.nfc().collect::<String>()).to_owned().into()
             }
-            Some(limit) => limit.truncate(candidate).into(),
+            Some(limit) => limit.truncate(text).into(),
         }
     }
 

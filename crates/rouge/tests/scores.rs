@@ -24,7 +24,7 @@ fn scores_and_tokens_equal_rouge_scores() {
         let all_ascii = case.candidate.is_ascii() && case.references.iter().all(|text| text.is_ascii());
         for ascii in [true, !all_ascii] {
             let metrics = case.scores.keys().map(|name| name.parse().unwrap()).collect();
-            let scorer = Scorer::new(Config { stem: case.stem, ascii, limit: None, metrics });
+            let scorer = Scorer::new(Config { stem: case.stem, ascii, metrics, ..Config::default() });
             assert_eq!(scorer.tokens(&case.candidate).join(" "), case.tokens);
             for (ours, (name, theirs)) in
                 scorer.score(&case.candidate, &case.references).iter().zip(&case.scores)
@@ -91,4 +91,40 @@ fn the_signature_names_every_setting_that_moves_a_score() {
     let config = Config { stem: true, ascii: true, limit: Some(Limit::Bytes(75)), ..Config::default() };
     assert_eq!(Scorer::new(config).signature(), "gistr-rouge:1|tok:ascii|stem:porter|limit:75b|refs:best-f1");
     assert_eq!(Scorer::default().signature(), "gistr-rouge:1|tok:unicode|stem:no|limit:no|refs:best-f1");
+}
+
+/// The fixture is from `scripts/rouge_perl_fixture.py`.
+#[test]
+fn the_perl_mode_equals_the_perl_script_at_each_limit() {
+    for line in include_str!("fixtures/perl.jsonl").lines() {
+        let case: serde_json::Value = serde_json::from_str(line).unwrap();
+        let size = |unit: &str| case[unit].as_u64().map(|size| size as usize);
+        let limit = size("bytes").map(Limit::Bytes).or(size("words").map(Limit::Words));
+        let references = Vec::<String>::deserialize(&case["references"]).unwrap();
+        for name in ["1", "2", "L", "SU4"] {
+            let scorer = Scorer::new(Config {
+                perl: true,
+                limit,
+                metrics: vec![name.parse().unwrap()],
+                ..Config::default()
+            });
+            let ours = scorer.score(case["candidate"].as_str().unwrap(), &references)[0];
+            let theirs = <[f64; 3]>::deserialize(&case["scores"][name]).unwrap();
+            let is_equal =
+                [ours.precision, ours.recall, ours.f1].iter().zip(theirs).all(|(a, b)| (a - b).abs() < 2e-5);
+            assert!(is_equal, "{name}: {ours:?} for {line}");
+        }
+    }
+}
+
+#[test]
+fn a_limit_cuts_the_references_only_if_asked() {
+    for (limit_references, recall, signature) in
+        [(false, 0.5, "2w|refs:best-f1"), (true, 1.0, "2w|refs:limited,best-f1")]
+    {
+        let scorer =
+            Scorer::new(Config { limit: Some(Limit::Words(2)), limit_references, ..Config::default() });
+        assert_eq!(scorer.score("red fox slept", &["red fox ran off"])[0].recall, recall);
+        assert!(scorer.signature().ends_with(signature));
+    }
 }

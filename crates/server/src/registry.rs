@@ -4,8 +4,8 @@ use gistr::{Document, ErrorKind, MethodInfo, Options, Source, Summarizer};
 use gistr_api::options::{self, Keys};
 use gistr_api::{ApiError, Kind, stop};
 
-/// The options that only the operator may set, at start-up.
-const STARTUP_OPTIONS: [&str; 5] = ["idf", "max_size", "device", "precision", "threads"];
+/// The options that a request may not set. With `endpoint`, it could make the server call any address.
+const FORBIDDEN_OPTIONS: [&str; 6] = ["idf", "max_size", "device", "precision", "threads", "endpoint"];
 const MAX_PATTERNS: usize = 32;
 /// A gap mark or a cited name is repeated for each span, so a long one would multiply a small request.
 pub(crate) const MAX_LABEL_BYTES: usize = 1024;
@@ -38,7 +38,7 @@ impl ModelRegistry {
     pub(crate) fn options(&self, keys: Keys) -> Result<Options, ApiError> {
         let names =
             keys.iter().filter(|(_, value)| !value.is_null()).filter_map(|(key, _)| options::name_of(key));
-        if let Some(name) = { names }.find(|name| STARTUP_OPTIONS.contains(name)) {
+        if let Some(name) = { names }.find(|name| FORBIDDEN_OPTIONS.contains(name)) {
             return Err(ApiError::usage(format_args!("a request cannot set {name}; leave it out")));
         }
         let mut options = options::from_keys(keys)?;

@@ -1,10 +1,12 @@
 //! Trains gistr's models: the data, the labels, the trainer, and a task for each architecture.
 
+pub mod cache;
 pub mod data;
 pub mod device;
 mod error;
 pub mod files;
 pub mod labels;
+mod pca;
 pub mod plot;
 mod request;
 pub mod run;

@@ -23,7 +23,7 @@ pub struct TrainRequest {
     pub from: Option<String>,
     /// A word2vec or GloVe text file to start the embeddings from.
     pub embeddings: Option<PathBuf>,
-    /// The language model of the latents `lm` and `bi-lm`.
+    /// The language model of the latents `lm` and `bi-lm`, or the `nn-se` that `lreg` reranks.
     pub scorer: Option<PathBuf>,
 }
 
@@ -58,8 +58,8 @@ impl TrainRequest {
     /// Trains the model, and writes its folder.
     pub fn run(&self, run: &Run, on_event: OnEvent<'_>) -> Result<(), Error> {
         let Self { architecture: name, preset, overrides, from, embeddings, scorer } = self.clone();
-        if scorer.is_some() && name != Architecture::Latent.name() {
-            return Err(Error::usage(message!([scorer] " is for `gistr train latent`")));
+        if scorer.is_some() && ![Architecture::Latent.name(), Architecture::Lreg.name()].contains(&&*name) {
+            return Err(Error::usage(message!([scorer] " is for `gistr train latent` or `lreg`")));
         }
         if let Some(architecture) = Architecture::ALL.into_iter().find(|known| known.name() == name) {
             return run.train(&Plan { architecture, preset, overrides, from, embeddings, scorer }, on_event);

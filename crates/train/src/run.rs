@@ -11,6 +11,7 @@ use gistr_trainable::{CONFIG_FILE, WEIGHTS_FILE};
 use serde_json::Value;
 
 use crate::Error;
+use crate::cache::Cache;
 use crate::device::{self, Device};
 use crate::files::{CHECKPOINT_FILE, lock};
 
@@ -138,6 +139,16 @@ impl Run {
                 }
             },
         )
+    }
+
+    /// Calls `work` with the run's cache. `settings` describes whatever its content depends on, beside the data.
+    pub(crate) fn with_cache(
+        &self,
+        settings: &str,
+        work: impl FnOnce(&Cache) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let settings = format!("{settings} {} {:?}", self.data.len(), self.read_options);
+        Cache::scoped(&self.out, &[&self.data[..], &self.valid].concat(), &settings, work)
     }
 
     /// Refuses to start a new run in a folder that has one of the files `names`, unless the user asked to overwrite.

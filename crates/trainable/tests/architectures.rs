@@ -17,7 +17,7 @@ use gistr_trainable::architectures::decoder::SummaryGenerator;
 use gistr_trainable::architectures::encoder::{self, Encoder};
 use gistr_trainable::architectures::language::{self, LanguageModel, Line};
 use gistr_trainable::architectures::latent::Latent;
-use gistr_trainable::architectures::lreg::{self, Lreg};
+use gistr_trainable::architectures::lreg::Lreg;
 use gistr_trainable::architectures::lstm_lm::LstmLm;
 use gistr_trainable::architectures::nn_abs::NnAbs;
 use gistr_trainable::architectures::nn_se::NnSe;
@@ -160,11 +160,11 @@ fn assert_generates_the_summaries(model: &impl SummaryGenerator, parameters: &Pa
 #[test]
 fn lreg() {
     let mut builder = Builder::from_seed(0);
-    let model = Lreg::new(lreg::Config {}, &mut builder).unwrap();
+    let model = Lreg::new(None, &mut builder).unwrap();
     let parameters = check_and_overfit(
         &model,
         builder,
-        &[0, 1].map(|row| lreg::Example::new(&sentences(row), ROWS[row].1)),
+        &[0, 1].map(|row| model.example(&sentences(row), ROWS[row].1).unwrap()),
         300,
         0.3,
     );

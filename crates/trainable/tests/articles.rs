@@ -193,7 +193,7 @@ fn induction_init_continues_a_phrase_of_the_source_before_any_training() {
                 (Builder::from_seed(0), json!({ "width": 96, "heads": 3, "layers": 2, "primed": primed }));
             let model =
                 ArticleNetwork::new(architecture, config(overrides), LARGE_VOCAB_SIZE, &mut builder).unwrap();
-            model.init_parameters(&mut builder.parameters, &[]);
+            model.init_parameters(&mut builder.parameters, &mut std::iter::empty());
             let mean = |example| model.score(&builder.parameters, example).0.iter().sum::<f32>() / 30.0;
             mean(&shuffled) - mean(&copied)
         };

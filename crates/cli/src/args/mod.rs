@@ -3,11 +3,15 @@
 #[cfg(feature = "server")]
 pub mod registry;
 mod shared;
+#[cfg(feature = "models")]
+mod writing;
 
 use clap::{Parser, Subcommand};
 
 pub use gistr_api::values;
 pub use shared::*;
+#[cfg(feature = "models")]
+pub use writing::WritingArgs;
 
 use crate::commands::{batch, eval, keywords, methods, rouge, split, summarize, text};
 

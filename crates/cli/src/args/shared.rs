@@ -337,11 +337,17 @@ pub struct ScoringArgs {
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     metrics: Vec<Metric>,
     /// Score only the summary's first N bytes, for limited-length recall
-    #[arg(long, value_name = "N", value_parser = values::count, conflicts_with = "limit_words")]
+    #[arg(long, value_name = "N", value_parser = values::count, group = "limit")]
     limit_bytes: Option<usize>,
     /// Score only the summary's first N words
-    #[arg(long, value_name = "N", value_parser = values::count)]
+    #[arg(long, value_name = "N", value_parser = values::count, group = "limit")]
     limit_words: Option<usize>,
+    /// Cut the references at that limit too
+    #[arg(long, requires = "limit")]
+    limit_references: bool,
+    /// Score as the Perl script ROUGE-1.5.5 does, to compare with older papers
+    #[arg(long)]
+    perl: bool,
 }
 
 impl ScoringArgs {
@@ -351,6 +357,8 @@ impl ScoringArgs {
             stem: self.stem,
             ascii: self.ascii,
             limit: self.limit_bytes.map(Limit::Bytes).or(self.limit_words.map(Limit::Words)),
+            limit_references: self.limit_references,
+            perl: self.perl,
             metrics: if self.metrics.is_empty() { Config::default().metrics } else { self.metrics.clone() },
         }
     }

@@ -5,9 +5,12 @@ use std::hash::{DefaultHasher, Hasher};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use gistr::{Options, Summarizer, Summary, WarningKind};
+use gistr::{
+    Document, Error, ErrorKind, Options, Request, Source, Summarizer, Summary, Warning, WarningKind,
+};
 use gistr_api::rows::ParsedRow;
 use gistr_corpus::{OutputFormat, Reader, ResultWriter};
+use serde::Serialize;
 
 use crate::args::{RowArgs, RunArgs, SelectArgs};
 use crate::corpus::{self, FailedRows};
@@ -32,62 +35,136 @@ pub struct Args {
     #[command(flatten)]
     select: SelectArgs,
     /// One of `gistr methods` [default: auto]
-    #[arg(short, long, value_name = "M", help_heading = "Selection")]
+    #[arg(short, long, alias = "extractor", value_name = "M", help_heading = "Selection")]
     method: Option<String>,
+    /// Have a model write each row's summary, as `gistr write` does
+    #[cfg(feature = "models")]
+    #[arg(long, help_heading = "Writing (the defaults are the model's own)")]
+    write: bool,
+    #[cfg(feature = "models")]
+    #[command(flatten)]
+    writing: crate::args::WritingArgs,
     #[command(flatten)]
     run: RunArgs,
 }
 
+/// What makes a row's result.
+trait Worker: Sync {
+    type Output: Serialize;
+
+    fn read(&self, source: Source) -> Result<Document, Error>;
+
+    /// Returns the result, and its warnings.
+    fn run(&self, documents: &[Document], request: &Request) -> Result<(Self::Output, Vec<Warning>), Error>;
+}
+
+impl Worker for Summarizer {
+    type Output = Summary;
+
+    fn read(&self, source: Source) -> Result<Document, Error> {
+        self.read(source)
+    }
+
+    fn run(&self, documents: &[Document], request: &Request) -> Result<(Summary, Vec<Warning>), Error> {
+        let summary = self.summarize_documents(documents, request)?;
+        let warnings = summary.typed_warnings();
+        Ok((summary, warnings))
+    }
+}
+
+#[cfg(feature = "models")]
+impl Worker for gistr::Writer {
+    type Output = gistr::Written;
+
+    fn read(&self, source: Source) -> Result<Document, Error> {
+        self.read(source)
+    }
+
+    fn run(
+        &self,
+        documents: &[Document],
+        request: &Request,
+    ) -> Result<(gistr::Written, Vec<Warning>), Error> {
+        let written = self.write_documents(documents, request, |_| std::ops::ControlFlow::Continue(()))?;
+        let warnings = written.typed_warnings();
+        Ok((written, warnings))
+    }
+}
+
 /// Runs `gistr batch`.
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let options = args.select.options(args.method.as_deref(), &args.run);
-    let summarizer =
-        Summarizer::with_progress(options.clone(), ModelBar::for_downloads(args.run.quiet).callback())?;
+    #[cfg_attr(not(feature = "models"), expect(unused_mut))]
+    let mut options = args.select.options(args.method.as_deref(), &args.run);
+    let callback = ModelBar::for_downloads(args.run.quiet).callback();
+    #[cfg(feature = "models")]
+    {
+        args.writing.apply(&mut options);
+        if args.write {
+            let writer = gistr::Writer::with_progress(options.clone(), callback)?;
+            return run_rows(args, &writer, options, writer.method().needs_reference, true);
+        }
+    }
+    let summarizer = Summarizer::with_progress(options.clone(), callback)?;
+    run_rows(args, &summarizer, options, summarizer.method().needs_reference, summarizer.method().needs_model)
+}
+
+fn run_rows<W: Worker>(
+    args: &Args,
+    worker: &W,
+    options: Options,
+    needs_reference: bool,
+    is_slow: bool,
+) -> Result<(), Failure> {
     let output = args.output.as_deref().filter(|path| path.as_os_str() != "-");
-    let read_options = args.rows.options(summarizer.method().needs_reference, output);
+    let read_options = args.rows.options(needs_reference, output);
     let reader = Reader::open(&args.input, &read_options)?;
     let format = output.map_or(OutputFormat::Jsonl, OutputFormat::from_path);
-    let mut writer =
-        ResultWriter::create(output, &args.input, format, &fingerprint(options, &read_options), args.resume)?;
+    let may_skip = options.skip_unreadable && args.input.is_dir();
+    let fingerprint = fingerprint(options, &read_options) + std::any::type_name::<W::Output>();
+    let mut writer = ResultWriter::create(output, &args.input, format, &fingerprint, args.resume)?;
     let mut failed = FailedRows { count: writer.rows_failed(), quiet: args.run.quiet };
     let mut unmatched = 0;
 
-    let summarize = |parsed: ParsedRow| {
-        let (id, result): (_, Result<Summary, String>) = match parsed {
+    let work = |parsed: ParsedRow| {
+        let mut is_unavailable = false;
+        let (id, result) = match parsed {
             Ok(mut row) => {
                 let result = gistr_api::catch_panic(|| {
                     let (documents, request) =
-                        gistr_api::rows::read_row(&mut row, |source| summarizer.read(source))?;
-                    Ok(summarizer.summarize_documents(&documents, &request)?)
+                        gistr_api::rows::read_row(&mut row, |source| worker.read(source))?;
+                    Ok(worker
+                        .run(&documents, &request)
+                        .inspect_err(|error| is_unavailable = error.kind() == ErrorKind::Unavailable)?)
                 });
                 (row.id, result.map_err(|error: gistr_api::ApiError| error.to_string()))
             }
             Err((id, error)) => (id, Err(error.to_string())),
         };
-        let is_unmatched = result.as_ref().is_ok_and(|summary| {
-            summary.typed_warnings().iter().any(|warning| warning.kind() == WarningKind::NoMatch)
-        });
-        (
+        let error = result.as_ref().err().map(|cause| format!("row {}: {cause}", id.as_json()));
+        // A server that is down would fail every later row too, and `--resume` would count those as done.
+        if let Some(error) = error.as_ref().filter(|_| is_unavailable) {
+            let advice =
+                if output.is_some() { "; the rows before it are kept, so go on with --resume" } else { "" };
+            return Err(Failure::Failed(format!("{error}{advice}")));
+        }
+        let is_unmatched = result
+            .as_ref()
+            .is_ok_and(|(_, warnings)| warnings.iter().any(|warning| warning.kind() == WarningKind::NoMatch));
+        Ok((
             is_unmatched,
-            format.encode(&id, result.as_ref().map_err(String::as_str)),
-            result.err().map(|cause| format!("row {}: {cause}", id.as_json())),
-        )
+            format.encode(&id, result.as_ref().map(|(output, _)| output).map_err(String::as_str)),
+            error,
+        ))
     };
-    corpus::each_row(
-        reader,
-        writer.rows_done(),
-        summarizer.method().needs_model,
-        &args.run,
-        summarize,
-        |results, bar| {
-            for (is_unmatched, encoded, error) in results {
-                unmatched += u64::from(is_unmatched);
-                writer.write(encoded)?;
-                error.iter().for_each(|message| failed.add(message, bar));
-            }
-            Ok(writer.flush()?)
-        },
-    )?;
+    corpus::each_row(reader, writer.rows_done(), is_slow, &args.run, work, |results, bar| {
+        for result in results {
+            let (is_unmatched, encoded, error) = result?;
+            unmatched += u64::from(is_unmatched);
+            writer.write(encoded)?;
+            error.iter().for_each(|message| failed.add(message, bar));
+        }
+        Ok(writer.flush()?)
+    })?;
     writer.finish()?;
     // A table has no column for warnings.
     if unmatched > 0 {
@@ -97,7 +174,6 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             format_args!("in {unmatched} {rows}, nothing seems to match the query"),
         );
     }
-    let may_skip = summarizer.options().skip_unreadable && args.input.is_dir();
     failed.outcome("has an error row in its place").or_else(|failure| may_skip.then_some(()).ok_or(failure))
 }
 
@@ -108,6 +184,7 @@ fn fingerprint(mut options: Options, read_options: &gistr_corpus::ReadOptions) -
     let mut named_files = DefaultHasher::new();
     let named = [
         options.model.as_deref().map(Path::new),
+        options.extract_model.as_deref().map(Path::new),
         options.tokenizer.as_deref().map(Path::new),
         options.idf.as_deref(),
     ];

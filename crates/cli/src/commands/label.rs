@@ -34,7 +34,7 @@ pub struct Args {
     /// How sentences are labelled
     #[arg(long, short_alias = 'm', alias = "method", value_enum, default_value_t)]
     by: LabelMethodArg,
-    /// A word2vec or GloVe text file, to swap a summary's word for its nearest in the document
+    /// A word2vec or GloVe text file, or `builtin`, to swap a summary's word for its nearest in the document
     #[arg(long, value_name = "FILE")]
     embeddings: Option<PathBuf>,
     /// Add each row as a model would see it with its names hidden as entityN

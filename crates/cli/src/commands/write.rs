@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use gistr::{Options, Request, Writer};
 
-use crate::args::{ExtractArgs, PlainFormat, PlainOutputArgs, RunArgs, values};
+use crate::args::{ExtractArgs, PlainFormat, PlainOutputArgs, RunArgs, WritingArgs};
 use crate::failure::Failure;
 use crate::inputs::Inputs;
 use crate::output::Output;
@@ -14,7 +14,7 @@ use crate::terminal;
 
 /// The arguments of `gistr write`.
 #[derive(clap::Args)]
-#[command(mut_arg("model", |arg| arg.help("The model that writes: a Hugging Face id or a folder [default: facebook/bart-large-cnn]")))]
+#[command(mut_arg("model", |arg| arg.help("The model that writes: a Hugging Face id, a folder, or a name on --endpoint [default: facebook/bart-large-cnn]")))]
 #[command(mut_arg("keep", |arg| arg.help("Have the model read every unit that a match touches; repeatable")))]
 #[command(mut_arg("paragraphs", |arg| arg.help("At most N paragraphs")))]
 pub struct Args {
@@ -26,54 +26,19 @@ pub struct Args {
     /// The method that chooses what the model reads [default: auto, or the one that it was trained with]
     #[arg(short = 'm', long, alias = "method", value_name = "M", help_heading = "Selection")]
     extractor: Option<String>,
-    /// The extractor's model
-    #[arg(long, value_name = "ID|DIR", help_heading = "Selection")]
-    extract_model: Option<String>,
-    /// At most N of the model's tokens for it to read [default: its window, up to 2048]
-    #[arg(long, value_name = "N", value_parser = values::count, help_heading = "Selection")]
-    input_tokens: Option<usize>,
     #[command(flatten)]
-    decoding: DecodingArgs,
+    writing: WritingArgs,
     #[command(flatten)]
     out: PlainOutputArgs,
     #[command(flatten)]
     run: RunArgs,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Writing (the defaults are the model's own)")]
-struct DecodingArgs {
-    /// The prompt, with {text} for the extract
-    #[arg(long, value_name = "TEXT")]
-    prompt: Option<String>,
-    /// The width of the beam search; 1 is greedy
-    #[arg(long, alias = "beam", value_name = "N", value_parser = values::count)]
-    beams: Option<usize>,
-    /// Higher makes beam search prefer longer text
-    #[arg(long, value_name = "X", allow_negative_numbers = true)]
-    length_penalty: Option<f32>,
-    /// Forbid repeating any N-gram of tokens; 0 allows all
-    #[arg(long, value_name = "N")]
-    no_repeat_ngram: Option<usize>,
-    /// Sample each token from the K most probable, with --seed
-    #[arg(long, value_name = "K", value_parser = values::count)]
-    top_k: Option<usize>,
-    /// Sample from the smallest set of tokens whose total probability is P
-    #[arg(long, value_name = "P", value_parser = values::ratio, allow_negative_numbers = true)]
-    top_p: Option<f64>,
-    /// Sample from the tokens with at least P times the top token's probability
-    #[arg(long, value_name = "P", value_parser = values::ratio, allow_negative_numbers = true)]
-    min_p: Option<f64>,
-}
-
 impl Args {
     fn options(&self) -> Options {
-        let (mut options, decoding) = (self.extract.options(&self.run), &self.decoding);
-        (options.extractor, options.extract_model) = (self.extractor.clone(), self.extract_model.clone());
-        (options.input_tokens, options.prompt) = (self.input_tokens, decoding.prompt.clone());
-        (options.beams, options.length_penalty) = (decoding.beams, decoding.length_penalty);
-        (options.no_repeat_ngram, options.top_k) = (decoding.no_repeat_ngram, decoding.top_k);
-        [options.top_p, options.min_p] = [decoding.top_p, decoding.min_p].map(|p| p.map(|p| p as f32));
+        let mut options = self.extract.options(&self.run);
+        options.extractor.clone_from(&self.extractor);
+        self.writing.apply(&mut options);
         options
     }
 }

@@ -6,6 +6,8 @@ mod batch;
 mod cases;
 mod commands;
 mod documents;
+#[cfg(feature = "models")]
+mod endpoint;
 mod errors;
 #[cfg(feature = "train")]
 mod generate;

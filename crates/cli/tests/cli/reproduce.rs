@@ -37,11 +37,15 @@ fn every_system_is_trained_and_scored_and_a_second_run_does_only_what_is_left() 
     let table: Value = serde_json::from_str(&scratch.read("results/table.json")).unwrap();
     let systems = table["systems"].as_array().unwrap();
     let system = |name: &str| systems.iter().find(|system| system["system"] == name).unwrap();
-    assert!(systems.len() == 11 && system("nn-se")["over_lead"]["low"].as_f64().unwrap() > 0.0);
+    assert!(
+        systems.len() == 12
+            && system("nn-se-reranked")["training"]["weights"] == 7
+            && system("nn-se")["over_lead"]["low"].as_f64().unwrap() > 0.0
+    );
     assert!(system("nn-we")["training"]["log_ppl"].is_f64() && system("lreg")["training"]["steps"] == 40);
     for (name, flags, statistic) in [
         ("lead", "test.jsonl", "f1"),
-        ("nn-se", "cut.jsonl --model results/nn-se --order rank --limit-bytes 75", "recall_75_bytes"),
+        ("nn-se", "test.jsonl --model results/nn-se --order rank --limit-bytes 75 --perl", "recall_75_bytes"),
     ] {
         let evaluated = scratch.run(&format!("eval {flags} -m {name} -n 3 --stem -f json")).json();
         let expected = 100.0 * evaluated["methods"][0]["rouge1"]["mean"].as_f64().unwrap();

@@ -22,6 +22,7 @@ use self::fields::Fields;
 pub use self::record::Record;
 use self::record::{Context, Payload};
 use self::source::Source;
+pub use self::source::open_text;
 use crate::error::{Location, Problem};
 use crate::{Error, Id, ParseRowError, Row, folder};
 

@@ -18,6 +18,8 @@ pub(super) type Stream = Box<dyn Read + Send>;
 /// How many bytes at the start of a file are used to detect its encoding, layout and header.
 pub(super) const HEAD_BYTES: usize = 128 << 10;
 
+const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
+
 /// Files that people mistake for a corpus, by their first bytes.
 const OTHER_FORMATS: &[(&[u8], &str)] = &[
     (b"PK\x03\x04", "a ZIP archive or an Office file; unpack it, or save it as CSV"),
@@ -58,7 +60,7 @@ impl Source {
     pub fn into_raw_rows(mut self, context: &Arc<Context>) -> Result<(RawRows, Progress), Error> {
         let read_error = |cause| context.read_error(cause);
         let mut head = peek(&mut self.stream).map_err(read_error)?;
-        if head.starts_with(b"\x1f\x8b") {
+        if head.starts_with(GZIP_MAGIC) {
             self.stream = Box::new(MultiGzDecoder::new(self.stream));
             self.file = None;
             head = peek(&mut self.stream).map_err(read_error)?;
@@ -97,6 +99,19 @@ impl Source {
     fn into_parquet_rows(self, context: &Arc<Context>) -> Result<(RawRows, Progress), Error> {
         Err(Error::NoParquet { name: context.name.to_string() })
     }
+}
+
+/// Opens a text file, or standard input (`-`), as a stream that is decompressed and decoded as a file of rows is. Pass
+/// each of its lines to `gistr_encoding::decode_row`.
+pub fn open_text(path: &Path) -> io::Result<Box<dyn Read + Send>> {
+    let mut stream: Stream =
+        if crate::is_stdio(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    if peek(&mut stream)?.starts_with(GZIP_MAGIC) {
+        stream = Box::new(MultiGzDecoder::new(stream));
+    }
+    let head = peek(&mut stream)?;
+    gistr_encoding::decode(&*head).map_err(io::Error::other)?;
+    Ok(gistr_encoding::decode_stream(stream, &head))
 }
 
 /// Returns the first bytes of a stream without consuming them. If a read error follows some complete rows, it

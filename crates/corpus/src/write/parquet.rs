@@ -23,6 +23,8 @@ const GROUP_BYTES: usize = 4 << 20;
 /// The parts of a result that stay JSON.
 #[derive(Deserialize)]
 struct Details {
+    /// For written text, these are the spans that the model read.
+    #[serde(alias = "extract")]
     spans: Option<Box<RawValue>>,
     sources: Option<Box<RawValue>>,
 }

@@ -4,7 +4,7 @@
 use gistr_rouge::stats::ratio_interval;
 use gistr_train::data::rows::Row;
 use gistr_train::settings::Settings;
-use gistr_train::tasks::articles::{check_corpus, examples, warn_of_missing_inputs};
+use gistr_train::tasks::articles::{Inputs, examples};
 use gistr_train::{Error, Event, OnEvent, Overrides};
 use gistr_trainable::Folder;
 use gistr_trainable::articles::{ArticleModel, ExpertLoad, Extraction};
@@ -51,8 +51,10 @@ pub fn score(
     let ArticleModel { network, parameters, tokenizer } = ArticleModel::load(folder).map_err(failed)?;
     let extraction: Extraction = Settings::of(&network.config.extraction).with(overrides).typed()?;
     extraction.check().map_err(|error| Error::usage(error.to_string()))?;
-    check_corpus(rows, extraction.corpus)?;
-    warn_of_missing_inputs(rows.iter(), extraction.corpus, on_event);
+    let mut inputs = Inputs::new(extraction.corpus);
+    rows.iter().for_each(|row| inputs.add(&row.title, &row.corpora));
+    inputs.check()?;
+    inputs.warn(on_event);
     let (mut row_losses, mut load, mut source_tokens) = (RowLosses::new(), ExpertLoad::default(), 0);
     for (index, chunk) in rows.chunks(CHUNK_SIZE).enumerate() {
         let examples = examples(chunk, &tokenizer, &extraction, network.config.max_target_tokens, on_event);

@@ -67,7 +67,7 @@ pub(super) fn markdown(outcomes: &[Outcome], preset: Preset) -> String {
         Some(format!("{} | {over} | {:.0}", format_three(outcome.estimates(|row| row.f1)), outcome.words()))
     });
     let limited_length = table(
-        "ROUGE-1 | ROUGE-2 | ROUGE-Lsum | published: DailyMail | published: DUC 2002, 100 words",
+        "ROUGE-1 | ROUGE-2 | ROUGE-L | published: DailyMail | published: DUC 2002, 100 words",
         &|outcome| {
             Some(format!(
                 "{} | {} | {}",
@@ -92,7 +92,7 @@ pub(super) fn markdown(outcomes: &[Outcome], preset: Preset) -> String {
     format!(
         "# Cheng & Lapata 2016\n\n{} test rows, stemmed, in %, ± half of a 95% bootstrap interval. Each system has three \
          sentences, but `ilp` 75 words.\n\n## Full-length F1\n\n{full_length}\n## Recall at 75 bytes\n\nThe best sentence is put first, and \
-         both the summary and the reference are cut.\n\n{limited_length}\n\
+         the scores are those of ROUGE-1.5.5, which cuts the reference too.\n\n{limited_length}\n\
          ## Models, at the `{}` preset\n\n{models}",
         outcomes[0].scores.rows.len(),
         preset.name()

@@ -114,8 +114,9 @@ impl Reproduction {
             .map(|path| lines::read(&[path], &run.read_options, max_rows, on_event))
             .transpose()?;
         let schedule: Schedule = plans[0].1.settings()?.typed()?;
-        let steps = schedule
-            .steps_for(lines::read(&run.data, &run.read_options, schedule.max_rows(), on_event)?.len());
+        let mut train_lines = 0;
+        lines::for_each(&run.data, &run.read_options, schedule.max_rows(), on_event, |_| train_lines += 1)?;
+        let steps = schedule.steps_for(train_lines);
         let judge = self.judge(&plans, on_event)?;
 
         let (_lock, mut outcomes) = (lock(&run.out)?, Vec::<Outcome>::new());

@@ -1,14 +1,15 @@
 //! `gistr prepare sentences` and `paragraphs`: any corpus in the form of Komatsuzaki 2018.
 
+use std::io;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use gistr_corpus::ReadOptions;
 use gistr_text::stable_hash;
+use gistr_train::cache::{CACHE_FOLDER, Cache, Pass, Table};
 use gistr_train::data::lines;
 use gistr_train::data::texts::{self, Text};
-use gistr_train::files::{StagedFile, lock};
-use gistr_train::run::with_thread_pool;
+use gistr_train::files::StagedFile;
 use gistr_train::{Error, Event, OnEvent};
 use gistr_trainable::architectures::language::MAX_LINE_WORDS;
 use gistr_trainable::text::UNKNOWN_WORD;
@@ -52,30 +53,48 @@ impl Preparation {
     /// Writes the folder, and reports its statistics to `on_event`.
     pub fn run(&self, on_event: OnEvent<'_>) -> Result<(), Error> {
         self.check()?;
-        let (found, sentences) = with_thread_pool(self.threads, || self.read(on_event))?;
-        let mut splits = self.split(found, sentences)?;
-        let mut counts = Vec::from_iter(lines::counts(&splits[0]));
-        counts.sort_unstable_by(|a, b| (b.1, a.0).cmp(&(a.1, b.0)));
-        let words = Vec::from_iter(counts.into_iter().take(self.vocabulary).map(|(word, _)| word.to_owned()));
-        let known = FxHashSet::from_iter(words.iter().map(String::as_str));
-        splits.iter_mut().flatten().for_each(|line| *line = replace_unknown(line, &known));
-        deduplicate(&mut splits);
+        let settings = format!(
+            "{:?}",
+            (&self.read_options, self.paragraphs, self.is_split, &self.lengths, self.held_out, self.seed)
+        );
+        crate::paths::with_cache(&self.out, &self.inputs, &settings, self.threads, |cache| {
+            self.write(cache, on_event)
+        })
+    }
 
-        let _lock = lock(&self.out)?;
-        let stage = |(name, lines): (&str, &Vec<String>)| {
-            StagedFile::new(
-                &self.out,
-                name,
-                Ok::<_, Error>(String::from_iter(lines.iter().flat_map(|line| [line, "\n"]))),
-            )
-        };
-        let staged: Result<Vec<_>, _> =
-            FILES.into_iter().zip(splits.iter().chain([&words])).map(stage).collect();
-        staged?.into_iter().try_for_each(StagedFile::commit)?;
-        let tokens = splits[0].iter().flat_map(|line| line.split_whitespace());
-        let (unknown, tokens) =
-            (tokens.clone().filter(|&token| token == UNKNOWN_WORD).count() as f64, tokens.count() as f64);
-        let [train, valid, test] = splits.each_ref().map(Vec::len);
+    fn write(&self, cache: &Cache, on_event: OnEvent<'_>) -> Result<(), Error> {
+        let (found, sentences) = cache.table("lines", on_event, |pass| self.read(pass))?;
+        on_event(Event::Status("shuffling"));
+        let splits = self.split(&found, sentences)?;
+        let train =
+            splits[0].iter().map(|&index| found.get(index as usize).map(|line: String| (line.len(), line)));
+        let counts = lines::counts(cache, train.map(|line| line.map(|(size, line)| (line, size))), on_event)?;
+        let words = Vec::from_iter(counts.most_frequent(self.vocabulary)?.into_iter().map(|(word, _)| word));
+        let known = FxHashSet::from_iter(words.iter().map(String::as_str));
+
+        let (mut staged, mut seen, mut sizes) = (Vec::new(), Seen::default(), [0; 3]);
+        let (mut tokens, mut unknown) = (0.0, 0.0);
+        for (split, indices) in (0..).zip(splits) {
+            on_event(Event::Status(&format!("writing {}", FILES[usize::from(split)])));
+            staged.push(StagedFile::with(&self.out, FILES[usize::from(split)], |file| {
+                for index in indices {
+                    let line = replace_unknown(&found.get(index as usize).map_err(io::Error::other)?, &known);
+                    if seen.admits(&line, split) {
+                        sizes[usize::from(split)] += 1;
+                        for token in line.split_whitespace().filter(|_| split == 0) {
+                            (tokens, unknown) = (tokens + 1.0, unknown + f64::from(token == UNKNOWN_WORD));
+                        }
+                        writeln!(file, "{line}")?;
+                    }
+                }
+                Ok(())
+            })?);
+        }
+        staged.push(StagedFile::with(&self.out, FILES[3], |file| {
+            words.iter().try_for_each(|word| writeln!(file, "{word}"))
+        })?);
+        staged.into_iter().try_for_each(StagedFile::commit)?;
+        let [train, valid, test]: [usize; 3] = sizes;
         on_event(Event::Note(&format!(
             "{sentences} sentences gave {train} train, {valid} valid and {test} test lines, with {} words; a train line has {:.1} tokens, {:.1}% of them {UNKNOWN_WORD}",
             words.len(),
@@ -95,46 +114,64 @@ impl Preparation {
         crate::paths::check_paths(&self.inputs, &self.out, &FILES, self.overwrite)
     }
 
-    /// Returns the distinct lines of an allowed length, and the total number of sentences.
-    fn read(&self, on_event: OnEvent<'_>) -> Result<(FxHashSet<String>, usize), Error> {
-        let (mut found, mut sentences) = (FxHashSet::default(), 0);
-        let mut take = |text: Text| {
-            sentences += text.iter().map(Vec::len).sum::<usize>();
-            let lines = if self.paragraphs { paragraphs(text, &self.lengths) } else { text.concat() };
-            found.extend(lines.into_iter().filter(|line| self.lengths.contains(&lines::length(line))));
-            true
+    /// Stores the lines of an allowed length, and counts all sentences in the pass's state.
+    fn read(&self, pass: &mut Pass<'_, String, usize>) -> Result<(), Error> {
+        let outputs = [&FILES[..], &[CACHE_FOLDER]]
+            .concat()
+            .into_iter()
+            .flat_map(|name| self.out.join(name).canonicalize());
+        let outputs = Vec::from_iter(outputs);
+        let is_output = |path: &PathBuf| {
+            path.canonicalize().is_ok_and(|path| outputs.iter().any(|output| path.starts_with(output)))
         };
-        let mut read = |path: &Path, on_event: OnEvent<'_>| {
-            if self.is_split && !gistr_corpus::has_rows_extension(path) {
-                let lines = lines::read(&[path], &self.read_options, usize::MAX, on_event)?;
-                take(lines.iter().map(|line| line.split('\t').map(str::to_owned).collect()).collect());
-                return Ok(());
-            }
-            texts::read(path, &self.read_options, on_event, &mut take)
-        };
-        let outputs = FILES.map(|name| self.out.join(name).canonicalize().ok());
-        for input in &self.inputs {
+        let files = self.inputs.iter().flat_map(|input| -> Box<dyn Iterator<Item = _>> {
             if !input.is_dir() {
-                read(input, on_event)?;
-                continue;
+                return Box::new(std::iter::once((Ok(input.clone()), false)));
             }
-            let is_output =
-                |path: &PathBuf| path.canonicalize().is_ok_and(|path| outputs.contains(&Some(path)));
-            for path in gistr_corpus::files_under(input).filter(|path| !path.as_ref().is_ok_and(is_output)) {
-                if let Err(error) = path.map_err(Error::from).and_then(|path| read(&path, on_event)) {
-                    on_event(Event::BadRow(&error.to_string()));
+            let files = gistr_corpus::files_under(input).filter(|path| !path.as_ref().is_ok_and(is_output));
+            Box::new(files.map(|path| (path.map_err(Error::from), true)))
+        });
+        pass.each_file(files, |pass, (path, is_in_folder)| {
+            match path.and_then(|path| self.read_file(pass, &path)) {
+                Err(error) if is_in_folder && !matches!(error, Error::Write { .. }) => {
+                    pass.report(Event::BadRow(&error.to_string()));
+                    Ok(())
                 }
+                result => result,
             }
-        }
-        Ok((found, sentences))
+        })
     }
 
-    /// Shuffles the lines, and splits them into train, valid and test.
-    fn split(&self, found: FxHashSet<String>, sentences: usize) -> Result<[Vec<String>; 3], Error> {
-        let mut train = Vec::from_iter(found);
-        train.sort_by_cached_key(|line| {
-            (stable_hash(self.seed.to_le_bytes().into_iter().chain(line.bytes())), line.len())
-        });
+    fn read_file(&self, pass: &mut Pass<'_, String, usize>, path: &Path) -> Result<(), Error> {
+        let items = texts::open(path, &self.read_options, self.is_split.then_some(usize::MAX))?;
+        let is_lines = self.is_split && !gistr_corpus::has_rows_extension(path);
+        pass.consume(&format!("reading {}", path.display()), items, |pass, chunk| {
+            let mut texts = Vec::new();
+            for read in texts::tokenize_all(chunk, path) {
+                read.map_or_else(|cause| pass.report(Event::BadRow(&cause)), |read| texts.extend(read));
+            }
+            // Lines that follow each other are one text, so that they can be joined into paragraphs.
+            for text in if is_lines { vec![texts.concat()] } else { texts } {
+                pass.state += text.iter().map(Vec::len).sum::<usize>();
+                let lines = if self.paragraphs { paragraphs(text, &self.lengths) } else { text.concat() };
+                let mut allowed = lines.iter().filter(|line| self.lengths.contains(&lines::length(line)));
+                allowed.try_for_each(|line| pass.push(line, 0))?;
+            }
+            Ok(true)
+        })
+    }
+
+    /// Shuffles the distinct lines, and returns the indices of train, valid and test.
+    fn split(&self, found: &Table<String>, sentences: usize) -> Result<[Vec<u32>; 3], Error> {
+        let key = |line: String| {
+            (stable_hash(self.seed.to_le_bytes().into_iter().chain(line.bytes())), line.len() as u32)
+        };
+        let mut keys = found.scan(|lines| {
+            Vec::from_iter(lines.map(key).zip(0u32..).map(|((hash, size), at)| (hash, size, at)))
+        })?;
+        keys.sort_unstable();
+        keys.dedup_by_key(|(hash, size, _)| (*hash, *size));
+        let mut train = Vec::from_iter(keys.iter().map(|(.., index)| *index));
         let sizes = [0, 1].map(|index| {
             self.held_out[index]
                 .unwrap_or((train.len() / DEFAULT_HELD_OUT[index].0).clamp(1, DEFAULT_HELD_OUT[index].1))
@@ -187,18 +224,27 @@ fn replace_unknown(line: &str, known: &FxHashSet<&str>) -> String {
     Vec::from_iter(line.split('\t').map(replace_in)).join("\t")
 }
 
-/// Drops each line that repeats another, or has a sentence of an earlier split. Closing the vocabulary makes new such
-/// lines, so this comes after it.
-fn deduplicate(splits: &mut [Vec<String>; 3]) {
-    let (mut owners, mut seen) = (FxHashMap::default(), FxHashSet::default());
-    for (split, lines) in splits.iter_mut().enumerate() {
-        lines.retain(|line| {
-            let sentences = line.split('\t').map(|sentence| stable_hash(sentence.bytes()));
-            let is_unshared =
-                sentences.clone().all(|sentence| owners.get(&sentence).is_none_or(|&owner| owner == split));
-            owners.extend(sentences.filter(|_| is_unshared).map(|sentence| (sentence, split)));
-            is_unshared && seen.insert(stable_hash(line.bytes()))
-        });
+/// The hashes of what has been written. Closing the vocabulary makes lines equal that were not, so this comes after it.
+#[derive(Default)]
+struct Seen {
+    /// The split of each sentence.
+    owners: FxHashMap<u64, u8>,
+    /// The lines of several sentences.
+    paragraphs: FxHashSet<u64>,
+}
+
+impl Seen {
+    /// Whether `line` repeats no other line, and has no sentence of an earlier split.
+    fn admits(&mut self, line: &str, split: u8) -> bool {
+        let sentences = line.split('\t').map(|sentence| stable_hash(sentence.bytes()));
+        if sentences.clone().any(|sentence| self.owners.get(&sentence).is_some_and(|&owner| owner != split)) {
+            return false;
+        }
+        if !line.contains('\t') {
+            return self.owners.insert(stable_hash(line.bytes()), split).is_none();
+        }
+        self.owners.extend(sentences.map(|sentence| (sentence, split)));
+        self.paragraphs.insert(stable_hash(line.bytes()))
     }
 }
 
@@ -221,9 +267,11 @@ mod tests {
 
     #[test]
     fn no_sentence_stays_in_two_splits() {
-        let mut splits = [&["a\tb", "a\tb", "b\tc"][..], &["c\td", "e\tf"], &["f", "d"]]
-            .map(|lines| Vec::from_iter(lines.iter().map(|&line| line.to_owned())));
-        deduplicate(&mut splits);
+        let (mut seen, given) =
+            (Seen::default(), [&["a\tb", "a\tb", "b\tc"][..], &["c\td", "e\tf"], &["f", "d", "d"]]);
+        let splits = [0, 1, 2].map(|split| {
+            Vec::from_iter(given[usize::from(split)].iter().copied().filter(|line| seen.admits(line, split)))
+        });
         assert_eq!(splits, [&["a\tb", "b\tc"][..], &["e\tf"], &["d"]]);
     }
 }

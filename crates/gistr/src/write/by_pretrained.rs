@@ -1,18 +1,17 @@
 //! Writing with a pretrained model.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow;
 
 use gistr_message::message;
 use gistr_pretrained::{FinishReason, GenerationConfig, Generator, PromptStyle, Search};
 
 use super::draft::Draft;
+use super::passes::Passes;
 use super::prompt::{ExtractCounter, Prompt};
-use super::{WriteTask, Writer, settings};
+use super::{DEFAULT_INPUT_TOKENS, WriteTask, Writer, settings};
 use crate::pretrained::model_error;
-use crate::{Error, Summary, Warning, WarningKind};
-
-/// The default for `input_tokens`. Time grows with the square of the input, and some context windows hold a book.
-const DEFAULT_INPUT_TOKENS: usize = 2048;
+use crate::{Error, Summary, Unit, Warning, WarningKind};
 
 impl Writer {
     /// Writes into `draft`, and returns the extract that the model read.
@@ -42,9 +41,60 @@ impl Writer {
             self.input_warnings(generator, &extract, &ids, query)?
                 .into_iter()
                 .for_each(|warning| extract.warn(warning));
-            self.generate(generator, &ids, &decoding, draft)?;
+            if self.writes_in_passes(generator, &extract) {
+                self.generate_in_passes(generator, task, &prompt, &decoding, &mut extract, draft)?;
+            } else {
+                self.generate(generator, &ids, &decoding, draft)?;
+            }
         }
         Ok(extract)
+    }
+
+    /// Passes need an extract of whole units that are ranked by importance, and none that the model must read.
+    fn writes_in_passes(&self, generator: &Generator, extract: &Summary) -> bool {
+        matches!(generator.prompt_style(), PromptStyle::TextToText(_))
+            && self.options.input_tokens.is_none()
+            && self.options.keep.is_empty()
+            && self.options.unit != Some(Unit::Word)
+            && extract.spans.len() > 1
+    }
+
+    /// Has the model write from a few units of `extract` at a time, and leaves in it only those that were read.
+    fn generate_in_passes(
+        &self,
+        generator: &Generator,
+        task: WriteTask<'_>,
+        prompt: &Prompt,
+        decoding: &GenerationConfig,
+        extract: &mut Summary,
+        draft: &mut Draft<'_>,
+    ) -> Result<(), Error> {
+        let (counter, mut read) = (ExtractCounter { generator, prompt }, HashSet::new());
+        let mut passes = Passes::new(&extract.spans, task.documents[0].segmented.language());
+        // One whole document is what such a model learned from, so it reads all of that first.
+        let mut whole = (task.documents.len() == 1 && extract.output.words >= extract.input.words)
+            .then(|| (Vec::from_iter(&extract.spans), extract.text.clone()));
+        while draft.start_pass() {
+            let (units, text) = whole.take().map_or_else(|| passes.next(draft.text(), &counter), Ok)?;
+            let written = draft.text().len();
+            // The model mostly copies, so it would add nothing that fits if none of its input does.
+            let fitting = units.iter().map(|span| draft.has_room_for(&span.text));
+            if written > 0 && !fitting.collect::<Result<Vec<_>, _>>()?.contains(&true) {
+                break;
+            }
+            let ids =
+                generator.encode(&prompt.around(&text)).map_err(|error| model_error(&self.name, error))?;
+            // A model that must write more than it has read makes things up.
+            let mut decoding = decoding.clone();
+            decoding.min_new_tokens = decoding.min_new_tokens.min(ids.len() / 2);
+            self.generate(generator, &ids, &decoding, draft)?;
+            read.extend(units.iter().map(|span| (span.source, span.start)));
+            if draft.text().len() == written {
+                break;
+            }
+        }
+        extract.spans.retain(|span| read.contains(&(span.source, span.start)));
+        Ok(())
     }
 
     /// Returns the longest extract that fits the model's window, and the token ids of the whole prompt.

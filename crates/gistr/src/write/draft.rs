@@ -49,10 +49,10 @@ impl<'a> Draft<'a> {
 
     /// Takes everything that the model has written so far, and returns whether it should continue.
     pub fn update(&mut self, raw: String) -> Result<bool, Error> {
-        self.raw = raw;
+        self.raw = if self.style == PromptStyle::Chat { without_reasoning(raw) } else { raw };
         self.consume(|pending, span| count_words(&pending.text()[span.end as usize..]) >= LOOKAHEAD_WORDS)?;
         if let Some((pending, partial)) = self.partial_sentence()?
-            && !self.fits(if self.lines.is_empty() { "" } else { "\n" }, pending.slice(partial))?
+            && !self.has_room_for(pending.slice(partial))?
         {
             self.close(&pending, partial)?;
         }
@@ -67,6 +67,27 @@ impl<'a> Draft<'a> {
         })?;
         self.is_truncated = !is_ended && !self.is_closed;
         self.partial_sentence()?.map_or(Ok(()), |(pending, partial)| self.close(&pending, partial))
+    }
+
+    /// Prepares for another text from the model, which continues this one. Returns whether one is wanted.
+    pub fn start_pass(&mut self) -> bool {
+        (self.raw, self.consumed) = Default::default();
+        !self.is_closed && !self.is_truncated
+    }
+
+    /// Returns the sentences that are final so far.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether the model has written no text at all, as opposed to none that fits.
+    pub fn is_blank(&self) -> bool {
+        self.lines.is_empty() && (!self.is_closed || self.raw.trim().is_empty())
+    }
+
+    /// Whether the budget has room for `sentence`.
+    pub fn has_room_for(&self, sentence: &str) -> Result<bool, Error> {
+        self.fits(if self.lines.is_empty() { "" } else { "\n" }, sentence)
     }
 
     pub fn warning(&self) -> Option<Message> {
@@ -169,6 +190,18 @@ impl<'a> Draft<'a> {
             self.is_closed |= (self.stream)(&self.text[before..]).is_break();
         }
         Ok(fits)
+    }
+}
+
+/// A reasoning model starts with its thoughts, between tags.
+fn without_reasoning(raw: String) -> String {
+    const TAGS: [&str; 2] = ["<think>", "</think>"];
+    match raw.trim_start() {
+        start if TAGS[0].starts_with(start) => String::new(),
+        start if start.starts_with(TAGS[0]) => {
+            start.split_once(TAGS[1]).map(|(_, text)| text.to_owned()).unwrap_or_default()
+        }
+        _ => raw,
     }
 }
 

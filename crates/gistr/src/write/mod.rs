@@ -1,9 +1,11 @@
 //! Abstractive summaries: extract what fits a model's context window, then have the model write (Liu et al. 2018).
 
 mod by_article;
+mod by_endpoint;
 mod by_pretrained;
 mod by_trained;
 mod draft;
+mod passes;
 mod prompt;
 mod settings;
 mod written;
@@ -11,6 +13,7 @@ mod written;
 use std::fmt;
 use std::ops::ControlFlow;
 
+use gistr_endpoint::Endpoint;
 use gistr_extract::{Budget, CountTokens, Evidence, Granularity, Measure};
 use gistr_message::message;
 use gistr_pretrained::{Checkpoint, Generator, PromptStyle};
@@ -23,11 +26,13 @@ pub use self::written::{SupportingSpan, Unsupported, Written, WrittenSentence};
 use crate::pretrained::{self, model_error};
 use crate::progress::ProgressCallback;
 use crate::{
-    Counts, Document, Error, ErrorKind, Options, Progress, Request, Source, Summarizer, Summary, Warning,
-    WarningKind, trained,
+    Counts, Document, Error, ErrorKind, MethodInfo, Options, Progress, Request, Source, Summarizer, Summary,
+    Warning, WarningKind, trained,
 };
 
 const DEFAULT_MODEL: &str = "facebook/bart-large-cnn";
+/// The default for `input_tokens`. Time grows with the square of the input, and some context windows hold a book.
+const DEFAULT_INPUT_TOKENS: usize = 2048;
 
 /// Writes summaries in a model's own words, with one set of [`Options`]. The budget caps what is written.
 ///
@@ -53,6 +58,7 @@ enum Backend {
     Pretrained(Box<Generator>),
     Trained(Box<TrainedBackend>),
     Article(Box<ArticleBackend>),
+    Endpoint(Box<Endpoint>),
 }
 
 /// The inputs of one call.
@@ -95,24 +101,26 @@ impl Writer {
         settings::check(&options)?;
         let progress = ProgressCallback::new(callback);
         let name = options.model.clone().unwrap_or_else(|| DEFAULT_MODEL.to_owned());
-        let folder = trained::open(&name)?;
+        let endpoint = options.endpoint.as_ref().map(|url| by_endpoint::open(url, &options)).transpose()?;
+        let folder = if endpoint.is_some() { None } else { trained::open(&name)? };
         if folder.is_some() && options.prompt.is_some() {
             return Err(Error::usage(message!("{name} takes no " [prompt] "; leave it out")));
         }
         let load_extractor = |default_method| {
             Summarizer::resolve(settings::for_extractor(&options, default_method), &progress)
         };
-        let (extractor, window, backend) = match folder {
-            Some(folder) if folder.architecture.is_article_model() => {
+        let (extractor, window, backend) = match (endpoint, folder) {
+            (Some(endpoint), _) => (load_extractor(None)?, usize::MAX, Backend::Endpoint(endpoint.into())),
+            (None, Some(folder)) if folder.architecture.is_article_model() => {
                 let article = ArticleBackend::load(&name, folder, &options)?;
                 (article.extractor(&options, &progress)?, MAX_INPUT_TOKENS, Backend::Article(article.into()))
             }
-            Some(folder) => {
+            (None, Some(folder)) => {
                 let (extractor, trained) =
                     (load_extractor(Some("lead"))?, TrainedBackend::load(&name, folder, &options)?);
                 (extractor, trained.window(), Backend::Trained(trained.into()))
             }
-            None => {
+            (None, None) => {
                 let (extractor, runtime) = (load_extractor(None)?, pretrained::runtime(&options)?);
                 let generator = Checkpoint::open(&name, &progress.for_model(&name))
                     .and_then(|checkpoint| Generator::load(&checkpoint, &runtime))
@@ -126,6 +134,11 @@ impl Writer {
             ));
         }
         Ok(Self { options, name, backend, extractor, progress })
+    }
+
+    /// Describes the method that chooses what the model reads.
+    pub fn method(&self) -> MethodInfo {
+        self.extractor.method()
     }
 
     /// Reads `sources` and writes one summary of all of them.
@@ -155,7 +168,9 @@ impl Writer {
     /// # Errors
     ///
     /// Extraction fails as [`Summarizer::summarize_documents`] does. Generation fails with [`ErrorKind::Usage`] if the
-    /// prompt leaves no room for the extract, and with [`ErrorKind::Model`] if the model fails.
+    /// prompt leaves no room for the extract, and with [`ErrorKind::Model`] if the model fails. With an
+    /// [`Options::endpoint`], it fails with [`ErrorKind::TooLong`] if the prompt overflows the model's context, with
+    /// [`ErrorKind::Model`] if the model refuses or writes nothing, and with [`ErrorKind::Unavailable`] if the server fails.
     pub fn write_documents(
         &self,
         documents: &[Document],
@@ -184,12 +199,14 @@ impl Writer {
         let language = documents.first().map(|document| document.segmented.language());
         let style = match &self.backend {
             Backend::Pretrained(generator) => generator.prompt_style().clone(),
+            Backend::Endpoint(_) => PromptStyle::Chat,
             Backend::Trained(_) | Backend::Article(_) => PromptStyle::TextToText(String::new()),
         };
         let (task, mut draft) =
             (WriteTask { documents, request, input, budget }, Draft::new(budget, language, style, stream));
         let mut extract = match &self.backend {
             Backend::Pretrained(generator) => self.write_with_pretrained(generator, task, &mut draft)?,
+            Backend::Endpoint(endpoint) => self.write_with_endpoint(endpoint, task, &mut draft)?,
             Backend::Trained(trained) => self.write_with_trained(trained, task, &mut draft)?,
             Backend::Article(article) => self.write_with_article_model(article, task, &mut draft)?,
         };

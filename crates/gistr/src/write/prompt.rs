@@ -40,6 +40,20 @@ impl Prompt {
         prompt
     }
 
+    /// A server's model is usually large enough to follow a second instruction, and would otherwise write Markdown.
+    pub fn for_endpoint(
+        custom: Option<&str>,
+        query: Option<&str>,
+        title: Option<&str>,
+        budget: &Budget<'_>,
+    ) -> Self {
+        const PLAIN: &str =
+            "\nWrite plain sentences in the text's language, with no heading, list or introduction.";
+        let mut prompt = Self::new(&PromptStyle::Chat, custom, query, title, budget);
+        prompt.after.extend(custom.is_none().then_some(PLAIN));
+        prompt
+    }
+
     pub fn around(&self, extract: &str) -> String {
         format!("{}{}{}", self.before, self.lay_out(extract), self.after)
     }

@@ -81,6 +81,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
                     )?,
                 },
                 gate: None,
+                qk_norm: None,
             })
         })?;
         let positions = weights.embedding(

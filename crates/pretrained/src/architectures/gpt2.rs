@@ -49,6 +49,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
                 output: linear(format!("{layer}.mlp.c_proj"), hidden_size, intermediate_size)?,
             },
             gate: None,
+            qk_norm: None,
         })
     })?;
     let lm_head = weights.lm_head("lm_head.weight", &token_embeddings, is_tied(checkpoint, true), None)?;

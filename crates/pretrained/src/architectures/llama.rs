@@ -1,11 +1,12 @@
 //! Llama (Touvron et al. 2023): a decoder with rotary embeddings, RMS norm, a gated MLP and grouped-query
-//! attention.
+//! attention. Qwen2 adds a bias to the queries, keys and values, and Qwen3 instead normalizes each head of the queries
+//! and keys.
 
 use gistr_kernels::Attention;
 use serde::Deserialize;
 
 use super::rope::rope_frequencies;
-use super::{Dim, LanguageModel, activation, attention, is_tied};
+use super::{Dim, LanguageModel, ModelType, activation, attention, is_tied, require};
 use crate::layer::{LayerConfig, Sublayer, TransformerLayer};
 use crate::transformer::{PositionEncoding, Transformer};
 use crate::weights::Weights;
@@ -31,12 +32,15 @@ struct Config {
 
 pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<LanguageModel> {
     let config: Config = checkpoint.typed_config()?;
+    require(checkpoint, "use_sliding_window", false)?;
+    let has_qkv_bias = config.attention_bias || checkpoint.model_type == ModelType::Qwen2;
     let (hidden_size, intermediate_size, num_heads) =
         (config.hidden_size.get(), config.intermediate_size.get(), config.num_attention_heads);
     let q_dim = config.head_dim.map_or(hidden_size, |head_dim| head_dim.get() * num_heads.get());
     let num_kv_heads = config.num_key_value_heads.unwrap_or(num_heads).get();
     let attention = Attention { num_kv_heads, ..attention(q_dim, num_heads, true, &weights.backend)? };
-    let norm = |name: &str| weights.rms_norm(name, hidden_size, config.rms_norm_eps.unwrap_or(1e-6));
+    let epsilon = config.rms_norm_eps.unwrap_or(1e-6);
+    let norm = |name: &str| weights.rms_norm(name, hidden_size, epsilon);
     let token_embeddings = weights.embedding("embed_tokens", config.vocab_size.get(), hidden_size)?;
     let layers = weights.layers("layers", config.num_hidden_layers.get(), |layer| {
         let kv_dim = num_kv_heads * attention.head_dim;
@@ -46,10 +50,17 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
         let mlp = |part, out_features, in_features| {
             weights.linear(&format!("{layer}.mlp.{part}_proj"), out_features, in_features, config.mlp_bias)
         };
+        let head_norm =
+            |part| weights.rms_norm(&format!("{layer}.self_attn.{part}_norm"), attention.head_dim, epsilon);
         Ok(TransformerLayer {
+            qk_norm: if checkpoint.model_type == ModelType::Qwen3 {
+                Some([head_norm("q")?, head_norm("k")?])
+            } else {
+                None
+            },
             attention: Sublayer {
                 norm: Some(norm(&format!("{layer}.input_layernorm"))?),
-                input: weights.concat_linear(&parts, hidden_size, config.attention_bias)?,
+                input: weights.concat_linear(&parts, hidden_size, has_qkv_bias)?,
                 output: weights.linear(
                     &format!("{layer}.self_attn.o_proj"),
                     hidden_size,

@@ -27,6 +27,8 @@ use crate::{Checkpoint, Error, Result, Runtime};
 pub(crate) enum ModelType {
     Gpt2,
     Llama,
+    Qwen2,
+    Qwen3,
     Bert,
     DistilBert,
     Roberta,
@@ -36,9 +38,11 @@ pub(crate) enum ModelType {
     Bart,
 }
 
-const MODEL_TYPES: [(&str, ModelType); 10] = [
+const MODEL_TYPES: [(&str, ModelType); 12] = [
     ("gpt2", ModelType::Gpt2),
     ("llama", ModelType::Llama),
+    ("qwen2", ModelType::Qwen2),
+    ("qwen3", ModelType::Qwen3),
     ("bert", ModelType::Bert),
     ("distilbert", ModelType::DistilBert),
     ("roberta", ModelType::Roberta),
@@ -76,7 +80,7 @@ impl LanguageModel {
         type Load = fn(&Checkpoint<'_>, &Weights) -> Result<LanguageModel>;
         let (load, prefix): (Load, _) = match checkpoint.model_type {
             ModelType::Gpt2 => (gpt2::load, "transformer."),
-            ModelType::Llama => (llama::load, "model."),
+            ModelType::Llama | ModelType::Qwen2 | ModelType::Qwen3 => (llama::load, "model."),
             ModelType::T5 => (t5::load, "transformer."),
             ModelType::Bart => (bart::load, "model."),
             ModelType::Bert
@@ -85,7 +89,7 @@ impl LanguageModel {
             | ModelType::MpNet
             | ModelType::ModernBert => {
                 return Err(Error::Unsupported(
-                    "it is an encoder, and cannot predict the next token; give a GPT-2, Llama, T5 or BART model"
+                    "it is an encoder, and cannot predict the next token; give a GPT-2, Llama, Qwen, T5 or BART model"
                         .to_owned(),
                 ));
             }

@@ -178,5 +178,6 @@ fn load_layer(config: &Config, weights: &Weights, layer: &str) -> Result<Transfo
             output: linear("mlp.Wo", hidden_size, intermediate_size, config.mlp_bias)?,
         },
         gate: Some(half(0)?),
+        qk_norm: None,
     })
 }

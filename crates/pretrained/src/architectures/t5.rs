@@ -84,6 +84,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
                     output: dense("wo", hidden_size, intermediate_size)?,
                 },
                 gate: is_gated.then(|| dense("wi_0", intermediate_size, hidden_size)).transpose()?,
+                qk_norm: None,
             })
         })?;
         // T5 scales the decoder's output before a tied LM head. That scale is folded into the final norm's

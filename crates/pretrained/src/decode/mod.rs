@@ -3,6 +3,7 @@
 mod beam;
 mod sampler;
 
+use std::collections::BTreeSet;
 use std::ops::ControlFlow;
 
 use gistr_kernels::log_softmax;
@@ -40,6 +41,10 @@ pub struct GenerationConfig {
     pub max_new_tokens: usize,
     /// Whether beam search stops as soon as it has as many finished sequences as beams.
     early_stopping: bool,
+    /// The score of a token that has occurred is made this many times worse (Keskar et al. 2019).
+    repetition_penalty: f32,
+    /// As in transformers, the prompt of a decoder-only model counts towards that penalty.
+    pub(crate) penalized_prompt: Vec<u32>,
     eos_token_ids: Vec<u32>,
     forced_bos_token_id: Option<u32>,
     forced_eos_token_id: Option<u32>,
@@ -74,6 +79,8 @@ impl GenerationConfig {
             min_new_tokens,
             max_new_tokens,
             early_stopping: true,
+            repetition_penalty: 1.0,
+            penalized_prompt: Vec::new(),
             eos_token_ids: vec![eos_token_id],
             forced_bos_token_id: None,
             forced_eos_token_id: None,
@@ -100,6 +107,11 @@ impl GenerationConfig {
             // Ignore transformers' default `max_length` of 20, which it saves even if nobody chose it.
             max_new_tokens: length("max_new_tokens", "max_length").filter(|&max| max > 19).unwrap_or(256),
             early_stopping: setting("early_stopping") == true,
+            repetition_penalty: setting("repetition_penalty")
+                .as_f64()
+                .filter(|&penalty| penalty > 0.0)
+                .unwrap_or(1.0) as f32,
+            penalized_prompt: Vec::new(),
             eos_token_ids: eos_token_ids
                 .as_array()
                 .map_or(std::slice::from_ref(eos_token_ids), Vec::as_slice)
@@ -111,9 +123,19 @@ impl GenerationConfig {
         }
     }
 
-    /// Masks the scores of the tokens that may not follow `tokens`, of which the last `num_generated` are
+    /// Penalizes repeated tokens, and masks those that may not follow `tokens`, of which the last `num_generated` are
     /// generated.
     fn apply_constraints(&self, tokens: &[u32], num_generated: usize, scores: &mut [f32]) {
+        if self.repetition_penalty != 1.0 {
+            for &token in BTreeSet::from_iter(self.penalized_prompt.iter().chain(tokens)) {
+                let Some(score) = scores.get_mut(token as usize) else { continue };
+                *score = if *score < 0.0 {
+                    *score * self.repetition_penalty
+                } else {
+                    *score / self.repetition_penalty
+                };
+            }
+        }
         let mut set = |token: u32, value: f32| {
             scores.get_mut(token as usize).into_iter().for_each(|score| *score = value)
         };

@@ -27,12 +27,13 @@ impl ChatTemplate {
         let configured = &config["chat_template"];
         let named =
             configured.as_array().and_then(|entries| entries.iter().find(|entry| entry["name"] == "default"));
-        let template = match named.map_or(configured, |named| &named["template"]).as_str() {
-            Some(template) => template.to_owned(),
-            None => match checkpoint.optional_file("chat_template.jinja")? {
-                Some(path) => read_text(&path)?,
-                None => return Ok(None),
-            },
+        let template = match (
+            checkpoint.optional_file("chat_template.jinja")?,
+            named.map_or(configured, |named| &named["template"]).as_str(),
+        ) {
+            (Some(path), _) => read_text(&path)?,
+            (None, Some(template)) => template.to_owned(),
+            (None, None) => return Ok(None),
         };
         let failed =
             |cause: &dyn std::fmt::Display| Error::Unsupported(format!("its chat template fails: {cause}"));
@@ -84,7 +85,18 @@ fn render(template: &str, config: &Value) -> std::result::Result<String, minijin
     environment.add_function("raise_exception", |cause: String| {
         Err::<String, _>(minijinja::Error::new(ErrorKind::InvalidOperation, cause))
     });
+    environment.add_function("strftime_now", |format: String| {
+        jiff::fmt::strtime::format(format, jiff::Timestamp::now())
+            .map_err(|error| minijinja::Error::new(ErrorKind::InvalidOperation, error.to_string()))
+    });
     let messages = vec![context! { role => "user", content => PLACEHOLDER }];
-    let variables = context! { messages, add_generation_prompt => true, bos_token => token("bos_token"), eos_token => token("eos_token") };
+    let variables = context! {
+        messages,
+        add_generation_prompt => true,
+        // A reasoning model would spend minutes of CPU time before its first word.
+        enable_thinking => false,
+        bos_token => token("bos_token"),
+        eos_token => token("eos_token"),
+    };
     environment.render_str(template, variables)
 }

@@ -41,7 +41,7 @@ pub struct Generator {
 }
 
 impl Generator {
-    /// Loads a GPT-2, Llama, T5 or BART model.
+    /// Loads a GPT-2, Llama, Qwen, T5 or BART model.
     pub fn load(checkpoint: &Checkpoint<'_>, runtime: &Runtime) -> Result<Self> {
         let tokenizer = ModelTokenizer::load(checkpoint)?;
         let model = LanguageModel::load(checkpoint, runtime)?;
@@ -161,6 +161,9 @@ impl Generator {
             max_steps: generation_config.max_new_tokens,
             progress,
         };
+        if self.model.encoder.is_none() {
+            generation_config.penalized_prompt = prompt.to_vec();
+        }
         let (last, earlier) = prompt.split_last().unwrap_or((&self.decoder_start_token, &[]));
         let (first_token, prefix) = if let Some(encoder) = &self.model.encoder {
             report_progress(progress, "reading", 0, prompt.len())?;

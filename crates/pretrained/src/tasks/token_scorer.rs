@@ -79,7 +79,7 @@ impl TokenScorer {
                     config["id2label"]["0"].as_str().is_some_and(|label| label.eq_ignore_ascii_case("keep"));
                 Model::Classifier { model, keep_label: usize::from(!keep_is_first) }
             }
-            _ => return Err(Error::Unsupported("this needs a GPT-2 or Llama model".to_owned())),
+            _ => return Err(Error::Unsupported("this needs a GPT-2, Llama or Qwen model".to_owned())),
         };
         Ok(Self { model, tokenizer, runtime: runtime.clone() })
     }

@@ -69,6 +69,16 @@ fn tiny_models_agree_on_the_fused_and_reference_backends() {
     }
 }
 
+/// These have a repetition penalty, and a chat template in both places, of which only the file works.
+#[test]
+fn tiny_qwen2_and_qwen3_agree_on_the_fused_and_reference_backends() {
+    let recorded: Value = serde_json::from_str(include_str!("../fixtures/qwen.json")).unwrap();
+    for name in ["qwen2", "qwen3"] {
+        assert_agrees(&fixture(name), &recorded["tiny"][name], F32);
+        assert_agrees(&fixture(name), &recorded["tiny"][name], Hardware::ReferenceCpu);
+    }
+}
+
 #[test]
 #[ignore = "needs the network"]
 fn downloads_pretrained_models_which_agree() {

@@ -1,25 +1,20 @@
 //! Reads the tokenized lines that language models train on. A line is a sentence, or a paragraph with tabs between its
 //! sentences.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use gistr_corpus::ReadOptions;
-use gistr_formats::Format;
 use gistr_text::stable_hash;
 use gistr_trainable::architectures::language::MAX_LINE_WORDS;
-use gistr_trainable::text::{UNKNOWN_WORD, Vocabulary, words};
-use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use gistr_trainable::text::UNKNOWN_WORD;
 
-use crate::data::texts;
+use super::texts::{self, Item};
+pub use super::tokenizing::tokenize;
+use crate::cache::{Cache, Table, WordCounts, next_chunk};
 use crate::{Error, Event, OnEvent};
 
-/// The number of lines that are sampled to detect how a file was tokenized.
-const SAMPLE_LINES: usize = 2000;
-/// The maximum size of a file in bytes, after decompression.
-const MAX_FILE_BYTES: usize = u32::MAX as usize;
-
-/// Reads the first `limit` lines of each file, with spaces between the tokens. A file of rows gives its sentences.
+/// Reads the first `limit` lines of each file into memory, with spaces between the tokens. A file of rows gives its
+/// sentences.
 pub fn read(
     paths: &[impl AsRef<Path>],
     read_options: &ReadOptions,
@@ -27,129 +22,107 @@ pub fn read(
     on_event: OnEvent<'_>,
 ) -> Result<Vec<String>, Error> {
     let mut all = Vec::new();
-    for path in paths.iter().map(AsRef::as_ref) {
-        on_event(Event::Status(&format!("reading {}", path.display())));
-        let before = all.len();
-        for (number, line) in numbered_lines(path, read_options, limit, on_event)? {
-            match length(&line) {
-                0 => {}
-                1..=MAX_LINE_WORDS => all.push(line),
-                count => on_event(Event::BadRow(&format!(
-                    "{}, line {number}: it has {count} tokens, and the most is {MAX_LINE_WORDS}; `gistr prepare` cuts text into lines",
-                    path.display()
-                ))),
-            }
-        }
-        if all.len() == before {
-            return Err(Error::file(
-                path,
-                "it has no line that can be used; give a sentence a line, as `gistr prepare sentences` does",
-            ));
-        }
-    }
+    for_each(paths, read_options, limit, on_event, |line| all.push(line))?;
     Ok(all)
 }
 
-fn numbered_lines(
-    path: &Path,
+/// Calls `visit` with each line that [`read`] would return.
+pub fn for_each(
+    paths: &[impl AsRef<Path>],
     read_options: &ReadOptions,
     limit: usize,
     on_event: OnEvent<'_>,
-) -> Result<Vec<(usize, String)>, Error> {
-    if gistr_corpus::has_rows_extension(path) {
-        let mut sentences = Vec::new();
-        texts::read(path, read_options, on_event, &mut |text| {
-            sentences.extend(text.into_iter().flatten());
-            sentences.len() < limit
-        })?;
-        return Ok((1..).zip(sentences).take(limit).collect());
+    mut visit: impl FnMut(String),
+) -> Result<(), Error> {
+    for path in paths.iter().map(AsRef::as_ref) {
+        on_event(Event::Status(&format!("reading {}", path.display())));
+        let (mut items, mut seen, mut kept) = (open(path, read_options, limit)?, 0, 0);
+        while seen < limit
+            && let chunk = next_chunk(&mut items)?
+            && !chunk.is_empty()
+        {
+            for line in lines_of(chunk, path, &mut seen, limit) {
+                kept += usize::from(line.is_ok());
+                line.map_or_else(|cause| on_event(Event::BadRow(&cause)), &mut visit);
+            }
+        }
+        check_not_empty(path, kept)?;
     }
+    Ok(())
+}
+
+/// Like [`read`], but puts the lines into the cache.
+pub(crate) fn store(
+    cache: &Cache,
+    paths: &[PathBuf],
+    read_options: &ReadOptions,
+    limit: usize,
+    on_event: OnEvent<'_>,
+) -> Result<Table<String>, Error> {
+    let stored = cache.table::<String, usize>("lines", on_event, |pass| {
+        pass.each_file(paths, |pass, path| {
+            let status = format!("reading {}", path.display());
+            pass.consume(&status, open(path, read_options, limit)?, |pass, chunk| {
+                for line in lines_of(chunk, path, &mut pass.state, limit) {
+                    match line {
+                        Ok(line) => pass.push(&line, 0)?,
+                        Err(cause) => pass.report(Event::BadRow(&cause)),
+                    }
+                }
+                Ok(pass.state < limit)
+            })?;
+            pass.state = 0;
+            check_not_empty(path, pass.records_of_file())
+        })
+    });
+    Ok(stored?.0)
+}
+
+fn open(path: &Path, read_options: &ReadOptions, limit: usize) -> Result<texts::Items, Error> {
     if path.is_dir() {
         return Err(Error::file(
             path,
             "it is a folder; name a file of sentences in it, or make one with `gistr prepare sentences`",
         ));
     }
-    let options = gistr_formats::ReadOptions {
-        format: Some(Format::Text),
-        max_bytes: MAX_FILE_BYTES,
-        ..Default::default()
-    };
-    let text = match path.as_os_str() == "-" {
-        true => gistr_formats::read_stream(std::io::stdin().lock(), None, &options),
-        false => gistr_formats::read_file(path, &options),
-    };
-    let text = text.map_err(|error| Error::file(path, error))?.text.replace("\r\n", "\n");
-    let lines = (1..).zip(text.trim_start_matches('\u{FEFF}').split(['\n', '\r']));
-    let lines: Vec<(usize, &str)> = lines.filter(|(_, line)| !line.trim().is_empty()).take(limit).collect();
-    let normalize = normalizer(&Vec::from_iter(lines.iter().take(SAMPLE_LINES).map(|(_, line)| *line)));
-    let normalized = |(number, line): (usize, &str)| {
-        (
-            number,
-            Vec::from_iter(line.split('\t').map(normalize).filter(|sentence| !sentence.is_empty()))
-                .join("\t"),
-        )
-    };
-    Ok(lines.into_par_iter().map(normalized).collect())
+    texts::open(path, read_options, Some(limit))
 }
 
-/// Chooses how to normalize a file, from a sample of its lines. Text that is already tokenized keeps its tokens, so
-/// that token counts match the published ones.
-fn normalizer(lines: &[&str]) -> fn(&str) -> String {
-    let has_attached_marks = |line: &&&str| {
-        let last =
-            line.split_whitespace().next_back().filter(|&last| last != UNKNOWN_WORD).unwrap_or_default();
-        let ends_with_mark =
-            |token: &str| token.contains(char::is_alphanumeric) && token.ends_with([',', ';', ':', '!', '?']);
-        last.contains(char::is_alphanumeric) && words(last).len() > 1
-            || line.split_whitespace().any(ends_with_mark)
-    };
-    let has_separate_marks =
-        |line: &&&str| line.split_whitespace().any(|token| [",", ".", "。"].contains(&token));
-    let count = |token: &str| lines.iter().filter(|line| line.contains(token)).count();
-    if lines.iter().filter(has_attached_marks).count() > lines.iter().filter(has_separate_marks).count() {
-        tokenize
-    } else if count(" ' s ") > 10 * count(" 's ") {
-        rejoin
-    } else {
-        |sentence| Vec::from_iter(sentence.split_whitespace()).join(" ").to_lowercase()
-    }
+fn check_not_empty(path: &Path, lines: usize) -> Result<(), Error> {
+    let cause = "it has no line that can be used; give a sentence a line, as `gistr prepare sentences` does";
+    if lines == 0 { Err(Error::file(path, cause)) } else { Ok(()) }
 }
 
-/// Lowercases and tokenizes a sentence. Each punctuation mark and each clitic such as `n't` becomes a token.
-pub fn tokenize(sentence: &str) -> String {
-    let keys = |part| Vec::from_iter(words(part).into_iter().map(|word| word.key)).join(" ");
-    let tokens = Vec::from_iter(sentence.split(UNKNOWN_WORD).map(keys)).join(&format!(" {UNKNOWN_WORD} "));
-    Vec::from_iter(tokens.split_whitespace()).join(" ")
-}
-
-/// Rejoins text that was split at every punctuation mark, as in `didn ' t`, `U . S .` and `1 , 600`.
-fn rejoin(sentence: &str) -> String {
-    let lower = sentence.to_lowercase();
-    let (tokens, mut rejoined) = (Vec::from_iter(lower.split_whitespace()), Vec::<String>::new());
-    let is_letter = |token: &str| token.len() == 1 && token.starts_with(char::is_alphabetic);
-    let is_digit = |c: char| c.is_ascii_digit();
-    let mut rest = &tokens[..];
-    while let Some(first) = rest.first() {
-        let follows_number = rejoined.last().is_some_and(|last| last.ends_with(is_digit));
-        let (used, joined) = match *rest {
-            [word, "'", "t", ..] | [word, "'", "s" | "re" | "ve" | "ll" | "d" | "m", ..]
-                if word.ends_with(char::is_alphanumeric) =>
-            {
-                (3, tokenize(&rest[..3].concat()))
+/// Returns each line of a chunk, or why it is left out, until `seen` has reached `limit`.
+fn lines_of(chunk: Vec<Item>, path: &Path, seen: &mut usize, limit: usize) -> Vec<Result<String, String>> {
+    let (numbers, mut lines) = (Vec::from_iter(chunk.iter().map(Item::line_number)), Vec::new());
+    for (texts, number) in texts::tokenize_all(chunk, path).into_iter().zip(numbers) {
+        let sentences = match texts {
+            _ if *seen == limit => break,
+            Ok(texts) => Vec::from_iter(texts.into_iter().flatten().flatten()),
+            Err(cause) => {
+                lines.push(Err(cause));
+                continue;
             }
-            [a, ".", b, ".", ..] if is_letter(a) && is_letter(b) => (4, rest[..4].concat()),
-            [mark @ ("," | "."), digits, ..]
-                if follows_number && digits.starts_with(is_digit) && (mark == "." || digits.len() == 3) =>
-            {
-                (2, rejoined.pop().unwrap_or_default() + mark + digits)
-            }
-            _ => (1, tokenize(first)),
         };
-        rejoined.extend((!joined.is_empty()).then_some(joined));
-        rest = &rest[used..];
+        let own = if number.is_some() { vec![sentences.join("\t")] } else { sentences };
+        for line in own.into_iter().take(limit - *seen) {
+            *seen += 1;
+            lines.extend((!line.is_empty()).then(|| checked(line, path, number.unwrap_or(*seen))));
+        }
     }
-    rejoined.join(" ")
+    lines
+}
+
+/// Fails if a line is longer than a model can read.
+fn checked(line: String, path: &Path, number: usize) -> Result<String, String> {
+    match length(&line) {
+        ..=MAX_LINE_WORDS => Ok(line),
+        count => Err(format!(
+            "{}, line {number}: it has {count} tokens, and the most is {MAX_LINE_WORDS}; `gistr prepare` cuts text into lines",
+            path.display()
+        )),
+    }
 }
 
 /// Returns the number of tokens in a line. A break between sentences counts as one.
@@ -157,43 +130,25 @@ pub fn length(line: &str) -> usize {
     line.split_whitespace().count() + line.matches('\t').count()
 }
 
-/// Counts each token, except for the unknown-word token.
-pub fn counts<'a>(lines: impl IntoIterator<Item = &'a String>) -> FxHashMap<&'a str, u64> {
-    let mut counts = FxHashMap::default();
-    lines
-        .into_iter()
-        .flat_map(|line| line.split_whitespace())
-        .for_each(|token| *counts.entry(token).or_default() += 1);
-    counts.remove(UNKNOWN_WORD);
-    counts
-}
-
-/// Builds a vocabulary of the `limit` most frequent tokens.
-pub(crate) fn vocabulary(lines: &[String], limit: usize) -> Vocabulary {
-    Vocabulary::from_counts(counts(lines).into_iter().map(|(token, count)| (token.to_owned(), count)), limit)
+/// Counts each token of `lines`, except for the unknown-word token.
+pub fn counts(
+    cache: &Cache,
+    lines: impl Iterator<Item = Result<(String, usize), Error>>,
+    on_event: OnEvent<'_>,
+) -> Result<WordCounts, Error> {
+    WordCounts::new(cache, lines, on_event, |lines, count| {
+        lines
+            .iter()
+            .flat_map(|line| line.split_whitespace())
+            .filter(|&token| token != UNKNOWN_WORD)
+            .for_each(count);
+    })
 }
 
 /// A hash of the lines. Checkpoints store it, so its definition must not change.
-pub fn digest(lines: &[String]) -> String {
-    format!(
-        "{} lines, hash {:016x}",
-        lines.len(),
-        stable_hash(lines.iter().flat_map(|line| line.bytes().chain([0xFF])))
-    )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn raw_and_oversplit_text_is_retokenized_and_tokenized_text_is_not() {
-        let normalized = |line| normalizer(&[line])(line);
-        let expected = "voss 's <unk> did n't sail , \" she said .";
-        assert_eq!(normalized("Voss’s <unk> didn't sail,\" she said."), expected);
-        assert_eq!(normalized("Voss ' s <unk> didn ' t sail ,\" she said ."), expected);
-        assert_eq!(normalized("U . S . fleet ' s 1 , 600 , 2 . 5 ."), "u.s. fleet 's 1,600 , 2.5 .");
-        assert_eq!(normalized("Road shut, ferry late"), "road shut , ferry late");
-        assert_eq!(normalized("The  u.s. fleet -- or <unk>"), "the u.s. fleet -- or <unk>");
-    }
+pub fn digest(lines: impl IntoIterator<Item = impl Into<String>>) -> String {
+    let mut count = 0;
+    let lines = lines.into_iter().inspect(|_| count += 1);
+    let hash = stable_hash(lines.flat_map(|line| line.into().into_bytes().into_iter().chain([0xFF])));
+    format!("{count} lines, hash {hash:016x}")
 }

@@ -2,4 +2,6 @@
 
 pub mod lines;
 pub mod rows;
+pub(crate) mod stored_rows;
 pub mod texts;
+mod tokenizing;

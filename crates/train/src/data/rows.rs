@@ -1,4 +1,4 @@
-//! Training rows, segmented once and held in memory.
+//! Training rows: their text as it was read, and segmented.
 
 use std::path::Path;
 
@@ -8,6 +8,7 @@ use gistr_text::{Document, Layout, stable_hash};
 use gistr_trainable::Architecture;
 use gistr_trainable::articles::{Corpus, Extraction};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Event, OnEvent};
 
@@ -39,7 +40,7 @@ pub struct Row {
 /// Returns the reason that a row cannot be used, or `None` if it can.
 pub type RowCheck<'a> = &'a (dyn Fn(&Row) -> Option<&'static str> + Sync);
 
-/// Reads the first `limit` rows of a file. Rows that are malformed or fail `check` are reported and left out.
+/// Reads the first `limit` rows of a file into memory. Rows that are malformed or fail `check` are reported and left out.
 pub fn read(
     path: &Path,
     options: &ReadOptions,
@@ -49,13 +50,7 @@ pub fn read(
 ) -> Result<Vec<Row>, Error> {
     on_event(Event::Status(&format!("reading {}", path.display())));
     let records = Reader::open(path, options)?.take(limit).collect::<Result<Vec<Record>, _>>()?;
-    let parse = |record: Record| {
-        let row = record.parse().map_err(|error| error.to_string())?;
-        let id = row.id.clone();
-        let checked =
-            Row::new(row).and_then(|row| check(&row).map_or(Ok(row), |reason| Err(reason.to_owned())));
-        checked.map_err(|cause| format!("{}, row {id}: {cause}", path.display()))
-    };
+    let parse = |record| parse(record, path, check).map(|(_, row)| row);
     let mut rows = Vec::new();
     for row in records.into_par_iter().map(parse).collect::<Vec<_>>() {
         row.map_or_else(|cause| on_event(Event::BadRow(&cause)), |row| rows.push(row));
@@ -63,10 +58,40 @@ pub fn read(
     if rows.is_empty() { Err(Error::NoExamples(path.to_owned())) } else { Ok(rows) }
 }
 
-impl Row {
-    /// Segments a corpus row, or says why it cannot be.
+/// Pairs a record with its size in bytes.
+pub fn with_size(record: Result<Record, gistr_corpus::Error>) -> Result<(Record, usize), Error> {
+    Ok(record.map(|record| (record.size(), record)).map(|(size, record)| (record, size))?)
+}
+
+/// Parses, segments and checks a record of the file `path`, or says why it is left out.
+pub(super) fn parse(record: Record, path: &Path, check: RowCheck<'_>) -> Result<(RowText, Row), String> {
+    let row = record.parse().map_err(|error| error.to_string())?;
+    let id = row.id.clone();
+    let checked = RowText::new(row).and_then(|text| {
+        let row = text.clone().segment()?;
+        check(&row).map_or(Ok((text, row)), |reason| Err(reason.to_owned()))
+    });
+    checked.map_err(|cause| format!("{}, row {id}: {cause}", path.display()))
+}
+
+/// A [`Row`] before its sources are segmented.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct RowText {
+    id: String,
+    language: Option<String>,
+    texts: Vec<String>,
+    source_titles: Vec<Option<String>>,
+    pub corpora: Vec<Option<String>>,
+    pub title: Option<String>,
+    query: Option<String>,
+    pub summaries: Vec<String>,
+    answers: Vec<String>,
+    pub labelled: Vec<(String, bool)>,
+    word_summary: Option<String>,
+}
+
+impl RowText {
     pub fn new(row: gistr_corpus::Row) -> Result<Self, String> {
-        let language = row.lang.as_deref().map(str::parse).transpose().map_err(|error| format!("{error}"))?;
         let (mut texts, mut corpora) = (Vec::new(), Vec::new());
         for document in row.documents {
             let RowDocument::Text { text, title, corpus, .. } = document else {
@@ -82,19 +107,69 @@ impl Row {
         }
         corpora.truncate(texts.len());
         let (texts, source_titles): (Vec<_>, _) = texts.into_iter().unzip();
-        let documents = texts.into_iter().map(|text| Document::new(text, &Layout::Plain, language));
+        let gistr_corpus::Row {
+            id,
+            lang: language,
+            title,
+            query,
+            summaries,
+            answers,
+            labelled,
+            word_summary,
+            ..
+        } = row;
+        let id = id.to_string();
         Ok(Self {
-            id: row.id.to_string(),
-            documents: documents.collect::<Result<_, _>>().map_err(|error| error.to_string())?,
+            id,
+            language,
+            texts,
             source_titles,
             corpora,
-            title: row.title,
-            query: row.query,
-            summaries: row.summaries,
-            answers: row.answers,
-            labelled: row.labelled,
-            word_summary: row.word_summary,
+            title,
+            query,
+            summaries,
+            answers,
+            labelled,
+            word_summary,
         })
+    }
+
+    pub fn segment(self) -> Result<Row, String> {
+        let Self {
+            id,
+            language,
+            texts,
+            source_titles,
+            corpora,
+            title,
+            query,
+            summaries,
+            answers,
+            labelled,
+            word_summary,
+        } = self;
+        let language = language.as_deref().map(str::parse).transpose().map_err(|error| format!("{error}"))?;
+        let documents = texts.into_iter().map(|text| Document::new(text, &Layout::Plain, language));
+        let documents = documents.collect::<Result<_, _>>().map_err(|error| error.to_string())?;
+        Ok(Row {
+            id,
+            documents,
+            source_titles,
+            corpora,
+            title,
+            query,
+            summaries,
+            answers,
+            labelled,
+            word_summary,
+        })
+    }
+}
+
+impl Row {
+    /// Segments a corpus row, or says why it cannot be.
+    pub fn new(row: gistr_corpus::Row) -> Result<Self, String> {
+        RowText::new(row)?.segment()
     }
 
     /// Returns the reason that `architecture` cannot train on this row, or `None` if it can.

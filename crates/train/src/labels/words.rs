@@ -50,7 +50,7 @@ pub(super) fn in_own_words(
         let wanted = vector(word)?;
         let near = candidates
             .iter()
-            .map(|(other, word)| (cosine(wanted, other), *word))
+            .map(|(other, word)| (cosine(&wanted, other), *word))
             .filter(|(cosine, _)| *cosine >= MIN_COSINE);
         near.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, word)| word)
     };

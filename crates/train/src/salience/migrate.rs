@@ -176,7 +176,7 @@ mod tests {
 
         // The stored best loss is 0.3485, so a higher one must not replace its weights.
         parameters.tensors[0].values_mut().fill(0.0);
-        state.record_valid_loss(0.35, &parameters);
+        state.record_valid_loss(0.35, &mut parameters).unwrap();
         state.restore_best(&mut parameters);
         network.export(&parameters, &mut model);
         assert!(model.parameters_mut() == best.parameters_mut());

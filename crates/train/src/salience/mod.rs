@@ -22,7 +22,9 @@ use serde_json::json;
 
 use self::sampler::Sampler;
 use self::weights::Network;
-use crate::data::rows::{self, Row};
+use crate::cache::Cache;
+use crate::data::rows::Row;
+use crate::data::stored_rows::StoredRows;
 use crate::files::{StagedFile, pretty};
 use crate::run::Found;
 use crate::settings::Settings;
@@ -64,28 +66,30 @@ impl Run {
         schedule.check()?;
         self.in_folder(|found| {
             self.refuse_to_replace(found, &[METRICS_FILE, PLOT_FILE])?;
-            self.fit_salience(start, schedule, found, on_event)
+            let settings = format!("{} {}", Model::ARCHITECTURE, schedule.rows);
+            self.with_cache(&settings, |cache| self.fit_salience(cache, start, schedule, found, on_event))
         })
     }
 
     fn fit_salience(
         &self,
+        cache: &Cache,
         start: &Start,
         mut schedule: Schedule,
         found: Found,
         on_event: OnEvent<'_>,
     ) -> Result<(), Error> {
-        let mut read_all = |paths: &[PathBuf], max_rows: usize| {
-            let read = |path: &PathBuf| rows::read(path, &self.read_options, max_rows, &unusable, on_event);
-            paths.iter().map(read).collect::<Result<Vec<_>, _>>()
+        let mut read = |name, paths: &[PathBuf], max_rows: usize| {
+            StoredRows::read((cache, name), paths, &self.read_options, max_rows, &unusable, on_event)
         };
-        let (train, valid) = (read_all(&self.data, schedule.max_rows())?, read_all(&self.valid, usize::MAX)?);
+        let train = read("train-rows", &self.data, schedule.max_rows())?;
+        let valid = read("valid-rows", &self.valid, usize::MAX)?;
         let mut model = match start {
-            Start::Scratch => Model::untrained(&vocabulary::vocabulary(&train), self.seed),
+            Start::Scratch => Model::untrained(&vocabulary::vocabulary(&train)?, self.seed),
             Start::BuiltIn => Model::built_in().clone(),
             Start::Folder(folder) => Model::load(folder)?,
         };
-        let file_rows: Vec<usize> = train.iter().map(Vec::len).collect();
+        let file_rows: Vec<usize> = train.files.iter().map(ExactSizeIterator::len).collect();
         if schedule.steps == 0 {
             let steps = schedule.epochs * file_rows.iter().sum::<usize>() as f64 / schedule.batch_size as f64;
             schedule.steps = (steps as usize).max(MIN_STEPS).min(schedule.max_steps);
@@ -93,7 +97,7 @@ impl Run {
         let mut training = json!(schedule);
         training["seed"] = self.seed.into();
         training["file_rows"] = file_rows.into();
-        training["digest"] = format!("{:016x}", digest(train.iter().chain(&valid).flatten(), &model)).into();
+        training["digest"] = format!("{:016x}", digest(&train, &valid, &model)?).into();
         if found == Found::Model {
             self.check_finished(|config| {
                 migrate::training_difference(&config["training"], &training).is_none()
@@ -107,7 +111,7 @@ impl Run {
         if found == Found::Checkpoint {
             migrate::upgrade_checkpoint(&self.out, &recipe, &mut parameters)?;
         }
-        let dataset = Sampler::new(&train, &valid, &model, &schedule, self.seed)
+        let dataset = Sampler::new(&train, &valid, &model, &schedule, self.seed)?
             .ok_or_else(|| Error::NoExamples(self.data.first().cloned().unwrap_or_default()))?;
         on_event(Event::Status("training"));
         let trainer =
@@ -132,7 +136,11 @@ fn unusable(row: &Row) -> Option<&'static str> {
 }
 
 /// A hash of the rows and the initial weights. Checkpoints store it, so its definition must not change.
-fn digest<'a>(rows: impl Iterator<Item = &'a Row>, model: &Model) -> u64 {
-    let rows = rows.flat_map(|row| row.digest().to_le_bytes());
-    stable_hash(rows.chain(model.dense.iter().flat_map(|weight| weight.to_le_bytes())))
+fn digest(train: &StoredRows, valid: &StoredRows, model: &Model) -> Result<u64, Error> {
+    train.table.scan(|train| {
+        valid.table.scan(|valid| {
+            let rows = train.chain(valid).flat_map(|row| row.digest.to_le_bytes());
+            stable_hash(rows.chain(model.dense.iter().flat_map(|weight| weight.to_le_bytes())))
+        })
+    })?
 }

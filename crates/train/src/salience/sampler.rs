@@ -6,8 +6,10 @@ use rayon::prelude::*;
 
 use super::loss::Sample;
 use super::questions;
+use crate::Error;
 use crate::data::rows::Row;
-use crate::trainer::{Dataset, Evaluate, Schedule};
+use crate::data::stored_rows::StoredRows;
+use crate::trainer::{Batch, Dataset, Evaluate, Schedule};
 
 /// The probability that a row is replaced by a synthetic question about it.
 const SYNTHETIC_QUESTION: f32 = 0.12;
@@ -32,9 +34,8 @@ struct Augmentation {
 
 /// Samples rows with replacement, from each file in proportion to the square root of its size.
 pub(super) struct Sampler<'a> {
-    /// The rows of each training file.
-    train: &'a [Vec<Row>],
-    valid: &'a [Vec<Row>],
+    train: &'a StoredRows,
+    valid: &'a StoredRows,
     /// Only its vocabulary is used.
     model: &'a Model,
     schedule: &'a Schedule,
@@ -46,22 +47,25 @@ pub(super) struct Sampler<'a> {
 impl<'a> Sampler<'a> {
     /// `schedule` must have its number of steps set. Returns `None` if no training row has anything to learn from.
     pub fn new(
-        train: &'a [Vec<Row>],
-        valid: &'a [Vec<Row>],
+        train: &'a StoredRows,
+        valid: &'a StoredRows,
         model: &'a Model,
         schedule: &'a Schedule,
         seed: u64,
-    ) -> Option<Self> {
-        let first = train.iter().flatten().find_map(|row| {
-            (0..row.summaries.len().max(1))
-                .find_map(|summary| sample(row, model, Augmentation { summary, ..Augmentation::default() }))
+    ) -> Result<Option<Self>, Error> {
+        let first = train.table.scan(|rows| {
+            rows.map(|row| row.row()).find_map(|row| {
+                (0..row.summaries.len().max(1)).find_map(|summary| {
+                    sample(&row, model, Augmentation { summary, ..Augmentation::default() })
+                })
+            })
         })?;
-        let file_weights = train.iter().map(|rows| (rows.len() as f32).sqrt()).collect();
-        Some(Self { train, valid, model, schedule, seed, file_weights, first })
+        let file_weights = train.files.iter().map(|rows| (rows.len() as f32).sqrt()).collect();
+        Ok(first.map(|first| Self { train, valid, model, schedule, seed, file_weights, first }))
     }
 
     /// Draws the run's example number `index`, or `None` if its row has nothing to learn from.
-    fn draw(&self, index: usize) -> Option<Sample> {
+    fn draw(&self, index: usize) -> Result<Option<Sample>, Error> {
         let seed = Rng::with_seed(self.seed).u64(..) ^ (index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         let (mut random, total_weight) = (Rng::with_seed(seed), self.file_weights.iter().sum::<f32>());
         let mut point = random.f32() * total_weight;
@@ -70,7 +74,7 @@ impl<'a> Sampler<'a> {
             point < 0.0
         });
         let file = file.unwrap_or(0);
-        let row = random.choice(&self.train[file])?;
+        let row = &self.train.get(random.usize(self.train.files[file].clone()))?;
         let question =
             (random.f32() < SYNTHETIC_QUESTION).then(|| questions::synthesize(row, &mut random)).flatten();
         let augmentation = Augmentation {
@@ -80,11 +84,10 @@ impl<'a> Sampler<'a> {
             seed: random.u64(..),
         };
         let draws = self.schedule.steps as f32 * self.schedule.batch_size as f32;
-        let epochs = draws * self.file_weights[file] / total_weight / self.train[file].len() as f32;
-        Some(Sample {
-            embedding_grad_scale: (MAX_EMBEDDING_EPOCHS / epochs).min(1.0),
-            ..sample(question.as_ref().unwrap_or(row), self.model, augmentation)?
-        })
+        let epochs = draws * self.file_weights[file] / total_weight / self.train.files[file].len() as f32;
+        let embedding_grad_scale = (MAX_EMBEDDING_EPOCHS / epochs).min(1.0);
+        let sample = sample(question.as_ref().unwrap_or(row), self.model, augmentation);
+        Ok(sample.map(|sample| Sample { embedding_grad_scale, ..sample }))
     }
 }
 
@@ -98,26 +101,30 @@ fn sample(row: &Row, model: &Model, augmentation: Augmentation) -> Option<Sample
 }
 
 impl Dataset<Sample> for Sampler<'_> {
-    type Item = Sample;
-
     fn epoch_size(&self) -> usize {
-        self.train.iter().map(Vec::len).sum()
+        self.train.table.len()
     }
 
-    fn batch(&mut self, step: usize) -> (Vec<Sample>, u64) {
+    fn batch(&mut self, step: usize) -> Batch<Sample> {
         let indices = step * self.schedule.batch_size..(step + 1) * self.schedule.batch_size;
-        let batch = indices.into_par_iter().with_max_len(1).filter_map(|index| self.draw(index)).collect();
-        (batch, self.seed.wrapping_add((step * self.schedule.batch_size) as u64))
+        let batch = indices.into_par_iter().with_max_len(1).filter_map(|index| self.draw(index).transpose());
+        Ok((
+            batch.collect::<Result<_, _>>()?,
+            self.seed.wrapping_add((step * self.schedule.batch_size) as u64),
+        ))
     }
 
     /// Each file counts equally. Its examples are built again for each check, since features are far larger than text.
-    fn valid_loss(&self, evaluate: Evaluate<'_, Sample>) -> Option<f32> {
+    fn valid_loss(&self, evaluate: Evaluate<'_, Sample>) -> Result<Option<f32>, Error> {
         let row_loss =
-            |row: &Row| Some(evaluate(&[sample(row, self.model, Augmentation::default())?]).0 as f32);
-        let file_loss = |rows: &Vec<Row>| {
-            mean(rows.par_iter().take(self.schedule.valid_rows).filter_map(row_loss).collect())
-        };
-        mean(self.valid.iter().filter_map(file_loss).collect())
+            |row: Row| Some(evaluate(&[sample(&row, self.model, Augmentation::default())?]).0 as f32);
+        let mut file_losses = Vec::new();
+        for rows in &self.valid.files {
+            let rows = rows.clone().into_par_iter().take(self.schedule.valid_rows);
+            let losses = rows.filter_map(|index| self.valid.get(index).map(row_loss).transpose());
+            file_losses.extend(mean(losses.collect::<Result<_, _>>()?));
+        }
+        Ok(mean(file_losses))
     }
 
     fn first(&self) -> &Sample {

@@ -4,16 +4,19 @@ use gistr_extract::Idf;
 use gistr_text::Language;
 use rustc_hash::FxHashMap;
 
-use crate::data::rows::Row;
+use crate::Error;
+use crate::data::stored_rows::StoredRows;
 
 /// Returns the most frequent terms, each with its IDF among the documents of its language.
-pub(super) fn vocabulary(sets: &[Vec<Row>]) -> Vec<(u64, f32)> {
+pub(super) fn vocabulary(rows: &StoredRows) -> Result<Vec<(u64, f32)>, Error> {
     const MAX_TERMS: usize = 24_000;
     const MIN_DOCUMENTS: u32 = 12;
     let mut by_language: FxHashMap<Language, Idf> = FxHashMap::default();
-    for document in sets.iter().flatten().flat_map(|row| &row.documents) {
-        by_language.entry(document.language()).or_default().add(document.text(), document.language());
-    }
+    rows.for_each(|row| {
+        for document in &row.documents {
+            by_language.entry(document.language()).or_default().add(document.text(), document.language());
+        }
+    })?;
     let mut terms: Vec<(u64, u32, usize)> = Vec::new();
     for idf in by_language.values() {
         terms.extend(
@@ -26,9 +29,9 @@ pub(super) fn vocabulary(sets: &[Vec<Row>]) -> Vec<(u64, f32)> {
     terms.sort_unstable_by_key(|&(key, count, documents)| (key, std::cmp::Reverse(count), documents));
     terms.dedup_by_key(|(key, ..)| *key);
     terms.sort_unstable_by_key(|&(key, count, _)| (std::cmp::Reverse(count), key));
-    terms
+    Ok(terms
         .iter()
         .take(MAX_TERMS)
         .map(|&(key, count, documents)| (key, (documents as f32 / count as f32).ln()))
-        .collect()
+        .collect())
 }

@@ -68,7 +68,9 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
         std::fs::read(&tokenizer).map_err(|error| Error::file(&tokenizer, error))?,
     ));
     let rows = job.read()?;
-    if rows.train.iter().any(|row| !row.labelled.is_empty() && !row.summaries.is_empty()) {
+    if rows.train.table.scan(|rows| {
+        rows.map(|row| row.text).any(|row| !row.labelled.is_empty() && !row.summaries.is_empty())
+    })? {
         (job.on_event)(Event::Note(
             "encoder learns from a row's summary, and from its labels only if it has none",
         ));

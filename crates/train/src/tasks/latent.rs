@@ -4,24 +4,22 @@ use std::path::{Path, PathBuf};
 
 use gistr_extract::Idf;
 use gistr_message::message;
-use gistr_text::{Document, Language, Layout, stable_hash};
+use gistr_text::{Document, Language, Layout};
 use gistr_trainable::architectures::language::Line;
 use gistr_trainable::architectures::latent::{Config, Kind, Latent, Unit};
 use gistr_trainable::lines::{ExtractorResource, IDF_FILE, PlanExtractor, SCORER_FOLDER, idf_to_json};
 use gistr_trainable::text::Vocabulary;
-use gistr_trainable::{Architecture, Builder, CONFIG_FILE, Folder, WEIGHTS_FILE};
+use gistr_trainable::{Architecture, Builder, Folder};
 use rayon::prelude::*;
 
 use super::job::{File, Job};
-use super::language::{Corpus, with_placeholders};
+use super::language::{Corpus, Sizes, with_placeholders};
 use super::{Plan, encoder};
 use crate::files::UNFINISHED_SCORER;
 use crate::run::Found;
 use crate::settings::Settings;
+use crate::trainer::Examples;
 use crate::{Error, Event, OnEvent, Run};
-
-/// `rl`'s controller is rewarded on one in this many training lines, which the main model never learns from.
-const HELD_OUT: usize = 20;
 
 fn scorer_architecture(kind: Kind) -> Option<Architecture> {
     match kind {
@@ -54,31 +52,26 @@ fn open_scorer(path: &Path, config: &Config) -> Result<Folder, Error> {
 }
 
 pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
-    let (mut corpus, trains_scorer) = (Corpus::read(&mut job)?, job.plan.scorer.is_none());
+    let (corpus, trains_scorer) = (Corpus::read(&mut job)?, job.plan.scorer.is_none());
     let (config, mut builder) = (configure(&mut job, &corpus)?, Builder::from_seed(job.run.seed));
     let model = Latent::new(config.clone(), corpus.vocabulary.words.len(), &mut builder)
         .map_err(|error| Error::usage(error.to_string()))?;
     let (aid, mut files) = aid(&mut job, &config, &corpus)?;
     files.push(corpus.vocabulary_file());
-    let (run, recipe) = (job.run, job.recipe(&config, corpus.digests));
-    job.fit_examples(&model, builder.parameters, recipe, files, |on_event| {
-        let examples = &mut corpus.examples;
-        extract_latents(
-            &config,
-            &corpus.vocabulary,
-            aid,
-            &mut [&mut examples.train, &mut examples.valid],
-            on_event,
-        )
-        .map_err(|error| Error::model(run.out.display(), error))?;
-        if config.latent == Kind::Rl && examples.train.len() > 1 {
-            let mut indices = 0..;
-            examples.held_out = examples
-                .train
-                .extract_if(.., |_| indices.next().is_some_and(|at| at % HELD_OUT == 1))
-                .collect();
-        }
-        Ok(corpus.examples)
+    let (run, recipe) = (job.run, job.recipe(&config, corpus.digests.clone()));
+    job.fit_examples(&model, builder.parameters, recipe, files, |maker| {
+        let failed = |error| Error::model(run.out.display(), error);
+        let extractor = PlanExtractor::new(&config, &corpus.vocabulary, aid).map_err(failed)?;
+        let status = format!("extracting by {}", config.latent.name());
+        let examples = corpus.examples(
+            maker,
+            if extractor.is_some() { &status } else { "making examples" },
+            |lines| {
+                extractor.as_ref().map_or(Ok(()), |extractor| assign_plans(extractor, lines)).map_err(failed)
+            },
+        )?;
+        // `rl`'s controller is rewarded on lines that the main model never learns from.
+        Ok(Examples { holds_out: config.latent == Kind::Rl, ..examples })
     })?;
     if trains_scorer {
         _ = std::fs::remove_dir_all(run.out.join(UNFINISHED_SCORER));
@@ -88,10 +81,8 @@ pub(super) fn train(mut job: Job<'_>) -> Result<(), Error> {
 
 /// Adds the settings that come from the data.
 fn configure(job: &mut Job<'_>, corpus: &Corpus) -> Result<Config, Error> {
-    let (given, lines): (Config, _) = (with_placeholders(&job.settings).typed()?, &corpus.examples.train);
-    let sentences = |line: &Line| line.ids.split(|&id| id == Vocabulary::LINE).count();
-    let size = |line: &Line| if given.unit == Unit::Word { line.words().len() } else { sentences(line) };
-    let units = lines.iter().map(size).max().unwrap_or(1);
+    let given: Config = with_placeholders(&job.settings).typed()?;
+    let Sizes { max: units, mean } = corpus.sizes[usize::from(given.unit == Unit::Sentence)];
     if given.unit == Unit::Sentence && units == 1 {
         return Err(Error::file(
             &job.run.data[0],
@@ -103,7 +94,6 @@ fn configure(job: &mut Job<'_>, corpus: &Corpus) -> Result<Config, Error> {
             units.div_ceil(given.compression_factor),
             if given.unit == Unit::Word { "tokens" } else { "sentences" },
         );
-        let mean = lines.iter().map(size).sum::<usize>() as f64 / lines.len() as f64;
         let advice = if 2.0 * symbols as f64 > mean {
             "; that is most of a line, so raise --factor or drop the longest lines"
         } else {
@@ -113,8 +103,7 @@ fn configure(job: &mut Job<'_>, corpus: &Corpus) -> Result<Config, Error> {
             "symbols a line: {symbols}, since the longest has {units} {unit}; the mean is {mean:.1}{advice}"
         )));
     }
-    let sample =
-        Vec::from_iter(lines.iter().take(200).map(|line| corpus.vocabulary.decode(line.words()))).join("\n");
+    let sample = corpus.scan(|lines| Vec::from_iter(lines.take(200)).join("\n"))?;
     let language =
         Document::new(sample, &Layout::Plain, None).map_or(Language::ENGLISH, |sample| sample.language());
     job.settings.0.insert("symbols".to_owned(), units.div_ceil(given.compression_factor).into());
@@ -127,16 +116,7 @@ fn aid(job: &mut Job<'_>, config: &Config, corpus: &Corpus) -> Result<(Extractor
     if let Some(architecture) = scorer_architecture(config.latent) {
         let path = scorer_path(job, architecture)?;
         let folder = open_scorer(&path, config)?.on(job.run.device.as_ref());
-        job.init_hash = stable_hash(folder.config["run"].to_string().bytes());
-        let copy = |name| {
-            let bytes =
-                std::fs::read(path.join(name)).map_err(|error| Error::file(&path.join(name), error))?;
-            Ok((Path::new(SCORER_FOLDER).join(name), bytes))
-        };
-        let files = [WEIGHTS_FILE, Vocabulary::FILE, CONFIG_FILE]
-            .into_iter()
-            .map(copy)
-            .collect::<Result<_, Error>>()?;
+        let files = job.adopt_scorer(&folder)?;
         return Ok((
             ExtractorResource::scorer(&folder, config)
                 .map_err(|error| Error::model(path.display(), error))?,
@@ -147,13 +127,9 @@ fn aid(job: &mut Job<'_>, config: &Config, corpus: &Corpus) -> Result<(Extractor
         Kind::Auto => (ExtractorResource::None, encoder::auto_files()?),
         Kind::Tfidf => {
             let (mut idf, language) = (Idf::default(), config.language.parse().unwrap_or(Language::ENGLISH));
-            for line in &corpus.examples.train {
-                corpus
-                    .vocabulary
-                    .decode(line.words())
-                    .split('\t')
-                    .for_each(|sentence| idf.add(sentence, language));
-            }
+            corpus.scan(|lines| {
+                lines.for_each(|line| line.split('\t').for_each(|sentence| idf.add(sentence, language)))
+            })?;
             let bytes = idf_to_json(&idf).map_err(|error| Error::file(&job.run.out.join(IDF_FILE), error))?;
             (ExtractorResource::Idf(idf), vec![(IDF_FILE.into(), bytes)])
         }
@@ -198,9 +174,13 @@ pub fn extract_latents(
     on_event(Event::Status(&format!("extracting by {}", config.latent.name())));
     let (mut done, total) = (0, sets.iter().map(|lines| lines.len()).sum());
     for chunk in sets.iter_mut().flat_map(|lines| lines.chunks_mut(CHUNK_SIZE)) {
-        chunk.par_chunks_mut(extractor.batch_size()).try_for_each(|lines| extractor.assign_plans(lines))?;
+        assign_plans(&extractor, chunk)?;
         done += chunk.len();
         on_event(Event::Scored { done, total });
     }
     Ok(())
+}
+
+fn assign_plans(extractor: &PlanExtractor<'_>, lines: &mut [Line]) -> Result<(), gistr_trainable::Error> {
+    lines.par_chunks_mut(extractor.batch_size()).try_for_each(|lines| extractor.assign_plans(lines))
 }

@@ -6,17 +6,17 @@ mod job;
 mod language;
 mod latent;
 mod readers;
+mod regression;
 
 use std::path::PathBuf;
 
 use gistr_message::message;
+use gistr_trainable::Architecture;
 use gistr_trainable::architectures::encoder::{AUTO_FOLDER, TOKENIZER_FILE};
-use gistr_trainable::architectures::lreg::{self, Lreg};
 use gistr_trainable::architectures::{bi_lm::BiLm, cot::Cot, lstm_lm::LstmLm, transformer_lm::TransformerLm};
 use gistr_trainable::architectures::{nn_abs, nn_se, nn_we};
 use gistr_trainable::lines::{IDF_FILE, SCORER_FOLDER};
 use gistr_trainable::text::Vocabulary;
-use gistr_trainable::{Architecture, Builder};
 
 use self::job::Job;
 pub(crate) use self::job::first_difference;
@@ -37,9 +37,10 @@ pub struct Plan {
     pub overrides: Overrides,
     /// For `encoder`: the pretrained model's folder or id.
     pub from: Option<String>,
-    /// For `nn-se`, `nn-we` and `nn-abs`: a word2vec or GloVe text file to initialize the embeddings from.
+    /// For `nn-se`, `nn-we` and `nn-abs`: a word2vec or GloVe text file, or `builtin`, to initialize the embeddings from.
     pub embeddings: Option<PathBuf>,
-    /// For the latents `lm` and `bi-lm`: the language model's folder. Without it, one is trained first.
+    /// For the latents `lm` and `bi-lm`: the language model's folder. Without it, one is trained first. For `lreg`:
+    /// the folder of an `nn-se` whose scores it reranks.
     pub scorer: Option<PathBuf>,
 }
 
@@ -57,14 +58,14 @@ impl Plan {
                 message!([embeddings] " is for nn-se, nn-we and nn-abs, not for {name}"),
             ));
         }
-        if self.scorer.is_some() && self.architecture != Architecture::Latent {
-            return Err(Error::usage(message!([scorer] " is for latent, not for {name}")));
+        if self.scorer.is_some() && !matches!(self.architecture, Architecture::Latent | Architecture::Lreg) {
+            return Err(Error::usage(message!([scorer] " is for latent and lreg, not for {name}")));
         }
         let settings = Settings::new(self.architecture, self.preset, &self.overrides)?;
         settings.typed::<Schedule>()?.check()?;
         settings.labels()?;
         match self.architecture {
-            Architecture::Lreg => {}
+            Architecture::Lreg => _ = self.scorer.as_deref().map(regression::open_scorer).transpose()?,
             Architecture::NnSe => _ = settings.config::<nn_se::Config>()?,
             Architecture::NnWe => _ = settings.config::<nn_we::Config>()?,
             Architecture::NnAbs => _ = settings.config::<nn_abs::Config>()?,
@@ -105,34 +106,26 @@ impl Run {
                 SCORER_FOLDER,
             ];
             self.refuse_to_replace(found, &outputs)?;
-            let job = Job::new(self, plan, settings, found, on_event)?;
-            match plan.architecture {
-                Architecture::Lreg => regression(job),
-                Architecture::NnSe => readers::nn_se(job),
-                Architecture::NnWe => readers::nn_we(job),
-                Architecture::NnAbs => readers::nn_abs(job),
-                Architecture::Encoder => encoder::train(job),
-                Architecture::LstmLm => language::train(job, LstmLm::new),
-                Architecture::TransformerLm => language::train(job, TransformerLm::new),
-                Architecture::Cot => language::train(job, Cot::new),
-                Architecture::BiLm => language::train(job, BiLm::new),
-                Architecture::Latent => latent::train(job),
-                Architecture::Seq2seqAtt | Architecture::TEd | Architecture::TD | Architecture::TDmca => {
-                    articles::train(job)
+            self.with_cache(&format!("{:?} {:?}", plan.architecture, settings.0), |cache| {
+                let job = Job::new(self, plan, cache, settings, found, on_event)?;
+                match plan.architecture {
+                    Architecture::Lreg => regression::train(job),
+                    Architecture::NnSe => readers::nn_se(job),
+                    Architecture::NnWe => readers::nn_we(job),
+                    Architecture::NnAbs => readers::nn_abs(job),
+                    Architecture::Encoder => encoder::train(job),
+                    Architecture::LstmLm => language::train(job, LstmLm::new),
+                    Architecture::TransformerLm => language::train(job, TransformerLm::new),
+                    Architecture::Cot => language::train(job, Cot::new),
+                    Architecture::BiLm => language::train(job, BiLm::new),
+                    Architecture::Latent => latent::train(job),
+                    Architecture::Seq2seqAtt | Architecture::TEd | Architecture::TD | Architecture::TDmca => {
+                        articles::train(job)
+                    }
                 }
-            }
+            })
         })
     }
-}
-
-fn regression(mut job: Job<'_>) -> Result<(), Error> {
-    let (config, mut builder) = (lreg::Config {}, Builder::from_seed(job.run.seed));
-    let model = Lreg::new(config.clone(), &mut builder).map_err(|error| Error::usage(error.to_string()))?;
-    let (rows, labeller) = (job.read()?, job.labeller(None)?);
-    job.fit(&model, builder.parameters, &config, rows, Vec::new(), |row| {
-        let sentences = row.sentences();
-        Ok(by_source(row, &sentences, &labeller.sentence_labels(row, &sentences), lreg::Example::new))
-    })
 }
 
 /// Builds an example for each of a row's sources, since an extractor reads each source separately. If the row's own

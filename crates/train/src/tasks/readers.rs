@@ -1,5 +1,8 @@
 //! Trains the three architectures that use Cheng & Lapata's document reader, and so need a vocabulary.
 
+use std::path::Path;
+
+use gistr_text::stable_hash;
 use gistr_trainable::architectures::decoder::SummaryGenerator;
 use gistr_trainable::architectures::nn_abs::{self, NnAbs};
 use gistr_trainable::architectures::nn_se::{self, NnSe};
@@ -8,11 +11,13 @@ use gistr_trainable::architectures::reader::{self, Reader};
 use gistr_trainable::text::{TokenizedDocument, Vocabulary};
 use gistr_trainable::{Builder, Config, Objective};
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::by_source;
 use super::job::Job;
+use crate::cache::{Stored, WordCounts};
 use crate::data::rows::Row;
+use crate::data::stored_rows::StoredRow;
 use crate::labels::Labeller;
 use crate::{Error, Event, Vectors};
 
@@ -58,7 +63,7 @@ pub(super) fn nn_abs(job: Job<'_>) -> Result<(), Error> {
     )
 }
 
-fn train<C: Config + Clone, M: Objective>(
+fn train<C: Config + Clone, M: Objective<Example: Stored>>(
     mut job: Job<'_>,
     build: fn(C, Vocabulary, &mut Builder<'_>) -> Result<M, gistr_trainable::Error>,
     reader_of: fn(&M) -> &Reader,
@@ -66,32 +71,25 @@ fn train<C: Config + Clone, M: Objective>(
 ) -> Result<(), Error> {
     let (rows, reader::Config { max_vocab_size: vocabulary, anonymize, word_size, .. }) =
         (job.read()?, job.settings.typed()?);
-    (job.on_event)(Event::Status("counting words"));
-    let counts = count_words(&rows.train, anonymize);
-    let mut vectors = None;
-    if let Some(path) = &job.plan.embeddings {
-        (job.on_event)(Event::Status(&format!("reading {}", path.display())));
-        let read = vectors.insert(Vectors::read(path, |key| counts.contains_key(key))?);
-        if job.plan.overrides.has("word_size") && word_size != read.size {
-            return Err(Error::usage(format!(
-                "word_size is {word_size}, and {} has {}; leave it out",
-                path.display(),
-                read.size
-            )));
-        }
-        job.settings.0.insert("word_size".to_owned(), read.size.into());
-        job.init_hash = read.digest();
-    }
+    let counts = WordCounts::new(job.cache, rows.train.table.sized()?, job.on_event, |chunk, count| {
+        let each: Vec<_> =
+            chunk.into_par_iter().map(|row| distinct_words(&StoredRow::row(row), anonymize)).collect();
+        each.iter().flatten().for_each(|word| count(word));
+    })?;
+    let vectors = job
+        .plan
+        .embeddings
+        .as_ref()
+        .map(|path| read_vectors(&mut job, path, &counts, word_size))
+        .transpose()?;
+    let counts = counts.most_frequent(vocabulary)?;
     let (config, mut builder) = (job.settings.config::<C>()?, Builder::from_seed(job.run.seed));
     let model = build(config.clone(), Vocabulary::from_counts(counts, vocabulary), &mut builder);
     let (model, mut parameters) =
         (model.map_err(|error| Error::usage(error.to_string()))?, builder.parameters);
     let Reader { vocabulary, embeddings, .. } = reader_of(&model);
     if let Some(vectors) = &vectors {
-        let rows = parameters[*embeddings].values_mut().chunks_mut(vectors.size).zip(&vocabulary.words);
-        let known = rows
-            .filter_map(|(row, word)| vectors.get(word).map(|vector| row.copy_from_slice(vector)))
-            .count();
+        let known = vectors.init_embeddings(parameters[*embeddings].values_mut(), &vocabulary.words);
         (job.on_event)(Event::Note(&format!(
             "{known} of {} words start from the given vectors",
             vocabulary.words.len()
@@ -102,30 +100,38 @@ fn train<C: Config + Clone, M: Objective>(
     job.fit(&model, parameters, &config, rows, files, |row| Ok(examples(&model, &labeller, row)))
 }
 
-/// Counts the rows that each word occurs in. If occurrences were counted, a word of a single row would enter the
-/// vocabulary exactly when its summary repeats it. That would leak the label, and `nn-we` would never learn to copy an
-/// unknown word.
-fn count_words(rows: &[Row], anonymize: bool) -> FxHashMap<String, u64> {
-    let add_row = |mut counts: FxHashMap<String, u64>, row: &Row| {
-        let sentences = row.sentences();
-        let article = TokenizedDocument::new(&sentences, anonymize);
-        let summaries: Vec<_> =
-            row.summaries.iter().flat_map(|summary| article.tokenize_summary(summary)).collect();
-        let keys: FxHashSet<&str> =
-            article.sentences.iter().chain(&summaries).flatten().map(|word| &*word.key).collect();
-        for key in keys {
-            match counts.get_mut(key) {
-                Some(count) => *count += 1,
-                None => _ = counts.insert(key.to_owned(), 1),
-            }
+/// Reads the vectors of the words in `counts`. A file's dimension becomes the setting `word_size`.
+fn read_vectors(
+    job: &mut Job<'_>,
+    path: &Path,
+    counts: &WordCounts,
+    word_size: usize,
+) -> Result<Vectors, Error> {
+    (job.on_event)(Event::Status(&format!("reading {}", path.display())));
+    let mut words = FxHashSet::default();
+    counts.for_each(|word, _| _ = words.insert(stable_hash(word.bytes())))?;
+    let vectors = Vectors::read(path, |key| words.contains(&stable_hash(key.bytes())))?;
+    if let Some(size) = vectors.required_size() {
+        if job.plan.overrides.has("word_size") && word_size != size {
+            return Err(Error::usage(format!(
+                "word_size is {word_size}, and {} has {size}; leave it out",
+                path.display()
+            )));
         }
-        counts
-    };
-    rows.par_iter().with_min_len(1024).fold(FxHashMap::default, add_row).reduce(
-        FxHashMap::default,
-        |mut all, some| {
-            some.into_iter().for_each(|(word, count)| *all.entry(word).or_default() += count);
-            all
-        },
-    )
+        job.settings.0.insert("word_size".to_owned(), size.into());
+    }
+    job.init_hash = vectors.digest();
+    Ok(vectors)
+}
+
+/// A word is counted once in each row. If occurrences were counted, a word of a single row would enter the vocabulary
+/// exactly when its summary repeats it. That would leak the label, and `nn-we` would never learn to copy an unknown word.
+fn distinct_words(row: &Row, anonymize: bool) -> Vec<String> {
+    let sentences = row.sentences();
+    let article = TokenizedDocument::new(&sentences, anonymize);
+    let summaries: Vec<_> =
+        row.summaries.iter().flat_map(|summary| article.tokenize_summary(summary)).collect();
+    let keys: FxHashSet<&str> =
+        article.sentences.iter().chain(&summaries).flatten().map(|word| &*word.key).collect();
+    keys.into_iter().map(str::to_owned).collect()
 }

@@ -2,44 +2,69 @@
 
 use fastrand::Rng;
 use gistr_text::stable_hash;
-use gistr_trainable::TrainingExample;
+
+use crate::Error;
 
 /// Examples are sorted by length only within pools of this many batches, so that the batches differ between epochs.
 const POOL: usize = 32;
 
-pub(super) struct Batches<'a, E> {
-    examples: &'a [E],
+/// The indices of each step's examples. It holds four bytes for each example.
+pub(super) struct Batches {
+    count: usize,
     size: usize,
     seed: u64,
-    /// The current epoch's number and its batches.
-    epoch: Option<(usize, Vec<Vec<&'a E>>)>,
+    epoch: Option<Epoch>,
+}
+
+struct Epoch {
+    number: usize,
+    /// Each run of a batch's size is a batch.
+    examples: Vec<u32>,
+    batches: Vec<u32>,
 }
 
 fn seed_of(seed: u64, purpose: u8, number: usize) -> u64 {
     stable_hash(seed.to_le_bytes().into_iter().chain([purpose]).chain((number as u64).to_le_bytes()))
 }
 
-impl<'a, E: TrainingExample> Batches<'a, E> {
-    pub fn new(examples: &'a [E], size: usize, seed: u64) -> Self {
-        Self { examples, size, seed, epoch: None }
+impl Batches {
+    /// `count` is the number of examples, which is at least 1.
+    pub fn new(count: usize, size: usize, seed: u64) -> Self {
+        Self { count, size, seed, epoch: None }
     }
 
-    /// Returns the batch of a step, and a seed for its dropout.
-    pub fn at(&mut self, step: usize) -> (Vec<&'a E>, u64) {
-        let count = self.examples.len().div_ceil(self.size);
-        self.epoch.take_if(|(number, _)| *number != step / count);
-        let (_, batches) = self.epoch.get_or_insert_with(|| {
-            let mut random = Rng::with_seed(seed_of(self.seed, 0, step / count));
-            let mut examples: Vec<&E> = self.examples.iter().collect();
-            random.shuffle(&mut examples);
-            examples
-                .chunks_mut(POOL * self.size)
-                .for_each(|pool| pool.sort_by_key(|example| example.length()));
-            let mut batches: Vec<_> = examples.chunks(self.size).map(<[_]>::to_vec).collect();
-            random.shuffle(&mut batches);
-            (step / count, batches)
-        });
-        (batches[step % count].clone(), seed_of(self.seed, 1, step))
+    /// Returns the batch of a step, and a seed for its dropout. `length_of` gives an example's length.
+    pub fn at(
+        &mut self,
+        step: usize,
+        length_of: impl Fn(usize) -> Result<usize, Error>,
+    ) -> Result<(Vec<usize>, u64), Error> {
+        let count = self.count.div_ceil(self.size);
+        let kept = self.epoch.take().filter(|epoch| epoch.number == step / count);
+        let epoch = kept.map_or_else(|| self.shuffle(step / count, length_of), Ok)?;
+        let batch = epoch.examples[epoch.batches[step % count] as usize * self.size..].iter().take(self.size);
+        let batch = batch.map(|&index| index as usize).collect();
+        self.epoch = Some(epoch);
+        Ok((batch, seed_of(self.seed, 1, step)))
+    }
+
+    fn shuffle(
+        &self,
+        number: usize,
+        length_of: impl Fn(usize) -> Result<usize, Error>,
+    ) -> Result<Epoch, Error> {
+        let mut random = Rng::with_seed(seed_of(self.seed, 0, number));
+        let [mut examples, mut batches] =
+            [self.count, self.count.div_ceil(self.size)].map(|count| Vec::from_iter(0..count as u32));
+        random.shuffle(&mut examples);
+        for pool in examples.chunks_mut(POOL * self.size) {
+            let keyed = pool.iter().map(|&index| Ok((length_of(index as usize)?, index)));
+            let mut keyed = keyed.collect::<Result<Vec<_>, Error>>()?;
+            keyed.sort_by_key(|(length, _)| *length);
+            pool.iter_mut().zip(keyed).for_each(|(slot, (_, index))| *slot = index);
+        }
+        random.shuffle(&mut batches);
+        Ok(Epoch { number, examples, batches })
     }
 }
 
@@ -47,33 +72,17 @@ impl<'a, E: TrainingExample> Batches<'a, E> {
 mod tests {
     use super::*;
 
-    #[derive(Debug, PartialEq)]
-    struct Length(usize);
-
-    impl TrainingExample for Length {
-        fn length(&self) -> usize {
-            self.0
-        }
-
-        fn num_predictions(&self) -> usize {
-            1
-        }
-    }
-
     #[test]
     fn an_epoch_has_each_example_once_in_batches_of_similar_length_and_can_be_resumed() {
-        let examples: Vec<_> = (0..1003).map(Length).collect();
-        let mut batches = Batches::new(&examples, 10, 7);
-        let all: Vec<_> = (0..202).map(|step| batches.at(step).0).collect();
+        let mut batches = Batches::new(1003, 10, 7);
+        let all: Vec<_> = (0..202).map(|step| batches.at(step, Ok).unwrap().0).collect();
         for epoch in all.chunks(101) {
-            let mut lengths: Vec<usize> = epoch.iter().flatten().map(|example| example.0).collect();
+            let mut lengths = epoch.concat();
             lengths.sort_unstable();
             assert!(lengths.into_iter().eq(0..1003));
-            assert!(
-                epoch.iter().map(|batch| batch[batch.len() - 1].0 - batch[0].0).sum::<usize>() < 101 * 50
-            );
+            assert!(epoch.iter().map(|batch| batch[batch.len() - 1] - batch[0]).sum::<usize>() < 101 * 50);
         }
         assert_ne!(all[..101], all[101..]);
-        assert_eq!(Batches::new(&examples, 10, 7).at(150).0, all[150]);
+        assert_eq!(Batches::new(1003, 10, 7).at(150, Ok).unwrap().0, all[150]);
     }
 }

@@ -19,7 +19,7 @@ use gistr_trainable::Objective;
 use serde_json::Value;
 
 pub(crate) use self::checkpoint::{State, read_header};
-pub(crate) use self::dataset::{Dataset, Epochs, Evaluate, Examples};
+pub(crate) use self::dataset::{Batch, Dataset, Epochs, Evaluate, Examples};
 pub(crate) use self::history::PLOT_FILE;
 pub use self::history::{Elapsed, METRICS_FILE, Record};
 pub use self::schedule::Schedule;
@@ -76,7 +76,7 @@ impl<O: Objective, D: Dataset<O::Example>> Trainer<'_, O, D> {
         let (clock, mut saved) = (state.history.clock(), None::<Instant>);
         while state.step < steps && !state.should_stop_early(schedule.patience) {
             let progress = state.step as f32 / steps as f32;
-            let (batch, seed) = self.dataset.batch(state.step);
+            let (batch, seed) = self.dataset.batch(state.step)?;
             let stats = stepper
                 .backward(objective, parameters, &borrowed(&batch), progress, seed)
                 .ok_or(Error::Diverged(state.step))?;
@@ -97,9 +97,13 @@ impl<O: Objective, D: Dataset<O::Example>> Trainer<'_, O, D> {
                 stepper.update(parameters, &stats, state.step, learning_rate);
                 state.history.add(stats.loss, stats.grad_norm);
             }
+            let partner_batches = (objective.auxiliary_steps(state.step)
+                ..objective.auxiliary_steps(state.step + 1))
+                .map(|step| self.dataset.partner_batch(step));
+            let mut partner_batches = partner_batches.collect::<Result<Vec<_>, _>>()?.into_iter();
             stepper
-                .take_auxiliary_steps(objective, parameters, state.step, learning_rate, |step| {
-                    self.dataset.partner_batch(step)
+                .take_auxiliary_steps(objective, parameters, state.step, learning_rate, |_| {
+                    partner_batches.next().unwrap_or_default()
                 })
                 .ok_or(Error::Diverged(state.step))?;
             state.step += 1;
@@ -110,7 +114,7 @@ impl<O: Objective, D: Dataset<O::Example>> Trainer<'_, O, D> {
             let (step, is_check) = (state.step, is_due(schedule.checks));
             if is_check || is_due(RECORDS) {
                 let evaluate = |examples: &[O::Example]| total_loss(objective, parameters, examples);
-                let valid_loss = is_check.then(|| self.dataset.valid_loss(&evaluate)).flatten();
+                let valid_loss = if is_check { self.dataset.valid_loss(&evaluate)? } else { None };
                 // No backward pass follows the last step, so its weights are checked here.
                 let last_loss =
                     (step == steps).then(|| evaluate(std::slice::from_ref(self.dataset.first())).0 as f32);

@@ -66,7 +66,7 @@ impl crate::Config for Config {
 }
 
 /// A shortlist, tokenized for the encoder.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Example {
     /// The subword ids, including the special tokens.
     pub ids: Vec<u32>,

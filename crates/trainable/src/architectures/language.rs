@@ -47,7 +47,7 @@ impl crate::Config for Config {
 }
 
 /// One sequence for a language model to predict.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Line {
     /// The ids of its words, followed by the end token unless the model is bidirectional.
     pub ids: Vec<u32>,

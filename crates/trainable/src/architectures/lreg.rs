@@ -8,22 +8,30 @@
 //! The cosines are between tf-idf vectors, with the idf computed over the document's own sentences. A
 //! sentence's cosines to the other sentences are summed and divided by the largest such sum. The position,
 //! the length and the entity count are log-scaled.
+//!
+//! With the logit of an NN-SE as a sixth feature, it is the reranking stage of the authors' code.
 
 use gistr_autograd::{Matrix, Parameters, Tape, Var};
 use gistr_text::{Language, scan_terms};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::nn_se::NnSe;
 use super::{Objective, TrainingExample, probabilities};
 use crate::layers::Linear;
+use crate::lines::SCORER_FOLDER;
 use crate::text::{TokenizedDocument, named_entities};
 use crate::{Builder, Folder, Result};
 
 const FEATURES: usize = 5;
 
-/// LREG has no hyperparameters.
+/// The settings of LREG.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Config {}
+pub struct Config {
+    /// Whether the model reranks an NN-SE, which is in its folder.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub reranks: bool,
+}
 
 impl crate::Config for Config {
     fn check(&self) -> Result<()> {
@@ -32,36 +40,64 @@ impl crate::Config for Config {
 }
 
 /// The features of a document's sentences, and whether each belongs in the summary.
+#[derive(Serialize, Deserialize)]
 pub struct Example {
     features: Vec<f32>,
     labels: Vec<f32>,
 }
 
-impl Example {
-    /// Builds a training example. `sentences` must not be empty, and `labels` has one entry per sentence.
-    pub fn new(sentences: &[String], labels: &[bool]) -> Self {
-        Self { features: features(sentences), labels: labels.iter().map(|&label| f32::from(label)).collect() }
-    }
+/// The logistic regression model.
+pub struct Lreg {
+    regression: Linear,
+    scorer: Option<Box<(NnSe, Parameters)>>,
 }
 
-/// The logistic regression model.
-pub struct Lreg(Linear);
-
 impl Lreg {
-    /// Builds the model with parameters from `builder`.
-    pub fn new(_: Config, builder: &mut Builder<'_>) -> Result<Self> {
-        Ok(Self(Linear::new(builder, "regression", FEATURES, 1)?))
+    /// Builds the model with parameters from `builder`. `scorer` is the folder of an NN-SE to rerank.
+    pub fn new(scorer: Option<&Folder>, builder: &mut Builder<'_>) -> Result<Self> {
+        let scorer = scorer.map(NnSe::load).transpose()?.map(Box::new);
+        Ok(Self {
+            regression: Linear::new(builder, "regression", FEATURES + usize::from(scorer.is_some()), 1)?,
+            scorer,
+        })
     }
 
     /// Loads a trained model from its folder.
     pub fn load(folder: &Folder) -> Result<(Self, Parameters)> {
-        folder.load(Self::new)
+        folder.load(|config: Config, builder| {
+            let scorer =
+                config.reranks.then(|| Folder::open(&folder.path.join(SCORER_FOLDER))).transpose()?;
+            Self::new(scorer.map(|scorer| scorer.on(folder.device.as_ref())).as_ref(), builder)
+        })
+    }
+
+    /// Builds a training example. `sentences` must not be empty, and `labels` has one entry per sentence.
+    pub fn example(&self, sentences: &[String], labels: &[bool]) -> Result<Example> {
+        Ok(Example {
+            features: self.features(sentences)?,
+            labels: labels.iter().map(|&label| f32::from(label)).collect(),
+        })
     }
 
     /// Returns the probability that each sentence belongs in the summary.
     pub fn probabilities(&self, parameters: &Parameters, sentences: &[String]) -> Result<Vec<f32>> {
         let tape = Tape::inference(parameters);
-        probabilities(&tape, &self.0.forward(&tape, &Matrix::new(&features(sentences), FEATURES).into()))
+        probabilities(&tape, &self.logits(&tape, &self.features(sentences)?))
+    }
+
+    fn logits(&self, tape: &Tape<'_>, features: &[f32]) -> Var {
+        self.regression
+            .forward(tape, &Matrix::new(features, FEATURES + usize::from(self.scorer.is_some())).into())
+    }
+
+    fn features(&self, sentences: &[String]) -> Result<Vec<f32>> {
+        let own = features(sentences);
+        let Some((scorer, parameters)) = self.scorer.as_deref() else { return Ok(own) };
+        let centred_logit = |probability: f32| ((probability + 1e-6) / (1.0 - probability + 1e-6)).ln() + 2.0;
+        let rows = own.chunks(FEATURES).zip(scorer.probabilities(parameters, sentences)?);
+        Ok(rows
+            .flat_map(|(own, probability)| own.iter().copied().chain([centred_logit(probability)]))
+            .collect())
     }
 }
 
@@ -130,7 +166,7 @@ impl Objective for Lreg {
     fn loss(&self, tape: &Tape<'_>, batch: &[&Example], _: f32) -> Var {
         let features: Vec<f32> = batch.iter().flat_map(|example| &example.features).copied().collect();
         let labels: Vec<f32> = batch.iter().flat_map(|example| &example.labels).copied().collect();
-        tape.bce_with_logits(&self.0.forward(tape, &Matrix::new(&features, FEATURES).into()), &labels)
+        tape.bce_with_logits(&self.logits(tape, &features), &labels)
     }
 }
 

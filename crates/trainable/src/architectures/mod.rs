@@ -130,7 +130,12 @@ pub trait Objective: Sync {
     type Example: TrainingExample + Send + Sync;
 
     /// Applies any initialization that needs the finished model or the training data, before the first step.
-    fn init_parameters(&self, _parameters: &mut Parameters, _examples: &[Self::Example]) {}
+    fn init_parameters(
+        &self,
+        _parameters: &mut Parameters,
+        _examples: &mut dyn Iterator<Item = Self::Example>,
+    ) {
+    }
 
     /// The largest total [`TrainingExample::length`] of one forward pass on the CPU, which bounds a step's
     /// memory. A larger batch is split into microbatches of at least one example, and their gradients are accumulated.

@@ -42,6 +42,7 @@ impl crate::Config for Config {
 }
 
 /// A document and its summary.
+#[derive(Serialize, Deserialize)]
 pub struct Example {
     /// The source document.
     pub document: Document,

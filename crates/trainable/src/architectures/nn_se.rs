@@ -45,6 +45,7 @@ impl crate::Config for Config {
 }
 
 /// A document, and whether each sentence belongs in its summary.
+#[derive(Serialize, Deserialize)]
 pub struct Example {
     /// The source document.
     pub document: Document,

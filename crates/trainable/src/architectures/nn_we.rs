@@ -54,6 +54,7 @@ impl crate::Config for Config {
 
 /// A document and its summary. Tokens index the document's copy vocabulary: the special tokens, followed by
 /// the document's distinct words.
+#[derive(Serialize, Deserialize)]
 pub struct Example {
     /// The source document.
     pub document: Document,

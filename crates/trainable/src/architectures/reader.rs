@@ -64,7 +64,7 @@ impl Config {
 }
 
 /// A document as word ids.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Document {
     /// The ids of all its sentences, concatenated.
     pub ids: Vec<u32>,

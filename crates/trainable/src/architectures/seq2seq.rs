@@ -112,7 +112,7 @@ impl Config {
 }
 
 /// A source and its target. Neither is empty.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Example {
     /// The token ids of the title and the passages.
     pub source: Vec<u32>,

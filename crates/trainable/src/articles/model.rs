@@ -109,13 +109,13 @@ impl Objective for ArticleNetwork {
 
     /// Applies the induction initialization if it is on, and sets the output bias to the log unigram
     /// frequencies, which a short run would otherwise spend many of its steps learning.
-    fn init_parameters(&self, parameters: &mut Parameters, examples: &[Example]) {
+    fn init_parameters(&self, parameters: &mut Parameters, examples: &mut dyn Iterator<Item = Example>) {
         if self.config.uses_induction_init(self.architecture) {
             self.backbone.init_induction_heads(parameters);
         }
         let biases = parameters[self.lm_head.bias].values_mut();
         let mut counts = vec![1u64; biases.len()];
-        examples.iter().flat_map(Example::predicted).for_each(|id| counts[id as usize] += 1);
+        examples.for_each(|example| example.predicted().for_each(|id| counts[id as usize] += 1));
         let mean = counts.iter().sum::<u64>() as f32 / counts.len() as f32;
         biases.iter_mut().zip(counts).for_each(|(bias, count)| *bias = (count as f32 / mean).ln());
     }

@@ -2,7 +2,7 @@
 
 use gistr_extract::unwrap_lines;
 use gistr_rouge::{Config, Metric, Scorer};
-use gistr_text::{Document, Kind, Span, count_words, each_word, fold};
+use gistr_text::{Document, Kind, Span, count_words, each_word, ends_sentence, fold};
 use gistr_trainable::articles::Corpus;
 use pulldown_cmark::{Event, Options, Parser};
 use rustc_hash::FxHashSet;
@@ -79,7 +79,8 @@ impl Cluster {
                 continue;
             }
             let blocks = source.document.blocks();
-            let paragraphs = blocks.iter().map(|block| unwrapped(&source.document, block.span));
+            let paragraphs =
+                with_full_sentence(&source.document).map(|span| unwrapped(&source.document, span));
             let kept = Vec::from_iter(
                 paragraphs
                     .filter(|text| count_words(text) >= MIN_WORDS && text.contains(char::is_alphabetic)),
@@ -105,6 +106,15 @@ impl Cluster {
             .recall;
         Ok(Self { id, title, lang, summary, documents, clones, junk, recall, has_guessed_headings })
     }
+}
+
+/// Returns the paragraphs that have a sentence with a closing mark. Thai and Lao have no such mark.
+fn with_full_sentence(document: &Document) -> impl Iterator<Item = Span> {
+    let is_full = |text: &str| ends_sentence(text) || text.contains(|c| matches!(c, '\u{e00}'..='\u{eff}'));
+    let paragraphs = document.sentences().chunk_by(|a, b| a.block == b.block);
+    paragraphs
+        .filter(move |sentences| sentences.iter().any(|sentence| is_full(document.slice(sentence.span))))
+        .map(|sentences| document.blocks()[sentences[0].block as usize].span)
 }
 
 fn unwrapped(document: &Document, span: Span) -> String {

@@ -5,13 +5,14 @@ mod statistics;
 mod topic;
 
 use std::collections::HashSet;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use gistr_corpus::{ReadOptions, Reader, Record};
 use gistr_text::{fold, stable_hash};
-use gistr_train::files::{StagedFile, lock};
-use gistr_train::run::with_thread_pool;
+use gistr_train::cache::{Cache, Pass};
+use gistr_train::data::rows;
+use gistr_train::files::StagedFile;
 use gistr_train::{Error, Event, OnEvent};
 use rayon::prelude::*;
 
@@ -22,8 +23,8 @@ use self::topic::Topic;
 const FILES: [&str; 3] = ["test.jsonl", "valid.jsonl", "train.jsonl"];
 /// Test and valid each get one title in this many.
 const HELD_OUT_DIVISOR: usize = 10;
-/// Articles are read this many at a time.
-const CHUNK_SIZE: usize = 32;
+/// An article's folder is taken to hold this many bytes, when articles are put into chunks.
+const FOLDER_BYTES: usize = 64 << 10;
 
 /// The settings for preparing a WikiSum-style corpus.
 #[derive(Clone, Debug)]
@@ -44,6 +45,12 @@ pub struct WikisumPreparation {
     pub threads: usize,
 }
 
+/// The hash of a row's title, and the row as JSON.
+type StoredCluster = (u64, String);
+
+/// Articles that are not read yet, each with its size in bytes.
+type RawTopics = Box<dyn Iterator<Item = Result<(RawTopic, usize), Error>>>;
+
 enum RawTopic {
     Folder(PathBuf),
     Row(Record),
@@ -53,34 +60,16 @@ impl WikisumPreparation {
     /// Writes the folder, and returns its statistics as Markdown.
     pub fn run(&self, on_event: OnEvent<'_>) -> Result<String, Error> {
         crate::paths::check_paths(&self.inputs, &self.out, &FILES, self.overwrite)?;
-        let (existed, _lock) = (self.out.exists(), lock(&self.out)?);
-        with_thread_pool(self.threads, || self.write(on_event)).inspect_err(|_| {
-            if !existed {
-                _ = std::fs::remove_dir(&self.out);
-            }
+        let settings = format!("{:?}", (&self.read_options, self.whole_article, self.seed));
+        crate::paths::with_cache(&self.out, &self.inputs, &settings, self.threads, |cache| {
+            self.write(cache, on_event)
         })
     }
 
-    fn write(&self, on_event: OnEvent<'_>) -> Result<String, Error> {
-        // The rows go to a temporary file, since the splits are known only once all titles are.
-        let (mut statistics, mut hashes, mut outcome) = (Statistics::default(), Vec::new(), Ok(()));
-        let all = StagedFile::with(&self.out, "rows.jsonl", |file| {
-            outcome = self.each_cluster(on_event, &mut |cluster| {
-                let title = Vec::from_iter(
-                    fold(&cluster.title).replace('_', " ").split_whitespace().map(str::to_owned),
-                );
-                hashes.push(stable_hash(
-                    self.seed.to_le_bytes().into_iter().chain(title.join(" ").into_bytes()),
-                ));
-                statistics.add(&cluster);
-                let written = serde_json::to_writer(&mut *file, &cluster).map_err(io::Error::from);
-                written
-                    .and_then(|()| file.write_all(b"\n"))
-                    .map_err(|source| Error::Write { path: self.out.clone(), source })
-            });
-            Ok(())
-        });
-        let all = outcome.and(all)?;
+    fn write(&self, cache: &Cache, on_event: OnEvent<'_>) -> Result<String, Error> {
+        // The rows go to the cache first, since the splits are known only once all titles are.
+        let (all, statistics) = cache.table("articles", on_event, |pass| self.read(pass))?;
+        let hashes = all.scan(|rows| Vec::from_iter(rows.map(|(hash, _)| hash)))?;
         if hashes.is_empty() {
             return Err(Error::file(
                 &self.inputs[0],
@@ -89,12 +78,12 @@ impl WikisumPreparation {
         }
         let splits = splits(&hashes);
         let stage = |(split, name): (usize, &str)| {
-            StagedFile::with(&self.out, name, |file: &mut dyn Write| {
-                let mut lines = BufReader::new(all.open()?)
-                    .lines()
-                    .zip(&splits)
-                    .filter(|(line, assigned)| line.is_err() || **assigned == split);
-                lines.try_for_each(|(line, _)| writeln!(file, "{}", line?))
+            StagedFile::with(&self.out, name, |file| {
+                let written = all.scan(|rows| {
+                    let mut own = rows.zip(&splits).filter(|(_, assigned)| **assigned == split);
+                    own.try_for_each(|((_, row), _)| writeln!(file, "{row}"))
+                });
+                written.map_err(io::Error::other)?
             })
         };
         let staged: Result<Vec<_>, _> = FILES.into_iter().enumerate().map(stage).collect();
@@ -112,14 +101,11 @@ impl WikisumPreparation {
         Ok(statistics.markdown(sizes, self.whole_article))
     }
 
-    fn each_cluster(
-        &self,
-        on_event: OnEvent<'_>,
-        take: &mut dyn FnMut(Cluster) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+    fn read(&self, pass: &mut Pass<'_, StoredCluster, Statistics>) -> Result<(), Error> {
         let mut seen = HashSet::from_iter(self.out.canonicalize());
-        for input in &self.inputs {
-            let mut unread = self.open(input, &mut seen)?;
+        // An input that is done already is still listed, so that a later one does not repeat its articles.
+        let inputs = self.inputs.iter().map(|input| (input, self.open(input, &mut seen)));
+        pass.each_file(inputs, |pass, (input, unread)| {
             let read = |unread| {
                 let (mut skipped, name) = (Vec::new(), input.display());
                 let topic = match unread {
@@ -131,39 +117,42 @@ impl WikisumPreparation {
                 };
                 (topic.and_then(|topic| Cluster::new(topic, self.whole_article)), skipped)
             };
-            for done in (0..).step_by(CHUNK_SIZE) {
-                let chunk = unread.by_ref().take(CHUNK_SIZE).collect::<Result<Vec<_>, _>>()?;
-                if chunk.is_empty() {
-                    break;
-                }
-                on_event(Event::Status(&format!("reading {}: {done} articles", input.display())));
+            pass.consume(&format!("reading {}", input.display()), unread?, |pass, chunk| {
                 for (cluster, skipped) in chunk.into_par_iter().map(read).collect::<Vec<_>>() {
-                    skipped
-                        .iter()
-                        .for_each(|cause| on_event(Event::Note(&format!("a source is left out: {cause}"))));
+                    skipped.iter().for_each(|cause| {
+                        pass.report(Event::Note(&format!("a source is left out: {cause}")))
+                    });
                     match cluster {
-                        Ok(cluster) => take(cluster)?,
-                        Err(cause) => on_event(Event::BadRow(&cause)),
+                        Ok(cluster) => self.store(pass, &cluster)?,
+                        Err(cause) => pass.report(Event::BadRow(&cause)),
                     }
                 }
-            }
-        }
-        Ok(())
+                Ok(true)
+            })
+        })
+    }
+
+    fn store(&self, pass: &mut Pass<'_, StoredCluster, Statistics>, cluster: &Cluster) -> Result<(), Error> {
+        let title = Vec::from_iter(fold(&cluster.title).replace('_', " ").split_whitespace()).join(" ");
+        let hash = stable_hash(self.seed.to_le_bytes().into_iter().chain(title.into_bytes()));
+        let row = serde_json::to_string(cluster).map_err(|error| Error::file(&self.out, error))?;
+        pass.state.add(cluster);
+        pass.push(&(hash, row), 0)
     }
 
     /// Lists the articles of `input` that are not yet `seen`, so that inputs may overlap.
-    fn open(
-        &self,
-        input: &Path,
-        seen: &mut HashSet<PathBuf>,
-    ) -> Result<Box<dyn Iterator<Item = Result<RawTopic, Error>>>, Error> {
+    fn open(&self, input: &Path, seen: &mut HashSet<PathBuf>) -> Result<RawTopics, Error> {
         let mut is_new = |path: &Path| seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned()));
         if input.is_dir() {
             let mut folders = topic::folders_in(input)?;
             folders.retain(|folder| is_new(folder));
-            Ok(Box::new(folders.into_iter().map(|folder| Ok(RawTopic::Folder(folder)))))
+            Ok(Box::new(folders.into_iter().map(|folder| Ok((RawTopic::Folder(folder), FOLDER_BYTES)))))
         } else if is_new(input) {
-            Ok(Box::new(Reader::open(input, &self.read_options)?.map(|record| Ok(RawTopic::Row(record?)))))
+            Ok(Box::new(
+                Reader::open(input, &self.read_options)?.map(|record| {
+                    rows::with_size(record).map(|(record, size)| (RawTopic::Row(record), size))
+                }),
+            ))
         } else {
             Ok(Box::new(std::iter::empty()))
         }

@@ -3,6 +3,7 @@
 use gistr_eval::table;
 use gistr_text::count_words;
 use gistr_trainable::articles::Corpus;
+use serde::{Deserialize, Serialize};
 
 use super::cluster::Cluster;
 
@@ -13,7 +14,7 @@ const CORPORA: [(Option<Corpus>, &str); 3] = [
     (None, "other sources"),
 ];
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Statistics {
     target_words: Vec<usize>,
     /// For each of [`CORPORA`], each row's number of sources, and of their words.

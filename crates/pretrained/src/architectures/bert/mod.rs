@@ -197,6 +197,7 @@ fn load_transformer(
                 norm: Some(norm(names.mlp[2])?),
             },
             gate: None,
+            qk_norm: None,
         })
     })?;
     let (position_offset, max_positions) = config.position_range(model_type);
