@@ -1,14 +1,15 @@
 #!/usr/bin/env bash
 # Installs the peers, builds gistr, and prints the tables of docs/benchmarks.md.
 #
-#   benchmarks/run.sh DATA [speed|scale|quality|questions|key_points|structured|plot|model_speed|model_quality|train_speed|train_length|interfaces|peers]...
+#   benchmarks/run.sh DATA [PART]...
 #
 # DATA has a folder for each set; docs/benchmarks.md describes it. Results go to target/benchmarks, and the
 # plot, which needs speed and quality, to docs. Run it on a machine that is doing nothing else.
-# The two parts with pretrained models download 6 GB and take over an hour, so they run only when named, as
-# do the two on training, interfaces, which needs wrk and Java, and peers, which rewrites benchmarks/peers.json.
+# Without a PART, it runs speed, scale, quality, questions, key_points, structured and plot. The others take long:
+# model_speed, model_quality and writers download 6 GB, and there are train_speed, train_length, train_presets and
+# train_memory. interfaces needs wrk and Java, and peers rewrites benchmarks/peers.json.
 set -euo pipefail
-[ $# -ge 1 ] || { sed -n '2,9s/^# \?//p' "$0" >&2; exit 2; }
+[ $# -ge 1 ] || { sed -n '2,10s/^# \?//p' "$0" >&2; exit 2; }
 data=$(cd "$1" && pwd)
 parts=("${@:2}")
 [ ${#parts[@]} -gt 0 ] || parts=(speed scale quality questions key_points structured plot)

@@ -4,7 +4,6 @@
 weights, and their first loss and gradient norm must agree. A figure is the median of rounds in which they take turns.
 """
 
-import random
 import statistics
 import tempfile
 from collections.abc import Callable
@@ -12,52 +11,16 @@ from pathlib import Path
 
 import torch
 from common import Row, parser, print_table, rows, save
-from train_speed import MINILM, Step, encoder_batch, gistr_steps, news_batch, seconds, settings_of, torch_steps
+from train_presets import PRESETS, READERS, Workload, job_of, label_of
+from train_speed import Step, gistr_steps, seconds, settings_of, torch_steps
 
 ROUNDS = 3
-SPECIAL_IDS = 4
-# The sizes of Komatsuzaki's corpus.
-LINES = {"vocabulary": 5740, "longest": 50, "symbols": 7, "language": "en"}
-LINE_TOKENS = 28
-READERS = ["nn-se", "nn-we", "nn-abs"]
-ARTICLE_MODELS = ["seq2seq-att", "t-ed", "t-d", "t-dmca"]
-Workload = tuple[str, Row]
 Measure = Callable[[Path, Row, Path], list[str]]
-PRESETS: list[Workload] = [
-    *((name, {}) for name in [*READERS, "encoder", "lstm-lm", "transformer-lm", "cot", "bi-lm"]),
-    *(("latent", {"latent": name}) for name in ["tfidf", "vq-vae"]),
-    *((name, {}) for name in ARTICLE_MODELS),
-    ("t-dmca", {"experts": 128}),
-]
 # PyTorch holds all logits at once, so the long inputs come in a smaller batch.
 COMPARED: list[Workload] = [
     *((name, {}) for name in ["transformer-lm", "lstm-lm", "encoder", *READERS]),
     *((name, {"batch": 4}) for name in ["t-d", "t-dmca"]),
 ]
-
-
-def job_of(architecture: str, settings: Row, news: list[Row]) -> Row:
-    """The readers get real articles. The rest get random ids, since their time does not depend on the text."""
-    draw = random.Random(0)
-    if architecture in READERS:
-        batch = news_batch(news, architecture, settings)
-    elif architecture == "encoder":
-        settings = settings | {"pretrained": MINILM}
-        batch = encoder_batch(settings, 480)
-    elif architecture in ARTICLE_MODELS:
-        ids, lengths = range(SPECIAL_IDS, settings["subwords"]), {"source": "input_tokens", "target": "longest_target"}
-        batch = [
-            {part: draw.choices(ids, k=settings[length]) for part, length in lengths.items()}
-            for _ in range(settings["batch"])
-        ]
-    else:
-        settings, ids = settings | LINES, range(SPECIAL_IDS, 5740)
-        symbols = settings["symbols"] if settings.get("latent") == "tfidf" else 0
-        batch = [
-            {"ids": draw.choices(ids, k=LINE_TOKENS), "plan": draw.choices(ids, k=symbols)}
-            for _ in range(settings["batch"])
-        ]
-    return {"architecture": architecture, "settings": settings, "batch": batch, "device": "cuda"}
 
 
 def median_seconds(steps: list[Step]) -> list[float]:
@@ -90,16 +53,16 @@ def main() -> None:
     args = arguments.parse_args()
     program, news = args.gistr.parent / "examples/step_workload", list(rows(args.data / "cnndm/valid.jsonl.gz"))[:640]
     tables = [
-        (PRESETS, cost, ["million weights", "ms", "GB"]),
+        ([*PRESETS, ("t-dmca", {"experts": 128})], cost, ["million weights", "ms", "GB"]),
         (COMPARED, beside_pytorch, ["PyTorch, ms", "gistr, ms", "ratio"]),
     ]
     results: Row = {"gpu": torch.cuda.get_device_name()}
 
     def line(measure: Measure, architecture: str, overrides: Row) -> list[str]:
         settings = settings_of(architecture, "paper", has_dropout=measure is cost) | overrides
-        label = " ".join([f"`{architecture}`", *(f"{name}={value}" for name, value in overrides.items())])
+        label, job = label_of(architecture, overrides), job_of(architecture, settings, news) | {"device": "cuda"}
         with tempfile.TemporaryDirectory() as folder:
-            cells = measure(program, job_of(architecture, settings, news), Path(folder, "weights"))
+            cells = measure(program, job, Path(folder, "weights"))
         results[f"{measure.__name__}, {label}"] = cells
         return [label, *cells]
 

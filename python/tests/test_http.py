@@ -118,6 +118,7 @@ def test_a_request_reads_no_path_and_fetches_nothing(tmp_path):
                 {"tokenizer": "some/model"},
                 {"method": "tfidf", "idf": str(SAMPLE)},
                 {"extract_model": "some/model"},
+                {"endpoint": address},
                 {"max_size": 1 << 40},
                 {"output": str(tmp_path / "out")},
             ]:

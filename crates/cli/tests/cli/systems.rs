@@ -199,3 +199,15 @@ fn downloads_minilm_and_fine_tunes_it() {
     scratch.run("train encoder --data train.jsonl --preset tiny --steps 15 --out model").ok();
     assert_eq!(scratch.run("new.txt -n 1 --model model").ok().trim_end(), report(101).1);
 }
+
+#[test]
+fn lreg_reranks_an_nn_se_from_its_own_copy() {
+    let (scratch, data) = (scratch(), "--data train.jsonl --preset tiny");
+    scratch.run(&format!("train nn-se {data} --embeddings builtin --out scorer")).ok();
+    scratch.run(&format!("train lreg {data} --scorer scorer --out reranker")).ok();
+    std::fs::remove_dir_all(scratch.path("scorer")).unwrap();
+    assert!(scratch.run("new.txt -n 1 --model reranker").ok().contains("seaworthy"));
+    scratch.run(&format!("train lreg {data} --scorer reranker --out other")).fails(2, "`gistr train nn-se`");
+    std::fs::remove_dir_all(scratch.path("reranker/scorer")).unwrap();
+    scratch.run("new.txt -n 1 --model reranker").fails(1, "reranker");
+}

@@ -18,7 +18,7 @@ fn add_article(scratch: &Scratch, name: &str) {
     );
     scratch.write(
         &file("citations/log.txt"),
-        format!("Home | Contact\n\n{HISTORY}\n\nThe keeper of {name} retired in May."),
+        format!("Home | Contact\n\nHarbours, ferries and lighthouses of the north and west\n\n{HISTORY}\n\nThe keeper of {name} retired in May."),
     );
     scratch.write(&file("search/copy.txt"), format!("All about it, for free. {HISTORY}"));
     scratch.write(
@@ -37,7 +37,7 @@ fn folders_become_rows_without_clones_or_junk() {
     (0..20).for_each(|n| add_article(&scratch, &format!("Point {n}")));
     let printed = scratch.run("prepare wikisum articles -o data").ok();
     for part in [
-        "20 clones among the search results, and 20 paragraphs",
+        "20 clones among the search results, and 40 paragraphs",
         "| words of the lead | 14 | 14 |",
         "| search results | 1 |",
         "21.4%",

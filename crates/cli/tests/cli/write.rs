@@ -84,3 +84,10 @@ fn downloads_writers_whose_sentences_point_into_the_source() {
         assert!(best["text"] == SAMPLE[start..end] && best["score"].as_f64().unwrap() > 0.3, "{written}");
     }
 }
+
+#[test]
+#[ignore = "needs the network"]
+fn downloads_the_default_writer_which_uses_a_budget_of_twice_its_own_length() {
+    let written = pipe("write -w 140 -f json --precision int8", SAMPLE).json();
+    assert!((100..=140).contains(&written["output"]["words"].as_u64().unwrap()), "{written}");
+}

@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 pub use self::counts::WordCounts;
 pub use self::pass::{Pass, next_chunk};
 pub use self::table::Table;
-use crate::files::write_atomically;
+use crate::files::{CHECKPOINT_FILE, write_atomically};
 use crate::{Error, OnEvent};
 
 /// The name of the cache's folder, inside the output folder.
@@ -51,8 +51,8 @@ impl Cache {
             write_atomically(&folder, KEY_FILE, Ok::<_, Error>(key.unwrap_or_default()))?;
         }
         let result = work(&Self(folder.clone()));
-        use Error::{Device, Diverged, Stopped};
-        if !matches!(result, Err(Stopped(_) | Diverged(_) | Device(_))) {
+        let can_resume = |error: &Error| matches!(error, Error::Stopped(_)) || out.join(CHECKPOINT_FILE).exists();
+        if !result.as_ref().is_err_and(can_resume) {
             _ = fs::remove_dir_all(folder);
         }
         result
