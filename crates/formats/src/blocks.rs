@@ -109,8 +109,13 @@ impl DocumentBuilder {
         self.marker = Some(number.map_or_else(|| "- ".into(), |number| format!("{number}. ")));
     }
 
-    /// Turns the blocks from `cell_starts[0]` on into one table row. Footnotes go after it.
-    pub fn merge_into_table_row(&mut self, cell_starts: &[usize]) {
+    /// Turns the blocks from `cell_starts[0]` on into one table row. Footnotes go after it. `arrange` may add cells to
+    /// their texts.
+    pub fn merge_into_table_row(
+        &mut self,
+        cell_starts: &[usize],
+        arrange: impl FnOnce(Vec<String>) -> Vec<String>,
+    ) {
         let (mut cells, mut notes) = (Vec::new(), Vec::new());
         for &start in cell_starts.iter().rev() {
             let (own_notes, content): (Vec<_>, Vec<_>) =
@@ -118,8 +123,10 @@ impl DocumentBuilder {
             cells.push(content.iter().map(|block| block.text.as_str()).collect::<Vec<_>>().join(" "));
             notes.extend(own_notes.into_iter().rev());
         }
-        if cells.iter().any(|cell| !cell.is_empty()) {
-            self.push(Kind::TableRow, &table_row(cells.iter().rev().map(String::as_str)));
+        cells.reverse();
+        let (has_text, cells) = (cells.iter().any(|cell| !cell.is_empty()), arrange(cells));
+        if has_text {
+            self.push(Kind::TableRow, &table_row(cells.iter().map(String::as_str)));
         }
         self.blocks.extend(notes.into_iter().rev());
     }

@@ -1,8 +1,9 @@
 //! Reads a document from an `http` or `https` address.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use ureq::ResponseExt;
+use ureq::http::Response;
+use ureq::{Body, ResponseExt};
 
 use crate::limits::{check_size, read_capped};
 use crate::read::{SourceHints, read_with_hints};
@@ -20,17 +21,7 @@ pub fn read_url(url: &str, options: &ReadOptions) -> Result<ParsedDocument, Erro
 fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Result<ParsedDocument, Error> {
     options.validate()?;
     let failure = |error| Error::Fetch { cause: describe(error, time_limit) };
-    let proxy = gistr_http::proxy_for(url).map_err(|error| Error::Fetch { cause: error.to_string() })?;
-    let response = gistr_http::config()
-        .proxy(proxy)
-        .timeout_global(Some(time_limit))
-        .max_redirects(MAX_REDIRECTS)
-        .build()
-        .new_agent()
-        .get(url)
-        .header("Accept-Encoding", "gzip")
-        .call()
-        .map_err(failure)?;
+    let response = follow_redirects(url, time_limit)?;
     let body = response.body();
     check_size(body.content_length().unwrap_or(0).try_into().unwrap_or(usize::MAX), options.max_bytes)?;
     let by_name = Format::from_file_name(response.get_uri().path());
@@ -50,6 +41,32 @@ fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Re
         Err(Error::Io(error)) => Err(failure(error.into())),
         Err(error) => Err(error),
     }
+}
+
+/// ureq could follow them, but the proxy depends on each address's scheme.
+fn follow_redirects(url: &str, time_limit: Duration) -> Result<Response<Body>, Error> {
+    let failure = |error| Error::Fetch { cause: describe(error, time_limit) };
+    let (mut url, started) = (url.to_owned(), Instant::now());
+    for _ in 0..=MAX_REDIRECTS {
+        let proxy = gistr_http::proxy_for(&url).map_err(|error| Error::Fetch { cause: error.to_string() })?;
+        let time_left = time_limit.saturating_sub(started.elapsed());
+        let agent = gistr_http::config()
+            .proxy(proxy)
+            .timeout_global(Some(time_left))
+            .max_redirects(0)
+            .build()
+            .new_agent();
+        let response = agent.get(&url).header("Accept-Encoding", "gzip").call().map_err(failure)?;
+        if !response.status().is_redirection() {
+            return Ok(response);
+        }
+        let location = response.headers().get("location").and_then(|location| location.to_str().ok());
+        let target = location.and_then(|location| gistr_http::resolve_redirect(response.get_uri(), location));
+        url = target
+            .ok_or_else(|| Error::Fetch { cause: "it redirects to no http or https address".into() })?
+            .to_string();
+    }
+    Err(failure(ureq::Error::TooManyRedirects))
 }
 
 fn format_of_media_type(media_type: &str) -> Option<Format> {

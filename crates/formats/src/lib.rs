@@ -24,6 +24,7 @@ mod format;
 mod html;
 mod limits;
 mod magic;
+mod math;
 mod office;
 mod options;
 mod pages;

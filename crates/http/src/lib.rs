@@ -1,5 +1,6 @@
 //! What all of gistr's HTTP clients share: TLS, the choice of a proxy, and how long a server asks them to wait.
 
+mod address;
 mod proxy;
 mod retry;
 
@@ -10,6 +11,7 @@ use ureq::config::ConfigBuilder;
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 
+pub use self::address::{parse_http_url, resolve_redirect};
 pub use self::proxy::{InvalidProxy, proxy_for};
 pub use self::retry::retry_after;
 

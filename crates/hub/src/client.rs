@@ -1,9 +1,12 @@
 //! HTTP requests to the Hub. Redirects are followed here rather than by ureq, because their headers carry the
 //! file's metadata.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::thread;
+use std::time::Duration;
 
+use gistr_http::parse_http_url;
 use ureq::http::{HeaderMap, HeaderValue, Method, Request, Response, Uri};
 use ureq::{Agent, Body, Proxy};
 
@@ -11,6 +14,8 @@ use crate::{Error, Settings};
 
 const MAX_REDIRECTS: usize = 10;
 const MAX_RETRIES: u32 = 3;
+/// The Hub counts requests in windows of five minutes, but a wait shows no progress, so a longer one is an error.
+const MAX_WAIT: Duration = Duration::from_secs(60);
 
 /// Makes the requests for one file.
 pub(crate) struct Client<'a> {
@@ -18,6 +23,8 @@ pub(crate) struct Client<'a> {
     settings: &'a Settings,
     endpoint: Uri,
     authorization: Option<HeaderValue>,
+    /// How long the last response asked to wait.
+    asked_wait: Cell<Option<Duration>>,
     id: &'a str,
     pub(crate) file: &'a str,
 }
@@ -52,7 +59,15 @@ impl<'a> Client<'a> {
         let mut authorization = bearer.transpose().map_err(|_| Error::InvalidToken)?;
         authorization.iter_mut().for_each(|value| value.set_sensitive(true));
         let proxy = gistr_http::proxy_for(&settings.endpoint)?;
-        Ok(Self { agent: agent(settings, proxy), settings, endpoint, authorization, id, file })
+        Ok(Self {
+            agent: agent(settings, proxy),
+            settings,
+            endpoint,
+            authorization,
+            asked_wait: Cell::new(None),
+            id,
+            file,
+        })
     }
 
     /// Requests the file at `revision`, starting at byte `offset`.
@@ -88,15 +103,20 @@ impl<'a> Client<'a> {
         Err(self.bad_response("it redirects too many times"))
     }
 
-    /// Sleeps before a retry, with exponential backoff. Returns `error` if it is not transient or no retries
+    /// Sleeps before a retry, as long as the server asked or else with exponential backoff. Returns `error` if it is not transient or no retries
     /// are left.
     pub(crate) fn backoff(&self, error: Error, retries: &mut u32) -> Result<(), Error> {
-        if !matches!(error, Error::Network { .. }) || *retries >= MAX_RETRIES {
+        let asked = self.asked_wait.take();
+        if !matches!(error, Error::Network { .. }) || *retries >= MAX_RETRIES || asked > Some(MAX_WAIT) {
             return Err(error);
         }
-        thread::sleep(self.settings.retry_delay.saturating_mul(1 << *retries));
+        thread::sleep(asked.unwrap_or(self.settings.retry_delay.saturating_mul(1 << *retries)));
         *retries += 1;
         Ok(())
+    }
+
+    pub(crate) fn has_token(&self) -> bool {
+        self.authorization.is_some()
     }
 
     pub(crate) fn host(&self) -> String {
@@ -114,7 +134,15 @@ impl<'a> Client<'a> {
     pub(crate) fn unexpected_status(&self, response: &HubResponse) -> Error {
         let cause = format!("the server answered {}", response.inner.status());
         match response.status() {
-            408 | 429 | 500.. => self.network_error(cause),
+            408 | 429 | 500.. => {
+                // Every answer of the Hub says when its window of requests ends, but only a 429 means that it is full.
+                let headers = response.inner.headers();
+                let wait = gistr_http::retry_after(headers)
+                    .filter(|_| response.status() == 429 || headers.contains_key("retry-after"));
+                self.asked_wait.set(wait);
+                let asks = wait.map(|wait| format!(", and asks for a wait of {} seconds", wait.as_secs()));
+                self.network_error(cause + &asks.unwrap_or_default())
+            }
             _ => self.bad_response(cause),
         }
     }
@@ -157,11 +185,6 @@ pub(crate) fn host(endpoint: &str) -> String {
     parse_http_url(endpoint).and_then(|uri| uri.host().map(str::to_owned)).unwrap_or_else(|| "the Hub".into())
 }
 
-fn parse_http_url(url: &str) -> Option<Uri> {
-    let uri: Uri = url.parse().ok()?;
-    (matches!(uri.scheme_str()?, "http" | "https") && !uri.host()?.is_empty()).then_some(uri)
-}
-
 fn origin(uri: &Uri) -> (Option<&str>, Option<String>, u16) {
     let default_port = if uri.scheme_str() == Some("https") { 443 } else { 80 };
     (uri.scheme_str(), uri.host().map(str::to_ascii_lowercase), uri.port_u16().unwrap_or(default_port))
@@ -170,17 +193,8 @@ fn origin(uri: &Uri) -> (Option<&str>, Option<String>, u16) {
 /// Resolves a redirect's `location` against `base`. Returns `None` if it is invalid or downgrades https to
 /// http.
 fn resolve_redirect(base: &Uri, location: &str) -> Option<Uri> {
-    let (scheme, authority) = (base.scheme_str()?, base.authority()?);
-    let target = parse_http_url(&if location.starts_with("//") {
-        format!("{scheme}:{location}")
-    } else if location.starts_with('/') {
-        format!("{scheme}://{authority}{location}")
-    } else if location.split(['/', '?']).next()?.contains(':') {
-        location.to_owned()
-    } else {
-        format!("{scheme}://{authority}{}/{location}", base.path().rsplit_once('/')?.0)
-    })?;
-    (scheme == "http" || target.scheme_str() == Some("https")).then_some(target)
+    let target = gistr_http::resolve_redirect(base, location)?;
+    (base.scheme_str() == Some("http") || target.scheme_str() == Some("https")).then_some(target)
 }
 
 fn percent_encode(path: &str) -> String {

@@ -21,7 +21,9 @@ pub enum Error {
     NotFound { host: String, file: String },
     #[error("it is gated; accept its terms on its page at {host}, and set HF_TOKEN to that account's token")]
     Gated { host: String },
-    #[error("{file} is not in the cache, and HF_HUB_OFFLINE is set; unset that, or give a path")]
+    #[error(
+        "{file} is not in the cache, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set; unset that, or give a path"
+    )]
     Offline { file: String },
     #[error("that is not a model's id; write it as `owner/model`, or give a path")]
     InvalidId,
@@ -31,6 +33,10 @@ pub enum Error {
     InvalidEndpoint,
     #[error("the access token has characters that no token has; correct HF_TOKEN, or run `hf auth login`")]
     InvalidToken,
+    #[error(
+        "{host} refused the access token, which may have expired; renew or unset HF_TOKEN, or run `hf auth login`"
+    )]
+    TokenRefused { host: String },
     #[error("there is no home folder to keep it in; set HF_HOME")]
     NoHome,
     /// The connection or the server failed in a way that may be temporary.

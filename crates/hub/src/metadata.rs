@@ -66,6 +66,8 @@ fn parse_response(client: &Client<'_>, revision: &str, response: &HubResponse) -
         // A storage server's refusal says nothing about the repository.
         _ if !response.is_from_endpoint => Err(client.unexpected_status(response)),
         (_, Some("GatedRepo")) => Err(Error::Gated { host: client.host() }),
+        // With a valid token, a model that is missing or private is a 404.
+        (401, _) if client.has_token() => Err(Error::TokenRefused { host: client.host() }),
         (401, _) | (_, Some("RepoNotFound")) => {
             Err(Error::NotFound { host: client.host(), file: client.file.to_owned() })
         }

@@ -65,13 +65,21 @@ impl Settings {
             .or_else(|| Some(path("XDG_CACHE_HOME")?.join("huggingface")))
             .or_else(|| Some(home.as_ref()?.join(".cache/huggingface")));
         let in_hf_home = |name: &str| Some(hf_home.as_ref()?.join(name));
-        let defaults = Self::new(path("HF_HUB_CACHE").or_else(|| in_hf_home("hub")).ok_or(Error::NoHome)?);
+        let defaults = Self::new(
+            path("HF_HUB_CACHE")
+                .or_else(|| path("HUGGINGFACE_HUB_CACHE"))
+                .or_else(|| in_hf_home("hub"))
+                .ok_or(Error::NoHome)?,
+        );
+        let is_on = |name: &str| {
+            text(name).is_some_and(|value| ["1", "true", "yes", "on"].contains(&&*value.to_lowercase()))
+        };
+        let sends_token = !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN");
         Ok(Self {
             endpoint: text("HF_ENDPOINT").unwrap_or(defaults.endpoint),
-            token: text("HF_TOKEN"),
-            token_file: path("HF_TOKEN_PATH").or_else(|| in_hf_home("token")),
-            offline: text("HF_HUB_OFFLINE")
-                .is_some_and(|value| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str())),
+            token: text("HF_TOKEN").or_else(|| text("HUGGING_FACE_HUB_TOKEN")).filter(|_| sends_token),
+            token_file: path("HF_TOKEN_PATH").or_else(|| in_hf_home("token")).filter(|_| sends_token),
+            offline: is_on("HF_HUB_OFFLINE") || is_on("TRANSFORMERS_OFFLINE"),
             timeout: text("HF_HUB_DOWNLOAD_TIMEOUT")
                 .and_then(|seconds| seconds.parse::<u64>().ok())
                 .map_or(defaults.timeout, |seconds| {
@@ -123,6 +131,19 @@ mod tests {
             );
         }
         assert!(matches!(Settings::from_variables(|_| None, None), Err(Error::NoHome)));
+    }
+
+    #[test]
+    fn the_older_variables_count_and_the_token_can_be_withheld() {
+        let older =
+            [("HUGGINGFACE_HUB_CACHE", "/c"), ("HUGGING_FACE_HUB_TOKEN", "t"), ("TRANSFORMERS_OFFLINE", "1")];
+        let settings = with(&older);
+        assert_eq!(
+            (settings.read_token(), settings.offline, settings.cache_dir),
+            (Some("t".into()), true, "/c".into())
+        );
+        let settings = with(&[("HF_TOKEN", "t"), ("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")]);
+        assert_eq!((settings.token, settings.token_file), (None, None));
     }
 
     #[test]

@@ -90,6 +90,15 @@ impl Email<'_> {
         Ok(builder)
     }
 
+    /// Whether the message answers or forwards another, by its headers or by a tag such as "Re:".
+    fn is_reply(&self) -> bool {
+        let tag = self.message.subject().and_then(|subject| subject.split_once([':', '：']));
+        self.message.header("In-Reply-To").is_some()
+            || tag.is_some_and(|(tag, _)| {
+                tag.rsplit(']').next().is_some_and(|tag| tag.trim().chars().count() <= 4)
+            })
+    }
+
     /// Where there is both an HTML and a plain version, the HTML one is read, since it marks its blocks.
     fn body(&self, keeps_quotes: bool) -> Result<DocumentBuilder, Error> {
         let mut builder = DocumentBuilder::default();
@@ -110,9 +119,13 @@ impl Email<'_> {
                 };
                 html::read_visible(tree.root(), &excluded, &mut builder);
             } else {
-                let is_flowed =
-                    part.content_type().and_then(|kind| kind.attribute("format")) == Some("flowed");
-                push_plain(&quotes::sender_lines(&text, keeps_quotes), is_flowed, &mut builder);
+                let is = |name, wanted: &str| {
+                    part.content_type()
+                        .and_then(|kind| kind.attribute(name))
+                        .is_some_and(|value| value.eq_ignore_ascii_case(wanted))
+                };
+                let lines = quotes::sender_lines(&text, self.is_reply(), keeps_quotes);
+                push_plain(&lines, is("format", "flowed"), is("delsp", "yes"), &mut builder);
             }
         }
         quotes::drop_history(&mut builder.blocks, keeps_quotes);
@@ -137,13 +150,13 @@ impl Email<'_> {
     }
 }
 
-fn push_plain(lines: &[&str], is_flowed: bool, builder: &mut DocumentBuilder) {
+fn push_plain(lines: &[&str], is_flowed: bool, deletes_space: bool, builder: &mut DocumentBuilder) {
     let mut text = String::new();
-    for line in lines {
-        text.push_str(line);
+    for &line in lines {
         // In flowed text, a space at the end of a line says that the paragraph goes on.
-        if !(is_flowed && line.ends_with(' ')) {
-            text.push(LINE_BREAK);
+        match line.strip_suffix(' ').filter(|_| is_flowed) {
+            Some(unspaced) => text.push_str(if deletes_space { unspaced } else { line }),
+            None => text.extend(line.chars().chain([LINE_BREAK])),
         }
     }
     builder.push_lines(&text, may_be_wrap);

@@ -1,8 +1,9 @@
 //! Separates quoted messages and signatures from what the sender wrote.
 
 use crate::blocks::ParsedBlock;
+use crate::clean::ends_sentence;
 use crate::tree::Node;
-use crate::word_lists::{QUOTED_HEADER_NAMES, REPLY_VERBS};
+use crate::word_lists::{QUOTED_HEADER_NAMES, REPLY_VERBS, SUBJECT_HEADER_NAMES};
 
 /// A forwarded message is what the sender wants read, so it is not left out as a quote.
 pub(super) fn is_forward(subject: &str) -> bool {
@@ -12,14 +13,17 @@ pub(super) fn is_forward(subject: &str) -> bool {
 }
 
 /// Returns the lines of a plain body before its signature. Quoted lines lose their `>` if `keeps_quotes` is
-/// set, and otherwise become blank.
-pub(super) fn sender_lines(body: &str, keeps_quotes: bool) -> Vec<&str> {
+/// set, and otherwise become blank. A message that answers no other quotes none, so there a `>` is the sender's own.
+pub(super) fn sender_lines(body: &str, is_reply: bool, keeps_quotes: bool) -> Vec<&str> {
+    let has_quotes = is_reply || body.lines().any(is_attribution);
     let own = |line| match str::strip_prefix(line, '>') {
+        // As in ">50 boats" or ">= 3 m".
+        Some(amount) if amount.starts_with(|c: char| c.is_ascii_digit() || "=$€£".contains(c)) => line,
         Some(quoted) if keeps_quotes => quoted.trim_start_matches(['>', ' ']),
         // Mailboxes escape a line that starts with "From".
         Some(escaped) if escaped.starts_with("From ") => escaped,
-        Some(_) => "",
-        None => line,
+        Some(_) if has_quotes => "",
+        _ => line,
     };
     body.lines().take_while(|&line| line != "-- ").map(own).collect()
 }
@@ -51,10 +55,18 @@ pub(super) fn is_quote(node: Node, history_start: usize) -> bool {
 /// everything from the first divider or block of quoted headers on.
 pub(super) fn drop_history(blocks: &mut Vec<ParsedBlock>, keeps_quotes: bool) {
     let starts_history = |at: usize| {
-        let header_lines = blocks[at..].iter().take(4).take_while(|block| is_header(&block.text));
-        let headers: usize =
-            header_lines.map(|block| block.text.split(' ').filter(|word| is_header(word)).count()).sum();
-        is_divider(&blocks[at].text) || headers >= 3
+        let lines =
+            || blocks[at..].iter().take(5).map(|block| &*block.text).take_while(|line| is_header(line));
+        let names = || {
+            lines()
+                .flat_map(|line| std::iter::once(line).chain(line.split(' ').skip(1)))
+                .filter_map(header_name)
+        };
+        // An itinerary has "From", "To" and "Date" too, but neither an address nor a subject.
+        let is_mail = || {
+            lines().any(|line| line.contains('@')) || names().any(|name| SUBJECT_HEADER_NAMES.contains(name))
+        };
+        is_divider(&blocks[at].text) || names().count() >= 3 && is_mail()
     };
     let start = (0..blocks.len()).find(|&at| starts_history(at)).unwrap_or(blocks.len());
     let mut history = blocks.split_off(start);
@@ -62,11 +74,32 @@ pub(super) fn drop_history(blocks: &mut Vec<ParsedBlock>, keeps_quotes: bool) {
         history.retain(|block| !is_header(&block.text) && !is_divider(&block.text));
         blocks.append(&mut history);
     }
-    blocks.retain(|block| !is_attribution(&block.text) && !is_boilerplate(&block.text));
+    let is_wrapped_start = |first: &str, rest: &str| {
+        let has_date = |line: &str| {
+            line.split(' ').any(|word| !word.contains('@') && word.contains(|c: char| c.is_ascii_digit()))
+        };
+        first.len() < 120
+            && has_date(first)
+            && !ends_sentence(first)
+            && rest.starts_with('<')
+            && is_attribution(rest)
+    };
+    let next_texts = blocks.iter().skip(1).map(|next| &*next.text).chain([""]);
+    let is_dropped = |(block, next): (&ParsedBlock, &str)| {
+        is_attribution(&block.text) || is_boilerplate(&block.text) || is_wrapped_start(&block.text, next)
+    };
+    let mut dropped = Vec::from_iter(blocks.iter().zip(next_texts).map(is_dropped)).into_iter();
+    blocks.retain(|_| dropped.next() != Some(true));
+}
+
+/// Returns the name of a header such as `From:`, which may be in bold as `*From:*`.
+fn header_name(line: &str) -> Option<&str> {
+    let name = line.split_once([':', '：'])?.0.trim_matches(['*', ' ', '\u{a0}']);
+    (QUOTED_HEADER_NAMES.contains(name) || SUBJECT_HEADER_NAMES.contains(name)).then_some(name)
 }
 
 fn is_header(line: &str) -> bool {
-    line.split_once(':').is_some_and(|(name, _)| QUOTED_HEADER_NAMES.contains(name.trim()))
+    header_name(line).is_some()
 }
 
 /// Matches "-----Original Message-----" and its translations.

@@ -82,7 +82,6 @@ pub(super) fn is_non_content(node: Node) -> bool {
             | "iframe"
             | "noembed"
             | "noframes"
-            | "noscript"
             | "object"
             | "rp"
             | "rt"
@@ -96,12 +95,42 @@ pub(super) fn is_non_content(node: Node) -> bool {
             | "video"
             | "xml"
     );
+    // A page that builds its article with a script may have all of it here, where others only ask for scripts.
     by_name
+        || (node.name() == "noscript" && !has_paragraphs(node))
+        || is_pop_up(node)
         || (node.name() != "body" && is_hidden(node))
         || tokens(node, "class").any(|class| HIDDEN_CLASSES.contains(class))
         || roles(node)
             .any(|role| matches!(role, "noteref" | "backlink" | "pagebreak" | "toc" | "copyright-page"))
         || is_footnote_marker(node)
+}
+
+fn has_paragraphs(node: Node) -> bool {
+    node.find_all("p").nth(2).is_some()
+}
+
+/// Whether `node` shows only while the pointer is on something else. A class such as `tooltip` is often on that trigger,
+/// so it takes a second word to name the pop-up itself.
+fn is_pop_up(node: Node) -> bool {
+    let names_pop_up = |class: &str| {
+        let name = class.replace(['-', '_'], "").to_ascii_lowercase();
+        let rest = ["tooltip", "popover", "rollover", "hovercard"]
+            .iter()
+            .find_map(|word| Some(name.split_once(word)?.1));
+        rest.is_some_and(|rest| ["text", "content", "body", "block", "box", "inner"].contains(&rest))
+    };
+    let may_name_one = |class: &&str| class.len() > 10 && (class.contains("ip") || class.contains("over"));
+    node.attribute("popover").is_some()
+        || roles(node).any(|role| role == "tooltip")
+        || tokens(node, "class").filter(may_name_one).any(names_pop_up)
+}
+
+/// Returns the MathML of a formula. Wikipedia, KaTeX and MathJax hide it beside a picture or styled text.
+pub(super) fn formula_of(node: Node<'_>) -> Option<Node<'_>> {
+    let is_wrapper = node.name() == "mjx-container"
+        || tokens(node, "class").any(|class| matches!(class, "katex" | "mwe-math-element"));
+    if node.name() == "math" { Some(node) } else { is_wrapper.then(|| node.find("math"))? }
 }
 
 fn is_hidden(node: Node) -> bool {
@@ -214,7 +243,7 @@ pub(super) fn boilerplate(node: Node, is_content_section: bool) -> Boilerplate {
     for word in tokens(node, "class").filter(|class| !describes(class)).chain(id).flat_map(words) {
         if ["comments", "cookie", "consent"].iter().any(|sure| word.eq_ignore_ascii_case(sure)) {
             return Boilerplate::Certain;
-        } else if BOILERPLATE_WORDS.contains(word) {
+        } else if BOILERPLATE_WORDS.contains(word) && !(word == "paywall" && has_paragraphs(node)) {
             verdict = Boilerplate::Maybe;
         }
     }

@@ -163,12 +163,26 @@ fn sibling_articles(page: Node, stats: &[TextStats]) -> Vec<bool> {
 /// prose.
 fn find_landmark<'a>(page: Node<'a>, stats: &[TextStats], siblings: &[bool]) -> Node<'a> {
     let mut found = page;
+    // An article that is cut by advertisements marks each of its parts.
+    let is_body = |node: &Node| node.attribute("itemprop") == Some("articleBody");
+    let bodies =
+        Vec::from_iter(page.descendants().filter(|node| is_body(node) && stats[node.index].prose > 0));
+    let is_part = |node: Node, within: Node| {
+        is_body(&node)
+            && bodies.iter().take(50).any(|other| {
+                within.span().contains(&other.index)
+                    && !node.span().contains(&other.index)
+                    && !other.span().contains(&node.index)
+            })
+    };
     for node in page.descendants().filter(|node| stats[node.index].prose > 0) {
         let (inner, around) = (stats[node.index], stats[found.index].prose);
         let is_article = node.name() == "article"
             && !siblings[node.index]
             && inner.prose * if inner.has_headline { 6 } else { 3 } > around * 2;
-        if found.span().contains(&node.index) && (is_article || (is_main(node) && inner.prose * 4 > around)) {
+        if found.span().contains(&node.index)
+            && (is_article || (is_main(node) && inner.prose * 4 > around && !is_part(node, found)))
+        {
             found = node;
         }
     }

@@ -7,6 +7,7 @@ mod main_content;
 mod parse;
 mod preformatted;
 mod render;
+mod spans;
 
 use gistr_text::Kind;
 

@@ -2,10 +2,12 @@
 
 use gistr_text::Kind;
 
-use super::classify::{is_block, is_heading, kind_of};
+use super::classify::{formula_of, is_block, is_heading, kind_of};
 use super::inline::{format_code, format_superscript};
+use super::spans::Spans;
 use crate::blocks::DocumentBuilder;
 use crate::clean::LINE_BREAK;
+use crate::math::push_formula;
 use crate::tree::Node;
 
 /// Adds the text under `root` to `blocks`.
@@ -17,6 +19,7 @@ pub(super) fn render(root: Node, excluded: &dyn Fn(Node) -> bool, builder: &mut 
         kind: Kind::Prose,
         number: None,
         in_data_table: false,
+        spans: Spans::default(),
         in_code: false,
         blocks_ended: 0,
     };
@@ -33,6 +36,7 @@ struct Renderer<'a> {
     number: Option<u32>,
     /// Whether the innermost table holds data.
     in_data_table: bool,
+    spans: Spans,
     in_code: bool,
     blocks_ended: usize,
 }
@@ -42,6 +46,9 @@ impl Renderer<'_> {
         if let Some(text) = node.as_text() {
             self.text.push_str(text);
         } else if !(self.excluded)(node) {
+            if let Some(formula) = formula_of(node) {
+                return push_formula(&mut self.text, formula);
+            }
             match node.name() {
                 "br" => self.text.push(LINE_BREAK),
                 "sup" => self.push_formatted(node, format_superscript),
@@ -107,7 +114,7 @@ impl Renderer<'_> {
                 self.number = self.number.map(|next| number_attribute("value").unwrap_or(next));
                 self.builder.start_item(self.number);
             }
-            "table" => self.in_data_table = is_data_table(node),
+            "table" => (self.in_data_table, self.spans) = (is_data_table(node), Spans::default()),
             _ => {}
         }
         if node.name() == "tr" && self.in_data_table && self.kind == Kind::Prose {
@@ -130,13 +137,14 @@ impl Renderer<'_> {
 
     fn row(&mut self, row: Node) {
         self.builder.marker = None;
-        let mut cell_starts = Vec::new();
-        for cell in row.children().filter(|cell| cell.as_text().is_none()) {
+        let (mut cell_starts, cells) =
+            (Vec::new(), Vec::from_iter(row.children().filter(|cell| cell.as_text().is_none())));
+        for &cell in &cells {
             cell_starts.push(self.builder.blocks.len());
             self.node(cell);
             self.end_block();
         }
-        self.builder.merge_into_table_row(&cell_starts);
+        self.builder.merge_into_table_row(&cell_starts, |texts| self.spans.arrange(&cells, texts));
     }
 
     fn end_block(&mut self) {

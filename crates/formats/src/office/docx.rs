@@ -3,12 +3,17 @@
 use gistr_text::Kind;
 use rustc_hash::FxHashMap;
 
-use super::docx_styles::{Styles, index, value};
+use super::docx_styles::{Styles, index, is_on, value};
+use super::symbols::{check_box, drawn};
 use super::{Package, is_data_row, push_paragraph};
 use crate::blocks::DocumentBuilder;
 use crate::clean::{LINE_BREAK, superscript_from};
+use crate::math::push_formula;
 use crate::tree::Node;
 use crate::{Error, Format};
+
+/// Word allows no more columns in a table.
+const MAX_COLUMNS: usize = 63;
 
 pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
     let relations = package.optional_xml("_rels/.rels")?;
@@ -25,6 +30,7 @@ pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
         styles: Styles::new(styles.root(), numbering.root()),
         footnotes: index(footnotes.root(), "footnote", "id"),
         endnotes: index(endnotes.root(), "endnote", "id"),
+        embedded: super::docx_embedded::read_all(package, body)?,
         in_note: false,
     };
     reader.container(body);
@@ -40,38 +46,63 @@ struct Reader<'a> {
     /// The notes that have not been read yet.
     footnotes: FxHashMap<&'a str, Node<'a>>,
     endnotes: FxHashMap<&'a str, Node<'a>>,
+    /// The parts in other formats, by the id of their relationship.
+    embedded: FxHashMap<&'a str, DocumentBuilder>,
     in_note: bool,
 }
 
 impl<'a> Reader<'a> {
     fn container(&mut self, parent: Node<'a>) {
-        for node in parent.children().filter(|node| !is_excluded(*node)) {
+        let (mut text, mut deferred) = (String::new(), Vec::new());
+        let mut nodes =
+            parent.children().filter(|node| node.as_text().is_none() && !is_excluded(*node)).peekable();
+        while let Some(node) = nodes.next() {
             match node.name() {
-                "p" => self.paragraph(node),
+                "p" => {
+                    self.inline(node, node, &mut text, &mut deferred);
+                    if !(has_no_mark(node) && nodes.peek().is_some_and(|next| next.name() == "p")) {
+                        self.paragraph(node, std::mem::take(&mut text), std::mem::take(&mut deferred));
+                    }
+                }
                 "tr" if !self.in_note => self.row(node),
+                "altChunk" => {
+                    let part =
+                        node.attribute("id").and_then(|id| self.embedded.remove(id)).unwrap_or_default();
+                    self.builder.blocks.extend(part.blocks);
+                    self.builder.warnings.extend(part.warnings);
+                }
                 _ => self.container(node),
             }
         }
     }
 
     fn row(&mut self, row: Node<'a>) {
-        let mut cell_starts = Vec::new();
+        let count = |properties: Option<Node>, name| {
+            Some(value(properties?, name)?.parse::<usize>().ok()?.min(MAX_COLUMNS))
+        };
+        let (mut cell_starts, mut spans) = (Vec::new(), Vec::new());
         for cell in row.children().filter(|cell| matches!(cell.name(), "tc" | "sdt")) {
             cell_starts.push(self.builder.blocks.len());
-            self.container(cell);
+            spans.push(count(cell.child("tcPr"), "gridSpan").unwrap_or(1));
+            if !is_excluded(cell) {
+                self.container(cell);
+            }
         }
         if is_data_row(row, cell_starts.len(), "tbl") {
-            self.builder.merge_into_table_row(&cell_starts);
+            self.builder.merge_into_table_row(&cell_starts, |cells| {
+                let mut columns = vec![String::new(); count(row.child("trPr"), "gridBefore").unwrap_or(0)];
+                for (cell, span) in cells.into_iter().zip(spans) {
+                    columns.push(cell);
+                    columns.extend((1..span).map(|_| String::new()));
+                }
+                columns
+            });
         }
     }
 
-    fn paragraph(&mut self, paragraph: Node<'a>) {
-        let (mut text, mut deferred) = (String::new(), Vec::new());
-        self.inline(paragraph, &mut text, &mut deferred);
+    fn paragraph(&mut self, paragraph: Node<'a>, text: String, deferred: Vec<Node<'a>>) {
         let kind = if self.in_note { Kind::Footnote } else { self.styles.kind(paragraph) };
-        if let Some(number) = self.styles.next_item(paragraph) {
-            self.builder.start_item(number);
-        }
+        self.builder.marker = self.styles.next_marker(paragraph);
         (self.builder.heading_level, self.builder.list_depth) = self.styles.levels(paragraph);
         push_paragraph(&mut self.builder, kind, &text);
         self.builder.marker = None;
@@ -84,16 +115,44 @@ impl<'a> Reader<'a> {
     }
 
     /// Collects a paragraph's text, and defers its notes and text boxes until after it.
-    fn inline(&mut self, parent: Node<'a>, text: &mut String, deferred: &mut Vec<Node<'a>>) {
+    fn inline(
+        &mut self,
+        paragraph: Node<'a>,
+        parent: Node<'a>,
+        text: &mut String,
+        deferred: &mut Vec<Node<'a>>,
+    ) {
         for node in parent.children().filter(|node| !is_excluded(*node)) {
             let id = node.attribute("id").unwrap_or_default();
             match node.name() {
                 "t" => {
                     let start = text.len();
-                    text.push_str(&node.text());
+                    let fonts = self.styles.run_property(paragraph, parent, "rFonts");
+                    let font = fonts.and_then(|fonts| fonts.attribute("ascii")).unwrap_or_default();
+                    text.extend(node.text().chars().map(|c| drawn(font, c)));
                     if parent.child("rPr").and_then(|run| value(run, "vertAlign")) == Some("superscript") {
                         superscript_from(text, start);
                     }
+                }
+                "r" if self.styles.is_hidden(paragraph, node) => {}
+                "sym" => {
+                    let code = node
+                        .attribute("char")
+                        .and_then(|code| char::from_u32(u32::from_str_radix(code, 16).ok()?));
+                    text.extend(code.map(|code| drawn(node.attribute("font").unwrap_or_default(), code)));
+                }
+                "oMath" | "oMathPara" => push_formula(text, node),
+                "checkBox" => {
+                    text.push(check_box(node.child("checked").or(node.child("default")).is_some_and(is_on)))
+                }
+                "ddList" => {
+                    let chosen =
+                        value(node, "result").or(value(node, "default")).and_then(|index| index.parse().ok());
+                    text.extend(
+                        node.find_all("listEntry")
+                            .nth(chosen.unwrap_or(0))
+                            .and_then(|entry| entry.attribute("val")),
+                    );
                 }
                 "tab" | "ptab" => text.push('\t'),
                 "br" | "cr" => text.push(LINE_BREAK),
@@ -101,18 +160,30 @@ impl<'a> Reader<'a> {
                 "footnoteReference" if !self.in_note => deferred.extend(self.footnotes.remove(id)),
                 "endnoteReference" if !self.in_note => deferred.extend(self.endnotes.remove(id)),
                 "txbxContent" => deferred.push(node),
-                _ => self.inline(node, text, deferred),
+                _ => self.inline(paragraph, node, text, deferred),
             }
         }
     }
 }
 
+/// Whether the mark that ends the paragraph is deleted or hidden, so that the next paragraph continues this one.
+fn has_no_mark(paragraph: Node) -> bool {
+    let mark = paragraph.child("pPr").and_then(|properties| properties.child("rPr"));
+    mark.is_some_and(|mark| {
+        ["del", "moveFrom", "vanish"].iter().any(|name| mark.child(name).is_some_and(is_on))
+    })
+}
+
 fn is_excluded(node: Node) -> bool {
-    let is_on = |switch: Node| !matches!(switch.attribute("val"), Some("0" | "false" | "off"));
+    let has = |properties, name| {
+        node.child(properties).and_then(|properties| properties.child(name)).is_some_and(is_on)
+    };
     match node.name() {
         // `Fallback` repeats a text box for older programs, and `rt` is a reading aid above a word.
-        "pPr" | "del" | "moveFrom" | "Fallback" | "rt" => true,
-        "r" => node.child("rPr").and_then(|properties| properties.child("vanish")).is_some_and(is_on),
+        "pPr" | "bookmarkEnd" | "del" | "moveFrom" | "Fallback" | "rt" => true,
+        "tr" => has("trPr", "del"),
+        // A field that nobody has filled in shows a prompt.
+        "sdt" if has("sdtPr", "showingPlcHdr") => true,
         "sdt" => {
             let part = node.child("sdtPr").and_then(|properties| properties.child("docPartObj"));
             part.and_then(|part| value(part, "docPartGallery")) == Some("Table of Contents")

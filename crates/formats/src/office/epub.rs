@@ -1,5 +1,6 @@
 //! Reads an EPUB's chapters in spine order.
 
+use gistr_text::Kind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Package;
@@ -28,13 +29,24 @@ pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
             return Err(Error::Locked);
         }
         match package.text(&path)? {
-            Some(chapter) => {
-                html::read_visible(html::parse(&chapter)?.root(), &|node| node.name() == "nav", &mut builder)
-            }
+            Some(chapter) => read_chapter(html::parse(&chapter)?.root(), &mut builder),
             None => builder.warnings.push(format!("the book lacks its chapter {path:?}").into()),
         }
     }
     Ok(builder)
+}
+
+fn read_chapter(root: Node, builder: &mut DocumentBuilder) {
+    let before = builder.blocks.len();
+    html::read_visible(root, &|node| node.name() == "nav", builder);
+    // A page of a picture book is one drawing, with its words in it.
+    if builder.blocks.len() == before {
+        let texts = root
+            .find_all("text")
+            .flat_map(Node::children)
+            .map(|run| run.as_text().map_or_else(|| run.text(), str::to_owned));
+        builder.push(Kind::Prose, &Vec::from_iter(texts).join(" "));
+    }
 }
 
 /// The spine without its cover, contents and copyright page.

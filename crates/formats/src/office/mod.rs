@@ -1,10 +1,13 @@
 //! The formats that are XML in a zip archive: DOCX, ODT and EPUB.
 
 mod docx;
+mod docx_embedded;
 mod docx_styles;
 mod epub;
+mod numbering;
 mod odt;
 mod package;
+mod symbols;
 mod xml;
 
 use gistr_text::Kind;
@@ -49,6 +52,11 @@ fn push_paragraph(builder: &mut DocumentBuilder, kind: Kind, text: &str) {
             if !line.is_empty() {
                 last.text.extend(["\n", &line]);
             }
+        }
+        // A heading keeps its number, though not a bullet.
+        _ if kind == Kind::Heading && !text.trim().is_empty() => {
+            let number = builder.marker.take().filter(|marker| marker != "- ");
+            builder.push(kind, &(number.unwrap_or_default() + text));
         }
         _ => builder.push(kind, text),
     }

@@ -3,11 +3,14 @@
 use gistr_text::Kind;
 use rustc_hash::FxHashMap;
 
+use super::numbering::{Counters, LEVELS, marker};
+use super::symbols::{check_box, drawn};
 use super::{MAX_STYLE_ANCESTORS, Package, is_data_row, kind_of_style, push_paragraph};
 use crate::Error;
 use crate::blocks::DocumentBuilder;
 use crate::clean::{LINE_BREAK, superscript_from};
-use crate::tree::Node;
+use crate::math::push_formula;
+use crate::tree::{Node, Tree};
 
 /// `<text:s text:c="N"/>` stands for N spaces, and must not become gigabytes of them.
 const MAX_SPACES: usize = 80;
@@ -25,8 +28,17 @@ pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
     let styles = shared.root().descendants().chain(content.root().descendants());
     let styles = styles.filter(|node| matches!(node.name(), "style" | "list-style"));
     let styles = styles.filter_map(|node| Some((node.attribute("name")?, node))).collect();
-    let mut reader =
-        Reader { builder: DocumentBuilder::default(), styles, in_note: false, list: None, next_number: 1 };
+    let forms = text.child("forms").into_iter().flat_map(Node::descendants);
+    let mut reader = Reader {
+        builder: DocumentBuilder::default(),
+        styles,
+        outline: shared.root().find("outline-style"),
+        controls: forms.filter_map(|control| Some((control.attribute("id")?, control))).collect(),
+        objects: read_objects(package, text)?,
+        in_note: false,
+        list: None,
+        counters: FxHashMap::default(),
+    };
     reader.container(text);
     if let Some(title) = package.optional_xml("meta.xml")?.root().find("title") {
         reader.builder.set_title(&title.text());
@@ -34,14 +46,29 @@ pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
     Ok(reader.builder)
 }
 
+/// Reads each embedded object, such as a formula, by its link.
+fn read_objects<'a>(package: &mut Package, text: Node<'a>) -> Result<FxHashMap<&'a str, Tree>, Error> {
+    let links = text.find_all("object").filter_map(|object| object.attribute("href"));
+    links
+        .map(|link| {
+            Ok((link, package.optional_xml(&format!("{}/content.xml", link.trim_start_matches("./")))?))
+        })
+        .collect()
+}
+
 struct Reader<'a> {
     builder: DocumentBuilder,
     styles: FxHashMap<&'a str, Node<'a>>,
+    /// The list style that numbers the headings.
+    outline: Option<Node<'a>>,
+    /// The controls of a form, by their id.
+    controls: FxHashMap<&'a str, Node<'a>>,
+    objects: FxHashMap<&'a str, Tree>,
     in_note: bool,
     /// The style and level of the list that is open.
     list: Option<(Option<Node<'a>>, usize)>,
-    /// Where the last numbered list stopped.
-    next_number: u32,
+    /// Where the last list of each style stopped, by the index of the style's node.
+    counters: FxHashMap<usize, Counters>,
 }
 
 impl<'a> Reader<'a> {
@@ -61,38 +88,61 @@ impl<'a> Reader<'a> {
         let style = self.style_of(list).or(outer.and_then(|(style, _)| style));
         let level = outer.map_or(0, |(_, level)| level + 1);
         self.list = Some((style, level));
-        let definition =
-            style.and_then(|style| style.children().filter(|level| level.as_text().is_none()).nth(level));
-        let is_numbered = definition
-            .and_then(|definition| definition.attribute("num-format"))
-            .is_some_and(|f| !f.is_empty());
-        let start = |node: Node| node.attribute("start-value")?.parse().ok();
         let continues =
             list.attribute("continue-numbering") == Some("true") || list.attribute("continue-list").is_some();
-        let mut number = if continues { self.next_number } else { definition.and_then(start).unwrap_or(1) };
+        if let Some(style) = style.filter(|_| level == 0 && !continues) {
+            self.counters.remove(&style.index);
+        }
         for item in list.children() {
-            if item.name() == "list-item" {
-                number = start(item).unwrap_or(number);
-                self.builder.start_item(is_numbered.then_some(number));
-                number = number.saturating_add(1);
+            // An item that only wraps a deeper list has no number of its own.
+            let is_wrapper = item
+                .children()
+                .find(|first| first.as_text().is_none())
+                .is_some_and(|first| first.name() == "list");
+            if item.name() == "list-item" && !is_wrapper {
+                let label = style.map(|style| self.next_label(style, level, start_value(item)));
+                self.builder.marker = Some(marker(&label.unwrap_or_default()));
             }
             self.container(item);
             self.builder.marker = None;
         }
-        if is_numbered {
-            self.next_number = number;
-        }
         self.list = outer;
     }
 
-    fn row(&mut self, row: Node<'a>) {
-        let mut cell_starts = Vec::new();
-        for cell in row.children().filter(|cell| cell.name() == "table-cell") {
-            cell_starts.push(self.builder.blocks.len());
-            self.container(cell);
+    /// Counts an item of a list in `style`, and returns its label, which is empty for a bullet.
+    fn next_label(&mut self, style: Node<'a>, level: usize, restart: Option<u32>) -> String {
+        let level = level.min(LEVELS - 1);
+        let definition = |level: usize| {
+            style.children().take(4 * LEVELS).filter(|node| node.as_text().is_none()).nth(level)
+        };
+        let attribute =
+            |level, name| definition(level).and_then(|node| node.attribute(name)).unwrap_or_default();
+        let start = |level| definition(level).and_then(start_value).unwrap_or(1);
+        let counters = self.counters.entry(style.index).or_default();
+        counters.advance(level, start(level), restart);
+        if attribute(level, "num-format").is_empty() {
+            return String::new();
         }
-        if is_data_row(row, cell_starts.len(), "table") {
-            self.builder.merge_into_table_row(&cell_starts);
+        let shown =
+            (level + 1).saturating_sub(attribute(level, "display-levels").parse().unwrap_or(1))..=level;
+        let numbers = shown.map(|at| counters.label(at, start(at), attribute(at, "num-format")));
+        let numbers = Vec::from_iter(numbers.filter(|number| !number.is_empty())).join(".");
+        let affix = |name| attribute(level, name).chars().take(20).collect::<String>();
+        affix("num-prefix") + &numbers + &affix("num-suffix")
+    }
+
+    fn row(&mut self, row: Node<'a>) {
+        let (mut cell_starts, mut own_cells) = (Vec::new(), 0);
+        for cell in row.children().filter(|cell| matches!(cell.name(), "table-cell" | "covered-table-cell")) {
+            cell_starts.push(self.builder.blocks.len());
+            // A cell that a merged one covers only keeps the later cells in their columns.
+            if cell.name() == "table-cell" {
+                own_cells += 1;
+                self.container(cell);
+            }
+        }
+        if is_data_row(row, own_cells, "table") {
+            self.builder.merge_into_table_row(&cell_starts, |cells| cells);
         }
     }
 
@@ -109,8 +159,16 @@ impl<'a> Reader<'a> {
         };
         self.builder.heading_level =
             paragraph.attribute("outline-level").and_then(|level| level.parse().ok()).unwrap_or(0);
+        let is_in_outline = paragraph.name() == "h"
+            && self.list.is_none()
+            && paragraph.attribute("is-list-header") != Some("true");
+        if let Some(outline) = self.outline.filter(|_| is_in_outline) {
+            let level = self.builder.heading_level.saturating_sub(1).into();
+            self.builder.marker = Some(marker(&self.next_label(outline, level, start_value(paragraph))));
+        }
         self.builder.list_depth = self.list.map_or(0, |(_, level)| level.min(254) as u8 + 1);
         push_paragraph(&mut self.builder, kind, &text);
+        self.builder.marker.take_if(|_| is_in_outline);
         for element in deferred {
             let outer = self.in_note;
             self.in_note |= element.name() == "note-body";
@@ -120,18 +178,21 @@ impl<'a> Reader<'a> {
     }
 
     /// Collects a paragraph's text, and defers its notes and text boxes until after it.
-    fn inline(&self, parent: Node<'a>, text: &mut String, deferred: &mut Vec<Node<'a>>) {
+    fn inline(&mut self, parent: Node<'a>, text: &mut String, deferred: &mut Vec<Node<'a>>) {
         let is_superscripted = self.text_property(parent, "text-position").is_some_and(|position| {
             position.starts_with("super") || position.starts_with(|c: char| c.is_ascii_digit() && c != '0')
         });
-        if self.text_property(parent, "display") == Some("none") {
+        let is_struck =
+            self.text_property(parent, "text-line-through-style").is_some_and(|line| line != "none");
+        let font = self.text_property(parent, "font-name").unwrap_or_default();
+        if is_struck || self.text_property(parent, "display") == Some("none") {
             return;
         }
         for node in parent.children().filter(|node| !is_excluded(*node)) {
             match node.name() {
                 "" => {
                     let start = text.len();
-                    text.push_str(node.as_text().unwrap_or_default());
+                    text.extend(node.as_text().unwrap_or_default().chars().map(|c| drawn(font, c)));
                     if is_superscripted {
                         superscript_from(text, start);
                     }
@@ -142,10 +203,29 @@ impl<'a> Reader<'a> {
                 }
                 "tab" => text.push('\t'),
                 "line-break" => text.push(LINE_BREAK),
-                "note-body" | "frame" | "custom-shape" => deferred.push(node),
+                "frame" => match self.formula_in(node) {
+                    Some(formula) => push_formula(text, formula),
+                    None => deferred.push(node),
+                },
+                "control" => {
+                    text.extend(node.attribute("control").and_then(|id| answer(self.controls.remove(id)?)))
+                }
+                "fieldmark" if node.attribute("type").is_some_and(|kind| kind.ends_with("FORMCHECKBOX")) => {
+                    let is_checked = |setting: Node| {
+                        [setting.attribute("name"), setting.attribute("value")]
+                            == [Some("Checkbox_Checked"), Some("true")]
+                    };
+                    text.push(check_box(node.children().any(is_checked)));
+                }
+                "note-body" | "custom-shape" => deferred.push(node),
                 _ => self.inline(node, text, deferred),
             }
         }
+    }
+
+    fn formula_in(&self, frame: Node<'a>) -> Option<Node<'_>> {
+        let object = frame.child("object")?;
+        object.child("math").or_else(|| self.objects.get(object.attribute("href")?)?.root().child("math"))
     }
 
     fn style_of(&self, node: Node) -> Option<Node<'a>> {
@@ -162,17 +242,43 @@ impl<'a> Reader<'a> {
     }
 }
 
+fn start_value(node: Node) -> Option<u32> {
+    node.attribute("start-value")?.parse().ok()
+}
+
+/// Returns what a form's control has been set to.
+fn answer(control: Node) -> Option<String> {
+    match control.name() {
+        "checkbox" | "radio" => {
+            let is_checked = control.attribute("current-state") == Some("checked")
+                || control.attribute("current-selected") == Some("true");
+            Some(format!("{} {}", check_box(is_checked), control.attribute("label").unwrap_or_default()))
+        }
+        "listbox" => {
+            let chosen =
+                control.children().find(|option| option.attribute("current-selected") == Some("true"));
+            chosen?.attribute("label").map(str::to_owned)
+        }
+        _ => control.attribute("current-value").map(str::to_owned),
+    }
+}
+
 fn is_excluded(node: Node) -> bool {
-    matches!(
-        node.name(),
-        "tracked-changes"
-            | "annotation"
-            | "note-citation"
-            | "ruby-text"
-            | "table-of-content"
-            | "alphabetical-index"
-            | "illustration-index"
-            | "table-index"
-            | "bibliography-source"
-    )
+    let is_hidden = node.name() == "section" && node.attribute("display") == Some("none")
+        || node.attribute("is-hidden") == Some("true");
+    is_hidden
+        || matches!(
+            node.name(),
+            "tracked-changes"
+                | "annotation"
+                | "forms"
+                | "placeholder"
+                | "note-citation"
+                | "ruby-text"
+                | "table-of-content"
+                | "alphabetical-index"
+                | "illustration-index"
+                | "table-index"
+                | "bibliography-source"
+        )
 }

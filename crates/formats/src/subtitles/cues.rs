@@ -107,11 +107,9 @@ fn is_sound_description(text: &str) -> bool {
     text.starts_with('(') && text.find(')') == Some(text.len() - 1) && text.split(' ').count() <= 3
 }
 
+/// WebVTT has HTML's character references. Its tags are gone by now, so a `<` is text.
 fn unescape(text: &str) -> String {
-    let entity = |name: &str| match name {
-        "nbsp" => Some(" "),
-        "lrm" | "rlm" => Some(""),
-        _ => quick_xml::escape::resolve_xml_entity(name),
-    };
-    clean_line(&quick_xml::escape::unescape_with(text, entity).unwrap_or(text.into()))
+    let decoded = text.contains('&').then(|| crate::html::parse(&text.replace('<', "&lt;")).ok()).flatten();
+    let text = decoded.map_or_else(|| text.to_owned(), |tree| tree.root().text().replace('\u{a0}', " "));
+    clean_line(&text.replace(['\u{200e}', '\u{200f}'], ""))
 }

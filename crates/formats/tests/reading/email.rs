@@ -69,3 +69,37 @@ fn a_truncated_message_is_read_as_far_as_it_goes() {
 fn an_encrypted_message_says_so() {
     assert!(error_message(message("Secret", "application/pkcs7-mime", "AAAA")).contains("locked"));
 }
+
+#[test]
+fn quoted_headers_are_found_in_other_languages_in_bold_and_after_a_wrapped_attribution() {
+    for start in [
+        "Fra: Jon <jon@example.org>\nSendt: 2. marts\nTil: Ann\nEmne: Molen\n\n",
+        "От: Порт\nОтправлено: 2 марта\nКому: Лоцман\nТема: Причал\n\n",
+        "*From:* Jon\n*Sent:* Sunday\n*Subject:* Pier\n\n",
+        "On Sun, Mar 2, 2025 at 9:12 AM, Harbour Office\n<jon@example.org>\nwrote:\n\n> ",
+    ] {
+        let body = format!("It is safe.\n\n{start}Is it safe?\n");
+        assert_eq!(read(message("Re: Ramp", "text/plain", &body)).text, "It is safe.\n");
+    }
+}
+
+#[test]
+fn the_senders_own_lines_stay_though_they_look_like_headers_or_quotes() {
+    for (subject, own) in [
+        ("Re: Trip", "From: North Pier\nTo: Skerry\nDate: 14 March"),
+        ("Re: Trip", ">50 seats"),
+        ("Trip", "> 5 kg"),
+    ] {
+        let text =
+            read(message(subject, "text/plain", &format!("It is booked.\n\n{own}\n\nCome early.\n"))).text;
+        assert!(own.lines().all(|line| text.contains(line)) && text.ends_with("Come early.\n"), "{text}");
+    }
+}
+
+#[test]
+fn a_flowed_line_may_break_inside_a_word() {
+    assert_eq!(
+        read(message("Line", "text/plain; format=Flowed; delsp=yes", "An inter \nnational line.\n")).text,
+        "An international line.\n"
+    );
+}

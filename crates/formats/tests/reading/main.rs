@@ -3,6 +3,7 @@
 mod email;
 mod encodings;
 #[cfg(feature = "fetch")]
+mod facts;
 mod fetch;
 mod format_detection;
 mod html;

@@ -80,3 +80,26 @@ fn a_redirect_loop_ends() {
     let hub = MockHub::new(|_| Reply::status(302).with("location", "/again"));
     assert!(hub.fetches("a").unwrap_err().to_string().contains("redirects too many times"));
 }
+
+#[test]
+fn a_refused_token_is_not_reported_as_a_missing_model() {
+    let hub = MockHub::new(|_| Reply::status(401));
+    let error = |token: Option<&str>| {
+        hub.repository_with(|settings| settings.token = token.map(Into::into)).get("a", &no_progress)
+    };
+    assert!(matches!(
+        [error(Some("old")), error(None)],
+        [Err(Error::TokenRefused { .. }), Err(Error::NotFound { .. })]
+    ));
+}
+
+#[test]
+fn a_server_that_asks_for_a_long_wait_is_not_asked_again() {
+    for (header, value, requests) in
+        [("retry-after", "240", 1), ("ratelimit", "r=0;t=240", 1), ("retry-after", "0", 4)]
+    {
+        let hub = MockHub::new(move |_| Reply::status(429).with(header, value));
+        assert!(hub.fetches("weights").unwrap_err().to_string().contains("asks for a wait"));
+        assert_eq!(hub.requests().len(), requests);
+    }
+}
