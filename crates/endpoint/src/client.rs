@@ -158,9 +158,14 @@ impl Endpoint {
         })
     }
 
-    /// Puts a server's words on one short line, without the key, which some servers repeat.
+    /// Puts a server's words on one short line, without the key or the address's query, which some servers repeat.
     fn quote(&self, text: &str) -> String {
-        let text = self.key.as_ref().map_or_else(|| text.to_owned(), |key| text.replace(key, "[key]"));
+        let query = self.address.url.split_once('?').map(|(_, query)| query);
+        let values =
+            query.iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.rsplit('=').next());
+        // A short value is a version or a switch, and could be a part of any word.
+        let secrets = self.key.as_deref().into_iter().chain(values.filter(|value| value.len() >= 6));
+        let text = secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"));
         let line = Vec::from_iter(
             text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()),
         )

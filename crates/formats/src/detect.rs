@@ -18,7 +18,9 @@ pub(crate) fn text_format(text: &str, hint: Option<Format>) -> Format {
             .filter(|format| matches!(format, Format::Log | Format::Diff | Format::Json)),
         _ => gistr_structure::by_content(text).and_then(Format::of_family),
     };
-    if let Some(format) = hint.filter(|format| format.family().is_some()) {
+    if hint == Some(Format::Ipynb) || (hint.is_none() && crate::notebook::is_notebook(text)) {
+        Format::Ipynb
+    } else if let Some(format) = hint.filter(|format| format.family().is_some()) {
         format
     } else if let Some(format) = subtitle_format(head) {
         format
@@ -172,7 +174,7 @@ pub(crate) fn is_email(bytes: &[u8], hint: Option<Format>) -> bool {
         }
     }
     match hint {
-        Some(Format::Email) => common_headers + mailer_headers > 0,
+        Some(Format::Email | Format::Mbox) => common_headers + mailer_headers > 0,
         Some(format) if format.family().is_some() => false,
         Some(Format::Text | Format::Markdown) => common_headers > 0 && mailer_headers > 0,
         _ => (common_headers > 0 && mailer_headers > 0) || (common_headers > 1 && has_address && has_clock),

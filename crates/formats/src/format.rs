@@ -42,6 +42,12 @@ pub enum Format {
     Json,
     /// CSV or TSV.
     Csv,
+    /// A PowerPoint deck.
+    Pptx,
+    /// A Jupyter notebook.
+    Ipynb,
+    /// A mailbox of several messages.
+    Mbox,
 }
 
 /// The formats that are cut along their own structure.
@@ -55,9 +61,12 @@ const FAMILIES: [(Format, Family); 5] = [
 
 impl Format {
     /// Every format.
-    pub const ALL: [Self; 15] = {
+    pub const ALL: [Self; 18] = {
         use Format::*;
-        [Text, Markdown, Html, Pdf, Docx, Odt, Epub, Email, Srt, Vtt, Log, Code, Diff, Json, Csv]
+        [
+            Text, Markdown, Html, Pdf, Docx, Odt, Epub, Email, Srt, Vtt, Log, Code, Diff, Json, Csv, Pptx,
+            Ipynb, Mbox,
+        ]
     };
 
     /// The name that `--from` takes and JSON output uses.
@@ -78,6 +87,9 @@ impl Format {
             Self::Diff => "diff",
             Self::Json => "json",
             Self::Csv => "csv",
+            Self::Pptx => "pptx",
+            Self::Ipynb => "ipynb",
+            Self::Mbox => "mbox",
         }
     }
 
@@ -115,13 +127,16 @@ impl Format {
             "diff" | "patch" => Self::Diff,
             "json" | "jsonl" => Self::Json,
             "csv" | "tsv" => Self::Csv,
+            "pptx" | "pptm" | "ppsx" => Self::Pptx,
+            "ipynb" => Self::Ipynb,
+            "mbox" => Self::Mbox,
             _ => return None,
         })
     }
 
     /// Whether its files are bytes with a structure of their own, not encoded text.
     pub(crate) fn is_binary(self) -> bool {
-        matches!(self, Self::Pdf | Self::Docx | Self::Odt | Self::Epub)
+        matches!(self, Self::Pdf | Self::Docx | Self::Odt | Self::Epub | Self::Pptx)
     }
 }
 

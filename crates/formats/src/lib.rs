@@ -25,6 +25,7 @@ mod html;
 mod limits;
 mod magic;
 mod math;
+mod notebook;
 mod office;
 mod options;
 mod pages;

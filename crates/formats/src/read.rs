@@ -12,7 +12,7 @@ use gistr_text::{Anchor, Layout, Structure};
 
 use crate::blocks::DocumentBuilder;
 use crate::limits::{check_size, gunzip, isolated, read_capped};
-use crate::{Error, Format, ReadOptions, detect, email, html, magic, office, pdf, subtitles};
+use crate::{Error, Format, ReadOptions, detect, email, html, magic, notebook, office, pdf, subtitles};
 
 /// The text of a document, and what its format says about it.
 #[derive(Clone, Debug, PartialEq)]
@@ -88,11 +88,12 @@ fn read_as(text: String, format: Format, name: &str, options: &ReadOptions) -> R
     if let Some(family) = format.family() {
         return read_structured(text, format, family, name);
     }
+    let text = if format == Format::Ipynb { notebook::to_markdown(&text)? } else { text };
     let layout = match format {
         Format::Text => Layout::Plain,
-        Format::Markdown => Layout::Markdown,
+        Format::Markdown | Format::Ipynb => Layout::Markdown,
         Format::Html => return parse(format, options, || html::read(&text)),
-        Format::Email => return parse(format, options, || email::read(text.as_bytes(), None)),
+        Format::Email | Format::Mbox => return read_mail(text.as_bytes(), None, options),
         Format::Srt | Format::Vtt => return parse(format, options, || subtitles::read(&text, format)),
         _ => return Err(Error::damaged(format, "it was given as text, and that format is binary")),
     };
@@ -150,11 +151,11 @@ pub(crate) fn read_with_hints(
     }
     let mut document = match format {
         Some(Format::Pdf) => return parse(Format::Pdf, options, || pdf::read(bytes, options)),
-        Some(Format::Docx | Format::Odt | Format::Epub) => read_archive(&bytes, options)?,
+        Some(Format::Docx | Format::Odt | Format::Epub | Format::Pptx) => read_archive(&bytes, options)?,
         None if magic::is_zip(&bytes) => read_archive(&bytes, options)?,
         // Each part of a message has a charset of its own, so the whole is not decoded first.
-        None | Some(Format::Email) if detect::is_email(&bytes, format.or(hints.format)) => {
-            parse(Format::Email, options, || email::read(&bytes, forced))?
+        None | Some(Format::Email | Format::Mbox) if detect::is_email(&bytes, format.or(hints.format)) => {
+            read_mail(&bytes, forced, options)?
         }
         _ => read_encoded_text(bytes, forced, hints, options)?,
     };
@@ -196,6 +197,17 @@ pub(crate) fn decode_and_warn(
         ));
     }
     Ok(text)
+}
+
+fn read_mail(
+    bytes: &[u8],
+    forced: Option<&'static Encoding>,
+    options: &ReadOptions,
+) -> Result<ParsedDocument, Error> {
+    if options.format == Some(Format::Mbox) || email::mailbox::is_mailbox(bytes) {
+        return parse(Format::Mbox, options, || email::mailbox::read(bytes, forced));
+    }
+    parse(Format::Email, options, || email::read(bytes, forced))
 }
 
 fn read_archive(bytes: &[u8], options: &ReadOptions) -> Result<ParsedDocument, Error> {

@@ -117,12 +117,13 @@ impl<'a> Node<'a> {
     }
 
     pub fn attribute(self, name: &str) -> Option<&'a str> {
-        let pairs = &self.tree.attributes[self.slot().attributes.clone()];
-        pairs
-            .iter()
-            .take(MAX_SEARCHED_PROPERTIES)
-            .find(|[key, _]| self.string(key) == name)
-            .map(|[_, value]| self.string(value))
+        self.attributes(name).next()
+    }
+
+    /// Several attributes have the same name if only their prefixes differed.
+    pub fn attributes(self, name: &str) -> impl Iterator<Item = &'a str> {
+        let pairs = self.tree.attributes[self.slot().attributes.clone()].iter().take(MAX_SEARCHED_PROPERTIES);
+        pairs.filter(move |[key, _]| self.string(key) == name).map(move |[_, value]| self.string(value))
     }
 
     /// The indexes of this node and all below it.

@@ -144,6 +144,7 @@ impl Source {
             is_file,
             name,
             id,
+            own_title: decoded.title,
             title,
             warnings,
             typed_warnings,
@@ -163,6 +164,8 @@ pub struct Document {
     name: Option<String>,
     id: Option<serde_json::Value>,
     pub(crate) title: Option<String>,
+    /// The title or subject that the file gives itself.
+    own_title: Option<String>,
     warnings: Vec<String>,
     typed_warnings: TypedWarnings,
 }
@@ -242,7 +245,7 @@ impl Document {
             format: self.format.name().to_owned(),
             language: self.segmented.language().code().to_owned(),
             id: self.id.clone(),
-            title: self.title.clone(),
+            title: self.title.clone().or_else(|| self.own_title.clone()),
         }
     }
 }

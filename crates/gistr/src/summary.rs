@@ -125,7 +125,7 @@ pub struct SourceInfo {
     /// The id that it was given.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<serde_json::Value>,
-    /// The title that it was given.
+    /// The title that it was given, or else the title or subject in its file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
 }

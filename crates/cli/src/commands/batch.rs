@@ -56,6 +56,11 @@ trait Worker: Sync {
 
     /// Returns the result, and its warnings.
     fn run(&self, documents: &[Document], request: &Request) -> Result<(Self::Output, Vec<Warning>), Error>;
+
+    /// Whether a short text can be done. If it can, a row that fails with [`ErrorKind::Unavailable`] is itself the cause.
+    fn is_available(&self) -> bool {
+        true
+    }
 }
 
 impl Worker for Summarizer {
@@ -85,9 +90,18 @@ impl Worker for gistr::Writer {
         documents: &[Document],
         request: &Request,
     ) -> Result<(gistr::Written, Vec<Warning>), Error> {
-        let written = self.write_documents(documents, request, |_| std::ops::ControlFlow::Continue(()))?;
+        let write = || self.write_documents(documents, request, |_| std::ops::ControlFlow::Continue(()));
+        // A failure may pass, so a row gets a second try if the server works.
+        let written = write().or_else(|error| {
+            if error.kind() == ErrorKind::Unavailable && self.is_available() { write() } else { Err(error) }
+        })?;
         let warnings = written.typed_warnings();
         Ok((written, warnings))
+    }
+
+    fn is_available(&self) -> bool {
+        self.write(&[Source::text("The ferry leaves at noon.")])
+            .is_ok_and(|written| !written.extract.is_empty())
     }
 }
 
@@ -132,9 +146,9 @@ fn run_rows<W: Worker>(
                 let result = gistr_api::catch_panic(|| {
                     let (documents, request) =
                         gistr_api::rows::read_row(&mut row, |source| worker.read(source))?;
-                    Ok(worker
-                        .run(&documents, &request)
-                        .inspect_err(|error| is_unavailable = error.kind() == ErrorKind::Unavailable)?)
+                    Ok(worker.run(&documents, &request).inspect_err(|error| {
+                        is_unavailable = error.kind() == ErrorKind::Unavailable && !worker.is_available()
+                    })?)
                 });
                 (row.id, result.map_err(|error: gistr_api::ApiError| error.to_string()))
             }

@@ -139,6 +139,7 @@ fn each_failure_names_its_cause_at_once() {
         (events("refusal", "I cannot help with that.", Some("stop")), "refused to write (I cannot help"),
         (events("content", "The ferry", Some("content_filter")), "content filter"),
         (events("content", "The ferry returns", None), "broke off"),
+        (events("content", "Hmm </think> It is.", Some("stop")), "reasoning parser"),
         (events("content", " ", Some("stop")), "wrote nothing"),
         (events("reasoning_content", "Let me think", Some("length")), "limit on length"),
     ] {
@@ -156,7 +157,8 @@ fn a_batch_stops_when_the_server_fails_and_resumes_without_asking_twice() {
         "rows.jsonl",
         String::from_iter((1..=4).map(|id| format!("{}\n", json!({ "id": id, "text": SAMPLE })))),
     );
-    let server = serve(&[reply(), overflow, failure("401 Unauthorized", "expired"), reply()]);
+    let expired = failure("401 Unauthorized", "expired");
+    let server = serve(&[reply(), overflow, expired.clone(), expired.clone(), expired, reply()]);
     let line = "batch rows.jsonl --write -n 1 -o out.jsonl --threads 1";
     server.run(&scratch, line, "").fails(1, "--resume");
     assert!(!scratch.path("out.jsonl").exists());
@@ -170,4 +172,26 @@ fn a_batch_stops_when_the_server_fails_and_resumes_without_asking_twice() {
             .all(|&at| rows[at]["text"] == "The ferry returns in May." && rows[at]["id"] == at + 1)
     );
     assert_eq!(server.count() - asked, 2);
+}
+
+#[test]
+fn a_row_on_which_a_working_server_keeps_failing_is_an_error_row() {
+    let (row, cut) = (json!({ "text": SAMPLE }), events("content", "The ferry", None));
+    let server = serve(&[cut.clone(), reply(), cut, reply()]);
+    let rows = json_lines(
+        &server.run(&Scratch::new(), "batch - --write -n 1 --threads 1", &format!("{row}\n{row}\n")).out,
+    );
+    assert!(
+        rows[0]["error"].as_str().unwrap().contains("broke off") && rows[1]["text"].is_string(),
+        "{rows:?}"
+    );
+}
+
+#[test]
+fn a_key_in_the_address_is_not_printed_either() {
+    let mut server = serve(&[failure("404 Not Found", &format!("no route /x?token={KEY}"))]);
+    server.url += &format!("/x?token={KEY}");
+    let refused =
+        pipe(&format!("write --endpoint {} --model small", server.url), SAMPLE).fails(1, "no route");
+    assert!(!refused.err.contains(KEY));
 }

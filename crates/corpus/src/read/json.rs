@@ -8,12 +8,17 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::values::{self, Cell};
-use super::{Fields, json_rows};
+use super::{Fields, json_rows, python_json};
 use crate::error::Problem;
 use crate::{Id, MAX_DEPTH, Row};
 
 /// Sets `id` as soon as it is known, so that an error row can have it too.
 pub(super) fn parse(text: &str, fields: &Fields, id: &mut Option<Id>) -> Result<Row, Problem> {
+    parse_strictly(text, fields, id)
+        .or_else(|problem| parse_strictly(&python_json::repair(text).ok_or(problem)?, fields, id))
+}
+
+fn parse_strictly(text: &str, fields: &Fields, id: &mut Option<Id>) -> Result<Row, Problem> {
     let mut object = Object::default();
     let outcome = object.read(text);
     *id = object.id(text, fields);

@@ -8,6 +8,7 @@ mod json;
 mod json_rows;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod python_json;
 mod record;
 mod source;
 mod table;

@@ -110,8 +110,11 @@ pub fn open_text(path: &Path) -> io::Result<Box<dyn Read + Send>> {
         stream = Box::new(MultiGzDecoder::new(stream));
     }
     let head = peek(&mut stream)?;
-    gistr_encoding::decode(&*head).map_err(io::Error::other)?;
-    Ok(gistr_encoding::decode_stream(stream, &head))
+    stream = gistr_encoding::decode_stream(stream, &head);
+    if peek(&mut stream)?.contains(&0) {
+        return Err(io::Error::other("this is binary data or UTF-32; give text, in UTF-8 for example"));
+    }
+    Ok(stream)
 }
 
 /// Returns the first bytes of a stream without consuming them. If a read error follows some complete rows, it

@@ -14,6 +14,7 @@ use gistr_train::{Error, Event, OnEvent};
 use gistr_trainable::architectures::language::MAX_LINE_WORDS;
 use gistr_trainable::text::UNKNOWN_WORD;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 const FILES: [&str; 4] = ["train.txt", "valid.txt", "test.txt", "vocabulary.txt"];
 /// The default sizes of valid and test, as `(n, max)`: one line in `n`, and at most `max` lines.
@@ -49,6 +50,15 @@ pub struct Preparation {
     pub threads: usize,
 }
 
+#[derive(Default, Serialize, Deserialize)]
+struct Reading {
+    /// The number of sentences in all files so far, and at the start of this one.
+    sentences: usize,
+    before_file: usize,
+    /// The paragraph that the next chunk of lines may continue.
+    open: String,
+}
+
 impl Preparation {
     /// Writes the folder, and reports its statistics to `on_event`.
     pub fn run(&self, on_event: OnEvent<'_>) -> Result<(), Error> {
@@ -63,7 +73,7 @@ impl Preparation {
     }
 
     fn write(&self, cache: &Cache, on_event: OnEvent<'_>) -> Result<(), Error> {
-        let (found, sentences) = cache.table("lines", on_event, |pass| self.read(pass))?;
+        let (found, Reading { sentences, .. }) = cache.table("lines", on_event, |pass| self.read(pass))?;
         on_event(Event::Status("shuffling"));
         let splits = self.split(&found, sentences)?;
         let train =
@@ -114,8 +124,8 @@ impl Preparation {
         crate::paths::check_paths(&self.inputs, &self.out, &FILES, self.overwrite)
     }
 
-    /// Stores the lines of an allowed length, and counts all sentences in the pass's state.
-    fn read(&self, pass: &mut Pass<'_, String, usize>) -> Result<(), Error> {
+    /// Stores the lines of an allowed length.
+    fn read(&self, pass: &mut Pass<'_, String, Reading>) -> Result<(), Error> {
         let outputs = [&FILES[..], &[CACHE_FOLDER]]
             .concat()
             .into_iter()
@@ -142,7 +152,7 @@ impl Preparation {
         })
     }
 
-    fn read_file(&self, pass: &mut Pass<'_, String, usize>, path: &Path) -> Result<(), Error> {
+    fn read_file(&self, pass: &mut Pass<'_, String, Reading>, path: &Path) -> Result<(), Error> {
         let items = texts::open(path, &self.read_options, self.is_split.then_some(usize::MAX))?;
         let is_lines = self.is_split && !gistr_corpus::has_rows_extension(path);
         pass.consume(&format!("reading {}", path.display()), items, |pass, chunk| {
@@ -152,13 +162,31 @@ impl Preparation {
             }
             // Lines that follow each other are one text, so that they can be joined into paragraphs.
             for text in if is_lines { vec![texts.concat()] } else { texts } {
-                pass.state += text.iter().map(Vec::len).sum::<usize>();
-                let lines = if self.paragraphs { paragraphs(text, &self.lengths) } else { text.concat() };
-                let mut allowed = lines.iter().filter(|line| self.lengths.contains(&lines::length(line)));
-                allowed.try_for_each(|line| pass.push(line, 0))?;
+                pass.state.sentences += text.iter().map(Vec::len).sum::<usize>();
+                let mut lines = match self.paragraphs {
+                    true => runs(std::mem::take(&mut pass.state.open), text, &self.lengths),
+                    false => text.concat(),
+                };
+                if self.paragraphs && is_lines {
+                    pass.state.open = lines.pop().unwrap_or_default();
+                }
+                lines.iter().try_for_each(|line| self.keep(pass, line))?;
             }
             Ok(true)
-        })
+        })?;
+        let last = std::mem::take(&mut pass.state.open);
+        self.keep(pass, &last)?;
+        if std::mem::replace(&mut pass.state.before_file, pass.state.sentences) == pass.state.sentences
+            && is_lines
+        {
+            return Err(Error::file(path, "it has no line that can be used"));
+        }
+        Ok(())
+    }
+
+    fn keep(&self, pass: &mut Pass<'_, String, Reading>, line: &String) -> Result<(), Error> {
+        let is_wanted = self.lengths.contains(&lines::length(line)) && line.contains('\t') == self.paragraphs;
+        if is_wanted { pass.push(line, 0) } else { Ok(()) }
     }
 
     /// Shuffles the distinct lines, and returns the indices of train, valid and test.
@@ -193,9 +221,9 @@ impl Preparation {
 }
 
 /// Groups sentences into lines. A line ends where the next sentence would not fit, or at the end of a paragraph once it
-/// is long enough, so the one-sentence paragraphs of news are joined.
-fn paragraphs(text: Text, lengths: &RangeInclusive<usize>) -> Vec<String> {
-    let mut runs = vec![String::new()];
+/// is long enough, so the one-sentence paragraphs of news are joined. The first line continues `open`.
+fn runs(open: String, text: Text, lengths: &RangeInclusive<usize>) -> Vec<String> {
+    let mut runs = vec![open];
     for paragraph in text {
         for (index, sentence) in paragraph.into_iter().enumerate() {
             let current = runs.pop().unwrap_or_default();
@@ -212,7 +240,6 @@ fn paragraphs(text: Text, lengths: &RangeInclusive<usize>) -> Vec<String> {
             }
         }
     }
-    runs.retain(|run| run.contains('\t'));
     runs
 }
 
@@ -251,6 +278,10 @@ impl Seen {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn paragraphs(text: Text, lengths: &RangeInclusive<usize>) -> Vec<String> {
+        runs(String::new(), text, lengths).into_iter().filter(|run| run.contains('\t')).collect()
+    }
 
     #[test]
     fn short_paragraphs_are_joined_and_long_ones_cut() {

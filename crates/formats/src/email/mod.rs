@@ -1,5 +1,6 @@
 //! Reads what the sender of an email wrote, without the messages that it quotes.
 
+pub(crate) mod mailbox;
 mod quotes;
 
 use std::borrow::Cow;
@@ -81,11 +82,6 @@ impl Email<'_> {
             builder.warnings.push(
                 format!("attachments were not read: {attached:?}; save them and read them as files").into(),
             );
-        }
-        if self.bytes.starts_with(b"From ") && memmem::find(self.bytes, b"\n\nFrom ").is_some() {
-            builder
-                .warnings
-                .push("this mailbox was read as one message; save each message as an .eml file".into());
         }
         Ok(builder)
     }

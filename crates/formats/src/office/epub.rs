@@ -69,7 +69,7 @@ fn chapters(index: Node<'_>) -> Vec<&str> {
 }
 
 /// Resolves `href`, which appears in the file `base`, to a path in the archive.
-fn resolve(base: &str, href: &str) -> String {
+pub(super) fn resolve(base: &str, href: &str) -> String {
     let href =
         percent_encoding::percent_decode_str(href.split('#').next().unwrap_or(href)).decode_utf8_lossy();
     let mut path: Vec<_> = base.split('/').collect();

@@ -1,4 +1,4 @@
-//! The formats that are XML in a zip archive: DOCX, ODT and EPUB.
+//! The formats that are XML in a zip archive: DOCX, ODT, EPUB and PPTX.
 
 mod docx;
 mod docx_embedded;
@@ -7,6 +7,7 @@ mod epub;
 mod numbering;
 mod odt;
 mod package;
+mod pptx;
 mod symbols;
 mod xml;
 
@@ -23,6 +24,7 @@ pub(crate) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
     match package.format {
         Format::Odt => odt::read(package),
         Format::Epub => epub::read(package),
+        Format::Pptx => pptx::read(package),
         _ => docx::read(package),
     }
 }

@@ -34,7 +34,7 @@ impl<'a> Package<'a> {
             None if has("encrypted-package") => return Err(Error::Locked),
             None if archive.file_names_raw().any(|name| name.starts_with(b"word/")) => Format::Docx,
             None if has("xl/workbook.xml") => return unsupported("an Excel workbook", "save it as CSV"),
-            None if has("ppt/presentation.xml") => return unsupported("a slide deck", "save it as PDF"),
+            None if has("ppt/presentation.xml") => Format::Pptx,
             None => return unsupported("a zip archive", "unpack it first"),
         };
         Ok(Self { format, archive, limit, unpacked: 0 })

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::glyphs::{Drawing, Glyph};
-use super::line::{Line, is_right_to_left};
+use super::line::{Line, is_right_to_left, quantile};
 
 const MAX_SPLITS: usize = 6;
 /// How many likely gutters are tried in one stretch of a page.
@@ -33,7 +33,12 @@ type Row<'a> = Vec<Run<'a>>;
 pub(super) fn lines_in_reading_order(drawing: &Drawing) -> Vec<Line> {
     let rtl_count = drawing.glyphs.iter().filter(|glyph| is_right_to_left(glyph.c)).count();
     let mut columns = Vec::new();
-    split(runs(&drawing.glyphs), rtl_count * 2 > drawing.glyphs.len(), MAX_SPLITS, &mut columns);
+    split(
+        without_line_numbers(runs(&drawing.glyphs)),
+        rtl_count * 2 > drawing.glyphs.len(),
+        MAX_SPLITS,
+        &mut columns,
+    );
     let mut lines = Vec::new();
     for (column, rows) in columns.iter().enumerate() {
         for row in rows {
@@ -42,6 +47,46 @@ pub(super) fn lines_in_reading_order(drawing: &Drawing) -> Vec<Line> {
         }
     }
     lines
+}
+
+/// Removes the numbers that a manuscript or a pleading has in its margin. They count up evenly, and unlike those of a
+/// list or a table, they stand beside lines that continue a sentence.
+fn without_line_numbers(mut runs: Vec<Run<'_>>) -> Vec<Run<'_>> {
+    const MIN_NUMBERS: usize = 3;
+    let number = |run: &Run| {
+        let digits = run.glyphs.iter().take(8).map(|glyph| glyph.c).collect::<String>();
+        digits.trim().parse::<u16>().ok().filter(|_| run.glyphs.len() < 8)
+    };
+    let text = || runs.iter().filter(|run| number(run).is_none());
+    let left = quantile(text().map(|run| run.left), 0.1);
+    let right = quantile(text().map(|run| run.right), 0.95);
+    let continuing = Vec::from_iter(
+        text()
+            .filter(|run| run.is_wide() && run.glyphs[0].c.is_lowercase())
+            .map(|run| run.baseline)
+            .take(500),
+    );
+    for margin in [f32::MIN..left, right..f32::MAX] {
+        let number_in_margin =
+            |run: &Run| number(run).filter(|_| margin.contains(&run.left) && margin.contains(&run.right));
+        let mut numbers = Vec::from_iter(
+            runs.iter().filter_map(|run| Some((run.baseline, run.size, number_in_margin(run)?))),
+        );
+        numbers.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let counts_by = |step: u16| {
+            numbers.windows(2).filter(|pair| pair[0].2.checked_add(step) == Some(pair[1].2)).count()
+        };
+        let is_even = [1, 5, 10]
+            .into_iter()
+            .any(|step| counts_by(step) + 1 >= MIN_NUMBERS.max(numbers.len().saturating_sub(1)));
+        let beside_continuing = numbers
+            .iter()
+            .filter(|(baseline, size, _)| continuing.iter().any(|line| (line - baseline).abs() < 0.5 * size));
+        if is_even && 4 * beside_continuing.count() >= numbers.len() {
+            runs.retain(|run| number_in_margin(run).is_none());
+        }
+    }
+    runs
 }
 
 fn runs(glyphs: &[Glyph]) -> Vec<Run<'_>> {

@@ -76,6 +76,7 @@ impl<'a> PageInterpreter<'a> {
         };
         let main = (0..4).rev().max_by_key(|&quarter_turns| count(quarter_turns)).unwrap_or(0);
         drawing.glyphs.retain(|glyph| glyph.quarter_turns == main);
+        drawing.glyphs = super::overprint::remove(drawing.glyphs);
         drawing.height = if main % 2 == 0 { height } else { width };
         drawing
     }

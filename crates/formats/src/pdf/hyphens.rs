@@ -14,6 +14,8 @@ const MAX_WORD_CHARS: usize = 60;
 
 pub(super) struct Dehyphenator {
     words: FxHashSet<String>,
+    /// The words that occur other than at the start of a line, where they may be the rest of one.
+    whole_words: FxHashSet<String>,
     /// Whether the program that made the PDF hyphenates words.
     splits_words: bool,
 }
@@ -22,7 +24,9 @@ impl Dehyphenator {
     pub fn learn(pages: &[Page], producer: &str) -> Self {
         let lines = || pages.iter().flat_map(|page| &page.lines).map(|line| line.text.as_str());
         let words = lines().flat_map(|line| line.split(|c| !is_in_word(c))).map(str::to_lowercase).collect();
-        let mut hyphens = Self { words, splits_words: false };
+        let whole_words =
+            lines().flat_map(|line| line.split(|c| !is_in_word(c)).skip(1)).map(str::to_lowercase).collect();
+        let mut hyphens = Self { words, whole_words, splits_words: false };
         let breaks: Vec<_> = lines()
             .zip(lines().skip(1))
             .filter_map(|(above, below)| hyphenated_parts(above, below))
@@ -55,10 +59,22 @@ impl Dehyphenator {
         }
     }
 
+    /// Short words and prefixes also start words that have no hyphen, such as "workshop" and "understanding".
+    fn are_two_words(&self, head: &str, tail: &str) -> bool {
+        !matches!(
+            head,
+            "counter" | "through" | "trans" | "under" | "inter" | "super" | "there" | "where" | "every"
+        ) && !WORD_ENDINGS.contains(tail)
+            && [head, tail]
+                .iter()
+                .all(|part| part.is_ascii() && part.len() >= 5 && self.whole_words.contains(*part))
+    }
+
     fn is_one_word(&self, head: &str, tail: &str, is_soft: bool) -> bool {
         let is_compound = self.words.contains(&format!("{head}-{tail}"))
             || head.contains('-')
             || tail.contains('-')
+            || self.are_two_words(head, tail)
             || head.chars().count() == 1
             || COMPOUND_STARTS.contains(head)
             || (head.len() > 3 && head != "inter" && COMPOUND_ENDS.contains(tail));

@@ -13,6 +13,7 @@ mod glyphs;
 mod headers_footers;
 mod hyphens;
 mod line;
+mod overprint;
 mod streams;
 
 use encoding_rs::{Encoding, WINDOWS_1252};

@@ -103,3 +103,20 @@ fn a_flowed_line_may_break_inside_a_word() {
         "An international line.\n"
     );
 }
+
+#[test]
+fn a_mailbox_is_read_as_threads_in_the_order_of_their_dates() {
+    let post = |name: &str, hour: u8, subject: &str, body: &str| {
+        format!(
+            "From x Mon Jan 5\nFrom: {name} <a@example.org>\nDate: Mon, 5 Jan 2026 {hour}:00:00 +0000\nSubject: {subject}\n\n{body}\n\n"
+        )
+    };
+    let posts = [
+        post("Bob", 11, "Re: Launch", "It is off.\n\n> We launch on Friday."),
+        post("Cy", 12, "Lunch", "From noon on, the canteen is shut."),
+        post("Ann", 10, "Launch", "We launch on Friday."),
+    ];
+    let expected = "Launch\n\nAnn, 2026-01-05 10:00\n\nAnn: We launch on Friday.\n\nBob, 2026-01-05 11:00\n\nBob: It is off.\n\n\
+                    Lunch\n\nCy, 2026-01-05 12:00\n\nCy: From noon on, the canteen is shut.\n";
+    assert_eq!(read(posts.concat()).text, expected);
+}

@@ -8,6 +8,7 @@ mod fetch;
 mod format_detection;
 mod html;
 mod limits;
+mod notebook;
 mod office;
 mod pdf;
 mod subtitles;

@@ -113,3 +113,34 @@ fn short_lines_separated_by_breaks_stay_apart() {
         assert_eq!(texts_of(&read(file), Kind::Prose), ["Bring these:", "warm coat"]);
     }
 }
+
+#[test]
+fn a_deck_has_its_shown_slides_in_order_with_their_notes_and_numbers() {
+    let shape = |role: &str, text: &str| {
+        format!(
+            "<p:sp><p:nvSpPr><p:nvPr><p:ph {role}/></p:nvPr></p:nvSpPr><a:p><a:r><a:t>{text}</a:t></a:r></a:p></p:sp>"
+        )
+    };
+    let relation = |id: &str, kind: &str, target: &str| {
+        format!("<Relationship Id='{id}' Type='x/{kind}' Target='{target}'/>")
+    };
+    let slide =
+        [shape("idx='1'", "Fares rise."), shape("type='title'", "Fares"), shape("type='sldNum'", "2")]
+            .concat();
+    let document = read(zip(&[
+        ("ppt/presentation.xml", "<p><p:sldId id='257' r:id='b'/><p:sldId id='256' r:id='a'/></p>"),
+        (
+            "ppt/_rels/presentation.xml.rels",
+            &(relation("a", "slide", "slides/a.xml") + &relation("b", "slide", "/ppt/slides/b.xml")),
+        ),
+        ("ppt/slides/a.xml", &format!("<p:sld>{slide}</p:sld>")),
+        ("ppt/slides/b.xml", &format!("<p:sld show='0'>{}</p:sld>", shape("", "Hidden."))),
+        ("ppt/slides/_rels/a.xml.rels", &relation("n", "notesSlide", "../notes.xml")),
+        ("ppt/notes.xml", &(shape("type='body'", "Say why.") + &shape("type='sldNum'", "2"))),
+    ]));
+    assert_eq!(
+        blocks(&document),
+        [(Kind::Heading, "Fares"), (Kind::ListItem, "- Fares rise."), (Kind::Prose, "Say why.")]
+    );
+    assert_eq!(crate::support::place_of(&document, "Say why."), gistr_text::Place::Page(2));
+}

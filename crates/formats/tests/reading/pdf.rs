@@ -132,3 +132,41 @@ fn a_scan_and_a_locked_file_say_so() {
 fn a_file_that_opens_without_a_password_is_read() {
     assert_eq!(read(fixture("read-only.pdf")).text, read(fixture("notes.pdf")).text);
 }
+
+const LINES: [&str; 4] = [
+    "The board will rebuild the north pier, which has been closed",
+    "since a storm cracked its deck, and the ferry will use the old",
+    "fish quay until the work is done, which should be in the spring",
+    "of the year after next.",
+];
+
+fn lines_at(x: usize, lines: &[&str]) -> String {
+    (0..).zip(lines).map(|(row, line)| text_at(x, 700 - 12 * row, line)).collect()
+}
+
+#[test]
+fn line_numbers_in_either_margin_are_left_out_and_those_of_a_table_are_not() {
+    for x in [60, 500] {
+        let page = lines_at(100, &LINES) + &lines_at(x, &["21", "22", "23", "24"]);
+        assert_eq!(read(pdf(&[page])).text.trim(), LINES.join(" "));
+    }
+    let table = lines_at(100, &["Tern", "Skua", "Gull", "Auk"]) + &lines_at(60, &["21", "22", "23", "24"]);
+    assert!(read(pdf(&[table])).text.contains("23"));
+}
+
+#[test]
+fn text_that_is_drawn_twice_is_read_once() {
+    let page = lines_at(100, &LINES) + &lines_at(101, &LINES).replace("101", "100.4");
+    assert_eq!(read(pdf(&[page])).text.trim(), LINES.join(" "));
+}
+
+#[test]
+fn a_compound_of_two_words_of_the_document_keeps_its_hyphen() {
+    let lines = [
+        "The weather is hard to know, and forecasting needs a weather-",
+        "forecasting service that the harbour can afford to main-",
+        "tain.",
+    ];
+    let text = read(pdf(&[lines_at(100, &lines)])).text;
+    assert!(text.contains("weather-forecasting") && text.contains("maintain"), "{text}");
+}

@@ -74,7 +74,12 @@ impl Writer {
                 outcome = Err(to_error(endpoint, &gistr_endpoint::Error::Stopped));
             } else if !piece.is_empty() {
                 raw.push_str(piece);
-                outcome = draft.update(raw.clone());
+                outcome = if raw.contains("</think>") && !raw.contains("<think>") {
+                    let cause = "its model's reasoning came as part of the text; turn on the server's reasoning parser";
+                    Err(Error::new(ErrorKind::Model, message!((endpoint.name()) ": {cause}")))
+                } else {
+                    draft.update(raw.clone())
+                };
             }
             if outcome == Ok(true) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });

@@ -123,7 +123,7 @@ fn describe_summarize(registry: &ModelRegistry) -> Tool {
     properties["method"]["enum"] = methods.map(|method| method.name).collect();
     let description = "Reads a long file or a folder, and returns the passages that matter most, word for word, within a budget of \
                  tokens. Give a query in your own words; the answer says if nothing seems to match it. Each passage stands under its file's name, after \
-                 [start-end] for expand. Reads code, logs, diffs, JSON, CSV, text, Markdown, HTML, PDF, DOCX, ODT, EPUB, email and subtitles.";
+                 [start-end] for expand. Reads code, logs, diffs, JSON, CSV, text, Markdown, HTML, PDF, DOCX, ODT, EPUB, PPTX, notebooks, email and subtitles.";
     tool("summarize", description, properties, &[])
 }
 

@@ -44,6 +44,17 @@ impl Cache {
         work: impl FnOnce(&Self) -> Result<T, Error>,
     ) -> Result<T, Error> {
         let folder = out.join(CACHE_FOLDER);
+        let is_foreign = |entry: fs::DirEntry| {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            name != KEY_FILE
+                && ![".records", ".index", ".state", ".part"].iter().any(|end| name.ends_with(end))
+        };
+        if fs::read_dir(&folder).is_ok_and(|entries| entries.flatten().any(is_foreign)) {
+            return Err(Error::file(
+                &folder,
+                "gistr keeps its cache here, but it has other files; move them, or give another --out",
+            ));
+        }
         let key = describe(inputs, out)
             .map(|inputs| format!("{} {LAYOUT} {inputs:016x} {settings}", env!("CARGO_PKG_VERSION")));
         if key.is_none() || key != fs::read_to_string(folder.join(KEY_FILE)).ok() {
@@ -51,7 +62,8 @@ impl Cache {
             write_atomically(&folder, KEY_FILE, Ok::<_, Error>(key.unwrap_or_default()))?;
         }
         let result = work(&Self(folder.clone()));
-        let can_resume = |error: &Error| matches!(error, Error::Stopped(_)) || out.join(CHECKPOINT_FILE).exists();
+        let can_resume =
+            |error: &Error| matches!(error, Error::Stopped(_)) || out.join(CHECKPOINT_FILE).exists();
         if !result.as_ref().is_err_and(can_resume) {
             _ = fs::remove_dir_all(folder);
         }

@@ -105,7 +105,10 @@ fn open_both(stem: &Path) -> io::Result<[File; 2]> {
 }
 
 fn unreadable(stem: &Path, error: &io::Error) -> Error {
-    Error::file(stem, format_args!("the cache cannot be read ({error}); run the command again to rebuild it"))
+    Error::file(
+        stem,
+        format_args!("the cache cannot be read ({error}); delete its folder, and run the command again"),
+    )
 }
 
 impl<T: Stored> Table<T> {

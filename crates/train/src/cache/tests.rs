@@ -59,3 +59,11 @@ fn counts_that_went_to_disk_are_exact() {
         [("w9", 19 * 90), ("w8", 17 * 90), ("w7", 15 * 90)].map(|(w, n)| (w.to_owned(), n))
     );
 }
+
+#[test]
+fn a_folder_of_that_name_with_other_files_is_left_alone() {
+    let out = tempfile::tempdir().unwrap();
+    let notes = out.path().join(CACHE_FOLDER).join("notes.txt");
+    fs::create_dir(out.path().join(CACHE_FOLDER)).and_then(|()| fs::write(&notes, "mine")).unwrap();
+    assert!(Cache::scoped(out.path(), &[], "", |_| Ok(())).is_err() && notes.exists());
+}

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use gistr_corpus::{ReadOptions, Reader, Record};
 use gistr_text::{fold, stable_hash};
-use gistr_train::cache::{Cache, Pass};
+use gistr_train::cache::{CACHE_FOLDER, Cache, Pass};
 use gistr_train::data::rows;
 use gistr_train::files::StagedFile;
 use gistr_train::{Error, Event, OnEvent};
@@ -102,7 +102,9 @@ impl WikisumPreparation {
     }
 
     fn read(&self, pass: &mut Pass<'_, StoredCluster, Statistics>) -> Result<(), Error> {
-        let mut seen = HashSet::from_iter(self.out.canonicalize());
+        let mut seen = HashSet::from_iter(
+            [self.out.clone(), self.out.join(CACHE_FOLDER)].iter().flat_map(|own| own.canonicalize()),
+        );
         // An input that is done already is still listed, so that a later one does not repeat its articles.
         let inputs = self.inputs.iter().map(|input| (input, self.open(input, &mut seen)));
         pass.each_file(inputs, |pass, (input, unread)| {

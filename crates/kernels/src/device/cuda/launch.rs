@@ -127,6 +127,10 @@ impl Launcher {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => entry.insert(module.load_function(name).w()?),
         };
+        // CUDA refuses an empty grid.
+        if blocks.contains(&0) {
+            return Ok(());
+        }
         let bits = arguments.iter().map(|argument| argument.bits()).collect::<Result<Vec<_>>>()?;
         let mut builder = self.stream.launch_builder(function);
         bits.iter().for_each(|bits| _ = builder.arg(bits));

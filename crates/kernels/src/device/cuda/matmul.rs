@@ -35,6 +35,10 @@ impl Cuda {
         if b.dim(0)? != depth || !output.is_contiguous() {
             bail!("cannot multiply {:?} by {:?}", a.shape(), b.shape());
         }
+        // cuBLAS refuses the stride of an empty matrix.
+        if rows == 0 || columns == 0 || (depth == 0 && beta == 1.0) {
+            return Ok(());
+        }
         let ((a_form, a_type, a_stride), (b_form, b_type, b_stride)) = (operand(a)?, operand(b)?);
         self.launcher.stream.context().bind_to_thread().w()?;
         // SAFETY: the shapes, layouts and types were checked above.
