@@ -11,7 +11,7 @@ from train_speed import MINILM, encoder_batch, gistr_steps, news_batch, seconds,
 LONG_STEP = 10
 SPECIAL_IDS = 4
 # The sizes of Komatsuzaki's corpus.
-LINES = {"vocabulary": 5740, "longest": 50, "symbols": 7, "language": "en"}
+LINES: Row = {"vocabulary": 5740, "longest": 50, "symbols": 7, "language": "en"}
 LINE_TOKENS = 28
 READERS = ["nn-se", "nn-we", "nn-abs"]
 ARTICLE_MODELS = ["seq2seq-att", "t-ed", "t-d", "t-dmca"]

@@ -13,7 +13,7 @@ const FLAT: [&str; 3] = ["9007199254740993=The ferry leaves at noon.", "2!", "3=
 
 #[test]
 fn every_common_codec_is_read() {
-    for codec in ["snappy", "gzip", "zstd", "lz4"] {
+    for codec in ["snappy", "gzip", "zstd", "lz4", "brotli"] {
         let mut reader =
             Reader::open(&fixture(&format!("{codec}.parquet")), &ReadOptions::default()).unwrap();
         let rows: Vec<_> = reader.by_ref().map(|record| record.unwrap().parse()).collect();

@@ -10,6 +10,22 @@ fn hard_sentence_boundaries() {
             "Pack fruit (e.g. \"Gala\" apples) first. Then go.",
             "Pack fruit (e.g. \"Gala\" apples) first.\nThen go.\n",
         ),
+        (
+            "",
+            "It is late.Nobody knows why.The office is shut.",
+            "It is late.\nNobody knows why.\nThe office is shut.\n",
+        ),
+        (
+            "",
+            "Open the file.Name field, then call items.Any() on it.",
+            "Open the file.Name field, then call items.Any() on it.\n",
+        ),
+        ("", "1.) Untie the line.\n2.) Start the engine.", "1.) Untie the line.\n2.) Start the engine.\n"),
+        (
+            "",
+            "She said \"a ruin [...]\" (Marsh 12). Few agreed.",
+            "She said \"a ruin [...]\" (Marsh 12).\nFew agreed.\n",
+        ),
         ("--lang de", "»Wir gehen.« Es sind ca. 40 Meter.", "»Wir gehen.«\nEs sind ca. 40 Meter.\n"),
         ("", "水温是21.5度。明天下雨。", "水温是21.5度。\n明天下雨。\n"),
         ("", "The ferry leaves\nat noon. Be early.", "The ferry leaves at noon.\nBe early.\n"),

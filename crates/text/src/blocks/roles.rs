@@ -201,7 +201,8 @@ pub fn list_marker_length(line: &str) -> Option<usize> {
     };
     let is_marker = matches!(marker, "-" | "*" | "+" | "•" | "◦" | "▪" | "‣" | "●" | "○" | "■" | "·" | "–")
         || marker
-            .strip_suffix(['.', ')'])
+            .strip_suffix(".)")
+            .or_else(|| marker.strip_suffix(['.', ')']))
             .map(|label| label.trim_start_matches('('))
             .is_some_and(|label| is_number(label) || is_letter(label));
     is_marker.then_some(length)

@@ -63,7 +63,7 @@ impl<'a> Splitter<'a> {
         }
         let mut end = self.skip_closing_punctuation(terminators_end);
         if !text[end..].starts_with(char::is_whitespace) {
-            return None;
+            return (end == stop + 1 && self.lacks_only_a_space(stop)).then_some(end);
         }
         let is_tokenized = text[..stop].ends_with(' ');
         let mut quote_open = self.quote_open;
@@ -73,6 +73,7 @@ impl<'a> Splitter<'a> {
         if !has_words
             || next.starts_with([',', ';', ':'])
             || next.starts_with(is_extender)
+            || (end > terminators_end && is_page_citation(next))
             || self.is_in_parenthetical(stop, end)
         {
             return None;
@@ -98,6 +99,24 @@ impl<'a> Splitter<'a> {
             self.quote_open = quote_open;
             self.skip_emoji(end)
         })
+    }
+
+    /// Whether two sentences meet at `stop`, as in "It is late.The office is shut". In code or an address, the word after a
+    /// dot is seldom a capitalized function word that another word follows.
+    fn lacks_only_a_space(&self, stop: usize) -> bool {
+        let after = &self.text[stop + 1..];
+        if !after.starts_with(char::is_uppercase) {
+            return false;
+        }
+        let (word, next) = (self.word_before(stop), Lookahead::new(after).word);
+        let is_plain = |word: &str| !word.is_empty() && word.chars().all(char::is_lowercase);
+        word.len() > 2
+            && is_plain(word)
+            && self.text[self.start..stop].strip_suffix(word).is_some_and(|before| before.ends_with(' '))
+            && !self.lexicon.abbreviations.contains(word)
+            && is_plain(next.trim_start_matches(char::is_uppercase))
+            && after[next.len()..].strip_prefix(' ').is_some_and(|rest| rest.starts_with(char::is_alphabetic))
+            && (self.language.is_stop_word(&fold(next)) || next.ends_with("body") || next.ends_with("thing"))
     }
 
     /// Whether the dash marks speech that breaks off and restarts, as in "We took the — It was late."
@@ -249,7 +268,10 @@ impl<'a> Splitter<'a> {
         let is_dotted = word.contains('.') && word.split('.').all(is_short_letters);
         let is_number = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_digit());
 
-        if is_quoted && !next.is_lower {
+        if is_number && self.text[self.start..stop].trim_start().len() == written.len() {
+            // The number of a list item, as in "1." or "1.)".
+            false
+        } else if is_quoted && !next.is_lower {
             !self.lexicon.abbreviations.contains(word) && !is_dotted || opens_sentence()
         } else if self.lexicon.titles.contains(word) {
             // "40 ms." and "a sales rep." are not titles.
@@ -260,8 +282,6 @@ impl<'a> Splitter<'a> {
             false
         } else if is_initial || is_dotted || self.lexicon.abbreviations.contains(word) {
             opens_sentence() || (word == "etc" && next.is_capital) || self.ends_after_russian_year(word, next)
-        } else if is_number && self.text[self.start..stop].trim_start().len() == written.len() {
-            false
         } else if is_number && word.len() <= 3 && self.has_dotted_ordinals() {
             opens_sentence()
         } else if next.is_lower {
@@ -286,4 +306,10 @@ impl<'a> Splitter<'a> {
         ["de", "da", "no", "fi", "cs", "sk", "sl", "hr", "sr", "hu", "pl", "tr", "et", "lv"]
             .contains(&self.language.code())
     }
+}
+
+/// Whether `text` starts with a source such as "(Marsh 12)." that ends the sentence of the quotation before it.
+fn is_page_citation(text: &str) -> bool {
+    let inner = text[..text.floor_char_boundary(48)].strip_prefix('(').and_then(|rest| rest.split_once(")."));
+    inner.is_some_and(|(source, _)| source.ends_with(|c: char| c.is_ascii_digit()))
 }
