@@ -106,12 +106,23 @@ def files(tmp_path_factory):
     return root
 
 
+class Site(http.server.SimpleHTTPRequestHandler):
+    """Serves files, and answers every chat completion with one sentence."""
+
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": "The harbour reopens."}}]}).encode())
+
+
 @contextlib.contextmanager
 def web_site():
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=SAMPLE.parent)
+    handler = functools.partial(Site, directory=SAMPLE.parent)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
         threading.Thread(target=site.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{site.server_port}/{SAMPLE.name}"
+        yield f"http://127.0.0.1:{site.server_port}"
         site.shutdown()
 
 
@@ -119,11 +130,8 @@ class Reader:
     """Does what a page says, in one folder."""
 
     def __init__(self, folder, stack):
-        self.folder, self.stack, self.addresses = (
-            folder,
-            stack,
-            {"https://example.org/post": stack.enter_context(web_site())},
-        )
+        self.folder, self.stack, site = folder, stack, stack.enter_context(web_site())
+        self.addresses = {"https://example.org/post": f"{site}/{SAMPLE.name}", "http://localhost:11434": site}
         path = os.pathsep.join([str(Path(GISTR).parent), str(Path(sys.executable).parent), os.environ["PATH"]])
         self.env = {**os.environ, "PATH": path, "HF_HUB_CACHE": str(folder / "cache"), "HF_HOME": str(folder / "home")}
         self.env |= {"MASTER": "local-cluster[2,1,1024]", "SPARK_LOCAL_IP": "127.0.0.1", "no_proxy": "127.0.0.1"}

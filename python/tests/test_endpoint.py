@@ -42,12 +42,12 @@ def test_the_text_is_about_the_source_and_within_the_budget(write):
 
 def test_a_prompt_past_the_context_says_what_to_lower(write):
     text = " ".join(f"Crew {number} moved {number * 7} crates to the quay." for number in range(400))
-    with pytest.raises(gistr.GistrError, match="too long for its model.*lower input_tokens"):
+    with pytest.raises(gistr.TooLongError, match="too long for its model.*lower `input_tokens`"):
         write(text, words=30, input_tokens=2000)
 
 
 def test_a_wrong_key_is_not_repeated(write, monkeypatch):
     monkeypatch.setenv("GISTR_API_KEY", "a-wrong-key")
-    with pytest.raises(gistr.GistrError, match="401.*GISTR_API_KEY") as raised:
+    with pytest.raises(gistr.Error, match="401.*GISTR_API_KEY") as raised:
         write(SAMPLE, words=30, input_tokens=250)
     assert "a-wrong-key" not in str(raised.value)
