@@ -1,10 +1,15 @@
-//! Builds a hash table for each vocabulary. The tables are embedded in the binary and used without parsing.
+//! Builds a hash table for each vocabulary, and a table of character classes. They are embedded in the binary and used
+//! without parsing.
 
+#[path = "src/class.rs"]
+mod class;
 #[path = "src/hash_table.rs"]
 mod hash_table;
 
 use std::path::Path;
 use std::{env, fs};
+
+use regex_syntax::hir::{Class, HirKind};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out = env::var("OUT_DIR")?;
@@ -29,7 +34,34 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             table.iter().flat_map(|slot| slot.to_le_bytes()).collect::<Vec<_>>(),
         )?;
     }
+    fs::write(Path::new(&out).join("classes"), classes()?)?;
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=src/class.rs");
     println!("cargo::rerun-if-changed=src/hash_table.rs");
     Ok(())
+}
+
+fn classes() -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+    let mut classes = vec![class::OTHER; class::INDEX_BYTES * class::BLOCK];
+    for (pattern, bit) in [
+        (r"[\p{Lu}\p{Lt}]", class::UPPER),
+        (r"\p{Ll}", class::LOWER),
+        (r"[\p{Lm}\p{Lo}]", class::CASELESS),
+        (r"\p{M}", class::MARK),
+        (r"\p{N}", class::NUMBER),
+        (r"\s", class::SPACE),
+        (r"[\r\n]", class::NEWLINE),
+    ] {
+        let HirKind::Class(Class::Unicode(set)) = regex_syntax::parse(pattern)?.into_kind() else {
+            return Err("a pattern is not a class".into());
+        };
+        set.iter().for_each(|range| classes[range.start() as usize..=range.end() as usize].fill(bit));
+    }
+    let (mut table, mut blocks) = (Vec::new(), Vec::new());
+    for block in classes.chunks(class::BLOCK) {
+        let index = blocks.iter().position(|known| *known == block).unwrap_or(blocks.len());
+        blocks.extend((index == blocks.len()).then_some(block));
+        table.push(u8::try_from(index)?);
+    }
+    Ok([table, blocks.concat()].concat())
 }

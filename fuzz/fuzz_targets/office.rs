@@ -1,4 +1,4 @@
-//! Any bytes as the XML inside a DOCX, an ODT and an EPUB.
+//! Any bytes as the XML inside a DOCX, an ODT, an EPUB, a PPTX and an XLSX.
 //!
 //! The same bytes stand for every part, so that one input can define a style or a note and also use it.
 
@@ -14,10 +14,12 @@ use zip::write::SimpleFileOptions;
 const CONTAINER: &[u8] = b"<container><rootfile full-path='index.opf'/></container>";
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
-    let formats: [(_, &[_]); 3] = [
+    let formats: [(_, &[_]); 5] = [
         (Format::Docx, &["word/document.xml", "word/styles.xml", "word/numbering.xml", "word/footnotes.xml"]),
         (Format::Odt, &["content.xml"]),
         (Format::Epub, &["index.opf", "chapter.xhtml"]),
+        (Format::Pptx, &["ppt/presentation.xml", "ppt/_rels/presentation.xml.rels", "ppt/slide.xml"]),
+        (Format::Xlsx, &["_rels/.rels", "xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/sheet.xml"]),
     ];
     for (format, names) in formats {
         let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));

@@ -2,14 +2,24 @@
 
 import ctypes
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
+from gistr import _native
 from gistr._callables import Callables, for_native
 from gistr._errors import TypedWarning, warn
 from gistr._options import Options
 
 Native = TypeVar("Native")
+
+# A child would wait for ever for a table or a model that another thread was loading at the fork.
+if sys.platform != "win32":
+    os.register_at_fork(
+        before=_native.before_fork,
+        after_in_parent=_native.after_fork_in_parent,
+        after_in_child=_native.after_fork_in_child,
+    )
 
 
 class Loaded(Generic[Native]):

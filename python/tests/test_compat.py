@@ -63,7 +63,7 @@ def test_intervals_match_rouge_scores_up_to_sampling_noise(confidence):
 
 
 def real_method(name):
-    """LLMLingua's source, since running it takes PyTorch and a model."""
+    """LLMLingua's source, since running it takes PyTorch. scripts/check_llmlingua.py does run it."""
     source = metadata.distribution("llmlingua").locate_file("llmlingua/prompt_compressor.py").read_text()
     compressor = next(node for node in ast.parse(source).body if getattr(node, "name", "") == "PromptCompressor")
     return next(node for node in compressor.body if getattr(node, "name", "") == name)
@@ -102,8 +102,28 @@ def test_no_constructor_argument_or_unknown_argument_is_silently_ignored():
         PromptCompressor(str(MODELS / "gpt2"), "cuda")
     with pytest.raises(TypeError, match="no argument ratio"):
         PromptCompressor().compress_prompt(CONTEXTS, ratio=0.5)
-    with pytest.raises(gistr.BudgetError, match="instruction and question"):
-        PromptCompressor().compress_prompt(CONTEXTS, "Answer in French, and be brief.", target_token=3)
+
+
+def test_a_target_that_the_instruction_is_over_applies_to_the_context():
+    instruction = "Answer in French, and be brief. " * 6
+    with pytest.warns(gistr.GistrWarning, match="context only"):
+        result = PromptCompressor().compress_prompt(CONTEXTS, instruction, target_token=30)
+    assert result["compressed_prompt"].startswith(instruction)
+    assert 20 <= result["compressed_tokens"] - count(instruction) <= 30
+
+
+def test_digits_that_do_not_all_fit_come_first_and_never_raise():
+    text = " ".join(f"Berth {number} was painted again last spring." for number in range(101, 140))
+    with pytest.warns(gistr.GistrWarning, match="force_reserve_digit"):
+        result = PromptCompressor().compress_prompt(text, target_token=20, force_reserve_digit=True)
+    assert result["compressed_tokens"] <= 20 and len(re.findall(r"\d+", result["compressed_prompt"])) >= 4
+
+
+def test_compress_prompt_llmlingua2_takes_its_arguments_and_leaves_the_compressor_as_it_was():
+    compressor, expected = PromptCompressor(), PromptCompressor(use_llmlingua2=True)(CONTEXTS)
+    assert compressor.compress_prompt_llmlingua2(CONTEXTS, **real_defaults("compress_prompt_llmlingua2")) == expected
+    assert compressor.compress_prompt_llmlingua2(CONTEXTS, 0.2)["compressed_tokens"] <= 0.2 * expected["origin_tokens"]
+    assert not compressor.use_llmlingua2
 
 
 @pytest.mark.filterwarnings("ignore:classifier takes no account of")

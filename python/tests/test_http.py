@@ -29,7 +29,7 @@ def wait_for(server, in_flight):
 
 @contextlib.contextmanager
 def half_sent(server):
-    """A request that holds its queue slot until the test finishes it."""
+    """A request whose body does not arrive until the test finishes it."""
     body = json.dumps(ROW).encode()
 
     def finish():
@@ -160,12 +160,37 @@ def test_slow_work_is_504_and_is_stopped_and_a_slow_body_is_408():
         assert server.request("POST", "/v1/summarize", b"{", {"Content-Length": "99"}).status == 408
 
 
-def test_a_full_queue_is_503_and_health_still_answers():
+@contextlib.contextmanager
+def endless_request(server):
+    """Keeps a worker busy for minutes, with no model: each of many sources is ranked in quadratic time."""
+    body = json.dumps({"documents": [story(0, 9000)] * 60, "method": "textrank", "each": True, "sentences": 1})
+    with contextlib.closing(server.connect()) as connection:
+        connection.request("POST", "/v1/summarize", body)
+        wait_for(server, 1)
+        yield connection
+
+
+def test_a_full_queue_is_503_and_a_hang_up_frees_the_worker():
+    with serving("--threads", 1, "--queue", 0, "--max-body", "64M", "--timeout", 3600) as server:
+        with endless_request(server):
+            while (busy := server.post("/v1/summarize", ROW)).status == 200:
+                time.sleep(0.5)
+            assert (busy.status, busy.headers["Retry-After"]) == (503, "1")
+            assert server.request("GET", "/health").json["status"] == "ok"
+        wait_for(server, 0)
+        assert server.post("/v1/summarize", ROW).json["text"] == ANSWER
+
+
+def test_a_slow_upload_takes_no_place_in_the_queue():
     with serving("--threads", 1, "--queue", 0) as server, half_sent(server) as finish:
-        busy = server.post("/v1/summarize", ROW)
-        assert (busy.status, busy.headers["Retry-After"]) == (503, "1")
-        assert server.request("GET", "/health").json["status"] == "ok"
-        assert finish().json["text"] == ANSWER == server.post("/v1/summarize", ROW).json["text"]
+        assert server.post("/v1/summarize", ROW).json["text"] == ANSWER == finish().json["text"]
+
+
+def test_ctrl_c_cancels_long_work():
+    with serving("--max-body", "64M", "--timeout", 3600) as server, endless_request(server) as connection:
+        server.process.send_signal(signal.SIGINT)
+        assert reply_of(connection).status == 503
+        assert server.process.wait(60) == 0
 
 
 def test_sigterm_finishes_the_requests_in_flight_and_takes_no_more():

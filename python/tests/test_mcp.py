@@ -1,3 +1,4 @@
+import json
 import os
 import re
 import shutil
@@ -160,3 +161,23 @@ def test_a_mistake_is_a_result_that_says_what_to_do(root):
 def test_it_needs_a_root_and_ends_with_its_input(root):
     for arguments, code in [([], 2), (["--root", root / "absent"], 2), (["--root", root], 0)]:
         assert subprocess.run([GISTR, "mcp", *arguments], input=b"", capture_output=True, timeout=60).returncode == code
+
+
+def test_a_line_that_is_not_json_gets_a_parse_error_and_the_session_goes_on(root):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
+    start = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}).encode()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([GISTR, "mcp", "--root", root], **pipes) as process:
+
+        def ask(line):
+            process.stdin.write(line + b"\n")
+            return json.loads(process.stdout.readline())
+
+        assert ask(b"hello")["error"]["code"] == -32700
+        assert ask(start)["id"] == 1
+        for line in [b'{"jsonrpc": "2.0", "id": 2, "method"', b'"\xff"']:
+            reply = ask(line)
+            assert (reply["id"], reply["error"]["code"]) == (None, -32700)
+        assert ask(b'\n{"jsonrpc": "2.0", "id": 3, "method": "ping"}')["id"] == 3
+        process.stdin.close()
+        assert process.wait(60) == 0

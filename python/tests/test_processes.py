@@ -78,6 +78,34 @@ print(os.waitpid(child, 0)[1], results() == expected)
         assert process.communicate(timeout=120)[0] == "0 True\n"
 
 
+FIRST_USES = {
+    "tokenizer": "gistr.summarize(HARBOUR, tokens=20, tokenizer=MODELS / 'gpt2')",
+    "models": "gistr.summarize(HARBOUR, query='Pets?', tokens=9), gistr.summarize(HARBOUR, unit='word', words=9)",
+    "languages": "gistr.summarize(['我们去港口看船。', 'Die Fähre fährt nicht, weil es stürmt.'], words=5)",
+    "structure": "gistr.summarize('error: no tide\\n' * 40, input_format='log', words=9)",
+}
+
+
+@pytest.mark.parametrize("call", FIRST_USES.values(), ids=FIRST_USES)
+def test_a_child_works_if_it_is_forked_during_another_threads_first_call(call):
+    code = f"""
+import signal, threading, time
+use = lambda: ({call})
+first, children = threading.Thread(target=use), []
+first.start()
+while not children or (first.is_alive() and len(children) < 12):
+    time.sleep(0.001 * len(children))
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        use()
+        os._exit(0)
+    children.append(child)
+print({{os.waitpid(child, 0)[1] for child in children}})
+"""
+    with python(code) as process:
+        assert process.communicate(timeout=120)[0] == "{0}\n"
+
+
 def test_the_packages_command_has_the_binarys_output_and_exit_codes():
     def run(*arguments):
         done = subprocess.run(

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use gistr::ErrorKind;
 use gistr_message::Message;
+use gistr_sync::cancel::Cancelled;
 
 /// The library's kinds of error, plus `Internal` for a bug.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,5 +91,7 @@ impl From<gistr_corpus::Error> for ApiError {
 /// Runs `work` and turns a panic into an `Internal` error, so that a bug on one input does not fail the others.
 pub fn catch_panic<T, E: From<ApiError>>(work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
     let bug = || ApiError::new(Kind::Internal, "gistr has a bug that this input runs into; please report it");
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(bug().into()))
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        Err(payload.downcast::<Cancelled>().map_or_else(|_| bug(), |cancelled| (*cancelled).into()).into())
+    })
 }

@@ -1,9 +1,9 @@
 //! Parses [`Options`] from keys and values, which is how Python, HTTP and MCP give them.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
 
 use gistr::Options;
+use gistr_sync::LazyLock;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 

@@ -1,84 +1,77 @@
-//! Cancels work whose caller is no longer waiting for it.
+//! Cancellation, with the interfaces' error.
 //!
 //! A model has one progress callback and many callers. The callback runs on the thread that made the call, so that
 //! thread holds the flag.
 
-use std::cell::RefCell;
 use std::ops::ControlFlow;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+
+use gistr_sync::cancel::Cancelled;
+pub use gistr_sync::cancel::{CancelFlag, CancelOnDrop};
 
 use crate::{ApiError, Kind, catch_panic};
 
-thread_local! {
-    static CURRENT: RefCell<Option<CancelFlag>> = const { RefCell::new(None) };
-}
-
-/// A guard that the waiting caller holds. Dropping it cancels the work.
-#[derive(Default)]
-pub struct CancelOnDrop(CancelFlag);
-
-impl CancelOnDrop {
-    /// Returns the flag for the worker to run under.
-    pub fn flag(&self) -> CancelFlag {
-        self.0.clone()
+impl From<Cancelled> for ApiError {
+    fn from(_: Cancelled) -> Self {
+        Self::new(Kind::Stopped, "it was stopped")
     }
 }
 
-impl Drop for CancelOnDrop {
-    fn drop(&mut self) {
-        self.0.0.store(true, Ordering::Relaxed);
-    }
-}
-
-/// A shared flag that is set when the work is cancelled.
-#[derive(Clone, Default)]
-pub struct CancelFlag(Arc<AtomicBool>);
-
-impl CancelFlag {
-    /// Returns the flag of the work on this thread, to pass to other threads that take part in it.
-    pub fn current() -> Self {
-        CURRENT.with_borrow(Option::clone).unwrap_or_default()
-    }
-
-    /// Runs `work` under this flag and [`catch_panic`], unless it is already cancelled.
-    pub fn run<T, E: From<ApiError>>(&self, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
-        let outer = CURRENT.replace(Some(self.clone()));
-        let result = check().map_err(E::from).and_then(|()| catch_panic(work));
-        CURRENT.set(outer);
-        result
-    }
+/// Runs `work` under `flag` and [`catch_panic`], unless it is already cancelled.
+pub fn run<T, E: From<ApiError>>(flag: &CancelFlag, work: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
+    catch_panic(|| flag.run(work).map_err(ApiError::from)?)
 }
 
 /// Returns `Break` if this thread's work is cancelled. It is meant for progress callbacks.
 pub fn flow() -> ControlFlow<()> {
-    if CancelFlag::current().0.load(Ordering::Relaxed) {
-        ControlFlow::Break(())
-    } else {
-        ControlFlow::Continue(())
-    }
+    if CancelFlag::current().is_set() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 
 /// Fails if this thread's work is cancelled. Call it between the steps of long work.
 pub fn check() -> Result<(), ApiError> {
-    flow().continue_value().ok_or_else(|| ApiError::new(Kind::Stopped, "it was stopped"))
+    flow().continue_value().ok_or_else(|| Cancelled.into())
 }
 
 #[cfg(test)]
 mod tests {
+    use gistr::{Options, Source, Summarizer, Unit};
+
     use super::*;
 
-    #[test]
-    fn dropping_the_guard_cancels_only_its_own_work() {
+    /// Cancels the work just before it starts, so only a check inside it can stop it.
+    fn cancelled<T>(work: impl FnOnce() -> Result<T, gistr::Error>) -> Option<Kind> {
         let guard = CancelOnDrop::default();
-        let flag = guard.flag();
-        let flows = flag.run(|| {
-            let before = flow();
+        let outcome = run(&guard.flag(), || {
             drop(guard);
-            Ok::<_, ApiError>((before, flow()))
+            work().map_err(ApiError::from)
         });
-        assert_eq!(flows, Ok((ControlFlow::Continue(()), ControlFlow::Break(()))));
-        assert_eq!(flag.run(|| Ok::<_, ApiError>(())).unwrap_err().kind, Kind::Stopped);
-        assert_eq!(check(), Ok(()));
+        outcome.err().map(|error| error.kind)
+    }
+
+    #[test]
+    fn reading_stops_in_every_format() {
+        let summarizer = Summarizer::new(Options::default()).unwrap();
+        let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../formats/tests/fixtures");
+        let mut sources =
+            Vec::from_iter(gistr_corpus::files_under(fixtures).map(|path| Source::file(path.unwrap())));
+        sources.extend(
+            ["a.log", "a.py", "a.json", "a.csv"].map(|name| Source::bytes("[1,\n2]\n").with_name(name)),
+        );
+        sources.retain(|source| summarizer.read(source.clone()).is_ok());
+        assert!(sources.len() > 10);
+        for source in sources {
+            assert_eq!(cancelled(|| summarizer.read(source.clone())), Some(Kind::Stopped), "{source:?}");
+        }
+    }
+
+    #[test]
+    fn selection_stops_and_the_summarizer_still_works() {
+        for unit in [Unit::Word, Unit::Sentence, Unit::Paragraph] {
+            let summarizer = Summarizer::new(Options::builder().unit(unit).tokens(6).build()).unwrap();
+            let documents =
+                [summarizer.read(Source::text("The dam held.\n\nThe river fell by noon.")).unwrap()];
+            let summarize = || summarizer.summarize_documents(&documents, &Default::default());
+            assert_eq!(cancelled(summarize), Some(Kind::Stopped));
+            assert!(!summarize().unwrap().text.is_empty());
+        }
     }
 }

@@ -1,8 +1,7 @@
 //! The sentence encoder: BERT's layers, and then the mean of the tokens' states.
 
-use std::sync::OnceLock;
-
 use fearless_simd::{Level, dispatch};
+use gistr_sync::OnceLock;
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Gelu, Softmax};
 

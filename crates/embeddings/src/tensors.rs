@@ -1,6 +1,6 @@
 //! The tensors of the built-in model's file.
 
-use std::sync::LazyLock;
+use gistr_sync::LazyLock;
 
 use safetensors::SafeTensors;
 

@@ -2,8 +2,7 @@
 //!
 //! Unlike BERT, it splits a symbol such as € from its word, as it does punctuation.
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use rustc_hash::FxHashMap;
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;

@@ -1,6 +1,6 @@
 //! The embedding table, which has four bits for each number and a scale for each row.
 
-use std::sync::LazyLock;
+use gistr_sync::LazyLock;
 
 use crate::wordpiece::UNKNOWN;
 use crate::{DIM, Vector, add_scaled, normalize, tensors, tokenize};

@@ -61,7 +61,7 @@ impl Evaluation {
         let flag = stop::CancelFlag::current();
         let work = |parsed: ParsedRow| {
             let mut row = parsed.map_err(|(_, error)| error)?;
-            flag.run(|| row_scorer.score_row(&mut row))
+            stop::run(&flag, || row_scorer.score_row(&mut row))
                 .map_err(|error| error.at(format_args!("row {}", row.id.as_json())))
         };
         let is_slow = self.threads == 1 || self.systems.iter().any(System::runs_model);

@@ -1,9 +1,9 @@
 //! Says which words of an English sentence a person would keep when shortening it. It is a BiLSTM of two layers
 //! (Filippova et al. 2015), which `scripts/compressor` trains.
 
-use std::sync::LazyLock;
-
 use safetensors::SafeTensors;
+
+use gistr_sync::LazyLock;
 
 use crate::salience::{ROW_BLOCK, dense, sigmoids};
 
@@ -60,6 +60,8 @@ pub(crate) fn keep_probs(sentences: &[&str]) -> Vec<Vec<(usize, f32)>> {
     // Parts of about one length go through the matmul together.
     parts.sort_by_key(|(tokens, _)| tokens.len());
     for batch in parts.chunks_mut(ROW_BLOCK) {
+        gistr_sync::checkpoint();
+
         let embed = |&(_, id): &(usize, usize)| {
             model.embeddings[id].map(|code| f32::from(code.cast_signed()) * model.scale)
         };

@@ -11,6 +11,8 @@ pub(crate) fn for_each_similar_pair(vectors: &SparseMatrix, mut visit: impl FnMu
     let mut seen = vec![0; vectors.columns];
     let mut dots = vec![0.0; vectors.len()];
     for (i, row) in vectors.rows().enumerate() {
+        gistr_sync::checkpoint();
+
         for &(column, weight) in row {
             seen[column as usize] += 1;
             for &(j, other) in &postings.row(column as usize)[seen[column as usize]..] {
@@ -75,6 +77,8 @@ pub(crate) fn power_iteration(
     const MAX_ITERATIONS: usize = 100;
     let mut next = vector.clone();
     for _ in 0..MAX_ITERATIONS {
+        gistr_sync::checkpoint();
+
         step(&vector, &mut next);
         std::mem::swap(&mut vector, &mut next);
         if vector.iter().zip(&next).all(|(new, old)| (new - old).abs() <= tolerance) {

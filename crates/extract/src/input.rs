@@ -278,6 +278,7 @@ impl<'a> Input<'a> {
             (Vec::with_capacity(self.sentences.len()), Vec::new(), None);
         let (mut source, mut transcript) = (NONE, None);
         for (index, sentence) in (0..).zip(&self.sentences) {
+            gistr_sync::checkpoint();
             let unit = |span| Unit { span, sentence: index, is_speaker: false };
             if std::mem::replace(&mut source, sentence.source) != sentence.source {
                 transcript = Transcript::of(self.document_of(sentence));

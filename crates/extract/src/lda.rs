@@ -24,6 +24,8 @@ pub(crate) fn topic_counts(counts: &SparseMatrix, topics: usize, seed: u64) -> V
     let (mut topic_totals, mut cumulative) =
         (vec![TERM_PRIOR * counts.columns as f32; topics], vec![0.0; topics]);
     for _ in 0..(TARGET_SAMPLES / words.len().max(1)).clamp(SWEEPS.0, SWEEPS.1) {
+        gistr_sync::checkpoint();
+
         for (row, term, topic) in &mut words {
             let row_topics = &mut row_topic_counts[*row as usize * topics..][..topics];
             let term_topics = &mut term_topic_counts[*term as usize * topics..][..topics];

@@ -68,6 +68,8 @@ impl Terms {
             language,
         };
         for sentence in &input.sentences {
+            gistr_sync::checkpoint();
+
             let document = input.document_of(sentence);
             terms.sentence_starts.push(terms.tokens.len() as u32);
             scan_terms(document.slice(sentence.span), terms.language_of(document), |term| {

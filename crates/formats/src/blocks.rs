@@ -10,6 +10,8 @@ use crate::{Format, ParsedDocument};
 /// A line at least this long that stops in mid-sentence is assumed to have been wrapped.
 const MIN_WRAPPED_LINE_CHARS: usize = 55;
 
+pub(crate) const ONLY_PICTURES: &str = "it has pictures and no text; run OCR on them first";
+
 /// The line break between `previous` and `line`.
 #[derive(Clone, Copy)]
 pub(crate) struct LineBreak<'a> {
@@ -65,6 +67,8 @@ pub(crate) struct DocumentBuilder {
 impl DocumentBuilder {
     /// Cleans `raw` and adds it, unless nothing is left.
     pub fn push(&mut self, kind: Kind, raw: &str) {
+        gistr_sync::checkpoint();
+
         match kind {
             Kind::Code => self.push_clean(kind, clean_code(raw)),
             Kind::Prose if raw.contains(LINE_BREAK) => self.push_lines(raw, is_clearly_wrap),

@@ -20,6 +20,10 @@ pub(crate) fn text_format(text: &str, hint: Option<Format>) -> Format {
     };
     if hint == Some(Format::Ipynb) || (hint.is_none() && crate::notebook::is_notebook(text)) {
         Format::Ipynb
+    } else if hint == Some(Format::Chat)
+        || (matches!(hint, None | Some(Format::Text | Format::Json)) && crate::chat::is_likely(text, head))
+    {
+        Format::Chat
     } else if let Some(format) = hint.filter(|format| format.family().is_some()) {
         format
     } else if let Some(format) = subtitle_format(head) {

@@ -48,6 +48,10 @@ pub enum Format {
     Ipynb,
     /// A mailbox of several messages.
     Mbox,
+    /// An Excel workbook.
+    Xlsx,
+    /// A chat or a meeting, as Slack, WhatsApp, Zoom or Teams exports it.
+    Chat,
 }
 
 /// The formats that are cut along their own structure.
@@ -61,11 +65,11 @@ const FAMILIES: [(Format, Family); 5] = [
 
 impl Format {
     /// Every format.
-    pub const ALL: [Self; 18] = {
+    pub const ALL: [Self; 20] = {
         use Format::*;
         [
             Text, Markdown, Html, Pdf, Docx, Odt, Epub, Email, Srt, Vtt, Log, Code, Diff, Json, Csv, Pptx,
-            Ipynb, Mbox,
+            Ipynb, Mbox, Xlsx, Chat,
         ]
     };
 
@@ -90,6 +94,8 @@ impl Format {
             Self::Pptx => "pptx",
             Self::Ipynb => "ipynb",
             Self::Mbox => "mbox",
+            Self::Xlsx => "xlsx",
+            Self::Chat => "chat",
         }
     }
 
@@ -130,13 +136,15 @@ impl Format {
             "pptx" | "pptm" | "ppsx" => Self::Pptx,
             "ipynb" => Self::Ipynb,
             "mbox" => Self::Mbox,
+            "xlsx" | "xlsm" => Self::Xlsx,
+            "chat" => Self::Chat,
             _ => return None,
         })
     }
 
     /// Whether its files are bytes with a structure of their own, not encoded text.
     pub(crate) fn is_binary(self) -> bool {
-        matches!(self, Self::Pdf | Self::Docx | Self::Odt | Self::Epub | Self::Pptx)
+        matches!(self, Self::Pdf | Self::Docx | Self::Odt | Self::Epub | Self::Pptx | Self::Xlsx)
     }
 }
 

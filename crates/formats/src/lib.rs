@@ -14,6 +14,7 @@
 //! ```
 
 mod blocks;
+mod chat;
 mod clean;
 mod detect;
 mod email;

@@ -2,6 +2,8 @@
 
 use std::io::Read;
 
+use gistr_sync::cancel::CancelFlag;
+
 use crate::{Error, Format};
 
 /// How deep HTML and XML elements may nest.
@@ -45,13 +47,16 @@ pub(crate) fn isolated<T: Send>(
     format: Format,
     parse: impl FnOnce() -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
+    let flag = CancelFlag::current();
+    let parse = move || flag.run(parse);
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().name("gistr-parser".into()).stack_size(PARSER_STACK_BYTES);
-        let outcome = thread.spawn_scoped(scope, parse)?.join();
-        outcome.unwrap_or_else(|payload| match payload.downcast::<Error>() {
-            Ok(reason) => Err(*reason),
-            Err(_) => Err(Error::damaged(format, "the parser failed on it")),
-        })
+        match thread.spawn_scoped(scope, parse)?.join().map_err(|payload| payload.downcast::<Error>()) {
+            Ok(Ok(parsed)) => parsed,
+            Ok(Err(cancelled)) => std::panic::resume_unwind(Box::new(cancelled)),
+            Err(Ok(reason)) => Err(*reason),
+            Err(Err(_)) => Err(Error::damaged(format, "the parser failed on it")),
+        }
     })
 }
 

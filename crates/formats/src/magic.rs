@@ -47,7 +47,7 @@ pub(crate) fn reject_unsupported(bytes: &[u8]) -> Result<(), Error> {
             Some(_) => Error::Locked,
             None => Error::Unsupported {
                 what: "an old binary Office file (.doc, .xls, .ppt or .msg)",
-                remedy: "save it as DOCX, PDF or .eml",
+                remedy: "save it as DOCX, XLSX, PPTX or .eml",
             },
         });
     }

@@ -7,12 +7,12 @@ use std::path::Path;
 
 use gistr_encoding::{BinaryData, Decoded, Encoding, Hints, declared_in_markup, decode_with};
 use gistr_message::{Message, message};
-use gistr_structure::{Family, Notice};
+use gistr_structure::{Family, Notice, Parsed};
 use gistr_text::{Anchor, Layout, Structure};
 
 use crate::blocks::DocumentBuilder;
 use crate::limits::{check_size, gunzip, isolated, read_capped};
-use crate::{Error, Format, ReadOptions, detect, email, html, magic, notebook, office, pdf, subtitles};
+use crate::{Error, Format, ReadOptions, chat, detect, email, html, magic, notebook, office, pdf, subtitles};
 
 /// The text of a document, and what its format says about it.
 #[derive(Clone, Debug, PartialEq)]
@@ -93,19 +93,14 @@ fn read_as(text: String, format: Format, name: &str, options: &ReadOptions) -> R
         Format::Text => Layout::Plain,
         Format::Markdown | Format::Ipynb => Layout::Markdown,
         Format::Html => return parse(format, options, || html::read(&text)),
+        Format::Chat => return parse(format, options, || chat::read(&text)),
         Format::Email | Format::Mbox => return read_mail(text.as_bytes(), None, options),
         Format::Srt | Format::Vtt => return parse(format, options, || subtitles::read(&text, format)),
         _ => return Err(Error::damaged(format, "it was given as text, and that format is binary")),
     };
-    Ok(ParsedDocument {
-        text,
-        format,
-        layout,
-        structure: None,
-        anchors: Vec::new(),
-        title: None,
-        warnings: Vec::new(),
-    })
+    let warnings =
+        Vec::from_iter((format == Format::Ipynb && text.trim().is_empty()).then(|| no_text_warning(format)));
+    Ok(ParsedDocument { text, format, layout, structure: None, anchors: Vec::new(), title: None, warnings })
 }
 
 fn read_structured(
@@ -119,6 +114,10 @@ fn read_structured(
     let parsed = gistr_structure::parse(text, family, name);
     let parsed = parsed
         .map_err(|_| Error::TooComplex { what: "levels of nesting", limit: gistr_structure::MAX_DEPTH })?;
+    Ok(structured_document(parsed, format))
+}
+
+fn structured_document(parsed: Parsed, format: Format) -> ParsedDocument {
     let warning = parsed.notice.map(|notice| match notice {
         Notice::Malformed(cause) => message!("it is not valid {format} ({cause}), so it was read as lines"),
         Notice::Articles => {
@@ -126,7 +125,7 @@ fn read_structured(
         }
     });
     let (text, structure, warnings) = (parsed.text, Some(parsed.structure), Vec::from_iter(warning));
-    Ok(ParsedDocument {
+    ParsedDocument {
         text,
         format,
         layout: Layout::Plain,
@@ -134,7 +133,7 @@ fn read_structured(
         anchors: Vec::new(),
         title: None,
         warnings,
-    })
+    }
 }
 
 pub(crate) fn read_with_hints(
@@ -151,8 +150,10 @@ pub(crate) fn read_with_hints(
     }
     let mut document = match format {
         Some(Format::Pdf) => return parse(Format::Pdf, options, || pdf::read(bytes, options)),
-        Some(Format::Docx | Format::Odt | Format::Epub | Format::Pptx) => read_archive(&bytes, options)?,
-        None if magic::is_zip(&bytes) => read_archive(&bytes, options)?,
+        Some(Format::Docx | Format::Odt | Format::Epub | Format::Pptx | Format::Xlsx) => {
+            read_archive(&bytes, options)?
+        }
+        None | Some(Format::Chat) if magic::is_zip(&bytes) => read_archive(&bytes, options)?,
         // Each part of a message has a charset of its own, so the whole is not decoded first.
         None | Some(Format::Email | Format::Mbox) if detect::is_email(&bytes, format.or(hints.format)) => {
             read_mail(&bytes, forced, options)?
@@ -212,7 +213,40 @@ fn read_mail(
 
 fn read_archive(bytes: &[u8], options: &ReadOptions) -> Result<ParsedDocument, Error> {
     let mut package = office::Package::open(bytes, options.format, options.max_bytes)?;
-    parse(package.format, options, || office::read(&mut package))
+    match package.format {
+        Format::Xlsx => isolated(Format::Xlsx, || read_workbook(bytes, options)),
+        Format::Chat => parse(Format::Chat, options, || chat::read_archive(&mut package)),
+        format => parse(format, options, || office::read(&mut package)),
+    }
+}
+
+fn read_workbook(bytes: &[u8], options: &ReadOptions) -> Result<ParsedDocument, Error> {
+    // Offsets are 32 bits wide, and quoting can double a text.
+    let limit = options.max_bytes.min(1 << 30);
+    let sheets = gistr_sheets::read(bytes, limit).map_err(|error| match error {
+        gistr_sheets::Error::TooLarge(limit) => Error::TooLarge { limit },
+        gistr_sheets::Error::Damaged(cause) => Error::damaged(Format::Xlsx, cause),
+    })?;
+    let parsed = gistr_structure::parse_sheets(sheets.iter().map(|sheet| (&*sheet.name, &*sheet.csv)));
+    let mut document = structured_document(parsed, Format::Xlsx);
+    document.warnings.extend(sheets.is_empty().then(|| no_text_warning(Format::Xlsx)));
+    Ok(document)
+}
+
+/// Says what a format's reader leaves out, for a file in which it found nothing else.
+fn no_text_warning(format: Format) -> Message {
+    let cause = match format {
+        Format::Html => "it has only markup, or text that is hidden or struck out",
+        Format::Email | Format::Mbox => "its body is empty, or has only a signature",
+        Format::Srt | Format::Vtt => "it has no cues, or only sounds such as [music]",
+        Format::Ipynb => "its cells are empty, or show only pictures",
+        Format::Xlsx => {
+            "its visible sheets have no values, and charts, pictures and hidden sheets are not read"
+        }
+        Format::Chat => "it has only notices and attachments",
+        _ => "its body is empty, and comments, headers, footers, hidden and deleted text are not read",
+    };
+    message!("it has no text to read: {cause}")
 }
 
 fn parse(
@@ -220,7 +254,10 @@ fn parse(
     options: &ReadOptions,
     parser: impl FnOnce() -> Result<DocumentBuilder, Error> + Send,
 ) -> Result<ParsedDocument, Error> {
-    let document = isolated(format, || Ok(parser()?.finish(format)))?;
+    let mut document = isolated(format, || Ok(parser()?.finish(format)))?;
+    if document.text.is_empty() && document.warnings.is_empty() {
+        document.warnings.push(no_text_warning(format));
+    }
     check_size(document.text.len(), options.max_bytes)?;
     Ok(document)
 }

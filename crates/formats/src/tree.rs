@@ -44,6 +44,8 @@ impl Tree {
     }
 
     pub fn open(&mut self, name: &str) -> Result<(), Error> {
+        gistr_sync::checkpoint();
+
         if self.open.len() >= MAX_DEPTH {
             return Err(TOO_DEEP);
         }

@@ -1,7 +1,6 @@
 //! The word lists in `data/`, which have one lower-case entry on each line.
 
-use std::sync::OnceLock;
-
+use gistr_sync::OnceLock;
 use rustc_hash::FxHashSet;
 
 pub(crate) struct WordList {
@@ -27,6 +26,16 @@ pub(crate) static REFERENCE_HEADINGS: WordList = word_list!("reference_headings.
 pub(crate) static CAPTION_LABELS: WordList = word_list!("caption_labels.txt");
 /// Words in the class or id of what surrounds an article.
 pub(crate) static BOILERPLATE_WORDS: WordList = word_list!("boilerplate_words.txt");
+/// Words in the class of an inline element that is no part of a sentence.
+pub(crate) static INLINE_BOILERPLATE_WORDS: WordList = word_list!("inline_boilerplate_words.txt");
+/// Words in the class of a picture's caption or credit.
+pub(crate) static CAPTION_WORDS: WordList = word_list!("caption_words.txt");
+/// Lines that only introduce an advertisement, a control or another story.
+pub(crate) static TEASER_LABELS: WordList = word_list!("teaser_labels.txt");
+/// The first words of a byline or a date line.
+pub(crate) static BYLINE_OPENINGS: WordList = word_list!("byline_openings.txt");
+/// The first words of a line that asks the reader to follow, subscribe or pay, or that claims the copyright.
+pub(crate) static APPEAL_OPENINGS: WordList = word_list!("appeal_openings.txt");
 /// Words in the class or role of an aside that belongs to the article.
 pub(crate) static ADMONITION_WORDS: WordList = word_list!("admonition_words.txt");
 /// Classes of text that is not shown, or that is a control and not part of its sentence.

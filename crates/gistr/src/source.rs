@@ -195,7 +195,8 @@ impl Document {
 
     /// Other formats' text is made from the file, and has other lines.
     fn has_lines(&self) -> bool {
-        matches!(self.format, Format::Text | Format::Markdown) || self.segmented.structure().is_some()
+        matches!(self.format, Format::Text | Format::Markdown)
+            || (self.segmented.structure().is_some() && self.format != Format::Xlsx)
     }
 
     pub(crate) fn cited_as(&self, index: usize) -> SourceName {

@@ -81,6 +81,8 @@ fn from_file_or_hub(name: &str, progress: &ProgressCallback) -> Result<Box<dyn C
         .with_padding(None)
         .with_truncation(None)
         .map_err(|error| tokenizer_error(name, Message::from_error(error)))?;
+    // The first text initializes the library's lazy statics.
+    gistr_sync::fork::delay(|| _ = tokenizer.encode_fast("A text.", false));
     Ok(Box::new(HuggingFace(tokenizer)))
 }
 

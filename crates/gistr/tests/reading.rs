@@ -201,6 +201,24 @@ fn key_phrases_have_no_fillers() {
     }
 }
 
+#[test]
+fn a_key_phrase_keeps_the_signs_in_a_name() {
+    let text =
+        "C++ runs the engine, and C# runs the tools on .NET. We rewrote the C# tables in F# last year.";
+    let summarizer = Summarizer::new(Options::default()).unwrap();
+    let phrases = summarizer.keywords(&[summarizer.read(Source::text(text)).unwrap()], 20).unwrap();
+    for name in ["C++", "C#", "F#", ".NET"] {
+        assert!(phrases.iter().any(|phrase| phrase.text == name), "{name} in {phrases:?}");
+    }
+}
+
+#[test]
+fn one_as_an_object_is_not_kept_without_its_noun() {
+    let text =
+        "Random forests average many decision trees. We fit one to the digits data and reach 97% accuracy.";
+    assert_eq!(summary_of(text, Options::builder().words(15)), "Random forests average many decision trees.");
+}
+
 fn summary_of(markdown: &str, options: gistr::OptionsBuilder) -> String {
     let summarizer = Summarizer::new(options.build()).unwrap();
     summarizer.summarize(&[Source::bytes(markdown).with_name("notes.md")]).unwrap().text

@@ -239,7 +239,7 @@ fn options_that_cannot_work_are_usage_errors() {
         json!({"ratio": 1.5}),
         json!({"keep": ["("]}),
         json!({"lang": "Klingonese"}),
-        json!({"input_format": "xlsx"}),
+        json!({"input_format": "rtf"}),
         json!({"encoding": "ebcdic-9"}),
         json!({"pages": "9-3"}),
         json!({"tokenizer": "o200k"}),

@@ -1,7 +1,7 @@
 //! One model's folder in `huggingface_hub`'s cache:
 //!
 //! ```text
-//! models--owner--name/refs/main                   a commit
+//! models--owner--name/refs/<revision>             a commit
 //!                     blobs/<etag>                a file's bytes
 //!                     snapshots/<commit>/<file>   a link to its blob
 //!                     .no_exist/<commit>/<file>   empty: the commit has no such file
@@ -22,16 +22,22 @@ use crate::{Error, names};
 pub(crate) struct Cache {
     repo_dir: PathBuf,
     locks_dir: PathBuf,
+    /// A branch, a tag or a commit.
+    revision: String,
 }
 
 impl Cache {
-    pub(crate) fn new(root: &Path, id: &str) -> Self {
+    pub(crate) fn new(root: &Path, id: &str, revision: &str) -> Self {
         let name = format!("models--{}", id.replace('/', "--"));
-        Self { repo_dir: root.join(&name), locks_dir: root.join(".locks").join(name) }
+        Self {
+            repo_dir: root.join(&name),
+            locks_dir: root.join(".locks").join(name),
+            revision: revision.to_owned(),
+        }
     }
 
     pub(crate) fn ref_path(&self) -> PathBuf {
-        self.repo_dir.join("refs").join("main")
+        self.repo_dir.join("refs").join(&self.revision)
     }
 
     pub(crate) fn blob_path(&self, etag: &str) -> PathBuf {
@@ -54,14 +60,18 @@ impl Cache {
         self.repo_dir.join(".no_exist").join(commit).join(file)
     }
 
-    pub(crate) fn main_commit(&self) -> Option<String> {
+    /// The commit that the revision stands for, if that is known without asking the Hub.
+    pub(crate) fn commit(&self) -> Option<String> {
+        if names::is_full_commit(&self.revision) {
+            return Some(self.revision.clone());
+        }
         let commit = fs::read_to_string(self.ref_path()).ok()?;
         Some(commit.trim().to_owned()).filter(|commit| names::is_commit(commit))
     }
 
-    /// Writes `refs/main`, unless it already holds a commit: another program may have updated it.
-    pub(crate) fn record_main_commit(&self, commit: &str) -> Result<(), Error> {
-        if self.main_commit().is_some() {
+    /// Writes the revision's ref, unless its commit is known: another program may have updated it.
+    pub(crate) fn record_commit(&self, commit: &str) -> Result<(), Error> {
+        if self.commit().is_some() {
             return Ok(());
         }
         self.create_atomically(&self.ref_path(), |staged| fs::write(staged, commit))
@@ -72,7 +82,7 @@ impl Cache {
         let snapshot = self.snapshot_path(commit, "");
         fs::create_dir_all(&snapshot).map_err(Error::writing(&snapshot))?;
         open_for_writing(&self.no_exist_path(commit, file))?;
-        self.record_main_commit(commit)
+        self.record_commit(commit)
     }
 
     /// Links a blob into a snapshot, and returns the link's path.

@@ -73,6 +73,7 @@ impl<'a> Client<'a> {
     /// Requests the file at `revision`, starting at byte `offset`.
     pub(crate) fn request(&self, method: Method, revision: &str, offset: u64) -> Result<HubResponse, Error> {
         let base = self.settings.endpoint.trim_end_matches('/');
+        let revision = revision.replace('/', "%2F");
         let url = format!("{base}/{}/resolve/{revision}/{}", self.id, percent_encode(self.file));
         let mut url = parse_http_url(&url).ok_or(Error::InvalidEndpoint)?;
         let mut redirects = Vec::new();

@@ -146,7 +146,7 @@ impl Download<'_> {
         if !has_moved(&response) {
             return Ok(response);
         }
-        // `main` has moved since the metadata was fetched, so ask for the commit itself.
+        // The branch has moved since the metadata was fetched, so ask for the commit itself.
         let response = self.client.request(Method::GET, commit, offset)?;
         if has_moved(&response) || matches!(response.status(), 403 | 404) {
             return Err(self.client.revision_changed(commit, self.cache.ref_path()));

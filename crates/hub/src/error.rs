@@ -19,6 +19,10 @@ pub enum Error {
         "{host} has no public model of that name with a {file}; check the name, or set HF_TOKEN if it is private"
     )]
     NotFound { host: String, file: String },
+    #[error(
+        "{host} has no revision {revision} of it; after the @, give a branch, a tag or a commit that it has"
+    )]
+    NoRevision { host: String, revision: String },
     #[error("it is gated; accept its terms on its page at {host}, and set HF_TOKEN to that account's token")]
     Gated { host: String },
     #[error(

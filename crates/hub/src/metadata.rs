@@ -5,11 +5,11 @@ use ureq::http::Method;
 use crate::client::{Client, HubResponse};
 use crate::{Error, names};
 
-pub(crate) const MAIN: &str = "main";
+const MAIN: &str = "main";
 
 /// The metadata of a file on the server.
 pub(crate) struct FileMetadata {
-    /// The revision that the server accepted: the commit hash, or `main`.
+    /// The revision that the server accepted: a commit, a branch or a tag.
     pub(crate) revision: String,
     pub(crate) commit: String,
     pub(crate) etag: String,
@@ -24,13 +24,17 @@ pub(crate) enum Lookup {
     Unavailable,
 }
 
-/// Looks the file up at the `pinned` commit, falling back to `main`. The caller must check which commit the
-/// result is for.
-pub(crate) fn fetch_metadata(client: &Client<'_>, pinned: Option<&str>) -> Result<Lookup, Error> {
+/// Looks the file up at the `pinned` commit, falling back to the `revision` that was asked for. The caller must check
+/// which commit the result is for.
+pub(crate) fn fetch_metadata(
+    client: &Client<'_>,
+    pinned: Option<&str>,
+    revision: &str,
+) -> Result<Lookup, Error> {
     match pinned.map(|commit| head_with_retries(client, commit)) {
-        // A mirror may serve only `main`.
-        None | Some(Ok(Lookup::Unavailable) | Err(Error::BadResponse { .. })) => {
-            head_with_retries(client, MAIN)
+        // A mirror may serve files only by a branch's name.
+        None | Some(Ok(Lookup::Unavailable) | Err(Error::BadResponse { .. } | Error::NoRevision { .. })) => {
+            head_with_retries(client, if names::is_full_commit(revision) { MAIN } else { revision })
         }
         Some(lookup) => lookup,
     }
@@ -70,6 +74,9 @@ fn parse_response(client: &Client<'_>, revision: &str, response: &HubResponse) -
         (401, _) if client.has_token() => Err(Error::TokenRefused { host: client.host() }),
         (401, _) | (_, Some("RepoNotFound")) => {
             Err(Error::NotFound { host: client.host(), file: client.file.to_owned() })
+        }
+        (404, Some("RevisionNotFound")) => {
+            Err(Error::NoRevision { host: client.host(), revision: revision.to_owned() })
         }
         (404, Some("EntryNotFound")) => Ok(commit.map_or(Lookup::Unavailable, Lookup::MissingAt)),
         (403 | 404, _) => Ok(Lookup::Unavailable),

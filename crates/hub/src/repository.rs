@@ -9,13 +9,14 @@ use crate::download::{Download, OnProgress};
 use crate::metadata::{Lookup, fetch_metadata};
 use crate::{Error, Settings, names};
 
-/// A model repository on the Hub, pinned to the commit that the cache records for `main`, or otherwise to the
-/// Hub's current `main`.
+/// A model repository on the Hub, pinned to the commit that the cache records for its revision, or otherwise to the
+/// one that the Hub has for it now. The revision is `main`, unless the id ends in `@` and another.
 ///
 /// A cached model is never updated, so that results do not change from one run to the next.
 #[derive(Debug)]
 pub struct Repository {
     id: String,
+    revision: String,
     settings: Settings,
     cache: Cache,
     commit: Mutex<Option<String>>,
@@ -38,8 +39,15 @@ impl Repository {
         if !names::is_repo_id(id) {
             return Err(Error::InvalidId);
         }
-        let cache = Cache::new(&settings.cache_dir, id);
-        Ok(Self { id: id.to_owned(), settings, cache, commit: Mutex::new(None) })
+        let (id, revision) = names::split_revision(id);
+        let cache = Cache::new(&settings.cache_dir, id, revision);
+        Ok(Self {
+            id: id.to_owned(),
+            revision: revision.to_owned(),
+            settings,
+            cache,
+            commit: Mutex::new(None),
+        })
     }
 
     /// Returns the local path of `file`, downloading it unless it is cached. `file` may be in a subfolder.
@@ -71,7 +79,7 @@ impl Repository {
         }
         // The lock is held until the server responds, so that two threads cannot pin different commits.
         let mut pinned = self.commit.lock().unwrap_or_else(PoisonError::into_inner);
-        *pinned = pinned.take().or_else(|| self.cache.main_commit());
+        *pinned = pinned.take().or_else(|| self.cache.commit());
         if let Some(outcome) = pinned.as_deref().and_then(|commit| self.cached(commit, file)) {
             return Ok(outcome);
         }
@@ -79,7 +87,7 @@ impl Repository {
             return Ok(Outcome::UnknownOffline);
         }
         let client = Client::new(&self.settings, &self.id, file)?;
-        let lookup = fetch_metadata(&client, pinned.as_deref())?;
+        let lookup = fetch_metadata(&client, pinned.as_deref(), &self.revision)?;
         let served_commit = match &lookup {
             Lookup::Found(metadata) => &metadata.commit,
             Lookup::MissingAt(commit) => commit,
@@ -87,7 +95,9 @@ impl Repository {
         };
         let commit = pinned.get_or_insert_with(|| served_commit.clone()).clone();
         drop(pinned);
-        if commit != *served_commit {
+        if commit != *served_commit && commit == self.revision {
+            return Err(Error::NoRevision { host: client.host(), revision: commit });
+        } else if commit != *served_commit {
             return Err(client.revision_changed(&commit, self.cache.ref_path()));
         }
         let Lookup::Found(metadata) = &lookup else {
@@ -95,13 +105,13 @@ impl Repository {
             self.cache.record_missing(&commit, file).ok();
             return Ok(Outcome::Missing);
         };
-        // Python writes no `refs/main` when it is asked for a commit, so the file may be here after all.
+        // Python writes no ref when it is asked for a commit, so the file may be here after all.
         if let Some(present @ Outcome::Present(_)) = self.cached(&commit, file) {
-            self.cache.record_main_commit(&commit).ok();
+            self.cache.record_commit(&commit).ok();
             return Ok(present);
         }
         let path = Download { client: &client, cache: &self.cache, metadata, progress }.run()?;
-        self.cache.record_main_commit(&commit)?;
+        self.cache.record_commit(&commit)?;
         Ok(Outcome::Present(path))
     }
 

@@ -47,7 +47,11 @@ impl ModelTokenizer {
         inner.with_padding(None).with_truncation(None)?;
         // "[SEP]" or "<|endoftext|>" in a document is ordinary text, not a special token.
         inner.set_encode_special_tokens(true);
-        let (single, pair) = (inner.encode("a", true)?, inner.encode(("a", "b"), true)?);
+        // The first use initializes the library's lazy statics.
+        let single = gistr_sync::fork::delay(|| {
+            inner.encode("a", true).inspect(|encoding| _ = inner.decode(encoding.get_ids(), true))
+        })?;
+        let pair = inner.encode(("a", "b"), true)?;
         let special_run = |encoding: &Encoding, from: usize| -> Vec<u32> {
             let flagged = encoding.get_ids().iter().zip(encoding.get_special_tokens_mask()).skip(from);
             flagged.take_while(|(_, is_special)| **is_special == 1).map(|(id, _)| *id).collect()

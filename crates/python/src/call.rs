@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use gistr::Options;
 use gistr_api::options::{self, Keys};
-use gistr_api::stop::{CancelFlag, CancelOnDrop};
+use gistr_api::stop::{self, CancelFlag, CancelOnDrop};
 use gistr_api::{ApiError, Kind, catch_panic};
 use pyo3::prelude::*;
 use serde::Serialize;
@@ -20,8 +20,7 @@ pub const QUICK_BYTES: usize = 64 << 10;
 /// Runs `work` without the GIL. Unless `on_this_thread` is set, a worker thread runs it while this one checks for
 /// signals.
 ///
-/// After Ctrl-C, a model or a batch stops at its next step. Other work finishes in the background, and its result is
-/// dropped.
+/// After Ctrl-C, the work stops in the background at its next checkpoint.
 pub fn run<T: Send + 'static>(
     py: Python<'_>,
     on_this_thread: bool,
@@ -32,7 +31,7 @@ pub fn run<T: Send + 'static>(
     }
     let guard = CancelOnDrop::default();
     let (flag, (sender, mut receiver)) = (guard.flag(), mpsc::channel());
-    spawn(move || _ = sender.send(flag.run(work)))?;
+    spawn(move || _ = sender.send(stop::run(&flag, work)))?;
     wait(py, &mut receiver)?.map_err(|error| to_py_err(py, &error))
 }
 

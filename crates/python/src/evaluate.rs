@@ -90,9 +90,9 @@ fn run(
         }
         Event::Progress(progress) => {
             rows_done = progress.rows;
-            flag.run(|| Ok(()))
+            stop::run(&flag, || Ok(()))
         }
-        Event::WroteSheet(_) => flag.run(|| Ok(())),
+        Event::WroteSheet(_) => stop::run(&flag, || Ok(())),
     });
     // A row's error explains the run's only if every row failed.
     let all_failed = failures.len() as u64 == rows_done;

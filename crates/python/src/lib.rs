@@ -30,6 +30,21 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    #[pyfunction]
+    fn before_fork() {
+        gistr_sync::fork::before();
+    }
+
+    #[pyfunction]
+    fn after_fork_in_parent() {
+        gistr_sync::fork::after_in_parent();
+    }
+
+    #[pyfunction]
+    fn after_fork_in_child() {
+        gistr_sync::fork::after_in_child();
+    }
+
     /// The names of the options.
     #[pyfunction]
     fn option_names() -> Vec<&'static str> {

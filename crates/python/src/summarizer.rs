@@ -56,7 +56,7 @@ impl PySummarizer {
     /// Like `summarize`, but stops on `cancellation`, because an executor's thread gets no signals.
     fn summarize_until(&self, py: Python<'_>, job: Job, cancellation: &Cancellation) -> PyResult<JobOutput> {
         let (inner, flag) = (Arc::clone(&self.inner), cancellation.flag.clone());
-        call::run(py, true, move || flag.run(|| summarize(&inner, job)))
+        call::run(py, true, move || stop::run(&flag, || summarize(&inner, job)))
     }
 
     /// Returns, for each job, the result of `summarize` or the exception that it would raise.
@@ -65,10 +65,10 @@ impl PySummarizer {
             (Arc::clone(&self.inner), parallel::thread_count(self.inner.options().threads).min(jobs.len()));
         let results = call::run(py, false, move || {
             let (flag, mut results) = (stop::CancelFlag::current(), Vec::new());
-            let work = |job| flag.run(|| summarize(&inner, job));
+            let work = |job| stop::run(&flag, || summarize(&inner, job));
             parallel::map_in_order(threads, jobs.into_iter(), work, |result| {
                 results.push(result);
-                flag.run(|| Ok::<_, ApiError>(()))
+                stop::run(&flag, || Ok::<_, ApiError>(()))
             })?;
             Ok(results)
         })?;

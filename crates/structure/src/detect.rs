@@ -1,7 +1,6 @@
 //! Tells a text's family by its file's name or by its content.
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use regex::bytes::Regex;
 
 use crate::code::Dialect;

@@ -172,6 +172,8 @@ impl<'a> Parser<'a> {
     }
 
     fn add(&mut self, bytes: Range<usize>, place: Place, role: Role) -> u32 {
+        gistr_sync::checkpoint();
+
         let index = push(&mut self.nodes, Span::new(bytes), place.parent, place.position, place.prior);
         self.nodes[index as usize] =
             Node { role, group: place.group.min(index), ..self.nodes[index as usize] };

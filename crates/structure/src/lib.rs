@@ -11,11 +11,13 @@ mod lines;
 pub mod log;
 mod records;
 mod table;
+mod workbook;
 
 use gistr_text::Structure;
 
 pub use self::detect::{by_content, by_name};
 pub use self::json::MAX_DEPTH;
+pub use self::workbook::parse_sheets;
 
 /// A family of formats that one parser reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

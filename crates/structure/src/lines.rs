@@ -36,7 +36,7 @@ pub(crate) fn lines(text: &str) -> impl Iterator<Item = Line<'_>> + Clone {
         .lines()
         .zip(0..)
         .filter(|(line, _)| !line.trim_start().is_empty());
-    all.map(|(line, number)| Line {
+    all.inspect(|_| gistr_sync::checkpoint()).map(|(line, number)| Line {
         text: line,
         start: (line.as_ptr().addr() - text.as_ptr().addr()) as u32,
         number,
@@ -50,6 +50,8 @@ pub(crate) fn count_lines(text: &str) -> u32 {
 
 /// Adds a node that is a group by itself, and returns its index.
 pub(crate) fn push(nodes: &mut Vec<Node>, span: Span, parent: u32, position: u32, prior: f32) -> u32 {
+    gistr_sync::checkpoint();
+
     let index = nodes.len() as u32;
     nodes.push(Node { span, parent, group: index, position, similar: 0, prior, role: Role::Plain });
     index

@@ -16,7 +16,7 @@ fn delimiter_of(text: &str) -> u8 {
 
 /// Calls `found` with each cell of the row that `text` starts with. Returns the row's length, or `None` if a quote is never
 /// closed. A quote has a meaning only at the start of a cell.
-fn scan_row<'a>(text: &'a str, delimiter: u8, found: &mut dyn FnMut(&'a str)) -> Option<usize> {
+pub(crate) fn scan_row<'a>(text: &'a str, delimiter: u8, found: &mut dyn FnMut(&'a str)) -> Option<usize> {
     let (bytes, mut at) = (text.as_bytes(), 0);
     loop {
         let start = at;

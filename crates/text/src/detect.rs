@@ -18,7 +18,7 @@ pub(crate) fn detect(text: &str) -> (Language, bool) {
         return (Language::ENGLISH, true);
     }
     let sample = windows.join(" ");
-    let guess = whatlang::detect(&sample);
+    let guess = gistr_sync::fork::delay(|| whatlang::detect(&sample));
     let guessed = guess.as_ref().and_then(|info| info.lang().code().parse().ok());
     match (guessed, guess) {
         (Some(language), Some(info)) if info.is_reliable() => (language, true),

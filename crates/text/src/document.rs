@@ -96,6 +96,8 @@ impl Document {
         let blocks = blocks::find(&text, layout);
         let mut sentences = Vec::with_capacity(blocks.len().max(text.len() / 128));
         for (index, block) in blocks.iter().enumerate() {
+            gistr_sync::checkpoint();
+
             sentences::split(&text, block, language, index as u32, &mut sentences);
         }
         outline::assign(&text, &blocks, &mut sentences);

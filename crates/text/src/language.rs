@@ -2,9 +2,9 @@
 
 use std::fmt;
 use std::str::FromStr;
-use std::sync::{LazyLock, OnceLock};
 
 use frostem::Stemmer;
+use gistr_sync::{LazyLock, OnceLock};
 use rustc_hash::FxHashSet;
 
 use crate::groups::Qualifiers;

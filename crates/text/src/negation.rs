@@ -1,7 +1,6 @@
 //! The words that negate, by language.
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use rustc_hash::FxHashSet;
 
 use crate::{fold, word_list};

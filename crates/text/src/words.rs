@@ -1,8 +1,8 @@
 //! Words, as budgets count them: what white space separates, and dictionary words in scripts without it.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
+use gistr_sync::LazyLock;
 use icu_segmenter::options::WordBreakInvariantOptions;
 use icu_segmenter::{WordSegmenter, WordSegmenterBorrowed};
 
@@ -93,6 +93,8 @@ pub(crate) fn each_dictionary_word(run: &str, mut found: impl FnMut(Range<usize>
         LazyLock::new(|| WordSegmenter::new_dictionary(WordBreakInvariantOptions::default()));
     let (mut start, mut offset) = (0, 0);
     while offset < run.len() {
+        gistr_sync::checkpoint();
+
         let piece = &run[offset..run.floor_char_boundary(offset + MAX_RUN_BYTES)];
         for end in SEGMENTER.segment_str(piece).map(|end| offset + end) {
             if end > start && !run[end..].starts_with(is_extender) && !run[..end].ends_with('\u{200D}') {

@@ -4,16 +4,14 @@
 //! than the rest of a run. So the build script precomputes the tables from `tiktoken`, and the tests compare
 //! counts with it. Special tokens such as `<|endoftext|>` are counted as ordinary text.
 
+mod class;
 mod hash_table;
+mod pieces;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::sync::OnceLock;
 
-use regex_automata::meta::Regex;
-use regex_automata::{Anchored, Input};
-
-/// A byte-pair encoding (BPE): its vocabulary, and the regex patterns that pre-tokenize text into pieces.
+/// A byte-pair encoding (BPE): its vocabulary, and the rule that pre-tokenizes text into pieces.
 pub struct Encoding {
     /// The encoding's name, such as `o200k_base`.
     pub name: &'static str,
@@ -21,67 +19,33 @@ pub struct Encoding {
     pool: &'static [u8],
     /// A hash table of the tokens in `pool`, laid out as [`hash_table`] describes.
     table: &'static [u8],
-    patterns: &'static [&'static str],
-    pre_tokenizer: OnceLock<Regex>,
+    /// Returns the length of the first piece of a text that is not empty.
+    first_piece: fn(&str) -> usize,
 }
 
 macro_rules! encoding {
-    ($name:literal, $patterns:expr) => {
+    ($name:literal, $first_piece:expr) => {
         Encoding {
             name: $name,
             pool: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".pool")),
             table: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".table")),
-            patterns: $patterns,
-            pre_tokenizer: OnceLock::new(),
+            first_piece: $first_piece,
         }
     };
 }
 
-/// The supported encodings. Their patterns come from their published definitions.
-pub static ENCODINGS: [Encoding; 2] = [
-    encoding!(
-        "o200k_base",
-        &[
-            r"[^\r\n\p{L}\p{N}]?(?:[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+)(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
-            r"[^\r\n\p{L}\p{N}]?(?:[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*)(?i:'s|'t|'re|'ve|'m|'ll|'d)?",
-            r"\p{N}{1,3}",
-            r" ?[^\s\p{L}\p{N}]+[\r\n/]*",
-            r"\s*[\r\n]+",
-            r"\s+",
-        ]
-    ),
-    encoding!(
-        "cl100k_base",
-        &[
-            r"(?i:'s|'t|'re|'ve|'m|'ll|'d)",
-            r"[^\r\n\p{L}\p{N}]?\p{L}+",
-            r"\p{N}{1,3}",
-            r" ?[^\s\p{L}\p{N}]+[\r\n]*",
-            r"\s*[\r\n]+",
-            r"\s+",
-        ]
-    ),
-];
+/// The supported encodings.
+pub static ENCODINGS: [Encoding; 2] =
+    [encoding!("o200k_base", pieces::o200k), encoding!("cl100k_base", pieces::cl100k)];
 
 impl Encoding {
     /// Returns the number of tokens in `text`.
-    pub fn count(&self, text: &str) -> usize {
-        let pre_tokenizer = self
-            .pre_tokenizer
-            .get_or_init(|| Regex::new_many(self.patterns).expect("the tests compile these same patterns"));
-        let (mut count, mut start) = (0, 0);
-        while let Some(found) =
-            pre_tokenizer.search_half(&Input::new(text).range(start..).anchored(Anchored::Yes))
-        {
-            let mut end = found.offset();
-            // The published pattern uses a lookahead, which this regex engine lacks. Emulate it: a run of
-            // whitespace leaves its last character to the next piece.
-            if found.pattern().as_usize() + 1 == self.patterns.len() && end < text.len() {
-                end =
-                    Some(text.floor_char_boundary(end - 1)).filter(|&shorter| shorter > start).unwrap_or(end);
-            }
-            count += self.count_piece(&text.as_bytes()[start..end]);
-            start = end;
+    pub fn count(&self, mut text: &str) -> usize {
+        let mut count = 0;
+        while !text.is_empty() {
+            let piece;
+            (piece, text) = text.split_at((self.first_piece)(text));
+            count += self.count_piece(piece.as_bytes());
         }
         count
     }
@@ -113,6 +77,7 @@ impl Encoding {
         if piece.len() == 1 || self.rank_key(piece).is_some() {
             return 1;
         }
+        gistr_sync::checkpoint();
         // A linked list indexed by start offset. Each entry holds the part's end (0 once it has been merged
         // into the previous part) and the previous part's start.
         let mut parts: Vec<(usize, usize)> = (0..piece.len()).map(|i| (i + 1, i.wrapping_sub(1))).collect();
@@ -144,7 +109,7 @@ mod tests {
 
     use super::ENCODINGS;
 
-    const TEXT: &str = "( ?[a-zA-Z]{1,12}| the| Ferry's|I'LL|[0-9]{1,5}|[ \t\r\n\u{A0}]{1,4}|[.,/!'\"(-]{1,3}|[一-龥а-яก-ฮ]{1,5}|\\PC|a{30}){0,30}";
+    const TEXT: &str = "( ?[a-zA-Z]{1,12}| the| Ferry's|I'LL|[0-9]{1,5}|[ \t\r\n\u{A0}]{1,4}|[.,/!'\"(-]{1,3}|[一-龥а-яก-ฮ]{1,5}|[ǅʰ\u{301}\u{93E}ÉéA字'ſS½٣ /\u{85}\u{3000}]{1,6}|\\PC|a{30}){0,30}";
 
     #[test]
     fn proper_names_do_not_prefer_lower_case() {

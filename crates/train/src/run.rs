@@ -1,12 +1,15 @@
 //! What every training run has: its data, its output folder, and its progress events.
 
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use gistr_corpus::ReadOptions;
 use gistr_pretrained::OnProgress;
+use gistr_trainable::architectures::encoder::{AUTO_FOLDER, TOKENIZER_FILE};
+use gistr_trainable::lines::{IDF_FILE, SCORER_FOLDER};
+use gistr_trainable::text::Vocabulary;
 use gistr_trainable::{CONFIG_FILE, WEIGHTS_FILE};
 use serde_json::Value;
 
@@ -179,7 +182,23 @@ impl Run {
         }
     }
 
-    pub(crate) fn remove_checkpoint(&self) -> Result<(), Error> {
+    /// Lists the files of the model that is about to be replaced, other than the new model's `own`.
+    pub(crate) fn leftovers(&self, own: &[&Path]) -> Vec<PathBuf> {
+        let inner = [AUTO_FOLDER, SCORER_FOLDER].into_iter().flat_map(|folder| {
+            [CONFIG_FILE, WEIGHTS_FILE, Vocabulary::FILE].map(|name| Path::new(folder).join(name))
+        });
+        let all = [Vocabulary::FILE, TOKENIZER_FILE, IDF_FILE].map(PathBuf::from).into_iter().chain(inner);
+        let has_model = self.out.join(WEIGHTS_FILE).exists();
+        all.filter(|path| has_model && !own.contains(&path.as_path()))
+            .map(|path| self.out.join(path))
+            .collect()
+    }
+
+    /// Removes the checkpoint, and the `leftovers` of an earlier model.
+    pub(crate) fn finish(&self, leftovers: &[PathBuf]) -> Result<(), Error> {
+        leftovers.iter().for_each(|path| _ = std::fs::remove_file(path));
+        // This removes a folder only if it is empty.
+        [AUTO_FOLDER, SCORER_FOLDER].iter().for_each(|folder| _ = std::fs::remove_dir(self.out.join(folder)));
         let path = self.out.join(CHECKPOINT_FILE);
         std::fs::remove_file(&path).map_err(|source| Error::Write { path, source })
     }

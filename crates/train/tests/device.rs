@@ -2,9 +2,9 @@
 //! CPU otherwise.
 
 use std::path::Path;
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering;
 
+use gistr_sync::LazyLock;
 use gistr_train::device::Device;
 use gistr_train::trainer::METRICS_FILE;
 use gistr_train::{Error, Event, IfExists, Preset, Run, TrainRequest};

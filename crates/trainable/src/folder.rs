@@ -81,7 +81,15 @@ impl Folder {
         };
         let mut builder = Builder::new(0, loader);
         builder.parameters.set_device(self.device.clone());
-        Ok((build(config, &mut builder)?, builder.parameters))
+        let model = build(config, &mut builder)?;
+        let is_used = |name: &&str| builder.parameters.tensors.iter().any(|tensor| tensor.name == *name);
+        if let Some(unused) = file.names().into_iter().filter(|name| !is_used(name)).min() {
+            let problem =
+                format!("does not match the weights: its model has no place for the tensor {unused}");
+            return Err(Error::File { name: CONFIG_FILE, problem });
+        }
+        crate::hashes::check(&self.path, &self.config)?;
+        Ok((model, builder.parameters))
     }
 }
 

@@ -9,6 +9,7 @@ pub mod articles;
 mod builder;
 mod error;
 mod folder;
+pub mod hashes;
 mod layers;
 pub mod lines;
 pub mod text;

@@ -8,7 +8,11 @@ pub fn check(bytes: Vec<u8>, format: Format) {
     let options = ReadOptions { format: Some(format), max_bytes: 8 << 20, ..ReadOptions::default() };
     let Ok(reading) = read_bytes(bytes, None, &options) else { return };
     let text = &reading.text;
-    let Layout::Regions(regions) = &reading.layout else { panic!("{format} gave no regions") };
+    let Layout::Regions(regions) = &reading.layout else {
+        assert!(matches!(format, Format::Ipynb | Format::Xlsx), "{format} gave no regions");
+        let nodes = reading.structure.iter().flat_map(|structure| &structure.nodes);
+        return nodes.for_each(|node| assert!(text.get(node.span.range()).is_some()));
+    };
     let mut end = 0;
     for region in regions {
         let between =

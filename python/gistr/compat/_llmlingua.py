@@ -1,5 +1,6 @@
 """A replacement for LLMLingua's `PromptCompressor`."""
 
+import copy
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Unpack
@@ -47,7 +48,7 @@ _DOLLARS_PER_TOKEN = 0.06 / 1000
 
 
 class PromptCompressor:
-    """Compresses a prompt, and never goes over the rate or the target.
+    """Compresses a prompt to a rate or a target.
 
     Without `model_name` it uses gistr's default method and downloads nothing. Further keywords are gistr's options.
     Tokens are those of `cl100k_base`, as in LLMLingua's results, unless `tokenizer` names another.
@@ -108,9 +109,10 @@ class PromptCompressor:
     ) -> dict[str, Any]:
         """Compresses the context for the question, and returns the whole prompt in a dict with LLMLingua's keys.
 
-        `target_token`, or else `rate`, caps the whole prompt. With `use_llmlingua2` that is the context alone. What is
-        forced is kept with the whole of its word, and raises `BudgetError` if it cannot fit. Any other argument of
-        LLMLingua's warns if it is not at its default.
+        `target_token`, or else `rate`, caps the whole prompt, or with a warning only the context if the instruction
+        and question leave no room. With `use_llmlingua2` the prompt is the context alone. What is forced is kept with
+        its whole word. Words in `force_tokens` raise `BudgetError` if they cannot fit, while digits only warn. Any
+        other argument of LLMLingua's warns if it is not at its default.
         """
         options = _options_for(others, use_token_level_filter)
         texts = [checked("context", text) for text in each(context)]
@@ -130,17 +132,17 @@ class PromptCompressor:
 
         origin = size(texts) if self.use_llmlingua2 else count("\n\n".join([instruction, *texts, question]).strip())
         limit = _limit(origin, size([]), rate, target_token)
-        has_digits = force_reserve_digit and any(re.search(r"\d", text) for text in texts)
-        pins = [*each(self._summarizer._options.get("keep") or ()), *([r"\d"] if has_digits else [])]
         tokens = [checked("each of force_tokens", token).strip() for token in each(force_tokens)]
-        words = [token for token in tokens if any(map(str.isalnum, token))]
-        try:
-            kept = self._select_within(limit, texts, size, options | {"keep": _keep_patterns(pins, tokens, texts)})
-        except BudgetError:
-            if not any(token for token in tokens if token not in words):
-                raise
-            kept = self._select_within(limit, texts, size, options | {"keep": _keep_patterns(pins, words, texts)})
-            warn("not every word with the punctuation in force_tokens fits; a word that is kept keeps its punctuation")
+        for is_last, forced, warning in self._attempts(tokens, force_reserve_digit, texts):
+            try:
+                kept = self._select_within(limit, texts, size, options | forced)
+            except BudgetError:
+                if is_last:
+                    raise
+            else:
+                if warning:
+                    warn(warning)
+                break
         compressed = prompt(texts if kept is None else (passage.text for passage in kept))
         result = _report(compressed, origin, count(compressed))
         by_source = {passage.source: passage.text for passage in kept or []}
@@ -151,6 +153,39 @@ class PromptCompressor:
             labelled = (f"{word}{label_sep}{label}" for word, label in _labels(texts, kept))
             result["fn_labeled_original_prompt"] = word_sep.join(labelled)
         return result
+
+    def compress_prompt_llmlingua2(
+        self,
+        context: str | Iterable[str],
+        rate: float = 0.5,
+        target_token: float | None = -1,
+        use_context_level_filter: bool = False,
+        use_token_level_filter: bool = True,
+        **others: Any,
+    ) -> dict[str, Any]:
+        """Compresses the context alone. Further keywords are those of `compress_prompt`."""
+        _warn_ignored(["use_context_level_filter"] if use_context_level_filter else [])
+        compressor = copy.copy(self)
+        compressor.use_llmlingua2 = True
+        return compressor.compress_prompt(
+            context, rate=rate, target_token=target_token, use_token_level_filter=use_token_level_filter, **others
+        )
+
+    def _attempts(
+        self, tokens: list[str], has_digits: bool, texts: Sequence[str]
+    ) -> Iterator[tuple[bool, Options, str | None]]:
+        """Yields ever weaker ways to keep what is forced: whether it is the last, its options, and its warning."""
+        keep, prefer = (list(each(self._summarizer._options.get(name) or ())) for name in ("keep", "prefer"))
+        digits = [r"\d"] if has_digits and any(re.search(r"\d", text) for text in texts) else []
+        words = [token for token in tokens if any(map(str.isalnum, token))]
+        has_marks = any(token for token in tokens if token not in words)
+        yield not (has_marks or digits), {"keep": _keep_patterns(keep + digits, tokens, texts)}, None
+        if has_marks:
+            warning = "not every word with the punctuation in force_tokens fits; a kept word keeps its punctuation"
+            yield not digits, {"keep": _keep_patterns(keep + digits, words, texts)}, warning
+        if digits:
+            warning = "not every word that force_reserve_digit asks for fits, so those that do come first"
+            yield True, {"keep": _keep_patterns(keep, words, texts), "prefer": prefer + digits}, warning
 
     def _select_within(
         self, limit: int, texts: Sequence[str], size: Callable[[Iterable[str]], int], options: Options
@@ -165,7 +200,7 @@ class PromptCompressor:
             try:
                 kept = kept_of_each(self._summarizer, texts, **options)
             except BudgetError as error:
-                raise BudgetError(f"force_tokens and force_reserve_digit do not fit: {error}") from None
+                raise BudgetError(f"the words in force_tokens do not fit: {error}") from None
             if (excess := size(passage.text for passage in kept) - limit) <= 0:
                 return kept
             context_budget -= excess
@@ -199,7 +234,8 @@ def _limit(origin: int, fixed: int, rate: float, target_token: float | None) -> 
         raise UsageError(f"rate is {rate}; give the share to keep, from 0 to 1")
     if target_token is not None and target_token >= 0:
         if fixed > target_token:
-            raise BudgetError(f"the instruction and question have {fixed} tokens, over the target of {target_token}")
+            warn(f"the instruction and question alone have {fixed} tokens, so the target is for the context only")
+            return fixed + int(target_token)
         return int(target_token)
     # The epsilon keeps 0.29 of 100 from rounding down to 28.
     limit = int(origin * rate + 1e-9)

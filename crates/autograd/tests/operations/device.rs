@@ -1,11 +1,10 @@
 //! The device path against the host. It runs on a GPU in a build with `cuda` or `metal`, and on candle's CPU otherwise.
 
-use std::sync::LazyLock;
-
 use gistr_autograd::{
     AttentionMask, DType, Device, Function, Gradient, Matrix, Optimizer, Parameters, Tape, Update,
     UpdateRule, Var,
 };
+use gistr_sync::LazyLock;
 
 use crate::{loss_of, random};
 

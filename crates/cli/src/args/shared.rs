@@ -243,7 +243,7 @@ pub struct ReadArgs {
     /// The language, as a code such as en or de
     #[arg(long, value_name = "CODE")]
     lang: Option<String>,
-    /// text, markdown, html, pdf, docx, odt, epub, pptx, ipynb, email, mbox, srt, vtt, log, code, diff, json or csv; auto detects a row's too
+    /// text, markdown, html, pdf, docx, odt, epub, pptx, xlsx, ipynb, email, mbox, chat, srt, vtt, log, code, diff, json or csv; auto detects a row's too
     #[arg(long, value_name = "FORMAT")]
     from: Option<String>,
     /// The encoding of text files, such as windows-1252 or shift_jis

@@ -27,7 +27,7 @@ fn wrong_usage_exits_2() {
         ("-m luhn -u word", "auto, quick, lead"),
         ("sumarize a.md", "`gistr summarize`"),
         ("--threads 0", "at least 1"),
-        ("--from xlsx", "markdown"),
+        ("--from rtf", "markdown"),
     ] {
         pipe(line, SAMPLE).fails(2, message);
     }

@@ -115,6 +115,38 @@ fn a_model_is_replaced_only_when_asked_and_only_by_a_finished_one() {
 }
 
 #[test]
+fn an_edited_config_or_another_runs_vocabulary_is_refused() {
+    let scratch = scratch();
+    scratch.run(&format!("{TRAIN} --out model")).ok();
+    let edited = |file: &str, edit: &dyn Fn(&mut serde_json::Value)| {
+        let (path, original) = (format!("model/{file}"), scratch.read(&format!("model/{file}")));
+        let mut json = serde_json::from_str(&original).unwrap();
+        edit(&mut json);
+        let outcome = scratch.write(&path, json.to_string()).run("new.txt --model model");
+        scratch.write(&path, original);
+        outcome
+    };
+    edited("config.json", &|_| {}).ok();
+    edited("vocabulary.json", &|_| {}).ok();
+    edited("config.json", &|json| json["model"]["anonymize"] = true.into()).fails(1, "settings were changed");
+    edited("vocabulary.json", &|json| json.as_array_mut().unwrap().swap(10, 11)).fails(1, "of another run");
+}
+
+#[test]
+fn overwriting_removes_the_old_architectures_files_and_no_others() {
+    let scratch = scratch();
+    scratch.run(&format!("{TRAIN} --out scorer")).ok();
+    let lreg = TRAIN.replace("nn-se", "lreg");
+    scratch.run(&format!("{lreg} --scorer scorer --out model")).ok();
+    assert!(scratch.write("model/notes.txt", "mine").path("model/scorer").exists());
+    scratch.run(&format!("{TRAIN} --out model --overwrite")).ok();
+    assert!(!scratch.path("model/scorer").exists() && scratch.path("model/vocabulary.json").exists());
+    scratch.run(&format!("{lreg} --out model --overwrite")).ok();
+    assert!(!scratch.path("model/vocabulary.json").exists() && scratch.path("model/notes.txt").exists());
+    scratch.run("new.txt --model model").ok();
+}
+
+#[test]
 fn a_loss_that_is_not_a_number_stops_the_run_and_leaves_a_good_checkpoint() {
     let scratch = scratch();
     let line = format!("{TRAIN} --out model --rate 1e38 --set checks=40");

@@ -51,8 +51,9 @@ impl Header {
         let names: Vec<String> = names.iter().map(|name| name.trim().to_owned()).collect();
         let columns = context.fields.choose_for_file(&names).map_err(|problem| {
             if head.contains(&0) {
-                return context
-                    .malformed("this is a binary file; give JSONL, JSON, CSV, TSV, Parquet or a folder");
+                return context.malformed(
+                    "this is a binary file; give JSONL, JSON, CSV, TSV, XLSX, Parquet or a folder",
+                );
             }
             context.field_error(&problem)
         })?;

@@ -18,11 +18,13 @@ pub(super) type Stream = Box<dyn Read + Send>;
 /// How many bytes at the start of a file are used to detect its encoding, layout and header.
 pub(super) const HEAD_BYTES: usize = 128 << 10;
 
+/// A workbook is held in memory whole.
+const MAX_WORKBOOK_BYTES: usize = 1 << 30;
+
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b";
 
 /// Files that people mistake for a corpus, by their first bytes.
 const OTHER_FORMATS: &[(&[u8], &str)] = &[
-    (b"PK\x03\x04", "a ZIP archive or an Office file; unpack it, or save it as CSV"),
     (b"\xd0\xcf\x11\xe0", "an old Office file; save it as CSV"),
     (b"\x28\xb5\x2f\xfd", "compressed with zstd; pipe it in through `zstd -dc`"),
     (b"\xfd7zXZ\0", "compressed with xz; pipe it in through `xz -dc`"),
@@ -70,6 +72,9 @@ impl Source {
         if matches!(head[..], [b'P', b'A', b'R', b'1' | b'E', 0x15 | 0x19, ..]) {
             return self.into_parquet_rows(context);
         }
+        if head.starts_with(b"PK\x03\x04") {
+            return self.into_workbook_rows(context);
+        }
         if let Some((_, advice)) = OTHER_FORMATS.iter().find(|(magic, _)| head.starts_with(magic)) {
             return Err(context.malformed(format!("this is {advice}")));
         }
@@ -81,6 +86,35 @@ impl Source {
             None => table::open(buffer, &head, context)?,
         };
         Ok((raw_rows, self.progress))
+    }
+
+    /// Reads the first sheet that has a column of text.
+    fn into_workbook_rows(self, context: &Arc<Context>) -> Result<(RawRows, Progress), Error> {
+        let mut bytes = Vec::new();
+        let mut stream = self.stream.take(MAX_WORKBOOK_BYTES as u64);
+        stream.read_to_end(&mut bytes).map_err(|cause| context.read_error(cause))?;
+        if !gistr_sheets::is_workbook(&bytes) {
+            return Err(
+                context.malformed("this is a ZIP archive or an Office file; unpack it, or save it as CSV")
+            );
+        }
+        let sheets = std::panic::catch_unwind(|| gistr_sheets::read(&bytes, MAX_WORKBOOK_BYTES));
+        let sheets = sheets
+            .unwrap_or_else(|_| Err(gistr_sheets::Error::Damaged("the parser failed on it".into())))
+            .map_err(|cause| {
+                context.malformed(format!("the workbook cannot be read ({cause}); save it as CSV"))
+            })?;
+        let mut first_error = None;
+        for gistr_sheets::Sheet { csv, .. } in sheets {
+            let total = csv.len() as u64;
+            let Self { mut stream, progress, .. } = Self::stream(Cursor::new(csv), Some(total));
+            let head = peek(&mut stream).map_err(|cause| context.read_error(cause))?;
+            match table::open(RowBuffer::new(stream, context.max_row_bytes), &head, context) {
+                Ok(rows) => return Ok((rows, progress)),
+                Err(error) => first_error = first_error.or(Some(error)),
+            }
+        }
+        Err(first_error.unwrap_or_else(|| context.malformed("the workbook's visible sheets are empty")))
     }
 
     #[cfg(feature = "parquet")]

@@ -1,8 +1,8 @@
 //! The weights of the two rankers and the three relevance heads.
 
-use std::sync::LazyLock;
-
 use safetensors::SafeTensors;
+
+use gistr_sync::LazyLock;
 
 use super::Depth;
 use super::signals::sigmoid;

@@ -93,6 +93,8 @@ impl Query {
         let (mut cosines, mut vectors) =
             (vec![[0.0; MAX_WORDS]; count], Vec::with_capacity(count.min(MAX_KEPT_VECTORS)));
         for (id, cosines) in cosines.iter_mut().enumerate() {
+            gistr_sync::checkpoint();
+
             let vector = vector_of(input, id);
             if let Some(vector) = &vector {
                 cosines

@@ -1,7 +1,6 @@
 //! The word lists of `data/dependencies.txt`.
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use gistr_text::{Language, fold, list_marker_length, word_list};
 use rustc_hash::FxHashMap;
 

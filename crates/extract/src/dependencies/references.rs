@@ -130,6 +130,9 @@ fn opening_pronoun(opening: &Opening, text: &str) -> Option<u64> {
         let is_self = (1..=3).any(|step| opening.has_at(at + step, "self")) && first != "that";
         return (!is_name && !is_self && !opening.has_at(at, "impersonal")).then_some(0);
     }
+    if has_one_as_object(opening, at) {
+        return Some(0);
+    }
     opening.has_at(at, "pronoun").then_some(())?;
     let is_judgement = || {
         let complement = words.clone().take(7).position(|word| {
@@ -157,6 +160,21 @@ fn opening_pronoun(opening: &Opening, text: &str) -> Option<u64> {
         "it" | "its" => 4,
         _ => 0,
     })
+}
+
+/// Whether "one" stands for an earlier noun, as in "We bought one for the office", and is not a number.
+fn has_one_as_object(opening: &Opening, at: usize) -> bool {
+    let mut words = opening.words().skip(at);
+    matches!(
+        std::array::from_fn(|_| words.next().unwrap_or_default()),
+        [
+            "we" | "i" | "you",
+            _,
+            "one",
+            "to" | "for" | "on" | "in" | "with" | "from" | "at",
+            "the" | "a" | "an" | "each" | "our" | "my" | "your"
+        ]
+    )
 }
 
 /// Whether a demonstrative has a noun after it, as in "This region…" or "These old maps…", and not a verb.

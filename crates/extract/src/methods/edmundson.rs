@@ -8,8 +8,7 @@
 //! - Location: one each for the first or last paragraph, a paragraph's first or last sentence, and
 //!   standing right under a heading.
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use gistr_text::{Kind, Language, scan_terms};
 use rustc_hash::FxHashMap;
 

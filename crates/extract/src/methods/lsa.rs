@@ -17,6 +17,8 @@ pub(super) fn run(input: &Input<'_>, _: &Settings<'_>, selection: &mut Selection
     let mut topics: Vec<(f32, Vec<f32>)> = Vec::new();
     let mut rng = fastrand::Rng::with_seed(1);
     while topics.len() < MAX_TOPICS.min(matrix.len()) {
+        gistr_sync::checkpoint();
+
         let mut eigenvalue = 0.0;
         let start = (0..matrix.len()).map(|_| 0.5 + f32::from(rng.u8(..)) / 256.0).collect();
         let vector = power_iteration(start, 1e-3, |vector, next| {

@@ -1,7 +1,6 @@
 //! The features of a sentence for the key point network.
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use gistr_text::{Kind, Language, scan_terms, word_list};
 use rustc_hash::FxHashMap;
 

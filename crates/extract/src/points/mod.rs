@@ -7,8 +7,7 @@ mod features;
 mod outline;
 mod wording;
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use gistr_text::Span;
 use safetensors::SafeTensors;
 

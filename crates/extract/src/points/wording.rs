@@ -1,7 +1,6 @@
 //! Turns of phrase that mark an English sentence as a definition, a commitment, an aside or a stumble.
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
 const PATTERNS: [&str; 14] = [

@@ -15,6 +15,8 @@ const MAX_WORDS: usize = 3;
 struct Candidate {
     /// The phrase's terms, padded with `NONE`.
     terms: [TermId; MAX_WORDS],
+    /// The signs that end it, as in `C++` or `F#`. They are no part of a term, and tell such names apart.
+    signs: &'static str,
     count: u32,
     /// How many occurrences were a whole run of content words, and not part of a longer one.
     whole: u32,
@@ -50,6 +52,7 @@ pub fn keywords(input: &Input<'_>, model: &Model, count: usize) -> Vec<(String, 
     let floor = ranking(&term_scores)
         .get(count.saturating_mul(20).max(500))
         .map_or(0.0, |&id| term_scores[id as usize]);
+    let median = ranking(&term_scores).get(count / 2).map_or(0.0, |&id| term_scores[id as usize]);
     let candidates = candidates(&salience, |ids| ids.iter().any(|&id| term_scores[id as usize] >= floor));
 
     let text_of =
@@ -57,8 +60,12 @@ pub fn keywords(input: &Input<'_>, model: &Model, count: usize) -> Vec<(String, 
     let score = |candidate: &Candidate| {
         // A term's score is discounted by how rarely it occurs within this phrase.
         let part = |id: TermId| {
-            term_scores[id as usize]
-                * (candidate.count as f32 / features.term_stats[id as usize].count as f32).sqrt()
+            // A lone letter is a stop word, but not as the `F` of `F#`.
+            (if candidate.signs.is_empty() {
+                term_scores[id as usize]
+            } else {
+                term_score(id as usize).max(median)
+            }) * (candidate.count as f32 / features.term_stats[id as usize].count as f32).sqrt()
         };
         let (length, text) = (candidate.terms().count() as f32, text_of(candidate));
         let completeness = 0.5 + 0.5 * candidate.whole as f32 / candidate.count as f32;
@@ -77,8 +84,12 @@ pub fn keywords(input: &Input<'_>, model: &Model, count: usize) -> Vec<(String, 
         let overlaps = |other: &&Candidate| {
             let shared = candidate.terms().filter(|id| other.terms.contains(id));
             let term_score = |id: TermId| term_scores[id as usize];
-            shared.clone().count() == other.terms().count()
-                || shared.map(term_score).sum::<f32>() > 0.7 * candidate.terms().map(term_score).sum::<f32>()
+            let is_other_name =
+                candidate.signs != other.signs && candidate.terms().last() == other.terms().last();
+            !is_other_name
+                && (shared.clone().count() == other.terms().count()
+                    || shared.map(term_score).sum::<f32>()
+                        > 0.7 * candidate.terms().map(term_score).sum::<f32>())
         };
         if phrases.len() < count
             && !candidate.terms().filter_map(|id| chosen_with.get(&id)).flatten().any(overlaps)
@@ -100,7 +111,7 @@ fn candidates(salience: &Salience<'_>, is_promising: impl Fn(&[TermId]) -> bool)
         input.sentences[index].kind == Kind::Prose && flaw_of(salience, index) == Some(Flaw::Junk)
     };
     let mut all: Vec<Candidate> = Vec::new();
-    let mut indices: FxHashMap<[TermId; MAX_WORDS], usize> = FxHashMap::default();
+    let mut indices: FxHashMap<([TermId; MAX_WORDS], &str), usize> = FxHashMap::default();
     for (index, sentence) in input.sentences.iter().enumerate() {
         let is_text = sentence.kind == Kind::Heading
             || sentence.kind.is_body()
@@ -131,8 +142,11 @@ fn candidates(salience: &Salience<'_>, is_promising: impl Fn(&[TermId]) -> bool)
                     && !matches!(gap, "'" | "--")
             })
         };
-        let is_topical =
-            |at: usize| !terms.is_stop_word(ids[at]) && !is_filler_word(&text[spans[at].clone()]);
+        let signs = |at: usize| signs_after(&text[spans[at].clone()], &text[spans[at].end..]);
+        let is_topical = |at: usize| {
+            !signs(at).is_empty()
+                || (!terms.is_stop_word(ids[at]) && !is_filler_word(&text[spans[at].clone()]))
+        };
         let content =
             Vec::from_iter((0..ids.len()).map(|at| is_topical(at) || is_joined(at) || is_joined(at + 1)));
         let is_content = |at: usize| content.get(at) == Some(&true);
@@ -147,21 +161,25 @@ fn candidates(salience: &Salience<'_>, is_promising: impl Fn(&[TermId]) -> bool)
             for end in (first + 1..=ids.len().min(first + MAX_WORDS))
                 .take_while(|&end| end == first + 1 || continues(end - 1))
             {
-                let bytes = spans[first].start..spans[end - 1].end;
+                let signs = signs(end - 1);
+                let has_dot =
+                    text[..spans[first].start].ends_with(" .") && text[spans[first].clone()].len() > 1;
+                let bytes = spans[first].start - usize::from(has_dot)..spans[end - 1].end + signs.len();
                 let splits_a_quantity = continues(end)
                     && text[spans[end - 1].clone()].starts_with(char::is_numeric)
                     && end - first > 1;
-                if is_joined(end)
-                    || splits_a_quantity
-                    || !is_promising(&ids[first..end])
-                    || text[bytes.clone()].chars().filter(|c| c.is_alphabetic()).nth(1).is_none()
-                {
+                let is_weak = || {
+                    !is_promising(&ids[first..end])
+                        || text[bytes.clone()].chars().filter(|c| c.is_alphabetic()).nth(1).is_none()
+                };
+                if is_joined(end) || splits_a_quantity || (signs.is_empty() && is_weak()) {
                     continue;
                 }
                 let key = std::array::from_fn(|at| ids[first..end].get(at).copied().unwrap_or(NONE));
-                let at = *indices.entry(key).or_insert_with(|| {
+                let at = *indices.entry((key, signs)).or_insert_with(|| {
                     all.push(Candidate {
                         terms: key,
+                        signs,
                         count: 0,
                         whole: 0,
                         verb_like: 0,
@@ -189,4 +207,14 @@ fn candidates(salience: &Salience<'_>, is_promising: impl Fn(&[TermId]) -> bool)
         }
     }
     all
+}
+
+/// The signs at the start of `rest` that belong to the name before them.
+fn signs_after(word: &str, rest: &str) -> &'static str {
+    let ends_name = |signs: &&str| {
+        rest.strip_prefix(signs)
+            .is_some_and(|after| !after.starts_with(|c: char| c.is_alphanumeric() || "+#".contains(c)))
+    };
+    let is_name = word.starts_with(char::is_uppercase) && word.ends_with(char::is_alphabetic);
+    ["++", "+", "#"].into_iter().find(|signs| is_name && ends_name(signs)).unwrap_or_default()
 }

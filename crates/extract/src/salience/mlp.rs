@@ -97,6 +97,8 @@ impl Mlp {
         let width = self.widths[layers.len()];
         let mut outputs = Vec::with_capacity(rows * width);
         for start in (0..rows).step_by(CHUNK) {
+            gistr_sync::checkpoint();
+
             let chunk = start..rows.min(start + CHUNK);
             Self::run(&layers, parameters, chunk.clone(), &mut fill, &mut activations);
             outputs.extend_from_slice(&activations[layers.len()][..chunk.len() * width]);

@@ -1,7 +1,6 @@
 //! Rules for what bothers a reader but not ROUGE: boilerplate, fragments, and an opening with a dangling reference.
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use gistr_text::{Kind, ends_sentence, fold};
 use rustc_hash::FxHashMap;
 

@@ -35,6 +35,8 @@ impl LazyQueue {
     /// Removes the best row and returns it with its gain. `gain` re-evaluates a row, or returns `None` for
     /// one that cannot be picked, which then keeps its stale gain.
     pub fn pop(&mut self, mut gain: impl FnMut(usize) -> Option<f32>) -> Option<(usize, f32)> {
+        gistr_sync::checkpoint();
+
         let mut best: Option<Entry> = None;
         while self
             .heap

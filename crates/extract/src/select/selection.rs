@@ -125,6 +125,8 @@ impl<'a> Selection<'a> {
 
     /// Keeps `unit`, and what it depends on, if they fit and it is no repeat.
     pub fn offer(&mut self, unit: u32, score: f32) -> bool {
+        gistr_sync::checkpoint();
+
         self.scores[unit as usize] = score;
         if !self.is_open(unit) {
             return false;

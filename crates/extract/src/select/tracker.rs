@@ -57,6 +57,8 @@ impl<'a> BudgetTracker<'a> {
         let mut printed = String::new();
         for (measure, limit) in budget.limits().filter(|(measure, _)| measure.is_length()) {
             let sizes = input.units.iter().map(|unit| {
+                gistr_sync::checkpoint();
+
                 printed.clear();
                 // A word in running text has a space before it, which changes its tokens.
                 printed.extend(
@@ -210,6 +212,8 @@ impl<'a> BudgetTracker<'a> {
 
     /// Keeps `unit`, whether it fits or not.
     pub fn push(&mut self, unit: u32) -> Result<(), Error> {
+        gistr_sync::checkpoint();
+
         if !self.is_unlimited {
             self.add_cost(self.printer.piece(unit))?;
             self.kept.insert(unit);

@@ -1,8 +1,8 @@
 //! The names and numbers in a sentence.
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
+use gistr_sync::LazyLock;
 use gistr_text::{Language, Term};
 use regex::Regex;
 

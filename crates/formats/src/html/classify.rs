@@ -3,7 +3,9 @@
 use gistr_text::Kind;
 
 use crate::tree::Node;
-use crate::word_lists::{ADMONITION_WORDS, BOILERPLATE_WORDS, HIDDEN_CLASSES};
+use crate::word_lists::{
+    ADMONITION_WORDS, BOILERPLATE_WORDS, CAPTION_WORDS, HIDDEN_CLASSES, INLINE_BOILERPLATE_WORDS,
+};
 
 pub(super) fn is_heading(name: &str) -> bool {
     matches!(name, "h1" | "h2" | "h3" | "h4" | "h5" | "h6")
@@ -142,7 +144,9 @@ fn is_hidden(node: Node) -> bool {
     let is_decoration = node.attribute("aria-hidden") == Some("true")
         && !is_block(node.name())
         && node.attribute("class") != Some("katex-html");
-    node.attribute("hidden").is_some_and(|value| value != "until-found")
+    // React sends the late parts of a page hidden, with ids such as `S:0`, and a script then moves them into place.
+    let is_streamed = || node.attribute("id").is_some_and(|id| id.starts_with("S:"));
+    node.attribute("hidden").is_some_and(|value| value != "until-found" && !is_streamed())
         || node.attribute("style").is_some_and(hides)
         || is_decoration
 }
@@ -174,8 +178,42 @@ pub(super) fn kind_of(node: Node) -> Option<Kind> {
         "figcaption" | "caption" => Some(Kind::Caption),
         name if is_heading(name) || matches!(name, "summary" | "legend") => Some(Kind::Heading),
         _ if node.attribute("id").is_some_and(|id| id.starts_with("sdfootnote")) => Some(Kind::Footnote),
-        _ => roles(node).chain(tokens(node, "class")).find_map(by_word),
+        _ => roles(node)
+            .chain(tokens(node, "class"))
+            .find_map(by_word)
+            .or_else(|| is_caption(node).then_some(Kind::Caption)),
     }
+}
+
+/// Whether it is a picture's caption or credit, by a class such as `media-caption` or by being a figure's only text.
+fn is_caption(node: Node) -> bool {
+    const MAX_NODES: usize = 40;
+    let names_one =
+        |class: &str| !class.starts_with("has-") && words(class).any(|word| CAPTION_WORDS.contains(word));
+    let is_content = |inner: Node| {
+        is_heading(inner.name()) || matches!(inner.name(), "table" | "pre" | "blockquote" | "ul" | "ol")
+    };
+    node.span().len() <= MAX_NODES
+        && (tokens(node, "class").any(names_one) || (node.name() == "figure" && node.find("img").is_some()))
+        && !node.descendants().any(is_content)
+}
+
+/// Whether its name says that it holds an article's text, as `<article>` and `class="entry-content"` do.
+pub(super) fn is_body_by_name(node: Node) -> bool {
+    let names_body = |name: &str| {
+        let has = |any: &[&str]| any.iter().any(|word| name.to_ascii_lowercase().contains(word));
+        has(&["article", "entry", "post", "story", "news", "blog", "rich"])
+            && has(&["body", "content", "text"])
+    };
+    node.name() == "article"
+        || node.attribute("itemprop") == Some("articleBody")
+        || tokens(node, "class").chain(node.attribute("id")).any(names_body)
+}
+
+/// Whether an inline element is a credit, a date line or a control, and not words of a sentence.
+pub(super) fn is_inline_boilerplate(node: Node) -> bool {
+    matches!(node.name(), "span" | "a" | "small" | "time" | "label")
+        && tokens(node, "class").flat_map(words).any(|word| INLINE_BOILERPLATE_WORDS.contains(word))
 }
 
 pub(super) fn is_main(node: Node) -> bool {
@@ -235,15 +273,22 @@ pub(super) fn boilerplate(node: Node, is_content_section: bool) -> Boilerplate {
     let describes = |class: &&str| {
         ["tag-", "category-", "has-", "no-", "with-"].iter().any(|start| class.starts_with(start))
             || ["-open", "-closed", "-enabled"].iter().any(|end| class.ends_with(end))
+            || class.to_ascii_lowercase().ends_with("--ads")
     };
     let id = node
         .attribute("id")
         .filter(|id| !((is_content_section && name != "aside") || is_section_anchor(node, id)));
     let mut verdict = if name == "form" { Boilerplate::Maybe } else { Boilerplate::No };
     for word in tokens(node, "class").filter(|class| !describes(class)).chain(id).flat_map(words) {
-        if ["comments", "cookie", "consent"].iter().any(|sure| word.eq_ignore_ascii_case(sure)) {
+        // Names such as `commentlist` and `footer2` run their words together.
+        let starts =
+            |start: &&str| word.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));
+        if ["comments", "commentli", "cookie", "consent"].iter().any(starts) {
             return Boilerplate::Certain;
-        } else if BOILERPLATE_WORDS.contains(word) && !(word == "paywall" && has_paragraphs(node)) {
+        } else if (BOILERPLATE_WORDS.contains(word)
+            || ["related", "footer", "social", "sidebar"].iter().any(starts))
+            && !(word == "paywall" && has_paragraphs(node))
+        {
             verdict = Boilerplate::Maybe;
         }
     }

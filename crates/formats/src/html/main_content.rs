@@ -1,13 +1,13 @@
 //! Finds the main content of a page. It removes boilerplate, recognized by name or by shape, and then narrows
 //! down to the element that holds the prose.
 
-use super::classify::{Boilerplate, boilerplate, is_block, is_heading, is_main, is_non_content, kind_of};
-use super::content_sections;
-use crate::clean::ends_sentence;
+use rustc_hash::FxHashMap;
+
+use super::classify::{Boilerplate, boilerplate, is_heading, is_main, is_non_content};
+use super::stats::{MIN_PROSE_BYTES, TextStats, collect_stats, is_kept_whole};
+use super::{content_sections, edges, teasers};
 use crate::tree::Node;
 
-/// A block with less text of its own than this is probably a label or a date, so it does not count as prose.
-const MIN_PROSE_BYTES: usize = 40;
 /// An element that holds most of the prose is kept, whatever its name, if removing it would leave less than
 /// this.
 const MIN_ARTICLE_BYTES: usize = 120;
@@ -21,22 +21,6 @@ pub(super) struct MainContent<'a> {
     pub excluded: Vec<bool>,
 }
 
-/// Statistics of a subtree. Amounts of text are in bytes.
-#[derive(Clone, Copy, Default)]
-struct TextStats {
-    text: usize,
-    linked: usize,
-    /// Text outside links that has not been counted toward an enclosing block yet.
-    unassigned: usize,
-    /// Text outside links, in blocks long enough to be prose.
-    prose: usize,
-    has_main: bool,
-    has_headline: bool,
-    has_heading: bool,
-    has_notes_or_code: bool,
-    ends_sentence: bool,
-}
-
 pub(super) fn find(page: Node<'_>) -> MainContent<'_> {
     let mut excluded = vec![false; page.span().end];
     exclude(page, &mut excluded, is_non_content, |_| true);
@@ -45,14 +29,38 @@ pub(super) fn find(page: Node<'_>) -> MainContent<'_> {
     // small.
     for min_certainty in [Boilerplate::Certain, Boilerplate::Maybe] {
         let stats = collect_stats(page, &excluded);
+        // An article may be cut into many parts with one unlucky class, each of which is small.
+        let mut by_class: FxHashMap<&str, usize> = FxHashMap::default();
+        for node in page.descendants().filter(|node| stats[node.index].prose > 0) {
+            node.attribute("class")
+                .into_iter()
+                .for_each(|class| *by_class.entry(class).or_default() += stats[node.index].prose);
+        }
         let is_unwanted = |node: Node| {
-            is_boilerplate(node, is_content[node.index], min_certainty, stats[node.index], stats[0].prose)
+            let together =
+                node.attribute("class").and_then(|class| by_class.get(class)).copied().unwrap_or(0);
+            let is_all_there_is = min_certainty == Boilerplate::Maybe
+                && stats[node.index].prose > 0
+                && together * 10 > stats[0].prose * 8
+                && !node.attribute("class").is_some_and(|class| class.contains("omment"));
+            !is_all_there_is
+                && is_boilerplate(
+                    node,
+                    is_content[node.index],
+                    min_certainty,
+                    stats[node.index],
+                    stats[0].prose,
+                )
         };
         exclude(page, &mut excluded, is_unwanted, |node| !is_kept_whole(node));
     }
+    teasers::exclude(page, &collect_stats(page, &excluded), &mut excluded);
     let stats = collect_stats(page, &excluded);
     let siblings = sibling_articles(page, &stats);
-    let root = narrow_to_content(find_landmark(page, &stats, &siblings), &stats, &siblings, &is_content);
+    let (landmark, parts) = (find_landmark(page, &stats, &siblings), like_main_text(page, &stats));
+    let is_text = |node: Node| siblings[node.index] || is_content[node.index] || parts[node.index];
+    let root = narrow_to_content(landmark, &stats, &is_text);
+    edges::exclude(root, &stats, &is_text, &mut excluded);
     let mut before = page.descendants().take(root.index).filter(|node| !excluded[node.index]);
     let headline = before.find(|node| node.name() == "h1" && stats[node.index].linked == 0);
     MainContent { root, headline: headline.filter(|_| !stats[root.index].has_headline), excluded }
@@ -71,46 +79,6 @@ fn exclude(
             exclude(child, excluded, is_unwanted, should_descend);
         }
     }
-}
-
-fn collect_stats(page: Node, excluded: &[bool]) -> Vec<TextStats> {
-    let mut stats = vec![TextStats::default(); excluded.len()];
-    for node in page.descendants().rev().chain([page]).filter(|node| !excluded[node.index]) {
-        let text = node.as_text().unwrap_or_default().trim();
-        let mut sum = TextStats {
-            text: text.len(),
-            unassigned: text.len(),
-            has_main: is_main(node),
-            has_headline: node.name() == "h1",
-            has_heading: is_heading(node.name()),
-            has_notes_or_code: is_kept_whole(node) && !is_heading(node.name()),
-            ends_sentence: ends_sentence(text),
-            ..TextStats::default()
-        };
-        for part in node.children().map(|child| stats[child.index]) {
-            sum.text += part.text;
-            sum.linked += part.linked;
-            sum.unassigned += part.unassigned;
-            sum.prose += part.prose;
-            sum.has_main |= part.has_main;
-            sum.has_headline |= part.has_headline;
-            sum.has_heading |= part.has_heading;
-            sum.has_notes_or_code |= part.has_notes_or_code;
-            sum.ends_sentence = if part.text > 0 { part.ends_sentence } else { sum.ends_sentence };
-        }
-        if node.name() == "a" && node.attribute("href").is_some() {
-            (sum.linked, sum.unassigned, sum.prose) = (sum.text, 0, 0);
-        } else if is_block(node.name()) || node.index == page.index {
-            sum.prose += if sum.unassigned >= MIN_PROSE_BYTES { sum.unassigned } else { 0 };
-            sum.unassigned = 0;
-        }
-        stats[node.index] = sum;
-    }
-    stats
-}
-
-fn is_kept_whole(node: Node) -> bool {
-    is_block(node.name()) && kind_of(node).is_some()
 }
 
 fn is_boilerplate(
@@ -159,6 +127,22 @@ fn sibling_articles(page: Node, stats: &[TextStats]) -> Vec<bool> {
     siblings
 }
 
+/// Flags, by node index, what holds an element of the same class as the one with the most paragraphs. Those are the other
+/// posts of a thread, or the other parts of an article.
+fn like_main_text(page: Node, stats: &[TextStats]) -> Vec<bool> {
+    let paragraphs = |node: Node| -> usize {
+        node.children().filter(|child| child.name() == "p").map(|child| stats[child.index].prose).sum()
+    };
+    let with_class = || page.descendants().filter(|node| node.attribute("class").is_some());
+    let class = with_class().max_by_key(|node| paragraphs(*node)).and_then(|node| node.attribute("class"));
+    let mut flags = vec![false; stats.len()];
+    for node in page.descendants().rev().filter(|node| stats[node.index].prose > 0) {
+        flags[node.index] = node.children().any(|child| flags[child.index])
+            || (class.is_some() && node.attribute("class") == class && paragraphs(node) > 0);
+    }
+    flags
+}
+
 /// Finds the innermost element that the page marks as its main content or article and that holds enough
 /// prose.
 fn find_landmark<'a>(page: Node<'a>, stats: &[TextStats], siblings: &[bool]) -> Node<'a> {
@@ -180,8 +164,10 @@ fn find_landmark<'a>(page: Node<'a>, stats: &[TextStats], siblings: &[bool]) -> 
         let is_article = node.name() == "article"
             && !siblings[node.index]
             && inner.prose * if inner.has_headline { 6 } else { 3 } > around * 2;
+        let is_enough =
+            inner.prose * 4 > around || (inner.has_headline && inner.prose >= 2 * MIN_ARTICLE_BYTES);
         if found.span().contains(&node.index)
-            && (is_article || (is_main(node) && inner.prose * 4 > around && !is_part(node, found)))
+            && (is_article || (is_main(node) && is_enough && !is_part(node, found)))
         {
             found = node;
         }
@@ -194,8 +180,7 @@ fn find_landmark<'a>(page: Node<'a>, stats: &[TextStats], siblings: &[bool]) -> 
 fn narrow_to_content<'a>(
     mut root: Node<'a>,
     stats: &[TextStats],
-    siblings: &[bool],
-    is_content: &[bool],
+    is_text: &dyn Fn(Node) -> bool,
 ) -> Node<'a> {
     let mut best = root;
     while let Some(inner) = root.children().max_by_key(|child| stats[child.index].prose) {
@@ -204,8 +189,7 @@ fn narrow_to_content<'a>(
             let is_same_wrapper = other.name() == inner.name()
                 && other.attribute("class") == inner.attribute("class")
                 && other.attribute("id").is_some() == inner.attribute("id").is_some();
-            let is_text = siblings[other.index]
-                || is_content[other.index]
+            let is_text = is_text(other)
                 || is_heading(other.name())
                 || matches!(other.name(), "p" | "ul" | "ol" | "dl" | "blockquote" | "section" | "figure");
             (node_stats.text > 0 && is_text)

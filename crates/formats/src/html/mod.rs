@@ -2,12 +2,16 @@
 
 mod classify;
 mod content_sections;
+mod edges;
 mod inline;
 mod main_content;
 mod parse;
 mod preformatted;
 mod render;
 mod spans;
+mod stats;
+mod teasers;
+mod wording;
 
 use gistr_text::Kind;
 
@@ -16,6 +20,15 @@ use crate::blocks::DocumentBuilder;
 use crate::tree::Node;
 
 pub(crate) use parse::parse;
+
+const IN_FRAMES: &str = "the page's text is in frames; open the frame's own address, and read that";
+/// Why a page has no text, by an element that it has.
+const NO_TEXT_CAUSES: [(&str, &str); 4] = [
+    ("frame", IN_FRAMES),
+    ("script", "the page has no text until its scripts run; save it from a browser"),
+    ("iframe", IN_FRAMES),
+    ("img", crate::blocks::ONLY_PICTURES),
+];
 
 /// Reads the article of a web page.
 pub(crate) fn read(html: &str) -> Result<DocumentBuilder, Error> {
@@ -27,14 +40,16 @@ pub(crate) fn read(html: &str) -> Result<DocumentBuilder, Error> {
         render::render(headline, &|node| classify::is_non_content(node), &mut builder);
     }
     render::render(article.root, &|node| article.excluded[node.index], &mut builder);
+    wording::trim(&mut builder.blocks);
     if !builder.blocks.iter().any(|block| block.kind.is_body()) {
         // No main content was found, as on a page of nothing but links, so all visible text is read.
         let mut whole = DocumentBuilder::default();
         read_visible(root, &|_| false, &mut whole);
         builder = whole;
     }
-    if builder.blocks.is_empty() && root.find("script").is_some() {
-        builder.warnings.push("the page has no text until its scripts run; save it from a browser".into());
+    if builder.blocks.is_empty() {
+        let mut causes = NO_TEXT_CAUSES.iter().filter(|(element, _)| root.find(element).is_some());
+        builder.warnings.extend(causes.next().map(|(_, cause)| (*cause).into()));
     }
     set_title(root, &mut builder);
     Ok(builder)

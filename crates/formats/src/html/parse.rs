@@ -24,6 +24,7 @@ const KEPT_ATTRIBUTES: &[&str] = &[
     "open",
     "popover",
     "property",
+    "rel",
     "role",
     "rowspan",
     "start",

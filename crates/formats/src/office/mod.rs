@@ -21,12 +21,22 @@ use crate::{Error, Format};
 pub(crate) use package::Package;
 
 pub(crate) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
-    match package.format {
+    let mut builder = match package.format {
         Format::Odt => odt::read(package),
         Format::Epub => epub::read(package),
         Format::Pptx => pptx::read(package),
-        _ => docx::read(package),
+        _ => docx::read(package).map(crate::chat::regroup_transcript),
+    }?;
+    let is_picture = |name: &String| {
+        !name.to_lowercase().contains("thumbnail")
+            && [".png", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".emf"]
+                .iter()
+                .any(|end| name.ends_with(end))
+    };
+    if builder.blocks.is_empty() && builder.warnings.is_empty() && package.names().iter().any(is_picture) {
+        builder.warnings.push(crate::blocks::ONLY_PICTURES.into());
     }
+    Ok(builder)
 }
 
 /// Maps a built-in paragraph style of Word or LibreOffice to a kind. A table of contents is [`Kind::Markup`].

@@ -33,11 +33,21 @@ impl<'a> Package<'a> {
             None if has("content.xml") => Format::Odt,
             None if has("encrypted-package") => return Err(Error::Locked),
             None if archive.file_names_raw().any(|name| name.starts_with(b"word/")) => Format::Docx,
-            None if has("xl/workbook.xml") => return unsupported("an Excel workbook", "save it as CSV"),
+            None if has("xl/workbook.xml") => Format::Xlsx,
             None if has("ppt/presentation.xml") => Format::Pptx,
+            None if crate::chat::is_archive(archive.file_names_raw()) => Format::Chat,
             None => return unsupported("a zip archive", "unpack it first"),
         };
         Ok(Self { format, archive, limit, unpacked: 0 })
+    }
+
+    /// The names of all parts, sorted.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = Vec::from_iter(
+            self.archive.file_names_raw().map(|name| String::from_utf8_lossy(name).into_owned()),
+        );
+        names.sort_unstable();
+        names
     }
 
     /// The decoded text of a part, if there is such a part.

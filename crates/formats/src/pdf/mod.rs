@@ -81,7 +81,8 @@ fn read_pages(pdf: &Pdf, options: &ReadOptions) -> Result<Vec<Page>, Error> {
         if (number.saturating_sub(CONTEXT_PAGES)..=number + CONTEXT_PAGES)
             .any(|near| is_selected(selected, near))
         {
-            let drawing = interpreter.draw(page);
+            gistr_sync::checkpoint();
+            let drawing = gistr_sync::fork::delay(|| interpreter.draw(page));
             let lines = columns::lines_in_reading_order(&drawing);
             bytes += lines.iter().map(|line| line.text.len()).sum::<usize>();
             check_size(bytes, options.max_bytes)?;

@@ -192,3 +192,68 @@ fn inline_code_of_several_words_is_backticked() {
     let page = "<p>Run <code>git add . </code>or <code>ls</code>, not <code>echo `a`</code>.<pre><code>a b</code></pre>";
     assert_eq!(text_of(page), "Run `git add .` or ls, not `` echo `a` ``.\n\na b\n");
 }
+
+fn article() -> (String, String) {
+    (format!("<p>{FIRST} {SECOND}</p>").repeat(6), format!("{FIRST} {SECOND}\n\n").repeat(6))
+}
+
+#[test]
+fn teasers_are_left_out_whatever_their_class() {
+    let (article, expected) = article();
+    let card = format!("<div><h3><a href=/other>Another story</a></h3><p>{OTHER}</p></div>");
+    for rest in [
+        format!("<div><h2>You might also like</h2>{}</div>", card.repeat(20)),
+        format!("<h2>From our archive</h2>{card}{card}"),
+        format!("<a href=/other><div>Another story</div><p>{OTHER}</p></a>"),
+        "<p>Read more: <a href=/other>The harbour board has met again.</a></p><p>Advertisement</p>".into(),
+        format!("<div class=sect_commentlist>{}</div>", format!("<p>{OTHER}</p>").repeat(60)),
+    ] {
+        assert_eq!(
+            text_of(&format!("<main>{article}{rest}</main>")).trim_end(),
+            expected.trim_end(),
+            "{rest}"
+        );
+    }
+}
+
+#[test]
+fn an_index_a_list_of_other_sites_and_a_forum_keep_their_items() {
+    let item = |href| format!("<div><h3><a href={href}>A title</a></h3><p>{OTHER}</p></div>").repeat(3);
+    let (article, _) = article();
+    for page in
+        [item("/story"), article.clone() + &item("https://example.org/"), article + &item("/members/ann")]
+    {
+        assert_eq!(text_of(&page).matches(OTHER).count(), 3, "{page}");
+    }
+}
+
+#[test]
+fn the_article_runs_from_its_headline_to_the_end_of_its_body() {
+    let (article, expected) = article();
+    let text = text_of(&format!(
+        "<div><div>{OTHER}</div><h1>Ferry</h1><div>By Ann Lee, 3 May 2031</div><p>{SECOND}</p>\
+         <div class=entry-content>{article}<p>Follow us on the radio.</p></div><div class=box><div><p>{OTHER}</p></div></div></div>"
+    ));
+    assert_eq!(text.trim_end(), format!("Ferry\n\n{SECOND}\n\n{expected}").trim_end());
+}
+
+#[test]
+fn an_article_that_is_streamed_or_cut_into_misnamed_parts_is_whole() {
+    let (article, expected) = article();
+    let parts = article.replace("<p>", "<div class=content-nav-section><p>").replace("</p>", "</p></div>");
+    for page in [format!("<div hidden id=S:0>{article}</div>"), parts] {
+        assert_eq!(
+            text_of(&format!("<p>Menu</p>{page}")).trim_start_matches("Menu").trim(),
+            expected.trim_end()
+        );
+    }
+}
+
+#[test]
+fn a_short_question_stays_above_its_long_answers() {
+    let answers = format!("<div><div class=s-prose>{}</div></div>", article().0).repeat(3);
+    let text = text_of(&format!(
+        "<div id=q><div class=s-prose><p>{OTHER}</p></div></div><div id=a class=all>{answers}</div>"
+    ));
+    assert!(text.starts_with(OTHER), "{text}");
+}

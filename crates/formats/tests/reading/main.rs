@@ -1,9 +1,10 @@
 //! Reading documents through the public interface. One binary, since each takes seconds to link.
 
+mod chat;
 mod email;
 mod encodings;
-#[cfg(feature = "fetch")]
 mod facts;
+#[cfg(feature = "fetch")]
 mod fetch;
 mod format_detection;
 mod html;
@@ -11,5 +12,6 @@ mod limits;
 mod notebook;
 mod office;
 mod pdf;
+mod sheets;
 mod subtitles;
 mod support;

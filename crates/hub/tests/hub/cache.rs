@@ -130,3 +130,36 @@ fn downloads_a_small_real_file() {
     assert!(fs::read_to_string(path).unwrap().contains("pooling_mode_mean_tokens"));
     assert_eq!(model.get_optional("generation_config.json", &no_progress).unwrap(), None);
 }
+
+#[test]
+fn a_revision_is_asked_for_and_recorded_under_its_own_name() {
+    for (revision, in_url) in [("v1.0", "v1.0"), ("refs/pr/3", "refs%2Fpr%2F3"), (COMMIT, COMMIT)] {
+        let hub = MockHub::new(Reply::file);
+        let get = |offline| {
+            let mut settings = hub.settings();
+            settings.offline = offline;
+            Repository::with_settings(&format!("harbour/words@{revision}"), settings)
+                .unwrap()
+                .get("w", &no_progress)
+        };
+        assert_eq!(get(false).unwrap(), hub.cached(&format!("snapshots/{COMMIT}/w")));
+        assert!(get(true).is_ok() && !hub.cached("refs/main").exists());
+        assert!(
+            hub.requests().iter().all(|request| request.path == format!("/harbour/words/resolve/{in_url}/w"))
+        );
+    }
+}
+
+#[test]
+fn another_commit_never_stands_in_for_a_missing_revision() {
+    let hub = MockHub::new(|request| match request.path.contains("/main/") {
+        true => Reply::file(request),
+        false => Reply::status(404).with("x-error-code", "RevisionNotFound"),
+    });
+    for revision in ["v9", &"9".repeat(40)] {
+        let repository =
+            Repository::with_settings(&format!("harbour/words@{revision}"), hub.settings()).unwrap();
+        let error = repository.get("w", &no_progress).unwrap_err();
+        assert!(error.to_string().contains(&format!("no revision {revision}")), "{error}");
+    }
+}

@@ -37,7 +37,8 @@ impl ChatTemplate {
         };
         let failed =
             |cause: &dyn std::fmt::Display| Error::Unsupported(format!("its chat template fails: {cause}"));
-        let rendered = render(&template, &config).map_err(|error| failed(&error))?;
+        let rendered =
+            gistr_sync::fork::delay(|| render(&template, &config)).map_err(|error| failed(&error))?;
         let (prefix, suffix) =
             rendered.split_once(PLACEHOLDER).ok_or_else(|| failed(&"it leaves the message out"))?;
         let mut tokenizer = tokenizer.clone();

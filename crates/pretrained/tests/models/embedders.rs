@@ -2,9 +2,9 @@
 
 use std::fs;
 use std::process::Command;
-use std::sync::LazyLock;
 
 use gistr_pretrained::*;
+use gistr_sync::LazyLock;
 use serde_json::{Value, from_value, json};
 
 use crate::support::*;

@@ -1,9 +1,9 @@
 use std::fs;
 use std::ops::ControlFlow;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use gistr_pretrained::*;
+use gistr_sync::LazyLock;
 use serde_json::Value;
 
 pub const NO_PROGRESS: OnProgress<'static> = &|_, _, _| ControlFlow::Continue(());

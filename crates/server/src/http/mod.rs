@@ -4,6 +4,7 @@
 //! response.
 
 mod access;
+mod body;
 mod jobs;
 mod metrics;
 mod offsets;
@@ -43,14 +44,29 @@ struct Server {
     registry: ModelRegistry,
     access: Access,
     metrics: Metrics,
-    /// One permit for each request that is being received, queued or processed, which bounds memory.
+    /// One permit for each request that is queued or processed, which bounds memory.
     slots: Arc<Semaphore>,
-    slot_count: usize,
+    /// One permit for each block of the bodies that are still arriving.
+    upload_memory: Semaphore,
+    /// Each request has a clone, from its headers to the end of its work.
+    in_flight: Arc<()>,
+    /// It has no permits, and is closed to cancel every request.
+    interrupted: Semaphore,
     max_body: usize,
     timeout: Duration,
 }
 
-/// Calls `ready`, serves until SIGTERM or Ctrl-C, and then finishes the requests in flight.
+/// How long the requests in flight have after Ctrl-C. Whoever presses it is waiting, unlike a service manager.
+const INTERRUPT_GRACE: Duration = Duration::from_secs(2);
+
+#[derive(PartialEq)]
+enum Signal {
+    #[cfg(unix)]
+    Terminate,
+    Interrupt,
+}
+
+/// Calls `ready`, serves until SIGTERM or Ctrl-C, and then finishes or cancels the requests in flight.
 pub fn serve(
     listener: TcpListener,
     registry: ModelRegistry,
@@ -64,7 +80,11 @@ pub fn serve(
         access: Access::new(listener.local_addr()?.ip(), hosts, token),
         metrics: Metrics::new().map_err(io::Error::other)?,
         slots: Arc::new(Semaphore::new(slot_count)),
-        slot_count,
+        upload_memory: Semaphore::new(
+            (max_body / body::BLOCK_BYTES).saturating_mul(slot_count).min(Semaphore::MAX_PERMITS),
+        ),
+        in_flight: Arc::default(),
+        interrupted: Semaphore::new(0),
         max_body,
         timeout,
     });
@@ -81,13 +101,16 @@ pub fn serve(
             tokio::net::TcpListener::from_std(listener)?.tap_io(|stream| _ = stream.set_nodelay(true));
         let (mut signals, closing) = (Signals::new()?, Arc::new(Notify::new()));
         let closed = Arc::clone(&closing);
-        let serving = axum::serve(listener, routes::router(server))
+        let serving = axum::serve(listener, routes::router(Arc::clone(&server)))
             .with_graceful_shutdown(async move { closed.notified().await });
         // A client that never finishes its headers must not keep the server up.
         let grace_period = async {
-            signals.next().await;
+            let grace = if signals.next().await == Signal::Interrupt { INTERRUPT_GRACE } else { timeout };
             closing.notify_one();
-            _ = tokio::time::timeout(timeout + Duration::from_secs(1), signals.next()).await;
+            if tokio::time::timeout(grace, signals.next()).await.is_err() {
+                server.interrupted.close();
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
         };
         ready();
         tokio::select! {
@@ -110,11 +133,11 @@ impl Signals {
         Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
     }
 
-    async fn next(&mut self) {
+    async fn next(&mut self) -> Signal {
         let [terminate, interrupt] = &mut self.0;
         tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+            _ = terminate.recv() => Signal::Terminate,
+            _ = interrupt.recv() => Signal::Interrupt,
         }
     }
 }
@@ -128,7 +151,8 @@ impl Signals {
         tokio::signal::windows::ctrl_c().map(Self)
     }
 
-    async fn next(&mut self) {
+    async fn next(&mut self) -> Signal {
         self.0.recv().await;
+        Signal::Interrupt
     }
 }

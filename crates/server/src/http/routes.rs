@@ -1,24 +1,22 @@
 //! The routes, and the middleware that every request goes through.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use axum::Router;
-use axum::body::{Body, Bytes, HttpBody};
+use axum::body::{Bytes, HttpBody};
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, EXPECT, X_CONTENT_TYPE_OPTIONS,
-};
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
-use gistr_api::stop::CancelOnDrop;
+use gistr_api::stop::{self, CancelOnDrop};
 use gistr_api::{ApiError, Kind, html};
-use http_body_util::BodyExt;
 use serde_json::json;
 use tokio::time::timeout_at;
 
+use super::body::{receive, reject_unread, too_large};
 use super::request::RawRequest;
 use super::response::{self, HTML, HttpError, HttpResult};
 use super::{Server, jobs};
@@ -93,7 +91,7 @@ async fn authorize_and_record(State(server): ServerState, request: Request, next
 }
 
 async fn metrics(State(server): ServerState) -> HttpResult {
-    let rendered = server.metrics.render(server.slot_count - server.slots.available_permits());
+    let rendered = server.metrics.render(Arc::strong_count(&server.in_flight) - 1);
     Ok(response::with_content_type(
         prometheus::TEXT_FORMAT,
         rendered.map_err(|error| ApiError::new(Kind::Internal, error.to_string()))?,
@@ -101,30 +99,40 @@ async fn metrics(State(server): ServerState) -> HttpResult {
 }
 
 async fn work(server: Arc<Server>, request: Request, job: Job) -> HttpResult {
+    tokio::select! {
+        response = receive_and_run(Arc::clone(&server), request, job) => response,
+        _ = server.interrupted.acquire() => {
+            Err(HttpError::new(StatusCode::SERVICE_UNAVAILABLE, "busy", "the server was stopped; try again later"))
+        }
+    }
+}
+
+async fn receive_and_run(server: Arc<Server>, request: Request, job: Job) -> HttpResult {
     let (deadline, seconds) = (tokio::time::Instant::now() + server.timeout, server.timeout.as_secs_f64());
+    let in_flight = Arc::clone(&server.in_flight);
     if request.body().size_hint().lower() > server.max_body as u64 {
         return Err(reject_unread(request, too_large(server.max_body)));
+    } else if server.slots.available_permits() == 0 {
+        return Err(reject_unread(request, queue_is_full()));
     }
-    let Ok(permit) = Arc::clone(&server.slots).try_acquire_owned() else {
-        let message = "the server's queue is full; try again shortly";
-        return Err(reject_unread(request, HttpError::new(StatusCode::SERVICE_UNAVAILABLE, "busy", message)));
-    };
     let (head, body) = request.into_parts();
-    let body = timeout_at(deadline, receive(body, server.max_body)).await.map_err(|_| {
+    let received = timeout_at(deadline, receive(body, server.max_body, &server.upload_memory));
+    let body = received.await.map_err(|_| {
         HttpError::new(
             StatusCode::REQUEST_TIMEOUT,
             "timeout",
             format_args!("the body did not arrive in {seconds} s"),
         )
     })??;
+    // Only now, so that a slow upload keeps nobody else waiting.
+    let permit = Arc::clone(&server.slots).try_acquire_owned().map_err(|_| queue_is_full())?;
 
-    // Dropped at the deadline, or when the client hangs up.
+    // Dropped at the deadline, on Ctrl-C, or when the client hangs up.
     let cancel_guard = CancelOnDrop::default();
     let flag = cancel_guard.flag();
     let task = tokio::task::spawn_blocking(move || {
-        // Work that cannot be cancelled keeps its permit until it ends.
-        let _permit = permit;
-        flag.run(|| {
+        let _held_until_the_work_ends = (permit, in_flight);
+        stop::run(&flag, || {
             let raw =
                 RawRequest::new(content_type(&head.headers), head.uri.query().unwrap_or_default(), body);
             job(&server.registry, tokio::runtime::Handle::current().block_on(raw)?)
@@ -140,44 +148,10 @@ async fn work(server: Arc<Server>, request: Request, job: Job) -> HttpResult {
         .map_err(|error| ApiError::new(Kind::Internal, error.to_string()))?
 }
 
+fn queue_is_full() -> HttpError {
+    HttpError::new(StatusCode::SERVICE_UNAVAILABLE, "busy", "the server's queue is full; try again shortly")
+}
+
 fn content_type(headers: &HeaderMap) -> &str {
     headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default()
-}
-
-async fn receive(mut body: Body, limit: usize) -> Result<Bytes, HttpError> {
-    let mut bytes = Vec::with_capacity(body.size_hint().lower() as usize);
-    while let Some(frame) = body.frame().await {
-        let frame = frame.map_err(|error| ApiError::usage(format_args!("the body broke off: {error}")))?;
-        let data = frame.into_data().unwrap_or_default();
-        if bytes.len() + data.len() > limit {
-            drain(body);
-            return Err(too_large(limit));
-        }
-        bytes.extend_from_slice(&data);
-    }
-    Ok(bytes.into())
-}
-
-fn too_large(limit: usize) -> HttpError {
-    let message = format!("the body is over the limit of {limit} bytes, which --max-body sets");
-    HttpError::new(StatusCode::PAYLOAD_TOO_LARGE, Kind::TooLong.name(), message)
-}
-
-/// Rejects a request whose body has not been read.
-fn reject_unread(request: Request, error: HttpError) -> HttpError {
-    if !request.headers().contains_key(EXPECT) {
-        drain(request.into_body());
-    }
-    error
-}
-
-/// Reads and discards the rest of a body. Most clients send all of it before they read, and would otherwise see a
-/// broken connection in place of the response.
-fn drain(mut body: Body) {
-    const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);
-    if !body.is_end_stream() {
-        tokio::spawn(tokio::time::timeout(DRAIN_TIMEOUT, async move {
-            while let Some(Ok(_)) = body.frame().await {}
-        }));
-    }
 }

@@ -4,12 +4,13 @@ mod expand;
 mod history;
 mod passages;
 mod roots;
+mod stdio;
 mod tools;
 
 use std::io;
 use std::sync::Arc;
 
-use gistr_api::stop::CancelOnDrop;
+use gistr_api::stop::{self, CancelOnDrop};
 use gistr_api::{ApiError, Kind, options};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
@@ -43,12 +44,17 @@ pub fn serve(registry: ModelRegistry, roots: Roots) -> io::Result<()> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().thread_stack_size(STACK_BYTES).build()?;
     let handler = Handler(Arc::new(Tools::new(registry, roots)));
-    let outcome = runtime.block_on(async {
-        match handler.serve(rmcp::transport::stdio()).await {
+    let (near, far) = tokio::io::duplex(64 << 10);
+    let serving = async {
+        match handler.serve(near).await {
             Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(io::Error::other(error)),
         }
+    };
+    let outcome = runtime.block_on(async {
+        // A client that stops reading has left, which is no error.
+        tokio::join!(serving, stdio::relay(far)).0
     });
     runtime.shutdown_background();
     outcome
@@ -94,7 +100,7 @@ impl ServerHandler for Handler {
         let cancel_guard = CancelOnDrop::default();
         let (tools, flag, arguments) =
             (Arc::clone(&self.0), cancel_guard.flag(), request.arguments.unwrap_or_default());
-        let task = tokio::task::spawn_blocking(move || flag.run(|| tool(&tools, arguments)));
+        let task = tokio::task::spawn_blocking(move || stop::run(&flag, || tool(&tools, arguments)));
         let reply = tokio::select! {
             reply = task => reply.map_err(|error| ErrorData::internal_error(error.to_string(), None))?,
             () = context.ct.cancelled() => Err(ApiError::new(Kind::Stopped, "it was stopped")),
@@ -123,7 +129,7 @@ fn describe_summarize(registry: &ModelRegistry) -> Tool {
     properties["method"]["enum"] = methods.map(|method| method.name).collect();
     let description = "Reads a long file or a folder, and returns the passages that matter most, word for word, within a budget of \
                  tokens. Give a query in your own words; the answer says if nothing seems to match it. Each passage stands under its file's name, after \
-                 [start-end] for expand. Reads code, logs, diffs, JSON, CSV, text, Markdown, HTML, PDF, DOCX, ODT, EPUB, PPTX, notebooks, email and subtitles.";
+                 [start-end] for expand. Reads code, logs, diffs, JSON, CSV, text, Markdown, HTML, PDF, DOCX, ODT, EPUB, PPTX, XLSX, notebooks, email, chats and subtitles.";
     tool("summarize", description, properties, &[])
 }
 

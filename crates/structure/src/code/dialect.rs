@@ -1,7 +1,6 @@
 //! The little that must be known of a language: its comments, and how it nests.
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use regex::bytes::Regex;
 
 use crate::detect::{is_prose, share_of};

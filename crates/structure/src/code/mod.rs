@@ -5,8 +5,7 @@ mod dialect;
 mod statements;
 mod tree;
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use gistr_text::{Node, Role, Structure, Syntax};
 use regex::bytes::Regex;
 

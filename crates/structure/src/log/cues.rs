@@ -1,7 +1,6 @@
 //! What a line's wording says of it. No pattern is particular to one CI service.
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use regex::bytes::{RegexSet, RegexSetBuilder};
 
 /// A line's cues, as bits in the order of [`PATTERNS`].

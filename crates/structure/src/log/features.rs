@@ -1,8 +1,8 @@
 //! The features of a log's lines, and the network that says from them which lines tell why it failed.
 
 use std::hash::Hasher;
-use std::sync::LazyLock;
 
+use gistr_sync::LazyLock;
 use rustc_hash::{FxHashMap, FxHasher};
 use safetensors::SafeTensors;
 

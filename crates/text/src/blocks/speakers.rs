@@ -93,7 +93,10 @@ pub(super) fn label(text: &str, blocks: &mut [Block]) {
     for block in
         blocks.iter_mut().filter(|block| block.kind == Kind::Turn || is_dialogue && block.kind == Kind::Prose)
     {
-        if let Some(length) = name_length(&text[block.span.range()]) {
+        // A format that marks its turns may have any name, such as a phone number.
+        let (turn, is_marked) = (&text[block.span.range()], block.kind == Kind::Turn);
+        let marked = || turn[..turn.floor_char_boundary(2 * MAX_NAME_BYTES)].find(": ").filter(|_| is_marked);
+        if let Some(length) = name_length(turn).or_else(|| Some(marked()? + 1)) {
             let start = block.span.start as usize;
             (block.kind, block.speaker) = (Kind::Turn, Some(Span::new(start..start + length)));
         }

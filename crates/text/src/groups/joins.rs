@@ -1,7 +1,6 @@
 //! Joins words that mean something else apart, such as a number and its unit, or a sum's operands.
 
-use std::sync::LazyLock;
-
+use gistr_sync::LazyLock;
 use rustc_hash::FxHashSet;
 
 use super::Word;

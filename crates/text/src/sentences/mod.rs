@@ -80,6 +80,8 @@ fn each_sentence(text: &str, block: &Block, language: Language, mut found: impl 
     let ascii_terminators_only =
         !has_non_ascii(body, |c| is_terminator(c) || c == '—' || is_thai(c)) && language.code() != "el";
     while let Some(stop) = splitter.next_candidate(at, ascii_terminators_only) {
+        gistr_sync::checkpoint();
+
         let terminators_end = skip(body, stop, is_terminator).max(body.ceil_char_boundary(stop + 1));
         at = terminators_end;
         let Some(end) = splitter.boundary(stop, terminators_end) else { continue };

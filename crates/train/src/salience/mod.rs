@@ -124,8 +124,9 @@ impl Run {
             StagedFile::new(&self.out, Model::WEIGHTS_FILE, model.to_safetensors())?,
             StagedFile::new(&self.out, Model::CONFIG_FILE, pretty(&config))?,
         ];
+        let leftovers = self.leftovers(&[]);
         files.into_iter().try_for_each(StagedFile::commit)?;
-        self.remove_checkpoint()
+        self.finish(&leftovers)
     }
 }
 

@@ -237,6 +237,8 @@ fn store(
     config["best_step"] = step.into();
     config["weights"] = parameters.count().into();
     config["run"] = name.clone().into();
+    config[gistr_trainable::hashes::KEY] = gistr_trainable::hashes::of(&config["model"], &files);
+    let leftovers = run.leftovers(&Vec::from_iter(files.iter().map(|(path, _)| path.as_path())));
     let tensors =
         parameters.tensors.iter().map(|tensor| (tensor.name.clone(), tensor.shape, tensor.values()));
     let mut staged = vec![StagedFile::new(&run.out, WEIGHTS_FILE, to_safetensors(tensors, name))?];
@@ -247,5 +249,5 @@ fn store(
     }
     staged.push(StagedFile::new(&run.out, CONFIG_FILE, pretty(&config))?);
     staged.into_iter().try_for_each(StagedFile::commit)?;
-    run.remove_checkpoint()
+    run.finish(&leftovers)
 }

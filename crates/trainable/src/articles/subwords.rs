@@ -68,6 +68,10 @@ impl SubwordTokenizer {
         if !has_specials || ids.values().any(|&id| id as usize >= count) {
             return Err(damaged(TOKENIZER_FILE, "it is not one that gistr made"));
         }
+        // The first use initializes the library's lazy statics.
+        gistr_sync::fork::delay(|| {
+            _ = tokenizer.encode("a", false).map(|one| tokenizer.decode(one.get_ids(), true))
+        });
         Ok(Self(tokenizer))
     }
 

@@ -1,0 +1,141 @@
+//! The exports that are plain text, in which a line of a known shape starts each message.
+
+use gistr_sync::LazyLock;
+use regex::{Captures, Regex};
+use rustc_hash::FxHashSet;
+
+use super::Post;
+
+/// A title and a list of those present may come before the first message.
+const MAX_PREAMBLE_LINES: usize = 8;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Layout {
+    /// `12/03/2031, 10:02 - Ann: Hello`, or the same with the date and time in brackets.
+    WhatsApp,
+    /// `10:02:11 From Ann to Everyone: Hello`, or the time, the name and the text between tabs.
+    ZoomChat,
+    /// `[Ann Lee] 10:02:11` above the text.
+    ZoomCaptions,
+    /// `Ann Lee   0:03` above the text, as Teams saves a transcript and as Slack copies a channel.
+    NameAndTime,
+}
+
+static PATTERNS: LazyLock<[(Layout, Regex); 4]> = LazyLock::new(|| {
+    let day = r"(?<day>[0-9]{1,4}[./-] ?[0-9]{1,2}[./-] ?[0-9]{1,4})\.?,? ";
+    let time = r"(?<time>[0-9]{1,2}[:.][0-9]{2}(?:[:.][0-9]{2})?)(?: ?(?<half>[AaPp])\.? ?[Mm]\.?)?";
+    let to = r"(?: +[Tt]o +[^:]+?)?";
+    [
+        (Layout::WhatsApp, format!(r"^\[?{day}{time}(?:\] | - )(?:(?<name>[^:]+): ?)?(?<text>.*)")),
+        (
+            Layout::ZoomChat,
+            format!(r"^(?:{day})?{time}(?:[ \t]+From +|\t)(?<name>[^:\t]+?){to} ?:(?:[ \t]|$)(?<text>.*)"),
+        ),
+        (Layout::ZoomCaptions, format!(r"^\[(?<name>[^\]]+)\] {time}$")),
+        (Layout::NameAndTime, format!(r"^(?<name>[^\t:]*[^ \t:])(?<gap>[ \t]+)\[?{time}\]?$")),
+    ]
+    .map(|(layout, pattern)| (layout, Regex::new(&pattern).expect("the tests compile these same patterns")))
+});
+
+/// WhatsApp marks the direction of a line, and puts narrow spaces in times and names.
+fn plain(line: &str) -> String {
+    line.replace(['\u{200e}', '\u{200f}', '\u{202a}', '\u{202c}'], "")
+        .replace(['\u{202f}', '\u{a0}'], " ")
+        .trim_end()
+        .into()
+}
+
+/// A quick test, so that ordinary text never has the patterns compiled.
+fn has_time_at_an_end(line: &str) -> bool {
+    let is_clock = |bytes: &[u8]| matches!(bytes, [b'0'..=b'9', b':' | b'.', b'0'..=b'5', b'0'..=b'9']);
+    let line = line.trim_matches(['\u{200e}', '\u{feff}', '[', ']', ' ']).as_bytes();
+    let is_stamped = line.first().is_some_and(u8::is_ascii_digit) && line.windows(4).take(20).any(is_clock);
+    is_stamped
+        || (line.len() < 80 && line.windows(4).rev().take(6).any(|four| is_clock(four) && four[1] == b':'))
+}
+
+/// Returns the messages, if one of the first lines starts one. A word processor's text has lost its runs of spaces.
+pub(super) fn posts(text: &str, is_spacing_lost: bool) -> Option<Vec<Post>> {
+    let starts_post = |layout: Layout, pattern: &Regex, line: &str| {
+        let line = has_time_at_an_end(line).then(|| plain(line))?;
+        post(layout, &pattern.captures(&line)?, is_spacing_lost)
+    };
+    let first_lines = text.lines().filter(|line| !line.trim().is_empty()).take(MAX_PREAMBLE_LINES);
+    let (layout, pattern) = first_lines.filter(|line| has_time_at_an_end(line)).find_map(|line| {
+        PATTERNS.iter().find(|(layout, pattern)| starts_post(*layout, pattern, line).is_some())
+    })?;
+    let mut posts = vec![Post::default()];
+    for line in text.lines() {
+        gistr_sync::checkpoint();
+        match (starts_post(*layout, pattern, line), posts.last_mut()) {
+            (None, Some(last)) => last.text.extend(["\n", &plain(line)]),
+            (post, _) => posts.extend(post),
+        }
+    }
+    Some(posts)
+}
+
+fn post(layout: Layout, found: &Captures<'_>, is_spacing_lost: bool) -> Option<Post> {
+    let part = |name| found.name(name).map_or("", |part| part.as_str());
+    let (name, half) =
+        (part("name").trim_start_matches(['~', ' ']).trim(), part("half").to_ascii_lowercase());
+    // "See you at 10:30" ends in a time too.
+    let is_set_apart = part("gap") != " " || is_spacing_lost || !half.is_empty();
+    let last_word = name.rsplit(' ').next().filter(|_| name.contains(' '));
+    let is_name =
+        name.split(' ').count() <= 5 && !last_word.is_some_and(|word| word.starts_with(char::is_lowercase));
+    if layout == Layout::NameAndTime && !(is_set_apart && is_name) {
+        return None;
+    }
+    let numbers =
+        Vec::from_iter(part("time").split([':', '.']).filter_map(|number| number.parse::<f64>().ok()));
+    let time = match (&numbers[..], &*half) {
+        (&[minutes, seconds], "") if layout == Layout::NameAndTime => minutes * 60.0 + seconds,
+        (&[hours, minutes, ref seconds @ ..], half) => {
+            let hours =
+                if half.is_empty() { hours } else { hours % 12.0 + if half == "p" { 12.0 } else { 0.0 } };
+            hours * 3600.0 + minutes * 60.0 + seconds.iter().sum::<f64>()
+        }
+        _ => return None,
+    };
+    let text = part("text").trim_end_matches("<This message was edited>");
+    let is_notice = layout == Layout::WhatsApp && is_notice(name, text);
+    Some(Post {
+        speaker: name.to_owned(),
+        day: found.name("day").map(|day| day.as_str().to_owned()),
+        time: Some(time),
+        text: if is_notice { String::new() } else { text.to_owned() },
+    })
+}
+
+/// Whether WhatsApp wrote it, and not a person.
+fn is_notice(name: &str, text: &str) -> bool {
+    let is_placeholder = text.starts_with('<') && text.ends_with('>')
+        || (text.ends_with(" omitted") && text.split(' ').count() <= 3)
+        || matches!(
+            text.trim_end_matches('.'),
+            "This message was deleted" | "You deleted this message" | "null"
+        );
+    name.is_empty() || is_placeholder || text.starts_with("Messages and calls are end-to-end encrypted")
+}
+
+/// Whether these are people taking turns, and not a log, a timetable or a list of verses.
+pub(super) fn is_conversation(posts: &[Post]) -> bool {
+    let named = Vec::from_iter(posts.iter().filter(|post| !post.speaker.is_empty()));
+    let speakers = FxHashSet::from_iter(named.iter().map(|post| &*post.speaker));
+    let is_level = |name: &&str| {
+        ["INFO", "WARN", "ERROR", "DEBUG", "TRACE", "FATAL"]
+            .iter()
+            .any(|level| name.to_uppercase().contains(level))
+    };
+    let said = named.iter().filter(|post| !post.text.trim().is_empty()).count();
+    let steps_back =
+        named.windows(2).filter(|pair| pair[0].day == pair[1].day && pair[1].time < pair[0].time).count();
+    let is_dated = named.iter().all(|post| post.day.is_some());
+    speakers.len() >= 2
+        && (is_dated || named.len() * 2 >= speakers.len() * 3)
+        && named.len() * 3 >= posts.len()
+        && said * 2 > named.len()
+        && steps_back * 8 <= named.len()
+        && !speakers.iter().any(is_level)
+}
