@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Runs Cargo's tests, then builds the wheel and tests it, the servers and the docs with pytest.
+# Runs Cargo's tests, then builds the wheel and the npm package, and tests those, the servers and the docs with pytest.
 #
 #   scripts/test.sh [--all] [--from-git]
 #
-# --all       adds the slim build and the tests that download models, and needs Java, Chromium and llama-server
+# --all       adds the slim build and the tests that download models, and needs all the tools that CI installs
 # --from-git  builds the wheel from the last commit's git URL, and from nothing, as a user's pip would
 set -euo pipefail
 cd "$(dirname "$0")/.."
-all= wanted= source=. build_folder=${CARGO_TARGET_DIR:-$PWD/target}
+all= wanted= has_wasm=1 source=. build_folder=${CARGO_TARGET_DIR:-$PWD/target}
 for flag; do
   case "$flag" in
     --all) all=--include-ignored ;;
@@ -20,6 +20,11 @@ if [ -z "$all" ]; then
   wanted="not llama_server"
   command -v java > /dev/null || { echo "no java, so Spark is not tested"; wanted="$wanted and not spark"; }
   command -v chromium > /dev/null || { echo "no chromium, so the page is not tested"; wanted="$wanted and not browser"; }
+  rustc=${WASM_CARGO:+$(dirname "$WASM_CARGO")/}rustc
+  if ! command -v npm > /dev/null || [ ! -d "$("$rustc" --print target-libdir --target wasm32-unknown-unknown)" ]; then
+    echo "no npm, or no Rust target wasm32-unknown-unknown, so the npm package is not tested"
+    wanted="$wanted and not javascript" has_wasm=
+  fi
 fi
 
 here=$PWD/target/python
@@ -37,6 +42,11 @@ trap wait EXIT
 # The slim build goes first, since the tests in Python use the binary that was built last.
 [ -z "$all" ] || cargo test --locked -p gistr -p gistr-cli --no-default-features --no-fail-fast
 cargo test --locked --workspace --no-fail-fast -- $all
+
+if [ -n "$has_wasm" ]; then
+  [ -d node_modules ] || npm ci --silent
+  scripts/build_js.sh
+fi
 
 wait $installing
 rm -rf "$here/wheels"

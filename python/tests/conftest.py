@@ -1,11 +1,12 @@
 import os
 import shutil
 import signal
+import subprocess
 import sys
 
 import pytest
 
-from support import serving
+from support import REPOSITORY, serving
 
 # No test here may reach a model hub.
 os.environ["HF_HUB_OFFLINE"] = "1"
@@ -32,6 +33,15 @@ def spark(tmp_path_factory):
     session = builder.config("spark.sql.execution.arrow.maxRecordsPerBatch", "16").getOrCreate()
     yield session
     session.stop()
+
+
+@pytest.fixture(scope="session")
+def npm_project(tmp_path_factory):
+    """An empty project, into which the npm package is installed without a network."""
+    (tarball,), project = REPOSITORY.glob("target/js/gistr-*.tgz"), tmp_path_factory.mktemp("npm")
+    (project / "package.json").write_text('{"type": "module"}')
+    subprocess.run(["npm", "install", "--offline", "--no-audit", "--silent", tarball], cwd=project, check=True)
+    return project
 
 
 @pytest.fixture(scope="session")

@@ -122,3 +122,12 @@ def call_tools(arguments, calls):
         return [await session.call_tool(name, keys) for name, keys in calls]
 
     return with_mcp(["mcp", *arguments], talk)
+
+
+def in_javascript(project, calls):
+    """The npm package's result for each call, which is a function's name and its arguments. A `path` is read."""
+    code = """import * as gistr from "gistr"; import { readFileSync as read } from "node:fs";
+    const calls = JSON.parse(read(0), (_, one) => one?.path ? { name: one.name, bytes: read(one.path) } : one);
+    console.log(JSON.stringify(calls.map(([name, ...given]) => gistr[name](...given))));"""
+    line = ["node", "--input-type=module", "--eval", code]
+    return json.loads(subprocess.check_output(line, cwd=project, input=json.dumps(calls).encode()))

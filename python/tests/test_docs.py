@@ -30,7 +30,9 @@ STAND_INS = {
     "facebook/bart-large-cnn": "bart",
 }
 # These build what the tests run on, or are the tests.
-BUILDS = re.compile(r"^(cargo install [^&\n]*&& |pip install \.\n|scripts/test\.sh\n)", re.MULTILINE)
+BUILDS = re.compile(
+    r"^(cargo install [^&\n]*&& |pip install \.\n|scripts/(test|build_js)\.sh\n|npm install .*\n)", re.MULTILINE
+)
 PRELUDE = """set -euo pipefail
 gistr() {
   case "$1 ${2-}" in
@@ -179,6 +181,9 @@ class Reader:
 
     def rust(self, code):
         """Cargo runs these as doctests."""
+
+    def js(self, code):
+        """test_javascript.py runs these."""
 
     def text(self, code):
         """Output, or a synopsis."""

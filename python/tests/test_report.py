@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from support import HARBOUR, HOSTILE, command
+from support import FILES, HARBOUR, HOSTILE, command
 
 pytestmark = pytest.mark.browser
 ARABIC = "تغادر العبارة عند الظهر. الرصيف مغلق للصيانة حتى 3 مارس.\n\nالكلاب تسافر مجانا. أحضر معطفا معك."
@@ -14,13 +14,13 @@ def report_of(browser, tmp_path):
     """It fails a test in which the report throws, or asks for anything."""
     report, problems = tmp_path / "report.html", []
 
-    def open_report(text):
-        command("-n", 3, "-f", "html", "-o", report, text=text)
+    def open_report(text, *arguments):
+        command("-n", 3, "-f", "html", "-o", report, *arguments, text=text)
         page.goto(report.as_uri())
         return page
 
-    with browser.new_page() as page:
-        page.on("pageerror", problems.append)
+    with browser.new_page(permissions=["clipboard-read", "clipboard-write"]) as page:
+        page.on("pageerror", lambda error: problems.append(error))
         page.on("request", lambda request: request.url == report.as_uri() or problems.append(request.url))
         yield open_report
     assert not problems
@@ -61,3 +61,25 @@ def test_markup_stays_text(report_of):
     page = report_of(HOSTILE)
     expect(page.locator("article")).to_have_text(HOSTILE)
     expect(page.locator("img")).to_have_count(0)
+
+
+@pytest.mark.parametrize("unit", ["sentence", "word"])
+def test_the_summary_its_counts_and_its_copy_follow_the_slider(report_of, unit):
+    page = report_of(HARBOUR, "--unit", unit, "--from", "text")
+    for key in ["End", "Home", *["ArrowRight"] * 5]:
+        page.press("#amount", key)
+        words = " ".join(page.locator(".kept").all_text_contents()).split()
+        for count in "#status", "header":
+            expect(page.locator(count)).to_contain_text(f"{len(words)} of {len(HARBOUR.split())} words")
+    assert " ".join(page.locator("#summary .line:visible").all_inner_texts()).split() == words
+    page.click("#copy")
+    page.get_by_text("Copied").wait_for()
+    assert page.evaluate("navigator.clipboard.readText()").split() == words
+
+
+def test_the_best_answer_has_its_page_and_leads_to_its_place(report_of):
+    page = report_of("", FILES / "report.pdf", "-q", "can I pay for a ticket by card?")
+    expect(page.locator("#answer small").last).to_contain_text("report.pdf, p. ")
+    page.locator("#answer .line").last.click()
+    expect(page.locator(".current")).to_have_text(page.locator("#answer .line > span").last.inner_text())
+    expect(page.locator(".current")).to_be_in_viewport()

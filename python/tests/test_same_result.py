@@ -6,7 +6,7 @@ import pickle
 import pytest
 
 import gistr
-from support import FILES, HARBOUR, MIXED, MODELS, call_tools, command, flags, serving, story
+from support import FILES, HARBOUR, MIXED, MODELS, SAMPLE, call_tools, command, flags, in_javascript, serving, story
 
 pytestmark = pytest.mark.filterwarnings("ignore:lead takes no account")
 RERANKER = str(MODELS / "bert-pairs")
@@ -95,6 +95,55 @@ def test_on_spark(options, spark):
     frame = spark.createDataFrame([(text,) for text in TEXTS], "text string")
     rows = gistr.spark.summarize(frame, "text", json_column="json", **options).collect()
     assert [json.loads(row.json) for row in rows] == by_batch(options)
+
+
+def comparable(result, number=float):
+    """Leaves out what JavaScript has in a form of its own: offsets, warnings and the sources' texts."""
+
+    def shared(one):
+        own = {"start", "end", "warnings", *(["text"] if "format" in one else [])}
+        return {key: value for key, value in one.items() if key not in own}
+
+    return json.loads(json.dumps(result), object_hook=shared, parse_float=lambda digits: number(float(digits)))
+
+
+def roughly(number):
+    """WebAssembly has no fused multiply-add, so a score's last digits differ."""
+    return pytest.approx(number, rel=0.02, abs=0.02)
+
+
+@pytest.mark.javascript
+@pytest.mark.parametrize("options", [case for case in CASES if "model" not in case], ids=lambda case: "-".join(case))
+def test_in_javascript(options, npm_project):
+    results, expected = in_javascript(npm_project, [("summarize", text, options) for text in TEXTS]), by_batch(options)
+    assert comparable(results) == comparable(expected, roughly)
+    assert [len(result["warnings"]) for result in results] == [len(result.get("warnings", [])) for result in expected]
+
+
+@pytest.mark.javascript
+def test_files_and_the_other_functions_in_javascript(npm_project):
+    paths = [
+        SAMPLE,
+        SAMPLE.with_name("tides.py"),
+        FILES / "source/report.html",
+        FILES / "report.pdf",
+        FILES / "notes.docx",
+    ]
+    files = [{"path": str(path), "name": str(path)} for path in paths]
+    history = [{"role": role, "content": story(at, 9)} for at, role in enumerate(["user", "assistant"] * 3)]
+    calls = [
+        ("summarize", files, {"words": 90, "each": True}),
+        ("split", files),
+        ("keywords", files, 5),
+        ("fitMessages", history, {"tokens": 300}),
+    ]
+    expected = [
+        json.loads(command(*paths, "-w", 90, "--each", "-f", "json")),
+        json.loads(command("split", *paths, "-f", "json"))["spans"],
+        json.loads(command("keywords", *paths, "-n", 5, "-f", "json"))["keywords"],
+        gistr.fit_messages(history, tokens=300),
+    ]
+    assert comparable(in_javascript(npm_project, calls)) == comparable(expected, roughly)
 
 
 def test_split_keywords_and_rouge(server, tmp_path):

@@ -4,6 +4,7 @@ mod controls;
 mod error;
 pub mod files;
 pub mod html;
+pub mod offsets;
 pub mod options;
 pub mod parallel;
 pub mod rouge;

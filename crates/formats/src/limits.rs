@@ -47,6 +47,10 @@ pub(crate) fn isolated<T: Send>(
     format: Format,
     parse: impl FnOnce() -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
+    // WebAssembly has no threads. A panic there ends the instance, and the npm package makes a new one.
+    if cfg!(target_family = "wasm") {
+        return parse();
+    }
     let flag = CancelFlag::current();
     let parse = move || flag.run(parse);
     std::thread::scope(|scope| {

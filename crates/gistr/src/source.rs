@@ -109,7 +109,12 @@ impl Source {
             Content::Text(text) => gistr_formats::read_string(text, name.as_deref(), options),
             Content::Bytes(bytes) => gistr_formats::read_bytes(bytes, name.as_deref(), options),
             Content::File(path) => gistr_formats::read_file(&path, options),
+            #[cfg(not(target_family = "wasm"))]
             Content::Url(url) => gistr_formats::read_url(&url, options),
+            #[cfg(target_family = "wasm")]
+            Content::Url(url) => {
+                return Err(Error::input(url, "this build cannot fetch; give the bytes".into()));
+            }
             Content::Stdin => gistr_formats::read_stream(std::io::stdin().lock(), None, options),
         };
         let decoded = decoded.map_err(|error| match error {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 
 use gistr::{Document, Request, Summarizer, Summary};
+use gistr_api::offsets::Offsets;
 use gistr_api::options::{self, Keys, take};
 use gistr_api::{ApiError, Kind, html, rouge};
 use gistr_corpus::Id;
@@ -12,7 +13,6 @@ use gistr_rouge::Metric;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::offsets::Offsets;
 use super::request::{ParsedRequest, RawRequest};
 use super::response::{self, HTML, HttpResult, TEXT};
 use crate::ModelRegistry;
@@ -102,20 +102,6 @@ pub(super) fn summarize(registry: &ModelRegistry, raw: RawRequest) -> HttpResult
             Ok(response::with_content_type(HTML, report))
         }
     }
-}
-
-/// Returns the summary and the highlighted sources, for the web page.
-pub(super) fn view(registry: &ModelRegistry, raw: RawRequest) -> HttpResult {
-    let job = Job::new(registry, raw.parse()?)?;
-    let summary = job.summary()?;
-    let html = html::highlighted_sources(&job.documents, &summary);
-    let warnings = Vec::from_iter(
-        summary.typed_warnings().into_iter().map(|warning| warning.into_message().with_keys()),
-    );
-    let Summary { text, input, output, .. } = summary;
-    response::json(
-        &json!({"html": html, "text": text, "input": input, "output": output, "warnings": warnings}),
-    )
 }
 
 pub(super) fn split(registry: &ModelRegistry, raw: RawRequest) -> HttpResult {

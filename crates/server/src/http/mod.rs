@@ -7,7 +7,7 @@ mod access;
 mod body;
 mod jobs;
 mod metrics;
-mod offsets;
+mod page;
 mod request;
 mod response;
 mod routes;

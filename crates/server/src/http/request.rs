@@ -28,14 +28,16 @@ pub(super) struct RawRequest {
 
 enum Content {
     Json(Bytes),
-    /// Each source, with the length of its name.
-    Documents(Vec<(Source, usize)>),
+    /// Each source, with its name if it is a file.
+    Documents(Vec<(Source, String)>),
 }
 
 /// A request, split into its sources and its remaining keys.
 pub(super) struct ParsedRequest {
     pub id: Option<Id>,
     pub sources: Vec<Source>,
+    /// The name of each source that came as a file or in a form. A field's is empty.
+    pub names: Vec<String>,
     pub references: Vec<String>,
     pub keys: Keys,
 }
@@ -99,18 +101,22 @@ impl RawRequest {
     }
 
     pub fn parse(self) -> Result<ParsedRequest, ApiError> {
-        let mut parsed =
-            ParsedRequest { id: None, sources: Vec::new(), references: Vec::new(), keys: self.keys };
+        let mut parsed = ParsedRequest {
+            id: None,
+            sources: Vec::new(),
+            names: Vec::new(),
+            references: Vec::new(),
+            keys: self.keys,
+        };
         let longest_name = match self.content {
             Content::Json(body) => parsed.take_row(without_bom(&body))?,
             Content::Documents(documents) if documents.is_empty() => {
                 return Err(ApiError::usage("the form has no text; add a file, or a field named document"));
             }
             Content::Documents(documents) => {
-                let lengths: Vec<_>;
-                (parsed.sources, lengths) = documents.into_iter().unzip();
+                (parsed.sources, parsed.names) = documents.into_iter().unzip();
                 parsed.id = parsed.keys.remove("id").map(Id::from);
-                lengths.into_iter().max().unwrap_or(0)
+                parsed.names.iter().map(String::len).max().unwrap_or(0)
             }
         };
         if longest_name > MAX_LABEL_BYTES && parsed.keys.get("cite") == Some(&Value::Bool(true)) {
@@ -153,7 +159,7 @@ async fn read_form(
     content_type: &str,
     body: Bytes,
     keys: &mut Keys,
-) -> Result<Vec<(Source, usize)>, multer::Error> {
+) -> Result<Vec<(Source, String)>, multer::Error> {
     let stream = Full::new(body).map_err(|never: Infallible| never).into_data_stream();
     let mut form = multer::Multipart::new(stream, multer::parse_boundary(content_type)?);
     let mut documents = Vec::new();
@@ -167,9 +173,9 @@ async fn read_form(
     Ok(documents)
 }
 
-fn add_field(documents: &mut Vec<(Source, usize)>, keys: &mut Keys, key: &str, text: String) {
+fn add_field(documents: &mut Vec<(Source, String)>, keys: &mut Keys, key: &str, text: String) {
     match DOCUMENT_KEYS.contains(&key) {
-        true => documents.push((Source::text(text), 0)),
+        true => documents.push((Source::text(text), String::new())),
         false => add_text_value(keys, key, &text),
     }
 }
@@ -184,9 +190,9 @@ fn is_form(body: &[u8]) -> bool {
     !body.contains(&b'\n') && form_urlencoded::parse(body).any(|(key, _)| DOCUMENT_KEYS.contains(&&*key))
 }
 
-/// Returns an uploaded file and the length of its name. The name is only a label and a hint at the format.
-fn named_file(bytes: Bytes, name: &str) -> (Source, usize) {
-    (Source::bytes(bytes).with_name(name), name.len())
+/// Returns an uploaded file and its name. The name is only a label and a hint at the format.
+fn named_file(bytes: Bytes, name: &str) -> (Source, String) {
+    (Source::bytes(bytes).with_name(name), name.to_owned())
 }
 
 /// Adds a value from a form or a query string. These have only text, so it is parsed as a number or a boolean where the

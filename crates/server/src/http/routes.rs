@@ -12,19 +12,21 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use gistr_api::stop::{self, CancelOnDrop};
-use gistr_api::{ApiError, Kind, html};
+use gistr_api::{ApiError, Kind};
 use serde_json::json;
 use tokio::time::timeout_at;
 
 use super::body::{receive, reject_unread, too_large};
 use super::request::RawRequest;
 use super::response::{self, HTML, HttpError, HttpResult};
-use super::{Server, jobs};
+use super::{Server, jobs, page};
 use crate::ModelRegistry;
 
-/// The routes that need no token, since they hold no user data. The page asks for the token itself.
-const PUBLIC_ROUTES: [&str; 5] = ["/", "/page/style.css", "/page/script.js", "/health", "/openapi.json"];
-const PAGE_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'";
+/// Whether a route needs no token, since it holds no user data. The page asks for the token itself.
+fn is_public(route: &str) -> bool {
+    let is_file = route.starts_with("/page/") && route.contains('.');
+    is_file || ["/", "/health", "/openapi.json"].contains(&route)
+}
 
 type ServerState = State<Arc<Server>>;
 type Job = fn(&ModelRegistry, RawRequest) -> HttpResult;
@@ -34,12 +36,16 @@ pub(super) fn router(server: Arc<Server>) -> Router {
     let asset = |content_type, body: String| -> MethodRouter<_> {
         let body = Bytes::from(body);
         get(async move || {
-            ([(CONTENT_SECURITY_POLICY, PAGE_POLICY)], response::with_content_type(content_type, body))
+            ([(CONTENT_SECURITY_POLICY, page::POLICY)], response::with_content_type(content_type, body))
         })
     };
     let health = json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")});
     let methods = json!({"methods": server.registry.methods()});
-    Router::new()
+    let settings = json!({"methods": server.registry.methods(), "max_body": server.max_body});
+    page::files()
+        .fold(Router::new(), |router, (name, content_type, text)| {
+            router.route(&format!("/page/{name}"), asset(content_type, text))
+        })
         .route("/v1/summarize", work(jobs::summarize))
         .route("/v1/split", work(jobs::split))
         .route("/v1/keywords", work(jobs::keywords))
@@ -49,16 +55,9 @@ pub(super) fn router(server: Arc<Server>) -> Router {
         .route("/health", asset(response::JSON, format!("{health}\n")))
         .route("/openapi.json", asset(response::JSON, format!("{}\n", crate::openapi())))
         .route("/metrics", get(metrics))
-        .route("/", asset(HTML, include_str!("../page/index.html").to_owned()))
-        .route(
-            "/page/style.css",
-            asset("text/css", [html::STYLE, include_str!("../page/style.css")].concat()),
-        )
-        .route(
-            "/page/script.js",
-            asset("text/javascript; charset=utf-8", include_str!("../page/script.js").to_owned()),
-        )
-        .route("/page/view", work(jobs::view))
+        .route("/", asset(HTML, page::INDEX.to_owned()))
+        .route("/page/settings", asset(response::JSON, settings.to_string()))
+        .route("/page/view", work(page::view))
         .fallback(async |request: Request| {
             let message = "there is no such route; /openapi.json lists them";
             reject_unread(request, HttpError::new(StatusCode::NOT_FOUND, "usage", message))
@@ -78,7 +77,7 @@ async fn authorize_and_record(State(server): ServerState, request: Request, next
     let (access, headers) = (&server.access, request.headers());
     let authorized = access
         .check_host_and_origin(headers)
-        .and_then(|()| if PUBLIC_ROUTES.contains(&route) { Ok(()) } else { access.check_token(headers) });
+        .and_then(|()| if is_public(route) { Ok(()) } else { access.check_token(headers) });
     let mut response = match authorized {
         Ok(()) => next.run(request).await,
         Err(error) => reject_unread(request, error).into_response(),

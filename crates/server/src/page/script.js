@@ -1,131 +1,123 @@
-"use strict";
-const byId = (id) => document.getElementById(id);
-const [text, query, token, amount, tokens, unit, method, readout, problem, view, copy] = [
-  "text", "query", "token", "amount", "tokens", "unit", "method", "status", "problem", "view", "copy",
-].map(byId);
+// Wires the page together: any change asks the server again, and shows what it answers.
 
-let files = [];
-let methods = [];
-let summary = "";
-// The budget is whichever was touched last: the slider's share, or the number of tokens.
-let isTokenBudget = false;
+import { budgetOptions, showCounts, showWaiting, startBudget } from "./budget.js";
+import { copyOnClick } from "./clipboard.js";
+import { byId } from "./dom.js";
+import { onFiles } from "./drop.js";
+import { FileSet } from "./files.js";
+import { methodNote, startMethods } from "./methods.js";
+import { startReader, summaryText } from "./reader.js";
+import { remember } from "./remember.js";
+import { getSettings, getView } from "./server.js";
 
-async function call(path, init) {
-  const headers = token.value.trim() ? { Authorization: `Bearer ${token.value.trim()}` } : {};
-  const response = await fetch(path, { ...init, headers }).catch(() => {
-    throw new Error("The server cannot be reached, or a file has changed since it was added.");
-  });
-  if (response.status === 401) {
-    token.hidden = false;
-    throw new Error("This server needs its access token. Enter it above.");
-  }
-  const result = await response.json();
-  if (!response.ok) throw new Error(result.error);
-  return result;
+const PASTED = "pasted text";
+
+const text = byId("text", HTMLTextAreaElement);
+const query = byId("query", HTMLInputElement);
+const unit = byId("unit", HTMLSelectElement);
+const method = byId("method", HTMLSelectElement);
+const view = byId("view", HTMLElement);
+const copy = byId("copy", HTMLButtonElement);
+const files = new FileSet(byId("files", HTMLUListElement), update);
+
+/** @type {import("./server.js").Settings | undefined} */
+let settings;
+/** Whether something has changed since the last request was sent. */
+let isStale = false;
+/** Whether the panes show what the controls ask for. */
+let isCurrent = false;
+/** @type {Promise<void> | undefined} */
+let updating;
+
+/** @param {string[]} notes */
+function showNotes(notes) {
+  const list = byId("problem", HTMLUListElement);
+  list.replaceChildren(...notes.map((note) => Object.assign(document.createElement("li"), { textContent: note })));
+  list.hidden = notes.length === 0;
 }
 
-function listMethods() {
-  const supported = methods.filter((each) => each.units.includes(unit.value) && !each.needs_reference);
-  const chosen = method.value;
-  const option = (each) => Object.assign(new Option(each.name, each.name, false, each.name === chosen), { title: each.about });
-  if (supported.length) method.replaceChildren(...supported.map(option));
-}
-
-function request() {
-  const form = new FormData();
-  // Send the text as a file, since a form would turn a field's line breaks into CR LF.
-  if (text.value.trim()) form.append("file", new Blob([text.value]), "pasted text");
-  for (const file of files) form.append("file", file);
-  const budget = isTokenBudget && tokens.value ? { tokens: tokens.value } : { ratio: amount.value / 100 };
-  const options = { ...budget, tokenizer: "o200k_base", query: query.value, unit: unit.value, method: method.value };
-  for (const [key, value] of Object.entries(options)) form.append(key, value);
-  return form;
-}
-
-function show(result, notes) {
+/** @param {import("./server.js").View | undefined} result */
+function show(result) {
+  const scrolled = document.getElementById("sources")?.scrollTop ?? 0;
   // The server has escaped the text, as it does for the report.
   view.innerHTML = result?.html ?? "";
-  summary = result?.text ?? "";
-  copy.disabled = !summary;
-  copy.textContent = "Copy";
-  readout.value = result ? `${result.input.tokens.toLocaleString()} → ${result.output.tokens.toLocaleString()} tokens` : "";
-  problem.textContent = notes.join(" ");
-  problem.hidden = notes.length === 0;
-  if (!result) return;
-  if (isTokenBudget) amount.value = (100 * tokens.value) / Math.max(result.input.tokens, 1);
-  else tokens.value = Math.max(1, Math.floor((result.input.tokens * amount.value) / 100));
-  amount.setAttribute("aria-valuetext", `${amount.value}%`);
+  const sources = document.getElementById("sources");
+  const answer = document.querySelector("#answer a")?.getAttribute("href")?.slice(1);
+  const place = answer ? document.getElementById(answer) : null;
+  // This moves only the pane, and only where it has a scroll bar of its own.
+  if (sources) sources.scrollTop = place ? place.offsetTop - sources.offsetTop - sources.clientHeight / 3 : scrolled;
+  isCurrent = Boolean(result?.output.chars);
+  copy.disabled = !isCurrent;
+  showCounts(result);
 }
 
 async function refresh() {
-  try {
-    if (!methods.length) {
-      methods = (await call("v1/methods")).methods;
-      listMethods();
-    }
-    if (!text.value.trim() && !files.length) return show(null, []);
-    const result = await call("page/view", { method: "POST", body: request() });
-    show(result, result.warnings);
-  } catch (error) {
-    show(null, [error.message]);
+  if (!settings) {
+    settings = await getSettings();
+    startMethods(settings.methods);
   }
+  // As a file, since a form would turn a field's line breaks into CR LF.
+  const pasted = text.value.trim() ? [new File([text.value], PASTED)] : [];
+  const { sent, notes } = files.within(settings.max_body, pasted);
+  const budget = budgetOptions();
+  if (!budget) {
+    isCurrent = false;
+    copy.disabled = true;
+    return;
+  }
+  const options = { ...budget, query: query.value, unit: unit.value, method: method.value };
+  const result = sent.length ? await getView(sent, options) : undefined;
+  // Its count would stand beside another budget.
+  if (isStale) return;
+  files.markSkipped(result?.skipped.flatMap((index) => sent[index] ?? []) ?? []);
+  show(result?.html ? result : undefined);
+  showNotes([...notes, ...methodNote(), ...(result?.notes ?? [])]);
 }
 
-// One request at a time, and then one for all that changed meanwhile, so a drag cannot fill the server's queue.
-let isStale = false;
-async function update() {
-  isStale = true;
-  if (view.ariaBusy === "true") return;
+/** One request at a time, and then one for all that changed meanwhile, so that a drag cannot fill the server's queue. */
+async function refreshUntilCurrent() {
   view.ariaBusy = "true";
   while (isStale) {
     isStale = false;
-    await refresh();
+    await refresh().catch((/** @type {Error} */ error) => {
+      show(undefined);
+      showNotes([error.message]);
+    });
   }
   view.ariaBusy = "false";
+  updating = undefined;
 }
 
-function setFiles(newFiles) {
-  files = newFiles;
-  const item = (file) => {
-    const button = Object.assign(document.createElement("button"), { textContent: `${file.name} ×`, ariaLabel: `Remove ${file.name}` });
-    button.addEventListener("click", () => setFiles(files.filter((other) => other !== file)));
-    const line = document.createElement("li");
-    line.append(button);
-    return line;
-  };
-  byId("files").replaceChildren(...files.map(item));
-  update();
+function update() {
+  isStale = true;
+  copy.textContent = "Copy";
+  showWaiting();
+  updating ??= refreshUntilCurrent();
 }
 
-async function copySummary() {
-  if (navigator.clipboard) return navigator.clipboard.writeText(summary);
-  // The Clipboard API is missing over plain HTTP from another machine, so fall back to execCommand.
-  document.addEventListener("copy", (event) => {
-    event.clipboardData.setData("text/plain", summary);
-    event.preventDefault();
-  }, { once: true });
-  if (!document.execCommand("copy")) throw new Error("refused");
-}
-
-amount.addEventListener("input", () => (isTokenBudget = false));
-tokens.addEventListener("input", () => (isTokenBudget = true));
-unit.addEventListener("input", listMethods);
-for (const control of [text, query, token, amount, tokens, unit, method]) control.addEventListener("input", update);
-byId("only").addEventListener("input", (event) => document.body.classList.toggle("only", event.target.checked));
-byId("controls").addEventListener("submit", (event) => event.preventDefault());
-copy.addEventListener("click", () =>
-  copySummary().then(() => (copy.textContent = "Copied"), () => (copy.textContent = "Not allowed")));
-byId("choose").addEventListener("click", () => byId("picker").click());
-byId("picker").addEventListener("change", (event) => {
-  setFiles([...files, ...event.target.files]);
-  event.target.value = "";
+remember([text, query, byId("budget", HTMLInputElement), byId("measure", HTMLSelectElement), unit]);
+startReader();
+startBudget();
+onFiles((dropped) => {
+  view.ariaBusy = "true";
+  files.add(dropped);
 });
-for (const type of ["dragover", "dragleave", "drop"]) {
-  document.addEventListener(type, (event) => {
-    if (!event.dataTransfer.types.includes("Files")) return;
-    event.preventDefault();
-    document.body.classList.toggle("dropping", type === "dragover");
-    if (type === "drop") setFiles([...files, ...event.dataTransfer.files]);
+copyOnClick(copy, async () => {
+  await updating;
+  if (!isCurrent) throw new Error("there is no summary");
+  return summaryText(true);
+});
+for (const form of document.forms) {
+  form.addEventListener("submit", (event) => event.preventDefault());
+  form.addEventListener("input", ({ target }) => {
+    if (target instanceof HTMLInputElement && ["checkbox", "file"].includes(target.type)) copy.textContent = "Copy";
+    else update();
   });
 }
+// On a phone, the answer is under the controls.
+query.addEventListener("keydown", async (event) => {
+  if (event.key !== "Enter" || event.isComposing) return;
+  await updating;
+  document.getElementById("answer")?.scrollIntoView({ block: "nearest" });
+});
 update();

@@ -1,11 +1,13 @@
-//! The unit of the offsets in a response.
+//! The unit of the offsets in a result.
 
 use gistr::Document;
 use serde::Deserialize;
 
+/// What an offset counts.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Offsets {
+pub enum Offsets {
+    /// Bytes.
     #[default]
     #[serde(alias = "utf-8")]
     Utf8,

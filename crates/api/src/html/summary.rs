@@ -1,0 +1,194 @@
+//! The pane with the summary: the best answer, and then each line under its source and its headings.
+//!
+//! With a slider it has the lines of every step. An element's `data-from` is the first step that shows it.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+use gistr::{Span, WarningKind};
+
+use super::{View, anchor, escape, is_fixed_width};
+
+/// How far from the best answer the lines that it depends on are looked for.
+const MAX_CONTEXT_LINES: usize = 4;
+
+/// The marks of one sentence.
+struct Line<'a> {
+    source: usize,
+    /// Each has its step.
+    parts: Vec<(Range<usize>, usize)>,
+    span: &'a Span,
+    kind: &'a str,
+}
+
+impl Line<'_> {
+    fn step(&self) -> usize {
+        self.parts.iter().map(|&(_, step)| step).min().unwrap_or_default()
+    }
+
+    fn section(&self) -> &[String] {
+        &self.span.section
+    }
+}
+
+pub(super) fn render(view: &View<'_>) -> String {
+    let lines = lines(view);
+    let mut html = format!(
+        "<section id=\"summary\" aria-label=\"Summary\" data-text=\"{}\">\n",
+        escape(&view.summary.text)
+    );
+    write_answer(view, &lines, &mut html);
+    for of_source in lines.chunk_by(|a, b| a.source == b.source) {
+        let name = &view.summary.sources[of_source[0].source].name;
+        if view.documents.len() > 1 {
+            _ = writeln!(
+                html,
+                "<p class=\"name\" dir=\"auto\"{}>{}</p>",
+                shown_from(view, first_step(of_source)),
+                escape(name)
+            );
+        }
+        // A heading that is kept is shown as a heading over its lines, if it has any.
+        let is_repeated = |line: &Line<'_>, next: &Line<'_>| {
+            line.kind == "heading"
+                && next.step() <= view.marks.kept.max(line.step())
+                && next.section().iter().any(|title| line.span.text.contains(title))
+        };
+        let next_lines = of_source.iter().skip(1).map(Some).chain([None]);
+        let shown = of_source
+            .iter()
+            .zip(next_lines)
+            .filter(|(line, next)| !next.is_some_and(|next| is_repeated(line, next)));
+        let shown = Vec::from_iter(shown.map(|(line, _)| line));
+        for of_section in shown.chunk_by(|a, b| a.section() == b.section()) {
+            if let section @ [_, ..] = of_section[0].section() {
+                // The two nearest place a line, and the outermost is mostly the document's title.
+                let (titles, step) =
+                    (&section[section.len().saturating_sub(2)..], first_step(of_section.iter().copied()));
+                _ = writeln!(
+                    html,
+                    "<h3 dir=\"auto\"{}>{}</h3>",
+                    shown_from(view, step),
+                    escape(&titles.join(" › "))
+                );
+            }
+            of_section.iter().for_each(|line| write_line(view, line, false, &mut html));
+        }
+    }
+    html + "</section>\n"
+}
+
+fn lines<'a>(view: &'a View<'_>) -> Vec<Line<'a>> {
+    let mut lines: Vec<Line<'_>> = Vec::new();
+    for source in 0..view.documents.len() {
+        let mut last_sentence = None;
+        for (start, mark) in view.marks.of(source) {
+            let (sentence, part) = (view.sentence_at(source, start), (start..mark.end, mark.step));
+            let kind = view.sentences_of(source).get(sentence).map_or("prose", |sentence| &sentence.kind);
+            match lines.last_mut() {
+                Some(line) if last_sentence == Some(sentence) => line.parts.push(part),
+                // A speaker's name may be kept for a later sentence of the turn.
+                Some(line) if kind == "turn" && line.source == source && is_speaker(view, line) => {
+                    line.parts.push(part);
+                    line.span = mark.span;
+                }
+                _ => lines.push(Line { source, parts: vec![part], span: mark.span, kind }),
+            }
+            last_sentence = Some(sentence);
+        }
+    }
+    lines
+}
+
+fn is_speaker(view: &View<'_>, line: &Line<'_>) -> bool {
+    let text = view.documents[line.source].text();
+    line.kind == "turn" && matches!(&line.parts[..], [(only, _)] if text[only.clone()].ends_with(':'))
+}
+
+fn first_step<'a>(lines: impl IntoIterator<Item = &'a Line<'a>>) -> usize {
+    lines.into_iter().map(Line::step).min().unwrap_or_default()
+}
+
+fn shown_from(view: &View<'_>, step: usize) -> String {
+    match (view.has_slider, step <= view.marks.kept) {
+        (false, _) => String::new(),
+        (true, true) => format!(" data-from=\"{step}\""),
+        (true, false) => format!(" data-from=\"{step}\" hidden"),
+    }
+}
+
+fn write_answer(view: &View<'_>, lines: &[Line<'_>], html: &mut String) {
+    let warnings = view.summary.typed_warnings();
+    let has = |kind| warnings.iter().any(|warning| warning.kind() == kind);
+    let kept = lines.iter().filter(|line| line.step() <= view.marks.kept);
+    // Of equals, `max_by` gives the last.
+    let scored = kept.rev().filter_map(|line| Some((line, line.span.relevance?)));
+    let best = scored.max_by(|a, b| a.0.span.score.total_cmp(&b.0.span.score).then(a.1.total_cmp(&b.1)));
+    if view.summary.relevance.is_some() && has(WarningKind::NoMatch) {
+        let rest = if view.marks.kept > 0 { " These lines come closest." } else { "" };
+        _ = writeln!(
+            html,
+            "<p id=\"answer\" class=\"none\"><strong>Nothing matches the question.</strong>{rest}</p>"
+        );
+    } else if has(WarningKind::AnswerLeftOut) {
+        *html += "<p id=\"answer\" class=\"none\"><strong>The best answer is too long for the budget.</strong></p>\n";
+    } else if let Some((best, _)) = best {
+        *html += "<div id=\"answer\"><p class=\"label\">Best answer</p>\n";
+        // What a line depends on was picked with it, and has its score.
+        let (at, is_with) = (
+            lines.iter().position(|line| std::ptr::eq(line, best)).unwrap_or_default(),
+            |line: &&Line<'_>| {
+                line.step() <= view.marks.kept
+                    && line.source == best.source
+                    && line.span.score == best.span.score
+            },
+        );
+        let around = lines[at.saturating_sub(MAX_CONTEXT_LINES)..].iter().take(2 * MAX_CONTEXT_LINES + 1);
+        around.filter(is_with).for_each(|line| write_line(view, line, true, html));
+        *html += "</div>\n";
+    }
+}
+
+fn write_line(view: &View<'_>, line: &Line<'_>, is_answer: bool, html: &mut String) {
+    let (text, start) = (view.documents[line.source].text(), line.parts[0].0.start);
+    let (name, place) = (&view.summary.sources[line.source].name, place(view, line));
+    let citation = escape(&Vec::from_iter([&**name].into_iter().chain(place.as_deref())).join(", "));
+    let is_code = is_fixed_width(line.kind);
+    let class = if is_code { "line code" } else { "line" };
+    let shown = if is_answer { String::new() } else { shown_from(view, line.step()) };
+    _ = write!(
+        html,
+        "<a class=\"{class}\" href=\"#{}\" dir=\"auto\" data-cite=\"{citation}\"{shown}><span>",
+        anchor(line.source, start)
+    );
+    let indent = &text[text[..start].trim_end_matches([' ', '\t']).len()..start];
+    *html += if is_code { indent } else { "" };
+    let mut done = start;
+    for (range, step) in line.parts.iter().filter(|(_, step)| !is_answer || *step <= view.marks.kept) {
+        // Chinese and Japanese have no space between words.
+        let space = if text[done..range.start].contains(char::is_whitespace) { " " } else { "" };
+        let words = escape(&text[range.clone()]);
+        _ = match view.has_slider && !is_answer && line.parts.len() > 1 {
+            true => write!(html, "{space}<span{}>{words}</span>", shown_from(view, *step)),
+            false => write!(html, "{space}{words}"),
+        };
+        done = range.end;
+    }
+    let label = if is_answer { Some(citation) } else { place };
+    _ = writeln!(
+        html,
+        "</span>{}</a>",
+        label.map(|label| format!(" <small>{label}</small>")).unwrap_or_default()
+    );
+}
+
+/// A line's page, time, or in a log, code or data its line.
+fn place(view: &View<'_>, line: &Line<'_>) -> Option<String> {
+    let time = line.span.time.map(|time| match time as u64 {
+        seconds @ ..3600 => format!("{}:{:02}", seconds / 60, seconds % 60),
+        seconds => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
+    });
+    let number =
+        line.span.line.filter(|_| view.is_structured(line.source)).map(|number| format!("line {number}"));
+    line.span.page.map(|page| format!("p. {page}")).or(time).or(number)
+}

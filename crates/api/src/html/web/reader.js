@@ -1,0 +1,42 @@
+// What the report and the server's page both do with the two panes.
+
+import { all, byId } from "./dom.js";
+
+/** Makes a click on a line of the summary show its place, and "Hide the rest" hide the rest. */
+export function startReader() {
+  byId("view", HTMLElement).addEventListener("click", (event) => {
+    const line = event.target instanceof Element && event.target.closest("a.line");
+    if (!(line instanceof HTMLAnchorElement)) return;
+    event.preventDefault();
+    // In the report, a line's first word may not be kept, and may then be hidden.
+    const first = byId(line.hash.slice(1), HTMLElement);
+    const marks = all("[data-step]", first.parentElement ?? first);
+    const place = marks.slice(marks.indexOf(first)).find((mark) => mark.matches(".kept")) ?? first;
+    for (const earlier of all(".current")) earlier.classList.remove("current");
+    place.classList.add("current");
+    // On a phone the source is far below, and Back returns to the summary.
+    history.pushState(null, "");
+    place.tabIndex = -1;
+    place.focus({ preventScroll: true });
+    place.scrollIntoView({ block: "center", inline: "start" });
+  });
+  const only = byId("only", HTMLInputElement);
+  only.addEventListener("input", () => document.body.classList.toggle("only", only.checked));
+}
+
+/**
+ * Returns the summary as text.
+ * @param {boolean} isAsMade whether it is as gistr made it, and no slider has changed it since
+ */
+export function summaryText(isAsMade) {
+  const summary = byId("summary", HTMLElement);
+  const isCited = byId("cite", HTMLInputElement).checked;
+  if (isAsMade && !isCited) return summary.dataset.text ?? "";
+  /** @param {HTMLElement} line */
+  const textOf = (line) => {
+    // biome-ignore lint/performance/useDomNodeTextContent: the words that are hidden must be left out.
+    const words = all(":scope > span", line)[0]?.innerText ?? "";
+    return isCited ? `${words} [${line.dataset.cite}]` : words;
+  };
+  return all(":scope > .line:not([hidden])", summary).map(textOf).join("\n");
+}
