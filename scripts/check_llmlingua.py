@@ -32,8 +32,9 @@ def differences(ours: dict[str, Any], theirs: dict[str, Any], arguments: dict[st
     # LLMLingua counts each context alone, and gistr the joined prompt.
     if abs(ours["origin_tokens"] - theirs["origin_tokens"]) > len(CONTEXTS):
         yield f"counts {ours['origin_tokens']} tokens, not {theirs['origin_tokens']}"
-    if len(ours["compressed_prompt_list"]) != len(theirs["compressed_prompt_list"]):
-        yield "has another number of contexts"
+    # LLMLingua leaves a dropped context out of the list, where gistr has an empty string.
+    if len(ours["compressed_prompt_list"]) < len(theirs["compressed_prompt_list"]):
+        yield "has too few contexts"
     limit = arguments.get("target_token") or arguments["rate"] * ours["origin_tokens"]
     if not 0.8 * limit <= ours["compressed_tokens"] <= limit:
         yield f"keeps {ours['compressed_tokens']} tokens of {limit:.0f}"

@@ -32,6 +32,14 @@ export function keywords(sources, options = {}) {
 /** @type {typeof gistr.fitMessages} */
 export function fitMessages(messages, options = {}) {
   if (!Array.isArray(messages)) throw new InputError("the messages must be an array");
-  const history = toJson(messages, "the messages", InputError);
-  return run([], options, (call, json) => call.fit_messages(history, json));
+  // Pictures, addresses and dates have no form in JSON, so a number stands in for each.
+  /** @type {unknown[]} */
+  const opaque = [];
+  const isOpaque = (/** @type {unknown} */ value) =>
+    ArrayBuffer.isView(value) || [ArrayBuffer, Blob, Date, URL].some((type) => value instanceof type);
+  const history = toJson(messages, "the messages", InputError, (value) =>
+    isOpaque(value) ? { $gistr: opaque.push(value) - 1 } : undefined,
+  );
+  const fitted = run([], options, (call, json) => call.fit_messages(history, json));
+  return opaque.length ? JSON.parse(JSON.stringify(fitted), (_, value) => opaque[value?.$gistr] ?? value) : fitted;
 }

@@ -14,10 +14,13 @@ const LONE_SURROGATE = /\p{Surrogate}/gu;
  * @param {unknown} value
  * @param {string} what
  * @param {typeof GistrError} type
+ * @param {(value: unknown) => unknown} [standIn] what to write in place of a value, if anything
  */
-export function toJson(value, what, type = UsageError) {
+export function toJson(value, what, type = UsageError, standIn) {
   try {
-    return JSON.stringify(value, (_, one) => (typeof one === "string" ? one.replace(LONE_SURROGATE, "\uFFFD") : one));
+    return JSON.stringify(value, function (key, one) {
+      return standIn?.(this[key]) ?? (typeof one === "string" ? one.replace(LONE_SURROGATE, "\uFFFD") : one);
+    });
   } catch (cause) {
     throw new type(`${what} cannot be written as JSON`, { cause });
   }
@@ -44,7 +47,8 @@ function optionValue(name, value) {
       options: [name],
     });
   }
-  return value;
+  // Sizes in WebAssembly have 32 bits, and no input reaches that.
+  return typeof value === "number" && name !== "seed" ? Math.min(value, 2 ** 31 - 1) : value;
 }
 
 /** @param {Options} options */

@@ -31,8 +31,6 @@ export interface ReadOptions {
   section?: Pattern;
   /** The size limit for one source, in bytes or as in `"16M"`. */
   maxSize?: number | string;
-  /** Leave out a source that cannot be read, with a warning. */
-  skipUnreadable?: boolean;
 }
 
 export type Unit = "word" | "sentence" | "paragraph";
@@ -71,13 +69,15 @@ export interface Options extends ReadOptions {
   headings?: boolean;
   /** Make one labelled summary for each source, each with the whole budget. */
   each?: boolean;
+  /** Leave out a source that cannot be read, with a warning. It is then missing from `Summary.sources` too. */
+  skipUnreadable?: boolean;
   /** The seed of the methods that draw at random. */
   seed?: number;
 }
 
 /** A range of one source. Its offsets count UTF-16 units, so `text.slice(start, end)` gives it. */
 export interface Range {
-  /** The index of its source. */
+  /** The index of its source, in a summary that of `Summary.sources`. */
   source: number;
   start: number;
   end: number;

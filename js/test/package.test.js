@@ -79,6 +79,17 @@ test("bad input throws a typed error, and the module still works", () => {
   }
 });
 
+test("an invalid value names its option, and a huge budget is valid", () => {
+  assert.throws(() => gistr.summarize(TEXT, { minRelevance: "x" }), { options: ["minRelevance"] });
+  assert.equal(gistr.summarize("The dam held.", { tokens: Number.MAX_SAFE_INTEGER }).text, "The dam held.");
+});
+
+test("what JSON cannot hold comes back from fitMessages as it was", () => {
+  const [image, url] = [Uint8Array.of(1, 2), new URL("https://example.org/a.png")];
+  const messages = [{ role: "user", content: [{ type: "image", image, url }], sent: new Date(0) }];
+  assert.deepEqual(gistr.fitMessages(messages, { tokens: 500 }), messages);
+});
+
 test("the deepest nesting that is allowed is read", () => {
   assert.equal(gistr.summarize(`${"<div>".repeat(990)}The dam held.`, { inputFormat: "html" }).text, "The dam held.");
 });

@@ -164,6 +164,9 @@ def test_code_keeps_its_layout(page):
     page.set_input_files("#picker", REPOSITORY / "samples/tides.py")
     for block in page.locator("article > div").first, page.locator("#summary .line").first:
         expect(block).to_have_css("font-family", re.compile("monospace"))
+    page.fill("#budget", "40")
+    page.get_by_label("Copy with citations").check()
+    assert re.search(r"\[tides.py, line \d+\]\n…\n", copied(page))
     assert re.search(r"^ {4}\S", page.inner_text("#summary"), re.MULTILINE)
 
 
@@ -204,6 +207,7 @@ def test_files_and_folders_can_be_dropped_anywhere_and_are_added_once(page, tmp_
     for x, y in [(5, 715), (640, 500), (1270, 10)]:
         drop(page, [FILES / "report.pdf"], x, y)
         expect(page.locator("article")).to_have_count(1)
+        settle(page)
     drop(page, [tmp_path / "notes"])
     expect(page.locator("#sources h2")).to_have_text(["report.pdf", "notes/a.txt", "notes/old/b.txt"])
     expect(page.locator("#problem")).to_be_hidden()
@@ -223,9 +227,11 @@ def test_editing_the_budget_is_no_error(page):
 def test_a_reload_keeps_the_text_and_the_question(page):
     page.fill("#text", HARBOUR)
     page.fill("#query", "can lorries board?")
+    page.select_option("#method", "bm25")
     before = highlighted(page)
     page.reload()
     assert highlighted(page) == before and page.input_value("#text") == HARBOUR
+    assert page.input_value("#method") == "bm25"
 
 
 def test_every_control_has_a_label(page):
@@ -240,6 +246,9 @@ def test_it_fits_a_phone_and_follows_dark_mode(page):
     page.set_viewport_size({"width": 340, "height": 700})
     assert highlighted(page) and page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     assert page.evaluate("getComputedStyle(document.body).backgroundColor") != light
+    assert page.locator("#controls").bounding_box()["height"] < 700 / 4
+    page.click("#more")
+    expect(page.locator("#unit")).to_be_visible()
     page.locator("#summary .line").last.click()
     expect(page.locator(".current")).to_be_in_viewport()
     expect(page.locator("#controls")).not_to_be_in_viewport()

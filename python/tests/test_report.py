@@ -83,3 +83,9 @@ def test_the_best_answer_has_its_page_and_leads_to_its_place(report_of):
     page.locator("#answer .line").last.click()
     expect(page.locator(".current")).to_have_text(page.locator("#answer .line > span").last.inner_text())
     expect(page.locator(".current")).to_be_in_viewport()
+
+
+def test_a_kept_heading_with_nothing_under_it_is_in_the_summary(report_of):
+    page = report_of("# Ferry\n\n## Ferry closed on Sundays\n\n## Dogs\n\nDogs ride free.", "--from", "markdown")
+    page.press("#amount", "End")
+    expect(page.locator("#summary")).to_contain_text("closed on Sundays", use_inner_text=True)

@@ -5,7 +5,8 @@ use gistr_sync::OnceLock;
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Gelu, Softmax};
 
-use crate::linear::{Gemm, Linear, Quantized};
+use crate::gemm::Gemm;
+use crate::linear::{Linear, Quantized};
 use crate::wordpiece::{END, START};
 use crate::{DIM, Vector, add_scaled, lane_dot, normalize, tensors, words};
 

@@ -6,6 +6,8 @@
 //! Nothing is read from the weights until it is first needed, and the word vectors do not need the layers.
 
 mod encoder;
+#[cfg_attr(all(target_family = "wasm", target_feature = "simd128"), path = "gemm_wasm.rs")]
+mod gemm;
 mod linear;
 mod tensors;
 mod wordpiece;

@@ -1,12 +1,9 @@
 //! A linear layer in int8. Its input is quantized a row at a time, so no row's result depends on another row.
 
 use fearless_simd::{Level, dispatch};
-use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
-use rten_tensor::NdTensorView;
 
+use crate::gemm::{Gemm, PackedWeights};
 use crate::tensors;
-
-pub(crate) type Gemm = GemmExecutor<u8, i8, i32>;
 
 const ZERO_POINT: i32 = 128;
 
@@ -19,7 +16,7 @@ pub(crate) struct Quantized {
 
 pub(crate) struct Linear {
     /// From -63 to 63, so that AVX2's 16-bit sums of two products cannot saturate.
-    weights: PackedBMatrix<i8>,
+    weights: PackedWeights,
     /// These shrink the few inputs that are far larger than the rest, as in SmoothQuant (Xiao et al. 2023).
     input_scales: Vec<f32>,
     output_scales: Vec<f32>,
@@ -34,9 +31,8 @@ impl Linear {
             ["input_scales", "output_scales", "bias"].map(|part| tensors::floats(&format!("{name}.{part}")));
         let weights: &[i8] = bytemuck::cast_slice(tensors::bytes(&format!("{name}.weight")));
         let offset = |row: &[i8]| ZERO_POINT * row.iter().map(|&weight| i32::from(weight)).sum::<i32>();
-        let view = NdTensorView::from_data([bias.len(), input_scales.len()], weights);
         Self {
-            weights: gemm.prepack_b(view.transposed()),
+            weights: gemm.pack(weights, input_scales.len()),
             offsets: dispatch!(Level::new(), _simd => weights.chunks(input_scales.len()).map(offset).collect()),
             input_scales,
             output_scales,
@@ -57,10 +53,7 @@ impl Linear {
                 *scale = self.quantize(row, bytes);
             }
         });
-        let bytes = NdTensorView::from_data([rows, inputs], &bytes[..]);
-        let (left, right) = (GemmInputA::Unpacked(bytes), GemmInputB::Packed(&self.weights));
-        gemm.gemm(bytemuck::cast_slice_mut(output), left, right, GemmOptions::default())
-            .expect("the shapes are the weights' own");
+        gemm.multiply(bytes, inputs, &self.weights, bytemuck::cast_slice_mut(output));
         dispatch!(Level::new(), _simd => for (row, &row_scale) in output.chunks_mut(outputs).zip(&*row_scales) {
             let columns = self.offsets.iter().zip(&self.output_scales).zip(&self.bias);
             for (value, ((offset, scale), bias)) in row.iter_mut().zip(columns) {

@@ -223,13 +223,20 @@ fn read_archive(bytes: &[u8], options: &ReadOptions) -> Result<ParsedDocument, E
 fn read_workbook(bytes: &[u8], options: &ReadOptions) -> Result<ParsedDocument, Error> {
     // Offsets are 32 bits wide, and quoting can double a text.
     let limit = options.max_bytes.min(1 << 30);
-    let sheets = gistr_sheets::read(bytes, limit).map_err(|error| match error {
-        gistr_sheets::Error::TooLarge(limit) => Error::TooLarge { limit },
-        gistr_sheets::Error::Damaged(cause) => Error::damaged(Format::Xlsx, cause),
-    })?;
+    let gistr_sheets::Workbook { sheets, unsaved_formulas } =
+        gistr_sheets::read(bytes, limit).map_err(|error| match error {
+            gistr_sheets::Error::TooLarge(limit) => Error::TooLarge { limit },
+            gistr_sheets::Error::Damaged(cause) => Error::damaged(Format::Xlsx, cause),
+        })?;
     let parsed = gistr_structure::parse_sheets(sheets.iter().map(|sheet| (&*sheet.name, &*sheet.csv)));
     let mut document = structured_document(parsed, Format::Xlsx);
-    document.warnings.extend(sheets.is_empty().then(|| no_text_warning(Format::Xlsx)));
+    if unsaved_formulas > 0 {
+        document.warnings.push(message!(
+            "{unsaved_formulas} of its formulas have no saved result, so their cells are empty; open it in a spreadsheet and save it"
+        ));
+    } else if sheets.is_empty() {
+        document.warnings.push(no_text_warning(Format::Xlsx));
+    }
     Ok(document)
 }
 

@@ -36,6 +36,10 @@ pub(crate) static TEASER_LABELS: WordList = word_list!("teaser_labels.txt");
 pub(crate) static BYLINE_OPENINGS: WordList = word_list!("byline_openings.txt");
 /// The first words of a line that asks the reader to follow, subscribe or pay, or that claims the copyright.
 pub(crate) static APPEAL_OPENINGS: WordList = word_list!("appeal_openings.txt");
+/// Words that mark boilerplate in a class, but as an id may be a section's topic.
+pub(crate) static BOILERPLATE_CLASSES: WordList = word_list!("boilerplate_classes.txt");
+/// Words that come before a time and are no speaker's name.
+pub(crate) static BEFORE_TIMES: WordList = word_list!("before_times.txt");
 /// Words in the class or role of an aside that belongs to the article.
 pub(crate) static ADMONITION_WORDS: WordList = word_list!("admonition_words.txt");
 /// Classes of text that is not shown, or that is a control and not part of its sentence.

@@ -53,7 +53,7 @@ impl CountTokens for BuiltIn {
 fn from_file_or_hub(name: &str, _: &ProgressCallback) -> Result<Box<dyn CountTokens>, Error> {
     Err(tokenizer_error(
         name,
-        "this slim build has only o200k_base and cl100k_base; install gistr with its default features".into(),
+        format!("this slim build has only o200k_base and cl100k_base; {}", crate::pretrained::REMEDY).into(),
     ))
 }
 

@@ -145,3 +145,42 @@ fn a_scorer_or_counter_conflicts_with_the_option_that_it_replaces() {
         assert_eq!(Summarizer::new(options.build()).unwrap_err().kind(), ErrorKind::Usage);
     }
 }
+
+#[test]
+fn chinese_by_the_word_is_not_counted_again_and_again() {
+    let words = [
+        "港口",
+        "今天",
+        "重新",
+        "开放",
+        "渡轮",
+        "乘客",
+        "的",
+        "在",
+        "工程师",
+        "检查",
+        "了",
+        "防波堤",
+        "，",
+        "和",
+        "风暴",
+    ];
+    let mut state = 1u32;
+    let mut next = || {
+        state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        words[(state >> 16) as usize % words.len()]
+    };
+    let text = String::from_iter((1..30_000).map(|at| if at % 25 == 0 { "。" } else { next() }));
+    let (counted, built_in) = (Arc::new(AtomicUsize::new(0)), Summarizer::new(Options::default()).unwrap());
+    let total = Arc::clone(&counted);
+    let counter = move |text: &str| {
+        total.fetch_add(text.len(), Ordering::Relaxed);
+        Ok(built_in.count_tokens(text)?)
+    };
+    let summarizer =
+        Summarizer::new(Options::builder().unit(Unit::Word).tokens(12_000).token_counter(counter).build());
+    let summary = summarizer.unwrap().summarize(&[Source::text(&*text)]).unwrap();
+    assert!((11_800..=12_000).contains(&summary.output.tokens.unwrap()));
+    let passes = counted.load(Ordering::Relaxed) / text.len();
+    assert!(passes < 12, "{passes}");
+}

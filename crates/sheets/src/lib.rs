@@ -5,7 +5,7 @@ mod value;
 use std::collections::BTreeSet;
 use std::io::{self, Cursor, Read};
 
-use calamine::{Reader, SheetType, SheetVisible, Xlsx, XlsxError};
+use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use zip::ZipArchive;
 
 /// One sheet that has something in it.
@@ -15,6 +15,17 @@ pub struct Sheet {
     /// Its cells, without the columns that are empty throughout. An empty row is an empty line.
     pub csv: String,
 }
+
+/// What was read of a workbook.
+pub struct Workbook {
+    /// Its visible sheets that are not empty.
+    pub sheets: Vec<Sheet>,
+    /// The number of formulas with no saved result, which a program other than a spreadsheet leaves.
+    pub unsaved_formulas: usize,
+}
+
+/// A row and a column, and the text there.
+type Cell = ((u32, u32), String);
 
 /// Why a workbook could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -40,10 +51,10 @@ pub fn is_workbook(bytes: &[u8]) -> bool {
 }
 
 /// Reads a workbook whose XML, and whose text, each have at most `limit` bytes. A formula gives its saved result.
-pub fn read(bytes: &[u8], limit: usize) -> Result<Vec<Sheet>, Error> {
+pub fn read(bytes: &[u8], limit: usize) -> Result<Workbook, Error> {
     check_unpacked_size(bytes, limit)?;
     let mut workbook = Xlsx::new(Cursor::new(bytes))?;
-    let (mut sheets, mut size) = (Vec::new(), 0);
+    let (mut sheets, mut size, mut unsaved_formulas) = (Vec::new(), 0, 0);
     let mut grow = |bytes: usize| {
         size += bytes;
         if size > limit { Err(Error::TooLarge(limit)) } else { Ok(()) }
@@ -54,18 +65,48 @@ pub fn read(bytes: &[u8], limit: usize) -> Result<Vec<Sheet>, Error> {
         }
         // Cell by cell, since a grid up to one stray cell in the last column and row would take gigabytes.
         let (mut reader, mut cells) = (workbook.worksheet_cells_reader(&sheet.name)?, Vec::new());
+        let mut blanks = BTreeSet::new();
         while let Some((cell, style)) = reader.next_cell_with_style_id()? {
             gistr_sync::checkpoint();
             let format = reader.styles().get(style).and_then(|style| style.number_format.as_ref());
             let text = value::text(cell.get_value(), format.map_or("", |format| &format.format_code));
             grow(text.len())?;
+            blanks.extend((*cell.get_value() == DataRef::Empty).then(|| cell.get_position()));
             cells.extend((!text.trim().is_empty()).then(|| (cell.get_position(), text)));
         }
+        drop(reader);
+        if !blanks.is_empty() {
+            let mut reader = workbook.worksheet_cells_reader(&sheet.name)?;
+            while let Ok(Some(formula)) = reader.next_formula() {
+                unsaved_formulas +=
+                    usize::from(!formula.get_value().is_empty() && blanks.contains(&formula.get_position()));
+            }
+        }
+        cells.sort_by_key(|(position, _)| *position);
+        repeat_merged(&mut cells, &workbook.merge_cells_by_sheet_name(&sheet.name)?, &mut grow)?;
         if !cells.is_empty() {
             sheets.push(Sheet { name: sheet.name, csv: to_csv(cells, &mut grow)? });
         }
     }
-    Ok(sheets)
+    Ok(Workbook { sheets, unsaved_formulas })
+}
+
+/// Repeats a cell that spans several rows in each of them that has anything else, so that a row can stand alone.
+fn repeat_merged(
+    cells: &mut Vec<Cell>,
+    merged: &[Dimensions],
+    grow: &mut impl FnMut(usize) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (rows, mut repeats) = (BTreeSet::from_iter(cells.iter().map(|((row, _), _)| *row)), Vec::new());
+    for &Dimensions { start, end } in merged.iter().filter(|range| range.start.0 < range.end.0) {
+        let Ok(at) = cells.binary_search_by_key(&start, |(position, _)| *position) else { continue };
+        for &row in rows.range(start.0 + 1..=end.0) {
+            grow(cells[at].1.len())?;
+            repeats.push(((row, start.1), cells[at].1.clone()));
+        }
+    }
+    cells.extend(repeats);
+    Ok(())
 }
 
 /// The library has no limit of its own, and the sizes that an archive declares may be false.
@@ -82,10 +123,7 @@ fn check_unpacked_size(bytes: &[u8], limit: usize) -> Result<(), Error> {
     Ok(())
 }
 
-fn to_csv(
-    mut cells: Vec<((u32, u32), String)>,
-    grow: &mut impl FnMut(usize) -> Result<(), Error>,
-) -> Result<String, Error> {
+fn to_csv(mut cells: Vec<Cell>, grow: &mut impl FnMut(usize) -> Result<(), Error>) -> Result<String, Error> {
     cells.sort_by_key(|(position, _)| *position);
     cells.dedup_by_key(|(position, _)| *position);
     let columns = Vec::from_iter(BTreeSet::from_iter(cells.iter().map(|((_, column), _)| *column)));
@@ -97,7 +135,7 @@ fn to_csv(
         for ((_, column), text) in row {
             let index = columns.partition_point(|other| other < column);
             csv.extend(std::iter::repeat_n(',', index - std::mem::replace(&mut commas, index)));
-            if text.contains([',', '"', '\n', '\r']) {
+            if text.contains([',', '"', '\n', '\r', ';', '|', '\t']) {
                 csv.extend(["\"", &text.replace('"', "\"\""), "\""]);
             } else {
                 csv.push_str(text);

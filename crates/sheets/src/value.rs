@@ -17,14 +17,21 @@ pub(crate) fn text(value: &DataRef<'_>, format: &str) -> String {
 }
 
 fn number_text(number: f64, format: &str) -> String {
-    // Excel keeps 15 digits, and so shows 0.1 + 0.2 as 0.3.
-    let rounded = |number: f64| format!("{number:.14e}").parse().unwrap_or(number);
-    let format = format.split(';').next().unwrap_or_default();
+    // Excel keeps 15 digits, and so shows 0.1 + 0.2 as 0.3. A longer whole number may be an id, and is exact.
+    let rounded = |number: f64| {
+        if number.fract() == 0.0 { number } else { format!("{number:.14e}").parse().unwrap_or(number) }
+    };
+    // `_` and `*` make the next character a width to pad by.
+    let mut pieces = format.split(';').next().unwrap_or_default().split(['_', '*']);
+    let format = pieces.next().unwrap_or_default().to_owned()
+        + &String::from_iter(pieces.flat_map(|piece| piece.chars().skip(1)));
     let is_percent = format.split('"').step_by(2).any(|part| part.replace("\\%", "").contains('%'));
+    const SIGNS: [char; 7] = ['$', '€', '£', '¥', '₹', '₩', '%'];
+    let quoted = format.split('"').skip(1).step_by(2).find(|literal| literal.contains(SIGNS));
     // In `[$€-407]` the dollar only opens the bracket.
     let currency = match format.split_once("[$") {
         Some((_, rest)) => rest.split(['-', ']']).next().unwrap_or_default(),
-        None => format.matches(['$', '€', '£', '¥', '₹', '₩', '%']).next().unwrap_or_default(),
+        None => quoted.or(format.matches(SIGNS).next()).unwrap_or_default().trim(),
     };
     if is_percent || currency == "%" {
         format!("{}%", rounded(if is_percent { number * 100.0 } else { number }))
@@ -67,6 +74,9 @@ mod tests {
             (-1234.567, r##""$"#,##0.00;($#,##0.00)"##, "-$1234.567"),
             (12.0, "#,##0 [$€-407]", "€12"),
             (12.0, "[$-409]#,##0", "12"),
+            (12.5, r##""HK$"#,##0"##, "HK$12.5"),
+            (12.5, "0.0_%", "12.5"),
+            (1_234_567_890_123_457.0, "0", "1234567890123457"),
             (501.0, "00000", "00501"),
         ] {
             assert_eq!(number_text(number, format), expected);

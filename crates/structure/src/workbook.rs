@@ -48,7 +48,10 @@ pub fn parse_sheets<'a>(sheets: impl ExactSizeIterator<Item = (&'a str, &'a str)
         let rows = rows_of(csv, &mut text);
         let mut rest = &rows[..];
         while !rest.is_empty() {
-            let head = head_length(rest).max(1);
+            let is_name = |cell: &&str| {
+                cell.len() <= 40 && !cell.ends_with(['.', '?', '!']) && cell.parse::<f64>().is_err()
+            };
+            let head = head_length(rest).max(usize::from(rest[0].filled().all(is_name)));
             // A sheet may hold several tables, one under another.
             let starts_table = |&at: &usize| {
                 let next = head_length(&rest[at..]);

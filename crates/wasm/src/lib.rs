@@ -139,7 +139,14 @@ impl Call {
 fn summarizer(options: &str) -> Result<Summarizer, ApiError> {
     let keys: Keys =
         serde_json::from_str(options).map_err(|cause| ApiError::usage(format!("the options: {cause}")))?;
-    let options = options::from_keys(keys)?;
+    let options = options::from_keys(keys).map_err(|error| {
+        // An invalid value's error starts with its key, as plain text.
+        let text = error.to_string();
+        let named = text.split_once(": ").and_then(|(key, cause)| Some((options::name_of(key)?, cause)));
+        named.map_or(error, |(key, cause)| {
+            ApiError::usage(Message::option(key).then(format!(": {cause}").into()))
+        })
+    })?;
     let with_files = [("model", options.model.is_some()), ("idf", options.idf.is_some())];
     if let Some((name, _)) = with_files.into_iter().find(|(_, is_given)| *is_given) {
         return Err(ApiError::usage(

@@ -64,6 +64,11 @@ impl<'a> Marks<'a> {
         Self { all: marks, kept: totals[0], steps: totals[1] }
     }
 
+    /// The start of the first mark of `source` at or after `offset`.
+    pub fn next_start(&self, source: usize, offset: usize) -> Option<usize> {
+        self.all.range((source, offset)..(source + 1, 0)).next().map(|(&(_, start), _)| start)
+    }
+
     /// The marks of one source, each with its start, in order.
     pub fn of(&self, source: usize) -> impl Iterator<Item = (usize, &Mark<'a>)> {
         self.all.range((source, 0)..(source + 1, 0)).map(|(&(_, start), mark)| (start, mark))

@@ -50,9 +50,10 @@ pub(super) fn render(view: &View<'_>) -> String {
         }
         // A heading that is kept is shown as a heading over its lines, if it has any.
         let is_repeated = |line: &Line<'_>, next: &Line<'_>| {
+            let words = |text: &str| text.replace(|c: char| !c.is_alphanumeric(), "");
             line.kind == "heading"
                 && next.step() <= view.marks.kept.max(line.step())
-                && next.section().iter().any(|title| line.span.text.contains(title))
+                && next.section().last().is_some_and(|title| words(title) == words(&line.span.text))
         };
         let next_lines = of_source.iter().skip(1).map(Some).chain([None]);
         let shown = of_source
@@ -86,11 +87,8 @@ fn lines<'a>(view: &'a View<'_>) -> Vec<Line<'a>> {
             let (sentence, part) = (view.sentence_at(source, start), (start..mark.end, mark.step));
             let kind = view.sentences_of(source).get(sentence).map_or("prose", |sentence| &sentence.kind);
             match lines.last_mut() {
-                Some(line) if last_sentence == Some(sentence) => line.parts.push(part),
-                // A speaker's name may be kept for a later sentence of the turn.
-                Some(line) if kind == "turn" && line.source == source && is_speaker(view, line) => {
-                    line.parts.push(part);
-                    line.span = mark.span;
+                Some(line) if last_sentence == Some(sentence) && !is_speaker(view, line) => {
+                    line.parts.push(part)
                 }
                 _ => lines.push(Line { source, parts: vec![part], span: mark.span, kind }),
             }
@@ -100,6 +98,7 @@ fn lines<'a>(view: &'a View<'_>) -> Vec<Line<'a>> {
     lines
 }
 
+/// Whether it is only a speaker's name, which may be kept for a later sentence of the turn.
 fn is_speaker(view: &View<'_>, line: &Line<'_>) -> bool {
     let text = view.documents[line.source].text();
     line.kind == "turn" && matches!(&line.parts[..], [(only, _)] if text[only.clone()].ends_with(':'))
@@ -130,10 +129,12 @@ fn write_answer(view: &View<'_>, lines: &[Line<'_>], html: &mut String) {
             html,
             "<p id=\"answer\" class=\"none\"><strong>Nothing matches the question.</strong>{rest}</p>"
         );
-    } else if has(WarningKind::AnswerLeftOut) {
-        *html += "<p id=\"answer\" class=\"none\"><strong>The best answer is too long for the budget.</strong></p>\n";
     } else if let Some((best, _)) = best {
-        *html += "<div id=\"answer\"><p class=\"label\">Best answer</p>\n";
+        let label = match has(WarningKind::AnswerLeftOut) {
+            true => "Best answer that fits. A larger budget may have a better one.",
+            false => "Best answer",
+        };
+        _ = writeln!(html, "<div id=\"answer\"><p class=\"label\">{label}</p>");
         // What a line depends on was picked with it, and has its score.
         let (at, is_with) = (
             lines.iter().position(|line| std::ptr::eq(line, best)).unwrap_or_default(),
@@ -154,7 +155,12 @@ fn write_line(view: &View<'_>, line: &Line<'_>, is_answer: bool, html: &mut Stri
     let (name, place) = (&view.summary.sources[line.source].name, place(view, line));
     let citation = escape(&Vec::from_iter([&**name].into_iter().chain(place.as_deref())).join(", "));
     let is_code = is_fixed_width(line.kind);
-    let class = if is_code { "line code" } else { "line" };
+    let class = match is_code {
+        true if view.is_structured(line.source) => "line code node",
+        true => "line code",
+        false if is_speaker(view, line) => "line speaker",
+        false => "line",
+    };
     let shown = if is_answer { String::new() } else { shown_from(view, line.step()) };
     _ = write!(
         html,
@@ -174,12 +180,26 @@ fn write_line(view: &View<'_>, line: &Line<'_>, is_answer: bool, html: &mut Stri
         };
         done = range.end;
     }
-    let label = if is_answer { Some(citation) } else { place };
+    let label = if is_answer { Some(citation) } else { place }.filter(|_| !is_speaker(view, line));
     _ = writeln!(
         html,
         "</span>{}</a>",
         label.map(|label| format!(" <small>{label}</small>")).unwrap_or_default()
     );
+    // The style sheet marks a node that has a hidden one after it. With a slider, those that are left out are hidden.
+    let has_gap = || {
+        view.marks
+            .next_start(line.source, done)
+            .is_none_or(|next| text[done..next].contains(char::is_alphanumeric))
+    };
+    if view.is_structured(line.source)
+        && !view.has_slider
+        && !is_answer
+        && has_gap()
+        && !text[done..].trim().is_empty()
+    {
+        *html += "<span hidden></span>\n";
+    }
 }
 
 /// A line's page, time, or in a log, code or data its line.
@@ -188,7 +208,12 @@ fn place(view: &View<'_>, line: &Line<'_>) -> Option<String> {
         seconds @ ..3600 => format!("{}:{:02}", seconds / 60, seconds % 60),
         seconds => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
     });
-    let number =
-        line.span.line.filter(|_| view.is_structured(line.source)).map(|number| format!("line {number}"));
+    let number = line
+        .span
+        .line
+        .filter(|_| {
+            view.is_structured(line.source) && view.documents[line.source].text().lines().nth(1).is_some()
+        })
+        .map(|number| format!("line {number}"));
     line.span.page.map(|page| format!("p. {page}")).or(time).or(number)
 }

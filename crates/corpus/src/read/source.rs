@@ -88,7 +88,7 @@ impl Source {
         Ok((raw_rows, self.progress))
     }
 
-    /// Reads the first sheet that has a column of text.
+    /// Reads the largest sheet that has a column of text.
     fn into_workbook_rows(self, context: &Arc<Context>) -> Result<(RawRows, Progress), Error> {
         let mut bytes = Vec::new();
         let mut stream = self.stream.take(MAX_WORKBOOK_BYTES as u64);
@@ -104,17 +104,24 @@ impl Source {
             .map_err(|cause| {
                 context.malformed(format!("the workbook cannot be read ({cause}); save it as CSV"))
             })?;
-        let mut first_error = None;
+        let (mut sheets, mut first_error) = (sheets.sheets, None);
+        sheets.sort_by_key(|sheet| std::cmp::Reverse(sheet.csv.lines().count()));
         for gistr_sheets::Sheet { csv, .. } in sheets {
             let total = csv.len() as u64;
             let Self { mut stream, progress, .. } = Self::stream(Cursor::new(csv), Some(total));
             let head = peek(&mut stream).map_err(|cause| context.read_error(cause))?;
-            match table::open(RowBuffer::new(stream, context.max_row_bytes), &head, context) {
-                Ok(rows) => return Ok((rows, progress)),
+            match table::open(RowBuffer::new(stream, context.max_row_bytes), &head, context)
+                .map(Iterator::peekable)
+            {
+                Ok(mut rows) => {
+                    if rows.peek().is_some() {
+                        return Ok((Box::new(rows), progress));
+                    }
+                }
                 Err(error) => first_error = first_error.or(Some(error)),
             }
         }
-        Err(first_error.unwrap_or_else(|| context.malformed("the workbook's visible sheets are empty")))
+        Err(first_error.unwrap_or_else(|| context.malformed("the workbook's visible sheets have no rows")))
     }
 
     #[cfg(feature = "parquet")]

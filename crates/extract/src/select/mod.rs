@@ -243,11 +243,17 @@ impl Selection<'_> {
 
     /// Undoes the last picks until the text as printed fits.
     fn trim(&mut self, pinned_steps: usize) -> Result<(), Error> {
+        // The last picks often close a gap and so cost nothing. Each round measures the whole text, so after a few
+        // rounds the number that is undone doubles.
+        const PLAIN_ROUNDS: u32 = 4;
         self.remeasure()?;
+        let mut round = 0u32;
         while let Some((_, limit, size)) = self.tracker.overrun().filter(|_| self.steps.len() > pinned_steps)
         {
             let excess = (size - limit) as usize * self.steps.len() / size as usize;
-            self.steps.truncate(self.steps.len().saturating_sub(excess.max(1)).max(pinned_steps));
+            let undone = excess.max(2usize.saturating_pow(round.saturating_sub(PLAIN_ROUNDS)));
+            round += 1;
+            self.steps.truncate(self.steps.len().saturating_sub(undone).max(pinned_steps));
             let mut dropped = Vec::new();
             self.tracker
                 .truncate(self.steps.last().map_or(0, |&picks| picks as usize), |unit| dropped.push(unit));

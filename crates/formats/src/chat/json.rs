@@ -66,6 +66,7 @@ fn slack(messages: &[Value], users: &Users) -> Vec<Post> {
             day: Some(format!("{}-{:02}-{:02}", date.year, date.month, date.day)),
             time: Some((sent % 86_400) as f64),
             text: without_markup(text.unwrap_or_default(), name_of),
+            is_ambiguous: false,
         }
     };
     said.into_iter().map(post).collect()
@@ -113,7 +114,13 @@ fn teams(messages: &[Value]) -> Vec<Post> {
             text = Vec::from_iter(builder.blocks.into_iter().map(|block| block.text)).join("\n");
         }
         let name = first_text(message, &["/from/user/displayName", "/from/application/displayName"]);
-        Post { speaker: name.unwrap_or("Unknown").to_owned(), day: day.map(str::to_owned), time, text }
+        Post {
+            speaker: name.unwrap_or("Unknown").to_owned(),
+            day: day.map(str::to_owned),
+            time,
+            text,
+            is_ambiguous: false,
+        }
     };
     said.into_iter().map(post).collect()
 }

@@ -21,6 +21,8 @@ struct Post {
     /// The seconds since midnight, or since the start of a recording.
     time: Option<f64>,
     text: String,
+    /// Whether the line that starts it is just a name and a time, which an agenda's is too.
+    is_ambiguous: bool,
 }
 
 /// Whether `text`, which starts with `head`, is an export.
@@ -70,7 +72,13 @@ pub(crate) fn read_archive(package: &mut Package) -> Result<DocumentBuilder, Err
 
 /// Teams saves a transcript as a Word document, with the speaker and the time above each turn.
 pub(crate) fn regroup_transcript(mut builder: DocumentBuilder) -> DocumentBuilder {
-    if builder.blocks.iter().all(|block| matches!(block.kind, Kind::Prose | Kind::Heading)) {
+    // Only its title may be a heading.
+    if builder
+        .blocks
+        .iter()
+        .enumerate()
+        .all(|(at, block)| block.kind == Kind::Prose || (at, block.kind) == (0, Kind::Heading))
+    {
         let text = Vec::from_iter(builder.blocks.iter().map(|block| &*block.text)).join("\n");
         if let Some(posts) = lines::posts(&text, true).filter(|posts| lines::is_conversation(posts)) {
             builder.blocks.clear();
@@ -82,7 +90,8 @@ pub(crate) fn regroup_transcript(mut builder: DocumentBuilder) -> DocumentBuilde
 
 fn push_posts(posts: Vec<Post>, builder: &mut DocumentBuilder) {
     let mut last_day = None;
-    for Post { speaker, day, time, text } in posts.into_iter().filter(|post| !post.text.trim().is_empty()) {
+    for Post { speaker, day, time, text, .. } in posts.into_iter().filter(|post| !post.text.trim().is_empty())
+    {
         gistr_sync::checkpoint();
         if let Some(heading) = day.as_ref().filter(|_| day != last_day) {
             builder.heading_level = 2;

@@ -4,7 +4,8 @@ use gistr_text::Kind;
 
 use crate::tree::Node;
 use crate::word_lists::{
-    ADMONITION_WORDS, BOILERPLATE_WORDS, CAPTION_WORDS, HIDDEN_CLASSES, INLINE_BOILERPLATE_WORDS,
+    ADMONITION_WORDS, BOILERPLATE_CLASSES, BOILERPLATE_WORDS, CAPTION_WORDS, HIDDEN_CLASSES,
+    INLINE_BOILERPLATE_WORDS,
 };
 
 pub(super) fn is_heading(name: &str) -> bool {
@@ -279,7 +280,11 @@ pub(super) fn boilerplate(node: Node, is_content_section: bool) -> Boilerplate {
         .attribute("id")
         .filter(|id| !((is_content_section && name != "aside") || is_section_anchor(node, id)));
     let mut verdict = if name == "form" { Boilerplate::Maybe } else { Boilerplate::No };
-    for word in tokens(node, "class").filter(|class| !describes(class)).chain(id).flat_map(words) {
+    let classes = || tokens(node, "class").filter(|class| !describes(class));
+    if classes().flat_map(words).any(|word| BOILERPLATE_CLASSES.contains(word)) {
+        verdict = Boilerplate::Maybe;
+    }
+    for word in classes().chain(id).flat_map(words) {
         // Names such as `commentlist` and `footer2` run their words together.
         let starts =
             |start: &&str| word.get(..start.len()).is_some_and(|own| own.eq_ignore_ascii_case(start));

@@ -28,13 +28,14 @@ fn before_headline(root: Node, stats: &[TextStats], excluded: &mut [bool]) {
         before.extend(parent.children().take_while(|child| child.index < inner.index));
         parent = inner;
     }
-    // A paragraph beside the headline is the author's, as in a document with a preface.
-    before.retain(|node| {
-        node.as_text().is_none() && node.name() != "p" && !stats[node.index].has_notes_or_code
-    });
-    if before.iter().map(|node| stats[node.index].prose).sum::<usize>() * 5 < stats[root.index].prose {
-        before.iter().for_each(|node| excluded[node.span()].fill(true));
-    }
+    // These are breadcrumbs and labels. Prose or a heading there may be an abstract or a warning.
+    let is_label = |node: &&Node| {
+        let own = stats[node.index];
+        matches!(node.name(), "div" | "span" | "a" | "header")
+            && own.prose + own.listed == 0
+            && !(own.has_heading || own.has_notes_or_code || own.ends_sentence)
+    };
+    before.iter().filter(is_label).for_each(|node| excluded[node.span()].fill(true));
 }
 
 /// The body is the innermost element that is named as one and has most of the prose.
@@ -50,8 +51,11 @@ fn after_body(root: Node, stats: &[TextStats], is_content: &dyn Fn(Node) -> bool
             let is_same_wrapper = other.name() == inner.name() && first_class(*other) == first_class(inner);
             is_content(*other)
                 || (own.prose > 0 && (is_same_wrapper || own.has_headline || is_body_by_name(*other)))
-                || (own.prose > 0 && matches!(other.name(), "p" | "blockquote"))
-                || (own.has_heading && own.prose >= MIN_SECTION_BYTES)
+                || ((own.prose > 0 || own.ends_sentence) && matches!(other.name(), "p" | "blockquote"))
+                || (own.has_heading
+                    && own.prose >= if other.name() == "section" { 1 } else { MIN_SECTION_BYTES })
+                || own.is_headed_list()
+                || (other.name() == "table" && own.listed > 0)
                 || own.unassigned >= MIN_PROSE_BYTES
         };
         let last = rest.iter().rposition(goes_on).map_or(0, |at| at + 1);
@@ -86,26 +90,34 @@ fn labels(root: Node, stats: &[TextStats], excluded: &mut [bool]) {
         } else if own.text == 0 && node.children().next().is_none() {
             continue;
         }
-        let is_line = own.text <= MAX_LINE_BYTES
-            && is_block(name)
-            && !node.children().any(|child| is_block(child.name()));
-        let is_label = is_line && own.text > 0 && !own.has_notes_or_code && {
-            let text = visible(node, excluded);
-            let label =
-                if own.linked * 2 > own.text { text.split(':').next().unwrap_or_default() } else { &text };
-            let is_bare_link =
-                level.is_none() && name != "li" && name != "td" && name != "th" && own.linked == own.text;
-            teasers::is_label(label) || (is_bare_link && name == "div" && !ends_sentence(text.trim()))
-        };
+        let is_line = is_block(name) && !node.children().any(|child| is_block(child.name()));
+        let is_short = own.text <= MAX_LINE_BYTES;
+        // A heading such as "Recommended" may have the author's own text under it.
+        let is_label =
+            is_line && is_short && !own.has_notes_or_code && (level.is_none() || next_level.is_some()) && {
+                let text = visible(node, excluded);
+                let label = if own.linked * 2 > own.text {
+                    text.split(':').next().unwrap_or_default()
+                } else {
+                    &text
+                };
+                teasers::is_label(label)
+                    || (name == "div"
+                        && own.text > 0
+                        && own.linked == own.text
+                        && !ends_sentence(text.trim()))
+            };
         let is_orphan =
             level.zip(next_level).is_some_and(|(level, next)| level > 1 && next <= level && has_lost_text);
-        if (is_label || is_orphan || (own.text <= MAX_LINE_BYTES && is_inline_boilerplate(node)))
-            && name != "h1"
-        {
+        // Nothing is taken out of a sentence, a list or a table.
+        let is_whole = is_kept_whole(node)
+            || matches!(name, "ul" | "ol" | "dl" | "table")
+            || (is_line && (own.prose > 0 || own.ends_sentence || name == "p"));
+        if (is_label || is_orphan || (is_short && is_inline_boilerplate(node))) && name != "h1" {
             excluded[node.span()].fill(true);
         } else if level.is_some() && own.text > 0 {
             (next_level, has_lost_text) = (level, false);
-        } else if node.as_text().is_some() || is_kept_whole(node) {
+        } else if node.as_text().is_some() || is_whole {
             next_level = next_level.filter(|_| own.text == 0);
         } else {
             stack.extend(node.children());

@@ -194,6 +194,8 @@ fn narrow_to_content<'a>(
                 || matches!(other.name(), "p" | "ul" | "ol" | "dl" | "blockquote" | "section" | "figure");
             (node_stats.text > 0 && is_text)
                 || node_stats.has_notes_or_code
+                || node_stats.is_headed_list()
+                || (other.name() == "table" && other.descendants().take(20).any(|cell| cell.name() == "th"))
                 || (node_stats.prose > 0 && (is_same_wrapper || node_stats.has_headline))
                 || node_stats.unassigned >= MIN_PROSE_BYTES
         };

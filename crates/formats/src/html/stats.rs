@@ -16,11 +16,20 @@ pub(super) struct TextStats {
     pub unassigned: usize,
     /// Text outside links, in blocks long enough to be prose.
     pub prose: usize,
+    /// Text outside links, in list items and table cells.
+    pub listed: usize,
     pub has_main: bool,
     pub has_headline: bool,
     pub has_heading: bool,
     pub has_notes_or_code: bool,
     pub ends_sentence: bool,
+}
+
+impl TextStats {
+    /// Whether it is mostly a list or a table under a heading, as a recipe is.
+    pub fn is_headed_list(&self) -> bool {
+        self.has_heading && self.listed >= MIN_PROSE_BYTES && self.listed * 2 > self.text
+    }
 }
 
 pub(super) fn collect_stats(page: Node, excluded: &[bool]) -> Vec<TextStats> {
@@ -42,6 +51,7 @@ pub(super) fn collect_stats(page: Node, excluded: &[bool]) -> Vec<TextStats> {
             sum.linked += part.linked;
             sum.unassigned += part.unassigned;
             sum.prose += part.prose;
+            sum.listed += part.listed;
             sum.has_main |= part.has_main;
             sum.has_headline |= part.has_headline;
             sum.has_heading |= part.has_heading;
@@ -53,6 +63,9 @@ pub(super) fn collect_stats(page: Node, excluded: &[bool]) -> Vec<TextStats> {
         } else if is_block(node.name()) || node.index == page.index {
             sum.prose += if sum.unassigned >= MIN_PROSE_BYTES { sum.unassigned } else { 0 };
             sum.unassigned = 0;
+        }
+        if matches!(node.name(), "li" | "td") {
+            sum.listed = sum.text - sum.linked;
         }
         stats[node.index] = sum;
     }

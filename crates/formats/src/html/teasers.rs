@@ -65,12 +65,22 @@ fn collect<'a>(
         };
         if is_small && first_text().and_then(Node::as_text).is_some_and(is_label) {
             labelled.push(child);
-        } else if is_small && count == 1 {
+        } else if is_small
+            && count == 1
+            && !is_version(first_text().and_then(Node::as_text).unwrap_or_default())
+        {
             cards.push(child);
         } else {
             collect(child, stats, titles, labelled, cards);
         }
     }
+}
+
+/// A changelog's entry has a teaser's shape, with a title such as "2.0" or "Version 2.0.1".
+fn is_version(title: &str) -> bool {
+    let is_numbers =
+        |word: &str| word.contains('.') && word.trim_start_matches(['v', '[']).starts_with(char::is_numeric);
+    title.split_whitespace().take(2).any(is_numbers)
 }
 
 /// Whether `text` only introduces an advertisement, a control or another story.

@@ -19,8 +19,11 @@ pub(super) fn trim(blocks: &mut Vec<ParsedBlock>) {
     let (count, mut indices) = (blocks.len(), 0..);
     blocks.retain(|ParsedBlock { kind, text, .. }| {
         let index = indices.next().unwrap_or_default();
-        let is_byline =
-            index < first.min(EDGE_BLOCKS) && !ends_sentence(text) && opens_with(text, &BYLINE_OPENINGS);
+        let is_byline = index < first.min(EDGE_BLOCKS)
+            && !ends_sentence(text)
+            && !text.ends_with(':')
+            && opens_with(text, &BYLINE_OPENINGS)
+            && !is_clause(text);
         let is_appeal = index > first
             && index + EDGE_BLOCKS >= count
             && text.len() <= MAX_APPEAL_BYTES
@@ -32,4 +35,9 @@ pub(super) fn trim(blocks: &mut Vec<ParsedBlock>) {
 fn opens_with(text: &str, openings: &WordList) -> bool {
     let text = text.trim_start_matches(|c: char| !c.is_alphabetic());
     text.match_indices([' ', ':', ',', '?']).take(5).any(|(end, _)| openings.contains(&text[..end]))
+}
+
+/// "By 1 March" and "By the door" name nobody.
+fn is_clause(text: &str) -> bool {
+    text.strip_prefix("By ").is_some_and(|rest| !rest.starts_with(char::is_uppercase))
 }

@@ -106,8 +106,33 @@ fn logs_timetables_and_other_json_are_not_chats() {
         "Oban  10:05\nMull  10:50\nOban  11:40\nMull  12:30\n",
         "Welcome  9:00\nThe chair opens.\nCoffee  10:30\nIn the hall.\nLunch  12:30\nOn the quay.\nCoffee  15:00\nIn the hall.\n",
         "We meet at 10:30\nBring boots.\nWe leave at 11:00\nBe early.\nWe meet at 12:30\nBring lunch.\n",
+        "2031-03-12 10:02:11 - pump: started\n2031-03-12 10:02:12 - Disk failure\n2031-03-12 10:02:13 - db: closed\n",
+        "[2031-03-12 10:02:11] Pump: started\n[2031-03-12 10:02:12] Disk failure\n[2031-03-12 10:02:13] Db: closed\n",
+        "Monday 9:00 AM\nSail.\nTuesday 9:30 AM\nRest.\nMonday 9:40 AM\nSail.\nTuesday 9:50 AM\nRest.\n",
+        "John  3:16\nOne verse.\nJohn  3:17\nAnother.\nRomans  8:28\nA third.\nRomans  8:31\nA fourth.\n",
         r#"[{"ts": "1", "level": "info", "message": "started"}]"#,
     ] {
         assert_ne!(read(text).format, Format::Chat, "{text}");
+    }
+}
+
+#[test]
+fn whatsapp_is_read_in_other_locales_and_with_any_name() {
+    for stamp in [
+        "2031/3/12 下午2:03 -",
+        "2031. 3. 12. 오후 2:03 -",
+        "12.3.2031 klo 14.03 -",
+        "12.03.31, 2:03 nachm. -",
+        "[14:03, 12/03/2031]",
+    ] {
+        let document = read(format!(
+            "{stamp} Tracey: Salt was omitted\n{stamp} +44 7700 900123: a.pdf (file attached)\n{stamp} +44 7700 900123: Oh.\n"
+        ));
+        assert_eq!(
+            texts_of(&document, Kind::Turn),
+            ["Tracey: Salt was omitted", "+44 7700 900123: Oh."],
+            "{stamp}"
+        );
+        assert_eq!(place_of(&document, "Oh"), Place::Time(50_580.0));
     }
 }

@@ -231,7 +231,7 @@ fn an_index_a_list_of_other_sites_and_a_forum_keep_their_items() {
 fn the_article_runs_from_its_headline_to_the_end_of_its_body() {
     let (article, expected) = article();
     let text = text_of(&format!(
-        "<div><div>{OTHER}</div><h1>Ferry</h1><div>By Ann Lee, 3 May 2031</div><p>{SECOND}</p>\
+        "<div><div>News | Travel</div><h1>Ferry</h1><div>By Ann Lee, 3 May 2031</div><p>{SECOND}</p>\
          <div class=entry-content>{article}<p>Follow us on the radio.</p></div><div class=box><div><p>{OTHER}</p></div></div></div>"
     ));
     assert_eq!(text.trim_end(), format!("Ferry\n\n{SECOND}\n\n{expected}").trim_end());
@@ -256,4 +256,34 @@ fn a_short_question_stays_above_its_long_answers() {
         "<div id=q><div class=s-prose><p>{OTHER}</p></div></div><div id=a class=all>{answers}</div>"
     ));
     assert!(text.starts_with(OTHER), "{text}");
+}
+
+#[test]
+fn content_that_only_resembles_boilerplate_stays() {
+    let (article, _) = article();
+    for (before, after, words) in [
+        (
+            "",
+            "<table><tr><th>Kind<th>Share<tr><td>Advertising<td>40%</table>",
+            "| Kind | Share |\n| Advertising |",
+        ),
+        ("", "<h2>Recommended</h2><p>Take the early boat.</p>", "Recommended"),
+        ("", "<p>It failed at <span class=timestamp>10:02</span> today.</p>", "at 10:02 today"),
+        (&*format!("<section><h2>Abstract</h2><p>{OTHER}</p></section>"), "", OTHER),
+        ("", &format!("<section id=login><h2>Logging in</h2><p>{OTHER}</p></section>"), OTHER),
+        (
+            "",
+            "<div><h2>You need</h2><ul><li>Two cups of rye flour<li>One spoon of coarse salt</ul></div>",
+            "rye flour",
+        ),
+        ("", &format!("<section><h2><a href=/releases/2.0>2.0</a></h2><p>{OTHER}</p></section>"), OTHER),
+    ] {
+        let text = text_of(&format!(
+            "<main>{before}<h1>Ferry</h1><div class=entry-content>{article}</div>{after}</main>"
+        ));
+        assert!(text.contains(words), "{words} is not in {text}");
+    }
+    assert!(
+        text_of(&format!("<h1>Ferry</h1><p>By 1 March all crew must:</p>{article}")).contains("By 1 March")
+    );
 }

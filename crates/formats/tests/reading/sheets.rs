@@ -6,6 +6,7 @@ use crate::support::*;
 fn workbook(sheets: &[(&str, &str, &[&str])]) -> Vec<u8> {
     let cell = |text: &str| match text.split_once('@').unwrap_or((text, "0")) {
         (number, style) if number.parse::<f64>().is_ok() => format!(r#"<c s="{style}"><v>{number}</v></c>"#),
+        (formula, _) if formula.starts_with('=') => format!("<c><f>{}</f><v/></c>", &formula[1..]),
         _ => format!(r#"<c t="inlineStr"><is><t>{text}</t></is></c>"#),
     };
     let (mut list, mut relations, mut parts) = (String::new(), String::new(), Vec::new());
@@ -55,9 +56,12 @@ fn a_row_is_under_its_own_header_titles_and_sheet() {
 }
 
 #[test]
-fn a_corpus_is_the_first_sheet_with_a_column_of_text() {
+fn a_corpus_is_the_longest_sheet_with_a_column_of_text() {
     let rows: &[&str] = &["id|text", "7|The dam held,\n\"just\".", "8|The river fell."];
-    let bytes = workbook(&[("Cover", "", &["Made|2031", "By|Ann"]), ("Rows", "", rows)]);
+    let bytes = workbook(&[
+        ("Cover", "", &["Field|Meaning", "id|Its number", "text|Its words", "", "", ""]),
+        ("Rows", "", rows),
+    ]);
     let options = gistr_corpus::ReadOptions { text_field: Some("text".into()), ..Default::default() };
     let records = gistr_corpus::Reader::from_bytes(bytes, &options).unwrap();
     let rows = Vec::from_iter(records.map(|record| format!("{:?}", record.unwrap().parse().unwrap())));
@@ -77,6 +81,7 @@ fn a_file_with_no_text_says_why() {
         zip(&[("word/document.xml", "<w:document><w:body/></w:document>"), ("word/media/a.png", "")]);
     for (bytes, cause) in [
         (workbook(&[("Old", r#"state="hidden""#, &["x"])]), "hidden sheets"),
+        (workbook(&[("Sums", "", &["=1+2"])]), "no saved result"),
         (docx("<w:p><w:del><w:r><w:delText>Gone.</w:delText></w:r></w:del></w:p>"), "deleted text"),
         (with_picture, "OCR"),
         (b"<html><body><img src=a.png></body></html>".into(), "OCR"),

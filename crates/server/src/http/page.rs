@@ -34,6 +34,10 @@ pub(super) fn view(registry: &ModelRegistry, raw: RawRequest) -> HttpResult {
     for (index, (source, name)) in parsed.sources.into_iter().zip(&parsed.names).enumerate() {
         let before = size;
         match registry.read(&summarizer, source, &mut size) {
+            Ok(document) if document.text().trim().is_empty() && document.warnings().is_empty() => {
+                notes.push(format!("Skipped {name}: it is empty."));
+                skipped.push(index);
+            }
             Ok(document) => documents.push(document),
             Err(error) if matches!(error.kind, Kind::Input | Kind::TooLong) => {
                 let cause = plain(&error.message);

@@ -34,7 +34,10 @@ export function startBudget() {
   });
   select.addEventListener("input", () => {
     const scale = WORDS_IN[measure] / WORDS_IN[chosenMeasure()];
-    budget.valueAsNumber = Math.max(1, Math.round((limit() ?? 1) * scale));
+    budget.valueAsNumber = Math.max(
+      1,
+      Math.round((limit() ?? Number(budget.defaultValue) / WORDS_IN[measure]) * scale),
+    );
     [measure, total] = [chosenMeasure(), total * scale];
   });
 }

@@ -48,7 +48,7 @@ export function onFiles(take) {
     window.addEventListener(type, (event) => {
       if (!event.dataTransfer?.types.includes("Files")) return;
       event.preventDefault();
-      document.body.classList.toggle("dropping", type === "dragenter" || type === "dragover");
+      document.body.classList.toggle("dropping", type === "dragleave" ? event.relatedTarget !== null : type !== "drop");
       if (type !== "drop") return;
       // The items can be read only during the event.
       const items = [...event.dataTransfer.items].flatMap((item) => {

@@ -14,7 +14,8 @@ const inMegabytes = (bytes) => `${Number((bytes / 2 ** 20).toPrecision(3))} MB`;
  * @param {File} b
  */
 async function isSameFile(a, b) {
-  if (a.name !== b.name || a.size !== b.size) return false;
+  // One may have come with its folder.
+  if (a.name.split("/").pop() !== b.name.split("/").pop() || a.size !== b.size) return false;
   if (a.size > MAX_COPIED_BYTES) return true;
   const [first, second] = await Promise.all([a, b].map(async (file) => new Uint8Array(await file.arrayBuffer())));
   return Boolean(first?.every((byte, at) => byte === second?.[at]));

@@ -4,7 +4,12 @@
  */
 export function remember(fields) {
   try {
-    for (const field of fields) field.value = sessionStorage.getItem(field.id) ?? field.value;
+    for (const field of fields) {
+      const value = sessionStorage.getItem(field.id) ?? field.value;
+      field.value = value;
+      // The server has yet to list the methods.
+      if (field instanceof HTMLSelectElement && field.value !== value) field.add(new Option(value, value, false, true));
+    }
   } catch {
     // The browser's settings forbid storage.
     return;

@@ -6,7 +6,7 @@ import { byId } from "./dom.js";
 import { onFiles } from "./drop.js";
 import { FileSet } from "./files.js";
 import { methodNote, startMethods } from "./methods.js";
-import { startReader, summaryText } from "./reader.js";
+import { answerInSource, reveal, startReader, summaryText } from "./reader.js";
 import { remember } from "./remember.js";
 import { getSettings, getView } from "./server.js";
 
@@ -38,14 +38,11 @@ function showNotes(notes) {
 
 /** @param {import("./server.js").View | undefined} result */
 function show(result) {
-  const scrolled = document.getElementById("sources")?.scrollTop ?? 0;
+  const [scrolled, answer] = [document.getElementById("sources")?.scrollTop ?? 0, answerInSource()?.id];
   // The server has escaped the text, as it does for the report.
   view.innerHTML = result?.html ?? "";
-  const sources = document.getElementById("sources");
-  const answer = document.querySelector("#answer a")?.getAttribute("href")?.slice(1);
-  const place = answer ? document.getElementById(answer) : null;
-  // This moves only the pane, and only where it has a scroll bar of its own.
-  if (sources) sources.scrollTop = place ? place.offsetTop - sources.offsetTop - sources.clientHeight / 3 : scrolled;
+  document.getElementById("sources")?.scrollTo({ top: scrolled });
+  if (answerInSource()?.id !== answer) reveal(answerInSource());
   isCurrent = Boolean(result?.output.chars);
   copy.disabled = !isCurrent;
   showCounts(result);
@@ -95,7 +92,7 @@ function update() {
   updating ??= refreshUntilCurrent();
 }
 
-remember([text, query, byId("budget", HTMLInputElement), byId("measure", HTMLSelectElement), unit]);
+remember([text, query, byId("budget", HTMLInputElement), byId("measure", HTMLSelectElement), unit, method]);
 startReader();
 startBudget();
 onFiles((dropped) => {
@@ -114,6 +111,10 @@ for (const form of document.forms) {
     else update();
   });
 }
+byId("more", HTMLButtonElement).addEventListener("click", ({ currentTarget }) => {
+  const isOpen = document.body.classList.toggle("more");
+  if (currentTarget instanceof Element) currentTarget.ariaExpanded = String(isOpen);
+});
 // On a phone, the answer is under the controls.
 query.addEventListener("keydown", async (event) => {
   if (event.key !== "Enter" || event.isComposing) return;

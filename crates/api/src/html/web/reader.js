@@ -21,7 +21,25 @@ export function startReader() {
     place.scrollIntoView({ block: "center", inline: "start" });
   });
   const only = byId("only", HTMLInputElement);
-  only.addEventListener("input", () => document.body.classList.toggle("only", only.checked));
+  only.addEventListener("input", () => {
+    document.body.classList.toggle("only", only.checked);
+    reveal(all(".current")[0] ?? answerInSource());
+  });
+}
+
+/** Returns the place of the best answer in its source, if there is one. */
+export function answerInSource() {
+  const line = all("#answer a")[0];
+  return line instanceof HTMLAnchorElement ? byId(line.hash.slice(1), HTMLElement) : undefined;
+}
+
+/**
+ * Scrolls the sources to `place`. It moves only that pane, and so does nothing on a phone.
+ * @param {HTMLElement | undefined} place
+ */
+export function reveal(place) {
+  const pane = document.getElementById("sources");
+  if (pane && place) pane.scrollTop = place.offsetTop - pane.offsetTop - pane.clientHeight / 3;
 }
 
 /**
@@ -36,7 +54,9 @@ export function summaryText(isAsMade) {
   const textOf = (line) => {
     // biome-ignore lint/performance/useDomNodeTextContent: the words that are hidden must be left out.
     const words = all(":scope > span", line)[0]?.innerText ?? "";
-    return isCited ? `${words} [${line.dataset.cite}]` : words;
+    if (line.matches(".speaker")) return `${words} `;
+    const gap = line.matches(".node:has(+ [hidden])") ? "…\n" : "";
+    return `${words}${isCited ? ` [${line.dataset.cite}]` : ""}\n${gap}`;
   };
-  return all(":scope > .line:not([hidden])", summary).map(textOf).join("\n");
+  return all(":scope > .line:not([hidden])", summary).map(textOf).join("").trimEnd();
 }

@@ -2,7 +2,7 @@
 
 import { copyOnClick } from "./clipboard.js";
 import { all, byId } from "./dom.js";
-import { startReader, summaryText } from "./reader.js";
+import { answerInSource, reveal, startReader, summaryText } from "./reader.js";
 
 const controls = byId("controls", HTMLFormElement);
 const amount = byId("amount", HTMLInputElement);
@@ -43,3 +43,4 @@ controls.addEventListener("reset", () => setTimeout(update));
 controls.addEventListener("submit", (event) => event.preventDefault());
 controls.hidden = wordsByStep.length < 2;
 update();
+reveal(answerInSource());
