@@ -25,7 +25,6 @@ function seconds(work) {
 console.log("| options | articles | JavaScript, a second | command, a second | times as long |\n|---|---|---|---|---|");
 for (const [options, count] of /** @type {const} */ ([
   [{ sentences: 3 }, 1000],
-  [{ tokens: 100 }, 1000],
   [{ unit: "word", ratio: 0.5 }, 100],
   [{ words: 60, query: "What did the police say?" }, 40],
 ])) {

@@ -1,6 +1,6 @@
 """Komatsuzaki's Table 2 and CoT after three epochs, with a second seed for the closest latents, and ablations.
 
-The models are narrow, so that all of it takes about an hour and a half on two cores. Run it again to resume.
+The models are narrow, so that all of it takes about 150 CPU minutes. Run it again to resume.
 """
 
 import json
@@ -9,7 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from common import Row, parser, print_table
 
-SIZE = "--steps 15000 --set width=32 --set inner=128 --set heads=2 --set shards=1 --set checks=4"
+STEPS = "--steps 15000"
+SIZE = "--set width=32 --set inner=128 --set heads=2 --set shards=1 --set checks=4"
 LATENT = "latent --set prior=false --latent"
 # Each model's arguments, and the earlier model that scores its words. The slowest starts first.
 MODELS: dict[str, tuple[str, str | None]] = {
@@ -22,6 +23,13 @@ MODELS: dict[str, tuple[str, str | None]] = {
     "bi-lm-latent": (f"{LATENT} bi-lm", "bi-lm"),
     "tfidf": (f"{LATENT} tfidf", None),
     "rl": (f"{LATENT} rl", None),
+    "early-bi-lm": ("bi-lm --steps 200", None),
+    "vq-vae-7-bits": (f"{LATENT} vq-vae --set bits=7", None),
+    "early-bi-lm-latent": (f"{LATENT} bi-lm", "early-bi-lm"),
+    "vq-vae-seed-1": (f"{LATENT} vq-vae --seed 1", None),
+    "lead-seed-1": (f"{LATENT} lead --seed 1", None),
+    "lm-seed-1": (f"{LATENT} lm --seed 1", "transformer-lm"),
+    "bi-lm-latent-seed-1": (f"{LATENT} bi-lm --seed 1", "bi-lm"),
 }
 
 
@@ -40,7 +48,7 @@ def main() -> None:
         if scorer:
             results[scorer].result()
             files += ["--scorer", out / scorer]
-        gistr("train", *words.split(), *SIZE.split(), *files)
+        gistr("train", *words.split(), *SIZE.split(), *([] if "--steps" in words else STEPS.split()), *files)
         scores: Row = json.loads(gistr("perplexity", data / "test.txt.gz", "--model", out / name, "-f", "json"))
         (out / f"{name}.json").write_text(json.dumps(scores))
         return scores
