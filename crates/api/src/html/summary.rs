@@ -124,10 +124,10 @@ fn write_answer(view: &View<'_>, lines: &[Line<'_>], html: &mut String) {
     let scored = kept.rev().filter_map(|line| Some((line, line.span.relevance?)));
     let best = scored.max_by(|a, b| a.0.span.score.total_cmp(&b.0.span.score).then(a.1.total_cmp(&b.1)));
     if view.summary.relevance.is_some() && has(WarningKind::NoMatch) {
-        let rest = if view.marks.kept > 0 { " These lines come closest." } else { "" };
+        let rest = if view.marks.kept > 0 { ", but these come closest" } else { "" };
         _ = writeln!(
             html,
-            "<p id=\"answer\" class=\"none\"><strong>Nothing matches the question.</strong>{rest}</p>"
+            "<p id=\"answer\" class=\"none\"><strong>Nothing matches.</strong> No line seems to match the question{rest}.</p>"
         );
     } else if let Some((best, _)) = best {
         let label = match has(WarningKind::AnswerLeftOut) {
