@@ -6,6 +6,9 @@ from gistr._results import NativeWarning
 from gistr._sources import Job
 
 __all__ = [
+    "after_fork_in_child",
+    "after_fork_in_parent",
+    "before_fork",
     "VERSION",
     "Cancellation",
     "Summarizer",
