@@ -1,6 +1,6 @@
 """Komatsuzaki's Table 2 and CoT after three epochs, with a second seed for the closest latents, and ablations.
 
-The models are narrow, so that all of it takes about 130 CPU minutes. Run it again to resume.
+The models are narrow, so that all of it takes about 135 CPU minutes. Run it again to resume.
 """
 
 import json
