@@ -4,6 +4,8 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
+use gistr_corpus::file_system;
+
 use crate::ApiError;
 
 /// Fails if the folder of `path` does not exist, which is better known before long work than after it.
@@ -19,16 +21,17 @@ pub fn check_folder(path: &Path) -> Result<(), ApiError> {
 
 /// The error for a failure of [`write_atomically`].
 pub fn write_error(path: &Path, error: &io::Error) -> ApiError {
-    let path = path.display();
-    ApiError::input(format_args!(
-        "cannot write {path}: {error}; check the folder, its permissions and its space"
-    ))
+    let advice = match file_system::is_in_use(error) {
+        true => "close any program that has it open, and check its permissions",
+        false => "check the folder, its permissions and its space",
+    };
+    ApiError::input(format_args!("cannot write {}: {error}; {advice}", path.display()))
 }
 
 /// Replaces the file at `path` atomically. A device or a pipe is appended to.
 pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file())
+    if file_system::is_special(path)
         || path.starts_with("/dev/fd")
         || path == Path::new("/dev/stdout")
     {
@@ -48,6 +51,8 @@ pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
         staged.as_file().set_permissions(metadata.permissions())?;
     }
     staged.as_file_mut().write_all(text.as_bytes())?;
-    staged.as_file().sync_all()?;
-    staged.persist(path).map(drop).map_err(|error| error.error)
+    file_system::sync(staged.as_file())?;
+    file_system::replace(staged.path(), &path)?;
+    staged.disable_cleanup(true);
+    Ok(())
 }

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use gistr_kernels::device::{Device, Kernels};
+use gistr_kernels::device::Device;
 use rayon::prelude::*;
 
+#[cfg(feature = "device")]
 use crate::device::download;
 use crate::matrix::{add_scaled, dot};
 use crate::{Parameter, Parameters, UpdateRule};
@@ -13,10 +14,11 @@ use crate::{Parameter, Parameters, UpdateRule};
 pub(crate) struct TensorGrad {
     /// This is empty if the tensor is frozen, or if its gradient is on a device.
     pub values: Vec<f32>,
-    device_values: Option<candle_core::Tensor>,
+    #[cfg(feature = "device")]
+    pub device_values: Option<candle_core::Tensor>,
     /// This is empty if the tensor is frozen.
     pub is_used: Vec<bool>,
-    columns: usize,
+    pub columns: usize,
     /// Whether the values are a step's sums for an exponential moving average, and not a gradient.
     pub is_ema: bool,
     counts_in_norm: bool,
@@ -32,17 +34,6 @@ impl TensorGrad {
             rows[0].then_some(start..end)
         });
         ranges.collect()
-    }
-
-    /// Returns the gradient on the device, or `None` if the tensor is frozen.
-    pub fn on_device(
-        &mut self,
-        kernels: &dyn Kernels,
-    ) -> candle_core::Result<Option<&mut candle_core::Tensor>> {
-        if self.device_values.is_none() && !self.is_used.is_empty() {
-            self.device_values = Some(kernels.zeros([self.is_used.len(), self.columns])?);
-        }
-        Ok(self.device_values.as_mut())
     }
 
     pub fn clear(&mut self) {
@@ -66,6 +57,7 @@ impl Gradient {
             let is_on_host = parameters.device().is_none() || tensor.ema_decay.is_some();
             TensorGrad {
                 values: vec![0.0; if is_on_host { rows * columns } else { 0 }],
+                #[cfg(feature = "device")]
                 device_values: None,
                 is_used: vec![false; rows],
                 columns,
@@ -79,12 +71,18 @@ impl Gradient {
 
     /// Returns a copy of each tensor's gradient. It is empty for a frozen tensor.
     pub fn to_vecs(&self) -> Vec<Vec<f32>> {
-        let copy = |part: &TensorGrad| match self.device.as_ref().zip(part.device_values.as_ref()) {
-            Some((device, values)) => {
-                device.run(|_| download(values)).unwrap_or_else(|| vec![f32::NAN; values.elem_count()])
+        let copy = |part: &TensorGrad| {
+            #[cfg(feature = "device")]
+            if let Some((device, values)) = self.device.as_ref().zip(part.device_values.as_ref()) {
+                return device
+                    .run(|_| download(values))
+                    .unwrap_or_else(|| vec![f32::NAN; values.elem_count()]);
             }
-            None if part.values.is_empty() => vec![0.0; part.is_used.len() * part.columns],
-            None => part.values.clone(),
+            if part.values.is_empty() {
+                vec![0.0; part.is_used.len() * part.columns]
+            } else {
+                part.values.clone()
+            }
         };
         self.parts.iter().map(copy).collect()
     }
@@ -117,6 +115,7 @@ impl Gradient {
 
     /// The L2 norm over all tensors that Adam updates.
     pub fn norm(&self) -> f32 {
+        #[cfg(feature = "device")]
         if let Some(device) = &self.device {
             let used = self.parts.iter().filter(|part| part.counts_in_norm && part.is_used.contains(&true));
             let tensors = Vec::from_iter(used.filter_map(|part| part.device_values.as_ref()));

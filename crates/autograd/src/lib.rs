@@ -5,7 +5,7 @@
 //! depends on the number of threads. A wrong shape is a bug in the model, so it panics.
 //!
 //! [`Parameters::set_device`] moves a model to a GPU, and its code stays the same. If the GPU fails, every later value
-//! is NaN, and [`Device::take_error`] says why.
+//! is NaN, and [`Device::take_error`] says why. A [`Device`] exists only with the `device` feature.
 
 /// Compiles a loop for the widest SIMD instructions that the CPU has.
 macro_rules! vectorized {
@@ -18,6 +18,7 @@ macro_rules! vectorized {
 }
 
 mod check;
+#[cfg(feature = "device")]
 mod device;
 mod gradient;
 mod matrix;

@@ -3,10 +3,9 @@
 //! Updates are sparse: a row that the batch did not use keeps its weights and its moments, so the time of a step does
 //! not grow with the vocabulary.
 
-use gistr_kernels::device::{AdamStep, Device, DeviceError};
+use gistr_kernels::device::{AdamStep, DeviceError};
 use rayon::prelude::*;
 
-use crate::device::download;
 use crate::gradient::TensorGrad;
 use crate::matrix::dot;
 use crate::{Gradient, Parameters, Tensor};
@@ -60,7 +59,8 @@ pub struct Optimizer {
     /// a device, [`Self::download`] brings them up to date.
     pub moments: Vec<[Vec<f32>; 2]>,
     /// Each tensor's moments on the device, from its first update there.
-    device_moments: Vec<Option<[candle_core::Tensor; 2]>>,
+    #[cfg(feature = "device")]
+    pub(crate) device_moments: Vec<Option<[candle_core::Tensor; 2]>>,
 }
 
 impl Tensor {
@@ -86,22 +86,24 @@ impl Optimizer {
 
     /// Creates the state of a run that has these [`Self::moments`].
     pub fn with_moments(moments: Vec<[Vec<f32>; 2]>) -> Self {
-        Self { device_moments: vec![None; moments.len()], moments }
+        Self {
+            #[cfg(feature = "device")]
+            device_moments: vec![None; moments.len()],
+            moments,
+        }
     }
 
     /// Copies the moments back from the device of `parameters`. Fails if that device has failed.
     pub fn download(&mut self, parameters: &Parameters) -> Result<(), DeviceError> {
         let Some(device) = parameters.device() else { return Ok(()) };
-        let pairs = self.moments.iter_mut().zip(&self.device_moments);
-        let pairs = pairs.flat_map(|(host, on_device)| host.iter_mut().zip(on_device.iter().flatten()));
-        let mut kept = pairs.filter(|(host, _)| !host.is_empty());
-        device
-            .run(|_| kept.try_for_each(|(host, on_device)| download(on_device).map(|values| *host = values)));
+        #[cfg(feature = "device")]
+        self.download_from(device);
         device.take_error()
     }
 
     /// Updates the weights and zeroes the gradient.
     pub fn step(&mut self, parameters: &mut Parameters, gradient: &mut Gradient, update: Update) {
+        #[cfg(feature = "device")]
         if let Some(device) = parameters.device().cloned() {
             return self.step_on(&device, parameters, gradient, update);
         }
@@ -122,30 +124,6 @@ impl Optimizer {
             },
         );
     }
-
-    fn step_on(
-        &mut self,
-        device: &Device,
-        parameters: &mut Parameters,
-        gradient: &mut Gradient,
-        update: Update,
-    ) {
-        let tensors = parameters.tensors.iter_mut().zip(&mut gradient.parts);
-        let moments = self.moments.iter().zip(&mut self.device_moments);
-        for ((tensor, grad), (moments, on_device)) in
-            tensors.zip(moments).filter(|((_, grad), _)| grad.is_used.contains(&true))
-        {
-            if let Some(decay) = tensor.ema_decay {
-                moving_average(tensor, grad, decay);
-                grad.clear();
-                continue;
-            }
-            device.run(|kernels| {
-                let moments = on_device.take().map_or_else(|| tensor.upload_moments(kernels, moments), Ok)?;
-                tensor.update_on_device(kernels, grad, on_device.insert(moments), update)
-            });
-        }
-    }
 }
 
 pub(crate) fn adam_step(tensor: &Tensor, update: Update, beta2: f32, epsilon: f32) -> AdamStep {
@@ -160,7 +138,7 @@ pub(crate) fn adam_step(tensor: &Tensor, update: Update, beta2: f32, epsilon: f3
     }
 }
 
-fn moving_average(tensor: &mut Tensor, sums: &TensorGrad, decay: f32) {
+pub(crate) fn moving_average(tensor: &mut Tensor, sums: &TensorGrad, decay: f32) {
     for at in sums.used().into_iter().flatten() {
         tensor.values[at] = decay * tensor.values[at] + (1.0 - decay) * sums.values[at] + FLOOR;
     }

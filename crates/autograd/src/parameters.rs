@@ -3,11 +3,12 @@
 use std::ops::{Index, IndexMut};
 use std::sync::OnceLock;
 
-use gistr_kernels::device::{Device, DeviceError, Kernels};
+use gistr_kernels::device::{Device, DeviceError};
 use gistr_kernels::{DType, MatrixView, PackedMatrix};
 
 use crate::UpdateRule;
-use crate::device::{download, upload};
+#[cfg(feature = "device")]
+use crate::device::{DeviceWeights, download};
 
 /// A handle to one tensor of a [`Parameters`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,17 +31,11 @@ pub struct Tensor {
     /// The tensor and its transpose, packed as the right-hand side of a matmul. Each is built on first use.
     packed_forms: [OnceLock<PackedMatrix>; 2],
     /// The copy on the model's device, which is made on first use.
-    device_copy: OnceLock<DeviceWeights>,
+    #[cfg(feature = "device")]
+    pub(crate) device_copy: OnceLock<DeviceWeights>,
     /// Whether the optimizer has changed that copy since `values` was last brought up to date.
-    is_stale: bool,
+    pub(crate) is_stale: bool,
     pub(crate) dtype: DType,
-}
-
-#[derive(Clone)]
-pub(crate) struct DeviceWeights {
-    pub values: candle_core::Tensor,
-    /// The values at the precision of a matmul's inputs.
-    pub rounded: candle_core::Tensor,
 }
 
 impl Tensor {
@@ -58,20 +53,9 @@ impl Tensor {
 
     fn discard_copies(&mut self) {
         assert!(!self.is_stale, "{} has changed on the device", self.name);
-        (self.packed_forms, self.device_copy) = Default::default();
-    }
-
-    pub(crate) fn on_device(&self, kernels: &dyn Kernels) -> candle_core::Result<&DeviceWeights> {
-        if let Some(weights) = self.device_copy.get() {
-            return Ok(weights);
-        }
-        let values = upload(kernels, &self.values, self.shape)?;
-        let weights = DeviceWeights { rounded: kernels.round(&values, self.dtype)?, values };
-        Ok(self.device_copy.get_or_init(|| weights))
-    }
-
-    pub(crate) fn replace_on_device(&mut self, weights: DeviceWeights) {
-        (self.device_copy, self.is_stale) = (weights.into(), true);
+        self.packed_forms = Default::default();
+        #[cfg(feature = "device")]
+        self.device_copy.take();
     }
 
     #[inline(always)]
@@ -120,6 +104,7 @@ impl Parameters {
             update_rule: UpdateRule::default(),
             values,
             packed_forms: Default::default(),
+            #[cfg(feature = "device")]
             device_copy: OnceLock::new(),
             is_stale: false,
             dtype: self.dtype,
@@ -155,6 +140,7 @@ impl Parameters {
     /// Copies the weights that training has changed on the device back to the host. Fails if the device has failed.
     pub fn download(&mut self) -> Result<(), DeviceError> {
         let Some(device) = &self.device else { return Ok(()) };
+        #[cfg(feature = "device")]
         device.run(|kernels| {
             self.tensors.iter_mut().filter(|tensor| tensor.is_stale).try_for_each(|tensor| {
                 (tensor.values, tensor.is_stale) = (download(&tensor.on_device(kernels)?.values)?, false);

@@ -3,21 +3,20 @@
 use std::cell::RefCell;
 
 use fastrand::Rng;
-use gistr_kernels::device::Device;
 
-use crate::device::{DeviceGrad, DeviceGrads, download};
+#[cfg(feature = "device")]
+use crate::device::{DeviceBackward, DeviceGrad};
 use crate::matrix::add_scaled;
 use crate::ops::DeferredGrads;
 use crate::var::Slot;
 use crate::{Gradient, Matrix, Parameter, Parameters, Var};
 
 type HostBackward<'a> = dyn FnOnce(Matrix, &mut Grads<'_>) + 'a;
-type DeviceBackward<'a> =
-    dyn FnOnce(candle_core::Tensor, &mut DeviceGrads<'_, '_>) -> candle_core::Result<()> + 'a;
 
 /// Takes the gradient of an operation's output, and adds to the gradients of its inputs.
 pub(crate) enum Backward<'a> {
     Host(Box<HostBackward<'a>>),
+    #[cfg(feature = "device")]
     Device(Box<DeviceBackward<'a>>),
 }
 
@@ -86,22 +85,24 @@ impl<'a> Tape<'a> {
                 add_scaled(&mut sums[row as usize * values.len()..], values, 1.0);
             }
         }
-        let (nodes, device) = (self.nodes.into_inner(), self.parameters.device());
+        let nodes = self.nodes.into_inner();
         let mut grads = Grads {
             results: vec![None; nodes.len()],
-            on_device: vec![DeviceGrad::default(); device.map_or(0, |_| nodes.len())],
+            #[cfg(feature = "device")]
+            on_device: vec![DeviceGrad::default(); self.parameters.device().map_or(0, |_| nodes.len())],
             weights: gradient,
             deferred: DeferredGrads::default(),
         };
         grads.add(loss.slot, Matrix::new(&[1.0], 1));
         for (node, backward) in nodes.into_iter().enumerate().rev() {
             let host_grad = grads.results[node].take();
-            match (device, backward, host_grad) {
+            match (self.parameters.device(), backward, host_grad) {
+                #[cfg(feature = "device")]
                 (Some(device), backward, host_grad) => {
                     grads.run_with_device(device, node, backward, host_grad)
                 }
-                (None, Backward::Host(backward), Some(grad)) => backward(grad, &mut grads),
-                (None, ..) => {}
+                (_, Backward::Host(backward), Some(grad)) => backward(grad, &mut grads),
+                _ => {}
             }
         }
         grads.deferred.finish(grads.weights);
@@ -111,36 +112,13 @@ impl<'a> Tape<'a> {
 /// The gradients that have accumulated so far in a backward pass.
 pub(crate) struct Grads<'g> {
     results: Vec<Option<Matrix>>,
+    #[cfg(feature = "device")]
     pub on_device: Vec<DeviceGrad>,
     pub weights: &'g mut Gradient,
     pub deferred: DeferredGrads,
 }
 
 impl Grads<'_> {
-    /// Runs a node whose gradient may have come from the host, from the device, or from both.
-    fn run_with_device(
-        &mut self,
-        device: &Device,
-        node: usize,
-        backward: Backward<'_>,
-        host_grad: Option<Matrix>,
-    ) {
-        let device_grad = std::mem::take(&mut self.on_device[node]);
-        match backward {
-            Backward::Host(backward) if device_grad.is_empty() => host_grad.map(|grad| backward(grad, self)),
-            Backward::Host(backward) => {
-                let to_host = |grad: candle_core::Tensor| Ok(Matrix::new(&download(&grad)?, grad.dim(1)?));
-                let grad =
-                    device.run(|kernels| device_grad.total(kernels, host_grad)?.map(to_host).transpose());
-                grad.flatten().map(|grad| backward(grad, self))
-            }
-            Backward::Device(backward) => device.run(|kernels| {
-                let grad = device_grad.total(kernels, host_grad)?;
-                grad.map_or(Ok(()), |grad| backward(grad, &mut DeviceGrads { kernels, all: self }))
-            }),
-        };
-    }
-
     pub fn add(&mut self, slot: Slot, grad: Matrix) {
         assert_eq!((slot.rows, slot.columns), (grad.rows, grad.columns));
         match slot.node.map(|node| &mut self.results[node]) {

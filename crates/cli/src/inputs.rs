@@ -117,7 +117,7 @@ fn refuse_a_terminal(paths: &[PathBuf]) -> Result<(), Failure> {
     Ok(())
 }
 
-fn is_url(name: &str) -> bool {
+pub fn is_url(name: &str) -> bool {
     ["http://", "https://"]
         .iter()
         .any(|scheme| name.get(..scheme.len()).is_some_and(|start| start.eq_ignore_ascii_case(scheme)))

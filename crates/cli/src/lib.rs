@@ -11,6 +11,7 @@ mod progress;
 mod terminal;
 #[cfg(feature = "train")]
 mod training;
+mod wildcards;
 
 use std::ffi::OsString;
 
@@ -25,6 +26,8 @@ pub use crate::training::TrainingProgress;
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     // A panic is caught and reported as the error of its file or row, so the hook stays short.
     std::panic::set_hook(Box::new(|panic| terminal::say(format_args!("internal error: {panic}"))));
+    let arguments = Vec::from_iter(arguments);
+    let arguments = if cfg!(windows) { wildcards::expand(arguments) } else { arguments };
     match commands::run(args::Cli::parse_from(arguments)) {
         Ok(()) | Err(Failure::ClosedPipe) => 0,
         Err(Failure::Failed(message)) => {

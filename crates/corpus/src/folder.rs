@@ -31,7 +31,9 @@ pub(crate) fn walk(dir: &Path) -> impl Iterator<Item = Result<PathBuf, Error>> +
                 let is_file = entry.file_type().is_some_and(|kind| kind.is_file())
                     || (entry.path_is_symlink()
                         && entry.path().metadata().map_or(true, |target| target.is_file()));
-                (is_file && !is_work_file(entry.path())).then(|| Ok(entry.into_path()))
+                // Office keeps a hidden file beside each open document, and only Windows marks it as hidden.
+let is_office_lock = entry.file_name().as_encoded_bytes().starts_with(b"~$");
+(is_file && !is_office_lock && !is_work_file(entry.path())).then(|| Ok(entry.into_path()))
             }
             // A pattern that does not parse is skipped, as git skips it.
             Err(error) => {
@@ -63,7 +65,7 @@ pub(crate) fn file_handle(path: &Path) -> Option<same_file::Handle> {
 
 /// The [`file_handle`] of the file that a standard stream is redirected to.
 pub(crate) fn redirected_file_handle(stream: io::Result<same_file::Handle>) -> Option<same_file::Handle> {
-    stream.ok().filter(|handle| handle.as_file().metadata().is_ok_and(|metadata| metadata.is_file()))
+    stream.ok().filter(|handle| crate::file_system::is_regular(handle.as_file()))
 }
 
 /// Like [`walk`], without the file that the run writes to: `output`, or else standard output.

@@ -13,6 +13,7 @@
 //! ```
 
 mod error;
+pub mod file_system;
 mod folder;
 mod id;
 mod read;

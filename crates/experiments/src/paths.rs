@@ -44,8 +44,9 @@ pub(crate) fn with_cache<T: Send>(
     threads: usize,
     work: impl FnOnce(&Cache) -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
-    let (existed, _lock) = (out.exists(), lock(out)?);
+    let (existed, lock) = (out.exists(), lock(out)?);
     with_thread_pool(threads, || Cache::scoped(out, inputs, settings, work)).inspect_err(|_| {
+drop(lock);
         if !existed {
             _ = std::fs::remove_dir(out);
         }

@@ -10,17 +10,20 @@ use crate::progress::ProgressCallback;
 use crate::{Device, Error, ErrorKind, Options, Precision, trained};
 
 pub(crate) fn runtime(options: &Options) -> Result<Runtime, Error> {
-    let not_built = |name| Error::usage(DeviceError::NotBuilt(name).to_string());
     let hardware = match (options.device, options.precision) {
         (Device::Cpu, Precision::F32) => Hardware::Cpu(gistr_pretrained::Precision::F32),
         (Device::Cpu, Precision::Int8) => Hardware::Cpu(gistr_pretrained::Precision::Int8),
         (_, Precision::Int8) => {
             return Err(Error::usage(message!([precision] " int8 is for " [device] " cpu")));
         }
-        (Device::Cuda, _) if cfg!(not(feature = "cuda")) => return Err(not_built("cuda")),
-        (Device::Metal, _) if cfg!(not(feature = "metal")) => return Err(not_built("metal")),
+        #[cfg(feature = "cuda")]
         (Device::Cuda, _) => Hardware::Cuda,
+        #[cfg(feature = "metal")]
         (Device::Metal, _) => Hardware::Metal,
+        #[cfg(not(feature = "cuda"))]
+        (Device::Cuda, _) => return Err(Error::usage(DeviceError::NotBuilt("cuda").to_string())),
+        #[cfg(not(feature = "metal"))]
+        (Device::Metal, _) => return Err(Error::usage(DeviceError::NotBuilt("metal").to_string())),
     };
     let remedy = match options.device {
         Device::Cpu => message!("; lower "[threads]),

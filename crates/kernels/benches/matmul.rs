@@ -3,8 +3,7 @@
 
 use std::time::Instant;
 
-use candle_core::{Device, Result, Tensor};
-use gistr_kernels::{Backend, Linear, Precision};
+use gistr_kernels::{Backend, Linear, Precision, Result, Tensor};
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions};
 use rten_tensor::NdTensorView;
 
@@ -22,15 +21,15 @@ fn compare(rows: usize, in_features: usize, out_features: usize) -> Result<()> {
     // During decoding, a layer's weights leave the CPU cache before they are needed again. Cycling through
     // many copies reproduces that.
     let copies = if rows < 16 { (40 << 20) / (in_features * out_features) } else { 4 };
-    let x = Tensor::randn(0f32, 1.0, (rows, in_features), &Device::Cpu)?;
-    let weight = Tensor::randn(0f32, 1.0, (out_features, in_features), &Device::Cpu)?;
+    let random = |rows| Tensor::from_vec((0..rows * in_features).map(|_| fastrand::f32() - 0.5).collect(), [rows, in_features]);
+    let (x, weight) = (random(rows)?, random(out_features)?);
     let time_linear = |backend: Backend| {
         let layers =
-            (0..copies).map(|_| Linear::new(&weight.copy()?, None, &backend)).collect::<Result<Vec<_>>>()?;
-        Ok::<_, candle_core::Error>(time(&layers, |layer| drop(layer.forward(&x).unwrap())))
+            (0..copies).map(|_| Linear::new(&weight, None, &backend)).collect::<Result<Vec<_>>>()?;
+        Ok::<_, gistr_kernels::Error>(time(&layers, |layer| drop(layer.forward(&x).unwrap())))
     };
     let (gemm, mut out) = (GemmExecutor::<f32>::new(), vec![0.0; rows * out_features]);
-    let (lhs, rhs) = (x.flatten_all()?.to_vec1::<f32>()?, weight.flatten_all()?.to_vec1::<f32>()?);
+    let (lhs, rhs) = (x.to_vec()?, weight.to_vec()?);
     let pack = |_| gemm.prepack_b(NdTensorView::from_data([in_features, out_features], &rhs[..]));
     let rten = time(&(0..copies).map(pack).collect::<Vec<_>>(), |packed| {
         let lhs = GemmInputA::Unpacked(NdTensorView::from_data([rows, in_features], &lhs[..]));
@@ -42,7 +41,7 @@ fn compare(rows: usize, in_features: usize, out_features: usize) -> Result<()> {
         "{rows:5} x {in_features:4} x {out_features:5}  {:5.0} GFLOP/s  {:4.2}x rten-gemm  {:5.2}x candle  int8 {:4.2}x f32",
         2e-9 * (rows * in_features * out_features) as f64 / fused,
         rten / fused,
-        time_linear(Backend::Reference(Device::Cpu))? / fused,
+        time_linear(Backend::reference_cpu())? / fused,
         fused / int8
     );
     Ok(())

@@ -1,6 +1,5 @@
 //! Activation functions.
 
-use candle_core::{Result, Tensor};
 use rten_simd::{SimdOp, SimdUnaryOp};
 
 /// An elementwise activation function.
@@ -27,16 +26,6 @@ impl Activation {
             Self::GeluTanh => rten_vecmath::ApproxGelu {}.map_mut(values),
             Self::Silu => rten_vecmath::Silu {}.map_mut(values),
             Self::Tanh => rten_vecmath::Tanh {}.map_mut(values),
-        }
-    }
-
-    pub(crate) fn reference(self, x: &Tensor) -> Result<Tensor> {
-        match self {
-            Self::Relu => x.relu(),
-            Self::Gelu => x.gelu_erf(),
-            Self::GeluTanh => x.gelu(),
-            Self::Silu => x.silu(),
-            Self::Tanh => x.tanh(),
         }
     }
 }

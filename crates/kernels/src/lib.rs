@@ -2,7 +2,8 @@
 //!
 //! Each has two implementations. The fused kernel runs on the CPU, on the current rayon pool, with the SIMD
 //! instructions that it detects at run time. The reference implementation is built from candle's own
-//! operations: it runs on any device, supports gradients, and is what the fused kernel is tested against.
+//! operations: it runs on any device, supports gradients, and is what the fused kernel is tested against. It is
+//! built only with the `device` feature.
 //!
 //! Activations have shape `[rows, hidden_size]`, with one row per token. The sequences of a batch are
 //! concatenated, without padding. A row's result never depends on the other sequences or on the number of
@@ -17,26 +18,31 @@ mod attention;
 mod bf16;
 pub mod device;
 mod embedding;
+mod error;
 mod linear;
 mod matmul;
 mod norm;
 mod packed_matrix;
+#[cfg(feature = "device")]
+mod reference;
 mod rotary;
 mod softmax;
 mod strided;
+mod tensor;
 
-use candle_core::Device;
 use rten_simd::{Isa, SimdOp};
 
 pub use activation::{Activation, log_softmax};
 pub use attention::{Attention, KvCache, RelativePositionBias};
 pub use embedding::embedding_lookup;
+pub use error::{Error, Result};
 pub use linear::{Epilogue, Linear};
 pub use matmul::WIDTH_ALIGN;
 pub use norm::Norm;
 pub use packed_matrix::{DType, MatrixView, OutputMode, PackedMatrix};
 pub use rotary::RotaryEmbedding;
 pub use softmax::{exp_minus_max, exp_minus_offsets};
+pub use tensor::Tensor;
 
 /// The number format that a fused [`Linear`] multiplies in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -54,16 +60,15 @@ pub enum Backend {
     /// The fused kernels, which run on the CPU.
     Fused(Precision),
     /// The reference implementation, which runs on any candle device.
-    Reference(Device),
+    #[cfg(feature = "device")]
+    Reference(candle_core::Device),
 }
 
 impl Backend {
-    /// Returns the device that holds this backend's tensors.
-    pub fn device(&self) -> &Device {
-        match self {
-            Self::Fused(_) => &Device::Cpu,
-            Self::Reference(device) => device,
-        }
+    /// Returns the reference implementation on candle's CPU device. It is slow, and exists to test without a GPU.
+    #[cfg(feature = "device")]
+    pub fn reference_cpu() -> Self {
+        Self::Reference(candle_core::Device::Cpu)
     }
 
     /// Returns whether this backend runs the fused kernels.

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use candle_core::{CpuStorage, Device, Result, Storage, Tensor, bail};
+use crate::{Result, Tensor};
 
 /// A borrowed row-major matrix. Its rows start `stride` elements apart, so it can be a range of the columns
 /// of a wider matrix.
@@ -21,24 +21,15 @@ impl<'a> StridedMatrix<'a> {
         &self.data[index * self.stride..][..self.width]
     }
 
+    pub fn rows(self) -> impl Iterator<Item = &'a [f32]> {
+        (0..self.num_rows).map(move |index| self.row(index))
+    }
+
     pub fn slice(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
         assert!(rows.end <= self.num_rows && columns.end <= self.width);
         let data = self.data.get(rows.start * self.stride + columns.start..).unwrap_or_default();
         Self { data, num_rows: rows.len(), width: columns.len(), stride: self.stride }
     }
-}
-
-/// Calls `f` with a view of `matrix`, which must be a 2D f32 tensor on the CPU.
-pub(crate) fn with_matrix<T>(matrix: &Tensor, f: impl FnOnce(StridedMatrix<'_>) -> Result<T>) -> Result<T> {
-    let (num_rows, width) = matrix.dims2()?;
-    if matrix.stride()[1] != 1 && width > 1 {
-        return with_matrix(&matrix.force_contiguous()?, f);
-    }
-    let (storage, layout) = matrix.storage_and_layout();
-    let Storage::Cpu(CpuStorage::F32(data)) = &*storage else {
-        bail!("a fused operation takes f32 on the CPU")
-    };
-    f(StridedMatrix { data: &data[layout.start_offset()..], num_rows, width, stride: layout.stride()[0] })
 }
 
 /// Splits `range` into consecutive ranges of at most `size` elements.
@@ -72,7 +63,7 @@ impl OutputBuffer<'_> {
         fill(&OutputBuffer { start: data.as_mut_ptr(), num_rows, width, borrowed: PhantomData })?;
         // SAFETY: the caller guarantees that `fill` wrote every element.
         unsafe { data.set_len(num_rows * width) };
-        Tensor::from_vec(data, (num_rows, width), &Device::Cpu)
+        Tensor::from_vec(data, [num_rows, width])
     }
 
     /// Copies `values` into `row`, starting at `column`.

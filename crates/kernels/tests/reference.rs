@@ -1,23 +1,26 @@
 //! Tests each fused kernel against its reference implementation, on seeded inputs and awkward shapes.
 
-use candle_core::{Device, Tensor, Var};
+use candle_core::{Device, Var};
 use gistr_kernels::{
     Activation, Attention, Backend, Epilogue, KvCache, Linear, Norm, Precision, RelativePositionBias,
-    RotaryEmbedding,
+    RotaryEmbedding, Tensor,
 };
 
 const FUSED: Backend = Backend::Fused(Precision::F32);
 const INT8: Backend = Backend::Fused(Precision::Int8);
 const REFERENCE: Backend = Backend::Reference(Device::Cpu);
 
-fn random(seed: u64, shape: &[usize]) -> Tensor {
+fn random(seed: u64, dims: [usize; 2]) -> Tensor {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let values = (0..shape.iter().product()).map(|_| rng.f32() * 2.0 - 1.0).collect();
-    Tensor::from_vec(values, shape, &Device::Cpu).unwrap()
+    Tensor::from_vec((0..dims[0] * dims[1]).map(|_| rng.f32() * 2.0 - 1.0).collect(), dims).unwrap()
 }
 
 fn to_vec(x: &Tensor) -> Vec<f32> {
-    x.flatten_all().unwrap().to_vec1().unwrap()
+    x.to_vec().unwrap()
+}
+
+fn map(x: &Tensor, function: impl Fn(f32) -> f32) -> Tensor {
+    Tensor::from_vec(to_vec(x).into_iter().map(function).collect(), x.dims()).unwrap()
 }
 
 /// Asserts that no element differs by more than `tolerance` times the largest expected magnitude.
@@ -38,10 +41,10 @@ fn linear_matches_the_reference_with_every_epilogue() {
     for ((rows, in_features, out_features), activation) in
         shapes.into_iter().flat_map(|s| activations.map(|a| (s, a)))
     {
-        let weight = (random(1, &[out_features, in_features]) / (in_features as f64).sqrt()).unwrap();
-        let x = random(2, &[rows, in_features + 3]).narrow(1, 2, in_features).unwrap();
+        let weight = map(&random(1, [out_features, in_features]), |value| value / (in_features as f32).sqrt());
+        let x = random(2, [rows, in_features + 3]).narrow(1, 2, in_features).unwrap();
         let (bias, gate, residual) =
-            (random(3, &[out_features]), random(4, &[rows, out_features]), random(5, &[rows, out_features]));
+            (random(3, [1, out_features]), random(4, [rows, out_features]), random(5, [rows, out_features]));
         let epilogue = Epilogue {
             activation,
             gate: activation.map(|_| &gate),
@@ -56,8 +59,7 @@ fn linear_matches_the_reference_with_every_epilogue() {
 
 #[test]
 fn int8_neither_overflows_at_the_extremes_nor_divides_by_zero() {
-    let ones = Tensor::ones((8, 64), candle_core::DType::F32, &Device::Cpu).unwrap();
-    let x = Tensor::cat(&[&ones, &ones.neg().unwrap(), &ones.zeros_like().unwrap()], 0).unwrap();
+    let x = Tensor::from_vec([1.0, -1.0, 0.0].map(|value| vec![value; 8 * 64]).concat(), [24, 64]).unwrap();
     let run = |backend| Linear::new(&x, None, backend).unwrap().forward(&x).unwrap();
     assert_close(&run(&INT8), &run(&REFERENCE), 2e-2);
 }
@@ -65,7 +67,7 @@ fn int8_neither_overflows_at_the_extremes_nor_divides_by_zero() {
 #[test]
 fn cross_entropy_matches_the_reference() {
     let (weight, bias, x) =
-        (random(1, &[1000, 24]), random(2, &[1000]), (random(3, &[260, 24]) * 20.0).unwrap());
+        (random(1, [1000, 24]), random(2, [1, 1000]), map(&random(3, [260, 24]), |value| value * 20.0));
     let targets: Vec<u32> = (0..260).map(|row| (row * 37 + 999) % 1000).collect();
     let run = |backend| {
         Linear::for_logits(&weight, Some(&bias), backend).unwrap().cross_entropy(&x, &targets).unwrap()
@@ -76,7 +78,7 @@ fn cross_entropy_matches_the_reference() {
 
 #[test]
 fn norms_and_rotary_embeddings_match_the_reference() {
-    let (x, gain, bias) = ((random(1, &[70, 36]) + 3.0).unwrap(), random(2, &[36]), random(3, &[36]));
+    let (x, gain, bias) = (map(&random(1, [70, 36]), |value| value + 3.0), random(2, [1, 36]), random(3, [1, 36]));
     for bias in [None, Some(&bias)] {
         let run = |backend| Norm::new(&gain, bias, 1e-2, backend).unwrap().forward(&x).unwrap();
         assert_close(&run(&FUSED), &run(&REFERENCE), 1e-5);
@@ -103,7 +105,7 @@ fn attention(is_causal: bool, has_bias: bool, backend: &Backend) -> Attention {
 
 #[test]
 fn attention_matches_the_reference_for_sequences_of_different_lengths() {
-    let (queries, keys, values) = (random(1, &[90, 80]), random(2, &[127, 40]), random(3, &[127, 40]));
+    let (queries, keys, values) = (random(1, [90, 80]), random(2, [127, 40]), random(3, [127, 40]));
     for (is_causal, has_bias) in [(false, false), (true, false), (false, true), (true, true)] {
         let lengths = [(1, 1), (53, 53), (3, 40), (33, 33)];
         let run =
@@ -114,7 +116,7 @@ fn attention_matches_the_reference_for_sequences_of_different_lengths() {
 
 #[test]
 fn sliding_window_attention_matches_the_reference() {
-    let (queries, keys, values) = (random(1, &[154, 80]), random(2, &[241, 40]), random(3, &[241, 40]));
+    let (queries, keys, values) = (random(1, [154, 80]), random(2, [241, 40]), random(3, [241, 40]));
     for (is_causal, radius) in [(false, 0), (false, 5), (true, 5), (false, 32), (false, 200)] {
         let run = |backend| {
             let bias = Some(RelativePositionBias::sliding_window(4, radius));
@@ -127,7 +129,7 @@ fn sliding_window_attention_matches_the_reference() {
 
 #[test]
 fn attention_with_a_growing_kv_cache_equals_one_causal_pass() {
-    let (queries, keys, values) = (random(1, &[40, 80]), random(2, &[40, 40]), random(3, &[40, 40]));
+    let (queries, keys, values) = (random(1, [40, 80]), random(2, [40, 40]), random(3, [40, 40]));
     let full_pass = attention(true, true, &REFERENCE).forward(&queries, &keys, &values, &[(40, 40)]).unwrap();
     for backend in [FUSED, REFERENCE] {
         let (attention, mut cache) = (attention(true, true, &backend), KvCache::default());
@@ -145,13 +147,13 @@ fn attention_with_a_growing_kv_cache_equals_one_causal_pass() {
 
 #[test]
 fn a_row_has_the_same_bits_alone_and_on_any_number_of_threads() {
-    let (weight, x) = (random(1, &[300, 200]), random(2, &[500, 200]));
+    let (weight, x) = (random(1, [300, 200]), random(2, [500, 200]));
     for backend in [FUSED, INT8] {
         let run = |threads, x: &Tensor| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| {
                 let layer = Linear::new(&weight, None, &backend).unwrap();
-                let losses = layer.cross_entropy(x, &vec![7; x.dim(0).unwrap()]).unwrap();
+                let losses = layer.cross_entropy(x, &vec![7; x.dims()[0]]).unwrap();
                 (to_vec(&layer.forward(x).unwrap()), to_vec(&losses))
             })
         };
@@ -165,7 +167,7 @@ fn a_row_has_the_same_bits_alone_and_on_any_number_of_threads() {
 #[test]
 fn reference_gradients_match_finite_differences() {
     let initial =
-        [random(1, &[5, 6]), random(2, &[6]), random(3, &[6]), random(4, &[160, 6]), random(5, &[9, 80])];
+        [random(1, [5, 6]), random(2, [1, 6]), random(3, [1, 6]), random(4, [160, 6]), random(5, [9, 80])];
     let loss = |p: &[Tensor]| {
         let x = Norm::new(&p[1], Some(&p[2]), 1e-5, &REFERENCE)?.forward(&p[0])?;
         let epilogue = Epilogue { activation: Some(Activation::Gelu), ..Epilogue::default() };
@@ -173,19 +175,22 @@ fn reference_gradients_match_finite_differences() {
         let x = RotaryEmbedding::new(&[0.3; 10], &[0, 1, 2, 3, 4], &REFERENCE)?.apply(&x)?;
         let (queries, keys, values) = (x.narrow(1, 0, 80)?, x.narrow(1, 80, 40)?, x.narrow(1, 120, 40)?);
         let x = attention(true, true, &REFERENCE).forward(&queries, &keys, &values, &[(5, 5)])?;
-        Linear::new(&p[4], None, &REFERENCE)?.cross_entropy(&x, &[0, 8, 3, 3, 1])?.sum_all()
+        Linear::new(&p[4], None, &REFERENCE)?.cross_entropy(&x, &[0, 8, 3, 3, 1])
     };
-    let variables = initial.each_ref().map(|start| Var::from_tensor(start).unwrap().into_inner());
-    let gradients = loss(&variables).unwrap().backward().unwrap();
+    let variables = initial.each_ref().map(|start| Var::from_vec(to_vec(start), &start.dims(), &Device::Cpu).unwrap().into_inner());
+    let losses = loss(&variables.clone().map(|variable| variable.try_into().unwrap())).unwrap();
+    let gradients = losses.on_device().unwrap().sum_all().unwrap().backward().unwrap();
     for (i, variable) in variables.iter().enumerate() {
-        let direction = random(9, variable.dims());
-        let perturbed = |step: f64| {
+        let direction = to_vec(&random(9, initial[i].dims()));
+        let perturbed = |step: f32| {
             let mut perturbed = initial.clone();
-            perturbed[i] = (&initial[i] + (&direction * step).unwrap()).unwrap();
-            to_vec(&loss(&perturbed).unwrap())[0]
+            let moved = to_vec(&initial[i]).into_iter().zip(&direction).map(|(value, along)| value + step * along);
+            perturbed[i] = Tensor::from_vec(moved.collect(), initial[i].dims()).unwrap();
+            to_vec(&loss(&perturbed).unwrap()).iter().sum::<f32>()
         };
         let numeric = (perturbed(2e-3) - perturbed(-2e-3)) / 4e-3;
-        let analytic: f32 = to_vec(&(gradients.get(variable).unwrap() * &direction).unwrap()).iter().sum();
+        let gradient = to_vec(&gradients.get(variable).unwrap().clone().try_into().unwrap());
+        let analytic: f32 = gradient.iter().zip(&direction).map(|(grad, along)| grad * along).sum();
         assert!(
             (analytic - numeric).abs() < 0.02 * numeric.abs(),
             "parameter {i}: {analytic}, not {numeric}"
@@ -195,10 +200,27 @@ fn reference_gradients_match_finite_differences() {
 
 #[test]
 fn a_wrong_shape_is_an_error() {
-    let layer = Linear::new(&random(1, &[4, 3]), None, &FUSED).unwrap();
-    assert!(layer.forward(&random(1, &[2, 4])).is_err());
-    assert!(layer.cross_entropy(&random(1, &[1, 3]), &[4]).is_err());
-    let (queries, keys) = (random(1, &[3, 80]), random(2, &[2, 40]));
+    let layer = Linear::new(&random(1, [4, 3]), None, &FUSED).unwrap();
+    assert!(layer.forward(&random(1, [2, 4])).is_err());
+    assert!(layer.cross_entropy(&random(1, [1, 3]), &[4]).is_err());
+    let (queries, keys) = (random(1, [3, 80]), random(2, [2, 40]));
     assert!(attention(true, false, &FUSED).forward(&queries, &keys, &keys, &[(3, 2)]).is_err());
     assert!(attention(false, false, &FUSED).forward_cached(&queries, &[(3, &KvCache::default())]).is_err());
+}
+
+#[test]
+fn a_matrix_is_cut_and_joined_alike_on_the_host_and_on_a_device() {
+    let run = |backend| {
+        let x = random(1, [37, 12]).to_backend(backend).unwrap();
+        let part = x.narrow(0, 2, 35).unwrap().narrow(1, 3, 4).unwrap();
+        let wide = Tensor::cat(&[part.clone(), x.narrow(0, 0, 35).unwrap()], 1).unwrap();
+        let tall = Tensor::cat(&[wide.reshape(4).unwrap(), part.select_rows(&[34, 0, 0]).unwrap()], 0).unwrap();
+        assert!(x.narrow(1, 9, 4).is_err() && x.select_rows(&[37]).is_err() && Tensor::cat(&[x, part], 0).is_err());
+        tall
+    };
+    let (host, device) = (run(&FUSED), run(&REFERENCE));
+    assert_close(&host, &device, 0.0);
+    let device = device.on_device().unwrap();
+    assert_close(&host.transposed().unwrap(), &device.t().unwrap().try_into().unwrap(), 0.0);
+    assert_close(&host.mean_row().unwrap(), &device.mean_keepdim(0).unwrap().try_into().unwrap(), 1e-5);
 }

@@ -48,7 +48,7 @@ pub enum Error {
     Tokenizer(#[from] tokenizers::Error),
     /// A tensor operation failed.
     #[error("it failed to run: {0}")]
-    Run(#[from] candle_core::Error),
+    Run(#[from] gistr_kernels::Error),
     /// The model's outputs contain NaN or infinity.
     #[error("its results are not numbers, so its weights are damaged; download or save it again")]
     NotFinite,
@@ -60,6 +60,12 @@ pub enum Error {
 impl Error {
     pub(crate) fn file(path: &Path, cause: impl Display) -> Self {
         Self::File { path: path.to_owned(), cause: cause.to_string() }
+    }
+}
+
+impl From<gistr_kernels::device::DeviceError> for Error {
+    fn from(error: gistr_kernels::device::DeviceError) -> Self {
+        Self::Device(error.to_string())
     }
 }
 

@@ -1,7 +1,8 @@
 //! One Transformer layer. The architectures differ only in which of its parts they have.
 
-use candle_core::{Result, Tensor};
-use gistr_kernels::{Activation, Attention, Epilogue, KvCache, Linear, Norm, RotaryEmbedding};
+use gistr_kernels::{
+    Activation, Attention, Epilogue, KvCache, Linear, Norm, Result, RotaryEmbedding, Tensor,
+};
 
 pub(crate) struct TransformerLayer {
     /// Self-attention. Its input projection produces the queries, keys and values, concatenated.
@@ -44,7 +45,7 @@ pub(crate) struct LayerContext<'a> {
     pub rotary: Option<&'a RotaryEmbedding>,
     /// The indices of the rows to compute outputs for, and how many of them each sequence has. `None` means
     /// all rows.
-    pub output_rows: Option<(&'a Tensor, &'a [usize])>,
+    pub output_rows: Option<(&'a [u32], &'a [usize])>,
 }
 
 impl LayerConfig {
@@ -81,7 +82,7 @@ impl TransformerLayer {
             let queries = cross_attention.input.forward(&cross_attention.pre_norm(config, &x)?)?;
             // The sequences are beams for one input, so they share the encoder's output.
             let attended =
-                config.cross_attention().forward_cached(&queries, &[(x.dim(0)?, encoder_cache)])?;
+                config.cross_attention().forward_cached(&queries, &[(x.dims()[0], encoder_cache)])?;
             x = cross_attention.add_residual(config, &attended, &x)?;
         }
         let normed = self.mlp.pre_norm(config, &x)?;
@@ -102,8 +103,7 @@ impl TransformerLayer {
         let queries_and_keys = match &self.qk_norm {
             Some([query_norm, key_norm]) => {
                 let by_head = |norm: &Norm, start, width| {
-                    norm.forward(&qkv.narrow(1, start, width)?.reshape(((), attention.head_dim))?)?
-                        .reshape(((), width))
+                    norm.forward(&qkv.narrow(1, start, width)?.reshape(attention.head_dim)?)?.reshape(width)
                 };
                 Tensor::cat(&[by_head(query_norm, 0, q_dim)?, by_head(key_norm, q_dim, kv_dim)?], 1)?
             }
@@ -115,7 +115,7 @@ impl TransformerLayer {
             .map_or_else(|| Ok(queries_and_keys.clone()), |rotary| rotary.apply(&queries_and_keys))?;
         let keys = rotated.narrow(1, q_dim, kv_dim)?;
         let select = |x: &Tensor| match context.output_rows {
-            Some((rows, _)) => x.index_select(rows, 0),
+            Some((rows, _)) => x.select_rows(rows),
             None => Ok(x.clone()),
         };
         // A position bias takes the queries to be the last positions. An encoder's output rows may be

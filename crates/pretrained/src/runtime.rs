@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use candle_core::Device;
-use gistr_kernels::device::{DeviceError, open_cuda, open_metal};
 use gistr_kernels::{Backend, Precision};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
@@ -16,10 +14,13 @@ pub enum Hardware {
     Cpu(Precision),
     /// The CPU, with the reference implementation that GPUs run. It is slow, and exists to test that code
     /// without a GPU.
+    #[cfg(feature = "device")]
     ReferenceCpu,
     /// The first NVIDIA GPU.
+    #[cfg(feature = "device")]
     Cuda,
     /// Apple's GPU.
+    #[cfg(feature = "device")]
     Metal,
 }
 
@@ -33,14 +34,14 @@ pub struct Runtime {
 impl Runtime {
     /// Opens `hardware` with `threads` threads. The default, and the maximum, is one per core.
     pub fn new(hardware: Hardware, threads: Option<usize>) -> Result<Self> {
-        let reference = |device: std::result::Result<Device, DeviceError>| {
-            device.map(Backend::Reference).map_err(|error| Error::Device(error.to_string()))
-        };
         let backend = match hardware {
             Hardware::Cpu(precision) => Backend::Fused(precision),
-            Hardware::ReferenceCpu => Backend::Reference(Device::Cpu),
-            Hardware::Cuda => reference(open_cuda())?,
-            Hardware::Metal => reference(open_metal())?,
+            #[cfg(feature = "device")]
+            Hardware::ReferenceCpu => Backend::reference_cpu(),
+            #[cfg(feature = "device")]
+            Hardware::Cuda => Backend::Reference(gistr_kernels::device::open_cuda()?),
+            #[cfg(feature = "device")]
+            Hardware::Metal => Backend::Reference(gistr_kernels::device::open_metal()?),
         };
         // The threads synchronize at every layer, so having more of them than cores only slows things down.
         let cores = std::thread::available_parallelism().map_or(1, usize::from);

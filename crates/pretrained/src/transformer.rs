@@ -1,7 +1,6 @@
 //! A Transformer encoder or decoder: embeddings followed by a stack of layers.
 
-use candle_core::{Result, Tensor};
-use gistr_kernels::{KvCache, Norm, RotaryEmbedding, embedding_lookup};
+use gistr_kernels::{KvCache, Norm, Result, RotaryEmbedding, Tensor, embedding_lookup};
 use rayon::prelude::*;
 
 use crate::layer::{LayerConfig, LayerContext, TransformerLayer};
@@ -107,9 +106,7 @@ impl Transformer {
             cache.length += length;
             cache.layers.resize_with(self.layers.len(), KvCache::default);
         }
-        let output_rows = (output_counts != lengths)
-            .then(|| Tensor::new(output_rows, self.token_embeddings.device()))
-            .transpose()?;
+        let output_rows = (output_counts != lengths).then_some(&output_rows[..]);
         let new_rotary = |frequencies: &[f32]| {
             RotaryEmbedding::new(frequencies, &positions, &self.layer_config.attention.backend)
         };
@@ -134,7 +131,6 @@ impl Transformer {
                 // Only the last layer can skip rows. Before it, every row supplies keys and values to the
                 // next layer.
                 output_rows: output_rows
-                    .as_ref()
                     .filter(|_| index + 1 == self.layers.len())
                     .map(|rows| (rows, &output_counts[..])),
             };
@@ -156,7 +152,7 @@ impl Transformer {
         if let PositionEncoding::Learned(table) = &self.position_encoding {
             lookups.push((table, positions, 1.0));
         }
-        let x = embedding_lookup(&lookups, &self.layer_config.attention.backend)?;
+        let x = embedding_lookup(&lookups)?;
         self.embedding_norm.iter().try_fold(x, |x, norm| norm.forward(&x))
     }
 

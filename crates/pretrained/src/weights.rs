@@ -8,8 +8,8 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use candle_core::{DType, Device, Tensor};
-use gistr_kernels::{Backend, Linear, Norm};
+use gistr_kernels::{Backend, Linear, Norm, Tensor};
+use half::slice::{HalfBitsSliceExt, HalfFloatSliceExt};
 use rayon::prelude::*;
 use safetensors::tensor::{Dtype, Metadata};
 
@@ -77,6 +77,7 @@ impl Weights {
             )));
         }
         let count: usize = shape.iter().product();
+        let dims = if let &[rows, columns] = shape { [rows, columns] } else { [1, count] };
         let read = |bytes: &mut [u8]| {
             let file = File::open(&*info.path);
             let result = file.and_then(|mut file| {
@@ -88,15 +89,16 @@ impl Weights {
             Dtype::F32 => {
                 let mut values = vec![0f32; count];
                 read(bytemuck::cast_slice_mut(&mut values))?;
-                Ok(Tensor::from_vec(values, shape, &Device::Cpu)?)
+                Ok(Tensor::from_vec(values, dims)?)
             }
             Dtype::F16 | Dtype::BF16 => {
-                let mut bytes = vec![0; 2 * count];
-                read(&mut bytes)?;
-                let dtype = if info.dtype == Dtype::F16 { DType::F16 } else { DType::BF16 };
-                let half_precision = Tensor::from_raw_buffer(&bytes, dtype, shape, &Device::Cpu)?;
-                drop(bytes);
-                Ok(half_precision.to_dtype(DType::F32)?)
+                let mut bits = vec![0u16; count];
+                read(bytemuck::cast_slice_mut(&mut bits))?;
+                let values = match info.dtype {
+                    Dtype::F16 => bits.reinterpret_cast::<half::f16>().to_f32_vec(),
+                    _ => bits.reinterpret_cast::<half::bf16>().to_f32_vec(),
+                };
+                Ok(Tensor::from_vec(values, dims)?)
             }
             other => Err(Error::Unsupported(format!(
                 "tensor {name} is stored as {other:?}, and gistr reads F32, F16 and BF16; use the unquantized model"
@@ -108,7 +110,7 @@ impl Weights {
     pub fn embedding(&self, name: &str, num_embeddings: usize, hidden_size: usize) -> Result<Tensor> {
         Ok(self
             .tensor(&format!("{name}.weight"), &[num_embeddings, hidden_size])?
-            .to_device(self.backend.device())?)
+            .to_backend(&self.backend)?)
     }
 
     /// Concatenates several linear layers into one, so that they take one matmul. Each of `parts` is a
@@ -119,14 +121,14 @@ impl Weights {
         in_features: usize,
         has_bias: bool,
     ) -> Result<Linear> {
-        let concat = |suffix: &str, columns: &[usize]| {
+        let concat = |suffix: &str, columns: &[usize], dim| {
             let read = |(name, out_features): &(String, usize)| {
                 self.tensor(&format!("{name}.{suffix}"), &[&[*out_features], columns].concat())
             };
-            Ok::<_, Error>(Tensor::cat(&parts.iter().map(read).collect::<Result<Vec<_>>>()?, 0)?)
+            Ok::<_, Error>(Tensor::cat(&parts.iter().map(read).collect::<Result<Vec<_>>>()?, dim)?)
         };
-        let weight = concat("weight", &[in_features])?;
-        let bias = has_bias.then(|| concat("bias", &[])).transpose()?;
+        let weight = concat("weight", &[in_features], 0)?;
+        let bias = has_bias.then(|| concat("bias", &[], 1)).transpose()?;
         Ok(Linear::new(&weight, bias.as_ref(), &self.backend)?)
     }
 
@@ -150,7 +152,7 @@ impl Weights {
         bias: Option<&Tensor>,
     ) -> Result<Linear> {
         let weight =
-            if is_tied { token_embeddings.clone() } else { self.tensor(name, token_embeddings.dims())? };
+            if is_tied { token_embeddings.clone() } else { self.tensor(name, &token_embeddings.dims())? };
         Ok(Linear::for_logits(&weight, bias, &self.backend)?)
     }
 
@@ -162,7 +164,12 @@ impl Weights {
 
     pub fn layer_norm_without_bias(&self, name: &str, hidden_size: usize, epsilon: f64) -> Result<Norm> {
         let weight = self.tensor(&format!("{name}.weight"), &[hidden_size])?;
-        Ok(Norm::new(&weight, Some(&weight.zeros_like()?), epsilon, &self.backend)?)
+        Ok(Norm::new(
+            &weight,
+            Some(&Tensor::from_vec(vec![0.0; hidden_size], weight.dims())?),
+            epsilon,
+            &self.backend,
+        )?)
     }
 
     pub fn rms_norm(&self, name: &str, hidden_size: usize, epsilon: f64) -> Result<Norm> {

@@ -11,7 +11,6 @@ use pyo3::pybacked::PyBackedBytes;
 use crate::call::QUICK_BYTES;
 
 /// The sources and request of one summary, read from a `gistr._sources.Job`.
-#[derive(FromPyObject)]
 pub struct Job {
     sources: Vec<JobSource>,
     query: Option<String>,
@@ -19,12 +18,10 @@ pub struct Job {
     lang: Option<String>,
     references: Vec<String>,
     /// Whether any unreadable source becomes a warning.
-    #[pyo3(default)]
     pub skips_unreadable: bool,
 }
 
 /// One source, read from a `gistr._sources.Given`.
-#[derive(FromPyObject)]
 struct JobSource {
     /// A string as UTF-8, or a file's bytes.
     content: PyBackedBytes,
@@ -33,6 +30,37 @@ struct JobSource {
     /// The source's id, as JSON.
     id: Option<String>,
     title: Option<String>,
+}
+
+// A derived `FromPyObject` interns each name on first use and releases the GIL meanwhile. A child that is forked just
+// then would wait for that name for ever.
+impl FromPyObject<'_, '_> for Job {
+    type Error = PyErr;
+
+    fn extract(job: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Ok(Self {
+            sources: job.getattr("sources")?.extract()?,
+            query: job.getattr("query")?.extract()?,
+            title: job.getattr("title")?.extract()?,
+            lang: job.getattr("lang")?.extract()?,
+            references: job.getattr("references")?.extract()?,
+            skips_unreadable: false,
+        })
+    }
+}
+
+impl FromPyObject<'_, '_> for JobSource {
+    type Error = PyErr;
+
+    fn extract(source: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Ok(Self {
+            content: source.getattr("content")?.extract()?,
+            is_text: source.getattr("is_text")?.extract()?,
+            path: source.getattr("path")?.extract()?,
+            id: source.getattr("id")?.extract()?,
+            title: source.getattr("title")?.extract()?,
+        })
+    }
 }
 
 /// A warning's kind, its message with options as keywords, and those options.

@@ -30,6 +30,13 @@ mod _native {
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+    /// PyO3 makes this type at its first exception and releases the GIL meanwhile, which a fork must not interrupt.
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.py().get_type::<pyo3::panic::PanicException>();
+        Ok(())
+    }
+
     #[pyfunction]
     fn before_fork() {
         gistr_sync::fork::before();

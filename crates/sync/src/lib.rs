@@ -1,8 +1,9 @@
-//! What threads need to know about each other: that a caller has stopped waiting, and that the process is about to fork.
+//! What threads need from each other: cancellation, safety across a fork, and a share of the work on a large input.
 
 pub mod cancel;
 pub mod fork;
 mod lazy;
+pub mod parallel;
 
 pub use cancel::checkpoint;
 pub use lazy::{LazyLock, OnceLock};

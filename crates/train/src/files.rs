@@ -4,6 +4,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use gistr_corpus::file_system;
 use gistr_trainable::{CONFIG_FILE, Folder};
 
 use crate::Error;
@@ -44,7 +45,7 @@ impl StagedFile {
             fs::create_dir_all(folder)?;
             let mut file = io::BufWriter::new(fs::File::create(&staged.from)?);
             fill(&mut file)?;
-            file.into_inner()?.sync_all()
+            file_system::sync(&file.into_inner()?)
         };
         write().map_err(|source| Error::Write { path: staged.to.clone(), source })?;
         Ok(staged)
@@ -57,7 +58,7 @@ impl StagedFile {
 
     /// Renames the file to its final name.
     pub fn commit(self) -> Result<(), Error> {
-        fs::rename(&self.from, &self.to).map_err(|source| Error::Write { path: self.to.clone(), source })
+        file_system::replace(&self.from, &self.to).map_err(|source| Error::Write { path: self.to.clone(), source })
     }
 }
 
@@ -106,9 +107,29 @@ pub fn open_model(path: &Path, architectures: &str) -> Result<Folder, Error> {
 /// it succeeds without a lock.
 pub fn lock(folder: &Path) -> Result<Option<fs::File>, Error> {
     fs::create_dir_all(folder).map_err(|source| Error::Write { path: folder.to_owned(), source })?;
+    try_lock(folder).map_err(|()| Error::Busy(folder.to_owned()))
+}
+
+#[cfg(not(windows))]
+fn try_lock(folder: &Path) -> Result<Option<fs::File>, ()> {
     let handle = fs::File::open(folder).ok();
     match handle.as_ref().map(fs::File::try_lock) {
-        Some(Err(fs::TryLockError::WouldBlock)) => Err(Error::Busy(folder.to_owned())),
+        Some(Err(fs::TryLockError::WouldBlock)) => Err(()),
         _ => Ok(handle),
+    }
+}
+
+/// Windows cannot lock a folder, so this holds a file in it that nobody else may open.
+#[cfg(windows)]
+fn try_lock(folder: &Path) -> Result<Option<fs::File>, ()> {
+    use std::os::windows::fs::OpenOptionsExt;
+
+    const DELETE_ON_CLOSE: u32 = 0x0400_0000;
+    const SHARING_VIOLATION: i32 = 32;
+    let mut options = fs::File::options();
+    options.write(true).create(true).truncate(false).share_mode(0).custom_flags(DELETE_ON_CLOSE);
+    match options.open(folder.join(".lock")) {
+        Err(error) if error.raw_os_error() == Some(SHARING_VIOLATION) => Err(()),
+        file => Ok(file.ok()),
     }
 }

@@ -126,7 +126,7 @@ impl Run {
         &self,
         work: impl FnOnce(Found) -> Result<(), Error> + Send,
     ) -> Result<(), Error> {
-        let (was_there, _lock) = (self.out.exists(), lock(&self.out)?);
+        let (was_there, lock) = (self.out.exists(), lock(&self.out)?);
         let has = |name: &str| self.out.join(name).exists();
         let found = match (self.if_exists, has(CHECKPOINT_FILE), has(CONFIG_FILE) || has(WEIGHTS_FILE)) {
             (IfExists::Overwrite, ..) | (_, false, false) => Found::Nothing,
@@ -136,6 +136,7 @@ impl Run {
         };
         device::checked(self.device.as_ref(), with_thread_pool(self.threads, || work(found))).inspect_err(
             |_| {
+drop(lock);
                 if !was_there {
                     // This removes the folder only if it is empty.
                     _ = std::fs::remove_dir(&self.out);

@@ -1,12 +1,15 @@
 //! The gradients that have accumulated on a device.
 
 use candle_core::{Result, Tensor};
-use gistr_kernels::device::Kernels;
+use gistr_kernels::device::{Device, Kernels};
 
-use super::upload;
-use crate::tape::Grads;
+use super::{download, upload};
+use crate::gradient::TensorGrad;
+use crate::tape::{Backward, Grads};
 use crate::var::Slot;
 use crate::{Matrix, Parameter};
+
+pub(crate) type DeviceBackward<'a> = dyn FnOnce(Tensor, &mut DeviceGrads<'_, '_>) -> Result<()> + 'a;
 
 /// The gradient of one value, as two terms.
 #[derive(Clone, Default)]
@@ -75,5 +78,41 @@ impl DeviceGrads<'_, '_> {
 
     pub fn add_to_weight(&mut self, weight: Parameter, grad: &Tensor) -> Result<()> {
         self.weight(weight)?.map_or(Ok(()), |sum| (&*sum + grad).map(|total| *sum = total))
+    }
+}
+
+impl Grads<'_> {
+    /// Runs a node whose gradient may have come from the host, from the device, or from both.
+    pub fn run_with_device(
+        &mut self,
+        device: &Device,
+        node: usize,
+        backward: Backward<'_>,
+        host_grad: Option<Matrix>,
+    ) {
+        let device_grad = std::mem::take(&mut self.on_device[node]);
+        match backward {
+            Backward::Host(backward) if device_grad.is_empty() => host_grad.map(|grad| backward(grad, self)),
+            Backward::Host(backward) => {
+                let to_host = |grad: Tensor| Ok(Matrix::new(&download(&grad)?, grad.dim(1)?));
+                let grad =
+                    device.run(|kernels| device_grad.total(kernels, host_grad)?.map(to_host).transpose());
+                grad.flatten().map(|grad| backward(grad, self))
+            }
+            Backward::Device(backward) => device.run(|kernels| {
+                let grad = device_grad.total(kernels, host_grad)?;
+                grad.map_or(Ok(()), |grad| backward(grad, &mut DeviceGrads { kernels, all: self }))
+            }),
+        };
+    }
+}
+
+impl TensorGrad {
+    /// Returns the gradient on the device, or `None` if the tensor is frozen.
+    pub fn on_device(&mut self, kernels: &dyn Kernels) -> Result<Option<&mut Tensor>> {
+        if self.device_values.is_none() && !self.is_used.is_empty() {
+            self.device_values = Some(kernels.zeros([self.is_used.len(), self.columns])?);
+        }
+        Ok(self.device_values.as_mut())
     }
 }

@@ -15,12 +15,16 @@ mod indexing;
 mod layers;
 mod loss;
 mod optimizer;
+mod value;
 mod vocabulary;
+mod weights;
 
 use candle_core::{Result, Tensor, WithDType};
 use gistr_kernels::device::{Device, Kernels, vjp};
 
-pub(crate) use self::grads::{DeviceGrad, DeviceGrads};
+pub(crate) use self::grads::{DeviceBackward, DeviceGrad, DeviceGrads};
+pub(crate) use self::value::DeviceValue;
+pub(crate) use self::weights::DeviceWeights;
 use crate::tape::Backward;
 use crate::{Parameter, Tape, Var};
 

@@ -1,12 +1,12 @@
 //! The optimizer's update rules.
 
 use candle_core::Result;
-use gistr_kernels::device::{AdamTensors, Kernels};
+use gistr_kernels::device::{AdamTensors, Device, Kernels};
 
-use super::upload;
+use super::{download, upload};
 use crate::gradient::TensorGrad;
-use crate::optimizer::adam_step;
-use crate::{Tensor, Update, UpdateRule};
+use crate::optimizer::{adam_step, moving_average};
+use crate::{Gradient, Optimizer, Parameters, Tensor, Update, UpdateRule};
 
 impl Tensor {
     /// Copies the optimizer's moments to the device. One that it does not keep becomes a single 0.
@@ -69,5 +69,39 @@ impl Tensor {
         self.replace_on_device(weights);
         part.is_used.fill(false);
         Ok(())
+    }
+}
+
+impl Optimizer {
+    pub(crate) fn download_from(&mut self, device: &Device) {
+        let pairs = self.moments.iter_mut().zip(&self.device_moments);
+        let pairs = pairs.flat_map(|(host, on_device)| host.iter_mut().zip(on_device.iter().flatten()));
+        let mut kept = pairs.filter(|(host, _)| !host.is_empty());
+        device
+            .run(|_| kept.try_for_each(|(host, on_device)| download(on_device).map(|values| *host = values)));
+    }
+
+    pub(crate) fn step_on(
+        &mut self,
+        device: &Device,
+        parameters: &mut Parameters,
+        gradient: &mut Gradient,
+        update: Update,
+    ) {
+        let tensors = parameters.tensors.iter_mut().zip(&mut gradient.parts);
+        let moments = self.moments.iter().zip(&mut self.device_moments);
+        for ((tensor, grad), (moments, on_device)) in
+            tensors.zip(moments).filter(|((_, grad), _)| grad.is_used.contains(&true))
+        {
+            if let Some(decay) = tensor.ema_decay {
+                moving_average(tensor, grad, decay);
+                grad.clear();
+                continue;
+            }
+            device.run(|kernels| {
+                let moments = on_device.take().map_or_else(|| tensor.upload_moments(kernels, moments), Ok)?;
+                tensor.update_on_device(kernels, grad, on_device.insert(moments), update)
+            });
+        }
     }
 }

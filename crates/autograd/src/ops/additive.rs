@@ -18,6 +18,7 @@ impl Tape<'_> {
     /// Computes `v · tanh(query + key)` for each query and each of its keys. `v` is `[1, columns]`.
     pub fn additive_scores(&self, queries: &Var, keys: &Var, v: Parameter, key_ranges: &KeyRanges) -> Var {
         assert_eq!((queries.rows, queries.columns), (key_ranges.len(), keys.columns));
+        #[cfg(feature = "device")]
         if let Some(device) = self.device() {
             return device.additive_scores(queries, keys, v, key_ranges);
         }
@@ -51,6 +52,7 @@ impl Tape<'_> {
 
     /// Averages each query's rows of `values`, weighted by the softmax of its `scores`. Returns `[queries, columns]`.
     pub fn attention_pool(&self, scores: &Var, values: &Var, key_ranges: &KeyRanges) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[scores, values]) {
             return device.attention_pool(scores, values, key_ranges);
         }

@@ -26,6 +26,7 @@ impl Tape<'_> {
         kernel: Parameter,
         bias: Parameter,
     ) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device() {
             return device.conv_max_pool(words, ids, lengths, kernel, bias);
         }

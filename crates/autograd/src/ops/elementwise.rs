@@ -50,6 +50,7 @@ impl Function {
 impl Tape<'_> {
     /// Applies `function` to each element.
     pub fn apply(&self, function: Function, x: &Var) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x]) {
             return device.apply(function, x);
         }
@@ -83,6 +84,7 @@ impl Tape<'_> {
     /// The straight-through estimator (Bengio et al. 2013): returns `values`, and passes the gradient to `x` unchanged.
     pub fn straight_through(&self, x: &Var, values: &Var) -> Var {
         assert_eq!(x.shape(), values.shape());
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[values]) {
             return device.straight_through(x, values);
         }
@@ -92,7 +94,11 @@ impl Tape<'_> {
 
     /// Returns `x` in host memory. Many small operations on it are then faster than on a GPU.
     pub fn to_host(&self, x: &Var) -> Var {
-        if x.is_on_device() { self.straight_through(x, &Matrix::clone(x).into()) } else { x.clone() }
+        #[cfg(feature = "device")]
+        if x.is_on_device() {
+            return self.straight_through(x, &Matrix::clone(x).into());
+        }
+        x.clone()
     }
 
     /// Returns `x` unchanged, and multiplies the gradient that flows back through it by `by`.
@@ -102,6 +108,7 @@ impl Tape<'_> {
 
     /// Computes `min(x, max)` for each element.
     pub fn clamp_max(&self, x: &Var, max: f32) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x]) {
             return device.clamp_max(x, max);
         }
@@ -120,6 +127,7 @@ impl Tape<'_> {
     /// Adds two matrices of the same shape.
     pub fn add(&self, a: &Var, b: &Var) -> Var {
         assert_eq!((a.rows, a.columns), (b.rows, b.columns));
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[a, b]) {
             return device.add(a, b);
         }
@@ -133,6 +141,7 @@ impl Tape<'_> {
 
     /// Multiplies `x` by a constant.
     pub fn scale(&self, x: &Var, by: f32) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x]) {
             return device.scale(x, by);
         }
@@ -147,6 +156,7 @@ impl Tape<'_> {
     /// Multiplies each row of `x` by the matching element of the column `by`.
     pub fn scale_rows(&self, x: &Var, by: &Var) -> Var {
         assert_eq!((by.rows, by.columns), (x.rows, 1));
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x, by]) {
             return device.scale_rows(x, by);
         }
@@ -167,6 +177,7 @@ impl Tape<'_> {
     pub fn dropout(&self, x: &Var, probability: f32) -> Var {
         let Some(random) = self.random.as_ref().filter(|_| probability > 0.0) else { return x.clone() };
         let seed = random.borrow_mut().u32(..);
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x]) {
             return device.dropout(x, seed, probability);
         }
@@ -188,6 +199,7 @@ impl Tape<'_> {
     /// pair's `frequency`. With an odd width, the last column is 0.
     pub fn sinusoids(&self, positions: &[usize], width: usize, frequency: impl Fn(usize) -> f32) -> Var {
         let frequencies = Vec::from_iter((0..width / 2).map(frequency));
+        #[cfg(feature = "device")]
         if let Some(device) = self.device().filter(|_| !frequencies.is_empty()) {
             return device.sinusoids(positions, &frequencies, width);
         }

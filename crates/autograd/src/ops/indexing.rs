@@ -8,6 +8,7 @@ use crate::{Matrix, Parameter, Tape, Var};
 impl Tape<'_> {
     /// Looks up the rows `ids` of an embedding `table`.
     pub fn embedding(&self, table: Parameter, ids: &[u32]) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device() {
             return device.embedding(table, ids);
         }
@@ -22,6 +23,7 @@ impl Tape<'_> {
 
     /// Selects `rows` of `x`. A row may be selected more than once.
     pub fn gather(&self, x: &Var, rows: &[u32]) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x]) {
             return device.gather(x, rows);
         }
@@ -43,6 +45,7 @@ impl Tape<'_> {
     pub fn concat_rows(&self, parts: &[Var]) -> Var {
         let slots: Vec<_> = parts.iter().map(|part| part.slot).collect();
         let inputs = Vec::from_iter(parts);
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&inputs) {
             return device.concat(&inputs, 0);
         }
@@ -59,6 +62,7 @@ impl Tape<'_> {
 
     /// Returns a range of the columns of `x`.
     pub fn columns(&self, x: &Var, columns: Range<usize>) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x]) {
             return device.narrow(x, 1, columns);
         }
@@ -74,6 +78,7 @@ impl Tape<'_> {
 
     /// Reshapes `x` to this many `columns`, keeping the row-major order.
     pub fn reshape(&self, x: &Var, columns: usize) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x]) {
             return device.reshape(x, columns);
         }
@@ -90,6 +95,7 @@ impl Tape<'_> {
 
     /// Concatenates one or more matrices along the columns.
     pub fn concat_all(&self, parts: &[&Var]) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(parts) {
             return device.concat(parts, 1);
         }
@@ -115,6 +121,7 @@ impl Tape<'_> {
     /// Multiplies a constant sparse matrix of `rows` rows by `x`. Each entry `(to, from, weight)` adds `weight` times
     /// row `from` of `x` to row `to` of the result, so this is also a scatter-add or an embedding bag.
     pub fn sparse_matmul(&self, entries: Vec<(u32, u32, f32)>, rows: usize, x: &Var) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x]) {
             return device.sparse_matmul(&entries, rows, x);
         }
@@ -147,7 +154,11 @@ impl Tape<'_> {
 
     /// For each row of `x`, returns the index of the nearest row of `others` by Euclidean distance.
     pub fn nearest(&self, x: &Var, others: &Var) -> Vec<u32> {
-        self.device_of(&[x, others]).map_or_else(|| x.nearest(others), |device| device.nearest(x, others))
+        #[cfg(feature = "device")]
+        if let Some(device) = self.device_of(&[x, others]) {
+            return device.nearest(x, others);
+        }
+        x.nearest(others)
     }
 }
 

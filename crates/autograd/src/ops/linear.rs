@@ -13,6 +13,7 @@ const MIN_ROWS: usize = 192;
 impl Tape<'_> {
     /// Maps `[rows, inputs]` to `[rows, outputs]`. `weight` is `[outputs, inputs]`, and `bias` is `[1, outputs]`.
     pub fn linear(&self, x: &Var, weight: Parameter, bias: Option<Parameter>) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device() {
             return device.linear(x, weight, bias);
         }

@@ -10,6 +10,7 @@ impl Tape<'_> {
     /// Binary cross-entropy of each of `logits` against its target probability.
     pub fn bce_with_logits(&self, logits: &Var, targets: &[f32]) -> Var {
         assert_eq!(logits.rows * logits.columns, targets.len());
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[logits]) {
             return device
                 .weighted_bce_with_logits(logits, &Vec::from_iter(targets.iter().map(|&p| [p, 1.0 - p])));
@@ -27,6 +28,7 @@ impl Tape<'_> {
     /// perhaps fractional, that each outcome was seen. A logit whose weights are both 0 is ignored.
     pub fn weighted_bce_with_logits(&self, logits: &Var, weights: &[[f32; 2]]) -> Var {
         assert_eq!(logits.rows * logits.columns, weights.len());
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[logits]) {
             return device.weighted_bce_with_logits(logits, weights);
         }
@@ -45,6 +47,7 @@ impl Tape<'_> {
     /// The cross-entropy of one softmax over all of `logits` against the distribution `targets`, which sums to 1.
     pub fn soft_cross_entropy(&self, logits: &Var, targets: &[f32]) -> Var {
         assert_eq!(logits.rows * logits.columns, targets.len());
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[logits]) {
             return device.soft_cross_entropy(logits, targets);
         }
@@ -57,6 +60,7 @@ impl Tape<'_> {
     /// The negative log of the total probability that each query's softmax gives its correct keys. `is_correct` has the
     /// layout of `scores`, and each query must have at least one correct key.
     pub fn marginal_nll(&self, scores: &Var, key_ranges: &KeyRanges, is_correct: &[bool]) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[scores]) {
             return device.marginal_nll(scores, key_ranges, is_correct);
         }
@@ -91,6 +95,7 @@ impl Tape<'_> {
     /// `KL(softmax(logits) || softmax(others))`, summed over the rows. `others` gets no gradient.
     pub fn kl_divergence(&self, logits: &Var, others: &Var) -> Var {
         assert_eq!((logits.rows, logits.columns), (others.rows, others.columns));
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[logits, others]) {
             return device.kl_divergence(logits, others);
         }
@@ -120,6 +125,7 @@ impl Tape<'_> {
     /// The sum of squared differences between `x` and `target`, which gets no gradient.
     pub fn squared_error(&self, x: &Var, target: &Var) -> Var {
         assert_eq!((x.rows, x.columns), (target.rows, target.columns));
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x, target]) {
             return device.squared_error(x, target);
         }
@@ -131,6 +137,7 @@ impl Tape<'_> {
     /// The squared Frobenius distance between the second-moment matrix of `x` and the identity, times the number of
     /// rows. It is 0 when the columns are uncorrelated and have a mean square of 1.
     pub fn whitening_loss(&self, x: &Var) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x]) {
             return device.whitening_loss(x);
         }

@@ -9,6 +9,7 @@ impl Tape<'_> {
     pub fn lstm_cell(&self, gates: &Var, cell: &Var) -> (Var, Var) {
         let (rows, size, slot) = (cell.rows, cell.columns, gates.slot);
         assert_eq!((gates.rows, gates.columns), (rows, 4 * size));
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[gates, cell]) {
             return device.lstm_cell(gates, cell);
         }

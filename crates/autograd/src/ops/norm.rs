@@ -7,6 +7,7 @@ use crate::{Matrix, Parameter, Tape, Var};
 impl Tape<'_> {
     /// Computes one softmax over all the elements of `x`.
     pub fn softmax(&self, x: &Var) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x]) {
             return device.softmax(x);
         }
@@ -20,6 +21,7 @@ impl Tape<'_> {
 
     /// Normalizes each row to mean 0 and variance 1, and then applies `gain` and `bias`, each `[1, columns]`.
     pub fn layer_norm(&self, x: &Var, gain: Parameter, bias: Parameter, epsilon: f32) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device() {
             return device.layer_norm(x, gain, bias, epsilon);
         }

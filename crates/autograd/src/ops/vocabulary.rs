@@ -14,6 +14,7 @@ impl Tape<'_> {
     /// run together on a chunk of rows at a time, so the full matrix of logits is never stored.
     pub fn linear_cross_entropy(&self, x: &Var, weight: Parameter, bias: Parameter, targets: &[u32]) -> Var {
         assert_eq!(x.rows, targets.len());
+        #[cfg(feature = "device")]
         if let Some(device) = self.device() {
             return device.linear_cross_entropy(x, weight, bias, targets);
         }
@@ -67,6 +68,7 @@ impl Tape<'_> {
         bias: Parameter,
         targets: &[u32],
     ) -> Vec<f32> {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device() {
             return device.cross_entropy_per_row(x, weight, bias, targets);
         }
@@ -87,6 +89,7 @@ impl Tape<'_> {
         mut visit: impl FnMut(usize, &mut [f32]),
     ) {
         let vocab_size = self.parameters[weight].shape[0];
+        #[cfg(feature = "device")]
         if let Some(device) = self.device() {
             return device
                 .probs(x, weight, bias)
@@ -102,6 +105,7 @@ impl Tape<'_> {
 
     /// Samples a word for each row: the first whose cumulative probability exceeds that row's number in `uniforms`.
     pub fn sample_per_row(&self, x: &Var, weight: Parameter, bias: Parameter, uniforms: &[f32]) -> Vec<u32> {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device() {
             return device.sample_per_row(x, weight, bias, uniforms);
         }

@@ -56,14 +56,14 @@ impl Destination {
 /// Where `output` leads, or `None` if that cannot be replaced: a device, a pipe, or an open descriptor such as
 /// `/dev/stdout`, even when that is redirected to a regular file.
 fn regular_file(output: &Path) -> io::Result<Option<PathBuf>> {
-    if output.metadata().is_ok_and(|metadata| !metadata.is_file()) {
+    if crate::file_system::is_special(output) {
         return Ok(None);
     }
     let mut path = output.to_owned();
     for _ in 0..MAX_LINKS {
         let folder = path.parent().unwrap_or(Path::new("")).to_owned();
-        let real_folder = Path::new(".").join(&folder).canonicalize()?;
-        if real_folder.starts_with("/proc") || real_folder == Path::new("/dev/fd") {
+        let is_of_descriptors = |real: PathBuf| real.starts_with("/proc") || real == Path::new("/dev/fd");
+if cfg!(unix) && is_of_descriptors(Path::new(".").join(&folder).canonicalize()?) {
             return Ok(None);
         }
         match fs::read_link(&path) {

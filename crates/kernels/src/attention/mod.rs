@@ -1,16 +1,15 @@
 //! Multi-head attention, with or without a KV cache.
 
 mod kv_head;
-mod reference;
 
 use std::ops::Range;
 
-use candle_core::{Result, Tensor, bail};
 use rayon::prelude::*;
 
 use self::kv_head::KvHead;
-use crate::Backend;
-use crate::strided::{OutputBuffer, StridedMatrix, with_matrix};
+use crate::error::bail;
+use crate::strided::{OutputBuffer, StridedMatrix};
+use crate::{Backend, Result, Tensor};
 
 /// Scaled dot-product attention, without the projections around it.
 ///
@@ -62,7 +61,7 @@ impl RelativePositionBias {
         Self { radius, ..Self::new(num_heads, radius + 1, mask) }
     }
 
-    fn get(&self, head: usize, distance: isize) -> f32 {
+    pub(crate) fn get(&self, head: usize, distance: isize) -> f32 {
         let index = self.max_distance.saturating_add_signed(distance).min(2 * self.max_distance);
         self.biases[head * (2 * self.max_distance + 1) + index]
     }
@@ -82,21 +81,20 @@ impl Attention {
         cache.length += self.check_keys(keys, values)?;
         if !self.backend.is_fused() {
             cache.reference = Some(match cache.reference.take() {
-                Some(past) => (Tensor::cat(&[&past.0, keys], 0)?, Tensor::cat(&[&past.1, values], 0)?),
-                None => (keys.contiguous()?, values.contiguous()?),
+                Some(past) => {
+                    (Tensor::cat(&[past.0, keys.clone()], 0)?, Tensor::cat(&[past.1, values.clone()], 0)?)
+                }
+                None => (keys.to_backend(&self.backend)?, values.to_backend(&self.backend)?),
             });
             return Ok(());
         }
         cache.fused.resize_with(self.num_kv_heads, KvHead::default);
-        with_matrix(keys, |keys| {
-            with_matrix(values, |values| {
-                for (i, head) in cache.fused.iter_mut().enumerate() {
-                    let slice_head = |rows| self.head_slice(rows, 0..keys.num_rows, i);
-                    head.append(slice_head(keys), slice_head(values), self.scale);
-                }
-                Ok(())
-            })
-        })
+        let (keys, values) = (keys.matrix()?, values.matrix()?);
+        for (i, head) in cache.fused.iter_mut().enumerate() {
+            let slice_head = |rows| self.head_slice(rows, 0..keys.num_rows, i);
+            head.append(slice_head(keys), slice_head(values), self.scale);
+        }
+        Ok(())
     }
 
     /// Computes attention over cached keys and values. `sequences` gives each sequence's number of query rows
@@ -104,18 +102,23 @@ impl Attention {
     pub fn forward_cached(&self, queries: &Tensor, sequences: &[(usize, &KvCache)]) -> Result<Tensor> {
         let lengths: Vec<_> = sequences.iter().map(|(rows, cache)| (*rows, cache.length)).collect();
         let ranges = self.ranges(queries, &lengths)?;
-        if self.backend.is_fused() {
-            return self.attend_fused(queries, &ranges, |sequence, head, attend| {
-                attend(&sequences[sequence].1.fused[head])
+        #[cfg(feature = "device")]
+        if let Backend::Reference(device) = &self.backend {
+            let outputs = ranges.iter().zip(sequences).map(|((rows, _), (_, cache))| {
+                let Some((keys, values)) = &cache.reference else {
+                    bail!("the KV cache was filled by another backend")
+                };
+                crate::reference::attend(
+                    self,
+                    [&queries.narrow(0, rows.start, rows.len())?, keys, values],
+                    device,
+                )
             });
+            return Tensor::cat(&outputs.collect::<Result<Vec<_>>>()?, 0);
         }
-        let outputs = ranges.iter().zip(sequences).map(|((rows, _), (_, cache))| match &cache.reference {
-            Some((keys, values)) => {
-                reference::attend(self, &queries.narrow(0, rows.start, rows.len())?, keys, values)
-            }
-            None => bail!("the KV cache was filled by another backend"),
-        });
-        Tensor::cat(&outputs.collect::<Result<Vec<_>>>()?, 0)
+        self.attend_fused(queries, &ranges, |sequence, head, attend| {
+            attend(&sequences[sequence].1.fused[head])
+        })
     }
 
     /// Computes attention without a cache, each sequence over its own keys. `lengths` gives each sequence's
@@ -131,22 +134,24 @@ impl Attention {
         if Some(self.check_keys(keys, values)?) != ranges.last().map(|(_, keys)| keys.end) {
             bail!("the sequence lengths do not add up to the number of keys");
         }
-        if !self.backend.is_fused() {
+        #[cfg(feature = "device")]
+        if let Backend::Reference(device) = &self.backend {
             let narrow = |x: &Tensor, rows: &Range<usize>| x.narrow(0, rows.start, rows.len());
             let attend = |(q, k): &_| {
-                reference::attend(self, &narrow(queries, q)?, &narrow(keys, k)?, &narrow(values, k)?)
+                crate::reference::attend(
+                    self,
+                    [&narrow(queries, q)?, &narrow(keys, k)?, &narrow(values, k)?],
+                    device,
+                )
             };
             return Tensor::cat(&ranges.iter().map(attend).collect::<Result<Vec<_>>>()?, 0);
         }
-        with_matrix(keys, |keys| {
-            with_matrix(values, |values| {
-                self.attend_fused(queries, &ranges, |sequence, i, attend| {
-                    let slice_head = |rows| self.head_slice(rows, ranges[sequence].1.clone(), i);
-                    let mut head = KvHead::default();
-                    head.append(slice_head(keys), slice_head(values), self.scale);
-                    attend(&head);
-                })
-            })
+        let (keys, values) = (keys.matrix()?, values.matrix()?);
+        self.attend_fused(queries, &ranges, |sequence, i, attend| {
+            let slice_head = |rows| self.head_slice(rows, ranges[sequence].1.clone(), i);
+            let mut head = KvHead::default();
+            head.append(slice_head(keys), slice_head(values), self.scale);
+            attend(&head);
         })
     }
 
@@ -159,32 +164,29 @@ impl Attention {
         with_head: impl Fn(usize, usize, &dyn Fn(&KvHead)) + Sync,
     ) -> Result<Tensor> {
         let group_size = self.num_heads / self.num_kv_heads;
-        with_matrix(queries, |queries| {
-            let fill = |output: &OutputBuffer<'_>| {
-                (0..ranges.len() * self.num_kv_heads).into_par_iter().for_each(|task| {
-                    let (sequence, kv_head) = (task / self.num_kv_heads, task % self.num_kv_heads);
-                    let rows = &ranges[sequence].0;
-                    with_head(sequence, kv_head, &|head| {
-                        for query_head in kv_head * group_size..(kv_head + 1) * group_size {
-                            head.attend(
-                                self,
-                                query_head,
-                                self.head_slice(queries, rows.clone(), query_head),
-                                |row, values| {
-                                    // SAFETY: only this task writes this head of this sequence.
-                                    unsafe {
-                                        output.write(rows.start + row, query_head * self.head_dim, values)
-                                    }
-                                },
-                            );
-                        }
-                    });
+        let queries = queries.matrix()?;
+        let fill = |output: &OutputBuffer<'_>| {
+            (0..ranges.len() * self.num_kv_heads).into_par_iter().for_each(|task| {
+                let (sequence, kv_head) = (task / self.num_kv_heads, task % self.num_kv_heads);
+                let rows = &ranges[sequence].0;
+                with_head(sequence, kv_head, &|head| {
+                    for query_head in kv_head * group_size..(kv_head + 1) * group_size {
+                        head.attend(
+                            self,
+                            query_head,
+                            self.head_slice(queries, rows.clone(), query_head),
+                            |row, values| {
+                                // SAFETY: only this task writes this head of this sequence.
+                                unsafe { output.write(rows.start + row, query_head * self.head_dim, values) }
+                            },
+                        );
+                    }
                 });
-                Ok(())
-            };
-            // SAFETY: `ranges` checked that the sequences cover the rows, and the heads the columns.
-            unsafe { OutputBuffer::build(queries.num_rows, queries.width, fill) }
-        })
+            });
+            Ok(())
+        };
+        // SAFETY: `ranges` checked that the sequences cover the rows, and the heads the columns.
+        unsafe { OutputBuffer::build(queries.num_rows, queries.width, fill) }
     }
 
     fn head_slice<'a>(
@@ -227,8 +229,8 @@ impl Attention {
 
     /// Validates the shapes of `keys` and `values`, and returns their number of rows.
     fn check_keys(&self, keys: &Tensor, values: &Tensor) -> Result<usize> {
-        match keys.dims2()? {
-            (num_rows, width @ 1..)
+        match keys.dims() {
+            [num_rows, width @ (1..)]
                 if width == self.num_kv_heads * self.head_dim && keys.dims() == values.dims() =>
             {
                 Ok(num_rows)

@@ -32,24 +32,6 @@ pub fn log_softmax(x: &Tensor) -> Result<Tensor> {
     shifted.broadcast_sub(&shifted.exp()?.sum_keepdim(D::Minus1)?.log()?)
 }
 
-/// Returns the factor by which dropout multiplies the element at each index. It is a hash of the index, so the backward
-/// pass can recompute it, and every device drops the same elements.
-#[inline(always)]
-pub fn dropout_mask(seed: u32, probability: f32) -> impl Fn(usize) -> f32 {
-    let (threshold, scale) = (dropout_threshold(probability), (1.0 - probability).recip());
-    #[inline(always)]
-    move |index| {
-        let hash = (index as u32).wrapping_add(seed).wrapping_mul(0x9E37_79B1);
-        let hash = (hash ^ (hash >> 15)).wrapping_mul(0x85EB_CA6B);
-        let hash = (hash ^ (hash >> 13)).wrapping_mul(0xC2B2_AE35);
-        if hash < threshold { 0.0 } else { scale }
-    }
-}
-
-pub(super) fn dropout_threshold(probability: f32) -> u32 {
-    (f64::from(probability) * 2f64.powi(32)) as u32
-}
-
 pub(super) fn normalize_rows(x: &Tensor, epsilon: f32) -> Result<Tensor> {
     let centred = x.broadcast_sub(&x.mean_keepdim(1)?)?;
     centred.broadcast_div(&(centred.sqr()?.mean_keepdim(1)? + f64::from(epsilon))?.sqrt()?)

@@ -2,7 +2,8 @@
 
 use candle_core::{Device, Result, Tensor};
 
-use super::formulas::{dropout_mask, log_softmax, lstm_cell, normalize_rows, vjp};
+use super::formulas::{log_softmax, lstm_cell, normalize_rows, vjp};
+use super::{AdamStep, dropout_mask};
 use super::{Attended, AttentionPattern};
 use crate::DType;
 
@@ -18,21 +19,6 @@ pub struct AdamTensors<'a> {
     pub grad: &'a mut Tensor,
     /// A `[rows, 1]` mask of `u8`. If it is given, only the rows where it is 1 change.
     pub used_rows: Option<Tensor>,
-}
-
-/// The coefficients of one Adam update.
-#[derive(Clone, Copy)]
-pub struct AdamStep {
-    /// The decay rates of the two moments.
-    pub betas: [f32; 2],
-    /// Added to the square root of the second moment.
-    pub epsilon: f32,
-    /// The learning rate, with the bias corrections.
-    pub step_size: f32,
-    /// The weights are multiplied by this, for weight decay.
-    pub shrink: f32,
-    /// The gradient is multiplied by this.
-    pub grad_scale: f32,
 }
 
 /// The operations of one device.

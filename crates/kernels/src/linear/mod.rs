@@ -4,14 +4,14 @@ mod float;
 mod int8;
 mod tiles;
 
-use candle_core::{D, Result, Tensor, bail};
 use rayon::prelude::*;
 
 use self::tiles::PackedWeights;
+use crate::error::bail;
 use crate::matmul::WIDTH_ALIGN;
 use crate::softmax::exp_minus_max;
-use crate::strided::{OutputBuffer, StridedMatrix, chunk_ranges, with_matrix};
-use crate::{Activation, Backend};
+use crate::strided::{OutputBuffer, StridedMatrix};
+use crate::{Activation, Backend, Result, Tensor};
 
 /// A linear layer, which computes `x Wᵀ + b`.
 pub struct Linear {
@@ -22,7 +22,8 @@ pub struct Linear {
 
 enum Implementation {
     Fused(PackedWeights),
-    Reference { weight: Tensor, bias: Option<Tensor> },
+    #[cfg(feature = "device")]
+    Reference(crate::reference::Linear),
 }
 
 /// Elementwise operations that are fused into a [`Linear`] layer. They apply in the order of the fields.
@@ -38,7 +39,7 @@ pub struct Epilogue<'a> {
 
 impl Linear {
     /// Creates a layer from a `weight` of shape `[out_features, in_features]` and a `bias` of shape
-    /// `[out_features]`.
+    /// `[1, out_features]`.
     pub fn new(weight: &Tensor, bias: Option<&Tensor>, backend: &Backend) -> Result<Self> {
         Self::build(weight, bias, backend, false)
     }
@@ -50,8 +51,9 @@ impl Linear {
     }
 
     fn build(weight: &Tensor, bias: Option<&Tensor>, backend: &Backend, is_logits: bool) -> Result<Self> {
-        let (out_features, in_features) = weight.dims2()?;
-        if out_features == 0 || in_features == 0 || bias.is_some_and(|bias| bias.dims() != [out_features]) {
+        let [out_features, in_features] = weight.dims();
+        if out_features == 0 || in_features == 0 || bias.is_some_and(|bias| bias.dims() != [1, out_features])
+        {
             bail!(
                 "a linear layer cannot have weights {:?} and bias {:?}",
                 weight.dims(),
@@ -62,10 +64,10 @@ impl Linear {
             Backend::Fused(precision) => {
                 Implementation::Fused(PackedWeights::new(weight, bias, *precision, is_logits)?)
             }
-            Backend::Reference(device) => Implementation::Reference {
-                weight: weight.to_device(device)?,
-                bias: bias.map(|bias| bias.to_device(device)).transpose()?,
-            },
+            #[cfg(feature = "device")]
+            Backend::Reference(device) => {
+                Implementation::Reference(crate::reference::Linear::new(weight, bias, device)?)
+            }
         };
         Ok(Self { in_features, out_features, implementation })
     }
@@ -91,20 +93,13 @@ impl Linear {
             bail!("a gate or residual must be [{num_rows}, {}]", self.out_features);
         }
         match &self.implementation {
-            Implementation::Fused(packed) => with_matrix(x, |x| {
-                with_optional_matrix(epilogue.gate, |gate| {
-                    with_optional_matrix(epilogue.residual, |residual| {
-                        self.forward_fused(packed, x, epilogue.activation, gate, residual)
-                    })
-                })
-            }),
-            Implementation::Reference { weight, bias } => {
-                let y = x.contiguous()?.matmul(&weight.t()?)?;
-                let y = bias.iter().try_fold(y, |y, bias| y.broadcast_add(bias))?;
-                let y = epilogue.activation.iter().try_fold(y, |y, activation| activation.reference(&y))?;
-                let y = epilogue.gate.iter().try_fold(y, |y, gate| y.mul(gate))?;
-                epilogue.residual.iter().try_fold(y, |y, residual| y.add(residual))
+            Implementation::Fused(packed) => {
+                let [gate, residual] =
+                    [epilogue.gate, epilogue.residual].map(|one| one.map(Tensor::matrix).transpose());
+                self.forward_fused(packed, x.matrix()?, epilogue.activation, gate?, residual?)
             }
+            #[cfg(feature = "device")]
+            Implementation::Reference(layer) => layer.forward(x, epilogue),
         }
     }
 
@@ -143,29 +138,24 @@ impl Linear {
     }
 
     /// Treats the output as logits, and returns the negative log-probability of each row's target, with shape
-    /// `[rows]`. It works in chunks, so the full matrix of logits is never held in memory.
+    /// `[1, rows]`. It works in chunks, so the full matrix of logits is never held in memory.
     pub fn cross_entropy(&self, x: &Tensor, targets: &[u32]) -> Result<Tensor> {
-        const REFERENCE_CHUNK_ROWS: usize = 128;
         if self.check_input(x)? != targets.len()
             || targets.iter().any(|&target| target as usize >= self.out_features)
         {
             bail!("the loss needs a target under {} for each row", self.out_features);
         }
-        if let Implementation::Fused(packed) = &self.implementation {
-            return with_matrix(x, |x| fused_cross_entropy(packed, x, targets));
+        match &self.implementation {
+            Implementation::Fused(packed) => fused_cross_entropy(packed, x.matrix()?, targets),
+            #[cfg(feature = "device")]
+            Implementation::Reference(layer) => layer.cross_entropy(x, targets),
         }
-        let losses = chunk_ranges(0..targets.len(), REFERENCE_CHUNK_ROWS).map(|rows| {
-            let logits = self.forward(&x.narrow(0, rows.start, rows.len())?)?;
-            let target_ids = Tensor::new(&targets[rows], x.device())?.unsqueeze(1)?;
-            logits.log_sum_exp(D::Minus1)?.sub(&logits.gather(&target_ids, 1)?.squeeze(1)?)
-        });
-        Tensor::cat(&losses.collect::<Result<Vec<_>>>()?, 0)
     }
 
     /// Validates the shape of `x`, and returns its number of rows.
     fn check_input(&self, x: &Tensor) -> Result<usize> {
-        match x.dims2()? {
-            (num_rows @ 1.., width) if width == self.in_features => Ok(num_rows),
+        match x.dims() {
+            [num_rows @ (1..), width] if width == self.in_features => Ok(num_rows),
             shape => bail!("a linear layer of {} inputs was given {shape:?}", self.in_features),
         }
     }
@@ -190,25 +180,13 @@ fn fused_cross_entropy(packed: &PackedWeights, x: StridedMatrix<'_>, targets: &[
     };
     // SAFETY: the tiles cover every row of every block.
     let partials = unsafe { OutputBuffer::build(packed.num_blocks(), 2 * x.num_rows, fill)? };
-    let losses: Vec<f32> = with_matrix(&partials, |partials| {
-        let loss = |row: usize| {
-            let column = |i: usize| (0..partials.num_rows).map(move |block| partials.row(block)[i]);
-            let mut log_sums: Vec<f32> = column(2 * row).collect();
-            log_sums.resize(partials.num_rows.next_multiple_of(WIDTH_ALIGN), f32::NEG_INFINITY);
-            let (max, sum) = exp_minus_max(&mut log_sums);
-            max - column(2 * row + 1).sum::<f32>() + sum.ln()
-        };
-        Ok((0..x.num_rows).into_par_iter().with_min_len(64).map(loss).collect())
-    })?;
-    Tensor::new(losses, partials.device())
-}
-
-fn with_optional_matrix<T>(
-    matrix: Option<&Tensor>,
-    f: impl FnOnce(Option<StridedMatrix<'_>>) -> Result<T>,
-) -> Result<T> {
-    match matrix {
-        Some(matrix) => with_matrix(matrix, |rows| f(Some(rows))),
-        None => f(None),
-    }
+    let partials = partials.matrix()?;
+    let loss = |row: usize| {
+        let column = |i: usize| (0..partials.num_rows).map(move |block| partials.row(block)[i]);
+        let mut log_sums: Vec<f32> = column(2 * row).collect();
+        log_sums.resize(partials.num_rows.next_multiple_of(WIDTH_ALIGN), f32::NEG_INFINITY);
+        let (max, sum) = exp_minus_max(&mut log_sums);
+        max - column(2 * row + 1).sum::<f32>() + sum.ln()
+    };
+    Tensor::from_vec((0..x.num_rows).into_par_iter().with_min_len(64).map(loss).collect(), [1, x.num_rows])
 }

@@ -3,13 +3,12 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use candle_core::{Result, Tensor};
 use rayon::prelude::*;
 
 use super::{float, int8};
-use crate::Precision;
 use crate::matmul::{PANEL_WIDTH, WIDTH_ALIGN};
-use crate::strided::{StridedMatrix, chunk_ranges, with_matrix};
+use crate::strided::{StridedMatrix, chunk_ranges};
+use crate::{Precision, Result, Tensor};
 
 /// A multiple of the microkernel's row count on every instruction set.
 const TILE_ROWS: usize = 48;
@@ -58,7 +57,7 @@ impl PackedWeights {
         precision: Precision,
         is_logits: bool,
     ) -> Result<Self> {
-        let (out_features, in_features) = weight.dims2()?;
+        let ([out_features, in_features], weight) = (weight.dims(), weight.matrix()?);
         // Do not quantize a small classifier head: it takes no time, and its rounding error would go straight
         // into the result.
         let precision = if out_features < PANEL_WIDTH { Precision::F32 } else { precision };
@@ -66,15 +65,13 @@ impl PackedWeights {
         let width =
             (BLOCK_BYTES / column_bytes / WIDTH_ALIGN * WIDTH_ALIGN).clamp(WIDTH_ALIGN, MAX_BLOCK_WIDTH);
         let columns: Vec<_> = chunk_ranges(0..out_features, width).collect();
-        let weights = with_matrix(weight, |weight| {
-            let blocks: Vec<StridedMatrix<'_>> =
-                columns.iter().map(|block| weight.slice(block.clone(), 0..in_features)).collect();
-            Ok(match precision {
-                Precision::F32 => Weights::F32(blocks.into_par_iter().map(float::F32Block::new).collect()),
-                Precision::Int8 => Weights::Int8(int8::QuantizedWeights::new(weight, &blocks, is_logits)),
-            })
-        })?;
-        Ok(Self { weights, bias: bias.map(Tensor::to_vec1).transpose()?, columns })
+        let blocks: Vec<StridedMatrix<'_>> =
+            columns.iter().map(|block| weight.slice(block.clone(), 0..in_features)).collect();
+        let weights = match precision {
+            Precision::F32 => Weights::F32(blocks.into_par_iter().map(float::F32Block::new).collect()),
+            Precision::Int8 => Weights::Int8(int8::QuantizedWeights::new(weight, &blocks, is_logits)),
+        };
+        Ok(Self { weights, bias: bias.map(Tensor::to_vec).transpose()?, columns })
     }
 
     pub fn num_blocks(&self) -> usize {

@@ -116,7 +116,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
     };
     let bias = weights
         .contains(BIAS)
-        .then(|| Ok::<_, Error>(weights.tensor(BIAS, &[1, vocab_size])?.squeeze(0)?))
+        .then(|| weights.tensor(BIAS, &[1, vocab_size]))
         .transpose()?;
     Ok(LanguageModel {
         encoder: Some(load_transformer(

@@ -1,7 +1,6 @@
 //! An encoder of any architecture, with the head for one task.
 
-use candle_core::{Result, Tensor};
-use gistr_kernels::{Activation, Epilogue, Linear, Norm};
+use gistr_kernels::{Activation, Epilogue, Linear, Norm, Result, Tensor};
 
 use super::{ModelType, bert, modernbert};
 use crate::transformer::{Sequence, Transformer};
@@ -43,14 +42,16 @@ impl Encoder {
         let pool = |sequence: &Sequence| {
             let rows = hidden_states.narrow(0, start, sequence.output_rows.len())?;
             start += sequence.output_rows.len();
-            rows.mean_keepdim(0)
+            rows.mean_row()
         };
         self.apply_head(Tensor::cat(&sequences.iter().map(pool).collect::<Result<Vec<_>>>()?, 0)?)
     }
 
     /// Returns the cross-entropy loss of each output row against its target.
     pub fn cross_entropy(&self, sequences: &[Sequence], targets: &[u32]) -> Result<Tensor> {
-        let Some(output) = &self.output else { candle_core::bail!("the model has no head") };
+        let Some(output) = &self.output else {
+            return Err(gistr_kernels::Error("the model has no head".into()));
+        };
         output.cross_entropy(&self.apply_transform(self.transformer.forward(sequences)?)?, targets)
     }
 

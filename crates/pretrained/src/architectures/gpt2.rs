@@ -30,7 +30,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
     let norm = |name: &str| weights.layer_norm(name, hidden_size, config.layer_norm_epsilon.unwrap_or(1e-5));
     // GPT-2 stores its weights transposed, as `[in_features, out_features]`.
     let linear = |name: String, out_features: usize, in_features: usize| {
-        let weight = weights.tensor(&format!("{name}.weight"), &[in_features, out_features])?.t()?;
+        let weight = weights.tensor(&format!("{name}.weight"), &[in_features, out_features])?.transposed()?;
         let bias = weights.tensor(&format!("{name}.bias"), &[out_features])?;
         Ok::<_, Error>(Linear::new(&weight, Some(&bias), &weights.backend)?)
     };

@@ -162,7 +162,7 @@ fn load_layer(config: &Config, weights: &Weights, layer: &str) -> Result<Transfo
     let load_bias = || weights.tensor(&format!("{layer}.mlp.Wi.bias"), &[2 * intermediate_size]);
     let bias = config.mlp_bias.then(load_bias).transpose()?;
     let half = |start| {
-        let bias = bias.as_ref().map(|bias| bias.narrow(0, start, intermediate_size)).transpose()?;
+        let bias = bias.as_ref().map(|bias| bias.narrow(1, start, intermediate_size)).transpose()?;
         Linear::new(&weight.narrow(0, start, intermediate_size)?, bias.as_ref(), &weights.backend)
     };
     Ok(TransformerLayer {

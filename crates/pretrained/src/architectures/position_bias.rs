@@ -1,7 +1,6 @@
 //! The bucketed relative position bias of T5 and MPNet.
 
-use candle_core::Tensor;
-use gistr_kernels::RelativePositionBias;
+use gistr_kernels::{RelativePositionBias, Tensor};
 
 use crate::Result;
 
@@ -11,8 +10,7 @@ pub(super) fn bucketed_position_bias(
     max_distance: usize,
     is_decoder: bool,
 ) -> Result<RelativePositionBias> {
-    let (num_buckets, num_heads) = table.dims2()?;
-    let table: Vec<Vec<f32>> = table.to_vec2()?;
+    let ([num_buckets, num_heads], table) = (table.dims(), table.to_vec()?);
     // An encoder uses half of the buckets for each direction. Within a direction, half of the buckets hold
     // one distance each, and the rest grow logarithmically.
     let buckets_per_direction = if is_decoder { num_buckets } else { num_buckets / 2 };
@@ -27,6 +25,6 @@ pub(super) fn bucketed_position_bias(
         } else {
             max_exact.saturating_add((log_ratio * (buckets_per_direction - max_exact) as f32) as usize)
         };
-        table[bucket_offset + bucket.min(buckets_per_direction.saturating_sub(1))][head]
+        table[(bucket_offset + bucket.min(buckets_per_direction.saturating_sub(1))) * num_heads + head]
     }))
 }

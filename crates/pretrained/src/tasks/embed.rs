@@ -66,7 +66,7 @@ impl Embedder {
         let prompt_ids = self.tokenize(prompt.to_owned())?.ids;
         let tokenize = |text: &String| self.tokenize_after(prompt, &prompt_ids, text);
         let (prefixes, texts): (Vec<_>, Vec<_>) = texts.iter().map(tokenize).collect::<Result<_>>()?;
-        let hidden_size = self.model.transformer.token_embeddings.dim(1)?;
+        let hidden_size = self.model.transformer.token_embeddings.dims()[1];
         let windowing = Windowing::new(
             self.model.transformer.max_positions.min(self.config.max_seq_length),
             self.tokenizer.num_added_tokens(None) + prompt_ids.len(),

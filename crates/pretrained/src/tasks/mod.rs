@@ -6,7 +6,7 @@ mod embed;
 mod generate;
 mod token_scorer;
 
-use candle_core::Tensor;
+use gistr_kernels::Tensor;
 
 pub use cross_encoder::CrossEncoder;
 pub use embed::Embedder;
@@ -16,8 +16,8 @@ pub use token_scorer::{ScoredToken, TokenScorer};
 use crate::{Error, Result};
 
 /// Flattens a tensor in row-major order. It is an error if any value is NaN or infinite.
-fn to_finite_vec(result: candle_core::Result<Tensor>) -> Result<Vec<f32>> {
-    let values: Vec<f32> = result?.flatten_all()?.to_vec1()?;
+fn to_finite_vec(result: gistr_kernels::Result<Tensor>) -> Result<Vec<f32>> {
+    let values = result?.to_vec()?;
     if values.iter().fold(true, |all, value| all & value.is_finite()) {
         Ok(values)
     } else {

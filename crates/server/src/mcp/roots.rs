@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf, Prefix};
 
 use cap_std::fs::Dir;
 use gistr_api::ApiError;
@@ -58,6 +58,13 @@ impl Roots {
     }
 
     fn entry(&self, name: String, path: &Path) -> Option<Entry<'_>> {
+        // On Windows, resolving a network path would connect to its host, and might offer it the user's credentials.
+        if let Some(Component::Prefix(prefix)) = path.components().next()
+            && !matches!(prefix.kind(), Prefix::Disk(_) | Prefix::VerbatimDisk(_))
+            && !self.0.iter().any(|root| path.starts_with(&root.path))
+        {
+            return None;
+        }
         let path = path.canonicalize().ok()?;
         self.0.iter().find(|root| path.starts_with(&root.path)).map(|root| Entry { name, path, root })
     }

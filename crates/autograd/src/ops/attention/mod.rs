@@ -38,6 +38,7 @@ impl Tape<'_> {
     /// Multi-head self-attention within each sequence. `x` is `[rows, 3 * width]`, the queries, keys and values
     /// concatenated, and the result is `[rows, width]`.
     pub fn self_attention(&self, x: &Var, heads: usize, lengths: &[usize], mask: AttentionMask) -> Var {
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[x]) {
             return device.attention(&[x], heads, [lengths; 2], mask);
         }
@@ -64,6 +65,7 @@ impl Tape<'_> {
         mask: AttentionMask,
     ) -> Var {
         assert_eq!(memory.columns, 2 * queries.columns);
+        #[cfg(feature = "device")]
         if let Some(device) = self.device_of(&[queries, memory]) {
             return device.attention(&[queries, memory], heads, lengths, mask);
         }

@@ -4,7 +4,7 @@ use candle_core::{DType, Device, Result, Tensor};
 
 use super::launch::{Argument, BLOCK, Module};
 use super::{Cuda, check, check_ids, dense};
-use crate::device::formulas::dropout_threshold;
+use crate::device::shared::dropout_threshold;
 use crate::device::{AdamStep, AdamTensors, Attended, AttentionPattern, Kernels};
 
 const WARP: usize = 32;

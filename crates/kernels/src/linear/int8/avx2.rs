@@ -7,9 +7,8 @@
 
 use std::arch::x86_64::*;
 
-use candle_core::Result;
-
 use super::{Int8Kernel, Int8Matrix};
+use crate::Result;
 use crate::matmul::{PANEL_WIDTH, PREFETCH_LINES};
 
 /// The number of inputs per widening: four for each of two 16-bit sums.

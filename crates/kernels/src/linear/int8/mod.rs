@@ -6,13 +6,12 @@ mod avx2;
 mod rten;
 mod smoothing;
 
-use candle_core::Result;
 use rayon::prelude::*;
 
 use self::smoothing::{HADAMARD_SIZE, Smoothing};
 use crate::matmul::WIDTH_ALIGN;
 use crate::strided::StridedMatrix;
-use crate::vectorized;
+use crate::{Result, vectorized};
 
 /// An implementation of the int8 matmul.
 trait Int8Kernel: Send + Sync {

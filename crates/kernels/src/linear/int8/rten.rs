@@ -1,11 +1,11 @@
 //! An int8 matmul through rten-gemm, which has kernels for AVX-512 VNNI and for Arm's dot-product
 //! instructions.
 
-use candle_core::{Error, Result};
 use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_tensor::NdTensorView;
 
 use super::{Int8Kernel, Int8Matrix};
+use crate::{Error, Result};
 
 thread_local!(static GEMM: GemmExecutor<u8, i8, i32> = GemmExecutor::new());
 
@@ -38,6 +38,6 @@ impl Int8Matrix for RtenMatrix {
     fn matmul(&self, x: &[u8], out: &mut [i32]) -> Result<()> {
         let lhs = GemmInputA::Unpacked(NdTensorView::from_data([x.len() / self.depth, self.depth], x));
         GEMM.with(|gemm| gemm.gemm(out, lhs, GemmInputB::Packed(&self.matrix), GemmOptions::default()))
-            .map_err(Error::wrap)
+            .map_err(|error| Error(error.to_string()))
     }
 }

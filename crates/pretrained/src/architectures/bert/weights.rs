@@ -4,7 +4,6 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use candle_core::Tensor;
 use gistr_kernels::{Backend, Precision};
 use serde::{Deserialize, Serialize};
 
@@ -66,27 +65,21 @@ impl EncoderWeights {
         let (position_offset, max_positions) = config.position_range(checkpoint.model_type);
         let embedding =
             |name: &str, rows| weights.embedding(&format!("embeddings.{name}_embeddings"), rows, hidden_size);
-        let mut positions = embedding("position", config.max_position_embeddings.get())?.narrow(
-            0,
-            position_offset,
-            max_positions,
-        )?;
+        let positions = embedding("position", config.max_position_embeddings.get())?;
+        let mut positions = positions.narrow(0, position_offset, max_positions)?.to_vec()?;
         if checkpoint.model_type != ModelType::DistilBert {
-            positions = positions
-                .broadcast_add(&embedding("token_type", config.num_token_types())?.narrow(0, 0, 1)?)?;
+            let first_type = embedding("token_type", config.num_token_types())?.narrow(0, 0, 1)?.to_vec()?;
+            positions.iter_mut().zip(first_type.iter().cycle()).for_each(|(value, added)| *value += added);
         }
-        let mut tensors = HashMap::new();
-        for (name, embedding) in
-            [("subwords", embedding("word", config.vocab_size.get())?), ("positions", positions)]
-        {
-            tensors.insert(name.to_owned(), embedding.flatten_all()?.to_vec1()?);
-        }
+        let mut tensors = HashMap::from([
+            ("subwords".to_owned(), embedding("word", config.vocab_size.get())?.to_vec()?),
+            ("positions".to_owned(), positions),
+        ]);
         let mut copy = |target: &str, prefix: &str, sources: &[&str], shape: &[usize]| -> Result<()> {
             for (part, shape) in [("weight", shape), ("bias", &shape[..1])] {
-                let read =
-                    sources.iter().map(|name| weights.tensor(&format!("{prefix}.{name}.{part}"), shape));
-                let concatenated = Tensor::cat(&read.collect::<Result<Vec<_>>>()?, 0)?;
-                tensors.insert(format!("{target}.{part}"), concatenated.flatten_all()?.to_vec1()?);
+                let read = |name| Ok(weights.tensor(&format!("{prefix}.{name}.{part}"), shape)?.to_vec()?);
+                let parts = sources.iter().map(read).collect::<Result<Vec<_>>>()?;
+                tensors.insert(format!("{target}.{part}"), parts.concat());
             }
             Ok(())
         };

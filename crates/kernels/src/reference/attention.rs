@@ -1,10 +1,20 @@
 //! The reference implementation of attention for one sequence, in candle's own operations.
 
-use candle_core::{D, Result, Tensor};
+use candle_core::{D, Device, Result, Tensor};
 
-use super::Attention;
+use crate::Attention;
 
-pub(super) fn attend(
+/// `operands` are the queries, the keys and the values.
+pub(crate) fn attend(
+    attention: &Attention,
+    operands: [&crate::Tensor; 3],
+    device: &Device,
+) -> crate::Result<crate::Tensor> {
+    let [queries, keys, values] = operands.map(|operand| operand.to_candle(device));
+    scaled_dot_product(attention, &queries?, &keys?, &values?)?.try_into()
+}
+
+fn scaled_dot_product(
     attention: &Attention,
     queries: &Tensor,
     keys: &Tensor,
