@@ -35,13 +35,14 @@ arm() {
   for cpu in cortex-a72 max,sve=off; do QEMU_CPU=$cpu "${test[@]}" --tests -- int8 every_kernel linear_matches; done
 }
 
-# Runs Clippy for the target $1. The build scripts of the two C libraries are skipped, since they need that system's SDK.
+# Runs Clippy for the target $1. The build scripts of the C libraries are skipped, since they need that system's SDK.
 lint() {
   use_rust 1.96 x86_64-pc-windows-msvc aarch64-apple-darwin
   local ring
   ring=ring_core_$(cargo pkgid ring | sed 's/.*@//; s/\./_/g')_
   PYO3_NO_PYTHON=1 cargo clippy --locked --workspace --all-targets --target "$@" \
-    --config "target.$1.$ring.rustc-link-lib=[]" --config "target.$1.zstd.rustc-link-lib=[]" -- -D warnings
+    --config "target.$1.$ring.rustc-link-lib=[]" --config "target.$1.zstd.rustc-link-lib=[]" \
+    --config "target.$1.mimalloc.rustc-link-lib=[]" -- -D warnings
 }
 
 parts=("$@")

@@ -15,17 +15,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let out = env::var("OUT_DIR")?;
     for (name, vocab_size) in [("o200k_base", 199_998), ("cl100k_base", 100_256)] {
         let encoding = tiktoken::get_encoding(name).ok_or("the vocabulary is missing")?;
-        let (mut pool, mut table) = (Vec::new(), vec![0u32; hash_table::NUM_SLOTS]);
+        let (mut pool, mut table) = (Vec::new(), vec![0u32; vocab_size as usize * 3 / 2]);
         for rank in 0..vocab_size {
             let token = encoding.decode(&[rank]);
             assert!(
-                (1..256).contains(&token.len()) && pool.len() < 1 << 24,
+                (1..255).contains(&token.len()) && pool.len() < 1 << (32 - hash_table::OFFSET_SHIFT),
                 "{name} has no room for token {rank}"
             );
-            let free = hash_table::probe_sequence(&token)
-                .find(|&slot| table[slot] == 0)
-                .ok_or("the table is full")?;
-            table[free] = (pool.len() << 8 | token.len()) as u32;
+            let (low_bits, mut slots) = hash_table::probe(&token, table.len());
+            let free = slots.find(|&slot| table[slot] == 0).ok_or("the table is full")?;
+            table[free] = (pool.len() as u32) << hash_table::OFFSET_SHIFT | low_bits;
             pool.extend(token);
         }
         fs::write(Path::new(&out).join(format!("{name}.pool")), pool)?;

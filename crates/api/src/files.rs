@@ -31,10 +31,7 @@ pub fn write_error(path: &Path, error: &io::Error) -> ApiError {
 /// Replaces the file at `path` atomically. A device or a pipe is appended to.
 pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    if file_system::is_special(path)
-        || path.starts_with("/dev/fd")
-        || path == Path::new("/dev/stdout")
-    {
+    if file_system::is_special(path) || path.starts_with("/dev/fd") || path == Path::new("/dev/stdout") {
         return fs::File::options().append(true).open(path)?.write_all(text.as_bytes());
     }
     // Resolve symlinks, so that the target is replaced and not the link.

@@ -52,7 +52,8 @@ pub fn map_in_order<J, T: Send, E: Send>(
         });
         loop {
             let Some((index, job)) = lock(&jobs).next() else { return };
-            let result = work(job);
+            // The threads are taken by the jobs.
+            let result = gistr_sync::parallel::with_threads(Some(1), || work(job));
             let mut guard = lock(&sink);
             let state = &mut *guard;
             state.waiting.insert(index, result);

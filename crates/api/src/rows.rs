@@ -1,7 +1,7 @@
 //! Runs the library on the rows of a corpus.
 
 use gistr::{Document, Request, Source};
-use gistr_corpus::{Id, Reader, Record, Row, RowDocument};
+use gistr_corpus::{EncodedRow, Id, OutputFormat, Reader, Record, Row, RowDocument};
 
 use crate::options::{Keys, take};
 use crate::{ApiError, parallel, values};
@@ -28,6 +28,12 @@ pub fn read_row(
     (request.query, request.title, request.references) =
         (row.query.take(), row.title.take(), std::mem::take(&mut row.summaries));
     Ok((documents, request))
+}
+
+/// Encodes a row's summary, or its error.
+// As it is not generic, its code is in this crate, which is optimized for speed where the command is not.
+pub fn encode_summary(format: OutputFormat, id: &Id, result: Result<&gistr::Summary, &str>) -> EncodedRow {
+    format.encode(id, result)
 }
 
 /// Removes and parses the keys that say how rows are read.

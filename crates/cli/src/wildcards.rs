@@ -14,7 +14,9 @@ pub fn expand(arguments: Vec<OsString>) -> Vec<OsString> {
     let root = Cli::command();
     let Ok(matches) = root.clone().try_get_matches_from(&arguments) else { return arguments };
     let (mut command, mut matches) = (&root, &matches);
-    while let Some(inner) = matches.subcommand().and_then(|(name, own)| Some((command.find_subcommand(name)?, own))) {
+    while let Some(inner) =
+        matches.subcommand().and_then(|(name, own)| Some((command.find_subcommand(name)?, own)))
+    {
         (command, matches) = inner;
     }
     let lists = command.get_arguments().filter(|argument| matches!(argument.get_action(), ArgAction::Append));
@@ -29,7 +31,8 @@ pub fn expand(arguments: Vec<OsString>) -> Vec<OsString> {
 
 fn matching_files(path: &OsStr) -> Option<Vec<OsString>> {
     let pattern = path.to_str().filter(|path| path.contains(['*', '?']) && !is_url(path))?;
-    let options = glob::MatchOptions { case_sensitive: false, require_literal_leading_dot: true, ..Default::default() };
+    let options =
+        glob::MatchOptions { case_sensitive: false, require_literal_leading_dot: true, ..Default::default() };
     // On Windows a bracket is part of a name.
     let files = glob::glob_with(&pattern.replace('[', "[[]"), options).ok()?;
     Some(Vec::from_iter(files.flatten().map(OsString::from))).filter(|files| !files.is_empty())

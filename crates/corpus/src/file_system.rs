@@ -39,7 +39,8 @@ pub fn replace(from: &Path, to: &Path) -> io::Result<()> {
 /// Whether `path` is a device, a pipe or a folder, and so cannot be replaced by a file.
 pub fn is_special(path: &Path) -> bool {
     // Windows has no metadata for a device such as NUL, but its full path says what it is.
-    let is_device = || std::path::absolute(path).is_ok_and(|full| full.to_string_lossy().starts_with(r"\\.\"));
+    let is_device =
+        || std::path::absolute(path).is_ok_and(|full| full.to_string_lossy().starts_with(r"\\.\"));
     path.metadata().is_ok_and(|metadata| !metadata.is_file()) || cfg!(windows) && is_device()
 }
 

@@ -32,8 +32,8 @@ pub(crate) fn walk(dir: &Path) -> impl Iterator<Item = Result<PathBuf, Error>> +
                     || (entry.path_is_symlink()
                         && entry.path().metadata().map_or(true, |target| target.is_file()));
                 // Office keeps a hidden file beside each open document, and only Windows marks it as hidden.
-let is_office_lock = entry.file_name().as_encoded_bytes().starts_with(b"~$");
-(is_file && !is_office_lock && !is_work_file(entry.path())).then(|| Ok(entry.into_path()))
+                let is_office_lock = entry.file_name().as_encoded_bytes().starts_with(b"~$");
+                (is_file && !is_office_lock && !is_work_file(entry.path())).then(|| Ok(entry.into_path()))
             }
             // A pattern that does not parse is skipped, as git skips it.
             Err(error) => {

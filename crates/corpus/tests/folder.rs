@@ -30,8 +30,14 @@ fn start(output: &Path, dir: &Path, resume: bool) -> Result<ResultWriter, Error>
 
 #[test]
 fn files_are_sorted_and_ignore_files_apply_outside_a_repository() {
-    let dir =
-        folder(&[("z.txt", "Z"), ("a/b.md", "B"), ("a/x.log", ""), (".gitignore", "*.log"), (".hidden", ""), ("~$z.docx", "")]);
+    let dir = folder(&[
+        ("z.txt", "Z"),
+        ("a/b.md", "B"),
+        ("a/x.log", ""),
+        (".gitignore", "*.log"),
+        (".hidden", ""),
+        ("~$z.docx", ""),
+    ]);
     assert_eq!(rows(dir.path(), None), ["a/b.md=B", "z.txt=Z"]);
     assert_eq!(files_under(dir.path()).count(), 2);
 }

@@ -46,7 +46,7 @@ pub(crate) fn with_cache<T: Send>(
 ) -> Result<T, Error> {
     let (existed, lock) = (out.exists(), lock(out)?);
     with_thread_pool(threads, || Cache::scoped(out, inputs, settings, work)).inspect_err(|_| {
-drop(lock);
+        drop(lock);
         if !existed {
             _ = std::fs::remove_dir(out);
         }

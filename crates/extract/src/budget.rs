@@ -12,6 +12,11 @@ use crate::Error;
 pub trait CountTokens: Send + Sync {
     /// Returns the number of tokens in `text`, or the reason that it could not be tokenized.
     fn count(&self, text: &str) -> Result<usize, Message>;
+
+    /// Whether it may be called from threads other than the caller's. A user's function may rely on its thread.
+    fn is_parallel(&self) -> bool {
+        false
+    }
 }
 
 /// A way to measure a summary.
@@ -67,10 +72,8 @@ impl<'a> Budget<'a> {
     }
 
     pub(crate) fn limits(&self) -> impl Iterator<Item = (Measure, i64)> + use<> {
-        Measure::ALL
-            .into_iter()
-            .zip(self.limits)
-            .filter_map(|(measure, limit)| Some((measure, limit? as i64)))
+        let limits = self.limits;
+        Measure::ALL.into_iter().filter_map(move |measure| Some((measure, limits[measure as usize]? as i64)))
     }
 
     /// The limit on `measure`, if there is one.
@@ -88,6 +91,11 @@ impl<'a> Budget<'a> {
             };
             Ok(fits && size <= limit)
         })
+    }
+
+    /// Whether `measure` may be taken on other threads.
+    pub(crate) fn is_parallel(&self, measure: Measure) -> bool {
+        measure != Measure::Tokens || self.tokenizer.is_some_and(CountTokens::is_parallel)
     }
 
     /// The first limit that `size` exceeds.

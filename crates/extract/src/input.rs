@@ -1,9 +1,10 @@
 //! The sentences and units of all the sources, in one numbering.
 
-use std::cell::OnceCell;
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use gistr_text::{Block, Document, Kind, Span, Structure, count_words, word_groups};
+use gistr_sync::parallel;
+use gistr_text::{Block, Document, Kind, Span, Structure, WordGroups, count_words, word_groups};
 
 use crate::dependencies::{Dependencies, Transcript};
 use crate::terms::Terms;
@@ -53,6 +54,9 @@ pub(crate) struct Sentence {
 /// Stands for a missing index, where `Option<u32>` would double the size of millions of records.
 pub(crate) const NONE: u32 = u32::MAX;
 
+/// Fewer sentences than this are not worth starting a thread for.
+pub(crate) const SENTENCES_PER_THREAD: usize = 2000;
+
 /// A piece that is kept or dropped. Units cover all of the text, in order.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Unit {
@@ -76,7 +80,7 @@ pub struct Input<'a> {
     pub(crate) shows_headings: bool,
     /// Whether any source is a log, code or the like.
     pub(crate) has_structure: bool,
-    terms: OnceCell<Terms>,
+    terms: OnceLock<Terms>,
 }
 
 impl<'a> Input<'a> {
@@ -100,7 +104,7 @@ impl<'a> Input<'a> {
             dependencies: Dependencies::default(),
             shows_headings: context.shows_headings,
             has_structure: documents.iter().any(|document| document.structure().is_some()),
-            terms: OnceCell::new(),
+            terms: OnceLock::new(),
         };
         input.set_units(match granularity {
             Granularity::Paragraph => input.paragraph_units(usize::MAX),
@@ -173,6 +177,7 @@ impl<'a> Input<'a> {
     }
 
     /// The interned terms. They are computed on first use, since `lead` and `random` do not need them.
+    #[inline]
     pub(crate) fn terms(&self) -> &Terms {
         self.terms.get_or_init(|| Terms::new(self))
     }
@@ -199,6 +204,7 @@ impl<'a> Input<'a> {
     }
 
     /// A sentence's text, without its speaker's name.
+    #[inline]
     pub(crate) fn speech_of(&self, sentence: &Sentence) -> &'a str {
         self.document_of(sentence).slice(self.span_without_speaker(sentence))
     }
@@ -229,6 +235,7 @@ impl<'a> Input<'a> {
     }
 
     /// The span of a sentence without the speaker's name that may open it.
+    #[inline]
     pub(crate) fn span_without_speaker(&self, sentence: &Sentence) -> Span {
         match self.block_of(sentence).speaker.filter(|speaker| speaker.start == sentence.span.start) {
             Some(speaker) => {
@@ -272,11 +279,28 @@ impl<'a> Input<'a> {
         (units, Vec::new())
     }
 
+    /// At word level, the groups of each sentence that can be shortened.
+    fn word_groups(&self) -> impl Iterator<Item = Option<WordGroups>> {
+        // The groups of a long input are not all in memory at once.
+        const BATCH: usize = 16 * SENTENCES_PER_THREAD;
+        let of_sentence = |sentence: &Sentence| {
+            gistr_sync::checkpoint();
+            let document = self.document_of(sentence);
+            let is_prose = !sentence.kind.is_atomic() && document.structure().is_none();
+            is_prose.then(|| word_groups(document, self.span_without_speaker(sentence)))
+        };
+        let batches = self.sentences.chunks(BATCH).filter(|_| self.granularity == Granularity::Word);
+        batches.flat_map(move |batch| {
+            parallel::map_indices(batch.len(), SENTENCES_PER_THREAD / 8, |at| of_sentence(&batch[at]))
+        })
+    }
+
     /// Returns the units, and the links from each to its speaker and to the words that qualify it.
     fn sentence_or_word_units(&self) -> (Vec<Unit>, Vec<(u32, u32)>) {
         let (mut units, mut links, mut speaker) =
             (Vec::with_capacity(self.sentences.len()), Vec::new(), None);
         let (mut source, mut transcript) = (NONE, None);
+        let mut all_words = self.word_groups();
         for (index, sentence) in (0..).zip(&self.sentences) {
             gistr_sync::checkpoint();
             let unit = |span| Unit { span, sentence: index, is_speaker: false };
@@ -296,15 +320,11 @@ impl<'a> Input<'a> {
                 _ => speaker = None,
             }
             let (speech, first) = (self.span_without_speaker(sentence), units.len() as u32);
-            if self.granularity == Granularity::Sentence
-                || sentence.kind.is_atomic()
-                || self.document_of(sentence).structure().is_some()
-            {
-                units.push(unit(speech));
-            } else {
-                let words = word_groups(self.document_of(sentence), speech);
+            if let Some(words) = all_words.next().flatten() {
                 units.extend(words.groups.iter().map(|group| unit(group.span)));
                 links.extend(words.links.iter().map(|(word, required)| (first + word, first + required)));
+            } else {
+                units.push(unit(speech));
             }
             links.extend(
                 speaker

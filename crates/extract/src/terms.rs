@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use gistr_sync::parallel;
 use gistr_text::{Document, Language, Span, Term, scan_terms};
 use rustc_hash::FxHashMap;
 
-use crate::input::{Granularity, Input, NONE, Unit};
+use crate::input::{Granularity, Input, NONE, SENTENCES_PER_THREAD, Sentence, Unit};
 
 pub(crate) type TermId = u32;
 
@@ -56,18 +57,29 @@ pub(crate) struct Terms {
 
 impl Terms {
     pub fn new(input: &Input<'_>) -> Self {
-        let bytes: usize = input.documents.iter().map(|document| document.text().len()).sum();
-        let language = main_language(input);
+        let (count, language) = (input.sentences.len(), main_language(input));
+        let threads = parallel::thread_count(count / SENTENCES_PER_THREAD);
+        let parts = input.sentences.chunks(count.div_ceil(threads).max(1)).collect();
+        let parts = parallel::map(threads, parts, |part| Self::of(input, part, language));
+        let mut terms =
+            parts.into_iter().reduce(Self::joined).unwrap_or_else(|| Self::of(input, &[], language));
+        terms.sentence_starts.push(terms.tokens.len() as u32);
+        terms
+    }
+
+    /// The terms of some of the sentences, without the last of `sentence_starts`.
+    fn of(input: &Input<'_>, sentences: &[Sentence], language: Language) -> Self {
+        let bytes: usize = sentences.iter().map(|sentence| sentence.span.range().len()).sum();
         let distinct = (bytes / 10).min(1 << 14);
         let mut terms = Self {
             info: Vec::with_capacity(distinct),
             tokens: Vec::with_capacity(bytes / 5),
             starts: Vec::with_capacity(bytes / 5),
-            sentence_starts: Vec::with_capacity(input.sentences.len() + 1),
+            sentence_starts: Vec::with_capacity(sentences.len() + 1),
             ids: FxHashMap::with_capacity_and_hasher(distinct, Default::default()),
             language,
         };
-        for sentence in &input.sentences {
+        for sentence in sentences {
             gistr_sync::checkpoint();
 
             let document = input.document_of(sentence);
@@ -83,8 +95,22 @@ impl Terms {
                 terms.starts.push(start);
             });
         }
-        terms.sentence_starts.push(terms.tokens.len() as u32);
         terms
+    }
+
+    /// Appends the terms of the sentences that follow, numbering them as if all had been read in one pass.
+    fn joined(mut self, next: Self) -> Self {
+        let ids = Vec::from_iter(next.info.into_iter().map(|info| {
+            *self.ids.entry(info.key).or_insert_with(|| {
+                self.info.push(info);
+                self.info.len() as TermId - 1
+            })
+        }));
+        self.sentence_starts
+            .extend(next.sentence_starts.iter().map(|start| start + self.tokens.len() as u32));
+        self.tokens.extend(next.tokens.into_iter().map(|id| ids[id as usize]));
+        self.starts.extend(next.starts);
+        self
     }
 
     /// A source too short to tell its own language is stemmed like the others.

@@ -133,7 +133,7 @@ pub struct Options {
     pub device: Device,
     /// The numeric precision of a pretrained model.
     pub precision: Precision,
-    /// The maximum number of threads for a model; by default one per core. The result is the same with any number.
+    /// The maximum number of threads for a model or a large input; by default one per core. The result is the same with any number.
     pub threads: Option<usize>,
     /// For writing: the method that chooses what the model reads. A `Writer` takes `method` as an alias.
     pub extractor: Option<String>,

@@ -8,6 +8,7 @@ use gistr_extract::salience::{self, Model};
 use gistr_extract::{Budget, Context, CountTokens, Cutoff, Granularity, Input, Pin, Settings, Style};
 use gistr_formats::ReadOptions;
 use gistr_message::{Message, message};
+use gistr_sync::parallel::with_threads;
 use gistr_text::{Language, count_words};
 use regex::{Regex, RegexBuilder};
 
@@ -231,7 +232,9 @@ impl Summarizer {
     /// Fails with [`Input`](crate::ErrorKind::Input) if the source cannot be read or decoded, and with
     /// [`TooLong`](crate::ErrorKind::TooLong) if it is over [`Options::max_size`].
     pub fn read(&self, source: Source) -> Result<Document, Error> {
-        source.read(&self.read_options, self.language, self.section.as_ref())
+        with_threads(self.options.threads, || {
+            source.read(&self.read_options, self.language, self.section.as_ref())
+        })
     }
 
     /// Returns one summary of documents that are already read.
@@ -444,9 +447,11 @@ impl Summarizer {
             references: &request.references,
             shows_headings: self.options.headings,
         };
-        Input::new(&segmented, granularity, context)
-            .and_then(|input| work(&self.passage_words.into_iter().fold(input, Input::in_passages)))
-            .map_err(Error::from_extract)
+        with_threads(self.options.threads, || {
+            let input = Input::new(&segmented, granularity, context)?;
+            work(&self.passage_words.into_iter().fold(input, Input::in_passages))
+        })
+        .map_err(Error::from_extract)
     }
 
     pub(crate) fn tokenizer(&self) -> Option<&dyn CountTokens> {
@@ -469,7 +474,8 @@ impl Summarizer {
             counts.words += count_words(text);
             counts.chars += text.chars().count();
             if let Some(tokens) = &mut counts.tokens {
-                *tokens = tokens.saturating_add(self.count_tokens(text)?);
+                *tokens =
+                    tokens.saturating_add(with_threads(self.options.threads, || self.count_tokens(text))?);
             }
         }
         Ok(counts)

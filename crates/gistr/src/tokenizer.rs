@@ -47,6 +47,10 @@ impl CountTokens for BuiltIn {
     fn count(&self, text: &str) -> Result<usize, Message> {
         Ok(self.0.count(text))
     }
+
+    fn is_parallel(&self) -> bool {
+        true
+    }
 }
 
 #[cfg(not(feature = "huggingface"))]
@@ -74,7 +78,9 @@ fn from_file_or_hub(name: &str, progress: &ProgressCallback) -> Result<Box<dyn C
         })?
     };
     let remedy = "give o200k_base, cl100k_base, the path of a tokenizer.json, or a Hugging Face id";
-    let mut tokenizer = tokenizers::Tokenizer::from_file(&path)
+    let mut tokenizer = std::fs::read_to_string(&path)
+        .map_err(tokenizers::Error::from)
+        .and_then(|json| json.parse::<tokenizers::Tokenizer>())
         .map_err(|error| tokenizer_error(name, message!((Message::from_error(error)) "; {remedy}")))?;
     // Some files turn these on, and either would falsify a count.
     tokenizer

@@ -21,11 +21,15 @@ fn compare(rows: usize, in_features: usize, out_features: usize) -> Result<()> {
     // During decoding, a layer's weights leave the CPU cache before they are needed again. Cycling through
     // many copies reproduces that.
     let copies = if rows < 16 { (40 << 20) / (in_features * out_features) } else { 4 };
-    let random = |rows| Tensor::from_vec((0..rows * in_features).map(|_| fastrand::f32() - 0.5).collect(), [rows, in_features]);
+    let random = |rows| {
+        Tensor::from_vec(
+            (0..rows * in_features).map(|_| fastrand::f32() - 0.5).collect(),
+            [rows, in_features],
+        )
+    };
     let (x, weight) = (random(rows)?, random(out_features)?);
     let time_linear = |backend: Backend| {
-        let layers =
-            (0..copies).map(|_| Linear::new(&weight, None, &backend)).collect::<Result<Vec<_>>>()?;
+        let layers = (0..copies).map(|_| Linear::new(&weight, None, &backend)).collect::<Result<Vec<_>>>()?;
         Ok::<_, gistr_kernels::Error>(time(&layers, |layer| drop(layer.forward(&x).unwrap())))
     };
     let (gemm, mut out) = (GemmExecutor::<f32>::new(), vec![0.0; rows * out_features]);

@@ -41,7 +41,8 @@ fn linear_matches_the_reference_with_every_epilogue() {
     for ((rows, in_features, out_features), activation) in
         shapes.into_iter().flat_map(|s| activations.map(|a| (s, a)))
     {
-        let weight = map(&random(1, [out_features, in_features]), |value| value / (in_features as f32).sqrt());
+        let weight =
+            map(&random(1, [out_features, in_features]), |value| value / (in_features as f32).sqrt());
         let x = random(2, [rows, in_features + 3]).narrow(1, 2, in_features).unwrap();
         let (bias, gate, residual) =
             (random(3, [1, out_features]), random(4, [rows, out_features]), random(5, [rows, out_features]));
@@ -78,7 +79,8 @@ fn cross_entropy_matches_the_reference() {
 
 #[test]
 fn norms_and_rotary_embeddings_match_the_reference() {
-    let (x, gain, bias) = (map(&random(1, [70, 36]), |value| value + 3.0), random(2, [1, 36]), random(3, [1, 36]));
+    let (x, gain, bias) =
+        (map(&random(1, [70, 36]), |value| value + 3.0), random(2, [1, 36]), random(3, [1, 36]));
     for bias in [None, Some(&bias)] {
         let run = |backend| Norm::new(&gain, bias, 1e-2, backend).unwrap().forward(&x).unwrap();
         assert_close(&run(&FUSED), &run(&REFERENCE), 1e-5);
@@ -177,14 +179,17 @@ fn reference_gradients_match_finite_differences() {
         let x = attention(true, true, &REFERENCE).forward(&queries, &keys, &values, &[(5, 5)])?;
         Linear::new(&p[4], None, &REFERENCE)?.cross_entropy(&x, &[0, 8, 3, 3, 1])
     };
-    let variables = initial.each_ref().map(|start| Var::from_vec(to_vec(start), &start.dims(), &Device::Cpu).unwrap().into_inner());
+    let variables = initial
+        .each_ref()
+        .map(|start| Var::from_vec(to_vec(start), &start.dims(), &Device::Cpu).unwrap().into_inner());
     let losses = loss(&variables.clone().map(|variable| variable.try_into().unwrap())).unwrap();
     let gradients = losses.on_device().unwrap().sum_all().unwrap().backward().unwrap();
     for (i, variable) in variables.iter().enumerate() {
         let direction = to_vec(&random(9, initial[i].dims()));
         let perturbed = |step: f32| {
             let mut perturbed = initial.clone();
-            let moved = to_vec(&initial[i]).into_iter().zip(&direction).map(|(value, along)| value + step * along);
+            let moved =
+                to_vec(&initial[i]).into_iter().zip(&direction).map(|(value, along)| value + step * along);
             perturbed[i] = Tensor::from_vec(moved.collect(), initial[i].dims()).unwrap();
             to_vec(&loss(&perturbed).unwrap()).iter().sum::<f32>()
         };
@@ -214,8 +219,13 @@ fn a_matrix_is_cut_and_joined_alike_on_the_host_and_on_a_device() {
         let x = random(1, [37, 12]).to_backend(backend).unwrap();
         let part = x.narrow(0, 2, 35).unwrap().narrow(1, 3, 4).unwrap();
         let wide = Tensor::cat(&[part.clone(), x.narrow(0, 0, 35).unwrap()], 1).unwrap();
-        let tall = Tensor::cat(&[wide.reshape(4).unwrap(), part.select_rows(&[34, 0, 0]).unwrap()], 0).unwrap();
-        assert!(x.narrow(1, 9, 4).is_err() && x.select_rows(&[37]).is_err() && Tensor::cat(&[x, part], 0).is_err());
+        let tall =
+            Tensor::cat(&[wide.reshape(4).unwrap(), part.select_rows(&[34, 0, 0]).unwrap()], 0).unwrap();
+        assert!(
+            x.narrow(1, 9, 4).is_err()
+                && x.select_rows(&[37]).is_err()
+                && Tensor::cat(&[x, part], 0).is_err()
+        );
         tall
     };
     let (host, device) = (run(&FUSED), run(&REFERENCE));

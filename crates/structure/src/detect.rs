@@ -40,7 +40,9 @@ pub fn by_content(text: &str) -> Option<Family> {
     let head = &text[..text.floor_char_boundary(SAMPLE_BYTES)];
     if json::is_likely(text) {
         Some(Family::Json)
-    } else if DIFF.is_match(head.as_bytes()) {
+    } else if ["diff --git ", "\n@@ -"].iter().any(|sign| head.contains(sign))
+        && DIFF.is_match(head.as_bytes())
+    {
         Some(Family::Diff)
     } else if head.starts_with("#!/") {
         Some(Family::Code)
@@ -60,6 +62,20 @@ pub(crate) fn share_of(head: &str, is_counted: impl Fn(&str) -> bool) -> f32 {
     let (counted, all) = lines(head)
         .fold((0, 0), |(counted, all), line| (counted + u32::from(is_counted(line.text)), all + 1));
     counted as f32 / all.max(1) as f32
+}
+
+/// Whether at least `share` of the lines of `head` are counted. It stops as soon as that is settled.
+pub(crate) fn has_share(head: &str, share: f32, is_counted: impl Fn(&str) -> bool) -> bool {
+    let all = lines(head).count();
+    let is_enough = |counted: usize| counted as f32 / all.max(1) as f32 >= share;
+    let mut counted = 0;
+    for (line, left) in lines(head).zip((1..=all).rev()) {
+        if is_enough(counted) || !is_enough(counted + left) {
+            break;
+        }
+        counted += usize::from(is_counted(line.text));
+    }
+    is_enough(counted)
 }
 
 /// Whether a line is a stretch of running text.
@@ -90,9 +106,18 @@ fn is_log(text: &str, head: &str) -> bool {
     });
     let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(SAMPLE_BYTES))..];
     let is_from_tool = || [head, tail].iter().any(|part| TOOL.is_match(part.as_bytes()));
+    // Compiling the patterns takes longer than summarizing an article, so prose is ruled out without them.
+    let may_be_entry = |line: &str| {
+        memchr::memchr3(b':', b'[', b'=', line.as_bytes()).is_some()
+            || line.starts_with("npm ")
+            || ["TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "ERROR", "SEVERE", "CRITICAL", "FATAL"]
+                .iter()
+                .any(|level| line.contains(level))
+    };
     lines(head).nth(1).is_some()
-        && (share_of(head, |line| ENTRY.is_match(line.as_bytes())) >= 0.4
-            || is_from_tool() && share_of(head, is_prose) < 0.12 && Dialect::by_content(head).is_none())
+        && (has_share(head, 0.4, may_be_entry)
+            && has_share(head, 0.4, |line| ENTRY.is_match(line.as_bytes()))
+            || !has_share(head, 0.12, is_prose) && is_from_tool() && Dialect::by_content(head).is_none())
 }
 
 /// Whether a file is a lock file, or is generated or minified.

@@ -75,7 +75,11 @@ pub fn map<I: Send, T: Send>(threads: usize, items: Vec<I>, work: impl Fn(I) -> 
 
 /// Cuts `0..count` into ranges of at least `min_length`, and returns the result of `work` for each, in order. Where
 /// the cuts fall depends on the number of threads, so the joined results must not depend on it.
-pub fn map_ranges<T: Send>(count: usize, min_length: usize, work: impl Fn(Range<usize>) -> T + Sync) -> Vec<T> {
+pub fn map_ranges<T: Send>(
+    count: usize,
+    min_length: usize,
+    work: impl Fn(Range<usize>) -> T + Sync,
+) -> Vec<T> {
     let threads = thread_count(count / min_length);
     let parts = if threads == 1 { 1 } else { (count / min_length).min(threads * RANGES_PER_THREAD) };
     let (length, longer) = (count / parts, count % parts);
@@ -84,7 +88,11 @@ pub fn map_ranges<T: Send>(count: usize, min_length: usize, work: impl Fn(Range<
 }
 
 /// Like [`map_ranges`], and joins the results.
-pub fn concat_ranges<T: Send>(count: usize, min_length: usize, work: impl Fn(Range<usize>) -> Vec<T> + Sync) -> Vec<T> {
+pub fn concat_ranges<T: Send>(
+    count: usize,
+    min_length: usize,
+    work: impl Fn(Range<usize>) -> Vec<T> + Sync,
+) -> Vec<T> {
     let parts = map_ranges(count, min_length, work);
     let (total, mut parts) = (parts.iter().map(Vec::len).sum::<usize>(), parts.into_iter());
     let mut all = parts.next().unwrap_or_default();
@@ -108,7 +116,8 @@ pub fn join<A: Send, B: Send>(
         return (first(), second());
     }
     let (mut a, mut b) = (None, None);
-    let tasks: Vec<Box<dyn FnOnce() + Send>> = vec![Box::new(|| a = Some(first())), Box::new(|| b = Some(second()))];
+    let tasks: Vec<Box<dyn FnOnce() + Send>> =
+        vec![Box::new(|| a = Some(first())), Box::new(|| b = Some(second()))];
     map(2, tasks, |task| task());
     a.zip(b).expect("`map` runs every task, or unwinds")
 }

@@ -3,7 +3,12 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use gistr_sync::parallel;
+
 use crate::{Anchor, Kind, Language, Layout, Place, Structure, Syntax, blocks, detect, outline, sentences};
+
+/// Less text than this is not worth starting a thread for.
+const BYTES_PER_THREAD: usize = 256 << 10;
 
 /// A range of bytes. Offsets are 32 bits wide because a long text has millions of spans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -94,12 +99,17 @@ impl Document {
         let (language, language_is_certain) =
             language.map_or_else(|| detect::detect(&text), |given| (given, true));
         let blocks = blocks::find(&text, layout);
-        let mut sentences = Vec::with_capacity(blocks.len().max(text.len() / 128));
-        for (index, block) in blocks.iter().enumerate() {
-            gistr_sync::checkpoint();
+        let bytes_per_block = text.len().div_ceil(blocks.len().max(1)).max(1);
+        let mut sentences =
+            parallel::concat_ranges(blocks.len(), BYTES_PER_THREAD.div_ceil(bytes_per_block), |range| {
+                let mut sentences = Vec::with_capacity(range.len().max(range.len() * bytes_per_block / 128));
+                for index in range {
+                    gistr_sync::checkpoint();
 
-            sentences::split(&text, block, language, index as u32, &mut sentences);
-        }
+                    sentences::split(&text, &blocks[index], language, index as u32, &mut sentences);
+                }
+                sentences
+            });
         outline::assign(&text, &blocks, &mut sentences);
         let (anchors, structure, line_ends) = Default::default();
         Ok(Self { text, language, language_is_certain, blocks, sentences, anchors, structure, line_ends })

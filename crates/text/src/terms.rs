@@ -59,43 +59,54 @@ pub fn stable_hash(bytes: impl IntoIterator<Item = u8>) -> u64 {
     mix(bytes.into_iter().fold(FNV_OFFSET, fnv_step))
 }
 
-/// The lower case of each ASCII letter and digit, and 0 for every other byte.
-const LOWER: [u8; 256] = {
-    let mut table = [0; 256];
-    let mut byte = 0u8;
-    while byte < 128 {
-        if byte.is_ascii_alphanumeric() {
-            table[byte as usize] = byte.to_ascii_lowercase();
-        }
-        byte += 1;
-    }
-    table
-};
+/// Stemming costs more than all the rest, and a corpus repeats its words. Each slot has the hash of a word and its
+/// language, and the word's key with the stop-word flag in the lowest bit.
+struct StemCache {
+    /// It starts small, because touching all of its pages would take a short text longer than stemming.
+    slots: Vec<[u64; 2]>,
+    misses: usize,
+}
 
-const CACHE_SLOTS: usize = 1 << 17;
+impl StemCache {
+    const FIRST_SLOTS: usize = 1 << 11;
+    const MAX_SLOTS: usize = 1 << 17;
+
+    fn get(&self, hash: u64) -> [u64; 2] {
+        self.slots[hash as usize & (self.slots.len() - 1)]
+    }
+
+    #[cold]
+    fn insert(&mut self, slot: [u64; 2]) {
+        self.misses += 1;
+        if self.misses == self.slots.len() && self.slots.len() < Self::MAX_SLOTS {
+            // Whichever of its copies a hash now leads to has what it led to before.
+            self.slots = self.slots.repeat(8);
+        }
+        let index = slot[0] as usize & (self.slots.len() - 1);
+        self.slots[index] = slot;
+    }
+}
 
 thread_local! {
-    /// Stemming costs more than all the rest, and a corpus repeats its words. Each slot has the hash
-    /// of a word and its language, and the word's key with the stop-word flag in the lowest bit.
-    static STEMS: RefCell<Vec<[u64; 2]>> = RefCell::new(vec![[0; 2]; CACHE_SLOTS]);
+    static STEMS: RefCell<StemCache> = RefCell::new(StemCache { slots: vec![[0; 2]; StemCache::FIRST_SLOTS], misses: 0 });
 }
 
 /// Calls `found` with each term of `text`: each run of letters and digits, or each dictionary word in a
 /// script without spaces. `found` must not call `scan_terms`, because the stem cache is borrowed while it
 /// runs.
 pub fn scan_terms(text: &str, language: Language, mut found: impl FnMut(Term)) {
-    const BATCH: usize = 64;
+    const BATCH: usize = 32;
     let lexicon = language.lexicon();
     // Words are looked up in batches, so that their CPU cache misses overlap.
     let mut flush = |words: &[(u32, u32, u64)]| {
         STEMS.with_borrow_mut(|cache| {
             let mut slots = [[0; 2]; BATCH];
-            slots.iter_mut().zip(words).for_each(|(slot, word)| *slot = cache[word.2 as usize % CACHE_SLOTS]);
+            slots.iter_mut().zip(words).for_each(|(slot, word)| *slot = cache.get(word.2));
             for (mut slot, &(start, end, hash)) in slots.into_iter().zip(words) {
                 let range = start as usize..end as usize;
                 if slot[0] != hash {
                     slot = [hash, key_and_flag(&text[range.clone()], lexicon)];
-                    cache[hash as usize % CACHE_SLOTS] = slot;
+                    cache.insert(slot);
                 }
                 found(Term { range, key: slot[1] & !1, is_stop_word: slot[1] & 1 == 1 });
             }
@@ -103,7 +114,7 @@ pub fn scan_terms(text: &str, language: Language, mut found: impl FnMut(Term)) {
     };
     let (mut words, mut count) = ([(0, 0, 0); BATCH], 0);
     each_word(text, language.seed(), |range, hash| {
-        words[count] = (range.start as u32, range.end as u32, mix(hash));
+        words[count] = (range.start as u32, range.end as u32, hash);
         count += 1;
         if count == BATCH {
             flush(&words[..std::mem::take(&mut count)]);
@@ -112,30 +123,54 @@ pub fn scan_terms(text: &str, language: Language, mut found: impl FnMut(Term)) {
     flush(&words[..count]);
 }
 
-/// Calls `found` with each word and a hash of it that ignores ASCII case.
+/// The next eight bytes from `at`, with zeros past the end.
+#[inline(always)]
+fn load(bytes: &[u8], at: usize) -> u64 {
+    match bytes[at..].first_chunk() {
+        Some(&eight) => u64::from_le_bytes(eight),
+        None => bytes[at..].iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    }
+}
+
+/// Returns how many of eight bytes, from the first, are ASCII letters or digits, and those in lower case.
+#[inline(always)]
+fn leading_alphanumerics(eight: u64) -> (usize, u64) {
+    const ONES: u64 = u64::MAX / 255;
+    const HIGH: u64 = 0x80 * ONES;
+    // Adding to seven bits carries into the eighth, and never into the next byte.
+    let within = |low: u64, first: u8, last: u8| {
+        (low + u64::from(0x80 - first) * ONES) & !(low + u64::from(0x7F - last) * ONES)
+    };
+    let lower = eight | (0x20 * ONES);
+    let is_alphanumeric = (within(eight & !HIGH, b'0', b'9') | within(lower & !HIGH, b'a', b'z')) & !eight;
+    let others = !is_alphanumeric & HIGH;
+    ((others.trailing_zeros() / 8) as usize, lower & ((others & others.wrapping_neg()) >> 7).wrapping_sub(1))
+}
+
+/// Calls `found` with each word and a hash of it that ignores ASCII case. It reads eight bytes at a time, so the end of
+/// most words costs no mispredicted branch.
 #[inline]
 fn each_word(text: &str, seed: u64, mut found: impl FnMut(Range<usize>, u64)) {
     let bytes = text.as_bytes();
     let mut at = 0;
-    while let Some(&first) = bytes.get(at) {
-        if first.is_ascii() && LOWER[first as usize] == 0 {
-            at += 1;
-            continue;
-        }
+    while at < bytes.len() {
         let (start, mut hash) = (at, seed);
-        while let Some(lower @ 1..) = bytes.get(at).map(|&byte| LOWER[byte as usize]) {
-            hash = fnv_step(hash, lower);
-            at += 1;
+        loop {
+            let (length, lower) = leading_alphanumerics(load(bytes, at));
+            (at, hash) = (at + length, mix(hash ^ lower));
+            if length < 8 {
+                break;
+            }
         }
         if bytes.get(at).is_none_or(u8::is_ascii) {
-            found(start..at, hash);
+            if at > start {
+                found(start..at, hash);
+            }
             at += 1;
         } else {
             at = non_ascii_words(text, start, &mut |range| {
-                found(
-                    range.clone(),
-                    bytes[range].iter().fold(seed, |hash, byte| fnv_step(hash, byte.to_ascii_lowercase())),
-                );
+                let folded = bytes[range.clone()].iter().map(u8::to_ascii_lowercase);
+                found(range, mix(folded.fold(seed, fnv_step)));
             });
         }
     }
@@ -205,6 +240,16 @@ mod tests {
     #[test]
     fn a_word_is_stemmed_by_its_own_language_whatever_came_before() {
         assert_ne!(keys("sailing", "en"), keys("sailing", "vi"));
+    }
+
+    #[test]
+    fn ascii_words_are_the_runs_of_letters_and_digits() {
+        for byte in 0..128u8 {
+            let text = format!("Ab{0}0123456{0}abcdefgh{0}ABCDEFGHIJKLMNOPQ{0}z", char::from(byte));
+            let mut words = Vec::new();
+            each_word(&text, 0, |range, _| words.push(&text[range]));
+            assert_eq!(words, Vec::from_iter(text.split(|c: char| !c.is_ascii_alphanumeric())));
+        }
     }
 
     #[test]

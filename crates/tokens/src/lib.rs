@@ -4,6 +4,7 @@
 //! than the rest of a run. So the build script precomputes the tables from `tiktoken`, and the tests compare
 //! counts with it. Special tokens such as `<|endoftext|>` are counted as ordinary text.
 
+mod cache;
 mod class;
 mod hash_table;
 mod pieces;
@@ -11,10 +12,19 @@ mod pieces;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use gistr_sync::parallel;
+
+use crate::hash_table::OFFSET_SHIFT;
+
+/// Less text than this is not worth starting a thread for.
+const BYTES_PER_THREAD: usize = 128 << 10;
+
 /// A byte-pair encoding (BPE): its vocabulary, and the rule that pre-tokenizes text into pieces.
 pub struct Encoding {
     /// The encoding's name, such as `o200k_base`.
     pub name: &'static str,
+    /// Its index in [`ENCODINGS`].
+    index: u8,
     /// The bytes of all tokens, concatenated in rank order.
     pool: &'static [u8],
     /// A hash table of the tokens in `pool`, laid out as [`hash_table`] describes.
@@ -24,9 +34,10 @@ pub struct Encoding {
 }
 
 macro_rules! encoding {
-    ($name:literal, $first_piece:expr) => {
+    ($index:literal, $name:literal, $first_piece:expr) => {
         Encoding {
             name: $name,
+            index: $index,
             pool: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".pool")),
             table: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".table")),
             first_piece: $first_piece,
@@ -36,18 +47,36 @@ macro_rules! encoding {
 
 /// The supported encodings.
 pub static ENCODINGS: [Encoding; 2] =
-    [encoding!("o200k_base", pieces::o200k), encoding!("cl100k_base", pieces::cl100k)];
+    [encoding!(0, "o200k_base", pieces::o200k), encoding!(1, "cl100k_base", pieces::cl100k)];
 
 impl Encoding {
     /// Returns the number of tokens in `text`.
-    pub fn count(&self, mut text: &str) -> usize {
-        let mut count = 0;
-        while !text.is_empty() {
-            let piece;
-            (piece, text) = text.split_at((self.first_piece)(text));
-            count += self.count_piece(piece.as_bytes());
+    pub fn count(&self, text: &str) -> usize {
+        // No piece has a space after a letter, so the text can be cut between those two.
+        let cut_from = |at: usize| {
+            let is_cut = |pair: &[u8]| pair[0].is_ascii_alphabetic() && pair[1] == b' ';
+            let step = text.as_bytes()[at..].windows(2).position(is_cut);
+            if at == 0 { 0 } else { step.map_or(text.len(), |step| at + step + 1) }
+        };
+        if parallel::thread_count(text.len() / BYTES_PER_THREAD) == 1 {
+            return self.count_pieces(text);
         }
-        count
+        let count = |range: std::ops::Range<usize>| {
+            self.count_pieces(&text[cut_from(range.start)..cut_from(range.end)])
+        };
+        parallel::map_ranges(text.len(), BYTES_PER_THREAD, count).into_iter().sum()
+    }
+
+    fn count_pieces(&self, mut text: &str) -> usize {
+        cache::with(|cache| {
+            let mut count = 0;
+            while !text.is_empty() {
+                let length = (self.first_piece)(text);
+                count += cache.count(self.index, text.as_bytes(), length, |piece| self.count_piece(piece));
+                text = &text[length..];
+            }
+            count
+        })
     }
 
     /// Returns whether `word` is more common in mid-sentence in lower case than as given. BPE ranks follow
@@ -63,11 +92,11 @@ impl Encoding {
     /// Returns a key that sorts like the rank of `token`, or `None` if it is not in the vocabulary.
     fn rank_key(&self, token: &[u8]) -> Option<u32> {
         let table = self.table.as_chunks().0;
-        let mut entries = hash_table::probe_sequence(token)
-            .map(|slot| u32::from_le_bytes(table[slot]))
-            .take_while(|&slot| slot != 0);
+        let (low_bits, slots) = hash_table::probe(token, table.len());
+        let mut entries = slots.map(|slot| u32::from_le_bytes(table[slot])).take_while(|&slot| slot != 0);
         entries.find(|&slot| {
-            (slot & 0xFF) as usize == token.len() && self.pool[(slot >> 8) as usize..].starts_with(token)
+            slot % (1 << OFFSET_SHIFT) == low_bits
+                && self.pool[(slot >> OFFSET_SHIFT) as usize..].iter().take(token.len()).eq(token)
         })
     }
 
@@ -120,6 +149,17 @@ mod tests {
                 .all(is_common)
         );
         assert!(!["James", "Paris", "Italy", "Boeing", "Ahmed", "Smith"].into_iter().any(is_common));
+    }
+
+    #[test]
+    fn a_long_text_has_the_same_count_on_any_number_of_threads() {
+        let text = "The ferry's  late,\n 港口 sails at 10:45. ".repeat(9001) + &"1,".repeat(200_000);
+        for encoding in &ENCODINGS {
+            assert_eq!(
+                gistr_sync::parallel::with_threads(None, || encoding.count(&text)),
+                encoding.count(&text)
+            );
+        }
     }
 
     proptest! {

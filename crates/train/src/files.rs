@@ -58,7 +58,8 @@ impl StagedFile {
 
     /// Renames the file to its final name.
     pub fn commit(self) -> Result<(), Error> {
-        file_system::replace(&self.from, &self.to).map_err(|source| Error::Write { path: self.to.clone(), source })
+        file_system::replace(&self.from, &self.to)
+            .map_err(|source| Error::Write { path: self.to.clone(), source })
     }
 }
 

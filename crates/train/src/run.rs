@@ -114,10 +114,16 @@ pub(crate) enum Found {
 
 /// Calls `work` in a new pool of this many threads, or on the current thread if the pool cannot be created.
 pub fn with_thread_pool<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
-    match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
-        Ok(pool) => pool.install(work),
-        Err(_) => work(),
+    // With the work's type erased, rayon's code is compiled once and not for each caller.
+    fn install(threads: usize, work: Box<dyn FnOnce() + Send + '_>) {
+        match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
+            Ok(pool) => pool.install(work),
+            Err(_) => work(),
+        }
     }
+    let mut result = None;
+    install(threads, Box::new(|| result = Some(work())));
+    result.expect("the work has run")
 }
 
 impl Run {
@@ -136,7 +142,7 @@ impl Run {
         };
         device::checked(self.device.as_ref(), with_thread_pool(self.threads, || work(found))).inspect_err(
             |_| {
-drop(lock);
+                drop(lock);
                 if !was_there {
                     // This removes the folder only if it is empty.
                     _ = std::fs::remove_dir(&self.out);

@@ -9,7 +9,7 @@ use gistr::{
     Document, Error, ErrorKind, Options, Request, Source, Summarizer, Summary, Warning, WarningKind,
 };
 use gistr_api::rows::ParsedRow;
-use gistr_corpus::{OutputFormat, Reader, ResultWriter};
+use gistr_corpus::{EncodedRow, Id, OutputFormat, Reader, ResultWriter};
 use serde::Serialize;
 
 use crate::args::{RowArgs, RunArgs, SelectArgs};
@@ -52,6 +52,10 @@ pub struct Args {
 trait Worker: Sync {
     type Output: Serialize;
 
+    fn encode(format: OutputFormat, id: &Id, result: Result<&Self::Output, &str>) -> EncodedRow {
+        format.encode(id, result)
+    }
+
     fn read(&self, source: Source) -> Result<Document, Error>;
 
     /// Returns the result, and its warnings.
@@ -65,6 +69,10 @@ trait Worker: Sync {
 
 impl Worker for Summarizer {
     type Output = Summary;
+
+    fn encode(format: OutputFormat, id: &Id, result: Result<&Summary, &str>) -> EncodedRow {
+        gistr_api::rows::encode_summary(format, id, result)
+    }
 
     fn read(&self, source: Source) -> Result<Document, Error> {
         self.read(source)
@@ -166,7 +174,7 @@ fn run_rows<W: Worker>(
             .is_ok_and(|(_, warnings)| warnings.iter().any(|warning| warning.kind() == WarningKind::NoMatch));
         Ok((
             is_unmatched,
-            format.encode(&id, result.as_ref().map(|(output, _)| output).map_err(String::as_str)),
+            W::encode(format, &id, result.as_ref().map(|(output, _)| output).map_err(String::as_str)),
             error,
         ))
     };

@@ -74,10 +74,10 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         Format::Text => output.lines(Some(&summary.text).filter(|text| !text.is_empty()))?,
         Format::Json => output.json(&summary)?,
         Format::Highlight => {
-// The older console of Windows prints escape codes as text until it is asked not to.
-_ = anstyle_query::windows::enable_ansi_colors();
-output.raw(&highlight(&inputs.documents, &summary))?;
-}
+            // The older console of Windows prints escape codes as text until it is asked not to.
+            _ = anstyle_query::windows::enable_ansi_colors();
+            output.raw(&highlight(&inputs.documents, &summary))?;
+        }
         Format::Html => {
             output.raw(&html::report(&summarizer, &inputs.documents, &Request::default(), &summary)?)?;
         }

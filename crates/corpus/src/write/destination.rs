@@ -63,7 +63,7 @@ fn regular_file(output: &Path) -> io::Result<Option<PathBuf>> {
     for _ in 0..MAX_LINKS {
         let folder = path.parent().unwrap_or(Path::new("")).to_owned();
         let is_of_descriptors = |real: PathBuf| real.starts_with("/proc") || real == Path::new("/dev/fd");
-if cfg!(unix) && is_of_descriptors(Path::new(".").join(&folder).canonicalize()?) {
+        if cfg!(unix) && is_of_descriptors(Path::new(".").join(&folder).canonicalize()?) {
             return Ok(None);
         }
         match fs::read_link(&path) {

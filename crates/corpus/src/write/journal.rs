@@ -129,8 +129,9 @@ impl Journal {
             file_system::sync(&self.partial)?;
             file_system::replace(&partial, &self.output)?;
         } else {
-            let written =
-                self.finalize_into(&finalized, finalizer).and_then(|()| file_system::replace(&finalized, &self.output));
+            let written = self
+                .finalize_into(&finalized, finalizer)
+                .and_then(|()| file_system::replace(&finalized, &self.output));
             written.inspect_err(|_| drop(fs::remove_file(&finalized)))?;
             fs::remove_file(&partial)?;
         }

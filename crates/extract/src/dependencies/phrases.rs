@@ -28,12 +28,18 @@ static PHRASES: LazyLock<FxHashMap<&'static str, Vec<Phrase>>> = LazyLock::new(|
 pub(super) struct Opening {
     folded: String,
     language: Language,
+    /// The phrases that start with the first word. Most rules ask only about these, and most words have none.
+    first_phrases: &'static [Phrase],
 }
 
 impl Opening {
     pub fn new(text: &str, max_bytes: usize, language: Language) -> Self {
         let text = &text[list_marker_length(text).unwrap_or(0)..];
-        Self { folded: fold(&text[..text.floor_char_boundary(max_bytes)]), language }
+        let mut this =
+            Self { folded: fold(&text[..text.floor_char_boundary(max_bytes)]), language, first_phrases: &[] };
+        let first_phrases = this.words().next().and_then(|first| PHRASES.get(first));
+        this.first_phrases = first_phrases.map_or(&[], Vec::as_slice);
+        this
     }
 
     pub fn words(&self) -> impl Iterator<Item = &str> + Clone {
@@ -42,7 +48,8 @@ impl Opening {
 
     /// Whether a phrase of `class` starts at the word `index`.
     pub fn has_at(&self, index: usize, class: &str) -> bool {
-        self.starts_with(self.words().skip(index), class)
+        (index > 0 || self.first_phrases.iter().any(|phrase| phrase.1 == class))
+            && self.starts_with(self.words().skip(index), class)
     }
 
     pub fn has(&self, class: &str) -> bool {

@@ -1,11 +1,12 @@
 //! Links a sentence to the one that it cannot be read without: the head of a sentence that was parted, or what its
 //! opening pronoun points at.
 
+use gistr_sync::parallel;
 use gistr_text::{Kind, ends_sentence};
 
 use super::phrases::Opening;
 use super::{Links, Reason};
-use crate::input::{Input, Sentence};
+use crate::input::{Input, SENTENCES_PER_THREAD, Sentence};
 
 /// In a longer run of sentences that each point back, the later ones point at the run's start. That bounds the time that
 /// a unit's cost takes.
@@ -22,19 +23,47 @@ struct Previous {
     chain: (usize, u32),
 }
 
+/// What a sentence's first words say about it.
+#[derive(Clone, Copy)]
+struct Start {
+    /// The result of [`opening_pronoun`].
+    pronoun: Option<u64>,
+    names_its_subject: bool,
+    is_limiting: bool,
+    is_short_answer: bool,
+    is_filler: bool,
+}
+
+impl Start {
+    fn of(input: &Input<'_>, sentence: &Sentence) -> Self {
+        let text = input.speech_of(sentence);
+        let opening = Opening::new(text, OPENING_BYTES, input.document_of(sentence).language());
+        Self {
+            pronoun: opening_pronoun(&opening, text),
+            names_its_subject: names_its_subject(&opening),
+            is_limiting: opening.has_at(0, "limiting"),
+            is_short_answer: opening.has_at(0, "answer") && opening.words().nth(2).is_none(),
+            is_filler: super::scraps::is_filler(text, &opening),
+        }
+    }
+}
+
 pub(super) fn link(input: &Input<'_>, links: &mut Links) {
+    let starts = parallel::map_indices(input.sentences.len(), SENTENCES_PER_THREAD, |index| {
+        Some(&input.sentences[index])
+            .filter(|sentence| sentence.kind.is_body())
+            .map(|sentence| Start::of(input, sentence))
+    });
     let (mut previous, mut head): (Option<Previous>, u32) = (None, 0);
     for (index, sentence) in (0..).zip(&input.sentences) {
         let before = input.sentences[..index as usize].last();
         previous = previous.filter(|_| before.is_some_and(|before| before.source == sentence.source));
         let mut own = Previous { index, pronoun: None, chain: (0, index) };
-        if !sentence.kind.is_body() {
+        let Some(start) = starts[index as usize] else {
             // "She is…" under a heading points at the heading, and no pronoun points past one.
             previous = if sentence.kind == Kind::Heading { Some(own) } else { previous };
             continue;
-        }
-        let (text, language) = (input.speech_of(sentence), input.document_of(sentence).language());
-        let opening = Opening::new(text, OPENING_BYTES, language);
+        };
         let is_part = previous
             .is_some_and(|previous| is_parted(input, &input.sentences[previous.index as usize], sentence));
         if before
@@ -47,7 +76,7 @@ pub(super) fn link(input: &Input<'_>, links: &mut Links) {
         }
         if is_part {
             links.needs.push((index, head, Reason::Governor));
-            if opening.has_at(0, "limiting") {
+            if start.is_limiting {
                 links.needs.push((head, index, Reason::Governor));
             }
             previous = Some(own);
@@ -57,11 +86,10 @@ pub(super) fn link(input: &Input<'_>, links: &mut Links) {
         let is_prose = matches!(sentence.kind, Kind::Prose | Kind::ListItem | Kind::Turn);
         if let Some(previous) = previous.filter(|_| is_prose) {
             let answers = || {
-                opening.has_at(0, "answer")
-                    && opening.words().nth(2).is_none()
+                start.is_short_answer
                     && input.speech_of(&input.sentences[previous.index as usize]).ends_with('?')
             };
-            if let Some(pronoun) = opening_pronoun(&opening, text).or_else(|| answers().then_some(0)) {
+            if let Some(pronoun) = start.pronoun.or_else(|| answers().then_some(0)) {
                 // "Ann sails. She is quick. She won." has two pronouns for one person.
                 let shared = previous.pronoun.filter(|&(other, _)| other == pronoun && pronoun != 0);
                 let (target, length) = match shared {
@@ -70,14 +98,14 @@ pub(super) fn link(input: &Input<'_>, links: &mut Links) {
                     None => (previous.index, previous.chain.0 + 1),
                 };
                 let reason =
-                    if names_its_subject(&opening) { Reason::NamedAntecedent } else { Reason::Antecedent };
+                    if start.names_its_subject { Reason::NamedAntecedent } else { Reason::Antecedent };
                 links.needs.push((index, target, reason));
                 // A question that lost its "No" would take the next one's answer.
                 links.needs.extend(answers().then_some((previous.index, index, Reason::Antecedent)));
                 (own.pronoun, own.chain) = (Some((pronoun, target)), (length, previous.chain.1));
             }
         }
-        if own.pronoun.is_some() || !super::scraps::is_filler(text, &opening) {
+        if own.pronoun.is_some() || !start.is_filler {
             previous = Some(own);
         }
     }
@@ -165,16 +193,16 @@ fn opening_pronoun(opening: &Opening, text: &str) -> Option<u64> {
 /// Whether "one" stands for an earlier noun, as in "We bought one for the office", and is not a number.
 fn has_one_as_object(opening: &Opening, at: usize) -> bool {
     let mut words = opening.words().skip(at);
-    matches!(
-        std::array::from_fn(|_| words.next().unwrap_or_default()),
-        [
-            "we" | "i" | "you",
-            _,
-            "one",
-            "to" | "for" | "on" | "in" | "with" | "from" | "at",
-            "the" | "a" | "an" | "each" | "our" | "my" | "your"
-        ]
-    )
+    matches!(words.next(), Some("we" | "i" | "you"))
+        && matches!(
+            std::array::from_fn(|_| words.next().unwrap_or_default()),
+            [
+                _,
+                "one",
+                "to" | "for" | "on" | "in" | "with" | "from" | "at",
+                "the" | "a" | "an" | "each" | "our" | "my" | "your"
+            ]
+        )
 }
 
 /// Whether a demonstrative has a noun after it, as in "This region…" or "These old maps…", and not a verb.

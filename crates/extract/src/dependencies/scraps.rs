@@ -1,11 +1,12 @@
 //! Finds what is not worth any of a budget: spoken filler, half sentences and bare labels.
 
+use gistr_sync::parallel;
 use gistr_text::{Kind, ends_sentence};
 use rustc_hash::FxHashSet;
 
 use super::Links;
 use super::phrases::Opening;
-use crate::input::{Granularity, Input};
+use crate::input::{Granularity, Input, SENTENCES_PER_THREAD};
 
 const MAX_FILLER_BYTES: usize = 60;
 const MAX_LABEL_WORDS: usize = 3;
@@ -33,7 +34,8 @@ pub(super) fn find(input: &Input<'_>, links: &mut Links) {
         false => Some(other),
     });
     let linked: FxHashSet<u32> = leads.chain(linked).collect();
-    for (index, sentence) in (0..).zip(&input.sentences).filter(|(_, sentence)| is_prose(sentence.kind)) {
+    let is_scrap = |index: u32| {
+        let sentence = &input.sentences[index as usize];
         let (text, language) = (input.speech_of(sentence), input.document_of(sentence).language());
         let is_unfinished = || {
             let last = text.rsplit(char::is_whitespace).next().unwrap_or_default();
@@ -60,12 +62,12 @@ pub(super) fn find(input: &Input<'_>, links: &mut Links) {
                 && input.context.query.is_none()
                 && text.split(' ').next().is_some_and(|word| word.chars().all(char::is_lowercase))
         };
-        let is_scrap = text.len() <= MAX_FILLER_BYTES
-            && is_filler(text, &Opening::new(text, MAX_FILLER_BYTES, language))
+        text.len() <= MAX_FILLER_BYTES && is_filler(text, &Opening::new(text, MAX_FILLER_BYTES, language))
             || is_punctuated && !ends_sentence(text) && (is_unfinished() || is_label())
-            || is_punctuated && (is_broken_off() || is_tail());
-        if is_scrap && !linked.contains(&index) {
-            links.scraps.push(index);
-        }
-    }
+            || is_punctuated && (is_broken_off() || is_tail())
+    };
+    links.scraps.extend(parallel::concat_ranges(input.sentences.len(), SENTENCES_PER_THREAD, |range| {
+        let prose = range.filter(|&index| is_prose(input.sentences[index].kind)).map(|index| index as u32);
+        prose.filter(|&index| is_scrap(index) && !linked.contains(&index)).collect()
+    }));
 }

@@ -5,6 +5,7 @@
 
 mod features;
 mod outline;
+mod overlap;
 mod wording;
 
 use gistr_sync::LazyLock;

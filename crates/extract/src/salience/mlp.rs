@@ -4,9 +4,12 @@
 
 use std::ops::Range;
 
+use gistr_sync::parallel;
+
 use super::matmul::{ROW_BLOCK, dense};
 
 const CHUNK: usize = 48;
+const ROWS_PER_THREAD: usize = 2000;
 
 /// Linear layers with ReLU between them. Each stores its weights `[in, out]` and then its biases `[out]`.
 #[derive(Clone, Copy, Debug)]
@@ -65,7 +68,7 @@ impl Mlp {
         layers: &[Layer],
         parameters: &[f32],
         chunk: Range<usize>,
-        fill: &mut impl FnMut(usize, &mut [f32]),
+        fill: &impl Fn(usize, &mut [f32]),
         activations: &mut [Vec<f32>],
     ) {
         let rows = chunk.len();
@@ -91,19 +94,22 @@ impl Mlp {
         &self,
         parameters: &[f32],
         rows: usize,
-        mut fill: impl FnMut(usize, &mut [f32]),
+        fill: impl Fn(usize, &mut [f32]) + Sync,
     ) -> Vec<f32> {
-        let (layers, mut activations) = (self.layers(), self.buffers(rows));
+        let layers = self.layers();
         let width = self.widths[layers.len()];
-        let mut outputs = Vec::with_capacity(rows * width);
-        for start in (0..rows).step_by(CHUNK) {
-            gistr_sync::checkpoint();
+        parallel::concat_ranges(rows, ROWS_PER_THREAD, |rows| {
+            let (mut activations, mut outputs) =
+                (self.buffers(rows.len()), Vec::with_capacity(rows.len() * width));
+            for start in rows.clone().step_by(CHUNK) {
+                gistr_sync::checkpoint();
 
-            let chunk = start..rows.min(start + CHUNK);
-            Self::run(&layers, parameters, chunk.clone(), &mut fill, &mut activations);
-            outputs.extend_from_slice(&activations[layers.len()][..chunk.len() * width]);
-        }
-        outputs
+                let chunk = start..rows.end.min(start + CHUNK);
+                Self::run(&layers, parameters, chunk.clone(), &fill, &mut activations);
+                outputs.extend_from_slice(&activations[layers.len()][..chunk.len() * width]);
+            }
+            outputs
+        })
     }
 }
 

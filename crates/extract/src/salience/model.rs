@@ -102,7 +102,7 @@ impl Model {
     }
 
     /// `slot` is twice a row for its salience embedding, and one more for its shortening embedding.
-    #[inline]
+    #[inline(always)]
     pub(super) fn embedding(&self, slot: u32) -> [f32; EMBEDDING_DIM] {
         match &self.embeddings {
             Embeddings::Float(values) => values.as_chunks().0[slot as usize],

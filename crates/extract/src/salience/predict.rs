@@ -1,13 +1,17 @@
 //! The forward pass at inference, from sentences to terms to pairs.
 
-use fearless_simd::{Level, dispatch};
+use std::sync::OnceLock;
 
+use fearless_simd::{Level, dispatch};
+use gistr_sync::parallel;
+
+use super::coverage::Uses;
 use super::features::{Features, Pairs};
 use super::ln;
 use super::mlp::{Row, add};
 use super::model::{EMBEDDING_DIM, MESSAGE_WIDTH, Model, PAIR_MLP, SENTENCE_MLP, TERM_MLP, TERM_OUTPUTS};
 use super::model::{INPUT_FEATURES, MATCH_FEATURES, SENTENCE_FEATURES};
-use crate::input::{Input, NONE};
+use crate::input::{Input, NONE, SENTENCES_PER_THREAD};
 use crate::select::ranking;
 
 /// Pairs outnumber terms many times over in a long input, so only its best sentences get them, up to this many tokens.
@@ -41,6 +45,9 @@ pub(crate) struct Salience<'a> {
     pair_pools: Vec<Pooled>,
     /// Each pair's logit of being in the summary.
     pub(super) pair_logits: Vec<f32>,
+    /// What [`Coverage`](super::Coverage) starts from, which several stages need.
+    pub(super) first_uses: OnceLock<Uses>,
+    pub(super) sentence_gains: OnceLock<Vec<f32>>,
 }
 
 impl<'a> Salience<'a> {
@@ -48,9 +55,9 @@ impl<'a> Salience<'a> {
         let features = Features::new(input, model, || false);
         let terms = features.terms;
         let count = features.input.sentences.len();
-        let (sentence_outputs, sentence_probs, term_outputs, pair_logits, pair_pools) = Default::default();
-        let (pairs, term_pools) =
-            (Pairs { pairs: Vec::new(), ending_at: Vec::new() }, vec![[0.0; MESSAGE_WIDTH]; terms.len()]);
+        let (sentence_outputs, sentence_probs, term_outputs, pair_logits, term_pools, pair_pools) =
+            Default::default();
+        let pairs = Pairs { pairs: Vec::new(), ending_at: Vec::new() };
         let mut this = Self {
             model,
             features,
@@ -61,24 +68,21 @@ impl<'a> Salience<'a> {
             pairs,
             pair_pools,
             pair_logits,
+            first_uses: OnceLock::new(),
+            sentence_gains: OnceLock::new(),
         };
 
         this.sentence_outputs =
             SENTENCE_MLP.forward(&model.dense, count, |index, row| this.sentence_row(index, row));
         this.sentence_probs = this.softmax();
-        this.pairs = Pairs::new(&this.features, &this.paired_sentences());
-        this.pair_pools = vec![[0.0; MESSAGE_WIDTH]; this.pairs.pairs.len()];
-        for index in 0..count {
-            let message = this.message(index);
-            for token in terms.sentence_range(index) {
-                add(&mut this.term_pools[terms.tokens[token] as usize], &message, 1.0);
-                if this.pairs.ending_at[token] != NONE {
-                    add(&mut this.pair_pools[this.pairs.ending_at[token] as usize], &message, 1.0);
-                }
-            }
-        }
-        squash(this.term_pools.as_flattened_mut());
-        squash(this.pair_pools.as_flattened_mut());
+        let pool_pairs = || {
+            let paired = this.paired_sentences();
+            let pairs = Pairs::new(&this.features, &paired);
+            (this.pool(pairs.pairs.len(), paired.into_iter(), &pairs.ending_at), pairs)
+        };
+        let pool_terms = || this.pool(terms.len(), 0..count as u32, &terms.tokens);
+        (this.term_pools, (this.pair_pools, this.pairs)) =
+            parallel::join(count >= SENTENCES_PER_THREAD, pool_terms, pool_pairs);
         this.term_outputs = TERM_MLP.forward(&model.dense, terms.len(), |id, row| this.term_row(id, row));
         this.pair_logits =
             PAIR_MLP.forward(&model.dense, this.pair_pools.len(), |id, row| this.pair_row(id, row));
@@ -193,15 +197,35 @@ impl<'a> Salience<'a> {
             .map(|(index, probability)| probability / (length(index) + 5) as f32)
             .collect();
         let threshold = MIN_PAIRED_FRACTION / (terms.tokens.len() + 5 * densities.len()) as f32;
+        // With a query nearly all the probability is on one sentence, so it says little about the rest.
+        let is_wanted = |index: &u32| {
+            self.features.input.context.query.is_some() || densities[*index as usize] >= threshold
+        };
+        if terms.tokens.len() <= MAX_PAIRED_TOKENS {
+            return (0..densities.len() as u32).filter(is_wanted).collect();
+        }
         let (mut best, mut tokens) = (ranking(&densities), 0);
-        best.retain(|&index| {
-            tokens += length(index);
-            // With a query nearly all the probability is on one sentence, so it says little about the rest.
-            tokens <= MAX_PAIRED_TOKENS
-                && (self.features.input.context.query.is_some() || densities[index as usize] >= threshold)
+        best.retain(|index| {
+            tokens += length(*index);
+            tokens <= MAX_PAIRED_TOKENS && is_wanted(index)
         });
         best.sort_unstable();
         best
+    }
+
+    /// Sums the messages of `sentences` into `count` pools. `pool_of_token` names each token's pool, or has `NONE`.
+    fn pool(&self, count: usize, sentences: impl Iterator<Item = u32>, pool_of_token: &[u32]) -> Vec<Pooled> {
+        let mut pools = vec![[0.0; MESSAGE_WIDTH]; count];
+        for index in sentences.map(|index| index as usize) {
+            let message = self.message(index);
+            for &pool in
+                pool_of_token[self.features.terms.sentence_range(index)].iter().filter(|&&pool| pool != NONE)
+            {
+                add(&mut pools[pool as usize], &message, 1.0);
+            }
+        }
+        squash(pools.as_flattened_mut());
+        pools
     }
 
     /// Returns what a sentence adds to the pool of each of its terms and pairs. Squaring keeps the channels positive.

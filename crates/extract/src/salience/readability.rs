@@ -92,7 +92,7 @@ pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize) -> Option<Flaw> {
     let spoken = || {
         text.split_whitespace().filter(|word| word.contains(char::is_alphanumeric) && !word.starts_with('{'))
     };
-    let is_form_field = text.contains("____");
+    let is_form_field = memchr::memchr(b'_', text.as_bytes()).is_some() && text.contains("____");
     let is_alone = || input.dependencies.is_independent(input.units_of(index as u32).start);
     let flaw = match sentence.kind {
         _ if features.terminated < 3 => return None,
@@ -142,7 +142,8 @@ pub(crate) fn flaw_of(salience: &Salience<'_>, index: usize) -> Option<Flaw> {
 fn is_pointer(text: &str) -> bool {
     const MAX_WORDS: usize = 7;
     let is_definition = || text.contains(" is a ") || text.contains(" is an ");
-    (text.contains("](") || text.contains("://"))
+    memchr::memchr2(b']', b'/', text.as_bytes()).is_some()
+        && (text.contains("](") || text.contains("://"))
         && text.split_whitespace().nth(MAX_WORDS).is_none()
         && !is_definition()
 }

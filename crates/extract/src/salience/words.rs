@@ -1,8 +1,10 @@
 //! The word network: which words of a sentence a person keeps when shortening it.
 
+use gistr_sync::parallel;
+
 use super::example::WordExample;
 use super::features::{Features, log_count, ratio};
-use super::mlp::{Row, add};
+use super::mlp::{Mlp, Row, add};
 use super::model::{EMBEDDING_DIM, Model, UNKNOWN, WORD_EMBEDDINGS, WORD_FEATURES, WORD_MLP};
 use super::predict::{Salience, mean_scale};
 use super::sigmoids;
@@ -11,13 +13,70 @@ use super::sigmoids;
 pub(crate) fn keep_probs(salience: &Salience<'_>) -> Vec<f32> {
     const SENTENCES_AT_ONCE: usize = 64;
     let (features, model) = (&salience.features, salience.model);
-    let mut probs = Vec::with_capacity(features.terms.tokens.len());
-    let count = features.input.sentences.len();
-    for first in (0..count).step_by(SENTENCES_AT_ONCE) {
-        let words = Words::new(features, model, first..count.min(first + SENTENCES_AT_ONCE));
-        probs.extend(sigmoids(&words.logits()));
+    let (count, network) = (features.input.sentences.len(), Network::new(model));
+    parallel::concat_ranges(count, SENTENCES_AT_ONCE * 4, |range| {
+        let mut probs = Vec::new();
+        for first in range.clone().step_by(SENTENCES_AT_ONCE) {
+            let words = Words::new(features, model, first..range.end.min(first + SENTENCES_AT_ONCE));
+            probs.extend(sigmoids(&network.logits(&words)));
+        }
+        probs
+    })
+}
+
+const HIDDEN_SIZE: usize = WORD_MLP.widths[1];
+const WINDOW_INPUTS: usize = 4 * EMBEDDING_DIM;
+const CLAUSE_INPUTS: usize = WORD_EMBEDDINGS * EMBEDDING_DIM - WINDOW_INPUTS;
+
+/// The word network. Its input is `[window, openers, clause's mean, word]`. The openers and the mean are the same for a
+/// whole clause, so their part of the first layer is computed once.
+struct Network<'a> {
+    model: &'a Model,
+    by_clause: Vec<f32>,
+    by_word: Vec<f32>,
+}
+
+impl<'a> Network<'a> {
+    const BY_CLAUSE: Mlp = Mlp { widths: &[CLAUSE_INPUTS, HIDDEN_SIZE], offset: 0, ..WORD_MLP };
+    const BY_WORD: Mlp = Mlp { widths: &[WINDOW_INPUTS + WORD_FEATURES, HIDDEN_SIZE], offset: 0, ..WORD_MLP };
+    const REST: Mlp = Mlp {
+        widths: WORD_MLP.widths.split_at(1).1,
+        offset: WORD_MLP.offset + (WORD_MLP.widths[0] + 1) * HIDDEN_SIZE,
+        ..WORD_MLP
+    };
+
+    fn new(model: &'a Model) -> Self {
+        let (window, rest) =
+            model.dense[WORD_MLP.offset..Self::REST.offset].split_at(WINDOW_INPUTS * HIDDEN_SIZE);
+        let (clause, word_and_biases) = rest.split_at(CLAUSE_INPUTS * HIDDEN_SIZE);
+        Self {
+            model,
+            by_clause: [clause, &[0.0; HIDDEN_SIZE]].concat(),
+            by_word: [window, word_and_biases].concat(),
+        }
     }
-    probs
+
+    fn logits(&self, Words { words, clauses, .. }: &Words<'_>) -> Vec<f32> {
+        let fill = |row: &mut [f32], slots: &[u32], rest: &[f32]| {
+            let mut row = Row(row);
+            slots.iter().for_each(|&slot| row.put(&self.model.embedding(slot)));
+            row.put(rest);
+            row.finish();
+        };
+        let by_clause = Self::BY_CLAUSE.forward(&self.by_clause, clauses.len(), |at, row| {
+            fill(row, &clauses[at].openers, &clauses[at].mean)
+        });
+        let by_word = Self::BY_WORD
+            .forward(&self.by_word, words.len(), |at, row| fill(row, &words[at].window, &words[at].features));
+        let (by_clause, by_word) =
+            (by_clause.as_chunks::<HIDDEN_SIZE>().0, by_word.as_chunks::<HIDDEN_SIZE>().0);
+        Self::REST.forward(&self.model.dense, words.len(), |at, row| {
+            for ((hidden, word), clause) in row.iter_mut().zip(&by_word[at]).zip(&by_clause[words[at].clause])
+            {
+                *hidden = if word + clause > 0.0 { word + clause } else { 0.0 };
+            }
+        })
+    }
 }
 
 /// The tokens of some sentences, cut into clauses at punctuation.
@@ -59,8 +118,16 @@ fn gaps(features: &Features<'_>, index: usize) -> Vec<Gap> {
     let gaps = starts.map(|&start| {
         let between = text[from..start as usize].trim_start_matches(char::is_alphanumeric);
         from = start as usize;
+        if between == " " {
+            return Gap {
+                is_in_brackets: gap.is_in_brackets,
+                is_in_quotes: gap.is_in_quotes,
+                ..Gap::default()
+            };
+        }
         let last_bracket = between.chars().rfind(|c| "()[]（）".contains(*c));
-        let quotes = between.matches(['"', '“', '”', '«', '»', '„']).count() + between.matches(" ' ").count();
+        let quotes = between.matches(['"', '“', '”', '«', '»', '„']).count()
+            + if between.len() < 3 { 0 } else { between.matches(" ' ").count() };
         gap = Gap {
             comma: between != "," && between.contains([',', '，', '、', '،']),
             pause: last_bracket.is_some()
@@ -75,8 +142,13 @@ fn gaps(features: &Features<'_>, index: usize) -> Vec<Gap> {
 }
 
 impl<'a> Words<'a> {
-    pub fn new(features: &Features<'_>, model: &'a Model, sentences: impl Iterator<Item = usize>) -> Self {
-        let mut this = Self { model, words: Vec::new(), clauses: Vec::new() };
+    pub fn new(
+        features: &Features<'_>,
+        model: &'a Model,
+        sentences: impl Iterator<Item = usize> + Clone,
+    ) -> Self {
+        let count = sentences.clone().map(|index| features.terms.sentence_range(index).len()).sum();
+        let mut this = Self { model, words: Vec::with_capacity(count), clauses: Vec::new() };
         sentences.for_each(|index| this.add_sentence(features, index));
         this
     }
@@ -92,8 +164,11 @@ impl<'a> Words<'a> {
         let starts_with = |position: usize, class: fn(char) -> bool| {
             f32::from(starts.get(position).is_some_and(|&at| text[at as usize..].starts_with(class)))
         };
-        let is_capital =
-            |position: usize| if position == 0 { 0.0 } else { starts_with(position, char::is_uppercase) };
+        let capitals =
+            Vec::from_iter((0..ids.len()).map(|position| starts_with(position, char::is_uppercase)));
+        let is_capital = |position: usize| {
+            if position == 0 { 0.0 } else { capitals.get(position).copied().unwrap_or(0.0) }
+        };
         let (length, prose_before) = (ids.len() as u32, features.sentence_stats[index].prose_before);
         let mut bounds: Vec<usize> = (0..ids.len())
             .filter(|&position| position == 0 || gaps[position].comma || gaps[position].pause)
@@ -154,18 +229,8 @@ impl<'a> Words<'a> {
         }
     }
 
-    /// `[window, openers, clause's mean, word]`
-    fn row(&self, index: usize, row: &mut [f32]) {
-        let (word, mut row) = (&self.words[index], Row(row));
-        let clause = &self.clauses[word.clause];
-        word.window.iter().chain(&clause.openers).for_each(|&slot| row.put(&self.model.embedding(slot)));
-        row.put(&clause.mean);
-        row.put(&word.features);
-        row.finish();
-    }
-
     pub fn logits(&self) -> Vec<f32> {
-        WORD_MLP.forward(&self.model.dense, self.words.len(), |index, row| self.row(index, row))
+        Network::new(self.model).logits(self)
     }
 
     /// Pairs each word with its label, for training.

@@ -286,7 +286,12 @@ impl<'a> Selection<'a> {
     }
 
     pub(super) fn try_keep_all(&mut self, units: &[u32]) -> bool {
-        self.try_keep_exactly(units[0], &self.closure(units))
+        match *units {
+            [unit] if !self.is_kept(unit) && self.input.dependencies.is_independent(unit) => {
+                self.try_keep_exactly(unit, units)
+            }
+            _ => self.try_keep_exactly(units[0], &self.closure(units)),
+        }
     }
 
     fn try_keep_exactly(&mut self, offered: u32, all: &[u32]) -> bool {

@@ -6,11 +6,12 @@
 
 use std::collections::BTreeSet;
 
-use gistr_text::Kind;
+use gistr_sync::parallel;
+use gistr_text::{Kind, count_words};
 
 use crate::Error;
 use crate::budget::{Budget, Measure, Size};
-use crate::input::{Granularity, Input};
+use crate::input::{Granularity, Input, SENTENCES_PER_THREAD, Unit};
 use crate::print::{Piece, Printer};
 
 /// How many bytes of each neighbour are printed to compute the cost of a unit.
@@ -49,28 +50,45 @@ pub(crate) struct TrackerSnapshot {
     used: Size,
 }
 
+/// The size of each unit by itself.
+fn own_sizes(printer: &Printer<'_>, budget: &Budget<'_>, measure: Measure) -> Result<Vec<u32>, Error> {
+    let input = printer.input;
+    let per_thread = if budget.is_parallel(measure) { SENTENCES_PER_THREAD } else { usize::MAX };
+    let parts = parallel::map_ranges(input.units.len(), per_thread, |range| {
+        let mut printed = String::new();
+        let size = |unit: &Unit| {
+            gistr_sync::checkpoint();
+
+            // Printing such a unit changes only its white space.
+            if measure == Measure::Words
+                && input.granularity != Granularity::Paragraph
+                && input.text_of(unit).is_ascii()
+            {
+                return Ok(count_words(input.text_of(unit)) as u32);
+            }
+            printed.clear();
+            // A word in running text has a space before it, which changes its tokens.
+            printed.extend(
+                (input.granularity == Granularity::Word && measure == Measure::Tokens).then_some(' '),
+            );
+            printer.write_unit(unit, &mut printed);
+            budget.measure(measure, &printed).map(|size| size as u32)
+        };
+        input.units[range].iter().map(size).collect::<Result<Vec<_>, _>>()
+    });
+    Ok(parts.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
+}
+
 impl<'a> BudgetTracker<'a> {
     /// If it `may_drop` units that fit, a budget that holds the whole input is tracked like any other.
     pub fn new(printer: Printer<'a>, budget: Budget<'a>, may_drop: bool) -> Result<Self, Error> {
         let input = printer.input;
         let mut length_limits = Vec::new();
-        let mut printed = String::new();
         for (measure, limit) in budget.limits().filter(|(measure, _)| measure.is_length()) {
-            let sizes = input.units.iter().map(|unit| {
-                gistr_sync::checkpoint();
-
-                printed.clear();
-                // A word in running text has a space before it, which changes its tokens.
-                printed.extend(
-                    (input.granularity == Granularity::Word && measure == Measure::Tokens).then_some(' '),
-                );
-                printer.write_unit(unit, &mut printed);
-                budget.measure(measure, &printed).map(|size| size as u32)
-            });
             let gap = printer.style.gap.map_or(Ok(0), |gap| budget.measure(measure, &format!(" {gap} ")))?;
             let mark = if input.has_structure { budget.measure(measure, LONG_MARK)? } else { 0 };
             let max_saving = gap + mark + if measure == Measure::Tokens { 2 } else { 0 };
-            length_limits.push((measure, limit, max_saving, sizes.collect::<Result<_, _>>()?));
+            length_limits.push((measure, limit, max_saving, own_sizes(&printer, &budget, measure)?));
         }
         let (picks, kept, used, scratch) = Default::default();
         let mut tracker = Self {
@@ -177,9 +195,8 @@ impl<'a> BudgetTracker<'a> {
 
     /// False if `unit` is sure not to fit. This is much cheaper than computing its cost.
     pub fn may_fit(&self, unit: u32) -> bool {
-        let is_full = |wanted| {
-            self.budget.limits().any(|(measure, limit)| measure == wanted && self.used[measure] >= limit)
-        };
+        let is_full =
+            |wanted| self.budget.limit(wanted).is_some_and(|limit| self.used[wanted] >= limit as i64);
         let fits = |(measure, limit, max_saving, sizes): &(Measure, i64, i64, Vec<u32>)| {
             self.used[*measure] + i64::from(sizes[unit as usize])
                 <= limit + if self.misses < MAX_MISSES { *max_saving } else { 0 }
@@ -215,11 +232,32 @@ impl<'a> BudgetTracker<'a> {
         gistr_sync::checkpoint();
 
         if !self.is_unlimited {
-            self.add_cost(self.printer.piece(unit))?;
+            match self.plain_word_count(unit) {
+                Some(words) => self.used[Measure::Words] += words,
+                None => self.add_cost(self.printer.piece(unit))?,
+            }
             self.kept.insert(unit);
         }
         self.picks.push(unit);
         Ok(())
+    }
+
+    /// Returns the number of words in `unit` if that is all of its cost. It is so when only words count, no mark is
+    /// printed, and white space keeps it apart from any neighbour.
+    fn plain_word_count(&self, unit: u32) -> Option<i64> {
+        let [(Measure::Words, _, _, sizes)] = &self.length_limits[..] else { return None };
+        let (input, style) = (self.input(), &self.printer.style);
+        let own = &input.units[unit as usize];
+        let text = input.document_of(input.sentence_of(own)).text().as_bytes();
+        let is_space = |at: usize| text.get(at).is_none_or(u8::is_ascii_whitespace);
+        let is_plain = style.gap.is_none()
+            && !style.cite
+            && !style.by_rank
+            && !input.has_structure
+            && self.budget.limit(Measure::Sentences).or(self.budget.limit(Measure::Paragraphs)).is_none()
+            && is_space((own.span.start as usize).wrapping_sub(1))
+            && is_space(own.span.end as usize);
+        is_plain.then(|| sizes[unit as usize].into())
     }
 
     fn add_cost(&mut self, piece: Piece) -> Result<(), Error> {

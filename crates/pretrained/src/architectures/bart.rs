@@ -114,10 +114,7 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
             max_positions,
         })
     };
-    let bias = weights
-        .contains(BIAS)
-        .then(|| weights.tensor(BIAS, &[1, vocab_size]))
-        .transpose()?;
+    let bias = weights.contains(BIAS).then(|| weights.tensor(BIAS, &[1, vocab_size])).transpose()?;
     Ok(LanguageModel {
         encoder: Some(load_transformer(
             "encoder",

@@ -1,7 +1,7 @@
 //! T5 (Raffel et al. 2020): an encoder-decoder with RMS norm, linear layers without biases, and a bucketed
 //! relative position bias. Version 1.1 and Flan-T5 have a gated MLP.
 
-use gistr_kernels::{Tensor, Attention, Norm, RelativePositionBias};
+use gistr_kernels::{Attention, Norm, RelativePositionBias, Tensor};
 use serde::Deserialize;
 
 use super::position_bias::bucketed_position_bias;
@@ -91,7 +91,10 @@ pub(super) fn load(checkpoint: &Checkpoint<'_>, weights: &Weights) -> Result<Lan
         // weight.
         let scale = if is_decoder && is_scaled { (hidden_size as f64).sqrt().recip() } else { 1.0 };
         let weight = weights.tensor(&format!("{side}.final_layer_norm.weight"), &[hidden_size])?.to_vec()?;
-let weight = Tensor::from_vec(weight.into_iter().map(|value| value * scale as f32).collect(), [1, hidden_size])?;
+        let weight = Tensor::from_vec(
+            weight.into_iter().map(|value| value * scale as f32).collect(),
+            [1, hidden_size],
+        )?;
         let bias = Some(relative_position_bias(&config, weights, side, is_decoder)?);
         let attention = Attention {
             scale: 1.0,

@@ -3,7 +3,7 @@
 use gistr_sync::LazyLock;
 use regex::bytes::Regex;
 
-use crate::detect::{is_prose, share_of};
+use crate::detect::{has_share, is_prose, share_of};
 use crate::lines::{lines, pattern};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +88,7 @@ impl Dialect {
         {
             Some(Self::Program("#"))
         } else if lines(head).nth(2).is_none()
-            || share_of(head, is_prose) > 0.15
+            || has_share(head, 0.15f32.next_up(), is_prose)
             || !is_nested && !head.contains(['=', '{'])
         {
             None

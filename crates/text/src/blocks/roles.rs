@@ -189,7 +189,8 @@ fn is_list_item(text: &str, line_group: &[Line], index: usize) -> bool {
 /// The length of the bullet or number that `line` starts with.
 pub fn list_marker_length(line: &str) -> Option<usize> {
     let length = line.char_indices().take(9).find(|(_, c)| c.is_whitespace())?.0;
-    let marker = &line[..length];
+    let marker = Some(&line[..length])
+        .filter(|word| !word.ends_with(|c: char| c.is_ascii_alphanumeric() || c == ','))?;
     let is_number = |label: &str| {
         label
             .split('.')

@@ -33,7 +33,7 @@ pub(super) fn join_neighbours(document: &Document, words: &mut [Word]) {
         is_in_url = gap.is_empty() && (is_in_url || left.contains('/'));
         let is_unit = is_in_quantity
             && (right.starts_with('°')
-                || AFTER.contains(word.normalized.as_str())
+                || AFTER.contains(&*word.normalized)
                     && (word.normalized != "per" || next_is(words, index, "cent")));
         let is_fraction = || {
             right.split_once('/').is_some_and(|(top, _)| top.len() == 1)
@@ -42,8 +42,7 @@ pub(super) fn join_neighbours(document: &Document, words: &mut [Word]) {
         let is_same_number = left.ends_with(|c: char| c.is_ascii_digit())
             && right.starts_with(char::is_numeric)
             && (is_fraction() || previous.normalized.len() <= 3 && is_thousands(words, index));
-        let is_amount =
-            right.starts_with(|c: char| c.is_numeric()) && BEFORE.contains(previous.normalized.as_str());
+        let is_amount = right.starts_with(|c: char| c.is_numeric()) && BEFORE.contains(&*previous.normalized);
         // With no space between them, dropping what follows a foreign word or number could fuse it with the next.
         let would_fuse = gap.is_empty()
             && left
@@ -54,7 +53,8 @@ pub(super) fn join_neighbours(document: &Document, words: &mut [Word]) {
             || gap.is_empty()
                 && right.starts_with(|c| ('ぁ'..='ゖ').contains(&c))
                 && left.ends_with(char::is_alphanumeric);
-        let is_unbreakable = gap.contains(['\u{A0}', '\u{202F}'])
+        let is_unbreakable = gap.len() > 1
+            && gap.contains(['\u{A0}', '\u{202F}'])
             && (is_in_quantity || !right.contains(char::is_alphanumeric));
         is_in_quantity = is_unit;
         words[index].joins_previous |=
@@ -78,7 +78,9 @@ fn next_is(words: &[Word], index: usize, normalized: &str) -> bool {
 
 /// Keeps an operator with both of its operands.
 pub(super) fn join_operators(document: &Document, words: &mut [Word]) {
-    let is_symbol = |c: char| "=<>≤≥≠≈+−×÷±^→⇒".contains(c);
+    let is_symbol = |c: char| {
+        matches!(c, '=' | '<' | '>' | '≤' | '≥' | '≠' | '≈' | '+' | '−' | '×' | '÷' | '±' | '^' | '→' | '⇒')
+    };
     // In a formula, any word can be an operand.
     let is_formula = words
         .iter()
@@ -145,13 +147,13 @@ pub(super) fn join_qualifiers(document: &Document, words: &mut [Word], may_follo
     const MAX_JOINED_WORDS: usize = 3;
     for index in 0..words.len() {
         let Word { negates, class, .. } = words[index];
-        let is_final = !is_open(document, &words[index]) || index + 1 == words.len();
+        let is_final = || !is_open(document, &words[index]) || index + 1 == words.len();
         let is_compared = words[index].normalized == "than" && class == Class::Bound;
         let closes_range = words[index].normalized == "and"
             && words.get(index + 1).is_some_and(Word::has_digit)
             && words[index.saturating_sub(4)..index].iter().any(|word| word.normalized == "between");
         let follows =
-            negates && may_follow && is_final || class == Class::BoundAfter || is_compared || closes_range;
+            negates && may_follow && is_final() || class == Class::BoundAfter || is_compared || closes_range;
         words[index].joins_previous |= index > 0 && (follows || class == Class::Continuation);
         if !negates && !class.governs_next() && !closes_range {
             continue;

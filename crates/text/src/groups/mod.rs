@@ -4,6 +4,8 @@ mod joins;
 mod qualifiers;
 mod scopes;
 
+use std::borrow::Cow;
+
 use self::qualifiers::Class;
 pub(crate) use self::qualifiers::Qualifiers;
 use crate::chars::is_extender;
@@ -32,16 +34,16 @@ pub struct WordGroups {
     pub links: Vec<(u32, u32)>,
 }
 
-struct Word {
+struct Word<'a> {
     span: Span,
     /// The word after [`fold`], without the punctuation around it unless it is all punctuation.
-    normalized: String,
+    normalized: Cow<'a, str>,
     joins_previous: bool,
     negates: bool,
     class: Class,
 }
 
-impl Word {
+impl Word<'_> {
     fn has_digit(&self) -> bool {
         self.normalized.contains(char::is_numeric)
     }
@@ -80,17 +82,18 @@ pub fn is_limiting(document: &Document, span: Span) -> bool {
         })
 }
 
-fn words_of(document: &Document, span: Span) -> Vec<Word> {
+fn words_of(document: &Document, span: Span) -> Vec<Word<'_>> {
     let language = document.language();
     let own = language.lexicon().negators();
     let is_guess = !document.language_is_certain() || !own.is_listed;
-    let mut words = Vec::new();
+    let mut words = Vec::with_capacity(span.range().len().min(1000) / 4);
     each_word(document.slice(span), |range| {
         let span = Span::new(span.start as usize + range.start..span.start as usize + range.end);
         let written = document.slice(span);
         let letters = written.trim_matches(|c: char| !c.is_alphanumeric() && !is_extender(c));
-        let normalized =
-            fold(if letters.is_empty() { written.trim_end_matches(['.', ',']) } else { letters });
+        let letters = if letters.is_empty() { written.trim_end_matches(['.', ',']) } else { letters };
+        let is_folded = letters.bytes().all(|byte| byte.is_ascii() & !byte.is_ascii_uppercase());
+        let normalized = if is_folded { Cow::Borrowed(letters) } else { Cow::Owned(fold(letters)) };
         let is_foreign = || {
             is_guess
                 && !language.is_stop_word(&normalized)

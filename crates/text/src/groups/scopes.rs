@@ -38,7 +38,7 @@ pub(super) fn link(document: &Document, groups: &[&[Word]], may_follow: bool) ->
     let has_box = |at: &usize| {
         let opening =
             document.slice(Span { start: groups[0][0].span.start, end: linker.result.groups[*at].span.end });
-        ["[ ]", "[x]", "[X]"].iter().any(|mark| opening.contains(mark))
+        opening.contains('[') && ["[ ]", "[x]", "[X]"].iter().any(|mark| opening.contains(mark))
     };
     if let Some(last) = (0..groups.len().min(3)).find(has_box) {
         linker.require_all(0..groups.len(), &Vec::from_iter(0..=last));
@@ -48,7 +48,7 @@ pub(super) fn link(document: &Document, groups: &[&[Word]], may_follow: bool) ->
 
 struct Linker<'a> {
     document: &'a Document,
-    groups: &'a [&'a [Word]],
+    groups: &'a [&'a [Word<'a>]],
     result: WordGroups,
 }
 
@@ -172,7 +172,10 @@ impl Linker<'_> {
             }
         }
         self.require_all(statement.clone(), &conditions);
-        for clause in self.split(statement, Self::ends_clause).into_iter().filter(|_| !limits.is_empty()) {
+        if limits.is_empty() {
+            return;
+        }
+        for clause in self.split(statement, Self::ends_clause) {
             self.require_all(
                 clause.clone(),
                 &Vec::from_iter(limits.iter().copied().filter(|at| clause.contains(at))),

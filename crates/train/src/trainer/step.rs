@@ -99,8 +99,7 @@ impl Stepper {
                 .map(micro_batch_loss)
                 .sum()
         };
-        let losses: Vec<f32> =
-            self.shards[..count].par_iter_mut().enumerate().with_max_len(1).map(shard_loss).collect();
+        let losses = in_parallel(self.shards[..count].iter_mut().enumerate().collect(), &shard_loss);
         let (total, others) = self.shards[..count].split_first_mut()?;
         others.iter_mut().for_each(|other| total.drain_from(other));
         let predictions: usize = batch.iter().map(|example| example.num_predictions()).sum();
@@ -123,6 +122,11 @@ impl Stepper {
             Update { step, learning_rate, grad_scale, weight_decay: self.weight_decay },
         );
     }
+}
+
+/// `work` is a trait object, so that rayon's code is not compiled again for each architecture.
+fn in_parallel<I: Send, T: Send>(items: Vec<I>, work: &(dyn Fn(I) -> T + Sync)) -> Vec<T> {
+    items.into_par_iter().with_max_len(1).map(work).collect()
 }
 
 pub(super) fn borrowed<E>(batch: &[impl Borrow<E>]) -> Vec<&E> {
@@ -150,13 +154,15 @@ pub fn total_loss<O: Objective>(
     parameters: &Parameters,
     examples: &[O::Example],
 ) -> (f64, usize) {
-    let chunk_loss = |chunk: &[O::Example]| {
+    let chunks = Vec::from_iter(examples.chunks(parameters.scale_batch(8)));
+    let chunk_loss = |index: usize| {
+        let chunk = chunks[index];
         let micro_batch_loss =
             |examples| f64::from(objective.loss(&Tape::inference(parameters), examples, 1.0)[0]);
         micro_batches(&Vec::from_iter(chunk), parameters.scale_batch(objective.max_microbatch_length()))
             .map(micro_batch_loss)
             .sum()
     };
-    let losses: Vec<f64> = examples.par_chunks(parameters.scale_batch(8)).map(chunk_loss).collect();
+    let losses: Vec<f64> = in_parallel((0..chunks.len()).collect(), &chunk_loss);
     (losses.iter().sum(), examples.iter().map(TrainingExample::num_predictions).sum())
 }

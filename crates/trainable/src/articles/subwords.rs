@@ -60,7 +60,9 @@ impl SubwordTokenizer {
 
     fn from_json(bytes: &[u8]) -> Result<Self> {
         let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
-        let mut tokenizer = Tokenizer::from_bytes(bytes).map_err(|error| damaged(TOKENIZER_FILE, error))?;
+        let mut tokenizer = String::from_utf8_lossy(bytes)
+            .parse::<Tokenizer>()
+            .map_err(|error| damaged(TOKENIZER_FILE, error))?;
         // A literal "<end>" in a text must be encoded as its characters, not as the special token.
         tokenizer.set_encode_special_tokens(true);
         let (ids, count) = (tokenizer.get_vocab(true), tokenizer.get_vocab_size(true));

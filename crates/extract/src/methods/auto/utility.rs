@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use gistr_sync::parallel;
 use gistr_text::{Kind, Span, count_words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::answers::Answers;
-use crate::input::Input;
+use crate::input::{Input, SENTENCES_PER_THREAD};
 use crate::salience::{Coverage, Flaw, Salience, flaw_of, is_notice};
 use crate::select::{Gain, Selection};
 
@@ -55,6 +56,10 @@ fn focus(probs: &[f32]) -> f32 {
     ((BROAD_ENTROPY - entropy) / (BROAD_ENTROPY - FOCUSED_ENTROPY)).clamp(0.0, 1.0)
 }
 
+fn has_address(text: &str) -> bool {
+    memchr::memchr(b'/', text.as_bytes()).is_some() && text.contains("://")
+}
+
 /// For each sentence, its utility for being the answer or the passage around it.
 pub(super) fn answer_bonuses(input: &Input<'_>, answers: &Answers) -> Bonuses {
     let (count, focus) = (answers.probs.len(), focus(&answers.probs));
@@ -92,6 +97,22 @@ struct Item {
     /// The extra utility from the probability that it has the answer or a key point.
     bonus: f32,
     flaw: Option<Flaw>,
+    /// Whether it says too little by itself to be in the summary of a long text.
+    is_slight: bool,
+}
+
+impl Item {
+    fn says_little(&self, input: &Input<'_>) -> bool {
+        let (sentence, terms) = (&input.sentences[self.sentences.start as usize], input.terms());
+        let name = input.block_of(sentence).speaker.filter(|name| name.start == sentence.span.start);
+        let name_words = name.map_or(0, |name| count_words(input.document_of(sentence).slice(name)));
+        // Speech has more words that say nothing.
+        let minimum = MIN_CONTENT_WORDS + if sentence.kind == Kind::Turn { 2 } else { 0 };
+        terms.tokens[self.tokens.range()].iter().filter(|&&id| !terms.is_stop_word(id)).count()
+            < minimum + name_words
+            || self.flaw.is_some() && self.tokens.range().len() <= MAX_FRAGMENT_TOKENS
+            || sentence.kind == Kind::Code
+    }
 }
 
 /// A unit that a candidate brings with it.
@@ -124,11 +145,10 @@ impl<'a> Items<'a> {
         selection: &Selection<'_>,
     ) -> Self {
         let tokens_of = |unit: u32| input.terms().unit_range(input, &input.units[unit as usize]);
-        let ranges = input
-            .body
-            .iter()
-            .map(|&unit| (input.sentence_range(&input.units[unit as usize]), tokens_of(unit)));
-        let mut this = Self::new(input, salience, bonuses, ranges);
+        let ranges = |row: usize| {
+            (input.sentence_range(&input.units[input.body[row] as usize]), tokens_of(input.body[row]))
+        };
+        let mut this = Self::new(input, salience, bonuses, input.body.len(), ranges);
         let shares: f32 = input.body.iter().filter_map(|&unit| selection.share(unit)).sum();
         let tokens_in_budget =
             this.items.iter().map(|item| item.tokens.range().len()).sum::<usize>() as f32 / shares.max(1e-9);
@@ -142,8 +162,12 @@ impl<'a> Items<'a> {
         for (row, (item, &unit)) in this.items.iter_mut().zip(&input.body).enumerate() {
             item.cost = cost_of(unit);
             // An address counts as one word, but its many terms would each add to the gain.
-            if this.has_key_points && input.text_of(&input.units[unit as usize]).contains("://") {
-                item.cost = item.cost.max(item.tokens.range().len() as f32);
+            let length = item.tokens.range().len() as f32;
+            if this.has_key_points
+                && length > item.cost
+                && has_address(input.text_of(&input.units[unit as usize]))
+            {
+                item.cost = length;
             }
             if !input.dependencies.is_independent(unit) {
                 let companion = |other: u32| match input.body.binary_search(&other) {
@@ -159,19 +183,17 @@ impl<'a> Items<'a> {
 
     /// Creates a candidate for each sentence, including headings.
     pub fn of_sentences(input: &'a Input<'a>, salience: &'a Salience<'a>, bonuses: &Bonuses) -> Self {
-        Self::new(
-            input,
-            salience,
-            bonuses,
-            (0..input.sentences.len()).map(|at| (at..at + 1, input.terms().sentence_range(at))),
-        )
+        Self::new(input, salience, bonuses, input.sentences.len(), |at| {
+            (at..at + 1, input.terms().sentence_range(at))
+        })
     }
 
     fn new(
         input: &'a Input<'a>,
         salience: &'a Salience<'a>,
         bonuses: &Bonuses,
-        ranges: impl Iterator<Item = (Range<usize>, Range<usize>)>,
+        count: usize,
+        ranges: impl Fn(usize) -> (Range<usize>, Range<usize>) + Sync,
     ) -> Self {
         let coverage = Coverage::new(salience);
         let (probs, weight) = match bonuses {
@@ -185,14 +207,21 @@ impl<'a> Items<'a> {
                 (&probs[..], trust * KEY_POINT * coverage.expected_length)
             }
         };
-        let item = |(sentences, tokens): (Range<usize>, Range<usize>)| Item {
-            flaw: sentences.clone().map(|at| flaw_of(salience, at)).min().flatten(),
-            bonus: weight * probs.get(sentences.clone()).unwrap_or_default().iter().sum::<f32>(),
-            cost: tokens.len() as f32,
-            sentences: Span::new(sentences),
-            tokens: Span::new(tokens),
-        };
-        let (items, has_key_points) = (ranges.map(item).collect(), matches!(bonuses, Bonuses::KeyPoints(_)));
+        let has_key_points = matches!(bonuses, Bonuses::KeyPoints(_));
+        let items = parallel::map_indices(count, SENTENCES_PER_THREAD, |row| {
+            let (sentences, tokens) = ranges(row);
+            let mut item = Item {
+                flaw: sentences.clone().map(|at| flaw_of(salience, at)).min().flatten(),
+                bonus: weight * probs.get(sentences.clone()).unwrap_or_default().iter().sum::<f32>(),
+                cost: tokens.len() as f32,
+                sentences: Span::new(sentences),
+                tokens: Span::new(tokens),
+                is_slight: false,
+            };
+            item.is_slight =
+                has_key_points && salience.full_sentences() >= LONG_TEXT && item.says_little(input);
+            item
+        });
         Self {
             salience,
             input,
@@ -213,28 +242,14 @@ impl<'a> Items<'a> {
         [(0, sentence.paragraph, 0), (1, sentence.heading, part)]
     }
 
-    fn content_terms(&self, row: usize) -> impl Iterator<Item = u32> {
-        let terms = self.input.terms();
-        terms.tokens[self.items[row].tokens.range()].iter().copied().filter(|&id| !terms.is_stop_word(id))
+    fn terms_of(&self, row: usize) -> &'a [u32] {
+        &self.input.terms().tokens[self.items[row].tokens.range()]
     }
 
     /// Whether a row says too little to be in the summary of a long text.
     fn is_slight(&self, row: usize) -> bool {
         let is_row = |companion: &Companion| matches!(companion, Companion::Row(_));
-        let has_company = || self.companions.get(&row).is_some_and(|all| all.iter().any(is_row));
-        if !self.has_key_points || self.salience.full_sentences() < LONG_TEXT {
-            return false;
-        }
-        let (item, input) = (&self.items[row], self.input);
-        let sentence = &input.sentences[item.sentences.start as usize];
-        let name = input.block_of(sentence).speaker.filter(|name| name.start == sentence.span.start);
-        let name_words = name.map_or(0, |name| count_words(input.document_of(sentence).slice(name)));
-        // Speech has more words that say nothing.
-        let minimum = MIN_CONTENT_WORDS + if sentence.kind == Kind::Turn { 2 } else { 0 };
-        let is_slight = self.content_terms(row).count() < minimum + name_words
-            || item.flaw.is_some() && item.tokens.range().len() <= MAX_FRAGMENT_TOKENS
-            || sentence.kind == Kind::Code;
-        is_slight && !has_company()
+        self.items[row].is_slight && !self.companions.get(&row).is_some_and(|all| all.iter().any(is_row))
     }
 
     pub fn len(&self) -> usize {
@@ -269,7 +284,9 @@ pub(super) struct Utility<'a> {
     ignored: &'a [usize],
     kept_rows: Vec<bool>,
     kept_others: FxHashSet<u32>,
-    kept_terms: FxHashSet<u32>,
+    kept_terms: Vec<bool>,
+    /// Whether nothing is kept yet.
+    is_empty: bool,
     /// For each place that something was kept from, the fraction of their bonus that its other rows still have.
     discounts: FxHashMap<(u8, u32, u32), f32>,
     /// The total utility of what was selected.
@@ -278,15 +295,15 @@ pub(super) struct Utility<'a> {
 
 impl<'a> Utility<'a> {
     pub fn new(items: &'a Items<'a>, ignored: &'a [usize]) -> Self {
-        let (kept_rows, (kept_others, kept_terms, discounts)) =
-            (vec![false; items.len()], Default::default());
+        let (kept_rows, (kept_others, discounts)) = (vec![false; items.len()], Default::default());
         Self {
             items,
             coverage: items.coverage.clone(),
             ignored,
             kept_rows,
             kept_others,
-            kept_terms,
+            kept_terms: vec![false; items.input.terms().len()],
+            is_empty: true,
             discounts,
             total: 0.0,
         }
@@ -306,17 +323,24 @@ impl<'a> Utility<'a> {
             false => self.items.places(row).iter().filter_map(|place| self.discounts.get(place)).product(),
         };
         let novelty = if self.discounts.is_empty() { 1.0 } else { self.novelty(row) };
-        share * (self.coverage.gain(item.tokens.range()) + discount * novelty * item.bonus)
+        let (first, tokens) = (item.sentences.start as usize, item.tokens.range());
+        let gain = match self.is_empty
+            && self.items.has_key_points
+            && tokens == self.items.input.terms().sentence_range(first)
+        {
+            true => self.items.salience.sentence_gains()[first],
+            false => self.coverage.gain(tokens),
+        };
+        share * (gain + discount * novelty * item.bonus)
     }
 
     /// Falls from 1 as more of a row's content is in the summary already. A text often makes its main point many times.
     fn novelty(&self, row: usize) -> f32 {
-        let weights = self
-            .items
-            .content_terms(row)
-            .map(|id| (self.items.salience.idf(id), self.kept_terms.contains(&id)));
-        let (new, all) = weights
-            .fold((1.0, 1.0), |(new, all), (idf, is_kept)| (new + idf * f32::from(!is_kept), all + idf));
+        let (terms, (mut new, mut all)) = (self.items.input.terms(), (1.0, 1.0));
+        for &id in self.items.terms_of(row) {
+            let idf = self.items.salience.idf(id) * f32::from(!terms.is_stop_word(id));
+            (new, all) = (new + idf * f32::from(!self.kept_terms[id as usize]), all + idf);
+        }
         (new / all / NOVEL).min(1.0).powi(2)
     }
 }
@@ -348,10 +372,10 @@ impl Gain for Utility<'_> {
 
     fn keep(&mut self, row: usize) {
         self.total += self.of(row);
-        self.kept_rows[row] = true;
+        (self.kept_rows[row], self.is_empty) = (true, false);
         self.coverage.keep(self.items.items[row].tokens.range());
         if self.items.has_key_points {
-            self.kept_terms.extend(self.items.content_terms(row));
+            self.items.terms_of(row).iter().for_each(|&id| self.kept_terms[id as usize] = true);
             // Sentences near each other tend to make the same point.
             for (place, factor) in self.items.places(row).into_iter().zip([SAME_PARAGRAPH, SAME_SECTION]) {
                 *self.discounts.entry(place).or_insert(1.0) *= factor;
@@ -365,5 +389,6 @@ impl Gain for Utility<'_> {
         self.total += self.coverage.gain(tokens.clone());
         self.coverage.keep(tokens);
         self.kept_others.insert(unit);
+        self.is_empty = false;
     }
 }

@@ -12,12 +12,13 @@ pub(super) use query::QueryFeatures;
 pub(super) use sentences::SentenceStats;
 pub(super) use terms::TermStats;
 
+use gistr_sync::parallel;
 use gistr_text::Kind;
 
 use super::ln;
 use super::mlp::Row;
 use super::model::{EMBEDDING_DIM, INPUT_FEATURES, Model, UNKNOWN};
-use crate::input::Input;
+use crate::input::{Input, SENTENCES_PER_THREAD};
 use crate::terms::Terms;
 
 /// A count on a log scale, capped so that a far longer input than any in training looks merely long.
@@ -72,8 +73,9 @@ impl<'a> Features<'a> {
             if row == UNKNOWN && info.is_stop_word { 1.0 } else { model.idfs[row as usize] }
         };
         let idfs: Vec<f32> = rows.iter().zip(&terms.info).map(term_idf).collect();
-        let mut sentence_stats = sentences::shapes(input, terms);
-        let repeats = terms::repeats(terms);
+        let is_long = input.sentences.len() >= SENTENCES_PER_THREAD;
+        let (mut sentence_stats, repeats) =
+            parallel::join(is_long, || sentences::shapes(input, terms), || terms::repeats(terms));
         let term_stats = terms::count(input, terms, &repeats, &mut sentence_stats);
         sentences::add_centrality(input, terms, &term_stats, &idfs, &mut sentence_stats);
         let query = QueryFeatures::new(input, terms, &idfs);
