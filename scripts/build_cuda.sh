@@ -15,6 +15,8 @@ libraries=$CUDA_HOME/targets/$(uname -m)-linux/lib
 export CUDA_PATH=${libraries%/lib} PATH=$PATH:$CUDA_HOME/bin NVCC_CCBIN=${NVCC_CCBIN:-/usr/bin/g++}
 export LIBRARY_PATH=$libraries:$libraries/stubs LD_LIBRARY_PATH=$libraries${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
+# The GPU does the work, so link-time optimization would only make each of these builds minutes longer.
+export CARGO_PROFILE_RELEASE_LTO=false
 # The same packages each time, so that Cargo builds their dependencies once.
 flags=(--locked --release --features gistr-cli/cuda --package=gistr-{cli,train,autograd,trainable,kernels,pretrained})
 cargo build "${flags[@]}" --bin gistr --example step_workload

@@ -40,7 +40,7 @@ installing=$!
 trap wait EXIT
 
 # The slim build goes first, since the tests in Python use the binary that was built last.
-[ -z "$all" ] || cargo test --locked -p gistr -p gistr-cli --no-default-features --no-fail-fast
+[ -z "$all" ] || cargo test --locked -p gistr -p gistr-cli -p gistr-command --no-default-features --no-fail-fast
 cargo test --locked --workspace --no-fail-fast -- $all
 
 if [ -n "$has_wasm" ]; then

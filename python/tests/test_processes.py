@@ -94,7 +94,7 @@ use = lambda: ({call})
 first, children = threading.Thread(target=use), []
 first.start()
 while not children or (first.is_alive() and len(children) < 12):
-    time.sleep(0.001 * len(children))
+    time.sleep(0.0001 * len(children) ** 2)
     if (child := os.fork()) == 0:
         signal.alarm(60)
         use()

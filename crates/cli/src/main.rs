@@ -4,5 +4,5 @@
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    gistr_cli::run(std::env::args_os()).into()
+    gistr_command::run(std::env::args_os()).into()
 }

@@ -26,6 +26,40 @@ fn a_summarizer_can_be_shared_between_threads() {
 }
 
 #[test]
+fn a_large_input_gives_the_same_summary_on_any_number_of_threads() {
+    let words = [
+        "ferry", "quay", "Storm", "is", "not", "the", "wall", "if", "crew", "40", "was", "it", "港口", "may",
+    ];
+    let word = |at: usize| {
+        let hash = at.wrapping_mul(2_654_435_761) >> 9;
+        if hash.is_multiple_of(3) {
+            format!("w{}", hash % 5000)
+        } else {
+            words[hash % words.len()].to_owned()
+        }
+    };
+    let sentence = |at: usize| {
+        let words = Vec::from_iter((0..6 + at % 17).map(|step| word(at * 23 + step)));
+        format!(
+            "{} {}.{}",
+            ["The", "It", "But"][at % 3],
+            words.join(" "),
+            if at % 4 == 3 { "\n\n" } else { " " }
+        )
+    };
+    let sources = [0..700, 700..9000].map(|range| Source::text(String::from_iter(range.map(sentence))));
+    for options in [json!({"sentences": 9}), json!({"tokens": 300}), json!({"words": 500, "unit": "word"})] {
+        let [one, several] = [1, 3].map(|threads| {
+            let mut options = options.clone();
+            options["threads"] = threads.into();
+            summarizer(options).unwrap().summarize(&sources).unwrap()
+        });
+        assert!(one.spans.len() >= 9);
+        assert_eq!(one, several);
+    }
+}
+
+#[test]
 fn lead_fills_the_budget_and_identity_stops_at_its_end() {
     assert_eq!(
         text(NOTICE, json!({"words": 9, "method": "lead"})),

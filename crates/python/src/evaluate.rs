@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use gistr_api::options::{self, Keys, take};
 use gistr_api::{ApiError, Kind, parallel, rouge, rows, stop};
-use gistr_cli::ModelBar;
+use gistr_command::ModelBar;
 use gistr_corpus::Reader;
 use gistr_eval::judging::{self, Sheet, SheetOptions};
 use gistr_eval::{Evaluation, Event, Lineup};

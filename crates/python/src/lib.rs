@@ -95,7 +95,7 @@ mod _native {
     /// Runs the `gistr` command, which takes over the process, and returns its exit code.
     #[pyfunction]
     fn main(py: Python<'_>, arguments: Vec<OsString>) -> u8 {
-        let code = py.detach(|| gistr_cli::run(arguments));
+        let code = py.detach(|| gistr_command::run(arguments));
         // A binary's runtime would do this.
         _ = std::io::Write::flush(&mut std::io::stdout());
         code

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use gistr_api::{ApiError, parallel, stop};
-use gistr_cli::ModelBar;
+use gistr_command::ModelBar;
 use pyo3::prelude::*;
 use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, mpsc};
 
 use gistr_api::options::{Keys, take};
 use gistr_api::{ApiError, Kind, catch_panic, parallel, rows};
-use gistr_cli::TrainingProgress;
+use gistr_command::TrainingProgress;
 use gistr_message::message;
 use gistr_train::{Event, IfExists, Overrides, Run, TrainRequest};
 use pyo3::prelude::*;

@@ -108,7 +108,8 @@ fn head_length(rows: &[Row<'_>]) -> usize {
 fn add_table(head: &[Row<'_>], body: &[Row<'_>], mut parent: u32, nodes: &mut Vec<Node>) {
     for row in head {
         let position = nodes.len() as u32;
-        parent = push(nodes, row.span, parent, position, 1.0);
+        // A header says nothing without a row, and each row brings it.
+        parent = push(nodes, row.span, parent, position, f32::from(body.is_empty()));
     }
     let keys = head.last().map_or(&[][..], |header| &header.cells);
     let priors = records::priors(body.len(), |row, found| {
@@ -117,5 +118,18 @@ fn add_table(head: &[Row<'_>], body: &[Row<'_>], mut parent: u32, nodes: &mut Ve
     for (row, prior) in body.iter().zip(priors) {
         let position = nodes.len() as u32;
         push(nodes, row.span, parent, position, prior);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_header_is_worth_keeping_only_for_the_sake_of_a_row() {
+        let sheets =
+            [("Fares", "Fares in 2031,\nroute,price\nnorth,4\nsouth,6\n"), ("Empty", "route,price\n")];
+        let nodes = super::parse_sheets(sheets.into_iter()).structure.nodes;
+        let is_wanted = Vec::from_iter(nodes.iter().map(|node| node.prior > 0.0));
+        assert_eq!(is_wanted, [true, false, false, true, true, true, true]);
+        assert_eq!([nodes[3].parent, nodes[2].parent], [2, 1]);
     }
 }

@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfkc_quick};
 
 use crate::Language;
 use crate::chars::{is_extender, is_unspaced};
@@ -29,18 +29,19 @@ pub fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
-    let kept = text.nfkc().filter(|c| !matches!(c, '\u{AD}' | '\u{200B}' | '\u{FEFF}'));
-    kept.map(|c| {
-        if c == 'İ' {
-            'i'
-        } else if c == '’' {
-            '\''
-        } else {
-            c
-        }
-    })
-    .collect::<String>()
-    .to_lowercase()
+    fn lower_case(characters: impl Iterator<Item = char>) -> String {
+        let kept = characters.filter(|c| !matches!(c, '\u{AD}' | '\u{200B}' | '\u{FEFF}'));
+        let plain = kept.map(|c| match c {
+            'İ' => 'i',
+            '’' => '\'',
+            other => other,
+        });
+        String::from_iter(plain).to_lowercase()
+    }
+    match is_nfkc_quick(text.chars()) {
+        IsNormalized::Yes => lower_case(text.chars()),
+        _ => lower_case(text.nfkc()),
+    }
 }
 
 const FNV_OFFSET: u64 = 0xCBF2_9CE4_8422_2325;

@@ -12,5 +12,6 @@ pub fn entries(
 
 /// The words of every line whose key is `key`.
 pub fn words(list: &'static str, key: &str) -> impl Iterator<Item = &'static str> {
-    entries(list).filter(move |(name, _)| *name == key).flat_map(|(_, words)| words)
+    let lines = list.lines().filter_map(move |line| line.strip_prefix(key));
+    lines.filter(|rest| rest.starts_with(char::is_whitespace)).flat_map(str::split_whitespace)
 }

@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 
-const SLOT_BITS: u32 = 13;
+const SLOT_BITS: u32 = 15;
 const MAX_PIECE_BYTES: usize = 14;
 
 /// A slot has a piece's bytes, then a byte with its length and its encoding, and then a byte with its count.

@@ -3,8 +3,6 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, Stdio};
 
-use gistr_train::Architecture;
-
 use crate::reports::{report, scratch};
 use crate::support::*;
 
@@ -215,10 +213,7 @@ fn each_preset_of_each_architecture_is_in_range() {
         scratch.run("train unknown --data absent.jsonl --out model").fails(2, "possible values: ").err;
     let names = refusal.split("possible values: ").nth(1).unwrap().split(']').next().unwrap();
     let names = Vec::from_iter(names.split(',').map(str::trim));
-    assert!(
-        names.contains(&"salience") && Architecture::ALL.iter().all(|one| names.contains(&one.name())),
-        "{names:?}"
-    );
+    assert!(names.contains(&"salience") && names.contains(&"t-dmca"), "{names:?}");
     for name in names {
         let from =
             if name == "encoder" { format!("--from {}", fixture("bert-vectors")) } else { String::new() };

@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashMap;
-
 use super::mlp::Mlp;
 
 /// The width of a word's embedding. A word has one for salience and one for shortening.
@@ -72,7 +70,9 @@ pub struct Model {
     pub(super) keys: Vec<u64>,
     /// Each row's IDF in the training texts of its language.
     pub(super) idfs: Vec<f32>,
-    pub(super) rows: FxHashMap<u64, u32>,
+    /// An open-addressing table of the rows, by their keys, with [`UNKNOWN`] in its empty slots. A `HashMap` is twice as
+    /// large, and building it was a tenth of a short run.
+    index: Vec<u32>,
 }
 
 impl Model {
@@ -93,12 +93,34 @@ impl Model {
     }
 
     pub(super) fn new(dense: Vec<f32>, embeddings: Embeddings, keys: Vec<u64>, idfs: Vec<f32>) -> Self {
-        let rows = keys.iter().copied().zip(0..).skip(1).collect();
-        Self { dense, embeddings, keys, idfs, rows }
+        let mut this = Self {
+            index: vec![UNKNOWN; (2 * keys.len()).next_power_of_two()],
+            dense,
+            embeddings,
+            keys,
+            idfs,
+        };
+        for row in 1..this.keys.len() {
+            let slot = this.slot_of(this.keys[row]);
+            this.index[slot] = row as u32;
+        }
+        this
     }
 
+    /// The slot of the index that has `key`, or else the empty one where it belongs.
+    #[inline]
+    fn slot_of(&self, key: u64) -> usize {
+        let mask = self.index.len() - 1;
+        let mut slot = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as usize & mask;
+        while self.index[slot] != UNKNOWN && self.keys[self.index[slot] as usize] != key {
+            slot = (slot + 1) & mask;
+        }
+        slot
+    }
+
+    #[inline]
     pub(super) fn row(&self, key: u64) -> u32 {
-        self.rows.get(&key).copied().unwrap_or(UNKNOWN)
+        self.index[self.slot_of(key)]
     }
 
     /// `slot` is twice a row for its salience embedding, and one more for its shortening embedding.

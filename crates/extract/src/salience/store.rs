@@ -139,7 +139,7 @@ impl Model {
                 .iter()
                 .map(|bytes| f32::from_le_bytes(*bytes))
                 .collect();
-            if values.iter().all(|value| value.abs() < 1e4) {
+            if values.iter().fold(true, |all, value| all & (value.abs() < 1e4)) {
                 Ok(values)
             } else {
                 Err(format!("{name} has a value out of range"))

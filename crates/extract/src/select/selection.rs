@@ -1,7 +1,9 @@
 //! What a method sees of the budget: it offers units, best first, and is told which were kept.
 
-use gistr_text::{Kind, fold, list_marker_length, stable_hash};
-use rustc_hash::FxHashSet;
+use std::hash::BuildHasher;
+
+use gistr_text::{Kind, fold, list_marker_length};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::Cutoff;
 use super::tracker::{BudgetTracker, TrackerSnapshot};
@@ -63,15 +65,15 @@ pub(crate) struct Snapshot {
 /// A hash for detecting repeats. It ignores case, white space and a leading list marker.
 pub(super) fn text_key(text: &str) -> u64 {
     let text = &text[list_marker_length(text).unwrap_or(0)..];
-    if text.is_ascii() {
-        stable_hash(
-            text.bytes()
-                .filter(|&byte| !char::from(byte).is_whitespace())
-                .map(|byte| byte.to_ascii_lowercase()),
-        )
-    } else {
-        stable_hash(fold(text).split_whitespace().flat_map(str::bytes))
+    let folded = fold(text);
+    let mut bytes = if folded.is_ascii() { folded } else { folded.split_whitespace().collect() }.into_bytes();
+    // Every byte is moved, and the next overwrites it if it is white space. That needs no branch.
+    let mut length = 0;
+    for at in 0..bytes.len() {
+        bytes[length] = bytes[at];
+        length += usize::from(!matches!(bytes[at], b' ' | b'\t'..=b'\r'));
     }
+    FxBuildHasher.hash_one(&bytes[..length])
 }
 
 fn initial_state(input: &Input<'_>, unit: u32) -> State {

@@ -11,7 +11,7 @@ use crate::error::bail;
 use crate::matmul::WIDTH_ALIGN;
 use crate::softmax::exp_minus_max;
 use crate::strided::{OutputBuffer, StridedMatrix};
-use crate::{Activation, Backend, Result, Tensor};
+use crate::{Activation, Backend, Result, Tensor, vectorized};
 
 /// A linear layer, which computes `x Wᵀ + b`.
 pub struct Linear {
@@ -113,24 +113,34 @@ impl Linear {
     ) -> Result<Tensor> {
         let fill = |output: &OutputBuffer<'_>| {
             packed.for_each_tile(x, |mut tile| {
-                activation.iter().for_each(|activation| activation.apply_in_place(tile.values));
+                let apply = if packed.is_int8() {
+                    Activation::approximate_in_place
+                } else {
+                    Activation::apply_in_place
+                };
+                activation.into_iter().for_each(|activation| apply(activation, tile.values));
                 let first_column = tile.columns.start;
-                for (row, values) in tile.rows() {
-                    if let Some(gate) = gate {
-                        values
-                            .iter_mut()
-                            .zip(&gate.row(row)[first_column..])
-                            .for_each(|(value, gate)| *value *= gate);
-                    }
-                    if let Some(residual) = residual {
-                        values
-                            .iter_mut()
-                            .zip(&residual.row(row)[first_column..])
-                            .for_each(|(value, residual)| *value += residual);
-                    }
-                    // SAFETY: tiles do not overlap.
-                    unsafe { output.write(row, first_column, values) };
-                }
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (row, values) in tile.rows() {
+                            if let Some(gate) = gate {
+                                values
+                                    .iter_mut()
+                                    .zip(&gate.row(row)[first_column..])
+                                    .for_each(|(value, gate)| *value *= gate);
+                            }
+                            if let Some(residual) = residual {
+                                values
+                                    .iter_mut()
+                                    .zip(&residual.row(row)[first_column..])
+                                    .for_each(|(value, residual)| *value += residual);
+                            }
+                            // SAFETY: tiles do not overlap.
+                            unsafe { output.write(row, first_column, values) };
+                        }
+                    },
+                );
             })
         };
         // SAFETY: the tiles cover the result.

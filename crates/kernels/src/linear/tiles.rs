@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::{float, int8};
 use crate::matmul::{PANEL_WIDTH, WIDTH_ALIGN};
 use crate::strided::{StridedMatrix, chunk_ranges};
-use crate::{Precision, Result, Tensor};
+use crate::{Precision, Result, Tensor, vectorized};
 
 /// A multiple of the microkernel's row count on every instruction set.
 const TILE_ROWS: usize = 48;
@@ -74,6 +74,10 @@ impl PackedWeights {
         Ok(Self { weights, bias: bias.map(Tensor::to_vec).transpose()?, columns })
     }
 
+    pub fn is_int8(&self) -> bool {
+        matches!(self.weights, Weights::Int8(_))
+    }
+
     pub fn num_blocks(&self) -> usize {
         self.columns.len()
     }
@@ -114,9 +118,16 @@ impl PackedWeights {
                 matmul(block, rows.clone(), values)?;
                 let mut tile = Tile { block, columns: columns.clone(), first_row: rows.start, values };
                 if let Some(bias) = &self.bias {
-                    for (_, row) in tile.rows() {
-                        row.iter_mut().zip(&bias[columns.start..]).for_each(|(value, bias)| *value += bias);
-                    }
+                    vectorized(
+                        #[inline(always)]
+                        || {
+                            for (_, row) in tile.rows() {
+                                row.iter_mut()
+                                    .zip(&bias[columns.start..])
+                                    .for_each(|(value, bias)| *value += bias);
+                            }
+                        },
+                    );
                 }
                 on_tile(tile);
             }

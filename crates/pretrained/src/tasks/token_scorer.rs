@@ -38,7 +38,7 @@ pub struct TokenScorer {
 }
 
 enum Model {
-    CausalLm { model: LanguageModel, bos_token: u32 },
+    CausalLm { model: Box<LanguageModel>, bos_token: u32 },
     MaskedLm { model: Encoder, mask_token: u32 },
     Classifier { model: Encoder, keep_label: usize },
 }
@@ -55,7 +55,7 @@ impl TokenScorer {
                 let bos_token = bos_token
                     .ok_or_else(|| checkpoint.bad_config("it has no bos_token_id to start a text with"))?;
                 Model::CausalLm {
-                    model: LanguageModel::load(checkpoint, runtime)?,
+                    model: Box::new(LanguageModel::load(checkpoint, runtime)?),
                     bos_token: bos_token as u32,
                 }
             }

@@ -134,7 +134,9 @@ async fn receive_and_run(server: Arc<Server>, request: Request, job: Job) -> Htt
         stop::run(&flag, || {
             let raw =
                 RawRequest::new(content_type(&head.headers), head.uri.query().unwrap_or_default(), body);
-            job(&server.registry, tokio::runtime::Handle::current().block_on(raw)?)
+            let request = tokio::runtime::Handle::current().block_on(raw)?;
+            // The other threads are for other requests.
+            gistr_sync::parallel::with_threads(Some(1), || job(&server.registry, request))
         })
     });
     let timed_out = |_| {

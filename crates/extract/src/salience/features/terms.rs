@@ -1,9 +1,10 @@
 //! The features of a term.
 
+use gistr_sync::parallel;
 use gistr_text::{Kind, fold};
 
 use super::{Features, SentenceStats, log_count, ratio};
-use crate::input::{Input, NONE};
+use crate::input::{Input, NONE, SENTENCES_PER_THREAD};
 use crate::salience::model::{TERM_FEATURES, UNKNOWN};
 use crate::terms::Terms;
 
@@ -36,13 +37,60 @@ pub(super) fn count(
     repeats: &[bool],
     sentence_stats: &mut [SentenceStats],
 ) -> Vec<TermStats> {
+    let threads = parallel::thread_count(sentence_stats.len() / SENTENCES_PER_THREAD);
+    let length = sentence_stats.len().div_ceil(threads).max(1);
+    let parts = (0..).step_by(length).zip(sentence_stats.chunks_mut(length)).collect();
+    let parts = parallel::map(threads, parts, |(first, part)| count_part(input, terms, repeats, first, part));
+    let joined = parts.into_iter().reduce(|mut all, next| {
+        all.iter_mut()
+            .zip(&next)
+            .filter(|(_, later)| later.count > 0)
+            .for_each(|(stats, later)| stats.add(later, input));
+        all
+    });
+    joined.unwrap_or_default()
+}
+
+impl TermStats {
+    /// Adds the statistics of `later` sentences, in which the term occurs.
+    fn add(&mut self, later: &Self, input: &Input<'_>) {
+        if self.count == 0 {
+            return *self = *later;
+        }
+        let source = |sentence: u32| input.sentences[sentence as usize].source;
+        *self = Self {
+            count: self.count + later.count,
+            sentences: self.sentences + later.sentences,
+            sources: self.sources + later.sources
+                - u32::from(source(self.last_sentence) == source(later.first_sentence)),
+            last_sentence: later.last_sentence,
+            earliest: self.earliest.min(later.earliest),
+            capitals: self.capitals + later.capitals,
+            in_headings: self.in_headings + later.in_headings,
+            as_speaker: self.as_speaker + later.as_speaker,
+            repeated: self.repeated + later.repeated,
+            ..*self
+        };
+    }
+}
+
+/// [`count`] for the sentences of `sentence_stats`, which start at `first`.
+fn count_part(
+    input: &Input<'_>,
+    terms: &Terms,
+    repeats: &[bool],
+    first: u32,
+    sentence_stats: &mut [SentenceStats],
+) -> Vec<TermStats> {
     let mut all =
         vec![
             TermStats { first_sentence: NONE, last_sentence: NONE, earliest: NONE, ..TermStats::default() };
             terms.len()
         ];
-    let mut source_start = 0;
-    for (index, (sentence, this_sentence)) in (0..).zip(input.sentences.iter().zip(sentence_stats)) {
+    let mut source_start = first;
+    for (index, (sentence, this_sentence)) in
+        (first..).zip(input.sentences[first as usize..].iter().zip(sentence_stats))
+    {
         if input.sentences[source_start as usize].source != sentence.source {
             source_start = index;
         }

@@ -149,3 +149,19 @@ pub fn run(args: &Args) -> Result<(), Failure> {
     request.run(&run, &mut |event| progress.show(event))?;
     progress.failed.outcome("was left out of the training")
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::ValueEnum;
+
+    #[test]
+    fn the_command_offers_every_architecture() {
+        for architecture in gistr_train::Architecture::ALL {
+            assert!(
+                super::ArchitectureArg::from_str(architecture.name(), false).is_ok(),
+                "{}",
+                architecture.name()
+            );
+        }
+    }
+}
