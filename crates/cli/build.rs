@@ -4,10 +4,10 @@
 //! and the relocations would take 3 MB. The stack, the heap and the shared libraries are still placed at random.
 
 fn main() {
-    let is = |key, value| std::env::var(key).is_ok_and(|own| own == value);
-    let is_static =
-        std::env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
-    if is("CARGO_CFG_TARGET_OS", "linux") && is("CARGO_CFG_TARGET_ENV", "gnu") && !is_static {
+    let has = |key, part| std::env::var(key).is_ok_and(|value| value.contains(part));
+    let is_chosen =
+        has("CARGO_CFG_TARGET_FEATURE", "crt-static") || has("CARGO_ENCODED_RUSTFLAGS", "relocation-model");
+    if has("CARGO_CFG_TARGET_OS", "linux") && has("CARGO_CFG_TARGET_ENV", "gnu") && !is_chosen {
         println!("cargo::rustc-link-arg-bins=-no-pie");
     }
     println!("cargo::rerun-if-changed=build.rs");

@@ -33,7 +33,7 @@ def summarize(
 
     `column` holds text, a file's bytes, a struct with `text` and perhaps `id` and `title`, or an array of one of those.
     A row's own query, title and language win over the options. `json_column` adds the whole result, as the command's
-    JSON. A task uses one thread, unless `threads` gives a model more.
+    JSON. A task uses one thread, unless `threads` gives a model or a large input more.
     """
     column_names = {"documents": column, "query": query_column, "title": title_column, "lang": lang_column}
     column_indices = {key: _column_index(df, name) for key, name in column_names.items() if name is not None}

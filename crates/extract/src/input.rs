@@ -283,6 +283,8 @@ impl<'a> Input<'a> {
     fn word_groups(&self) -> impl Iterator<Item = Option<WordGroups>> {
         // The groups of a long input are not all in memory at once.
         const BATCH: usize = 16 * SENTENCES_PER_THREAD;
+        // A sentence takes longer here than in the other stages.
+        const PER_THREAD: usize = SENTENCES_PER_THREAD / 8;
         let of_sentence = |sentence: &Sentence| {
             gistr_sync::checkpoint();
             let document = self.document_of(sentence);
@@ -291,7 +293,7 @@ impl<'a> Input<'a> {
         };
         let batches = self.sentences.chunks(BATCH).filter(|_| self.granularity == Granularity::Word);
         batches.flat_map(move |batch| {
-            parallel::map_indices(batch.len(), SENTENCES_PER_THREAD / 8, |at| of_sentence(&batch[at]))
+            parallel::map_indices(batch.len(), PER_THREAD, |at| of_sentence(&batch[at]))
         })
     }
 

@@ -13,6 +13,8 @@ use std::thread;
 use crate::LazyLock;
 use crate::cancel::CancelFlag;
 
+/// Less text than this is not worth starting a thread for.
+pub const BYTES_PER_THREAD: usize = 256 << 10;
 /// Each thread gets about this many ranges, so that they finish together.
 const RANGES_PER_THREAD: usize = 8;
 
@@ -66,6 +68,7 @@ pub fn map<I: Send, T: Send>(threads: usize, items: Vec<I>, work: impl Fn(I) -> 
     let next = AtomicUsize::new(0);
     broadcast(threads, &|| {
         while let Some(slot) = slots.get(next.fetch_add(1, Ordering::Relaxed)) {
+            // No other thread takes this lock, so `work` may unwind under it.
             let mut slot = slot.lock().unwrap_or_else(PoisonError::into_inner);
             slot.1 = slot.0.take().map(&work);
         }

@@ -3,12 +3,9 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use gistr_sync::parallel;
+use gistr_sync::parallel::{self, BYTES_PER_THREAD};
 
 use crate::{Anchor, Kind, Language, Layout, Place, Structure, Syntax, blocks, detect, outline, sentences};
-
-/// Less text than this is not worth starting a thread for.
-const BYTES_PER_THREAD: usize = 256 << 10;
 
 /// A range of bytes. Offsets are 32 bits wide because a long text has millions of spans.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

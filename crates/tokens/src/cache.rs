@@ -7,7 +7,7 @@ use std::cell::RefCell;
 const SLOT_BITS: u32 = 15;
 const MAX_PIECE_BYTES: usize = 14;
 
-/// A slot has a piece's bytes, then a byte with its length and its encoding, and then a byte with its count.
+/// A slot has a piece's bytes, then a byte with its length and its encoding in four bits each, and then a byte with its count.
 pub struct Cache(Box<[u128]>);
 
 pub fn with<T>(work: impl FnOnce(&mut Cache) -> T) -> T {

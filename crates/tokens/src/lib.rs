@@ -12,12 +12,9 @@ mod pieces;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use gistr_sync::parallel;
+use gistr_sync::parallel::{self, BYTES_PER_THREAD};
 
 use crate::hash_table::OFFSET_SHIFT;
-
-/// Less text than this is not worth starting a thread for.
-const BYTES_PER_THREAD: usize = 128 << 10;
 
 /// A byte-pair encoding (BPE): its vocabulary, and the rule that pre-tokenizes text into pieces.
 pub struct Encoding {
@@ -52,19 +49,22 @@ pub static ENCODINGS: [Encoding; 2] =
 impl Encoding {
     /// Returns the number of tokens in `text`.
     pub fn count(&self, text: &str) -> usize {
-        // No piece has a space after a letter, so the text can be cut between those two.
-        let cut_from = |at: usize| {
-            let is_cut = |pair: &[u8]| pair[0].is_ascii_alphabetic() && pair[1] == b' ';
-            let step = text.as_bytes()[at..].windows(2).position(is_cut);
-            if at == 0 { 0 } else { step.map_or(text.len(), |step| at + step + 1) }
-        };
-        if parallel::thread_count(text.len() / BYTES_PER_THREAD) == 1 {
+        let threads = parallel::thread_count(text.len() / BYTES_PER_THREAD);
+        if threads == 1 {
             return self.count_pieces(text);
         }
-        let count = |range: std::ops::Range<usize>| {
-            self.count_pieces(&text[cut_from(range.start)..cut_from(range.end)])
-        };
-        parallel::map_ranges(text.len(), BYTES_PER_THREAD, count).into_iter().sum()
+        // No piece has a space after a letter, so the text can be cut between those two.
+        let is_cut = |pair: &[u8]| pair[0].is_ascii_alphabetic() && pair[1] == b' ';
+        let (mut parts, mut rest) = (Vec::new(), text);
+        while let Some(step) =
+            rest.as_bytes().get(BYTES_PER_THREAD..).and_then(|after| after.windows(2).position(is_cut))
+        {
+            let (part, after) = rest.split_at(BYTES_PER_THREAD + step + 1);
+            parts.push(part);
+            rest = after;
+        }
+        parts.push(rest);
+        parallel::map(threads, parts, |part| self.count_pieces(part)).into_iter().sum()
     }
 
     fn count_pieces(&self, mut text: &str) -> usize {
@@ -153,7 +153,7 @@ mod tests {
 
     #[test]
     fn a_long_text_has_the_same_count_on_any_number_of_threads() {
-        let text = "The ferry's  late,\n 港口 sails at 10:45. ".repeat(9001) + &"1,".repeat(200_000);
+        let text = "The ferry's  late,\n 港口 sails at 10:45. ".repeat(9001) + &"1,".repeat(300_000);
         for encoding in &ENCODINGS {
             assert_eq!(
                 gistr_sync::parallel::with_threads(None, || encoding.count(&text)),

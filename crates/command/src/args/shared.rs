@@ -280,7 +280,7 @@ impl ReadArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Running")]
 pub struct RunArgs {
-    /// Threads for files, rows and models [default: all cores]
+    /// Threads for files, rows, models and large inputs [default: all cores]
     #[arg(long, value_name = "N", value_parser = values::count)]
     pub threads: Option<usize>,
     /// No warnings or progress; errors still show

@@ -31,6 +31,7 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<(), Failure> {
     let mut options = args.read.options();
     options.unit = args.unit.map(Unit::from);
+    options.threads = args.run.threads;
     let summarizer = Summarizer::new(options)?;
     let output = Output::new(args.out.output.as_deref(), &args.inputs)?;
     let inputs = Inputs::read(

@@ -9,6 +9,7 @@ use gistr_sync::parallel;
 use super::matmul::{ROW_BLOCK, dense};
 
 const CHUNK: usize = 48;
+/// Fewer rows than this are not worth starting a thread for.
 const ROWS_PER_THREAD: usize = 2000;
 
 /// Linear layers with ReLU between them. Each stores its weights `[in, out]` and then its biases `[out]`.

@@ -138,6 +138,7 @@ impl Salience<'_> {
 
     /// Adds `changes` to the logits of `shortlists`. Where several have a term, the first decides.
     pub(crate) fn correct(&mut self, shortlists: &[Shortlist], changes: &[Vec<f32>]) {
+        (self.first_uses, self.sentence_gains) = Default::default();
         for (shortlist, changes) in shortlists.iter().zip(changes).rev() {
             for ((gram, logit), change) in shortlist.grams.iter().zip(&shortlist.logits).zip(changes) {
                 *match *gram {

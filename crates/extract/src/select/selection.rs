@@ -1,9 +1,9 @@
 //! What a method sees of the budget: it offers units, best first, and is told which were kept.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use gistr_text::{Kind, fold, list_marker_length};
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::Cutoff;
 use super::tracker::{BudgetTracker, TrackerSnapshot};
@@ -73,7 +73,8 @@ pub(super) fn text_key(text: &str) -> u64 {
         bytes[length] = bytes[at];
         length += usize::from(!matches!(bytes[at], b' ' | b'\t'..=b'\r'));
     }
-    FxBuildHasher.hash_one(&bytes[..length])
+    // The texts are never compared, so the hash must have 64 bits on every platform.
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(&bytes[..length])
 }
 
 fn initial_state(input: &Input<'_>, unit: u32) -> State {

@@ -1,5 +1,6 @@
 //! The folders that may be read, and the only way that MCP opens a file.
 
+use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf, Prefix};
@@ -59,9 +60,8 @@ impl Roots {
 
     fn entry(&self, name: String, path: &Path) -> Option<Entry<'_>> {
         // On Windows, resolving a network path would connect to its host, and might offer it the user's credentials.
-        if let Some(Component::Prefix(prefix)) = path.components().next()
-            && !matches!(prefix.kind(), Prefix::Disk(_) | Prefix::VerbatimDisk(_))
-            && !self.0.iter().any(|root| path.starts_with(&root.path))
+        if network_place(path)
+            .is_some_and(|place| self.0.iter().all(|root| network_place(&root.path).as_ref() != Some(&place)))
         {
             return None;
         }
@@ -80,6 +80,18 @@ impl Roots {
             let name = Path::new(start).join(file.strip_prefix(&folder.path).ok()?);
             self.entry(name.to_string_lossy().into_owned(), &file)
         })
+    }
+}
+
+/// The host and the share of a Windows path that is not on a drive, or else its whole prefix.
+fn network_place(path: &Path) -> Option<[OsString; 2]> {
+    let Component::Prefix(prefix) = path.components().next()? else { return None };
+    match prefix.kind() {
+        Prefix::Disk(_) | Prefix::VerbatimDisk(_) => None,
+        Prefix::UNC(host, share) | Prefix::VerbatimUNC(host, share) => {
+            Some([host, share].map(OsStr::to_ascii_lowercase))
+        }
+        _ => Some([OsString::new(), prefix.as_os_str().to_owned()]),
     }
 }
 
