@@ -158,7 +158,7 @@ fn opening_pronoun(opening: &Opening, text: &str) -> Option<u64> {
         let is_self = (1..=3).any(|step| opening.has_at(at + step, "self")) && first != "that";
         return (!is_name && !is_self && !opening.has_at(at, "impersonal")).then_some(0);
     }
-    if has_one_as_object(opening, at) {
+    if matches!(first, "we" | "i" | "you") && has_one_as_object(words.clone()) {
         return Some(0);
     }
     opening.has_at(at, "pronoun").then_some(())?;
@@ -190,19 +190,18 @@ fn opening_pronoun(opening: &Opening, text: &str) -> Option<u64> {
     })
 }
 
-/// Whether "one" stands for an earlier noun, as in "We bought one for the office", and is not a number.
-fn has_one_as_object(opening: &Opening, at: usize) -> bool {
-    let mut words = opening.words().skip(at);
-    matches!(words.next(), Some("we" | "i" | "you"))
-        && matches!(
-            std::array::from_fn(|_| words.next().unwrap_or_default()),
-            [
-                _,
-                "one",
-                "to" | "for" | "on" | "in" | "with" | "from" | "at",
-                "the" | "a" | "an" | "each" | "our" | "my" | "your"
-            ]
-        )
+/// Whether, in the `words` after a subject, "one" stands for an earlier noun and is not a number, as in "We bought one
+/// for the office".
+fn has_one_as_object<'w>(mut words: impl Iterator<Item = &'w str>) -> bool {
+    matches!(
+        std::array::from_fn(|_| words.next().unwrap_or_default()),
+        [
+            _,
+            "one",
+            "to" | "for" | "on" | "in" | "with" | "from" | "at",
+            "the" | "a" | "an" | "each" | "our" | "my" | "your"
+        ]
+    )
 }
 
 /// Whether a demonstrative has a noun after it, as in "This region…" or "These old maps…", and not a verb.

@@ -80,9 +80,9 @@ impl Phrase {
 
 /// Returns the first feature's bit if `sentence` has a pause.
 pub(super) fn pause_bit(sentence: &str) -> u32 {
-    let pairs = sentence.bytes().zip(sentence.bytes().skip(1));
+    let pairs = sentence.as_bytes().iter().zip(sentence.as_bytes().get(1..).unwrap_or_default());
     let may_have =
-        pairs.fold(false, |found, (a, b)| found | (a == b) & ((a == b'.') | (a == b'-')) | (b == 0xA6));
+        pairs.fold(false, |found, (&a, &b)| found | (a == b) & ((a == b'.') | (a == b'-')) | (b == 0xA6));
     u32::from(may_have && ["…", "...", "--"].iter().any(|pause| sentence.contains(pause)))
 }
 

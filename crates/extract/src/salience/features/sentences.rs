@@ -107,6 +107,15 @@ fn count_marks(text: &str) -> [u8; 4] {
     ]
 }
 
+/// A term's weight, and that weight times how much the whole input and the other sources use it.
+struct TermWeights {
+    weight: f32,
+    in_whole: f32,
+    in_others: f32,
+    is_seen: bool,
+    is_in_opening: bool,
+}
+
 /// Computes the centralities in linear time, by comparing each sentence with sums over the others.
 pub(super) fn add_centrality(
     input: &Input<'_>,
@@ -123,33 +132,42 @@ pub(super) fn add_centrality(
             ln(1.0 + total / stats.sentences as f32).min(5.0) + term_idf / 2.0
         }
     };
-    let weights: Vec<f32> = stats.iter().zip(&terms.info).zip(idfs).map(weight).collect();
-    let mut seen = vec![0u32; terms.len()];
-    let mut is_in_opening = vec![false; terms.len()];
+    let other_sources = (input.documents.len() - 1).max(1) as f32;
+    let by_term = stats.iter().zip(&terms.info).zip(idfs).map(|term @ ((stats, _), _)| {
+        let weight = weight(term);
+        let (in_whole, in_others) =
+            (((stats.count - 1) as f32).sqrt(), (stats.sources - 1) as f32 / other_sources);
+        TermWeights {
+            weight,
+            in_whole: weight * in_whole,
+            in_others: weight * in_others,
+            is_seen: false,
+            is_in_opening: false,
+        }
+    });
+    let mut by_term = Vec::from_iter(by_term);
     for (index, _) in all
         .iter()
         .enumerate()
         .filter(|(_, this_sentence)| this_sentence.prose_before == 0 && this_sentence.tokens >= 4)
     {
-        terms.of_sentence(index).iter().for_each(|&id| is_in_opening[id as usize] = true);
+        terms.of_sentence(index).iter().for_each(|&id| by_term[id as usize].is_in_opening = true);
     }
-    let other_sources = (input.documents.len() - 1).max(1) as f32;
     let mut largest = [1e-6f32; CENTRALITIES];
     for (index, this_sentence) in all.iter_mut().enumerate() {
         let (mut sums, mut norm) = ([0.0; CENTRALITIES], 4.0);
         for &id in terms.of_sentence(index) {
-            let id = id as usize;
-            let (weight, before) = (weights[id], seen[id]);
-            seen[id] += 1;
-            let similarity = [
-                ((stats[id].count - 1) as f32).sqrt(),
-                ((stats[id].count - 1 - before) as f32).sqrt() * f32::from(before == 0),
-                f32::from(before > 0),
-                (stats[id].sources - 1) as f32 / other_sources,
-                f32::from(is_in_opening[id] & (this_sentence.prose_before > 0)),
+            let term = &mut by_term[id as usize];
+            let is_seen = std::mem::replace(&mut term.is_seen, true);
+            let similarities = [
+                term.in_whole,
+                term.in_whole * f32::from(!is_seen),
+                term.weight * f32::from(is_seen),
+                term.in_others,
+                term.weight * f32::from(term.is_in_opening & (this_sentence.prose_before > 0)),
             ];
-            sums.iter_mut().zip(similarity).for_each(|(sum, similarity)| *sum += weight * similarity);
-            norm += weight;
+            sums.iter_mut().zip(similarities).for_each(|(sum, similarity)| *sum += similarity);
+            norm += term.weight;
         }
         this_sentence.centrality = sums.map(|sum| sum / (norm + 20.0));
         largest
