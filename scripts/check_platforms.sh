@@ -40,7 +40,7 @@ lint() {
   use_rust 1.96 x86_64-pc-windows-msvc aarch64-apple-darwin
   local ring
   ring=ring_core_$(cargo pkgid ring | sed 's/.*@//; s/\./_/g')_
-  PYO3_NO_PYTHON=1 cargo clippy --locked --workspace --all-targets --target "$@" \
+  PYO3_NO_PYTHON=1 cargo clippy --locked --workspace --all-targets --keep-going --target "$@" \
     --config "target.$1.$ring.rustc-link-lib=[]" --config "target.$1.zstd.rustc-link-lib=[]" \
     --config "target.$1.mimalloc.rustc-link-lib=[]" -- -D warnings
 }

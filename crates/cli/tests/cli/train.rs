@@ -2,6 +2,7 @@
 
 use crate::reports::{report, scratch};
 use crate::support::*;
+#[cfg(unix)]
 use crate::trainer::{interrupt, start_run, weights};
 
 const TRAIN: &str = "train salience --data train.jsonl --valid valid.jsonl";

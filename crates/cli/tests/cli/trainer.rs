@@ -13,6 +13,7 @@ pub fn weights(scratch: &Scratch, folder: &str) -> Vec<u8> {
 }
 
 /// Starts a run and waits for its second check, so that the first check's checkpoint exists.
+#[cfg_attr(not(unix), expect(dead_code))]
 pub fn start_run(scratch: &Scratch, line: &str) -> Child {
     let mut child = scratch.command(line).stderr(Stdio::piped()).spawn().unwrap();
     let lines = BufReader::new(child.stderr.as_mut().unwrap()).lines();
@@ -21,6 +22,7 @@ pub fn start_run(scratch: &Scratch, line: &str) -> Child {
 }
 
 /// Sends Ctrl-C, and checks that the run exits 130 and says how to resume.
+#[cfg_attr(not(unix), expect(dead_code))]
 pub fn interrupt(child: Child) {
     std::process::Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
     let stopped = child.wait_with_output().unwrap();

@@ -160,12 +160,14 @@ mod tests {
     /// Tests every kernel that this CPU can run, not only the one that it would choose.
     #[test]
     fn every_kernel_is_exact_up_to_its_own_limit() {
-        let mut kernels: Vec<Box<dyn Int8Kernel>> = vec![Box::new(rten::RtenGemm)];
-        #[cfg(target_arch = "x86_64")]
-        kernels.extend(avx2::Avx2::new().map(|kernel| Box::new(kernel) as Box<dyn Int8Kernel>));
+        let kernels: Vec<Option<Box<dyn Int8Kernel>>> = vec![
+            Some(Box::new(rten::RtenGemm)),
+            #[cfg(target_arch = "x86_64")]
+            avx2::Avx2::new().map(|kernel| Box::new(kernel) as _),
+        ];
         let (mut rng, depth) = (fastrand::Rng::with_seed(1), HADAMARD_SIZE);
         for (kernel, num_rows) in
-            kernels.iter().flat_map(|kernel| (1..10).map(move |num_rows| (kernel, num_rows)))
+            kernels.iter().flatten().flat_map(|kernel| (1..10).map(move |num_rows| (kernel, num_rows)))
         {
             let mut weights = Vec::new();
             for output in 0..WIDTH_ALIGN {
