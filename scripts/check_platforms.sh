@@ -30,7 +30,8 @@ arm() {
   export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
   local test=(cargo test --locked --ignore-rust-version --target aarch64-unknown-linux-gnu --no-fail-fast
     --package={gistr,gistr-{autograd,embeddings,extract,kernels,pretrained,text,tokens,trainable}})
-  QEMU_CPU=neoverse-n1 "${test[@]}" --tests
+  # The skipped test starts its own executable, which needs an Arm kernel.
+  QEMU_CPU=neoverse-n1 "${test[@]}" --tests -- --skip loads_without_the_hub
   # The int8 matmul has a kernel for CPUs without the dot-product instructions, and one for those with i8mm.
   for cpu in cortex-a72 max,sve=off; do QEMU_CPU=$cpu "${test[@]}" --tests -- int8 every_kernel linear_matches; done
 }
