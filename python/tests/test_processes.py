@@ -106,6 +106,29 @@ print({{os.waitpid(child, 0)[1] for child in children}})
         assert process.communicate(timeout=120)[0] == "{0}\n"
 
 
+def test_a_child_works_if_it_is_forked_while_another_thread_summarizes():
+    code = """
+import signal, threading
+use = lambda: gistr.summarize(["The ferry sails."] * 300, words=5, method="lead")
+done, statuses = threading.Event(), set()
+def work():
+    while not done.is_set():
+        use()
+use()
+threading.Thread(target=work).start()
+for _ in range(200):
+    if (child := os.fork()) == 0:
+        signal.alarm(30)
+        use()
+        os._exit(0)
+    statuses.add(os.waitpid(child, 0)[1])
+done.set()
+print(statuses)
+"""
+    with python(code) as process:
+        assert process.communicate(timeout=120)[0] == "{0}\n"
+
+
 def test_the_packages_command_has_the_binarys_output_and_exit_codes():
     def run(*arguments):
         done = subprocess.run(

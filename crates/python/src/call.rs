@@ -10,12 +10,25 @@ use gistr_api::options::{self, Keys};
 use gistr_api::stop::{self, CancelFlag, CancelOnDrop};
 use gistr_api::{ApiError, Kind, catch_panic};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use serde::Serialize;
 
 use crate::callables::Callables;
 
 /// Less text than this is processed too quickly for Ctrl-C to matter, and starting a thread would dominate its cost.
 pub const QUICK_BYTES: usize = 64 << 10;
+
+/// A copy of a `bytes` object. Work that runs without the GIL must not drop a Python object, because PyO3 takes a lock
+/// for that, which a fork can leave held in the child.
+pub struct OwnedBytes(pub Vec<u8>);
+
+impl FromPyObject<'_, '_> for OwnedBytes {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        Ok(Self(object.extract::<PyBackedBytes>()?.to_vec()))
+    }
+}
 
 /// Runs `work` without the GIL. Unless `on_this_thread` is set, a worker thread runs it while this one checks for
 /// signals.

@@ -10,7 +10,6 @@ use gistr_eval::judging::{self, Sheet, SheetOptions};
 use gistr_eval::{Evaluation, Event, Lineup};
 use gistr_message::message;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 
 use crate::call;
 use crate::callables::Callables;
@@ -18,7 +17,7 @@ use crate::callables::Callables;
 /// The rows to evaluate on: JSONL in memory, or a path.
 #[derive(FromPyObject)]
 pub enum Rows {
-    Jsonl(PyBackedBytes),
+    Jsonl(call::OwnedBytes),
     File(PathBuf),
 }
 
@@ -67,7 +66,7 @@ fn run(
     let threads = parallel::thread_count(options.threads.or(has_function.then_some(1)));
 
     let (reader, name, input_path) = match source {
-        Rows::Jsonl(bytes) => (Reader::from_bytes(bytes.to_vec(), &read_options)?, "rows".to_owned(), None),
+        Rows::Jsonl(bytes) => (Reader::from_bytes(bytes.0.clone(), &read_options)?, "rows".to_owned(), None),
         Rows::File(path) => (Reader::open(path, &read_options)?, path.display().to_string(), Some(&**path)),
     };
     let sheet = sheet.map(|sheet| Sheet::new(&sheet, input_path.as_slice(), seed)).transpose()?;

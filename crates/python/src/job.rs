@@ -6,9 +6,8 @@ use gistr::{Document, Request, Source, Warning, WarningKind};
 use gistr_api::{ApiError, stop};
 use gistr_message::Message;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedBytes;
 
-use crate::call::QUICK_BYTES;
+use crate::call::{OwnedBytes, QUICK_BYTES};
 
 /// The sources and request of one summary, read from a `gistr._sources.Job`.
 pub struct Job {
@@ -24,7 +23,7 @@ pub struct Job {
 /// One source, read from a `gistr._sources.Given`.
 struct JobSource {
     /// A string as UTF-8, or a file's bytes.
-    content: PyBackedBytes,
+    content: Vec<u8>,
     is_text: bool,
     path: Option<PathBuf>,
     /// The source's id, as JSON.
@@ -54,7 +53,7 @@ impl FromPyObject<'_, '_> for JobSource {
 
     fn extract(source: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         Ok(Self {
-            content: source.getattr("content")?.extract()?,
+            content: source.getattr("content")?.extract::<OwnedBytes>()?.0,
             is_text: source.getattr("is_text")?.extract()?,
             path: source.getattr("path")?.extract()?,
             id: source.getattr("id")?.extract()?,
@@ -125,11 +124,11 @@ impl JobSource {
             Some(file) => vec![Source::file(file)],
             None if self.is_text => {
                 vec![Source::text(
-                    std::str::from_utf8(&self.content)
+                    String::from_utf8(self.content)
                         .map_err(|error| ApiError::input(Message::from_error(error)))?,
                 )]
             }
-            None => vec![Source::bytes(&*self.content)],
+            None => vec![Source::bytes(self.content)],
         };
         let id = self
             .id
