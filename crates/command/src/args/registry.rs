@@ -39,7 +39,8 @@ impl RegistryArgs {
             (&self.tokenizer, |options| &mut options.tokenizer),
         ];
         let (mut base, mut loaded) = (Options::default(), Vec::new());
-        self.hardware.apply(&mut base, &self.run);
+        self.hardware.apply(&mut base);
+        base.threads = self.run.threads;
         for (name, field) in
             named.iter().flat_map(|(names, field)| names.iter().map(move |name| (name, field)))
         {

@@ -138,12 +138,11 @@ pub struct HardwareArgs {
 }
 
 impl HardwareArgs {
-    /// Copies these flags and the thread count into `options`.
-    pub fn apply(&self, options: &mut Options, run: &RunArgs) {
+    /// Copies these flags into `options`.
+    pub fn apply(&self, options: &mut Options) {
         options.device = self.device.chosen();
         options.precision =
             if self.precision == PrecisionArg::Int8 { Precision::Int8 } else { Precision::F32 };
-        options.threads = run.threads;
     }
 }
 
@@ -219,7 +218,7 @@ impl SelectArgs {
 impl ExtractArgs {
     /// Converts the flags to the library's options.
     pub fn options(&self, run: &RunArgs) -> Options {
-        let mut options = self.read.options();
+        let mut options = self.read.options(run);
         let budget = &self.budget;
         self.focus.apply(&mut options);
         (options.sentences, options.paragraphs, options.words) =
@@ -231,7 +230,7 @@ impl ExtractArgs {
         options.unit = self.unit.map(Unit::from);
         options.order = if self.order == OrderArg::Rank { Order::Rank } else { Order::Source };
         (options.keep, options.idf, options.seed) = (self.keep.clone(), self.idf.clone(), self.seed);
-        self.hardware.apply(&mut options, run);
+        self.hardware.apply(&mut options);
         options
     }
 }
@@ -265,8 +264,9 @@ pub struct ReadArgs {
 
 impl ReadArgs {
     /// Converts the flags to the library's options.
-    pub fn options(&self) -> Options {
+    pub fn options(&self, run: &RunArgs) -> Options {
         let mut options = Options::default();
+        options.threads = run.threads;
         (options.lang, options.input_format) = (self.lang.clone(), self.from.clone());
         options.section.clone_from(&self.section);
         options.skip_unreadable = self.skip_unreadable;

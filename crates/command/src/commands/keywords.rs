@@ -31,9 +31,8 @@ pub struct Args {
 
 /// Runs `gistr keywords`.
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let mut options = args.read.options();
+    let mut options = args.read.options(&args.run);
     args.focus.apply(&mut options);
-    options.threads = args.run.threads;
     let summarizer = Summarizer::new(options)?;
     let output = Output::new(args.out.output.as_deref(), &args.inputs)?;
     let inputs = Inputs::read(

@@ -29,9 +29,8 @@ pub struct Args {
 
 /// Runs `gistr split`.
 pub fn run(args: &Args) -> Result<(), Failure> {
-    let mut options = args.read.options();
+    let mut options = args.read.options(&args.run);
     options.unit = args.unit.map(Unit::from);
-    options.threads = args.run.threads;
     let summarizer = Summarizer::new(options)?;
     let output = Output::new(args.out.output.as_deref(), &args.inputs)?;
     let inputs = Inputs::read(

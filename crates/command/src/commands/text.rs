@@ -30,9 +30,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         return Err(Failure::Usage(format!("{} is a folder; `gistr text` takes one file", folder.display())));
     }
     let output = Output::new(args.output.as_deref(), args.input.as_slice())?;
-    let mut options = args.read.options();
-    options.threads = args.run.threads;
-    let summarizer = Summarizer::new(options)?;
+    let summarizer = Summarizer::new(args.read.options(&args.run))?;
     let inputs = Inputs::read(
         args.input.as_slice(),
         |source| summarizer.read(source),

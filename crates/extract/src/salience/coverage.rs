@@ -63,11 +63,10 @@ impl Salience<'_> {
     /// Each sentence's gain for an empty summary.
     pub(crate) fn sentence_gains(&self) -> &[f32] {
         self.sentence_gains.get_or_init(|| {
-            let (terms, empty) = (self.features.terms, Coverage::new(self));
-            let count = self.features.input.sentences.len();
+            let (terms, count) = (self.features.terms, self.features.input.sentences.len());
             // Each range copies the probabilities, so there are few.
             parallel::concat_ranges(count, SENTENCES_PER_THREAD.max(count / 4), |range| {
-                let mut coverage = empty.clone();
+                let mut coverage = Coverage::new(self);
                 range.map(|index| coverage.gain(terms.sentence_range(index))).collect()
             })
         })
