@@ -1,7 +1,5 @@
 //! What only the library can do with a model: share it, watch it and stop it.
 
-#![cfg(feature = "models")]
-
 use std::ops::ControlFlow;
 
 use gistr::{ErrorKind, Options, Progress, Request, Source, Stage, Summarizer, Writer};

@@ -8,7 +8,7 @@ use gistr::{
 };
 use serde_json::json;
 
-const SAMPLE: &str = include_str!("../../../samples/harbour.md");
+const SAMPLE: &str = include_str!("../../../../samples/harbour.md");
 
 fn summarizer(options: serde_json::Value) -> Summarizer {
     Summarizer::new(serde_json::from_value(options).unwrap()).unwrap()

@@ -174,7 +174,7 @@ fn a_long_document_says_what_it_is() {
 
 #[test]
 fn a_short_budget_in_words_reads_as_sentences() {
-    let text = include_str!("../../../samples/harbour.md");
+    let text = include_str!("../../../../samples/harbour.md");
     let summary =
         summarize(text, Options::builder().words(18).unit(Unit::Word).input_format("markdown").build());
     assert!(summary.starts_with("Skerry harbour will reopen to ferries"), "{summary:?}");

@@ -61,7 +61,7 @@ fn a_question_finds_its_answer_in_any_language() {
 
 #[test]
 fn one_keyword_outweighs_the_opening_sentence() {
-    let text = include_str!("../../../samples/harbour.md");
+    let text = include_str!("../../../../samples/harbour.md");
     for keyword in ["lorries", "dogs", "dinghies", "benches", "tea", "fares"] {
         let summary = summarize(text, |options| {
             (options.sentences, options.query) = (Some(1), Some(keyword.to_owned()))
@@ -78,7 +78,7 @@ fn one_keyword_outweighs_the_opening_sentence() {
 #[test]
 fn key_phrases_name_the_topic_without_near_duplicates() {
     let summarizer = Summarizer::new(Options::default()).unwrap();
-    let document = summarizer.read(Source::text(include_str!("../../../samples/harbour.md"))).unwrap();
+    let document = summarizer.read(Source::text(include_str!("../../../../samples/harbour.md"))).unwrap();
     let phrases: Vec<String> = summarizer
         .keywords(&[document], 8)
         .unwrap()
@@ -118,7 +118,7 @@ fn with_a_query_the_answering_sentence_loses_no_word() {
     let mut options = Options::default();
     (options.unit, options.ratio) = (Some(gistr::Unit::Word), Some(0.2));
     options.query = Some("How often will the ferry sail?".to_owned());
-    let sample = Source::text(include_str!("../../../samples/harbour.md"));
+    let sample = Source::text(include_str!("../../../../samples/harbour.md"));
     let kept = Summarizer::new(options).unwrap().summarize(&[sample]).unwrap().text.replace('\n', " ");
     assert!(
         kept.contains("The ferry will sail three times a day from 3 March, leaving Skerry at 7:00,"),

@@ -259,7 +259,7 @@ fn records_go_by_the_query_then_errors_and_rare_values() {
 
 #[test]
 fn a_long_string_in_json_is_summarized() {
-    let text = json!({"id": 7, "body": include_str!("../../../samples/harbour.md")}).to_string();
+    let text = json!({"id": 7, "body": include_str!("../../../../samples/harbour.md")}).to_string();
     let cut: Value =
         serde_json::from_str(&summarize("a.json", &text, Options::builder().words(25).query("lorries")).text)
             .unwrap();
