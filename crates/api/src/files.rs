@@ -4,8 +4,6 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
-use gistr_corpus::file_system;
-
 use crate::ApiError;
 
 /// Fails if the folder of `path` does not exist, which is better known before long work than after it.
@@ -21,7 +19,7 @@ pub fn check_folder(path: &Path) -> Result<(), ApiError> {
 
 /// The error for a failure of [`write_atomically`].
 pub fn write_error(path: &Path, error: &io::Error) -> ApiError {
-    let advice = match file_system::is_in_use(error) {
+    let advice = match gistr_fs::is_in_use(error) {
         true => "close any program that has it open, and check its permissions",
         false => "check the folder, its permissions and its space",
     };
@@ -31,7 +29,7 @@ pub fn write_error(path: &Path, error: &io::Error) -> ApiError {
 /// Replaces the file at `path` atomically. A device or a pipe is appended to.
 pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    if file_system::is_special(path) || path.starts_with("/dev/fd") || path == Path::new("/dev/stdout") {
+    if gistr_fs::is_special(path) || path.starts_with("/dev/fd") || path == Path::new("/dev/stdout") {
         return fs::File::options().append(true).open(path)?.write_all(text.as_bytes());
     }
     // Resolve symlinks, so that the target is replaced and not the link.
@@ -48,8 +46,8 @@ pub fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
         staged.as_file().set_permissions(metadata.permissions())?;
     }
     staged.as_file_mut().write_all(text.as_bytes())?;
-    file_system::sync(staged.as_file())?;
-    file_system::replace(staged.path(), &path)?;
+    gistr_fs::sync(staged.as_file())?;
+    gistr_fs::replace(staged.path(), &path)?;
     staged.disable_cleanup(true);
     Ok(())
 }

@@ -87,9 +87,7 @@ fn write_hint(cause: &io::Error) -> &'static str {
     use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
     match cause.kind() {
         StorageFull | QuotaExceeded | FileTooLarge => "make room, then run again with --resume",
-        _ if crate::file_system::is_in_use(cause) => {
-            "close any program that has it open, then run again with --resume"
-        }
+        _ if gistr_fs::is_in_use(cause) => "close any program that has it open, then run again with --resume",
         _ => "check that its folder exists and can be written to",
     }
 }

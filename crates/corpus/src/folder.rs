@@ -65,7 +65,7 @@ pub(crate) fn file_handle(path: &Path) -> Option<same_file::Handle> {
 
 /// The [`file_handle`] of the file that a standard stream is redirected to.
 pub(crate) fn redirected_file_handle(stream: io::Result<same_file::Handle>) -> Option<same_file::Handle> {
-    stream.ok().filter(|handle| crate::file_system::is_regular(handle.as_file()))
+    stream.ok().filter(|handle| gistr_fs::is_regular(handle.as_file()))
 }
 
 /// Like [`walk`], without the file that the run writes to: `output`, or else standard output.

@@ -13,7 +13,6 @@
 //! ```
 
 mod error;
-pub mod file_system;
 mod folder;
 mod id;
 mod read;

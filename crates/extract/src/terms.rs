@@ -58,7 +58,7 @@ pub(crate) struct Terms {
 impl Terms {
     pub fn new(input: &Input<'_>) -> Self {
         let (count, language) = (input.sentences.len(), main_language(input));
-        let threads = parallel::thread_count(count / SENTENCES_PER_THREAD);
+        let threads = parallel::threads_for(count / SENTENCES_PER_THREAD);
         let parts = input.sentences.chunks(count.div_ceil(threads).max(1)).collect();
         let parts = parallel::map(threads, parts, |part| Self::of(input, part, language));
         let mut terms =

@@ -110,7 +110,7 @@ impl Cache {
             let staging = tempfile::tempdir_in(&self.repo_dir)?;
             let staged = staging.path().join("file");
             create(&staged)?;
-            fs::rename(staged, path)
+            gistr_fs::replace(&staged, path)
         });
         result.map_err(Error::writing(path))
     }

@@ -46,7 +46,7 @@ impl Download<'_> {
                 Err(Error::Corrupt { .. }) if is_resumed => self.fetch_and_verify(&partial)?,
                 result => result?,
             }
-            fs::rename(&partial, &blob).map_err(Error::writing(&blob))?;
+            gistr_fs::replace(&partial, &blob).map_err(Error::writing(&blob))?;
         }
         self.cache.link(etag, commit, self.client.file)
     }
@@ -62,7 +62,7 @@ impl Download<'_> {
                 Err(TryLockError::WouldBlock) => self.report(file_size(partial))?,
                 // Some cluster file systems have no locks. Concurrent downloads then write the same bytes at
                 // the same offsets, which is harmless.
-                Err(TryLockError::Error(error)) if error.kind() == io::ErrorKind::Unsupported => {
+                Err(TryLockError::Error(error)) if gistr_fs::is_unsupported(&error) => {
                     return Ok(lock);
                 }
                 Err(TryLockError::Error(cause)) => return Err(Error::Cache { path, cause }),
@@ -173,7 +173,7 @@ impl Download<'_> {
             }
         }
         // Without this, a power failure after the rename could leave a blob with missing contents.
-        file.sync_all().map_err(write_error)
+        gistr_fs::sync(&file).map_err(write_error)
     }
 
     fn report(&self, done: u64) -> Result<(), Error> {

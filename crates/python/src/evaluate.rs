@@ -34,7 +34,7 @@ pub fn evaluate(
     callables: Option<Callables>,
 ) -> PyResult<Evaluated> {
     let has_function = callables.as_ref().is_some_and(Callables::has_function);
-    call::run(py, has_function, move || run(&rows, call::keys(&keys)?, quiet, callables.as_ref()))
+    call::run(py, has_function, move || run(rows, call::keys(&keys)?, quiet, callables.as_ref()))
 }
 
 /// Aggregates filled rating sheets. Returns the result as JSON, and its tables.
@@ -50,7 +50,7 @@ pub fn read_verdict(py: Python<'_>, keys: String) -> PyResult<(String, Vec<Strin
 }
 
 fn run(
-    source: &Rows,
+    source: Rows,
     mut keys: Keys,
     quiet: bool,
     callables: Option<&Callables>,
@@ -66,10 +66,10 @@ fn run(
     let threads = parallel::thread_count(options.threads.or(has_function.then_some(1)));
 
     let (reader, name, input_path) = match source {
-        Rows::Jsonl(bytes) => (Reader::from_bytes(bytes.0.clone(), &read_options)?, "rows".to_owned(), None),
-        Rows::File(path) => (Reader::open(path, &read_options)?, path.display().to_string(), Some(&**path)),
+        Rows::Jsonl(bytes) => (Reader::from_bytes(bytes.0, &read_options)?, "rows".to_owned(), None),
+        Rows::File(path) => (Reader::open(&path, &read_options)?, path.display().to_string(), Some(path)),
     };
-    let sheet = sheet.map(|sheet| Sheet::new(&sheet, input_path.as_slice(), seed)).transpose()?;
+    let sheet = sheet.map(|sheet| Sheet::new(&sheet, input_path.as_deref().as_slice(), seed)).transpose()?;
     let options =
         callables.into_iter().fold(options, |options, callables| callables.add_all_but_scorer(options));
     let lineup = Lineup { options, methods, models, writers, scorer: callables.and_then(Callables::scorer) };

@@ -36,7 +36,7 @@ pub fn with_threads<T>(threads: Option<usize>, work: impl FnOnce() -> T) -> T {
 }
 
 /// How many threads to use for work that could be cut into this many worthwhile parts.
-pub fn thread_count(parts: usize) -> usize {
+pub fn threads_for(parts: usize) -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
     match parts.min(LIMIT.get().unwrap_or(1)) {
         0 | 1 => 1,
@@ -83,7 +83,7 @@ pub fn map_ranges<T: Send>(
     min_length: usize,
     work: impl Fn(Range<usize>) -> T + Sync,
 ) -> Vec<T> {
-    let threads = thread_count(count / min_length);
+    let threads = threads_for(count / min_length);
     let parts = if threads == 1 { 1 } else { (count / min_length).min(threads * RANGES_PER_THREAD) };
     let (length, longer) = (count / parts, count % parts);
     let start = |part: usize| part * length + part.min(longer);
@@ -115,7 +115,7 @@ pub fn join<A: Send, B: Send>(
     first: impl FnOnce() -> A + Send,
     second: impl FnOnce() -> B + Send,
 ) -> (A, B) {
-    if !is_long || thread_count(2) < 2 {
+    if !is_long || threads_for(2) < 2 {
         return (first(), second());
     }
     let (mut a, mut b) = (None, None);
@@ -142,9 +142,9 @@ mod tests {
 
     #[test]
     fn an_enclosing_limit_holds() {
-        assert_eq!(thread_count(100), 1);
-        assert_eq!(with_threads(Some(1), || with_threads(None, || thread_count(100))), 1);
-        assert_eq!(map(2, vec![(); 4], |()| with_threads(None, || thread_count(100))), [1; 4]);
+        assert_eq!(threads_for(100), 1);
+        assert_eq!(with_threads(Some(1), || with_threads(None, || threads_for(100))), 1);
+        assert_eq!(map(2, vec![(); 4], |()| with_threads(None, || threads_for(100))), [1; 4]);
     }
 
     #[test]

@@ -49,7 +49,7 @@ pub static ENCODINGS: [Encoding; 2] =
 impl Encoding {
     /// Returns the number of tokens in `text`.
     pub fn count(&self, text: &str) -> usize {
-        let threads = parallel::thread_count(text.len() / BYTES_PER_THREAD);
+        let threads = parallel::threads_for(text.len() / BYTES_PER_THREAD);
         if threads == 1 {
             return self.count_pieces(text);
         }

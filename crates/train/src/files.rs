@@ -4,7 +4,6 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use gistr_corpus::file_system;
 use gistr_trainable::{CONFIG_FILE, Folder};
 
 use crate::Error;
@@ -45,7 +44,7 @@ impl StagedFile {
             fs::create_dir_all(folder)?;
             let mut file = io::BufWriter::new(fs::File::create(&staged.from)?);
             fill(&mut file)?;
-            file_system::sync(&file.into_inner()?)
+            gistr_fs::sync(&file.into_inner()?)
         };
         write().map_err(|source| Error::Write { path: staged.to.clone(), source })?;
         Ok(staged)
@@ -58,7 +57,7 @@ impl StagedFile {
 
     /// Renames the file to its final name.
     pub fn commit(self) -> Result<(), Error> {
-        file_system::replace(&self.from, &self.to)
+        gistr_fs::replace(&self.from, &self.to)
             .map_err(|source| Error::Write { path: self.to.clone(), source })
     }
 }

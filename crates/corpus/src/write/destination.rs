@@ -56,7 +56,7 @@ impl Destination {
 /// Where `output` leads, or `None` if that cannot be replaced: a device, a pipe, or an open descriptor such as
 /// `/dev/stdout`, even when that is redirected to a regular file.
 fn regular_file(output: &Path) -> io::Result<Option<PathBuf>> {
-    if crate::file_system::is_special(output) {
+    if gistr_fs::is_special(output) {
         return Ok(None);
     }
     let mut path = output.to_owned();

@@ -17,7 +17,6 @@ use twox_hash::XxHash64;
 use super::EncodedRow;
 use super::finalize::Finalizer;
 use super::fingerprint::{Fingerprint, buffered, hash_all};
-use crate::file_system;
 use crate::{Error, folder};
 
 const SUFFIXES: [&str; 3] = [".gistr-partial", ".gistr-resume", ".gistr-packed"];
@@ -126,12 +125,12 @@ impl Journal {
         self.checkpoint()?;
         let [partial, state, finalized] = work_files(&self.output);
         if finalizer.is_plain() {
-            file_system::sync(&self.partial)?;
-            file_system::replace(&partial, &self.output)?;
+            gistr_fs::sync(&self.partial)?;
+            gistr_fs::replace(&partial, &self.output)?;
         } else {
             let written = self
                 .finalize_into(&finalized, finalizer)
-                .and_then(|()| file_system::replace(&finalized, &self.output));
+                .and_then(|()| gistr_fs::replace(&finalized, &self.output));
             written.inspect_err(|_| drop(fs::remove_file(&finalized)))?;
             fs::remove_file(&partial)?;
         }
@@ -143,7 +142,7 @@ impl Journal {
         file.set_len(0)?;
         file.set_permissions(self.partial.metadata()?.permissions())?;
         finalizer.finalize(&self.partial, finalizer.stream(Box::new(file.try_clone()?)))?;
-        file_system::sync(&file)
+        gistr_fs::sync(&file)
     }
 
     fn start(&mut self, fingerprint: &Fingerprint, header: &[u8]) -> io::Result<()> {
@@ -201,7 +200,7 @@ fn lock(path: &Path) -> io::Result<Option<File>> {
     let file = open_work_file(path)?;
     match file.try_lock() {
         Err(TryLockError::WouldBlock) => Ok(None),
-        Err(TryLockError::Error(error)) if !file_system::is_unsupported(&error) => Err(error),
+        Err(TryLockError::Error(error)) if !gistr_fs::is_unsupported(&error) => Err(error),
         // The run that had it may have finished, and removed it, between the opening and the locking.
         _ => Ok(is_same_file(&file, path).then_some(file)),
     }

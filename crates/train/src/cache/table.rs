@@ -87,9 +87,7 @@ impl TableWriter {
     }
 
     pub fn sync(&mut self) -> io::Result<()> {
-        self.files
-            .iter_mut()
-            .try_for_each(|file| file.flush().and_then(|()| gistr_corpus::file_system::sync(file.get_ref())))
+        self.files.iter_mut().try_for_each(|file| file.flush().and_then(|()| gistr_fs::sync(file.get_ref())))
     }
 }
 

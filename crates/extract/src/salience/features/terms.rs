@@ -40,7 +40,7 @@ pub(super) fn count(
     // Each part has a table of all terms, which bounds how many are worth their memory.
     let parts =
         (sentence_stats.len() / SENTENCES_PER_THREAD).min(2 + terms.tokens.len() / (8 * terms.len()).max(1));
-    let threads = parallel::thread_count(parts);
+    let threads = parallel::threads_for(parts);
     let length = sentence_stats.len().div_ceil(threads).max(1);
     let parts = (0..).step_by(length).zip(sentence_stats.chunks_mut(length)).collect();
     let parts = parallel::map(threads, parts, |(first, part)| count_part(input, terms, repeats, first, part));

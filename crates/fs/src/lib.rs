@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 /// Whether the file system lacks the operation that failed. macOS has codes of its own for that.
-pub(crate) fn is_unsupported(error: &io::Error) -> bool {
+pub fn is_unsupported(error: &io::Error) -> bool {
     const ENOTTY: i32 = 25;
     const ENOTSUP: i32 = 45;
     error.kind() == io::ErrorKind::Unsupported
@@ -45,7 +45,7 @@ pub fn is_special(path: &Path) -> bool {
 }
 
 /// Whether an open stream is a regular file. On Windows, a pipe's metadata says that it is one.
-pub(crate) fn is_regular(stream: &File) -> bool {
+pub fn is_regular(stream: &File) -> bool {
     #[cfg(windows)]
     if !winapi_util::file::typ(stream).is_ok_and(|kind| kind.is_disk()) {
         return false;
