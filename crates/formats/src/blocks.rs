@@ -108,11 +108,6 @@ impl DocumentBuilder {
         self.blocks.push(ParsedBlock { kind, text, anchors: Vec::new(), depth });
     }
 
-    /// Makes the next paragraph a list item, with a number or else a dash.
-    pub fn start_item(&mut self, number: Option<u32>) {
-        self.marker = Some(number.map_or_else(|| "- ".into(), |number| format!("{number}. ")));
-    }
-
     /// Turns the blocks from `cell_starts[0]` on into one table row. Footnotes go after it. `arrange` may add cells to
     /// their texts.
     pub fn merge_into_table_row(

@@ -83,14 +83,6 @@ pub(crate) fn superscript(c: char) -> Option<char> {
     }
 }
 
-/// Converts the digits and signs of `text` to superscripts, from byte `start` on.
-pub(crate) fn superscript_from(text: &mut String, start: usize) {
-    if let Some(tail) = text.get(start..) {
-        let raised: String = tail.chars().map(|c| superscript(c).unwrap_or(c)).collect();
-        text.replace_range(start.., &raised);
-    }
-}
-
 /// If `line` starts with a bullet or a number, returns it with that marker normalized to "- " or "1. ".
 pub(crate) fn as_list_item(line: &str) -> Option<String> {
     let (marker, rest) = line.split_once(char::is_whitespace)?;

@@ -1,8 +1,9 @@
 //! Reads a Jupyter notebook as Markdown, with its code and what that printed in fenced blocks.
 
+use gistr_structure::log::as_displayed;
 use serde_json::Value;
 
-use crate::{Error, Format};
+use crate::{Error, Format, html};
 
 /// Whether JSON text has the keys of a notebook, which has its version at its start or at its end.
 pub(crate) fn is_notebook(text: &str) -> bool {
@@ -43,15 +44,36 @@ fn joined(text: &Value) -> String {
 fn printed(output: &Value) -> String {
     let data = &output["data"];
     match output["output_type"].as_str() {
-        Some("stream") => fenced(&joined(&output["text"])),
+        Some("stream") => stream(&as_displayed(joined(&output["text"])).0),
         Some("error") => fenced(&format!("{}: {}", joined(&output["ename"]), joined(&output["evalue"]))),
         _ if !data["text/markdown"].is_null() => joined(&data["text/markdown"]),
         // A picture's text only names the object that drew it.
         _ if data.as_object().is_some_and(|data| data.keys().any(|kind| kind.starts_with("image/"))) => {
             String::new()
         }
-        _ => fenced(&joined(&data["text/plain"])),
+        _ => fenced(&rich_text(data).unwrap_or_else(|| joined(&data["text/plain"]))),
     }
+}
+
+/// A few lines in words, such as "Test accuracy: 0.61", report a result, and so are prose that a summary can keep.
+fn stream(text: &str) -> String {
+    const MAX_LINES: usize = 4;
+    let lines = Vec::from_iter(text.lines().map(str::trim_end).filter(|line| !line.is_empty()));
+    let is_in_words = |line: &&str| {
+        line.starts_with(char::is_uppercase)
+            && line.contains(' ')
+            && !line.contains("  ")
+            && !line.contains(['[', '{', '<', '|', '*', '`', '\t'])
+    };
+    if lines.len() <= MAX_LINES && lines.iter().all(is_in_words) { lines.join("\n\n") } else { fenced(text) }
+}
+
+/// Reads the HTML of an output whose plain text only names an object.
+fn rich_text(data: &Value) -> Option<String> {
+    let plain = joined(&data["text/plain"]);
+    let is_name = plain.is_empty() || plain.starts_with('<') && plain.ends_with('>');
+    let page = data.get("text/html").filter(|_| is_name)?;
+    html::plain_text(&joined(page), &|_| false).ok()
 }
 
 fn fenced(code: &str) -> String {

@@ -52,6 +52,8 @@ pub(crate) static COMPOUND_ENDS: WordList = word_list!("compound_ends.txt");
 pub(crate) static WORD_ENDINGS: WordList = word_list!("word_endings.txt");
 /// The verb of "On Monday, Ann wrote:".
 pub(crate) static REPLY_VERBS: WordList = word_list!("reply_verbs.txt");
+/// The word "From" in a quoted header.
+pub(crate) static FROM_HEADER_NAMES: WordList = word_list!("from_header_names.txt");
 /// The word "Subject" in a quoted header.
 pub(crate) static SUBJECT_HEADER_NAMES: WordList = word_list!("subject_header_names.txt");
 /// The other headers that a mail program repeats above a quoted message.

@@ -130,7 +130,8 @@ impl Source {
         };
         let mut segmented = segmented
             .map_err(|error| Error::too_large(label, Message::from_error(error)))?
-            .with_anchors(decoded.anchors);
+            .with_anchors(decoded.anchors)
+            .with_deck(decoded.format == gistr_formats::Format::Pptx);
         let whole = 0..segmented.text().len();
         let parts = section.map_or_else(
             || vec![whole],

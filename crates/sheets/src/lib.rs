@@ -68,8 +68,15 @@ pub fn read(bytes: &[u8], limit: usize) -> Result<Workbook, Error> {
         let mut blanks = BTreeSet::new();
         while let Some((cell, style)) = reader.next_cell_with_style_id()? {
             gistr_sync::checkpoint();
-            let format = reader.styles().get(style).and_then(|style| style.number_format.as_ref());
-            let text = value::text(cell.get_value(), format.map_or("", |format| &format.format_code));
+            let style = reader.styles().get(style);
+            let format = style.and_then(|style| style.number_format.as_ref());
+            let mut text = value::text(cell.get_value(), format.map_or("", |format| &format.format_code));
+            // It may mean "cancelled" or "done", so the cell is marked and not left out.
+            if style.and_then(|style| style.font.as_ref()).is_some_and(|font| font.strikethrough)
+                && !text.trim().is_empty()
+            {
+                text = format!("~~{text}~~");
+            }
             grow(text.len())?;
             blanks.extend((*cell.get_value() == DataRef::Empty).then(|| cell.get_position()));
             cells.extend((!text.trim().is_empty()).then(|| (cell.get_position(), text)));

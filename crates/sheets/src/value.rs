@@ -1,7 +1,10 @@
-//! Writes a cell's value with what its number format adds to its meaning: a date, a percentage, a currency or leading
-//! zeros. Rounding and grouping are left out, so no digit is lost.
+//! Writes a cell's value with what its number format adds to its meaning: a date, a percentage, a currency, a unit, a
+//! scale or leading zeros. Rounding and grouping are left out, so no digit is lost.
 
 use calamine::{DataRef, ExcelDateTime};
+
+/// Excel allows no longer format.
+const MAX_FORMAT_CHARS: usize = 255;
 
 pub(crate) fn text(value: &DataRef<'_>, format: &str) -> String {
     match value {
@@ -17,30 +20,67 @@ pub(crate) fn text(value: &DataRef<'_>, format: &str) -> String {
 }
 
 fn number_text(number: f64, format: &str) -> String {
+    const SIGNS: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
+    let NumberFormat { mut prefix, digits, mut suffix, scale } = NumberFormat::parse(format);
+    if suffix.contains(SIGNS) && prefix.is_empty() {
+        prefix = std::mem::take(&mut suffix).trim().to_owned();
+    }
     // Excel keeps 15 digits, and so shows 0.1 + 0.2 as 0.3. A longer whole number may be an id, and is exact.
-    let rounded = |number: f64| {
-        if number.fract() == 0.0 { number } else { format!("{number:.14e}").parse().unwrap_or(number) }
-    };
-    // `_` and `*` make the next character a width to pad by.
-    let mut pieces = format.split(';').next().unwrap_or_default().split(['_', '*']);
-    let format = pieces.next().unwrap_or_default().to_owned()
-        + &String::from_iter(pieces.flat_map(|piece| piece.chars().skip(1)));
-    let is_percent = format.split('"').step_by(2).any(|part| part.replace("\\%", "").contains('%'));
-    const SIGNS: [char; 7] = ['$', '€', '£', '¥', '₹', '₩', '%'];
-    let quoted = format.split('"').skip(1).step_by(2).find(|literal| literal.contains(SIGNS));
-    // In `[$€-407]` the dollar only opens the bracket.
-    let currency = match format.split_once("[$") {
-        Some((_, rest)) => rest.split(['-', ']']).next().unwrap_or_default(),
-        None => quoted.or(format.matches(SIGNS).next()).unwrap_or_default().trim(),
-    };
-    if is_percent || currency == "%" {
-        format!("{}%", rounded(if is_percent { number * 100.0 } else { number }))
-    } else if !currency.is_empty() {
-        format!("{}{currency}{}", if number < 0.0 { "-" } else { "" }, rounded(number.abs()))
-    } else if format.len() <= 20 && format.bytes().all(|byte| byte == b'0') && number.fract() == 0.0 {
-        format!("{number:0width$}", width = format.len())
-    } else {
-        rounded(number).to_string()
+    let scaled = number.abs() * scale;
+    let rounded =
+        if scaled.fract() == 0.0 { scaled } else { format!("{scaled:.14e}").parse().unwrap_or(scaled) };
+    let is_padded = digits.len() <= 20 && digits.bytes().all(|byte| byte == b'0') && rounded.fract() == 0.0;
+    let (sign, width) = (if number < 0.0 { "-" } else { "" }, if is_padded { digits.len() } else { 0 });
+    format!("{sign}{}{rounded:0width$}{}", prefix.trim_start(), suffix.trim_end())
+}
+
+/// The first section of a number format.
+struct NumberFormat {
+    prefix: String,
+    /// The pattern of the number itself, such as `#,##0.0`.
+    digits: String,
+    suffix: String,
+    /// What the value is multiplied by before it is shown.
+    scale: f64,
+}
+
+impl NumberFormat {
+    fn parse(format: &str) -> Self {
+        let ([mut prefix, mut digits, mut suffix], mut scale) = (<[String; 3]>::default(), 1.0);
+        let format = format.replace("General", "#");
+        let mut chars = format.chars().take(MAX_FORMAT_CHARS);
+        while let Some(c) = chars.next().filter(|&c| c != ';') {
+            let literal = if digits.is_empty() { &mut prefix } else { &mut suffix };
+            match c {
+                '"' => literal.extend(chars.by_ref().take_while(|&c| c != '"')),
+                '\\' => literal.extend(chars.next().filter(|c| !"()+-".contains(*c))),
+                // The next character is a width to pad by.
+                '_' | '*' => _ = chars.next(),
+                // `[$€-407]` names a currency and a locale. Other brackets hold a colour or a condition.
+                '[' => {
+                    let inside = String::from_iter(chars.by_ref().take_while(|&c| c != ']'));
+                    literal.extend(inside.strip_prefix('$').and_then(|rest| rest.split('-').next()));
+                }
+                '0' | '#' | '?' | '.' | ',' => {
+                    // What stands between digits only groups them, as in a phone number.
+                    if c != ',' && c != '.' {
+                        suffix.clear();
+                    }
+                    digits.push(c);
+                }
+                '(' | ')' | '+' | '-' | '@' => {}
+                _ => {
+                    scale *= if c == '%' { 100.0 } else { 1.0 };
+                    literal.push(c);
+                }
+            }
+        }
+        if digits.is_empty() {
+            prefix.clear();
+        }
+        // Each comma after the digits divides by a thousand.
+        scale /= 1000f64.powi((digits.len() - digits.trim_end_matches(',').len()) as i32);
+        Self { prefix, digits, suffix, scale }
     }
 }
 
@@ -78,6 +118,16 @@ mod tests {
             (12.5, "0.0_%", "12.5"),
             (1_234_567_890_123_457.0, "0", "1234567890123457"),
             (501.0, "00000", "00501"),
+            (12.5, r#""$"0.0"M""#, "$12.5M"),
+            (900.0, r#"#,##0\ "CHF""#, "900 CHF"),
+            (5.0, r#"General" mg""#, "5 mg"),
+            (12_500_000.0, "#,##0.0,,", "12.5"),
+            (2500.0, r#"[>999]0.0,"K";0"#, "2.5K"),
+            (1.0, r#""Yes";;"No""#, "1"),
+            (5_550_142.0, r"000\-0000", "5550142"),
+            (1234.5, "0.00E+00", "1234.5"),
+            (0.75, "# ?/?", "0.75"),
+            (-3.0, r#"_("$"* #,##0_);_("$"* \(#,##0\)"#, "-$3"),
         ] {
             assert_eq!(number_text(number, format), expected);
         }

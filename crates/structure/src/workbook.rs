@@ -27,7 +27,8 @@ impl Row<'_> {
     /// Whether it has only names, dates and years, and so no amount.
     fn may_be_header(&self) -> bool {
         let is_amount = |cell: &&str| {
-            let number = cell.trim_matches(['%', '$', '€', '£', '-']).parse::<f64>();
+            let digits = cell.trim_matches(['%', '$', '€', '£', '-', '~']);
+            let number = digits.trim_end_matches(['K', 'M', 'k', 'm']).parse::<f64>();
             number.is_ok_and(|number| number.fract() != 0.0 || !(1900.0..2100.0).contains(&number))
         };
         !self.is_title() && !self.filled().any(is_amount)

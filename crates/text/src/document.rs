@@ -85,6 +85,7 @@ pub struct Document {
     sentences: Vec<Sentence>,
     anchors: Vec<Anchor>,
     structure: Option<Structure>,
+    is_deck: bool,
     /// The offset of each line's end.
     line_ends: OnceLock<Vec<u32>>,
 }
@@ -108,8 +109,18 @@ impl Document {
                 sentences
             });
         outline::assign(&text, &blocks, &mut sentences);
-        let (anchors, structure, line_ends) = Default::default();
-        Ok(Self { text, language, language_is_certain, blocks, sentences, anchors, structure, line_ends })
+        let (anchors, structure, is_deck, line_ends) = Default::default();
+        Ok(Self {
+            text,
+            language,
+            language_is_certain,
+            blocks,
+            sentences,
+            anchors,
+            structure,
+            is_deck,
+            line_ends,
+        })
     }
 
     /// Builds a document of one paragraph from sentences that are already split. None of them may be blank.
@@ -133,7 +144,7 @@ impl Document {
             continues: false,
             depth: 0,
         }];
-        let (anchors, structure, line_ends) = Default::default();
+        let (anchors, structure, is_deck, line_ends) = Default::default();
         Ok(Self {
             text,
             language,
@@ -142,6 +153,7 @@ impl Document {
             sentences,
             anchors,
             structure,
+            is_deck,
             line_ends,
         })
     }
@@ -167,6 +179,7 @@ impl Document {
                 .collect(),
             anchors: Vec::new(),
             structure: Some(structure).filter(|structure| !structure.nodes.is_empty()),
+            is_deck: false,
             line_ends: OnceLock::new(),
         }
     }
@@ -181,6 +194,17 @@ impl Document {
     #[must_use]
     pub fn with_anchors(self, anchors: Vec<Anchor>) -> Self {
         Self { anchors, ..self }
+    }
+
+    /// Says whether it is a deck of slides.
+    #[must_use]
+    pub fn with_deck(self, is_deck: bool) -> Self {
+        Self { is_deck, ..self }
+    }
+
+    /// Whether each heading is the title of a slide, without which the slide's lines say little.
+    pub fn is_deck(&self) -> bool {
+        self.is_deck
     }
 
     /// The whole text.

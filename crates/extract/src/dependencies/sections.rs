@@ -38,7 +38,10 @@ fn link_headings(input: &Input<'_>, links: &mut Links) {
         if governs(input, sentence) {
             printed.insert(index, (index, Some(links.scopes.len())));
             links.scopes.push(index..index + 1);
-        } else if input.shows_headings || is_transcript && speakers.contains_key(input.speech_of(sentence)) {
+        } else if input.shows_headings
+            || input.document_of(sentence).is_deck()
+            || is_transcript && speakers.contains_key(input.speech_of(sentence))
+        {
             printed.insert(index, (index, above.and_then(|(_, scope)| scope)));
         } else {
             printed.extend(above.map(|above| (index, above)));
@@ -75,5 +78,23 @@ fn link_rows(input: &Input<'_>, links: &mut Links) {
         let (Some(header), Some(first)) = (rows.next(), rows.next()) else { continue };
         links.needs.extend([first].into_iter().chain(rows).map(|row| (row, header, Reason::Header)));
         links.leads.push((header, first..start, vec![first]));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gistr_text::{Document, Layout};
+
+    use crate::{Context, Granularity, Input};
+
+    #[test]
+    fn a_line_needs_its_heading_only_in_a_deck() {
+        let text = "# Fares rise\n\nThe board votes in May.";
+        for (is_deck, needed) in [(false, &[][..]), (true, &[0])] {
+            let document = Document::new(text.into(), &Layout::Markdown, None).unwrap().with_deck(is_deck);
+            let documents = [&document];
+            let input = Input::new(&documents, Granularity::Sentence, Context::default()).unwrap();
+            assert_eq!(input.dependencies.required(1), needed);
+        }
     }
 }

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use super::Post;
-use crate::blocks::DocumentBuilder;
 use crate::html;
+use crate::tree::Node;
 
 /// The names of Slack's users, by id.
 pub(super) type Users = FxHashMap<String, String>;
@@ -41,13 +41,18 @@ pub(super) fn posts(text: &str, users: &Users) -> Option<Vec<Post>> {
 }
 
 fn slack(messages: &[Value], users: &Users) -> Vec<Post> {
-    let profile =
-        |message| first_text(message, &["/user_profile/real_name", "/user_profile/name", "/username"]);
+    fn profile(message: &Value) -> Option<&str> {
+        first_text(
+            message,
+            &["/user_profile/real_name", "/user_profile/name", "/username", "/bot_profile/name"],
+        )
+    }
     let profiles = messages.iter().filter_map(|message| Some((message["user"].as_str()?, profile(message)?)));
     let profiles = FxHashMap::from_iter(profiles);
     let name_of =
         |id: &str| profiles.get(id).copied().or(users.get(id).map(String::as_str)).unwrap_or(id).to_owned();
-    let seconds = |message, keys: &[&str]| first_text(message, keys).and_then(|ts| ts.parse::<f64>().ok());
+    let seconds =
+        |message: &Value, keys: &[&str]| first_text(message, keys).and_then(|ts| ts.parse::<f64>().ok());
     let is_notice = |message: &&Value| {
         message["subtype"].as_str().is_some_and(|kind| kind.ends_with("_join") || kind.ends_with("_leave"))
     };
@@ -56,20 +61,45 @@ fn slack(messages: &[Value], users: &Users) -> Vec<Post> {
     let order =
         |message| [&["/thread_ts", "/ts"][..], &["/ts"]].map(|keys| seconds(message, keys).map(f64::to_bits));
     said.sort_by_cached_key(|&message| order(message));
-    let post = |message| {
+    let posts = |message: &Value| {
         let sent = seconds(message, &["/ts"]).unwrap_or_default().clamp(0.0, 1e11) as i64;
         let date = mail_parser::DateTime::from_timestamp(sent);
-        let text = first_text(message, &["/text", "/attachments/0/text", "/attachments/0/fallback"]);
         let id = || name_of(first_text(message, &["/user", "/bot_id"]).unwrap_or("Unknown"));
-        Post {
-            speaker: profile(message).map_or_else(id, str::to_owned),
+        let sender = profile(message).map_or_else(id, str::to_owned);
+        let post = |speaker, text: &str| Post {
+            speaker,
             day: Some(format!("{}-{:02}-{:02}", date.year, date.month, date.day)),
             time: Some((sent % 86_400) as f64),
-            text: without_markup(text.unwrap_or_default(), name_of),
+            text: without_markup(text, name_of),
             is_ambiguous: false,
-        }
+        };
+        let shared = items(message, "attachments").filter(|one| is_shared(one)).map(|one| {
+            let author = first_text(one, &["/author_name", "/author_subname"]).unwrap_or("Unknown");
+            post(format!("{author} (shared)"), one["text"].as_str().unwrap_or_default())
+        });
+        Vec::from_iter([post(sender, &own_text(message))].into_iter().chain(shared))
     };
-    said.into_iter().map(post).collect()
+    said.into_iter().flat_map(posts).collect()
+}
+
+fn items<'a>(json: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> + use<'a> {
+    json[key].as_array().into_iter().flatten()
+}
+
+/// Whether an attachment is someone else's message.
+fn is_shared(attachment: &Value) -> bool {
+    attachment["is_share"] == true || attachment["is_msg_unfurl"] == true
+}
+
+/// A bot may put its text only in blocks or in attachments.
+fn own_text(message: &Value) -> String {
+    if let Some(text) = first_text(message, &["/text"]) {
+        return text.to_owned();
+    }
+    let blocks = items(message, "blocks").filter_map(|block| first_text(block, &["/text/text"]));
+    let attachments = items(message, "attachments").filter(|one| !is_shared(one));
+    Vec::from_iter(blocks.chain(attachments.filter_map(|one| first_text(one, &["/text", "/fallback"]))))
+        .join("\n")
 }
 
 /// Slack writes a mention, a channel or a link as `<target|label>`, and escapes three characters.
@@ -94,7 +124,7 @@ fn without_markup(text: &str, name_of: impl Fn(&str) -> String) -> String {
 }
 
 fn teams(messages: &[Value]) -> Vec<Post> {
-    let replies = messages.iter().flat_map(|message| message["replies"].as_array().into_iter().flatten());
+    let replies = messages.iter().flat_map(|message| items(message, "replies"));
     let mut said =
         Vec::from_iter(messages.iter().chain(replies).filter(|one| one["messageType"] == "message"));
     // Graph lists the newest first.
@@ -106,12 +136,11 @@ fn teams(messages: &[Value]) -> Vec<Post> {
             all.try_fold(0.0, |sum, one| Some(sum * 60.0 + f64::from(one.parse::<u8>().ok()?)))
         });
         let mut text = message["body"]["content"].as_str().unwrap_or_default().to_owned();
-        if message["body"]["contentType"] == "html"
-            && let Ok(tree) = html::parse(&text)
-        {
-            let mut builder = DocumentBuilder::default();
-            html::read_visible(tree.root(), &|_| false, &mut builder);
-            text = Vec::from_iter(builder.blocks.into_iter().map(|block| block.text)).join("\n");
+        if message["body"]["contentType"] == "html" {
+            // A reply repeats the message that it answers.
+            let is_quote =
+                |node: Node| node.attribute("itemtype").is_some_and(|kind| kind.ends_with("/Reply"));
+            text = html::plain_text(&text, &is_quote).unwrap_or(text);
         }
         let name = first_text(message, &["/from/user/displayName", "/from/application/displayName"]);
         Post {

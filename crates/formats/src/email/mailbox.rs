@@ -6,12 +6,9 @@ use mail_parser::{DateTime, MessageParser};
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
+use super::{as_turn, name_label};
 use crate::blocks::DocumentBuilder;
-use crate::clean::clean_line;
 use crate::{Error, Format, detect};
-
-/// A sender's name starts each of their paragraphs, so a long one would multiply a small file.
-const MAX_NAME_BYTES: usize = 60;
 
 struct Post {
     sender: String,
@@ -48,13 +45,12 @@ pub(crate) fn read(bytes: &[u8], forced: Option<&'static Encoding>) -> Result<Do
         builder.warnings.append(&mut body.warnings);
         let sender =
             headers.from().and_then(|from| from.first()).and_then(|from| from.name().or(from.address()));
-        let sender = clean_line(sender.unwrap_or("Unknown"));
+        let sender = name_label(sender.unwrap_or("Unknown"));
         let subject = body.title.take().unwrap_or_else(|| "No subject".into());
         let index = *indices.entry(subject.to_lowercase()).or_insert_with(|| {
             threads.push((subject, Vec::new()));
             threads.len() - 1
         });
-        let sender = sender[..sender.floor_char_boundary(MAX_NAME_BYTES)].to_owned();
         threads[index].1.push(Post { sender, date: headers.date().copied(), body });
     }
     builder.title = threads.first().filter(|_| threads.len() == 1).map(|(subject, _)| subject.clone());
@@ -77,7 +73,7 @@ fn push_post(Post { sender, date, body }: Post, builder: &mut DocumentBuilder) {
     builder.push(Kind::Heading, &(sender.clone() + &when.unwrap_or_default()));
     for mut block in body.blocks {
         match block.kind {
-            Kind::Prose => (block.kind, block.text) = (Kind::Turn, format!("{sender}: {}", block.text)),
+            Kind::Prose => block = as_turn(block, &sender),
             Kind::Heading => block.depth = block.depth.max(1).saturating_add(2),
             _ => {}
         }

@@ -1,16 +1,19 @@
 //! Reads what the sender of an email wrote, without the messages that it quotes.
 
+mod history;
 pub(crate) mod mailbox;
 mod quotes;
 
 use std::borrow::Cow;
 
 use gistr_encoding::{Encoding, Hints, UTF8_BOM};
+use gistr_text::{Kind, count_words};
 use mail_parser::{Message, MessageParser, MessagePart, MimeHeaders, PartType};
 use memchr::memmem;
 
-use crate::blocks::{DocumentBuilder, may_be_wrap};
-use crate::clean::LINE_BREAK;
+use self::history::History;
+use crate::blocks::{DocumentBuilder, ParsedBlock, may_be_wrap};
+use crate::clean::{LINE_BREAK, clean_line};
 use crate::read::decode_and_warn;
 use crate::tree::Node;
 use crate::{Error, Format, html};
@@ -27,13 +30,16 @@ pub(crate) fn read(bytes: &[u8], forced: Option<&'static Encoding>) -> Result<Do
         let message = MessageParser::default().parse(&flat);
         let message = message.ok_or_else(|| Error::damaged(Format::Email, "it has no headers"))?;
         let email = Email { message, bytes: &bytes, forced };
-        let builder = email.read()?;
+        let mut builder = email.read()?;
         let is_message =
             |part: &&MessagePart| part.content_type().is_some_and(|kind| kind.ctype() == HIDDEN_TYPE);
         let attached = email.message.parts.iter().find(is_message).filter(|_| builder.blocks.is_empty());
         bytes = match attached {
             Some(part) => email.raw_body(part).unwrap_or(part.contents()).to_vec().into(),
-            None => return Ok(builder),
+            None => {
+                email.add_long_subject(&mut builder);
+                return Ok(builder);
+            }
         };
     }
     Err(Error::TooComplex { what: "messages inside messages", limit: MAX_NESTED_MESSAGES })
@@ -69,10 +75,13 @@ impl Email<'_> {
             return Err(Error::Locked);
         }
         let subject = message.subject().unwrap_or_default();
-        let mut builder = self.body(quotes::is_forward(subject))?;
+        let is_forward = quotes::is_forward(subject);
+        let (mut builder, has_more) = self.body(if is_forward { History::Kept } else { History::Dropped })?;
         if builder.blocks.is_empty() {
             // Nothing was added to the quoted message, so that message is the text.
-            builder = self.body(true)?;
+            builder = self.body(History::Kept)?.0;
+        } else if has_more && history::points_to_answers(&builder.blocks) {
+            builder = self.body(History::Answered)?.0;
         }
         let topic = message.thread_name().filter(|topic| subject.contains(':') && !topic.is_empty());
         builder.set_title(topic.unwrap_or(subject));
@@ -86,6 +95,19 @@ impl Email<'_> {
         Ok(builder)
     }
 
+    /// Over a body of a word or two, a long subject is the message, so it goes first.
+    fn add_long_subject(&self, builder: &mut DocumentBuilder) {
+        const MIN_WORDS: usize = 4;
+        let Some(text) = builder.title.clone().filter(|_| !self.is_reply()) else { return };
+        let body: usize = builder.blocks.iter().map(|block| count_words(&block.text)).sum();
+        if count_words(&text) >= MIN_WORDS && body < MIN_WORDS {
+            builder
+                .warnings
+                .extend((body == 0).then(|| "its body has no text, so only its subject was read".into()));
+            builder.blocks.insert(0, ParsedBlock { kind: Kind::Prose, text, anchors: Vec::new(), depth: 0 });
+        }
+    }
+
     /// Whether the message answers or forwards another, by its headers or by a tag such as "Re:".
     fn is_reply(&self) -> bool {
         let tag = self.message.subject().and_then(|subject| subject.split_once([':', '：']));
@@ -95,9 +117,11 @@ impl Email<'_> {
             })
     }
 
-    /// Where there is both an HTML and a plain version, the HTML one is read, since it marks its blocks.
-    fn body(&self, keeps_quotes: bool) -> Result<DocumentBuilder, Error> {
-        let mut builder = DocumentBuilder::default();
+    /// Where there is both an HTML and a plain version, the HTML one is read, since it marks its blocks. Also
+    /// returns whether earlier messages were left out from under the text.
+    fn body(&self, history: History) -> Result<(DocumentBuilder, bool), Error> {
+        let (mut builder, mut has_more) = (DocumentBuilder::default(), false);
+        let keeps_quotes = history != History::Dropped;
         // The parser treats the last part of a truncated message as an attachment.
         let is_cut_body =
             |part: &&MessagePart| self.message.html_body.is_empty() && part.attachment_name().is_none();
@@ -106,12 +130,13 @@ impl Email<'_> {
             if self.message.header("Snapshot-Content-Location").is_some() {
                 // This is MHTML, which a browser's "save as single file" writes: a web page in an email's
                 // format.
-                return html::read(&text);
+                return Ok((html::read(&text)?, false));
             } else if matches!(part.body, PartType::Html(_)) {
                 let tree = html::parse(&text)?;
-                let history = quotes::history_start(tree.root());
+                let start = quotes::history_start(tree.root());
+                has_more |= !keeps_quotes && start < usize::MAX;
                 let excluded = |node: Node| {
-                    quotes::is_signature(node) || (!keeps_quotes && quotes::is_quote(node, history))
+                    quotes::is_signature(node) || (!keeps_quotes && quotes::is_quote(node, start))
                 };
                 html::read_visible(tree.root(), &excluded, &mut builder);
             } else {
@@ -124,8 +149,8 @@ impl Email<'_> {
                 push_plain(&lines, is("format", "flowed"), is("delsp", "yes"), &mut builder);
             }
         }
-        quotes::drop_history(&mut builder.blocks, keeps_quotes);
-        Ok(builder)
+        has_more |= history::apply(&mut builder.blocks, history, self.is_reply());
+        Ok((builder, has_more))
     }
 
     /// The parser trusts a part's charset and takes a missing one for UTF-8, so raw parts are decoded here.
@@ -144,6 +169,16 @@ impl Email<'_> {
         let raw = self.bytes.get(part.offset_body as usize..part.offset_end as usize);
         raw.filter(|_| part.encoding == mail_parser::Encoding::None)
     }
+}
+
+/// A name starts each of its owner's paragraphs, so a long one would multiply a small file.
+fn name_label(name: &str) -> String {
+    const MAX_BYTES: usize = 60;
+    clean_line(&name[..name.floor_char_boundary(MAX_BYTES)])
+}
+
+fn as_turn(block: ParsedBlock, name: &str) -> ParsedBlock {
+    ParsedBlock { kind: Kind::Turn, text: format!("{name}: {}", block.text), ..block }
 }
 
 fn push_plain(lines: &[&str], is_flowed: bool, deletes_space: bool, builder: &mut DocumentBuilder) {

@@ -1,15 +1,13 @@
-//! Separates quoted messages and signatures from what the sender wrote.
+//! Finds the quotes and signatures that are marked as such, by `>` or in HTML.
 
-use crate::blocks::ParsedBlock;
-use crate::clean::ends_sentence;
+use super::history::{is_attribution, is_forward_divider};
 use crate::tree::Node;
-use crate::word_lists::{QUOTED_HEADER_NAMES, REPLY_VERBS, SUBJECT_HEADER_NAMES};
 
-/// A forwarded message is what the sender wants read, so it is not left out as a quote.
+/// A forwarded message is what the sender wants read, so it is not left out as a quote. A gateway may put a tag such as
+/// `[EXTERNAL]` first.
 pub(super) fn is_forward(subject: &str) -> bool {
-    subject
-        .split_once(':')
-        .is_some_and(|(tag, _)| matches!(tag.trim().to_lowercase().as_str(), "fw" | "fwd" | "wg" | "tr"))
+    let tag = subject.split_once(':').and_then(|(tag, _)| tag.rsplit(']').next());
+    tag.is_some_and(|tag| matches!(tag.trim().to_lowercase().as_str(), "fw" | "fwd" | "wg" | "tr"))
 }
 
 /// Returns the lines of a plain body before its signature. Quoted lines lose their `>` if `keeps_quotes` is
@@ -46,78 +44,9 @@ pub(super) fn history_start(root: Node) -> usize {
 
 pub(super) fn is_quote(node: Node, history_start: usize) -> bool {
     node.index >= history_start
-        || has_class(node, &["gmail_attr", "moz-cite-prefix", "yahoo_quoted", "protonmail_quote"])
+        || has_class(node, &["moz-cite-prefix", "yahoo_quoted", "protonmail_quote"])
+        || (has_class(node, &["gmail_attr"])
+            && !node.children().find_map(Node::as_text).is_some_and(|first| is_forward_divider(first.trim())))
         // Gmail's outer `<div>` has this class too, and may hold answers between the quotes.
         || (node.name() == "blockquote" && (node.attribute("type") == Some("cite") || has_class(node, &["gmail_quote"])))
-}
-
-/// Removes the lines that introduce a quoted message. Unless `keeps_quotes` is set, this also removes
-/// everything from the first divider or block of quoted headers on.
-pub(super) fn drop_history(blocks: &mut Vec<ParsedBlock>, keeps_quotes: bool) {
-    let starts_history = |at: usize| {
-        let lines =
-            || blocks[at..].iter().take(5).map(|block| &*block.text).take_while(|line| is_header(line));
-        let names = || {
-            lines()
-                .flat_map(|line| std::iter::once(line).chain(line.split(' ').skip(1)))
-                .filter_map(header_name)
-        };
-        // An itinerary has "From", "To" and "Date" too, but neither an address nor a subject.
-        let is_mail = || {
-            lines().any(|line| line.contains('@')) || names().any(|name| SUBJECT_HEADER_NAMES.contains(name))
-        };
-        is_divider(&blocks[at].text) || names().count() >= 3 && is_mail()
-    };
-    let start = (0..blocks.len()).find(|&at| starts_history(at)).unwrap_or(blocks.len());
-    let mut history = blocks.split_off(start);
-    if keeps_quotes {
-        history.retain(|block| !is_header(&block.text) && !is_divider(&block.text));
-        blocks.append(&mut history);
-    }
-    let is_wrapped_start = |first: &str, rest: &str| {
-        let has_date = |line: &str| {
-            line.split(' ').any(|word| !word.contains('@') && word.contains(|c: char| c.is_ascii_digit()))
-        };
-        first.len() < 120
-            && has_date(first)
-            && !ends_sentence(first)
-            && rest.starts_with('<')
-            && is_attribution(rest)
-    };
-    let next_texts = blocks.iter().skip(1).map(|next| &*next.text).chain([""]);
-    let is_dropped = |(block, next): (&ParsedBlock, &str)| {
-        is_attribution(&block.text) || is_boilerplate(&block.text) || is_wrapped_start(&block.text, next)
-    };
-    let mut dropped = Vec::from_iter(blocks.iter().zip(next_texts).map(is_dropped)).into_iter();
-    blocks.retain(|_| dropped.next() != Some(true));
-}
-
-/// Returns the name of a header such as `From:`, which may be in bold as `*From:*`.
-fn header_name(line: &str) -> Option<&str> {
-    let name = line.split_once([':', '：'])?.0.trim_matches(['*', ' ', '\u{a0}']);
-    (QUOTED_HEADER_NAMES.contains(name) || SUBJECT_HEADER_NAMES.contains(name)).then_some(name)
-}
-
-fn is_header(line: &str) -> bool {
-    header_name(line).is_some()
-}
-
-/// Matches "-----Original Message-----" and its translations.
-fn is_divider(line: &str) -> bool {
-    let line = line[..line.floor_char_boundary(60)].to_lowercase();
-    line.starts_with("---")
-        && ["messag", "nachricht", "mensa", "bericht"].iter().any(|word| line.contains(word))
-}
-
-/// Matches lines like "On 3 May, Ann wrote:". A date or address is required, to exclude "Here is what I
-/// wrote:".
-fn is_attribution(line: &str) -> bool {
-    line.ends_with([':', '：'])
-        && line.len() < 250
-        && line.contains(|c: char| c.is_ascii_digit() || c == '@')
-        && line.split(|c: char| !c.is_alphabetic()).any(|word| REPLY_VERBS.contains(word))
-}
-
-fn is_boilerplate(line: &str) -> bool {
-    line.chars().all(|c| "_-= ".contains(c)) || (line.starts_with("Sent from my ") && line.len() < 50)
 }

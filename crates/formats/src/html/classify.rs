@@ -136,10 +136,11 @@ pub(super) fn formula_of(node: Node<'_>) -> Option<Node<'_>> {
     if node.name() == "math" { Some(node) } else { is_wrapper.then(|| node.find("math"))? }
 }
 
+/// Whether `node` is not shown, or is struck out by its style.
 fn is_hidden(node: Node) -> bool {
     let hides = |style: &str| {
         let style = style.replace(' ', "").to_ascii_lowercase();
-        style.contains("display:none") || style.contains("visibility:hidden")
+        ["display:none", "visibility:hidden", "line-through"].iter().any(|rule| style.contains(rule))
     };
     // KaTeX hides the formula that it shows from screen readers, and gives them a second copy.
     let is_decoration = node.attribute("aria-hidden") == Some("true")

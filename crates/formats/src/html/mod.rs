@@ -3,7 +3,6 @@
 mod classify;
 mod content_sections;
 mod edges;
-mod inline;
 mod main_content;
 mod parse;
 mod preformatted;
@@ -58,6 +57,13 @@ pub(crate) fn read(html: &str) -> Result<DocumentBuilder, Error> {
 /// Adds all visible text under `root`, except in the elements that `excluded` selects.
 pub(crate) fn read_visible(root: Node, excluded: &dyn Fn(Node) -> bool, builder: &mut DocumentBuilder) {
     render::render(root, &|node| classify::is_non_content(node) || excluded(node), builder);
+}
+
+/// Returns the visible text of a fragment, with a line for each block.
+pub(crate) fn plain_text(html: &str, excluded: &dyn Fn(Node) -> bool) -> Result<String, Error> {
+    let mut builder = DocumentBuilder::default();
+    read_visible(parse(html)?.root(), excluded, &mut builder);
+    Ok(Vec::from_iter(builder.blocks.into_iter().map(|block| block.text)).join("\n"))
 }
 
 /// `<title>` mostly adds the site's name to the headline, so the headline wins where it is part of it.

@@ -10,7 +10,10 @@ use crate::Error;
 use crate::tree::Tree;
 
 const KEPT_ATTRIBUTES: &[&str] = &[
+    "alt",
     "aria-hidden",
+    "aria-label",
+    "checked",
     "class",
     "close",
     "colspan",
@@ -20,6 +23,7 @@ const KEPT_ATTRIBUTES: &[&str] = &[
     "href",
     "id",
     "itemprop",
+    "itemtype",
     "linethickness",
     "open",
     "popover",

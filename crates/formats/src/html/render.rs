@@ -3,11 +3,12 @@
 use gistr_text::Kind;
 
 use super::classify::{formula_of, is_block, is_heading, kind_of};
-use super::inline::{format_code, format_superscript};
 use super::spans::Spans;
 use crate::blocks::DocumentBuilder;
 use crate::clean::LINE_BREAK;
+use crate::inline::{Formatter, check_box, format_code, format_from, format_subscript, format_superscript};
 use crate::math::push_formula;
+use crate::numbering;
 use crate::tree::Node;
 
 /// Adds the text under `root` to `blocks`.
@@ -32,8 +33,8 @@ struct Renderer<'a> {
     /// The text of the block that is open.
     text: String,
     kind: Kind,
-    /// The number of the next item, inside an ordered list.
-    number: Option<u32>,
+    /// The number of the next item, inside an ordered list, and that list's `type`.
+    number: Option<(u32, &'static str)>,
     /// Whether the innermost table holds data.
     in_data_table: bool,
     spans: Spans,
@@ -52,6 +53,13 @@ impl Renderer<'_> {
             match node.name() {
                 "br" => self.text.push(LINE_BREAK),
                 "sup" => self.push_formatted(node, format_superscript),
+                "sub" => self.push_formatted(node, format_subscript),
+                // Teams writes an emoji as an element of its own.
+                "emoji" => self.text.extend(node.attribute("alt")),
+                // Elsewhere a check box is mostly the switch of a menu.
+                "input" if self.builder.marker.is_some() && node.attribute("type") == Some("checkbox") => {
+                    self.text.extend([check_box(node.attribute("checked").is_some()), ' ']);
+                }
                 "code" if self.kind != Kind::Code && !self.in_code => {
                     self.in_code = true;
                     self.push_formatted(node, format_code);
@@ -74,18 +82,13 @@ impl Renderer<'_> {
         node.children().for_each(|child| self.node(child));
     }
 
-    /// Adds an inline element, rewritten by `format_text`, which is given the preceding text and the
-    /// element's own.
-    fn push_formatted(&mut self, node: Node, format_text: fn(&str, &str) -> String) {
+    /// Adds an inline element, rewritten by `format`.
+    fn push_formatted(&mut self, node: Node, format: Formatter) {
         let (start, blocks_ended) = (self.text.len(), self.blocks_ended);
         self.children(node);
         // If a block ended inside the element, the text has already been flushed.
-        if self.blocks_ended == blocks_ended
-            && let Some((before, inner)) = self.text.split_at_checked(start)
-        {
-            let from = start + inner.len() - inner.trim_start().len();
-            let (end, formatted) = (from + inner.trim().len(), format_text(before, inner.trim()));
-            self.text.replace_range(from..end, &formatted);
+        if self.blocks_ended == blocks_ended {
+            format_from(&mut self.text, start, format);
         }
     }
 
@@ -108,11 +111,17 @@ impl Renderer<'_> {
                 node.name().strip_prefix('h').and_then(|level| level.parse().ok()).unwrap_or(7);
         }
         match node.name() {
-            "ol" => self.number = number_attribute("start").or(Some(1)),
+            "ol" => {
+                let format =
+                    ["a", "A", "i", "I"].into_iter().find(|&own| node.attribute("type") == Some(own));
+                self.number = Some((number_attribute("start").unwrap_or(1), format.unwrap_or("1")));
+            }
             "ul" | "menu" => self.number = None,
             "li" => {
-                self.number = self.number.map(|next| number_attribute("value").unwrap_or(next));
-                self.builder.start_item(self.number);
+                self.number =
+                    self.number.map(|(next, format)| (number_attribute("value").unwrap_or(next), format));
+                let label = self.number.map(|(number, format)| numbering::label(number, format) + ".");
+                self.builder.marker = Some(numbering::marker(&label.unwrap_or_default()));
             }
             "table" => (self.in_data_table, self.spans) = (is_data_table(node), Spans::default()),
             _ => {}
@@ -129,7 +138,7 @@ impl Renderer<'_> {
             "ol" | "ul" | "menu" => self.number = outer_number,
             "li" => {
                 (self.number, self.builder.marker) =
-                    (self.number.map(|number| number.saturating_add(1)), None)
+                    (self.number.map(|(number, format)| (number.saturating_add(1), format)), None)
             }
             _ => {}
         }
@@ -143,6 +152,9 @@ impl Renderer<'_> {
             cell_starts.push(self.builder.blocks.len());
             self.node(cell);
             self.end_block();
+            if cell_starts.last() == Some(&self.builder.blocks.len()) && !(self.excluded)(cell) {
+                self.builder.push(Kind::Prose, &icon_name(cell).unwrap_or_default());
+            }
         }
         self.builder.merge_into_table_row(&cell_starts, |texts| self.spans.arrange(&cells, texts));
     }
@@ -155,6 +167,17 @@ impl Renderer<'_> {
         self.text.clear();
         self.blocks_ended += 1;
     }
+}
+
+/// What the icon in a cell stands for, such as the "Yes" of a tick.
+fn icon_name(cell: Node) -> Option<String> {
+    const MAX_BYTES: usize = 24;
+    let name = |node: Node| {
+        let sign = || (node.attribute("aria-hidden") == Some("true")).then(|| node.text());
+        node.attribute("alt").or(node.attribute("aria-label")).map(String::from).or_else(sign)
+    };
+    let icons = cell.descendants().take(8).filter(|node| !matches!(node.name(), "a" | "button"));
+    icons.filter_map(name).find(|name| (1..=MAX_BYTES).contains(&name.trim().len()))
 }
 
 /// Old pages and emails use tables to place whole articles, which must not become rows.

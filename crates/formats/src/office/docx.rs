@@ -4,10 +4,11 @@ use gistr_text::Kind;
 use rustc_hash::FxHashMap;
 
 use super::docx_styles::{Styles, index, is_on, value};
-use super::symbols::{check_box, drawn};
-use super::{Package, is_data_row, push_paragraph};
+use super::symbols::drawn;
+use super::{Package, RowAbove, is_data_row, push_paragraph};
 use crate::blocks::DocumentBuilder;
-use crate::clean::{LINE_BREAK, superscript_from};
+use crate::clean::LINE_BREAK;
+use crate::inline::{check_box, format_from, format_subscript, format_superscript};
 use crate::math::push_formula;
 use crate::tree::Node;
 use crate::{Error, Format};
@@ -32,6 +33,7 @@ pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
         endnotes: index(endnotes.root(), "endnote", "id"),
         embedded: super::docx_embedded::read_all(package, body)?,
         in_note: false,
+        row_above: RowAbove::default(),
     };
     reader.container(body);
     if let Some(title) = package.optional_xml("docProps/core.xml")?.root().find("title") {
@@ -49,6 +51,7 @@ struct Reader<'a> {
     /// The parts in other formats, by the id of their relationship.
     embedded: FxHashMap<&'a str, DocumentBuilder>,
     in_note: bool,
+    row_above: RowAbove,
 }
 
 impl<'a> Reader<'a> {
@@ -83,19 +86,22 @@ impl<'a> Reader<'a> {
         let (mut cell_starts, mut spans) = (Vec::new(), Vec::new());
         for cell in row.children().filter(|cell| matches!(cell.name(), "tc" | "sdt")) {
             cell_starts.push(self.builder.blocks.len());
-            spans.push(count(cell.child("tcPr"), "gridSpan").unwrap_or(1));
+            let merge = cell.child("tcPr").and_then(|properties| properties.child("vMerge"));
+            let is_covered = merge.is_some_and(|merge| merge.attribute("val") != Some("restart"));
+            spans.push((count(cell.child("tcPr"), "gridSpan").unwrap_or(1), is_covered));
             if !is_excluded(cell) {
                 self.container(cell);
             }
         }
         if is_data_row(row, cell_starts.len(), "tbl") {
             self.builder.merge_into_table_row(&cell_starts, |cells| {
-                let mut columns = vec![String::new(); count(row.child("trPr"), "gridBefore").unwrap_or(0)];
-                for (cell, span) in cells.into_iter().zip(spans) {
-                    columns.push(cell);
-                    columns.extend((1..span).map(|_| String::new()));
+                let mut columns =
+                    vec![Some(String::new()); count(row.child("trPr"), "gridBefore").unwrap_or(0)];
+                for (cell, (span, is_covered)) in cells.into_iter().zip(spans) {
+                    columns.push((!is_covered).then_some(cell));
+                    columns.extend((1..span).map(|_| Some(String::new())));
                 }
-                columns
+                self.row_above.fill(columns)
             });
         }
     }
@@ -130,8 +136,10 @@ impl<'a> Reader<'a> {
                     let fonts = self.styles.run_property(paragraph, parent, "rFonts");
                     let font = fonts.and_then(|fonts| fonts.attribute("ascii")).unwrap_or_default();
                     text.extend(node.text().chars().map(|c| drawn(font, c)));
-                    if parent.child("rPr").and_then(|run| value(run, "vertAlign")) == Some("superscript") {
-                        superscript_from(text, start);
+                    match parent.child("rPr").and_then(|run| value(run, "vertAlign")) {
+                        Some("superscript") => format_from(text, start, format_superscript),
+                        Some("subscript") => format_from(text, start, format_subscript),
+                        _ => {}
                     }
                 }
                 "r" if self.styles.is_hidden(paragraph, node) => {}

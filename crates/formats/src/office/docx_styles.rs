@@ -3,8 +3,8 @@
 use gistr_text::Kind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::numbering::{Counters, LEVELS, marker};
 use super::{MAX_STYLE_ANCESTORS, kind_of_style};
+use crate::numbering::{Counters, LEVELS, marker};
 use crate::tree::Node;
 
 /// Whether a property such as `<w:vanish/>` is switched on.

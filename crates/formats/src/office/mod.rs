@@ -4,7 +4,6 @@ mod docx;
 mod docx_embedded;
 mod docx_styles;
 mod epub;
-mod numbering;
 mod odt;
 mod package;
 mod pptx;
@@ -71,6 +70,24 @@ fn push_paragraph(builder: &mut DocumentBuilder, kind: Kind, text: &str) {
             builder.push(kind, &(number.unwrap_or_default() + text));
         }
         _ => builder.push(kind, text),
+    }
+}
+
+/// The cells of a table's last row.
+#[derive(Default)]
+struct RowAbove(Vec<String>);
+
+impl RowAbove {
+    /// Returns the next row, in which a cell that is `None` repeats the merged cell above it, so that the row can be read
+    /// by itself.
+    fn fill(&mut self, cells: impl IntoIterator<Item = Option<String>>) -> Vec<String> {
+        /// A longer text would multiply a small file.
+        const MAX_REPEATED_BYTES: usize = 200;
+        let above =
+            |column| self.0.get(column).filter(|text: &&String| text.len() <= MAX_REPEATED_BYTES).cloned();
+        let cells = cells.into_iter().enumerate().map(|(column, cell)| cell.or_else(|| above(column)));
+        self.0 = cells.map(Option::unwrap_or_default).collect();
+        self.0.clone()
     }
 }
 

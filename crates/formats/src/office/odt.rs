@@ -3,13 +3,14 @@
 use gistr_text::Kind;
 use rustc_hash::FxHashMap;
 
-use super::numbering::{Counters, LEVELS, marker};
-use super::symbols::{check_box, drawn};
-use super::{MAX_STYLE_ANCESTORS, Package, is_data_row, kind_of_style, push_paragraph};
+use super::symbols::drawn;
+use super::{MAX_STYLE_ANCESTORS, Package, RowAbove, is_data_row, kind_of_style, push_paragraph};
 use crate::Error;
 use crate::blocks::DocumentBuilder;
-use crate::clean::{LINE_BREAK, superscript_from};
+use crate::clean::LINE_BREAK;
+use crate::inline::{check_box, format_from, format_subscript, format_superscript};
 use crate::math::push_formula;
+use crate::numbering::{Counters, LEVELS, marker};
 use crate::tree::{Node, Tree};
 
 /// `<text:s text:c="N"/>` stands for N spaces, and must not become gigabytes of them.
@@ -36,6 +37,7 @@ pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
         controls: forms.filter_map(|control| Some((control.attribute("id")?, control))).collect(),
         objects: read_objects(package, text)?,
         in_note: false,
+        row_above: RowAbove::default(),
         list: None,
         counters: FxHashMap::default(),
     };
@@ -65,6 +67,7 @@ struct Reader<'a> {
     controls: FxHashMap<&'a str, Node<'a>>,
     objects: FxHashMap<&'a str, Tree>,
     in_note: bool,
+    row_above: RowAbove,
     /// The style and level of the list that is open.
     list: Option<(Option<Node<'a>>, usize)>,
     /// Where the last list of each style stopped, by the index of the style's node.
@@ -133,16 +136,23 @@ impl<'a> Reader<'a> {
 
     fn row(&mut self, row: Node<'a>) {
         let (mut cell_starts, mut own_cells) = (Vec::new(), 0);
+        // For each cell, whether one from a row above covers it, and how many columns the last cell still covers.
+        let (mut from_above, mut columns_left) = (Vec::new(), 0usize);
         for cell in row.children().filter(|cell| matches!(cell.name(), "table-cell" | "covered-table-cell")) {
             cell_starts.push(self.builder.blocks.len());
-            // A cell that a merged one covers only keeps the later cells in their columns.
             if cell.name() == "table-cell" {
                 own_cells += 1;
+                columns_left =
+                    cell.attribute("number-columns-spanned").and_then(|span| span.parse().ok()).unwrap_or(1);
                 self.container(cell);
             }
+            from_above.push(columns_left == 0);
+            columns_left = columns_left.saturating_sub(1);
         }
-        if is_data_row(row, own_cells, "table") {
-            self.builder.merge_into_table_row(&cell_starts, |cells| cells);
+        if is_data_row(row, own_cells + usize::from(from_above.contains(&true)), "table") {
+            self.builder.merge_into_table_row(&cell_starts, |cells| {
+                self.row_above.fill(cells.into_iter().zip(from_above).map(|(cell, is)| (!is).then_some(cell)))
+            });
         }
     }
 
@@ -179,9 +189,7 @@ impl<'a> Reader<'a> {
 
     /// Collects a paragraph's text, and defers its notes and text boxes until after it.
     fn inline(&mut self, parent: Node<'a>, text: &mut String, deferred: &mut Vec<Node<'a>>) {
-        let is_superscripted = self.text_property(parent, "text-position").is_some_and(|position| {
-            position.starts_with("super") || position.starts_with(|c: char| c.is_ascii_digit() && c != '0')
-        });
+        let position = self.text_property(parent, "text-position").unwrap_or_default();
         let is_struck =
             self.text_property(parent, "text-line-through-style").is_some_and(|line| line != "none");
         let font = self.text_property(parent, "font-name").unwrap_or_default();
@@ -193,8 +201,10 @@ impl<'a> Reader<'a> {
                 "" => {
                     let start = text.len();
                     text.extend(node.as_text().unwrap_or_default().chars().map(|c| drawn(font, c)));
-                    if is_superscripted {
-                        superscript_from(text, start);
+                    if position.starts_with("super") || position.starts_with(|c| matches!(c, '1'..='9')) {
+                        format_from(text, start, format_superscript);
+                    } else if position.starts_with("sub") || position.starts_with('-') {
+                        format_from(text, start, format_subscript);
                     }
                 }
                 "s" => {

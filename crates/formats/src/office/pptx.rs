@@ -2,11 +2,12 @@
 
 use gistr_text::{Anchor, Kind, Place};
 
-use super::Package;
 use super::epub::resolve;
+use super::{Package, RowAbove};
 use crate::Error;
-use crate::blocks::DocumentBuilder;
-use crate::clean::{LINE_BREAK, superscript_from};
+use crate::blocks::{DocumentBuilder, ParsedBlock};
+use crate::clean::LINE_BREAK;
+use crate::inline::{format_from, format_subscript, format_superscript};
 use crate::math::push_formula;
 use crate::tree::Node;
 
@@ -28,6 +29,9 @@ pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
         let Some(path) = entry.attributes("id").find_map(|id| slides.remove(id)) else { continue };
         let first_block = builder.blocks.len();
         read_slide(package, &path, &mut builder)?;
+        if first_block > 0 {
+            ensure_heading(&mut builder.blocks, first_block, number);
+        }
         for block in &mut builder.blocks[first_block..] {
             block.anchors.push(Anchor { offset: 0, place: Place::Page(number) });
         }
@@ -41,6 +45,22 @@ pub(super) fn read(package: &mut Package) -> Result<DocumentBuilder, Error> {
         builder.set_title(&title.text());
     }
     Ok(builder)
+}
+
+/// Puts the number over the slide that starts at `first` if it has no title, or its text would stand under the last slide's.
+/// A long title over nothing but a chart is what the slide says, so it becomes the text.
+fn ensure_heading(blocks: &mut Vec<ParsedBlock>, first: usize, number: u32) {
+    const MIN_STATEMENT_WORDS: usize = 5;
+    if let [title] = &mut blocks[first..]
+        && title.kind == Kind::Heading
+        && gistr_text::count_words(&title.text) >= MIN_STATEMENT_WORDS
+    {
+        (title.kind, title.depth) = (Kind::Prose, 0);
+    }
+    if blocks.get(first).is_some_and(|block| block.kind != Kind::Heading) {
+        let text = format!("Slide {number}");
+        blocks.insert(first, ParsedBlock { kind: Kind::Heading, text, anchors: Vec::new(), depth: 1 });
+    }
 }
 
 fn relations(package: &mut Package, part: &str) -> Result<Vec<Relation>, Error> {
@@ -72,7 +92,7 @@ fn read_slide(package: &mut Package, path: &str, builder: &mut DocumentBuilder) 
                 builder.heading_level = 1;
                 builder.push(Kind::Heading, &Vec::from_iter(shape.find_all("p").map(text_of)).join(" "));
             }
-            _ if shape.name() == "tbl" => shape.find_all("tr").for_each(|row| push_row(row, builder)),
+            _ if shape.name() == "tbl" => push_table(shape, builder),
             role => push_paragraphs(shape, matches!(role, Some("body" | "obj")), builder),
         }
     }
@@ -106,7 +126,7 @@ fn placeholder(shape: Node<'_>) -> Option<&str> {
 }
 
 fn push_paragraphs(shape: Node, has_bullets: bool, builder: &mut DocumentBuilder) {
-    let mut counters = super::numbering::Counters::default();
+    let mut counters = crate::numbering::Counters::default();
     for paragraph in shape.find_all("p") {
         let (properties, text) = (paragraph.child("pPr"), text_of(paragraph));
         let bullet = |name| properties.and_then(|properties| properties.child(name));
@@ -115,9 +135,9 @@ fn push_paragraphs(shape: Node, has_bullets: bool, builder: &mut DocumentBuilder
         if let Some(numbering) = bullet("buAutoNum").filter(|_| !text.trim().is_empty()) {
             let start = numbering.attribute("startAt").and_then(|start| start.parse().ok()).unwrap_or(1);
             counters.advance(level.into(), start, None);
-            builder.marker = Some(super::numbering::marker(&counters.label(level.into(), start, "decimal")));
+            builder.marker = Some(crate::numbering::marker(&counters.label(level.into(), start, "decimal")));
         } else if bullet("buChar").is_some() || has_bullets && bullet("buNone").is_none() {
-            builder.start_item(None);
+            builder.marker = Some(crate::numbering::marker(""));
         }
         builder.list_depth = if builder.marker.is_some() { level.saturating_add(1) } else { 0 };
         builder.push(Kind::Prose, &text);
@@ -125,13 +145,19 @@ fn push_paragraphs(shape: Node, has_bullets: bool, builder: &mut DocumentBuilder
     }
 }
 
-fn push_row(row: Node, builder: &mut DocumentBuilder) {
-    let mut cell_starts = Vec::new();
-    for cell in row.children().filter(|cell| cell.name() == "tc") {
-        cell_starts.push(builder.blocks.len());
-        push_paragraphs(cell, false, builder);
+fn push_table(table: Node, builder: &mut DocumentBuilder) {
+    let mut above = RowAbove::default();
+    for row in table.find_all("tr") {
+        let (mut cell_starts, mut from_above) = (Vec::new(), Vec::new());
+        for cell in row.children().filter(|cell| cell.name() == "tc") {
+            cell_starts.push(builder.blocks.len());
+            from_above.push(matches!(cell.attribute("vMerge"), Some("1" | "true")));
+            push_paragraphs(cell, false, builder);
+        }
+        builder.merge_into_table_row(&cell_starts, |cells| {
+            above.fill(cells.into_iter().zip(from_above).map(|(cell, is)| (!is).then_some(cell)))
+        });
     }
-    builder.merge_into_table_row(&cell_starts, |cells| cells);
 }
 
 fn text_of(paragraph: Node) -> String {
@@ -144,8 +170,10 @@ fn text_of(paragraph: Node) -> String {
             "r" | "fld" if property("strike").is_none_or(|strike| strike == "noStrike") => {
                 let start = text.len();
                 text.extend(node.child("t").map(Node::text));
-                if property("baseline").is_some_and(|raise| raise.starts_with(|c| matches!(c, '1'..='9'))) {
-                    superscript_from(&mut text, start);
+                match property("baseline").and_then(|raise| raise.chars().next()) {
+                    Some('1'..='9') => format_from(&mut text, start, format_superscript),
+                    Some('-') => format_from(&mut text, start, format_subscript),
+                    _ => {}
                 }
             }
             _ => {}

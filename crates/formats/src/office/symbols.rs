@@ -29,7 +29,3 @@ pub(super) fn drawn(font: &str, c: char) -> char {
     };
     sign.unwrap_or(c)
 }
-
-pub(super) fn check_box(is_checked: bool) -> char {
-    if is_checked { '☒' } else { '☐' }
-}

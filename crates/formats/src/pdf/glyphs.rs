@@ -11,6 +11,7 @@ use hayro_interpret::{
 };
 use rustc_hash::FxHashMap;
 
+use super::strikeout::{self, MAX_RULES, Rule};
 use crate::Error;
 use crate::limits::abort_parser;
 
@@ -65,6 +66,7 @@ impl<'a> PageInterpreter<'a> {
             bounds,
             stroke_weights: &mut self.stroke_weights,
             marked_content: Vec::new(),
+            rules: Vec::new(),
             operations: 0,
         };
         interpret_page(page, &mut context, &mut recorder);
@@ -77,6 +79,7 @@ impl<'a> PageInterpreter<'a> {
         let main = (0..4).rev().max_by_key(|&quarter_turns| count(quarter_turns)).unwrap_or(0);
         drawing.glyphs.retain(|glyph| glyph.quarter_turns == main);
         drawing.glyphs = super::overprint::remove(drawing.glyphs);
+        strikeout::remove(&mut drawing.glyphs, &recorder.rules);
         drawing.height = if main % 2 == 0 { height } else { width };
         drawing
     }
@@ -88,6 +91,7 @@ struct Recorder<'r> {
     stroke_weights: &'r mut FxHashMap<GlyphIdentifier, f32>,
     /// For each open marked-content sequence, the index of its first glyph and its `ActualText`, if any.
     marked_content: Vec<(usize, Option<String>)>,
+    rules: Vec<Rule>,
     operations: usize,
 }
 
@@ -202,6 +206,13 @@ impl<'a> Device<'a> for Recorder<'_> {
         let is_dot = (2.0..7.0).contains(&shape.width()) && (shape.width() - shape.height()).abs() < 0.3;
         if is_dot && self.drawing.dots.len() < MAX_DOTS {
             self.drawing.dots.push((shape.center().x as f32, shape.center().y as f32));
+        }
+        if shape.height() < 1.6 && shape.width() > 2.5 && self.rules.len() < MAX_RULES {
+            self.rules.push(Rule {
+                left: shape.x0 as f32,
+                right: shape.x1 as f32,
+                y: shape.center().y as f32,
+            });
         }
     }
 

@@ -8,6 +8,7 @@
 mod chunks;
 mod classify;
 mod columns;
+mod empty_cells;
 mod flow;
 mod glyphs;
 mod headers_footers;
@@ -15,6 +16,7 @@ mod hyphens;
 mod line;
 mod overprint;
 mod streams;
+mod strikeout;
 
 use encoding_rs::{Encoding, WINDOWS_1252};
 use gistr_message::Message;
@@ -49,6 +51,7 @@ pub(crate) fn read(bytes: Vec<u8>, options: &ReadOptions) -> Result<DocumentBuil
     let body = chunks::BodyStyle::measure(&pages);
     headers_footers::remove(&mut pages, body.size);
     pages.retain(|page| is_selected(options.pages.as_ref(), page.number));
+    pages.iter_mut().for_each(|page| empty_cells::insert(&mut page.lines));
 
     let mut builder = DocumentBuilder { warnings: check_for_text(&pages)?, ..DocumentBuilder::default() };
     let metadata = pdf.metadata();

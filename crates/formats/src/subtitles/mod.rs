@@ -3,7 +3,7 @@
 mod cues;
 
 use gistr_text::{Anchor, Kind, Place};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::blocks::{DocumentBuilder, ParsedBlock};
 use crate::clean::{ends_sentence, needs_space};
@@ -62,6 +62,8 @@ fn join(cues: &[Cue]) -> Vec<ParsedBlock> {
         *label_counts.entry(name).or_default() += 1;
     }
     let is_labelled = label_counts.values().sum::<usize>() * 2 > cues.len();
+    let names_all = names_every_cue(cues);
+    let voices = FxHashSet::from_iter(lines().filter_map(|line| line.voice.as_deref()));
     // Automatic captions have no punctuation, so there a pause alone must end a block.
     let is_punctuated = lines().filter(|line| ends_sentence(&line.text)).count() * 20 >= lines().count();
 
@@ -77,6 +79,7 @@ fn join(cues: &[Cue]) -> Vec<ParsedBlock> {
                 let is_name = !name.starts_with(char::is_lowercase) || is_labelled && number == 0;
                 voice.is_none() && is_name && (opens_turn || label_counts[name] > 1)
             });
+            let label = if names_all && number == 0 { split_any_label(spoken) } else { label };
             let name = voice.as_deref().or(label.map(|(name, _)| name));
             let new_speaker = match name {
                 Some(_) => name != speaker,
@@ -104,9 +107,10 @@ fn join(cues: &[Cue]) -> Vec<ParsedBlock> {
                     // A name that was given once may have been "Note:", and is not repeated on a guess.
                     speaker = name;
                     let text = speaker.map_or_else(|| spoken.into(), |name| format!("{name}: {spoken}"));
+                    let is_turn = name.is_some() && (names_all || voice.is_some() && voices.len() > 1);
                     blocks.push(ParsedBlock {
                         depth: 0,
-                        kind: Kind::Prose,
+                        kind: if is_turn { Kind::Turn } else { Kind::Prose },
                         text,
                         anchors: vec![Anchor { offset: 0, place }],
                     });
@@ -123,6 +127,20 @@ fn without_dash(text: &str) -> &str {
     let after_dash =
         text.strip_prefix(['-', '–', '—']).filter(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
     text.strip_prefix(">>").or(after_dash).map_or(text, |rest| rest.trim_start_matches(['>', ' ']))
+}
+
+/// Whether nearly every cue starts with a label, as in Zoom's transcripts. A name there is whatever its
+/// owner typed, such as "Ann's phone".
+fn names_every_cue(cues: &[Cue]) -> bool {
+    let unvoiced = cues.iter().filter(|cue| cue.lines.iter().all(|line| line.voice.is_none()));
+    let names = Vec::from_iter(unvoiced.filter_map(|cue| Some(split_any_label(&cue.lines.first()?.text)?.0)));
+    let has_two_speakers = (2..names.len()).contains(&FxHashSet::from_iter(&names).len());
+    has_two_speakers && names.len() * 5 >= cues.len() * 4
+}
+
+fn split_any_label(text: &str) -> Option<(&str, &str)> {
+    text.split_once(": ")
+        .filter(|(name, _)| name.len() <= 60 && name.split(' ').count() <= 8 && !name.contains(['?', '!']))
 }
 
 /// Splits "Ann Lee: Hello" into the name and what is said.

@@ -136,3 +136,32 @@ fn whatsapp_is_read_in_other_locales_and_with_any_name() {
         assert_eq!(place_of(&document, "Oh"), Place::Time(50_580.0));
     }
 }
+
+#[test]
+fn a_transcripts_date_is_no_speaker_and_a_long_name_is_one() {
+    let name = "Reed, Anna (Finance and Risk, London)";
+    let lines = format!(
+        "March 12, 2031, 10:00AM|12m 3s|Bo 0:02|No.|{name} 0:09|Yes.|Bo 0:12|Why?|{name} 0:20|It is cheap."
+    );
+    let body =
+        String::from_iter(lines.split('|').map(|line| format!("<w:p><w:r><w:t>{line}</w:t></w:r></w:p>")));
+    let expected = ["Bo: No.", &format!("{name}: Yes."), "Bo: Why?", &format!("{name}: It is cheap.")];
+    assert_eq!(texts_of(&read(docx(&body)), Kind::Turn), expected);
+}
+
+#[test]
+fn quoted_and_shared_messages_are_not_the_senders_words() {
+    let reply = "<blockquote itemtype='http://schema.skype.com/Reply'><p>I approve.</p></blockquote><p>I do not <emoji alt='👎'></emoji></p>";
+    let teams = json!([{ "messageType": "message", "createdDateTime": "2031-03-12T14:00:00Z",
+        "from": { "user": { "displayName": "Bo" } }, "body": { "contentType": "html", "content": reply } }]);
+    assert_eq!(texts_of(&read(teams.to_string()), Kind::Turn), ["Bo: I do not 👎"]);
+
+    let slack = json!([
+        { "type": "message", "username": "Bo", "ts": "1930000001.1", "text": "See this.",
+          "attachments": [{ "is_share": true, "author_name": "Ann", "text": "I resign." }] },
+        { "type": "message", "username": "Pager", "ts": "1930000002.1", "text": "",
+          "blocks": [{ "type": "section", "text": { "type": "mrkdwn", "text": "The pump is down." } }] },
+    ]);
+    let expected = ["Bo: See this.", "Ann (shared): I resign.", "Pager: The pump is down."];
+    assert_eq!(texts_of(&read(slack.to_string()), Kind::Turn), expected);
+}

@@ -33,7 +33,7 @@ fn unquoted_reply_history_is_removed() {
 fn a_forwarded_message_is_the_text() {
     let body = "See below.\n\n---------- Forwarded message ---------\nFrom: Jon\nDate: Monday\nTo: Ann\n\n\
                 The ramp floods.\n";
-    assert_eq!(read(message("Fwd: Ramp", "text/plain", body)).text, "See below.\n\nThe ramp floods.\n");
+    assert_eq!(read(message("Fwd: Ramp", "text/plain", body)).text, "See below.\n\nJon: The ramp floods.\n");
     let attached = message("Ramp", "message/rfc822", "Subject: Ramp\n\nThe ramp floods.\n");
     assert_eq!(read(attached).text, "The ramp floods.\n");
 }
@@ -119,4 +119,67 @@ fn a_mailbox_is_read_as_threads_in_the_order_of_their_dates() {
     let expected = "Launch\n\nAnn, 2026-01-05 10:00\n\nAnn: We launch on Friday.\n\nBob, 2026-01-05 11:00\n\nBob: It is off.\n\n\
                     Lunch\n\nCy, 2026-01-05 12:00\n\nCy: From noon on, the canteen is shut.\n";
     assert_eq!(read(posts.concat()).text, expected);
+}
+
+#[test]
+fn forwarded_words_stay_with_their_authors_whatever_the_subject() {
+    let head = |name| format!("From: {name} <a@example.org>\nSent: Monday\nTo: Ann\nSubject: Ramp\n\n");
+    let chain = format!(
+        "{}I will pay.\n\n{}Who pays?\n\nOn 3 May, Cy <cy@example.org> wrote:\n> Not I.\n",
+        head("\"Jon Berg\""),
+        head("Bo")
+    );
+    let expected = "I object.\n\nJon Berg: I will pay.\n\nBo: Who pays?\n";
+    for (subject, divider) in [
+        ("[EXTERNAL] FW: Ramp", ""),
+        ("Fwd: Ramp", "Begin forwarded message:\n\n"),
+        ("Re: Budget", "---------- Forwarded message ---------\n"),
+    ] {
+        let text = read(message(subject, "text/plain", &format!("I object.\n\n{divider}{chain}"))).text;
+        let rest = if subject.starts_with("Re") { "" } else { "\nQuoted: Not I.\n" };
+        assert_eq!(text, expected.to_owned() + rest, "{subject}");
+    }
+    let post = format!(
+        "From x Mon Jan 5\nFrom: Ann <a@example.org>\nMessage-ID: <1@a>\nSubject: Fwd: Ramp\n\nI object.\n\n{chain}\n"
+    );
+    let mailbox = read(post.repeat(2)).text;
+    assert!(mailbox.contains("Ann: I object.\n\nJon Berg: I will pay."), "{mailbox}");
+
+    let gmail = "<div>I object.</div><div class=gmail_quote><div class=gmail_attr>---------- Forwarded message ---------<br>\
+                 From: <b>Jon Berg</b> &lt;a@example.org&gt;<br>Date: Monday<br>Subject: Ramp</div><div>I will pay.</div></div>";
+    assert_eq!(read(message("Re: Budget", "text/html", gmail)).text, "I object.\n\nJon Berg: I will pay.\n");
+}
+
+#[test]
+fn what_only_resembles_an_earlier_message_stays() {
+    for shown in [
+        "It failed.\n\n--- error message ---\nDisk full",
+        "Some of us got this:\n\nFrom: pay@example.org\nTo: all\nSubject: Your bank",
+    ] {
+        let text = read(message("Warning", "text/plain", &format!("{shown}\n\nDo not click.\n"))).text;
+        assert!(
+            shown.lines().all(|line| text.contains(line)) && text.ends_with("\nDo not click.\n"),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn answers_that_were_written_into_the_quoted_message_are_read() {
+    let body =
+        "My answers are below.\n\n-----Original Message-----\nFrom: Jon\n\nBy June?\n[Ann] No, August.\n";
+    let text = read(message("RE: Ramp", "text/plain", body)).text;
+    assert_eq!(text, "My answers are below.\n\nQuoted: By June?\n\nQuoted: [Ann] No, August.\n");
+}
+
+#[test]
+fn a_subject_that_is_the_whole_message_is_read() {
+    let text = |body| read(message("No ferry on Friday", "text/plain", body)).text;
+    assert_eq!(text("Thanks, Ann\n"), "No ferry on Friday\n\nThanks, Ann\n");
+    assert_eq!(text("The ramp is being mended.\n"), "The ramp is being mended.\n");
+    assert!(
+        read(message("No ferry on Friday", "text/plain", "")).warnings[0]
+            .to_string()
+            .contains("only its subject")
+    );
 }

@@ -190,3 +190,53 @@ fn a_subtitle_has_the_character_references_of_html() {
         "It's café & R&D.\n"
     );
 }
+
+#[test]
+fn a_cell_that_spans_rows_is_repeated_in_each() {
+    let expected = "| North | Tern |\n| North | Skua |\n";
+    let cell = |merge, text| format!("<w:tc><w:tcPr>{merge}</w:tcPr><w:p>{}</w:p></w:tc>", run("", text));
+    let rows = [
+        cell("<w:vMerge w:val='restart'/>", "North") + &cell("", "Tern"),
+        cell("<w:vMerge/>", "") + &cell("", "Skua"),
+    ];
+    assert_eq!(
+        read(docx(&format!("<w:tbl><w:tr>{}</w:tr></w:tbl>", rows.join("</w:tr><w:tr>")))).text,
+        expected
+    );
+    let rows = "<table-row><table-cell number-rows-spanned='2'><p>North</p></table-cell><table-cell><p>Tern</p></table-cell></table-row>\
+                <table-row><covered-table-cell/><table-cell><p>Skua</p></table-cell></table-row>";
+    assert_eq!(writer("", rows, ("x", "")), expected);
+}
+
+#[test]
+fn a_raised_letter_or_a_lowered_digit_does_not_join_the_number_before_it() {
+    let expected = "2^n, 101_2, H2O, 1st\n";
+    assert_eq!(page("2<sup>n</sup>, 101<sub>2</sub>, H<sub>2</sub>O, 1<sup>st</sup>"), expected);
+    let parts = [("2", "super", "n"), (", 101", "sub", "2"), (", H", "sub", "2"), ("O, 1", "super", "st")];
+    let runs = parts.map(|(base, side, text)| {
+        run("", base) + &run(&format!("<w:vertAlign w:val='{side}script'/>"), text)
+    });
+    assert_eq!(word(&runs.concat()), expected);
+    let styles = ["super", "sub"]
+        .map(|side| format!("<style name='{side}'><text-properties text-position='{side} 58%'/></style>"));
+    let spans = parts.map(|(base, side, text)| format!("{base}<span style-name='{side}'>{text}</span>"));
+    assert_eq!(writer(&styles.concat(), &format!("<p>{}</p>", spans.concat()), ("x", "")), expected);
+}
+
+#[test]
+fn a_page_keeps_what_its_styles_boxes_icons_and_letters_say() {
+    for (body, expected) in [
+        ("It is <span style='text-decoration: line-through'>$40</span> $55.", "It is $55.\n"),
+        (
+            "<ul><li><input type=checkbox> Hull<li><input type=checkbox checked> Mast</ul>",
+            "- ☐ Hull\n- ☒ Mast\n",
+        ),
+        ("<ol type=a start=3><li>Pay.<li>See (c).</ol>", "c. Pay.\nd. See (c).\n"),
+        (
+            "<table><tr><th>Cafe<td><img alt=No><td><span aria-hidden=true>✓</span><td><svg aria-label=Yes></svg></table>",
+            "| Cafe | No | ✓ | Yes |\n",
+        ),
+    ] {
+        assert_eq!(page(body), expected);
+    }
+}

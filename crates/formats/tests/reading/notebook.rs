@@ -19,3 +19,15 @@ fn a_notebook_is_its_prose_its_code_and_what_that_printed() {
     assert_eq!((document.format, &*document.text), (Format::Ipynb, expected));
     assert_eq!(read(json!({ "cells": 3, "about": "nbformat" }).to_string()).format, Format::Json);
 }
+
+#[test]
+fn outputs_read_as_jupyter_shows_them_and_a_result_in_words_is_prose() {
+    let outputs = json!([
+        { "output_type": "stream", "text": "\r10%|#\r99%|###\n" },
+        { "output_type": "stream", "text": "\u{1b}[1mTest accuracy: 0.61\u{1b}[0m\n" },
+        { "output_type": "execute_result", "data": { "text/plain": "<HTML object>", "text/html": "<p>It failed.</p>" } },
+    ]);
+    let cells = json!([{ "cell_type": "code", "source": "", "outputs": outputs }]);
+    let text = read(json!({ "cells": cells, "nbformat": 4 }).to_string()).text;
+    assert_eq!(text, "```\n99%|###\n```\n\nTest accuracy: 0.61\n\n```\nIt failed.\n```\n");
+}

@@ -170,3 +170,32 @@ fn a_compound_of_two_words_of_the_document_keeps_its_hyphen() {
     let text = read(pdf(&[lines_at(100, &lines)])).text;
     assert!(text.contains("weather-forecasting") && text.contains("maintain"), "{text}");
 }
+
+#[test]
+fn struck_out_words_are_left_out_and_other_lines_change_nothing() {
+    // "30" is drawn from 107 to 118.1.
+    let line = text_at(72, 700, "It takes 3060 days to mend the ramp.");
+    let with_rule =
+        |from: f32, to: f32, y: f32| read(pdf(&[format!("{line}{from} {y} m {to} {y} l S")])).text;
+    assert_eq!(with_rule(107.0, 118.1, 703.0), "It takes 60 days to mend the ramp.\n");
+    let (underline, grid_line) = (with_rule(107.0, 118.1, 698.5), with_rule(20.0, 500.0, 703.0));
+    assert!(underline.contains("3060") && grid_line.contains("3060"));
+}
+
+#[test]
+fn an_empty_cell_keeps_the_others_in_their_columns() {
+    let rows = ["Site|Passed|Failed|Fine", "Lyon|X||", "Brno||X|4000", "Graz||X|"];
+    let draw = |(row, cells): (usize, &str)| {
+        String::from_iter(
+            (0..).zip(cells.split('|')).map(|(at, text)| text_at(72 + 110 * at, 700 - 16 * row, text)),
+        )
+    };
+    let document = read(pdf(&[rows.into_iter().enumerate().map(draw).collect()]));
+    let expected = [
+        "| Site | Passed | Failed | Fine |",
+        "| Lyon | X |  |  |",
+        "| Brno |  | X | 4000 |",
+        "| Graz |  | X |  |",
+    ];
+    assert_eq!(texts_of(&document, Kind::TableRow), expected);
+}

@@ -20,7 +20,8 @@ fn workbook(sheets: &[(&str, &str, &[&str])]) -> Vec<u8> {
         let sheet = format!("<worksheet><sheetData>{}</sheetData></worksheet>", String::from_iter(rows));
         parts.push((format!("xl/worksheets/{id}.xml"), sheet));
     }
-    let styles = r#"<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="10"/></cellXfs></styleSheet>"#;
+    let styles = r#"<styleSheet><fonts><font></font><font><strike/></font></fonts>
+        <cellXfs><xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="10"/><xf numFmtId="0" fontId="1"/></cellXfs></styleSheet>"#;
     let root = format!(r#"<Relationship Id="r" Type="{kinds}/officeDocument" Target="xl/workbook.xml"/>"#);
     parts.extend([
         ("_rels/.rels".into(), format!("<Relationships>{root}</Relationships>")),
@@ -98,4 +99,10 @@ fn a_file_with_no_text_says_why() {
             "{warnings:?}"
         );
     }
+}
+
+#[test]
+fn a_struck_out_cell_is_marked() {
+    let text = read(workbook(&[("Fares", "", &["route|price", "north|40@3", "north|55"])])).text;
+    assert_eq!(text, "route,price\nnorth,~~40~~\nnorth,55\n");
 }

@@ -1,6 +1,6 @@
-use gistr_text::Place;
+use gistr_text::{Kind, Place};
 
-use crate::support::{place_of, read};
+use crate::support::{place_of, read, texts_of};
 
 /// WebVTT with a cue of one second at each given second.
 fn vtt(cues: &[(u32, &str)]) -> String {
@@ -65,4 +65,17 @@ fn only_brackets_that_stand_free_are_sounds() {
 #[test]
 fn a_dash_with_nothing_after_it_starts_no_turn() {
     assert_eq!(read(vtt(&[(1, "The ferry leaves."), (2, "-"), (3, ">>")])).text, "The ferry leaves.\n");
+}
+
+#[test]
+fn where_every_cue_has_a_name_any_name_counts() {
+    let turns = [
+        "Ann Lee: I object.",
+        "Bo's phone: I approve.",
+        "Ann Lee: It costs too much.",
+        "jon berg: It is my fault.",
+        "+44 7700 900123: We will pay.",
+        "Cy van der Meer | Harbour Trust: So will we.",
+    ];
+    assert_eq!(texts_of(&read(vtt(&Vec::from_iter((1..).zip(turns)))), Kind::Turn), turns);
 }

@@ -1,10 +1,10 @@
 //! The labels of numbered paragraphs, which a file stores only as a pattern. The text may refer to them.
 
-pub(super) const LEVELS: usize = 10;
+pub(crate) const LEVELS: usize = 10;
 
 /// The current number at each level of a list, or `None` where a level has had no item since the one above.
 #[derive(Default)]
-pub(super) struct Counters([Option<u32>; LEVELS]);
+pub(crate) struct Counters([Option<u32>; LEVELS]);
 
 impl Counters {
     /// Counts an item at `level`, whose first item has the number `start`. `restart` sets the number regardless.
@@ -14,18 +14,22 @@ impl Counters {
         self.0[level + 1..].fill(None);
     }
 
-    /// Writes the number of `level` in `format`, which is Word's name or OpenDocument's.
+    /// Writes the number of `level` in `format`.
     pub fn label(&self, level: usize, start: u32, format: &str) -> String {
-        let number = self.0.get(level).copied().flatten().unwrap_or(start);
-        match (format, number) {
-            ("lowerLetter" | "a", 1..=260) => letters(number),
-            ("upperLetter" | "A", 1..=260) => letters(number).to_uppercase(),
-            ("lowerRoman" | "i", 1..=3999) => roman(number),
-            ("upperRoman" | "I", 1..=3999) => roman(number).to_uppercase(),
-            ("decimalZero", _) => format!("{number:02}"),
-            ("none" | "", _) => String::new(),
-            _ => number.to_string(),
-        }
+        label(self.0.get(level).copied().flatten().unwrap_or(start), format)
+    }
+}
+
+/// Writes `number` in `format`, which is Word's name, or OpenDocument's and HTML's.
+pub(crate) fn label(number: u32, format: &str) -> String {
+    match (format, number) {
+        ("lowerLetter" | "a", 1..=260) => letters(number),
+        ("upperLetter" | "A", 1..=260) => letters(number).to_uppercase(),
+        ("lowerRoman" | "i", 1..=3999) => roman(number),
+        ("upperRoman" | "I", 1..=3999) => roman(number).to_uppercase(),
+        ("decimalZero", _) => format!("{number:02}"),
+        ("none" | "", _) => String::new(),
+        _ => number.to_string(),
     }
 }
 
@@ -45,7 +49,7 @@ fn roman(mut number: u32) -> String {
 }
 
 /// Returns the marker of a list item. A plain number is written as in every other format, and an empty label as a dash.
-pub(super) fn marker(label: &str) -> String {
+pub(crate) fn marker(label: &str) -> String {
     /// A pattern is used once for each item, so a long one would multiply a small file.
     const MAX_BYTES: usize = 60;
     let label = label[..label.floor_char_boundary(MAX_BYTES)].trim();

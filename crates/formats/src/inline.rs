@@ -1,4 +1,4 @@
-//! Writes superscripts and inline code so that plain text keeps their meaning.
+//! Writes superscripts, subscripts, check boxes and inline code so that plain text keeps their meaning.
 
 use crate::clean::{LINE_BREAK, superscript};
 
@@ -8,8 +8,26 @@ const MAX_EXPONENT_BYTES: usize = 60;
 const PLAIN_SUFFIXES: &[&str] =
     &["st", "nd", "rd", "th", "er", "re", "ère", "ème", "me", "lle", "º", "ª", "tm", "sm"];
 
+/// Rewrites an element's text, given the text before it and its own.
+pub(crate) type Formatter = fn(&str, &str) -> String;
+
+/// Rewrites `text` from byte `start` on, apart from the white space at either end.
+pub(crate) fn format_from(text: &mut String, start: usize, format: Formatter) {
+    if let Some((before, inner)) = text.split_at_checked(start) {
+        let from = start + inner.len() - inner.trim_start().len();
+        let (end, formatted) = (from + inner.trim().len(), format(before, inner.trim()));
+        text.replace_range(from..end, &formatted);
+    }
+}
+
+/// Keeps a subscript from becoming part of the number before it, as in `1011_2`. `H2O` stays as people type it.
+pub(crate) fn format_subscript(before: &str, text: &str) -> String {
+    let follows_number = before.ends_with(|c: char| c.is_ascii_digit()) && !text.is_empty();
+    if follows_number { format!("_{text}") } else { text.into() }
+}
+
 /// Formats the superscript `text`, which follows `before`, as in `10²`, `2^k`, `x^(n+1)` or `1st`.
-pub(super) fn format_superscript(before: &str, text: &str) -> String {
+pub(crate) fn format_superscript(before: &str, text: &str) -> String {
     let has_base = before.ends_with(|c: char| !c.is_whitespace());
     // Such as `1,2`, which points to two sources.
     let is_digits = text.chars().all(|c| superscript(c).is_some() || c == ',' || c.is_whitespace());
@@ -35,7 +53,7 @@ fn is_bracketed(text: &str) -> bool {
 }
 
 /// Puts code of several words in backticks, inside which the segmenter ends no sentence.
-pub(super) fn format_code(_before: &str, code: &str) -> String {
+pub(crate) fn format_code(_before: &str, code: &str) -> String {
     if !code.contains(char::is_whitespace) || code.contains(LINE_BREAK) {
         return code.into();
     }
@@ -43,4 +61,8 @@ pub(super) fn format_code(_before: &str, code: &str) -> String {
     let fence = "`".repeat(longest_run + 1);
     let pad = if code.starts_with('`') || code.ends_with('`') { " " } else { "" };
     format!("{fence}{pad}{code}{pad}{fence}")
+}
+
+pub(crate) fn check_box(is_checked: bool) -> char {
+    if is_checked { '☒' } else { '☐' }
 }
