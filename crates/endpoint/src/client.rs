@@ -107,6 +107,8 @@ impl Endpoint {
                 300..=399 | 404 | 405 => return Err(Error::NotFound(answer)),
                 413 => return Err(Error::ContextOverflow(answer)),
                 400 | 422 | 500 if is_overflow(&text) => return Err(Error::ContextOverflow(message)),
+                // The prompt alone is over the limit for a minute, so no wait would help.
+                429 if text.contains("Request too large") => return Err(Error::ContextOverflow(message)),
                 400 if text.contains("content_filter") => return Err(Error::Refused(message)),
                 // Reasoning models accept no temperature but their own.
                 400 if text.contains("temperature")
@@ -115,13 +117,14 @@ impl Endpoint {
                     continue;
                 }
                 402 | 429 if status == 402 || text.contains("insufficient_quota") => {
-                    return Err(Error::Busy(answer));
+                    return Err(Error::Limited(answer));
                 }
                 408 | 429 | 500.. if retries == MAX_RETRIES => {
-                    return Err(Error::Busy(format!("{answer} {} times", retries + 1)));
+                    let cause = format!("{answer} {} times", retries + 1);
+                    return Err(if status == 429 { Error::Limited(cause) } else { Error::Busy(cause) });
                 }
                 408 | 429 | 500.. if wait > MAX_WAIT => {
-                    return Err(Error::Busy(format!(
+                    return Err(Error::Limited(format!(
                         "{answer}, and asks for a wait of {} seconds",
                         wait.as_secs()
                     )));
@@ -131,6 +134,14 @@ impl Endpoint {
             }
             sleep(wait, on_text).continue_value().ok_or(Error::Stopped)?;
         }
+    }
+
+    /// Whether the server starts to answer a short prompt.
+    pub fn is_working(&self) -> bool {
+        const PROMPT: &str = "Summarize this: The ferry leaves at noon.";
+        let mut until_text =
+            |piece: &str| if piece.is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+        self.complete(PROMPT, Sampling::default(), &mut until_text).is_ok()
     }
 
     fn request(&self, prompt: &str, Sampling { top_k, top_p, min_p, seed }: Sampling) -> Value {
@@ -151,25 +162,23 @@ impl Endpoint {
             builder = builder.header("authorization", format!("Bearer {key}"));
         }
         builder.send(request.to_string()).map_err(|error| {
-            Error::Unreachable(match error {
-                ureq::Error::Io(error) => error.to_string(),
-                other => self.quote(&other.to_string()),
-            })
+            let cause = gistr_http::describe(error, self.agent.config().proxy(), &self.address.url);
+            Error::Unreachable(self.quote(&cause))
         })
     }
 
     /// Puts a server's words on one short line, without the key or the address's query, which some servers repeat.
     fn quote(&self, text: &str) -> String {
         let query = self.address.url.split_once('?').map(|(_, query)| query);
-        let values =
-            query.iter().flat_map(|query| query.split('&')).filter_map(|pair| pair.rsplit('=').next());
-        // A short value is a version or a switch, and could be a part of any word.
-        let secrets = self.key.as_deref().into_iter().chain(values.filter(|value| value.len() >= 6));
+        let values = query.iter().flat_map(|query| query.split('&'));
+        let values = values.map(|pair| pair.split_once('=').map_or(pair, |(_, value)| value));
+        // A short value is a version, a switch or a placeholder, and could be a part of any word.
+        let secrets = self.key.as_deref().into_iter().chain(values).filter(|secret| secret.len() >= 6);
         let text = secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[key]"));
-        let line = Vec::from_iter(
-            text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()),
-        )
-        .join(" ");
+        let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
+        let is_key =
+            |word: &str| Some(word.trim_matches(['"', '\'', '`', '.', ',', ':'])) == self.key.as_deref();
+        let line = Vec::from_iter(words.map(|word| if is_key(word) { "[key]" } else { word })).join(" ");
         line[..line.floor_char_boundary(MAX_QUOTED_BYTES)].to_owned()
     }
 }

@@ -20,6 +20,9 @@ pub enum Error {
     /// The server is busy or failing, and retrying did not help.
     #[error("it answered {0}")]
     Busy(String),
+    /// The server asks for a pause, or for payment, so no other request would do better.
+    #[error("it answered {0}")]
+    Limited(String),
     /// The prompt is longer than the model's context window.
     #[error("the prompt is too long for its model ({0})")]
     ContextOverflow(String),

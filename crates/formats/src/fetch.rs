@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use ureq::http::Response;
-use ureq::{Body, ResponseExt};
+use ureq::{Body, Proxy, ResponseExt};
 
 use crate::limits::{check_size, read_capped};
 use crate::read::{SourceHints, read_with_hints};
@@ -20,7 +20,6 @@ pub fn read_url(url: &str, options: &ReadOptions) -> Result<ParsedDocument, Erro
 
 fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Result<ParsedDocument, Error> {
     options.validate()?;
-    let failure = |error| Error::Fetch { cause: describe(error, time_limit) };
     let response = follow_redirects(url, time_limit)?;
     let body = response.body();
     check_size(body.content_length().unwrap_or(0).try_into().unwrap_or(usize::MAX), options.max_bytes)?;
@@ -38,14 +37,13 @@ fn read_url_within(url: &str, time_limit: Duration, options: &ReadOptions) -> Re
     };
     match read_capped(response.into_body().into_reader(), 0, options.max_bytes) {
         Ok(bytes) => read_with_hints(bytes, hints, options),
-        Err(Error::Io(error)) => Err(failure(error.into())),
+        Err(Error::Io(error)) => Err(failure(error.into(), time_limit, None, url)),
         Err(error) => Err(error),
     }
 }
 
 /// ureq could follow them, but the proxy depends on each address's scheme.
 fn follow_redirects(url: &str, time_limit: Duration) -> Result<Response<Body>, Error> {
-    let failure = |error| Error::Fetch { cause: describe(error, time_limit) };
     let (mut url, started) = (url.to_owned(), Instant::now());
     for _ in 0..=MAX_REDIRECTS {
         let proxy = gistr_http::proxy_for(&url).map_err(|error| Error::Fetch { cause: error.to_string() })?;
@@ -56,7 +54,8 @@ fn follow_redirects(url: &str, time_limit: Duration) -> Result<Response<Body>, E
             .max_redirects(0)
             .build()
             .new_agent();
-        let response = agent.get(&url).header("Accept-Encoding", "gzip").call().map_err(failure)?;
+        let response = agent.get(&url).header("Accept-Encoding", "gzip").call();
+        let response = response.map_err(|error| failure(error, time_limit, agent.config().proxy(), &url))?;
         if !response.status().is_redirection() {
             return Ok(response);
         }
@@ -66,7 +65,7 @@ fn follow_redirects(url: &str, time_limit: Duration) -> Result<Response<Body>, E
             .ok_or_else(|| Error::Fetch { cause: "it redirects to no http or https address".into() })?
             .to_string();
     }
-    Err(failure(ureq::Error::TooManyRedirects))
+    Err(failure(ureq::Error::TooManyRedirects, time_limit, None, &url))
 }
 
 fn format_of_media_type(media_type: &str) -> Option<Format> {
@@ -81,17 +80,17 @@ fn format_of_media_type(media_type: &str) -> Option<Format> {
     })
 }
 
-fn describe(error: ureq::Error, time_limit: Duration) -> String {
-    match error {
+fn failure(error: ureq::Error, time_limit: Duration, proxy: Option<&Proxy>, url: &str) -> Error {
+    let cause = match error {
         ureq::Error::StatusCode(code) => {
             let reason = ureq::http::StatusCode::from_u16(code).ok().and_then(|code| code.canonical_reason());
             format!("the server answered {code} {}", reason.unwrap_or_default()).trim_end().into()
         }
         ureq::Error::Timeout(_) => format!("it took longer than the limit of {time_limit:?}"),
         ureq::Error::TooManyRedirects => format!("it went past the limit of {MAX_REDIRECTS} redirects"),
-        ureq::Error::Io(error) => error.to_string(),
-        other => other.to_string(),
-    }
+        other => gistr_http::describe(other, proxy, url),
+    };
+    Error::Fetch { cause }
 }
 
 #[cfg(test)]

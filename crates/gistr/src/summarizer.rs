@@ -264,12 +264,7 @@ impl Summarizer {
             let parts = documents.chunks(1).enumerate().map(|(index, document)| summarize(document, index));
             Ok(crate::each::join(parts.collect::<Result<_, _>>()?))
         })?;
-        if let Some(pattern) = self.options.section.as_ref().filter(|_| summary.input.sentences == 0) {
-            summary.warn(Warning::new(
-                WarningKind::NoMatch,
-                message!([section] " '{pattern}' matches no heading"),
-            ));
-        }
+        self.warn_of_empty_section(&mut summary);
         let MethodInfo { name, uses_query, .. } = self.method();
         let has_query = self.query_and_title(documents, request).0.is_some();
         if !has_query && self.options.min_relevance.is_some() {
@@ -281,6 +276,15 @@ impl Summarizer {
             summary.warn(Warning::new(WarningKind::UnusedOption, cause));
         }
         Ok(summary)
+    }
+
+    pub(crate) fn warn_of_empty_section(&self, summary: &mut Summary) {
+        if let Some(pattern) = self.options.section.as_ref().filter(|_| summary.input.sentences == 0) {
+            summary.warn(Warning::new(
+                WarningKind::NoMatch,
+                message!([section] " '{pattern}' matches no heading"),
+            ));
+        }
     }
 
     /// The sources are numbered from `first`.

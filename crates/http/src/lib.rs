@@ -12,7 +12,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 
 pub use self::address::{parse_http_url, resolve_redirect};
-pub use self::proxy::{InvalidProxy, proxy_for};
+pub use self::proxy::{InvalidProxy, describe, proxy_for};
 pub use self::retry::retry_after;
 
 /// Configures a client with the system's TLS roots. It has no proxy until it is given one from [`proxy_for`].

@@ -127,8 +127,7 @@ impl<'a> Client<'a> {
     pub(crate) fn transport_error(&self, error: ureq::Error) -> Error {
         self.network_error(match error {
             ureq::Error::Timeout(_) => format!("it was silent for {:?}", self.settings.timeout),
-            ureq::Error::Io(error) => error.to_string(),
-            other => other.to_string(),
+            other => gistr_http::describe(other, self.agent.config().proxy(), &self.settings.endpoint),
         })
     }
 

@@ -41,6 +41,10 @@ pub enum Error {
         "{host} refused the access token, which may have expired; renew or unset HF_TOKEN, or run `hf auth login`"
     )]
     TokenRefused { host: String },
+    #[error(
+        "{host} does not let the access token read it; give the token that permission, or set another in HF_TOKEN"
+    )]
+    TokenLacksPermission { host: String },
     #[error("there is no home folder to keep it in; set HF_HOME")]
     NoHome,
     /// The connection or the server failed in a way that may be temporary.

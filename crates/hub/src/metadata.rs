@@ -79,6 +79,10 @@ fn parse_response(client: &Client<'_>, revision: &str, response: &HubResponse) -
             Err(Error::NoRevision { host: client.host(), revision: revision.to_owned() })
         }
         (404, Some("EntryNotFound")) => Ok(commit.map_or(Lookup::Unavailable, Lookup::MissingAt)),
+        // A mirror may answer 403 for a file that it lacks, but gives no reason.
+        (403, _) if client.has_token() && response.header("x-error-message").is_some() => {
+            Err(Error::TokenLacksPermission { host: client.host() })
+        }
         (403 | 404, _) => Ok(Lookup::Unavailable),
         _ => Err(client.unexpected_status(response)),
     }

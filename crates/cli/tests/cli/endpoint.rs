@@ -104,9 +104,16 @@ fn a_reply_that_is_not_streamed_or_that_starts_with_reasoning_gives_the_same_tex
     let whole = json!({ "choices": [{ "message": { "content": REPLY }, "finish_reason": "stop" }] });
     let thinking =
         events("content", &format!("<think>It is short. So be brief.</think>\n\n{REPLY}"), Some("stop"));
-    for reply in [response("200 OK", "content-type: application/json\r\n", whole), thinking] {
+    let untagged = events(
+        "content",
+        &format!("Okay, it is short. So be brief. Be very brief.</think>{REPLY}"),
+        Some("stop"),
+    );
+    for reply in [response("200 OK", "content-type: application/json\r\n", whole), thinking, untagged] {
         assert_eq!(serve(&[reply]).write("-n 1").ok(), "The ferry returns in May.\n");
     }
+    let no_thoughts = events("content", "We are late. The ferry is in dock.", Some("stop"));
+    assert_eq!(serve(&[no_thoughts]).write("-n 1").ok(), "We are late.\n");
 }
 
 #[test]
@@ -139,7 +146,7 @@ fn each_failure_names_its_cause_at_once() {
         (events("refusal", "I cannot help with that.", Some("stop")), "refused to write (I cannot help"),
         (events("content", "The ferry", Some("content_filter")), "content filter"),
         (events("content", "The ferry returns", None), "broke off"),
-        (events("content", "Hmm </think> It is.", Some("stop")), "reasoning parser"),
+        (events("content", "Well </think> It is.", Some("stop")), "reasoning parser"),
         (events("content", " ", Some("stop")), "wrote nothing"),
         (events("reasoning_content", "Let me think", Some("length")), "limit on length"),
     ] {
@@ -188,9 +195,30 @@ fn a_row_on_which_a_working_server_keeps_failing_is_an_error_row() {
 }
 
 #[test]
+fn a_rate_limit_or_a_refusal_of_every_request_stops_a_batch_and_is_not_a_rows_fault() {
+    let limited = response("429 Too Many Requests", "retry-after: 90\r\n", "");
+    let no_credit = failure("400 Bad Request", "your credit is too low");
+    for replies in [[limited, reply()], [no_credit.clone(), no_credit]] {
+        let scratch = Scratch::new();
+        scratch.write("rows.jsonl", format!("{}\n", json!({ "text": SAMPLE })));
+        serve(&replies).run(&scratch, "batch rows.jsonl --write -o out.jsonl", "").fails(1, "--resume");
+        assert!(!scratch.path("out.jsonl").exists());
+    }
+}
+
+#[test]
+fn a_section_that_matches_nothing_is_reported_and_does_not_make_a_server_seem_down() {
+    assert!(serve(&[reply()]).write("--section Tides").err.contains("matches no heading"));
+    let (row, cut) = (json!({ "text": "# Tides\n\nThey are high." }), events("content", "The ferry", None));
+    let line = "batch - --write --from markdown --section Tides";
+    let output = serve(&[cut.clone(), reply(), cut, reply()]).run(&Scratch::new(), line, &format!("{row}\n"));
+    assert!(json_lines(&output.out)[0]["error"].as_str().unwrap().contains("broke off"));
+}
+
+#[test]
 fn a_key_in_the_address_is_not_printed_either() {
-    let mut server = serve(&[failure("404 Not Found", &format!("no route /x?token={KEY}"))]);
-    server.url += &format!("/x?token={KEY}");
+    let mut server = serve(&[failure("404 Not Found", &format!("no route /x?token={KEY}=="))]);
+    server.url += &format!("/x?token={KEY}==");
     let refused =
         pipe(&format!("write --endpoint {} --model small", server.url), SAMPLE).fails(1, "no route");
     assert!(!refused.err.contains(KEY));

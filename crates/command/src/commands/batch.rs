@@ -5,9 +5,7 @@ use std::hash::{DefaultHasher, Hasher};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use gistr::{
-    Document, Error, ErrorKind, Options, Request, Source, Summarizer, Summary, Warning, WarningKind,
-};
+use gistr::{Document, Error, Options, Request, Source, Summarizer, Summary, Warning, WarningKind};
 use gistr_api::rows::ParsedRow;
 use gistr_corpus::{EncodedRow, Id, OutputFormat, Reader, ResultWriter};
 use serde::Serialize;
@@ -61,9 +59,9 @@ trait Worker: Sync {
     /// Returns the result, and its warnings.
     fn run(&self, documents: &[Document], request: &Request) -> Result<(Self::Output, Vec<Warning>), Error>;
 
-    /// Whether a short text can be done. If it can, a row that fails with [`ErrorKind::Unavailable`] is itself the cause.
-    fn is_available(&self) -> bool {
-        true
+    /// Whether the cause of `error` would fail the later rows too.
+    fn is_fatal(&self, _error: &Error) -> bool {
+        false
     }
 }
 
@@ -85,12 +83,16 @@ impl Worker for Summarizer {
     }
 }
 
+/// A writer, and its server if it has one.
 #[cfg(feature = "models")]
-impl Worker for gistr::Writer {
+struct RowWriter(gistr::Writer, Option<gistr_endpoint::Endpoint>);
+
+#[cfg(feature = "models")]
+impl Worker for RowWriter {
     type Output = gistr::Written;
 
     fn read(&self, source: Source) -> Result<Document, Error> {
-        self.read(source)
+        self.0.read(source)
     }
 
     fn run(
@@ -98,18 +100,24 @@ impl Worker for gistr::Writer {
         documents: &[Document],
         request: &Request,
     ) -> Result<(gistr::Written, Vec<Warning>), Error> {
-        let write = || self.write_documents(documents, request, |_| std::ops::ControlFlow::Continue(()));
+        let write = || self.0.write_documents(documents, request, |_| std::ops::ControlFlow::Continue(()));
         // A failure may pass, so a row gets a second try if the server works.
         let written = write().or_else(|error| {
-            if error.kind() == ErrorKind::Unavailable && self.is_available() { write() } else { Err(error) }
+            let may_pass = error.kind() == gistr::ErrorKind::Unavailable && !self.is_fatal(&error);
+            if may_pass { write() } else { Err(error) }
         })?;
         let warnings = written.typed_warnings();
         Ok((written, warnings))
     }
 
-    fn is_available(&self) -> bool {
-        self.write(&[Source::text("The ferry leaves at noon.")])
-            .is_ok_and(|written| !written.extract.is_empty())
+    fn is_fatal(&self, error: &Error) -> bool {
+        use gistr_endpoint::Error::{ContextOverflow, Limited, Refused};
+        match std::error::Error::source(error).and_then(|source| source.downcast_ref()) {
+            None | Some(ContextOverflow(_) | Refused(_)) => false,
+            // A limit on tokens may let a short prompt through.
+            Some(Limited(_)) => true,
+            Some(_) => self.1.as_ref().is_some_and(|endpoint| !endpoint.is_working()),
+        }
     }
 }
 
@@ -123,7 +131,10 @@ pub fn run(args: &Args) -> Result<(), Failure> {
         args.writing.apply(&mut options);
         if args.write {
             let writer = gistr::Writer::with_progress(options.clone(), callback)?;
-            return run_rows(args, &writer, options, writer.method().needs_reference, true);
+            let server = options.endpoint.as_ref().zip(options.model.as_ref());
+            let endpoint = server.and_then(|(url, model)| gistr_endpoint::Endpoint::new(url, model).ok());
+            let needs_reference = writer.method().needs_reference;
+            return run_rows(args, &RowWriter(writer, endpoint), options, needs_reference, true);
         }
     }
     let summarizer = Summarizer::with_progress(options.clone(), callback)?;
@@ -148,15 +159,15 @@ fn run_rows<W: Worker>(
     let mut unmatched = 0;
 
     let work = |parsed: ParsedRow| {
-        let mut is_unavailable = false;
+        let mut is_fatal = false;
         let (id, result) = match parsed {
             Ok(mut row) => {
                 let result = gistr_api::catch_panic(|| {
                     let (documents, request) =
                         gistr_api::rows::read_row(&mut row, |source| worker.read(source))?;
-                    Ok(worker.run(&documents, &request).inspect_err(|error| {
-                        is_unavailable = error.kind() == ErrorKind::Unavailable && !worker.is_available()
-                    })?)
+                    Ok(worker
+                        .run(&documents, &request)
+                        .inspect_err(|error| is_fatal = worker.is_fatal(error))?)
                 });
                 (row.id, result.map_err(|error: gistr_api::ApiError| error.to_string()))
             }
@@ -164,7 +175,7 @@ fn run_rows<W: Worker>(
         };
         let error = result.as_ref().err().map(|cause| format!("row {}: {cause}", id.as_json()));
         // A server that is down would fail every later row too, and `--resume` would count those as done.
-        if let Some(error) = error.as_ref().filter(|_| is_unavailable) {
+        if let Some(error) = error.as_ref().filter(|_| is_fatal) {
             let advice =
                 if output.is_some() { "; the rows before it are kept, so go on with --resume" } else { "" };
             return Err(Failure::Failed(format!("{error}{advice}")));

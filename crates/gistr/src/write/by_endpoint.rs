@@ -37,14 +37,24 @@ fn to_error(endpoint: &Endpoint, error: &gistr_endpoint::Error) -> Error {
         Unreachable(_) => (ErrorKind::Unavailable, message!("; check that the server is running")),
         Unauthorized(_) => (ErrorKind::Unavailable, message!("; put a valid key in "(KEY_VARIABLES[0]))),
         NotFound(_) | Malformed => (ErrorKind::Unavailable, message!("; check " [endpoint] " and " [model])),
-        Busy(_) | CutOff(_) => (ErrorKind::Unavailable, message!("; try again later")),
+        Busy(_) | Limited(_) | CutOff(_) => (ErrorKind::Unavailable, message!("; try again later")),
         ContextOverflow(_) => {
             (ErrorKind::TooLong, message!("; lower " [input_tokens] ", or raise the server's context size"))
         }
         Refused(_) => (ErrorKind::Model, message!("; try another " [model] " or " [prompt])),
         Rejected(_) | Setting(_) => (ErrorKind::Model, message!("")),
     };
-    Error::new(kind, message!((endpoint.name()) ": {error}" (remedy)))
+    Error::new(kind, message!((endpoint.name()) ": {error}" (remedy)).with_source(error.clone()))
+}
+
+/// Whether `text` opens as a model's thoughts do. Where the chat template has the opening tag, only the closing one shows
+/// that they were thoughts, so such a text waits for that tag or for its own end.
+fn may_be_reasoning(text: &str) -> bool {
+    const OPENINGS: [&str; 11] = [
+        "Okay", "Ok,", "Alright", "Hmm", "The user", "We need", "We are", "I need", "Let me", "First, ",
+        "Thinking",
+    ];
+    OPENINGS.iter().any(|opening| text.trim_start().starts_with(opening))
 }
 
 impl Writer {
@@ -74,17 +84,23 @@ impl Writer {
                 outcome = Err(to_error(endpoint, &gistr_endpoint::Error::Stopped));
             } else if !piece.is_empty() {
                 raw.push_str(piece);
-                outcome = if raw.contains("</think>") && !raw.contains("<think>") {
-                    let cause = "its model's reasoning came as part of the text; turn on the server's reasoning parser";
-                    Err(Error::new(ErrorKind::Model, message!((endpoint.name()) ": {cause}")))
-                } else {
-                    draft.update(raw.clone())
+                outcome = match raw.split_once("</think>") {
+                    None if may_be_reasoning(&raw) => Ok(true),
+                    Some((thoughts, text)) if may_be_reasoning(thoughts) => draft.update(text.to_owned()),
+                    Some((thoughts, _)) if !thoughts.contains("<think>") => {
+                        let cause = "its model's reasoning came as part of the text; turn on the server's reasoning parser";
+                        Err(Error::new(ErrorKind::Model, message!((endpoint.name()) ": {cause}")))
+                    }
+                    _ => draft.update(raw.clone()),
                 };
             }
             if outcome == Ok(true) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
         outcome?;
         let ending = ending.map_err(|error| to_error(endpoint, &error))?;
+        if may_be_reasoning(&raw) && !raw.contains("</think>") && ending == Ending::Finished {
+            draft.update(raw)?;
+        }
         draft.finish(ending == Ending::Finished)?;
         if draft.is_blank() {
             let cause = match ending {

@@ -141,15 +141,14 @@ impl<'a> Draft<'a> {
                 "\n"
             };
             end = span.end as usize;
-            // A chat model often opens with a line such as "Here is a summary:".
-            let is_preamble = is_first && self.style == PromptStyle::Chat && sentence.ends_with(':');
+            let is_skipped = is_first && self.style == PromptStyle::Chat && is_preamble(sentence);
             if is_new_paragraph && self.style == PromptStyle::Continuation {
                 // A base language model never ends its text, and changes the subject after a blank line.
                 self.is_closed = true;
             } else if self.contains(sentence) {
                 self.repeats += 1;
                 self.is_closed = self.repeats >= MAX_REPEATS;
-            } else if !is_preamble && !self.add(separator, sentence, false)? {
+            } else if !is_skipped && !self.add(separator, sentence, false)? {
                 self.close(&pending, span)?;
             }
         }
@@ -191,6 +190,18 @@ impl<'a> Draft<'a> {
         }
         Ok(fits)
     }
+}
+
+/// Whether a chat model only announces its text, as in "Here is a summary:". "The council rejected this:" is part of it.
+fn is_preamble(sentence: &str) -> bool {
+    const OPENINGS: [&str; 9] =
+        ["here", "sure", "okay", "certainly", "below", "voici", "hier ", "aquí", "ecco"];
+    const NAMES: [&str; 8] =
+        ["summar", "answer", "key points", "main points", "tl;dr", "résumé", "zusammenfassung", "resum"];
+    let text = sentence.trim_matches(['*', '#', ' ']).to_lowercase();
+    text.ends_with(':')
+        && (OPENINGS.iter().any(|word| text.starts_with(word))
+            || NAMES.iter().any(|word| text.contains(word)))
 }
 
 /// A reasoning model starts with its thoughts, between tags.
@@ -266,6 +277,12 @@ mod tests {
             stopped_after("Here it is:\n\nRoads shut. Roads SHUT. Rain fell. And so on");
         assert_eq!((is_wanted, text.as_str()), (true, "Roads shut.\nRain fell."));
         assert_eq!(stopped_after(&"Roads shut. ".repeat(6)), (false, "Roads shut.".to_owned(), None));
+    }
+
+    #[test]
+    fn a_lead_in_that_says_something_is_no_preamble() {
+        let text = stopped_after("The council rejected this:\n\nDogs travel free. And so on").1;
+        assert_eq!(text, "The council rejected this:\n\nDogs travel free.");
     }
 
     #[test]

@@ -210,6 +210,7 @@ impl Writer {
             Backend::Trained(trained) => self.write_with_trained(trained, task, &mut draft)?,
             Backend::Article(article) => self.write_with_article_model(article, task, &mut draft)?,
         };
+        self.extractor.warn_of_empty_section(&mut extract);
         if let Some(cause) = draft.warning().filter(|_| !extract.text.is_empty()) {
             extract.warn(Warning::new(WarningKind::Truncated, cause));
         }

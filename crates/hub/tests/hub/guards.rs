@@ -91,6 +91,11 @@ fn a_refused_token_is_not_reported_as_a_missing_model() {
         [error(Some("old")), error(None)],
         [Err(Error::TokenRefused { .. }), Err(Error::NotFound { .. })]
     ));
+    let hub = MockHub::new(|_| {
+        Reply::status(403).with("x-error-message", "Enable access in the token's settings.")
+    });
+    let error = hub.repository_with(|settings| settings.token = Some("narrow".into())).get("a", &no_progress);
+    assert!(matches!(error, Err(Error::TokenLacksPermission { .. })));
 }
 
 #[test]

@@ -62,8 +62,9 @@ impl Cache {
             write_atomically(&folder, KEY_FILE, Ok::<_, Error>(key.unwrap_or_default()))?;
         }
         let result = work(&Self(folder.clone()));
-        let can_resume =
-            |error: &Error| matches!(error, Error::Stopped(_)) || out.join(CHECKPOINT_FILE).exists();
+        let can_resume = |error: &Error| {
+            matches!(error, Error::Stopped(_) | Error::Write { .. }) || out.join(CHECKPOINT_FILE).exists()
+        };
         if !result.as_ref().is_err_and(can_resume) {
             _ = fs::remove_dir_all(folder);
         }

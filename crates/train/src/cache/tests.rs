@@ -46,6 +46,16 @@ fn a_pass_resumes_after_its_last_save_unless_the_input_or_the_cache_has_changed(
 }
 
 #[test]
+fn the_cache_outlasts_a_full_disk_but_not_an_error_that_would_come_again() {
+    let full = Error::Write { path: "a".into(), source: std::io::ErrorKind::StorageFull.into() };
+    for (error, is_kept) in [(full, true), (Error::NoExamples("a".into()), false)] {
+        let out = tempfile::tempdir().unwrap();
+        assert!(Cache::scoped::<()>(out.path(), &[], "", |_| Err(error)).is_err());
+        assert_eq!(out.path().join(CACHE_FOLDER).exists(), is_kept);
+    }
+}
+
+#[test]
 fn counts_that_went_to_disk_are_exact() {
     let folder = tempfile::tempdir().unwrap();
     let words = (0..9000u32).map(|index| Ok((format!("w{}", (index % 100).isqrt()), 1)));
