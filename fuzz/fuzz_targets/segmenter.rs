@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use gistr_text::{Document, Layout, Span, scan_terms, word_groups};
+use gistr_text::{Document, Layout, Span, WordGroups, scan_terms, word_groups};
 use libfuzzer_sys::fuzz_target;
 
 fn without_space(text: &str) -> String {
@@ -27,18 +27,12 @@ fuzz_target!(|text: &str| {
         let sentences = || document.sentences().iter().map(|sentence| sentence.span);
         assert_eq!(joined(&document, sentences()), without_space(text.trim_start_matches('\u{FEFF}')));
         for sentence in sentences() {
-            let groups = word_groups(&document, sentence);
+            let WordGroups { groups, links } = word_groups(&document, sentence);
             assert_eq!(
                 joined(&document, groups.iter().map(|group| group.span)),
                 without_space(document.slice(sentence))
             );
-            for group in &groups {
-                let chain = std::iter::successors(group.negation, |&at| groups[at as usize].negation);
-                assert!(
-                    chain.take(groups.len() + 1).count() <= groups.len(),
-                    "negations depend on each other"
-                );
-            }
+            assert!(links.iter().all(|&(from, to)| (from.max(to) as usize) < groups.len()));
             scan_terms(document.slice(sentence), document.language(), |term| {
                 assert!(!document.slice(sentence)[term.range].is_empty())
             });
