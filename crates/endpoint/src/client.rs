@@ -136,12 +136,16 @@ impl Endpoint {
         }
     }
 
-    /// Whether the server starts to answer a short prompt.
+    /// Whether the server answers a short prompt to the end, or at least at length.
     pub fn is_working(&self) -> bool {
         const PROMPT: &str = "Summarize this: The ferry leaves at noon.";
-        let mut until_text =
-            |piece: &str| if piece.is_empty() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-        self.complete(PROMPT, Sampling::default(), &mut until_text).is_ok()
+        const MAX_BYTES: usize = 1000;
+        let mut bytes = 0;
+        let mut count = |piece: &str| {
+            bytes += piece.len();
+            if bytes < MAX_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        self.complete(PROMPT, Sampling::default(), &mut count).is_ok()
     }
 
     fn request(&self, prompt: &str, Sampling { top_k, top_p, min_p, seed }: Sampling) -> Value {

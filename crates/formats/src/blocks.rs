@@ -49,6 +49,14 @@ pub(crate) struct ParsedBlock {
     pub anchors: Vec<Anchor>,
     /// As for [`Region::depth`].
     pub depth: u8,
+    /// How many quotations it is inside.
+    pub quote_depth: u8,
+}
+
+impl ParsedBlock {
+    pub fn new(kind: Kind, text: String, anchors: Vec<Anchor>) -> Self {
+        Self { kind, text, anchors, depth: 0, quote_depth: 0 }
+    }
 }
 
 /// Collects a document's blocks, title and warnings while it is parsed.
@@ -62,6 +70,8 @@ pub(crate) struct DocumentBuilder {
     /// The level of the next heading, and the number of lists that are open.
     pub heading_level: u8,
     pub list_depth: u8,
+    /// The number of quotations that are open.
+    pub quote_depth: u8,
 }
 
 impl DocumentBuilder {
@@ -105,7 +115,13 @@ impl DocumentBuilder {
             _ => (kind, text),
         };
         let depth = if kind == Kind::Heading { self.heading_level } else { self.list_depth };
-        self.blocks.push(ParsedBlock { kind, text, anchors: Vec::new(), depth });
+        self.blocks.push(ParsedBlock {
+            kind,
+            text,
+            anchors: Vec::new(),
+            depth,
+            quote_depth: self.quote_depth,
+        });
     }
 
     /// Turns the blocks from `cell_starts[0]` on into one table row. Footnotes go after it. `arrange` may add cells to
@@ -145,7 +161,7 @@ impl DocumentBuilder {
         let mut text = String::new();
         let mut regions: Vec<Region> = Vec::with_capacity(self.blocks.len());
         let mut anchors: Vec<Anchor> = Vec::new();
-        for ParsedBlock { kind, text: words, anchors: own_anchors, depth } in self.blocks {
+        for ParsedBlock { kind, text: words, anchors: own_anchors, depth, .. } in self.blocks {
             let is_tight = matches!(kind, Kind::ListItem | Kind::TableRow);
             if regions.last().is_some_and(|last| !(is_tight && last.kind == kind)) {
                 text.push('\n');

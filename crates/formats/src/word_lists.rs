@@ -44,6 +44,8 @@ pub(crate) static BEFORE_TIMES: WordList = word_list!("before_times.txt");
 pub(crate) static ADMONITION_WORDS: WordList = word_list!("admonition_words.txt");
 /// Classes of text that is not shown, or that is a control and not part of its sentence.
 pub(crate) static HIDDEN_CLASSES: WordList = word_list!("hidden_classes.txt");
+/// The names and signs of icons that answer yes or no.
+pub(crate) static ICON_ANSWERS: WordList = word_list!("icon_answers.txt");
 /// Words that keep the hyphen after them.
 pub(crate) static COMPOUND_STARTS: WordList = word_list!("compound_starts.txt");
 /// Words that keep the hyphen before them.

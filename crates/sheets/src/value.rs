@@ -5,6 +5,7 @@ use calamine::{DataRef, ExcelDateTime};
 
 /// Excel allows no longer format.
 const MAX_FORMAT_CHARS: usize = 255;
+const SIGNS: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
 
 pub(crate) fn text(value: &DataRef<'_>, format: &str) -> String {
     match value {
@@ -20,8 +21,7 @@ pub(crate) fn text(value: &DataRef<'_>, format: &str) -> String {
 }
 
 fn number_text(number: f64, format: &str) -> String {
-    const SIGNS: [char; 6] = ['$', '€', '£', '¥', '₹', '₩'];
-    let NumberFormat { mut prefix, digits, mut suffix, scale } = NumberFormat::parse(format);
+    let NumberFormat { mut prefix, digits, mut suffix, scale } = NumberFormat::for_number(number, format);
     if suffix.contains(SIGNS) && prefix.is_empty() {
         prefix = std::mem::take(&mut suffix).trim().to_owned();
     }
@@ -34,7 +34,7 @@ fn number_text(number: f64, format: &str) -> String {
     format!("{sign}{}{rounded:0width$}{}", prefix.trim_start(), suffix.trim_end())
 }
 
-/// The first section of a number format.
+/// One section of a number format.
 struct NumberFormat {
     prefix: String,
     /// The pattern of the number itself, such as `#,##0.0`.
@@ -45,6 +45,24 @@ struct NumberFormat {
 }
 
 impl NumberFormat {
+    /// Returns the first section. Unless its words and scale surely hold for `number`, only its currency or percent sign is kept.
+    fn for_number(number: f64, format: &str) -> Self {
+        let first = Self::parse(format);
+        let words = |section: &Self| [&*section.prefix, &*section.suffix].concat().replace(' ', "");
+        let negative = format.split_once(';').filter(|_| number < 0.0).map(|(_, rest)| Self::parse(rest));
+        // A condition, the fixed denominator of a fraction, or a point that is only drawn.
+        let is_unusual =
+            ["[>", "[<", "[=", "?/", "#/", "\".\"", "\\."].iter().any(|sign| format.contains(sign));
+        if !is_unusual && negative.is_none_or(|negative| words(&negative) == words(&first)) {
+            return first;
+        }
+        let is_percent = first.suffix.trim() == "%";
+        let prefix =
+            [first.prefix, first.suffix].into_iter().find(|part| part.contains(SIGNS)).unwrap_or_default();
+        let scale = if is_percent { first.scale } else { 1.0 };
+        Self { prefix, digits: String::new(), suffix: "%".repeat(is_percent.into()), scale }
+    }
+
     fn parse(format: &str) -> Self {
         let ([mut prefix, mut digits, mut suffix], mut scale) = (<[String; 3]>::default(), 1.0);
         let format = format.replace("General", "#");
@@ -122,7 +140,12 @@ mod tests {
             (900.0, r#"#,##0\ "CHF""#, "900 CHF"),
             (5.0, r#"General" mg""#, "5 mg"),
             (12_500_000.0, "#,##0.0,,", "12.5"),
-            (2500.0, r#"[>999]0.0,"K";0"#, "2.5K"),
+            (2500.0, r#"0.0,"K""#, "2.5K"),
+            (950.0, r#"[>999]$0.0,"K";$0"#, "$950"),
+            (1.5, "# ?/8", "1.5"),
+            (-500.0, r#"0 "Dr";0 "Cr""#, "-500"),
+            (-0.05, "▲0%;▼0%", "-5%"),
+            (12_345_678.0, r#"0"."0,"万""#, "12345678"),
             (1.0, r#""Yes";;"No""#, "1"),
             (5_550_142.0, r"000\-0000", "5550142"),
             (1234.5, "0.00E+00", "1234.5"),

@@ -195,10 +195,11 @@ fn a_row_on_which_a_working_server_keeps_failing_is_an_error_row() {
 }
 
 #[test]
-fn a_rate_limit_or_a_refusal_of_every_request_stops_a_batch_and_is_not_a_rows_fault() {
+fn a_rate_limit_or_a_failure_of_every_request_stops_a_batch_and_is_not_a_rows_fault() {
     let limited = response("429 Too Many Requests", "retry-after: 90\r\n", "");
     let no_credit = failure("400 Bad Request", "your credit is too low");
-    for replies in [[limited, reply()], [no_credit.clone(), no_credit]] {
+    let cut = events("content", "The ferry", None);
+    for replies in [[limited, reply()], [no_credit.clone(), no_credit], [cut.clone(), cut]] {
         let scratch = Scratch::new();
         scratch.write("rows.jsonl", format!("{}\n", json!({ "text": SAMPLE })));
         serve(&replies).run(&scratch, "batch rows.jsonl --write -o out.jsonl", "").fails(1, "--resume");

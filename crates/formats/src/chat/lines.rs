@@ -93,10 +93,16 @@ fn post(layout: Layout, found: &Captures<'_>, is_spacing_lost: bool) -> Option<P
         (part("name").trim_start_matches(['~', ' ']).trim(), [part("before"), part("after")].concat());
     let is_set_apart = part("gap") != " " || is_spacing_lost || !half.is_empty();
     // "See you at 10:30", "Monday 9:00 AM" and "March 12, 2031, 9:00 AM" end in a time too.
-    let is_year = |word: &str| word.len() == 4 && word.starts_with("20") && word.parse::<u16>().is_ok();
-    let is_name = name.split(' ').take_while(|word| !word.starts_with(['(', '[', '|'])).count() <= 5
+    let numbers = || name.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
+    let is_date = numbers().any(|day| day.len() <= 2)
+        && numbers().any(|year| year.len() == 4 && year.starts_with("20"))
+        && !name.starts_with('+');
+    // A company's directory puts a department after the name.
+    let person =
+        name.strip_suffix(')').and_then(|rest| rest.split_once(" (")).map_or(name, |(person, _)| person);
+    let is_name = person.split(' ').count() <= 5
         && !name.rsplit(' ').next().is_some_and(|last| BEFORE_TIMES.contains(last))
-        && !name.split([' ', ',', '.', '/', '-']).any(is_year);
+        && !is_date;
     if layout == Layout::NameAndTime && !(is_set_apart && is_name) {
         return None;
     }

@@ -106,7 +106,7 @@ fn push_posts(posts: Vec<Post>, builder: &mut DocumentBuilder) {
                 (Kind::Turn, format!("{speaker}: {line}"))
             };
             let anchors = Vec::from_iter(time.map(|time| Anchor { offset: 0, place: Place::Time(time) }));
-            builder.blocks.push(ParsedBlock { kind, text, anchors, depth: 0 });
+            builder.blocks.push(ParsedBlock::new(kind, text, anchors));
         }
     }
 }

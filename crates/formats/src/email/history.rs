@@ -23,12 +23,18 @@ pub(super) enum History {
 
 /// Whether the sender says that their answers are in the quoted message.
 pub(super) fn points_to_answers(blocks: &[ParsedBlock]) -> bool {
-    blocks.iter().take(3).filter(|block| block.text.len() < 120).any(|block| {
-        let text = block.text.to_lowercase();
-        let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
-        has(&["answers", "comments", "responses", "replies"])
-            && has(&["below", "inline", "in line", " in red"])
-    })
+    /// A longer text is the answer itself.
+    const MAX_BYTES: usize = 250;
+    let points = |sentence: &str| {
+        let names = |noun: &&str| {
+            sentence.trim_start().starts_with(noun)
+                || ["my ", "our ", "see "].iter().any(|word| sentence.contains(&format!("{word}{noun}")))
+        };
+        ["answers", "comments", "responses", "replies"].iter().any(names)
+            && ["below", "inline", "in line", " in red"].iter().any(|word| sentence.contains(word))
+    };
+    blocks.iter().map(|block| block.text.len()).sum::<usize>() <= MAX_BYTES
+        && blocks.iter().any(|block| block.text.to_lowercase().split('.').any(points))
 }
 
 /// Applies `history` to the blocks, and removes the lines that introduce a quote. Returns whether any message was left out.
@@ -58,10 +64,12 @@ fn starts_message(blocks: &[ParsedBlock]) -> bool {
     // An itinerary has "From", "To" and "Date" too, but neither an address nor a subject.
     let is_mail =
         || lines().any(|line| line.contains('@')) || names().any(|name| SUBJECT_HEADER_NAMES.contains(name));
-    // "--- error message ---" is a divider too, but has no headers under it.
+    // "--- error message ---" is a divider too.
     let is_over_mail = || {
-        blocks[0].text.to_lowercase().contains("origin")
-            || blocks.get(1).is_some_and(|next| is_header(&next.text))
+        let divider = blocks[0].text.to_lowercase();
+        !["error", "warning", "log ", "commit", "debug", "status", "fehler", "erreur"]
+            .iter()
+            .any(|word| divider.contains(word))
     };
     is_forward_divider(&blocks[0].text)
         || is_divider(&blocks[0].text) && is_over_mail()
@@ -72,20 +80,30 @@ fn starts_message(blocks: &[ParsedBlock]) -> bool {
 fn with_authors(mut blocks: Vec<ParsedBlock>, has_names: bool) -> Vec<ParsedBlock> {
     drop_wrapped_starts(&mut blocks);
     let starts = Vec::from_iter((0..blocks.len()).map(|at| starts_message(&blocks[at..])));
-    let (mut kept, mut author) = (Vec::new(), QUOTED.to_owned());
-    // Whether a message has started and its text has not.
-    let mut in_head = false;
+    // The author at each depth of quotation. The sender has no name here.
+    let (mut kept, mut authors) = (Vec::new(), vec![None::<String>]);
+    // Whether a message has been introduced, and whether its headers are being read.
+    let (mut is_introduced, mut in_head) = (false, false);
     for (block, is_start) in blocks.into_iter().zip(starts) {
-        if is_start && !in_head || is_attribution(&block.text) {
-            (in_head, author) = (is_start, QUOTED.to_owned());
+        let (depth, is_header) = (usize::from(block.quote_depth), is_header(&block.text));
+        if is_start && !is_header || is_attribution(&block.text) {
+            (is_introduced, in_head) = (true, false);
+            continue;
+        } else if is_boilerplate(&block.text) {
+            continue;
         }
-        if in_head && is_header(&block.text) {
-            if has_names && header_name(&block.text).is_some_and(|name| FROM_HEADER_NAMES.contains(name)) {
-                author = author_of(&block.text).unwrap_or(author);
-            }
-        } else if !is_start && !is_attribution(&block.text) && !is_boilerplate(&block.text) {
-            in_head = false;
-            kept.push(if block.kind == Kind::Prose { as_turn(block, &author) } else { block });
+        authors.resize(depth + 1, Some(QUOTED.to_owned()));
+        if std::mem::take(&mut is_introduced) || is_start && !in_head {
+            (authors[depth], in_head) = (Some(QUOTED.to_owned()), true);
+        }
+        in_head &= is_header;
+        if !in_head {
+            kept.push(match &authors[depth] {
+                Some(author) if block.kind == Kind::Prose => as_turn(block, author),
+                _ => block,
+            });
+        } else if has_names && header_name(&block.text).is_some_and(|name| FROM_HEADER_NAMES.contains(name)) {
+            authors[depth] = Some(author_of(&block.text).unwrap_or_else(|| QUOTED.to_owned()));
         }
     }
     kept

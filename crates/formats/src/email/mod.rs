@@ -104,7 +104,7 @@ impl Email<'_> {
             builder
                 .warnings
                 .extend((body == 0).then(|| "its body has no text, so only its subject was read".into()));
-            builder.blocks.insert(0, ParsedBlock { kind: Kind::Prose, text, anchors: Vec::new(), depth: 0 });
+            builder.blocks.insert(0, ParsedBlock::new(Kind::Prose, text, Vec::new()));
         }
     }
 
@@ -181,14 +181,18 @@ fn as_turn(block: ParsedBlock, name: &str) -> ParsedBlock {
     ParsedBlock { kind: Kind::Turn, text: format!("{name}: {}", block.text), ..block }
 }
 
-fn push_plain(lines: &[&str], is_flowed: bool, deletes_space: bool, builder: &mut DocumentBuilder) {
-    let mut text = String::new();
-    for &line in lines {
-        // In flowed text, a space at the end of a line says that the paragraph goes on.
-        match line.strip_suffix(' ').filter(|_| is_flowed) {
-            Some(unspaced) => text.push_str(if deletes_space { unspaced } else { line }),
-            None => text.extend(line.chars().chain([LINE_BREAK])),
+fn push_plain(lines: &[(u8, &str)], is_flowed: bool, deletes_space: bool, builder: &mut DocumentBuilder) {
+    for run in lines.chunk_by(|a, b| a.0 == b.0) {
+        let mut text = String::new();
+        for &(_, line) in run {
+            // In flowed text, a space at the end of a line says that the paragraph goes on.
+            match line.strip_suffix(' ').filter(|_| is_flowed) {
+                Some(unspaced) => text.push_str(if deletes_space { unspaced } else { line }),
+                None => text.extend(line.chars().chain([LINE_BREAK])),
+            }
         }
+        builder.quote_depth = run[0].0;
+        builder.push_lines(&text, may_be_wrap);
     }
-    builder.push_lines(&text, may_be_wrap);
+    builder.quote_depth = 0;
 }

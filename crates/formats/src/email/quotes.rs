@@ -10,18 +10,23 @@ pub(super) fn is_forward(subject: &str) -> bool {
     tag.is_some_and(|tag| matches!(tag.trim().to_lowercase().as_str(), "fw" | "fwd" | "wg" | "tr"))
 }
 
-/// Returns the lines of a plain body before its signature. Quoted lines lose their `>` if `keeps_quotes` is
-/// set, and otherwise become blank. A message that answers no other quotes none, so there a `>` is the sender's own.
-pub(super) fn sender_lines(body: &str, is_reply: bool, keeps_quotes: bool) -> Vec<&str> {
+/// Returns the lines of a plain body before its signature, each with the number of `>` that it has lost. Quoted lines become
+/// blank unless `keeps_quotes` is set. A message that answers no other quotes none, so there a `>` is the sender's own.
+pub(super) fn sender_lines(body: &str, is_reply: bool, keeps_quotes: bool) -> Vec<(u8, &str)> {
     let has_quotes = is_reply || body.lines().any(is_attribution);
     let own = |line| match str::strip_prefix(line, '>') {
         // As in ">50 boats" or ">= 3 m".
-        Some(amount) if amount.starts_with(|c: char| c.is_ascii_digit() || "=$€£".contains(c)) => line,
-        Some(quoted) if keeps_quotes => quoted.trim_start_matches(['>', ' ']),
+        Some(amount) if amount.starts_with(|c: char| c.is_ascii_digit() || "=$€£".contains(c)) => {
+            (0, line)
+        }
         // Mailboxes escape a line that starts with "From".
-        Some(escaped) if escaped.starts_with("From ") => escaped,
-        Some(_) if has_quotes => "",
-        _ => line,
+        Some(escaped) if escaped.starts_with("From ") => (0, escaped),
+        Some(_) if keeps_quotes => {
+            let quoted = line.trim_start_matches(['>', ' ']);
+            (line[..line.len() - quoted.len()].matches('>').count().min(255) as u8, quoted)
+        }
+        Some(_) if has_quotes => (0, ""),
+        _ => (0, line),
     };
     body.lines().take_while(|&line| line != "-- ").map(own).collect()
 }

@@ -10,6 +10,7 @@ use crate::inline::{Formatter, check_box, format_code, format_from, format_subsc
 use crate::math::push_formula;
 use crate::numbering;
 use crate::tree::Node;
+use crate::word_lists::ICON_ANSWERS;
 
 /// Adds the text under `root` to `blocks`.
 pub(super) fn render(root: Node, excluded: &dyn Fn(Node) -> bool, builder: &mut DocumentBuilder) {
@@ -57,7 +58,10 @@ impl Renderer<'_> {
                 // Teams writes an emoji as an element of its own.
                 "emoji" => self.text.extend(node.attribute("alt")),
                 // Elsewhere a check box is mostly the switch of a menu.
-                "input" if self.builder.marker.is_some() && node.attribute("type") == Some("checkbox") => {
+                "input"
+                    if (self.builder.marker.is_some() || self.in_data_table)
+                        && node.attribute("type") == Some("checkbox") =>
+                {
                     self.text.extend([check_box(node.attribute("checked").is_some()), ' ']);
                 }
                 "code" if self.kind != Kind::Code && !self.in_code => {
@@ -103,7 +107,8 @@ impl Renderer<'_> {
         };
         let number_attribute =
             |attribute| node.attribute(attribute).and_then(|value| value.trim().parse().ok());
-        let outer_depth = self.builder.list_depth;
+        let (outer_depth, outer_quotes) = (self.builder.list_depth, self.builder.quote_depth);
+        self.builder.quote_depth = outer_quotes.saturating_add(u8::from(node.name() == "blockquote"));
         self.builder.list_depth = outer_depth.saturating_add(u8::from(node.name() == "li"));
         if kind_of(node) == Some(Kind::Heading) {
             // A `<summary>` or a `<legend>` is under every numbered heading.
@@ -134,6 +139,7 @@ impl Renderer<'_> {
         self.end_block();
         (self.kind, self.in_data_table, self.builder.list_depth) =
             (outer_kind, outer_in_data_table, outer_depth);
+        self.builder.quote_depth = outer_quotes;
         match node.name() {
             "ol" | "ul" | "menu" => self.number = outer_number,
             "li" => {
@@ -169,15 +175,16 @@ impl Renderer<'_> {
     }
 }
 
-/// What the icon in a cell stands for, such as the "Yes" of a tick.
+/// The answer that the only icon in a cell stands for, such as the "Yes" of a tick.
 fn icon_name(cell: Node) -> Option<String> {
-    const MAX_BYTES: usize = 24;
+    const MAX_NODES: usize = 12;
     let name = |node: Node| {
         let sign = || (node.attribute("aria-hidden") == Some("true")).then(|| node.text());
         node.attribute("alt").or(node.attribute("aria-label")).map(String::from).or_else(sign)
     };
-    let icons = cell.descendants().take(8).filter(|node| !matches!(node.name(), "a" | "button"));
-    icons.filter_map(name).find(|name| (1..=MAX_BYTES).contains(&name.trim().len()))
+    let nodes = cell.descendants().take(MAX_NODES);
+    let mut answers = nodes.filter_map(name).filter(|name| ICON_ANSWERS.contains(name.trim()));
+    answers.next().filter(|first| answers.all(|other| other == *first))
 }
 
 /// Old pages and emails use tables to place whole articles, which must not become rows.

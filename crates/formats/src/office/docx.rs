@@ -8,7 +8,7 @@ use super::symbols::drawn;
 use super::{Package, RowAbove, is_data_row, push_paragraph};
 use crate::blocks::DocumentBuilder;
 use crate::clean::LINE_BREAK;
-use crate::inline::{check_box, format_from, format_subscript, format_superscript};
+use crate::inline::{check_box, mark_script};
 use crate::math::push_formula;
 use crate::tree::Node;
 use crate::{Error, Format};
@@ -137,8 +137,8 @@ impl<'a> Reader<'a> {
                     let font = fonts.and_then(|fonts| fonts.attribute("ascii")).unwrap_or_default();
                     text.extend(node.text().chars().map(|c| drawn(font, c)));
                     match parent.child("rPr").and_then(|run| value(run, "vertAlign")) {
-                        Some("superscript") => format_from(text, start, format_superscript),
-                        Some("subscript") => format_from(text, start, format_subscript),
+                        Some("superscript") => mark_script(text, start, true),
+                        Some("subscript") => mark_script(text, start, false),
                         _ => {}
                     }
                 }

@@ -14,6 +14,7 @@ use gistr_text::Kind;
 
 use crate::blocks::DocumentBuilder;
 use crate::clean::clean_code;
+use crate::inline::format_scripts;
 use crate::tree::Node;
 use crate::{Error, Format};
 
@@ -54,7 +55,8 @@ fn kind_of_style(name: &str) -> Option<Kind> {
 /// The maximum length of a style's inheritance chain. A damaged file may have a cycle in it.
 const MAX_STYLE_ANCESTORS: usize = 16;
 
-fn push_paragraph(builder: &mut DocumentBuilder, kind: Kind, text: &str) {
+fn push_paragraph(builder: &mut DocumentBuilder, kind: Kind, marked: &str) {
+    let text = &format_scripts(marked);
     match builder.blocks.last_mut() {
         _ if kind == Kind::Markup => {}
         // A word processor keeps each line of code as a paragraph.

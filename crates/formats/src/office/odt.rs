@@ -8,7 +8,7 @@ use super::{MAX_STYLE_ANCESTORS, Package, RowAbove, is_data_row, kind_of_style, 
 use crate::Error;
 use crate::blocks::DocumentBuilder;
 use crate::clean::LINE_BREAK;
-use crate::inline::{check_box, format_from, format_subscript, format_superscript};
+use crate::inline::{check_box, mark_script};
 use crate::math::push_formula;
 use crate::numbering::{Counters, LEVELS, marker};
 use crate::tree::{Node, Tree};
@@ -202,9 +202,9 @@ impl<'a> Reader<'a> {
                     let start = text.len();
                     text.extend(node.as_text().unwrap_or_default().chars().map(|c| drawn(font, c)));
                     if position.starts_with("super") || position.starts_with(|c| matches!(c, '1'..='9')) {
-                        format_from(text, start, format_superscript);
+                        mark_script(text, start, true);
                     } else if position.starts_with("sub") || position.starts_with('-') {
-                        format_from(text, start, format_subscript);
+                        mark_script(text, start, false);
                     }
                 }
                 "s" => {

@@ -7,7 +7,7 @@ use super::{Package, RowAbove};
 use crate::Error;
 use crate::blocks::{DocumentBuilder, ParsedBlock};
 use crate::clean::LINE_BREAK;
-use crate::inline::{format_from, format_subscript, format_superscript};
+use crate::inline::{format_scripts, mark_script};
 use crate::math::push_formula;
 use crate::tree::Node;
 
@@ -59,7 +59,7 @@ fn ensure_heading(blocks: &mut Vec<ParsedBlock>, first: usize, number: u32) {
     }
     if blocks.get(first).is_some_and(|block| block.kind != Kind::Heading) {
         let text = format!("Slide {number}");
-        blocks.insert(first, ParsedBlock { kind: Kind::Heading, text, anchors: Vec::new(), depth: 1 });
+        blocks.insert(first, ParsedBlock { depth: 1, ..ParsedBlock::new(Kind::Heading, text, Vec::new()) });
     }
 }
 
@@ -171,13 +171,13 @@ fn text_of(paragraph: Node) -> String {
                 let start = text.len();
                 text.extend(node.child("t").map(Node::text));
                 match property("baseline").and_then(|raise| raise.chars().next()) {
-                    Some('1'..='9') => format_from(&mut text, start, format_superscript),
-                    Some('-') => format_from(&mut text, start, format_subscript),
+                    Some('1'..='9') => mark_script(&mut text, start, true),
+                    Some('-') => mark_script(&mut text, start, false),
                     _ => {}
                 }
             }
             _ => {}
         }
     }
-    text
+    format_scripts(&text)
 }

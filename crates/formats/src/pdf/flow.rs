@@ -41,7 +41,7 @@ pub(super) fn join(pages: &[Page], body: &BodyStyle, hyphens: &Dehyphenator) -> 
             });
             let at = continued.map_or(blocks.len(), |open| open.block);
             if at == blocks.len() {
-                blocks.push(ParsedBlock { kind, text: String::new(), anchors: Vec::new(), depth: 0 });
+                blocks.push(ParsedBlock::new(kind, String::new(), Vec::new()));
             }
             write(&mut blocks[at], &chunk, page.number, &markers, hyphens);
             match (kind, &mut open) {

@@ -79,7 +79,7 @@ fn join(cues: &[Cue]) -> Vec<ParsedBlock> {
                 let is_name = !name.starts_with(char::is_lowercase) || is_labelled && number == 0;
                 voice.is_none() && is_name && (opens_turn || label_counts[name] > 1)
             });
-            let label = if names_all && number == 0 { split_any_label(spoken) } else { label };
+            let label = label.or_else(|| split_any_label(spoken).filter(|_| names_all && number == 0));
             let name = voice.as_deref().or(label.map(|(name, _)| name));
             let new_speaker = match name {
                 Some(_) => name != speaker,
@@ -108,12 +108,8 @@ fn join(cues: &[Cue]) -> Vec<ParsedBlock> {
                     speaker = name;
                     let text = speaker.map_or_else(|| spoken.into(), |name| format!("{name}: {spoken}"));
                     let is_turn = name.is_some() && (names_all || voice.is_some() && voices.len() > 1);
-                    blocks.push(ParsedBlock {
-                        depth: 0,
-                        kind: if is_turn { Kind::Turn } else { Kind::Prose },
-                        text,
-                        anchors: vec![Anchor { offset: 0, place }],
-                    });
+                    let kind = if is_turn { Kind::Turn } else { Kind::Prose };
+                    blocks.push(ParsedBlock::new(kind, text, vec![Anchor { offset: 0, place }]));
                 }
             }
         }
@@ -139,8 +135,13 @@ fn names_every_cue(cues: &[Cue]) -> bool {
 }
 
 fn split_any_label(text: &str) -> Option<(&str, &str)> {
-    text.split_once(": ")
-        .filter(|(name, _)| name.len() <= 60 && name.split(' ').count() <= 8 && !name.contains(['?', '!']))
+    let (name, said) = text.split_once(": ")?;
+    // As in "The plan is simple: we sell".
+    let is_clause =
+        name.split(' ').count() > 2 && name.chars().skip(1).all(|c| c.is_lowercase() || " ,".contains(c));
+    let is_name =
+        name.len() <= 60 && name.split(' ').count() <= 8 && !name.contains(['?', '!']) && !is_clause;
+    is_name.then_some((name, said))
 }
 
 /// Splits "Ann Lee: Hello" into the name and what is said.

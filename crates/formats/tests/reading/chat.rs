@@ -150,6 +150,14 @@ fn a_transcripts_date_is_no_speaker_and_a_long_name_is_one() {
 }
 
 #[test]
+fn a_room_is_a_speaker_and_a_sentence_that_ends_in_a_time_is_not() {
+    let launch = "The launch (moved for the storm) starts 9:30 AM";
+    let text = format!("Bo  0:02\nNo.\nRoom 2014  0:09\nYes.\nBo  0:12\n{launch}\nRoom 2014  0:20\nGood.\n");
+    let expected = ["Bo: No.", "Room 2014: Yes.", &format!("Bo: {launch}"), "Room 2014: Good."];
+    assert_eq!(texts_of(&read(text), Kind::Turn), expected);
+}
+
+#[test]
 fn quoted_and_shared_messages_are_not_the_senders_words() {
     let reply = "<blockquote itemtype='http://schema.skype.com/Reply'><p>I approve.</p></blockquote><p>I do not <emoji alt='👎'></emoji></p>";
     let teams = json!([{ "messageType": "message", "createdDateTime": "2031-03-12T14:00:00Z",

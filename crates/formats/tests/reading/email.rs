@@ -170,6 +170,10 @@ fn answers_that_were_written_into_the_quoted_message_are_read() {
         "My answers are below.\n\n-----Original Message-----\nFrom: Jon\n\nBy June?\n[Ann] No, August.\n";
     let text = read(message("RE: Ramp", "text/plain", body)).text;
     assert_eq!(text, "My answers are below.\n\nQuoted: By June?\n\nQuoted: [Ann] No, August.\n");
+    for own in ["Thanks for your comments below.", "Survey responses are below target."] {
+        let body = format!("{own}\n\n----- Reply message -----\nI approve.\n");
+        assert_eq!(read(message("RE: Ramp", "text/plain", &body)).text.trim(), own);
+    }
 }
 
 #[test]
@@ -182,4 +186,15 @@ fn a_subject_that_is_the_whole_message_is_read() {
             .to_string()
             .contains("only its subject")
     );
+}
+
+#[test]
+fn a_quote_inside_a_forward_and_a_remark_under_it_are_not_its_authors() {
+    let expected = "Quoted: Spend it.\n\nBo: No.\n\nI think Bo is wrong.\n";
+    let plain = "Begin forwarded message:\n\n> From: Bo <bo@example.org>\n> Subject: Ramp\n> To: Ann\n>\n\
+                 >> Spend it.\n> No.\n\nI think Bo is wrong.\n";
+    assert_eq!(read(message("Fwd: Ramp", "text/plain", plain)).text, expected);
+    let html = "<blockquote type=cite><div>Begin forwarded message:</div><div>From: Bo</div><div>Subject: Ramp</div>\
+                <div>To: Ann</div><blockquote type=cite>Spend it.</blockquote>No.</blockquote>I think Bo is wrong.";
+    assert_eq!(read(message("Fwd: Ramp", "text/html", html)).text, expected);
 }

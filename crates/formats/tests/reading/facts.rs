@@ -217,6 +217,13 @@ fn a_raised_letter_or_a_lowered_digit_does_not_join_the_number_before_it() {
         run("", base) + &run(&format!("<w:vertAlign w:val='{side}script'/>"), text)
     });
     assert_eq!(word(&runs.concat()), expected);
+    let script = |side, text| run(&format!("<w:vertAlign w:val='{side}script'/>"), text);
+    let split = [
+        run("", "PM") + &script("sub", "2") + &script("sub", ".5"),
+        run("", ", 4") + &script("super", "t") + &script("super", "h"),
+        run("", ", D") + &script("super", "r"),
+    ];
+    assert_eq!(word(&split.concat()), "PM2.5, 4th, Dr\n");
     let styles = ["super", "sub"]
         .map(|side| format!("<style name='{side}'><text-properties text-position='{side} 58%'/></style>"));
     let spans = parts.map(|(base, side, text)| format!("{base}<span style-name='{side}'>{text}</span>"));
@@ -230,6 +237,10 @@ fn a_page_keeps_what_its_styles_boxes_icons_and_letters_say() {
         (
             "<ul><li><input type=checkbox> Hull<li><input type=checkbox checked> Mast</ul>",
             "- ☐ Hull\n- ☒ Mast\n",
+        ),
+        (
+            "<table><tr><th>Paid<td><input type=checkbox aria-label=Yes><td><img alt=spacer><td><img alt=Yes hidden><img alt=No></table>",
+            "| Paid | ☐ | | |\n",
         ),
         ("<ol type=a start=3><li>Pay.<li>See (c).</ol>", "c. Pay.\nd. See (c).\n"),
         (

@@ -78,4 +78,6 @@ fn where_every_cue_has_a_name_any_name_counts() {
         "Cy van der Meer | Harbour Trust: So will we.",
     ];
     assert_eq!(texts_of(&read(vtt(&Vec::from_iter((1..).zip(turns)))), Kind::Turn), turns);
+    let continued = Vec::from_iter((1..).zip(turns.into_iter().chain(["The plan is simple: we sell."])));
+    assert!(read(vtt(&continued)).text.ends_with("So will we. The plan is simple: we sell.\n"));
 }

@@ -50,11 +50,9 @@ fn to_error(endpoint: &Endpoint, error: &gistr_endpoint::Error) -> Error {
 /// Whether `text` opens as a model's thoughts do. Where the chat template has the opening tag, only the closing one shows
 /// that they were thoughts, so such a text waits for that tag or for its own end.
 fn may_be_reasoning(text: &str) -> bool {
-    const OPENINGS: [&str; 11] = [
-        "Okay", "Ok,", "Alright", "Hmm", "The user", "We need", "We are", "I need", "Let me", "First, ",
-        "Thinking",
-    ];
-    OPENINGS.iter().any(|opening| text.trim_start().starts_with(opening))
+    const OPENINGS: &str = "Okay,|Ok,|Alright,|Hmm|The user wants|The user asks|The user is asking|We need to summ|\
+                            We need to write|We need to produce|We are given|We are asked|I need to summ|Let me |Thinking Process";
+    OPENINGS.split('|').any(|opening| text.trim_start().starts_with(opening))
 }
 
 impl Writer {

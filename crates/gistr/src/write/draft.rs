@@ -196,12 +196,12 @@ impl<'a> Draft<'a> {
 fn is_preamble(sentence: &str) -> bool {
     const OPENINGS: [&str; 9] =
         ["here", "sure", "okay", "certainly", "below", "voici", "hier ", "aquí", "ecco"];
-    const NAMES: [&str; 8] =
-        ["summar", "answer", "key points", "main points", "tl;dr", "résumé", "zusammenfassung", "resum"];
+    const NAMES: &str = "summar|answer|key points|main points|takeaway|overview|condens|in brief|version|tl;dr|the text|\
+                         the article|the document|résumé|zusammenfassung|resum";
     let text = sentence.trim_matches(['*', '#', ' ']).to_lowercase();
     text.ends_with(':')
         && (OPENINGS.iter().any(|word| text.starts_with(word))
-            || NAMES.iter().any(|word| text.contains(word)))
+            || NAMES.split('|').any(|word| text.contains(word)))
 }
 
 /// A reasoning model starts with its thoughts, between tags.
