@@ -212,3 +212,14 @@ fn a_later_that_does_not_free_a_pronoun_from_its_antecedent() {
     let tight = ask(&text, "how many euros does mooring cost a day?", Options::builder().words(9));
     assert!(!tight.text.contains("40 euros"), "{tight:?}");
 }
+
+#[test]
+fn an_unrelated_second_file_does_not_weaken_the_answer_in_a_long_one() {
+    let sources = [Source::text(filler(120) + FERRY), Source::text("Minutes of the chess club.")];
+    let options = Options::builder().query("can I get my money back for a ticket?").sentences(1);
+    let summarizer = Summarizer::new(options.build()).unwrap();
+    let [alone, together] =
+        [1, 2].map(|count| summarizer.summarize(&sources[..count]).unwrap().spans.remove(0));
+    assert!(together.text.contains("refunded"));
+    assert!((alone.relevance.unwrap() - together.relevance.unwrap()).abs() < 0.03, "{alone:?} {together:?}");
+}

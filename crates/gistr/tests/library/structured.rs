@@ -411,3 +411,11 @@ fn a_file_with_no_hunk_is_shown_before_another_files_many_changes() {
     );
     assert!(summarize("a.diff", &diff, Options::builder().tokens(200)).text.contains("rename to new.md"));
 }
+
+#[test]
+fn a_question_that_names_a_column_and_a_row_gets_the_row() {
+    let rows = String::from_iter((0..80).map(|at| format!("Sailor{at},Quay{at},{}\n", 1000 + at)));
+    let table = format!("name,city,salary\n{rows}Zelda,Oslo,9100\n");
+    let text = summarize("crew.csv", &table, Options::builder().query("What is the salary of Zelda?")).text;
+    assert_eq!(text, "name,city,salary\n… 80 rows\nZelda,Oslo,9100");
+}

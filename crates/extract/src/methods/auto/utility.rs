@@ -46,6 +46,9 @@ const REFERENCE_FRACTION: f32 = 0.5;
 /// The fraction of its utility that a flawed sentence keeps.
 const FRAGMENT: f32 = 0.55;
 const JUNK: f32 = 0.1;
+/// With a query and several sources, the fraction of its utility that a sentence keeps if it is less likely to answer than
+/// the average one. Otherwise a summary of the other files fills the budget.
+const UNRELATED: f32 = 0.2;
 /// The fraction of its utility that counts for a sentence that only comes with another, since the two share words.
 const COMPANION: f32 = 0.85;
 
@@ -99,6 +102,8 @@ struct Item {
     flaw: Option<Flaw>,
     /// Whether it says too little by itself to be in the summary of a long text.
     is_slight: bool,
+    /// Whether it is in one of several sources, and is less likely to answer the query than the average sentence.
+    is_unrelated: bool,
 }
 
 impl Item {
@@ -208,6 +213,8 @@ impl<'a> Items<'a> {
             }
         };
         let has_key_points = matches!(bonuses, Bonuses::KeyPoints(_));
+        let has_other_sources = matches!(bonuses, Bonuses::Answers(..)) && input.documents.len() > 1;
+        let min_bonus = if has_other_sources { weight / probs.len() as f32 } else { 0.0 };
         let items = parallel::map_indices(count, SENTENCES_PER_THREAD, |row| {
             let (sentences, tokens) = ranges(row);
             let mut item = Item {
@@ -217,7 +224,9 @@ impl<'a> Items<'a> {
                 sentences: Span::new(sentences),
                 tokens: Span::new(tokens),
                 is_slight: false,
+                is_unrelated: false,
             };
+            item.is_unrelated = item.bonus < min_bonus;
             item.is_slight =
                 has_key_points && salience.full_sentences() >= LONG_TEXT && item.says_little(input);
             item
@@ -314,6 +323,7 @@ impl<'a> Utility<'a> {
         let share = match item.flaw {
             _ if self.ignored.contains(&row) => 0.0,
             _ if self.items.is_slight(row) => JUNK,
+            None | Some(Flaw::Fragment) if item.is_unrelated => UNRELATED,
             None => 1.0,
             Some(Flaw::Fragment) => FRAGMENT,
             Some(Flaw::Junk) => JUNK,

@@ -28,6 +28,8 @@ const TEMPERATURE: f32 = 0.2;
 const ENCODED_GROUPS: usize = 40;
 const ENCODED_TOKENS: usize = 32;
 const MAX_NAME_BYTES: usize = 120;
+/// A word that matches this well counts as an occurrence.
+const MATCH: f32 = 0.6;
 
 pub(super) struct Found {
     /// For each unit, the probability that its group is an answer, given that the input has one.
@@ -74,7 +76,8 @@ fn ancestors<'a>(nodes: &'a [Node], node: &'a Node) -> impl Iterator<Item = &'a 
 
 pub(super) fn find(input: &Input<'_>, trees: &[Tree<'_>], query: &str, depth: Depth) -> Found {
     let mut matcher = Matcher::new(query);
-    let (groups, group_of, strengths) = collect(input, trees, &mut matcher);
+    let (mut groups, group_of, strengths) = collect(input, trees, &mut matcher);
+    add_headers(trees, &group_of, &mut groups);
     let frequency = |word: usize| groups.iter().filter(|group| group.counts[word] > 0).count() as f32;
     let idfs: Matches = std::array::from_fn(|word| {
         if word < matcher.len() { 0.5 + idf(groups.len() as f32, frequency(word).max(1.0)) } else { 0.0 }
@@ -196,16 +199,28 @@ fn collect(input: &Input<'_>, trees: &[Tree<'_>], matcher: &mut Matcher) -> (Vec
             group.bytes += node.span.end - node.span.start;
             group.words += matcher.scan(input.documents[tree.source].slice(node.span), |matches| {
                 raise(&mut group.best, matches);
-                group
-                    .counts
-                    .iter_mut()
-                    .zip(matches)
-                    .for_each(|(count, &strength)| *count = count.saturating_add(u8::from(strength >= 0.6)));
+                group.counts.iter_mut().zip(matches).for_each(|(count, &strength)| {
+                    *count = count.saturating_add(u8::from(strength >= MATCH))
+                });
                 strengths[unit] = matches.iter().fold(strengths[unit], |best, &strength| best.max(strength));
             });
         }
     }
     (groups, group_of, strengths)
+}
+
+/// Gives a table's row that matches the matches of its header too. In "the salary of Ann", the header has one word and
+/// the row the other, and the row is the answer.
+fn add_headers(trees: &[Tree<'_>], group_of: &[u32], groups: &mut [Group]) {
+    for tree in trees.iter().filter(|tree| tree.structure.syntax == Syntax::Table) {
+        let group = |node: u32| group_of[tree.first_unit + node as usize] as usize;
+        for (index, node) in (0..).zip(&tree.structure.nodes).filter(|(_, node)| node.parent != u32::MAX) {
+            let (header, row) = (groups[group(node.parent)].best, &mut groups[group(index)]);
+            if row.best.iter().zip(header).any(|(&own, above)| own >= MATCH && above < MATCH) {
+                raise(&mut row.best, &header);
+            }
+        }
+    }
 }
 
 /// Each group's cosine with the query. One that the encoder has not read is taken to be worse than most that it has.

@@ -62,6 +62,23 @@ pub(crate) struct Features<'a> {
     pub(super) top_count: u32,
 }
 
+/// Whether the features that compare sources are computed, or are those of a single source.
+///
+/// With a query, the built-in networks have seen several sources only as short passages, where the best source is nearly the
+/// answer. On whole documents those features would spread the probability over all of one.
+fn compares_sources(input: &Input<'_>, model: &Model) -> bool {
+    const MAX_PASSAGE_TOKENS: usize = 400;
+    let (terms, mut end) = (input.terms(), 0);
+    let is_passage = |source: &[_]| {
+        let first = end;
+        end += source.len();
+        terms.sentence_range(end - 1).end - terms.sentence_range(first).start <= MAX_PASSAGE_TOKENS
+    };
+    input.context.query.is_none()
+        || !std::ptr::eq(model, Model::built_in())
+        || input.sentences.chunk_by(|a, b| a.source == b.source).all(is_passage)
+}
+
 impl<'a> Features<'a> {
     /// `is_dropped` turns a term into an unknown word. Training uses this word dropout to prepare the model for new
     /// words and languages.
@@ -77,8 +94,9 @@ impl<'a> Features<'a> {
         let (mut sentence_stats, repeats) =
             parallel::join(is_long, || sentences::shapes(input, terms), || terms::repeats(terms));
         let term_stats = terms::count(input, terms, &repeats, &mut sentence_stats);
-        sentences::add_centrality(input, terms, &term_stats, &idfs, &mut sentence_stats);
-        let query = QueryFeatures::new(input, terms, &idfs);
+        let compares_sources = compares_sources(input, model);
+        sentences::add_centrality(input, terms, &term_stats, &idfs, compares_sources, &mut sentence_stats);
+        let query = QueryFeatures::new(input, terms, &idfs, compares_sources);
 
         let (tokens, sentences) = (terms.tokens.len() as u32, input.sentences.len() as u32);
         let known = term_stats
@@ -91,7 +109,7 @@ impl<'a> Features<'a> {
         let terminated = sentence_stats.iter().filter(|stats| stats.is_terminated).count();
         let global = [
             log_count(tokens / 8) - 1.0,
-            log_count(input.documents.len().min(30) as u32 - 1),
+            if compares_sources { log_count(input.documents.len().min(30) as u32 - 1) } else { 0.0 },
             f32::from(input.context.query.is_some()),
             f32::from(input.context.title.is_some()),
             ratio(turns as u32, sentences),

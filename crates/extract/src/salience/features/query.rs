@@ -30,7 +30,7 @@ pub(crate) struct QueryFeatures {
 }
 
 impl QueryFeatures {
-    pub fn new(input: &Input<'_>, terms: &Terms, idfs: &[f32]) -> Self {
+    pub fn new(input: &Input<'_>, terms: &Terms, idfs: &[f32], compares_sources: bool) -> Self {
         let mut features = Self::default();
         let strengths = |phrase: &Phrase, matches: &Matches| {
             let mut strengths: Vec<f32> = matches.of_term.iter().map(|&(_, strength)| strength).collect();
@@ -46,7 +46,7 @@ impl QueryFeatures {
             if features.rows.is_empty() {
                 features.pairs = phrase.ids.windows(2).map(|pair| [pair[0], pair[1]]).collect();
                 let answer_type = if is_query { AnswerType::of_query(text) } else { AnswerType::default() };
-                features.rows = features.sentence_rows(input, terms, &matches, answer_type);
+                features.rows = features.sentence_rows(input, terms, &matches, answer_type, compares_sources);
                 let masks = (0..input.sentences.len())
                     .map(|index| terms.of_sentence(index).iter().fold(0, |mask, &id| mask | matches.bit(id)));
                 features.best_coverage = if is_query {
@@ -92,6 +92,7 @@ impl QueryFeatures {
         terms: &Terms,
         matches: &Matches,
         answer_type: AnswerType,
+        compares_sources: bool,
     ) -> Vec<[f32; MATCH_FEATURES]> {
         let count = input.sentences.len();
         let mask_of = |ids: &[TermId]| ids.iter().fold(0, |mask, &id| mask | matches.bit(id));
@@ -188,7 +189,11 @@ impl QueryFeatures {
                     smoothed[2][index],
                     paragraph_score,
                     by_source[source],
-                    if sources.len() > 1 { (by_source[source] - second_source).max(0.0) * 2.0 } else { 0.0 },
+                    if sources.len() > 1 && compares_sources {
+                        (by_source[source] - second_source).max(0.0) * 2.0
+                    } else {
+                        0.0
+                    },
                     log_count(content_pairs.min(8) as u32) * 2.0,
                     log_count(mask.count_ones().min(10)),
                     if answer_type.is_any() {

@@ -122,6 +122,7 @@ pub(super) fn add_centrality(
     terms: &Terms,
     stats: &[TermStats],
     idfs: &[f32],
+    compares_sources: bool,
     all: &mut [SentenceStats],
 ) {
     let total = all.len() as f32;
@@ -140,7 +141,7 @@ pub(super) fn add_centrality(
         TermWeights {
             weight,
             in_whole: weight * in_whole,
-            in_others: weight * in_others,
+            in_others: if compares_sources { weight * in_others } else { 0.0 },
             is_seen: false,
             is_in_opening: false,
         }
