@@ -5,8 +5,10 @@ use crate::clean::{LINE_BREAK, superscript};
 /// A longer superscript is small print, not an exponent.
 const MAX_EXPONENT_BYTES: usize = 60;
 /// Suffixes of ordinals and abbreviations, and trademark signs. They are not exponents, so they get no caret.
-const PLAIN_SUFFIXES: &[&str] =
-    &["st", "nd", "rd", "th", "er", "re", "ère", "ème", "me", "lle", "º", "ª", "tm", "sm"];
+const PLAIN_SUFFIXES: &[&str] = &[
+    "st", "nd", "rd", "th", "er", "ers", "re", "de", "nde", "ième", "ère", "ème", "me", "lle", "º", "ª",
+    "tm", "sm",
+];
 
 /// Words that are often printed with their ends raised.
 const ABBREVIATIONS: &[&str] =

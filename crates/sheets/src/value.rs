@@ -52,7 +52,7 @@ impl NumberFormat {
         let negative = format.split_once(';').filter(|_| number < 0.0).map(|(_, rest)| Self::parse(rest));
         // A condition, the fixed denominator of a fraction, or a point that is only drawn.
         let is_unusual =
-            ["[>", "[<", "[=", "?/", "#/", "\".\"", "\\."].iter().any(|sign| format.contains(sign));
+            ["[>", "[<", "[=", "?/", "#/", "\".\"", "\\.", "!."].iter().any(|sign| format.contains(sign));
         if !is_unusual && negative.is_none_or(|negative| words(&negative) == words(&first)) {
             return first;
         }

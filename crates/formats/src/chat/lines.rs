@@ -98,8 +98,11 @@ fn post(layout: Layout, found: &Captures<'_>, is_spacing_lost: bool) -> Option<P
         && numbers().any(|year| year.len() == 4 && year.starts_with("20"))
         && !name.starts_with('+');
     // A company's directory puts a department after the name.
-    let person =
-        name.strip_suffix(')').and_then(|rest| rest.split_once(" (")).map_or(name, |(person, _)| person);
+    let person = name
+        .strip_suffix(')')
+        .and_then(|rest| rest.split_once(" ("))
+        .filter(|(_, department)| department.starts_with(char::is_uppercase))
+        .map_or(name, |(person, _)| person);
     let is_name = person.split(' ').count() <= 5
         && !name.rsplit(' ').next().is_some_and(|last| BEFORE_TIMES.contains(last))
         && !is_date;

@@ -28,7 +28,9 @@ pub(super) fn points_to_answers(blocks: &[ParsedBlock]) -> bool {
     let points = |sentence: &str| {
         let names = |noun: &&str| {
             sentence.trim_start().starts_with(noun)
-                || ["my ", "our ", "see "].iter().any(|word| sentence.contains(&format!("{word}{noun}")))
+                || ["my", "our", "see"]
+                    .iter()
+                    .any(|word| format!(" {sentence}").contains(&format!(" {word} {noun}")))
         };
         ["answers", "comments", "responses", "replies"].iter().any(names)
             && ["below", "inline", "in line", " in red"].iter().any(|word| sentence.contains(word))
