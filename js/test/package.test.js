@@ -20,6 +20,15 @@ test("offsets index the string that was given", () => {
   }
 });
 
+test("a unit names its source by its place among those given, also after one that is skipped", () => {
+  const picture = new Uint8Array([0x89, 0x50, 0x4e, 0x47, 0x0d, 0x0a, 0x1a, 0x0a, 0, 0]);
+  const units = gistr.split(["Cats purr.", picture, "Dogs bark."], { skipUnreadable: true });
+  assert.deepEqual(
+    units.map((unit) => unit.source),
+    [0, 2],
+  );
+});
+
 test("offsets index the text that was read from HTML or bytes", () => {
   const html = "<html><body><nav>Home</nav><p>Le <b>café</b> ouvre 🐊. Dogs travel free.</p></body></html>";
   for (const summary of [gistr.summarize(html, { inputFormat: "html" }), gistr.summarize(encode(html).buffer)]) {

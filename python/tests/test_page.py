@@ -135,8 +135,10 @@ def test_the_best_answer_in_a_long_text_is_in_view_in_both_panes(page):
     expect(page.locator(".kept", has_text="parrot")).to_be_in_viewport()
 
 
-def test_it_says_when_nothing_matches(page):
+@pytest.mark.parametrize("method", ["auto", "bm25"])
+def test_it_says_when_nothing_matches(page, method):
     page.fill("#text", HARBOUR)
+    page.select_option("#method", method)
     page.fill("#query", "kafka consumer lag")
     expect(page.locator("#answer")).to_contain_text("Nothing matches")
 
@@ -144,7 +146,8 @@ def test_it_says_when_nothing_matches(page):
 def test_an_answer_from_a_pdf_has_its_file_and_page(page):
     page.set_input_files("#picker", FILES / "report.pdf")
     page.fill("#query", query := "what did the officers recommend?")
-    best = max(gistr.summarize(FILES / "report.pdf", query=query, words=150, quiet=True).spans, key=lambda s: s.score)
+    spans = gistr.summarize(FILES / "report.pdf", query=query, words=150, quiet=True).spans
+    best = max(spans, key=lambda span: span.relevance)
     expect(page.locator("#answer .line", has_text=best.text).locator("small")).to_have_text(
         f"report.pdf, p. {best.page}"
     )
@@ -168,6 +171,23 @@ def test_code_keeps_its_layout(page):
     page.get_by_label("Copy with citations").check()
     assert re.search(r"\[tides.py, line \d+\]\n…\n", copied(page))
     assert re.search(r"^ {4}\S", page.inner_text("#summary"), re.MULTILINE)
+
+
+def test_a_row_answers_under_its_header(page, tmp_path):
+    rows = "".join(f"Sailor{number},Quay{number},{1000 + number}\n" for number in range(80))
+    (table := tmp_path / "crew.csv").write_text(f"name,city,salary\n{rows}Zelda,Oslo,9100\n")
+    page.set_input_files("#picker", table)
+    page.fill("#query", "What is the salary of Zelda?")
+    expect(page.locator("#answer .line > span")).to_have_text(["name,city,salary", "Zelda,Oslo,9100"])
+
+
+def test_json_keeps_its_commas_and_with_the_rest_hidden_its_spacing(page, tmp_path):
+    (data := tmp_path / "boat.json").write_text('{\n  "name": "Tern",\n  "crew": 4,\n  "berth": 7\n}\n')
+    page.set_input_files("#picker", data)
+    expect(page.locator("#summary")).to_contain_text('"crew": 4,')
+    page.get_by_label("Hide the rest").check()
+    first, second = (page.locator(".kept", has_text=key).bounding_box() for key in ("name", "crew"))
+    assert second["y"] - first["y"] == pytest.approx(first["height"], abs=1)
 
 
 def test_a_unit_that_changes_the_method_says_so(page):

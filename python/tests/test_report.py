@@ -89,3 +89,11 @@ def test_a_kept_heading_with_nothing_under_it_is_in_the_summary(report_of):
     page = report_of("# Ferry\n\n## Ferry closed on Sundays\n\n## Dogs\n\nDogs ride free.", "--from", "markdown")
     page.press("#amount", "End")
     expect(page.locator("#summary")).to_contain_text("closed on Sundays", use_inner_text=True)
+
+
+def test_a_kept_heading_is_copied_with_its_lines(report_of):
+    page = report_of("# Do not\n\nFeed the seals on the quay.", "--from", "markdown")
+    page.get_by_label("Copy with citations").check()
+    page.click("#copy")
+    page.get_by_text("Copied").wait_for()
+    assert page.evaluate("navigator.clipboard.readText()").startswith("# Do not\nFeed the seals")

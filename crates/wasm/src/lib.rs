@@ -67,12 +67,15 @@ impl Call {
 
     /// Returns the units of the sources.
     pub fn split(self, options: &str) -> String {
-        self.run(options, |summarizer, Read { documents, .. }| {
+        self.run(options, |summarizer, Read { documents, texts, .. }| {
             let mut units = summarizer.split(&documents)?;
             Offsets::Utf16.convert(
                 &documents,
                 units.iter_mut().map(|unit| (unit.source, [&mut unit.start, &mut unit.end])),
             );
+            // The caller has no list of the sources that were read, so a unit has its index among those given.
+            let indices = Vec::from_iter((0..texts.len()).filter(|&index| texts[index] != false));
+            units.iter_mut().for_each(|unit| unit.source = indices[unit.source]);
             to_json(&units)
         })
     }

@@ -88,6 +88,11 @@ fn write_source(view: &View<'_>, source: usize, max_score: Option<f32>, html: &m
                 "<span id=\"{}\" class=\"s{shade}{kept}\" data-step=\"{step}\"",
                 anchor(source, range.start)
             );
+            // A node of JSON starts after its indentation.
+            let before = text[..range.start].trim_end_matches([' ', '\t']);
+            if view.is_structured(source) && before.ends_with('\n') && before.len() < range.start {
+                _ = write!(html, " data-indent=\"{}\"", &text[before.len()..range.start]);
+            }
             if let Some(max_score) = max_score {
                 _ = write!(
                     html,
@@ -113,7 +118,8 @@ fn write_rest(view: &View<'_>, source: usize, range: Range<usize>, html: &mut St
     *html += &escape(&text[range.start..start]);
     if start < end {
         let (words, after) = (unwrapped(view, source, start..end), escape(&text[end..range.end]));
-        _ = write!(html, "<span class=\"rest\">{words}</span>{after}");
+        let class = if words == "," { "rest comma" } else { "rest" };
+        _ = write!(html, "<span class=\"{class}\">{words}</span>{after}");
     }
 }
 

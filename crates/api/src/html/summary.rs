@@ -11,6 +11,8 @@ use super::{View, anchor, escape, is_fixed_width};
 
 /// How far from the best answer the lines that it depends on are looked for.
 const MAX_CONTEXT_LINES: usize = 4;
+/// Under this relevance, the best answer is marked as doubtful.
+const DOUBTFUL: f32 = 0.1;
 
 /// The marks of one sentence.
 struct Line<'a> {
@@ -55,25 +57,29 @@ pub(super) fn render(view: &View<'_>) -> String {
                 && next.step() <= view.marks.kept.max(line.step())
                 && next.section().last().is_some_and(|title| words(title) == words(&line.span.text))
         };
-        let next_lines = of_source.iter().skip(1).map(Some).chain([None]);
-        let shown = of_source
-            .iter()
-            .zip(next_lines)
-            .filter(|(line, next)| !next.is_some_and(|next| is_repeated(line, next)));
-        let shown = Vec::from_iter(shown.map(|(line, _)| line));
-        for of_section in shown.chunk_by(|a, b| a.section() == b.section()) {
-            if let section @ [_, ..] = of_section[0].section() {
+        // Each line that is shown, and the kept heading that it follows.
+        let mut shown = Vec::<(&Line<'_>, Option<&Line<'_>>)>::new();
+        for line in of_source {
+            let heading = shown.pop_if(|(last, _)| is_repeated(last, line));
+            shown.push((line, heading.map(|(heading, _)| heading)));
+        }
+        for of_section in shown.chunk_by(|a, b| a.0.section() == b.0.section()) {
+            let (first, heading) = of_section[0];
+            if let section @ [_, ..] = first.section() {
                 // The two nearest place a line, and the outermost is mostly the document's title.
-                let (titles, step) =
-                    (&section[section.len().saturating_sub(2)..], first_step(of_section.iter().copied()));
+                let titles = escape(&section[section.len().saturating_sub(2)..].join(" › "));
+                let step = first_step(of_section.iter().map(|(line, _)| *line).chain(heading));
+                // A heading that is kept is copied with the lines.
+                let kept = heading.filter(|heading| heading.step() == step || !view.has_slider);
+                let kept = kept.map(|heading| format!(" data-text=\"{}\"", escape(&heading.span.text)));
                 _ = writeln!(
                     html,
-                    "<h3 dir=\"auto\"{}>{}</h3>",
+                    "<h3 dir=\"auto\"{}{}>{titles}</h3>",
                     shown_from(view, step),
-                    escape(&titles.join(" › "))
+                    kept.unwrap_or_default()
                 );
             }
-            of_section.iter().for_each(|line| write_line(view, line, false, &mut html));
+            of_section.iter().for_each(|(line, _)| write_line(view, line, false, &mut html));
         }
     }
     html + "</section>\n"
@@ -122,16 +128,17 @@ fn write_answer(view: &View<'_>, lines: &[Line<'_>], html: &mut String) {
     let kept = lines.iter().filter(|line| line.step() <= view.marks.kept);
     // Of equals, `max_by` gives the last.
     let scored = kept.rev().filter_map(|line| Some((line, line.span.relevance?)));
-    let best = scored.max_by(|a, b| a.0.span.score.total_cmp(&b.0.span.score).then(a.1.total_cmp(&b.1)));
+    let best = scored.max_by(|a, b| a.1.total_cmp(&b.1).then(a.0.span.score.total_cmp(&b.0.span.score)));
     if view.summary.relevance.is_some() && has(WarningKind::NoMatch) {
         let rest = if view.marks.kept > 0 { ", but these come closest" } else { "" };
         _ = writeln!(
             html,
             "<p id=\"answer\" class=\"none\"><strong>Nothing matches.</strong> No line seems to match the question{rest}.</p>"
         );
-    } else if let Some((best, _)) = best {
+    } else if let Some((best, relevance)) = best {
         let label = match has(WarningKind::AnswerLeftOut) {
             true => "Best answer that fits. A larger budget may have a better one.",
+            false if relevance < DOUBTFUL => "Best answer, though no line clearly answers the question",
             false => "Best answer",
         };
         _ = writeln!(html, "<div id=\"answer\"><p class=\"label\">{label}</p>");
@@ -145,7 +152,13 @@ fn write_answer(view: &View<'_>, lines: &[Line<'_>], html: &mut String) {
             },
         );
         let around = lines[at.saturating_sub(MAX_CONTEXT_LINES)..].iter().take(2 * MAX_CONTEXT_LINES + 1);
-        around.filter(is_with).for_each(|line| write_line(view, line, true, html));
+        let is_csv = view.summary.sources[best.source].format == "csv";
+        let header = lines.iter().find(|line| {
+            is_csv && line.source == best.source && line.parts[0].0.start < best.parts[0].0.start
+        });
+        let around =
+            around.filter(is_with).filter(|line| header.is_none_or(|header| !std::ptr::eq(header, *line)));
+        header.into_iter().chain(around).for_each(|line| write_line(view, line, true, html));
         *html += "</div>\n";
     }
 }
@@ -180,6 +193,8 @@ fn write_line(view: &View<'_>, line: &Line<'_>, is_answer: bool, html: &mut Stri
         };
         done = range.end;
     }
+    // JSON's commas lie between its nodes.
+    html.extend((view.is_structured(line.source) && text[done..].starts_with(',')).then_some(','));
     let label = if is_answer { Some(citation) } else { place }.filter(|_| !is_speaker(view, line));
     _ = writeln!(
         html,

@@ -29,7 +29,15 @@ pub(super) fn files() -> impl Iterator<Item = (&'static str, &'static str, Strin
 pub(super) fn view(registry: &ModelRegistry, raw: RawRequest) -> HttpResult {
     let parsed = raw.parse()?;
     let in_plain_words = |error: ApiError| ApiError::new(error.kind, plain(&error.message));
-    let summarizer = registry.summarizer(registry.options(parsed.keys)?).map_err(in_plain_words)?;
+    let mut options = registry.options(parsed.keys)?;
+    // Any minimum has a method such as bm25 estimate relevance, without which the pane cannot name an answer.
+    let uses_query = gistr::methods()
+        .iter()
+        .any(|method| method.uses_query && options.method.as_deref() == Some(method.name));
+    if uses_query && options.query.is_some() {
+        options.min_relevance.get_or_insert(f32::MIN_POSITIVE);
+    }
+    let summarizer = registry.summarizer(options).map_err(in_plain_words)?;
     let (mut documents, mut notes, mut skipped, mut size) = (Vec::new(), Vec::new(), Vec::new(), 0);
     for (index, (source, name)) in parsed.sources.into_iter().zip(&parsed.names).enumerate() {
         let before = size;

@@ -52,11 +52,12 @@ export function summaryText(isAsMade) {
   if (isAsMade && !isCited) return summary.dataset.text ?? "";
   /** @param {HTMLElement} line */
   const textOf = (line) => {
+    if (line.matches("h3")) return `${line.dataset.text}\n`;
     // biome-ignore lint/performance/useDomNodeTextContent: the words that are hidden must be left out.
     const words = all(":scope > span", line)[0]?.innerText ?? "";
     if (line.matches(".speaker")) return `${words} `;
     const gap = line.matches(".node:has(+ [hidden])") ? "…\n" : "";
     return `${words}${isCited ? ` [${line.dataset.cite}]` : ""}\n${gap}`;
   };
-  return all(":scope > .line:not([hidden])", summary).map(textOf).join("").trimEnd();
+  return all(":scope > :is(.line, h3[data-text]):not([hidden])", summary).map(textOf).join("").trimEnd();
 }
