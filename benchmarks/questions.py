@@ -64,9 +64,21 @@ def ask(gistr: Path, method: str, words: int, questions: list[Row]) -> list[Row]
     return [results[index] for index in range(len(questions))]
 
 
-def answers_kept(gistr: Path, method: str, data: Path, name: str) -> float:
+def among_others(documents: list[Row], count: int) -> list[Row]:
+    """Puts each document among the next `count` others of its format, at a place that varies."""
+    mixed = []
+    for index, row in enumerate(documents):
+        others = documents[index + 1 :] + documents[:index]
+        texts = [other["document"] for other in others if other.get("format") == row.get("format")][:count]
+        texts.insert(index % (count + 1), row["document"])
+        mixed.append({key: row[key] for key in ("format", "questions") if key in row} | {"documents": texts})
+    return mixed
+
+
+def answers_kept(gistr: Path, method: str, data: Path, name: str, other_files: int = 0) -> float:
     words, max_questions, needs = SETS[name]
-    questions = in_turns(list(rows(data / name / "test.jsonl.gz")))[:max_questions]
+    documents = list(rows(data / name / "test.jsonl.gz"))
+    questions = in_turns(among_others(documents, other_files) if other_files else documents)[:max_questions]
     return 100 * statistics.fmean(
         needs(has_evidence(result["text"], sentence) for sentence in row["evidence"])
         for row, result in zip(questions, ask(gistr, method, words, questions), strict=True)
@@ -108,7 +120,8 @@ def main() -> None:
     options.add_argument("--downloads", action="store_true", help="also score the pretrained methods on everyday")
     args = options.parse_args()
     scores = ([name, *(f"{answers_kept(args.gistr, m, args.data, name):.1f}" for m in METHODS)] for name in SETS)
-    print_table(["task", *METHODS], scores)
+    mixed = (f"{answers_kept(args.gistr, m, args.data, 'everyday', other_files=3):.1f}" for m in METHODS)
+    print_table(["task", *METHODS], [*scores, ["everyday, among four files", *mixed]])
     everyday = list(rows(args.data / "everyday" / "test.jsonl.gz"))
     aucs = ([m, *(f"{auc:.1f}" for auc in relevance_aucs(args.gistr, m, everyday))] for m in ("auto", "quick"))
     print_table(["method", "off-topic", "unanswerable"], aucs)
