@@ -104,7 +104,9 @@ def test_the_count_is_never_over_the_budget_during_a_drag(page, measure):
         assert highlighted(page) == texts(summary)
         counts = (getattr(counts, measure) for counts in (summary.output, summary.input))
         assert page.text_content("#status") == "{} of {} ".format(*counts) + measure
-        page.wait_for_function("seen.at(-1)[1] == document.getElementById('status').value")
+        # `wait_for_function` polls with eval, which the page's policy forbids.
+        page.evaluate("new Promise(requestAnimationFrame)")
+        assert page.evaluate("seen.at(-1)[1]") == page.text_content("#status")
     page.mouse.up()
     shown = [(int(budget), int(count.split()[0])) for budget, count in page.evaluate("seen") if " of " in count]
     assert len(set(shown)) > 2 and all(count <= budget for budget, count in shown)
