@@ -10,6 +10,9 @@ use crate::{Format, ParsedDocument};
 /// A line at least this long that stops in mid-sentence is assumed to have been wrapped.
 const MIN_WRAPPED_LINE_CHARS: usize = 55;
 
+/// A merged cell is repeated in each of its rows, so a longer one would multiply a small file.
+pub(crate) const MAX_REPEATED_BYTES: usize = 200;
+
 pub(crate) const ONLY_PICTURES: &str = "it has pictures and no text; run OCR on them first";
 
 /// The line break between `previous` and `line`.

@@ -36,6 +36,12 @@ pub(crate) fn clean_line(raw: &str) -> String {
     composed(line)
 }
 
+/// Normalizes a speaker's name. It starts each of their paragraphs, so a long one would multiply a small file.
+pub(crate) fn clean_name(raw: &str) -> String {
+    const MAX_BYTES: usize = 60;
+    clean_line(&raw[..raw.floor_char_boundary(MAX_BYTES)])
+}
+
 /// Normalizes code, keeping its lines and their indentation.
 pub(crate) fn clean_code(raw: &str) -> String {
     let spaced = raw.replace("\r\n", "\n").replace(['\r', LINE_BREAK], "\n").replace('\u{a0}', " ");

@@ -109,18 +109,27 @@ impl Document {
                 sentences
             });
         outline::assign(&text, &blocks, &mut sentences);
-        let (anchors, structure, is_deck, line_ends) = Default::default();
-        Ok(Self {
+        Ok(Self::from_parts(text, language, language_is_certain, blocks, sentences))
+    }
+
+    fn from_parts(
+        text: String,
+        language: Language,
+        language_is_certain: bool,
+        blocks: Vec<Block>,
+        sentences: Vec<Sentence>,
+    ) -> Self {
+        Self {
             text,
             language,
             language_is_certain,
             blocks,
             sentences,
-            anchors,
-            structure,
-            is_deck,
-            line_ends,
-        })
+            anchors: Vec::new(),
+            structure: None,
+            is_deck: false,
+            line_ends: OnceLock::new(),
+        }
     }
 
     /// Builds a document of one paragraph from sentences that are already split. None of them may be blank.
@@ -144,18 +153,7 @@ impl Document {
             continues: false,
             depth: 0,
         }];
-        let (anchors, structure, is_deck, line_ends) = Default::default();
-        Ok(Self {
-            text,
-            language,
-            language_is_certain: true,
-            blocks,
-            sentences,
-            anchors,
-            structure,
-            is_deck,
-            line_ends,
-        })
+        Ok(Self::from_parts(text, language, true, blocks, sentences))
     }
 
     /// Builds a document that has a block and a sentence for each node of `structure`.
@@ -166,21 +164,19 @@ impl Document {
             _ => Kind::Code,
         };
         let spans = || structure.nodes.iter().map(|node| node.span);
+        let blocks =
+            spans().map(|span| Block { span, kind, speaker: None, continues: false, depth: 0 }).collect();
+        let sentences =
+            spans().zip(0..).map(|(span, block)| Sentence { span, block, kind, heading: u32::MAX }).collect();
         Self {
-            text,
-            language: language.unwrap_or(Language::ENGLISH),
-            language_is_certain: language.is_some(),
-            blocks: spans()
-                .map(|span| Block { span, kind, speaker: None, continues: false, depth: 0 })
-                .collect(),
-            sentences: spans()
-                .zip(0..)
-                .map(|(span, block)| Sentence { span, block, kind, heading: u32::MAX })
-                .collect(),
-            anchors: Vec::new(),
             structure: Some(structure).filter(|structure| !structure.nodes.is_empty()),
-            is_deck: false,
-            line_ends: OnceLock::new(),
+            ..Self::from_parts(
+                text,
+                language.unwrap_or(Language::ENGLISH),
+                language.is_some(),
+                blocks,
+                sentences,
+            )
         }
     }
 

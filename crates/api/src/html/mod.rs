@@ -69,6 +69,11 @@ fn anchor(source: usize, offset: usize) -> String {
     format!("at-{source}-{offset}")
 }
 
+/// The spaces and tabs right before `offset`.
+fn indent_before(text: &str, offset: usize) -> &str {
+    &text[text[..offset].trim_end_matches([' ', '\t']).len()..offset]
+}
+
 /// Whether a sentence of this kind is set in a fixed width.
 fn is_fixed_width(kind: &str) -> bool {
     matches!(kind, "code" | "log" | "table_row")

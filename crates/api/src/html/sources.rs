@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use super::marks::Mark;
-use super::{View, anchor, escape, is_fixed_width};
+use super::{View, anchor, escape, indent_before, is_fixed_width};
 
 /// A browser's time to lay out a block grows faster than its length, so a longer one is cut between two sentences.
 const MAX_BLOCK_BYTES: usize = 3000;
@@ -89,9 +89,12 @@ fn write_source(view: &View<'_>, source: usize, max_score: Option<f32>, html: &m
                 anchor(source, range.start)
             );
             // A node of JSON starts after its indentation.
-            let before = text[..range.start].trim_end_matches([' ', '\t']);
-            if view.is_structured(source) && before.ends_with('\n') && before.len() < range.start {
-                _ = write!(html, " data-indent=\"{}\"", &text[before.len()..range.start]);
+            let indent = indent_before(text, range.start);
+            if view.is_structured(source)
+                && !indent.is_empty()
+                && text[..range.start - indent.len()].ends_with('\n')
+            {
+                _ = write!(html, " data-indent=\"{indent}\"");
             }
             if let Some(max_score) = max_score {
                 _ = write!(

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use gistr::{Span, WarningKind};
 
-use super::{View, anchor, escape, is_fixed_width};
+use super::{View, anchor, escape, indent_before, is_fixed_width};
 
 /// How far from the best answer the lines that it depends on are looked for.
 const MAX_CONTEXT_LINES: usize = 4;
@@ -180,8 +180,7 @@ fn write_line(view: &View<'_>, line: &Line<'_>, is_answer: bool, html: &mut Stri
         "<a class=\"{class}\" href=\"#{}\" dir=\"auto\" data-cite=\"{citation}\"{shown}><span>",
         anchor(line.source, start)
     );
-    let indent = &text[text[..start].trim_end_matches([' ', '\t']).len()..start];
-    *html += if is_code { indent } else { "" };
+    *html += if is_code { indent_before(text, start) } else { "" };
     let mut done = start;
     for (range, step) in line.parts.iter().filter(|(_, step)| !is_answer || *step <= view.marks.kept) {
         // Chinese and Japanese have no space between words.

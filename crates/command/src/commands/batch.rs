@@ -83,16 +83,19 @@ impl Worker for Summarizer {
     }
 }
 
-/// A writer, and its server if it has one.
 #[cfg(feature = "models")]
-struct RowWriter(gistr::Writer, Option<gistr_endpoint::Endpoint>);
+struct RowWriter {
+    writer: gistr::Writer,
+    /// The writer's server, if it has one, to test whether that works.
+    endpoint: Option<gistr_endpoint::Endpoint>,
+}
 
 #[cfg(feature = "models")]
 impl Worker for RowWriter {
     type Output = gistr::Written;
 
     fn read(&self, source: Source) -> Result<Document, Error> {
-        self.0.read(source)
+        self.writer.read(source)
     }
 
     fn run(
@@ -100,7 +103,8 @@ impl Worker for RowWriter {
         documents: &[Document],
         request: &Request,
     ) -> Result<(gistr::Written, Vec<Warning>), Error> {
-        let write = || self.0.write_documents(documents, request, |_| std::ops::ControlFlow::Continue(()));
+        let write =
+            || self.writer.write_documents(documents, request, |_| std::ops::ControlFlow::Continue(()));
         // A failure may pass, so a row gets a second try if the server works.
         let written = write().or_else(|error| {
             let may_pass = error.kind() == gistr::ErrorKind::Unavailable && !self.is_fatal(&error);
@@ -116,7 +120,7 @@ impl Worker for RowWriter {
             None | Some(ContextOverflow(_) | Refused(_)) => false,
             // A limit on tokens may let a short prompt through.
             Some(Limited(_)) => true,
-            Some(_) => self.1.as_ref().is_some_and(|endpoint| !endpoint.is_working()),
+            Some(_) => self.endpoint.as_ref().is_some_and(|endpoint| !endpoint.is_working()),
         }
     }
 }
@@ -134,7 +138,7 @@ pub fn run(args: &Args) -> Result<(), Failure> {
             let server = options.endpoint.as_ref().zip(options.model.as_ref());
             let endpoint = server.and_then(|(url, model)| gistr_endpoint::Endpoint::new(url, model).ok());
             let needs_reference = writer.method().needs_reference;
-            return run_rows(args, &RowWriter(writer, endpoint), options, needs_reference, true);
+            return run_rows(args, &RowWriter { writer, endpoint }, options, needs_reference, true);
         }
     }
     let summarizer = Summarizer::with_progress(options.clone(), callback)?;

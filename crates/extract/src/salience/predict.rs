@@ -120,7 +120,7 @@ impl<'a> Salience<'a> {
     }
 
     pub(crate) fn is_built_in(&self) -> bool {
-        std::ptr::eq(self.model, Model::built_in())
+        self.model.is_built_in()
     }
 
     /// How many sentences end with a full stop or the like.

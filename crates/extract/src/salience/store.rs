@@ -43,6 +43,10 @@ impl Model {
         &BUILT_IN
     }
 
+    pub(crate) fn is_built_in(&self) -> bool {
+        std::ptr::eq(self, Self::built_in())
+    }
+
     /// Opens a folder that `gistr train salience` wrote.
     pub fn load(folder: &Path) -> Result<Self, ModelError> {
         let read = |name: &str| {

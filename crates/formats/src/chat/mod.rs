@@ -6,12 +6,9 @@ mod lines;
 use gistr_text::{Anchor, Kind, Place};
 
 use crate::blocks::{DocumentBuilder, ParsedBlock};
-use crate::clean::clean_line;
+use crate::clean::{clean_line, clean_name};
 use crate::office::Package;
 use crate::{Error, Format};
-
-/// A speaker's name starts each of their paragraphs, so a long one would multiply a small file.
-const MAX_NAME_BYTES: usize = 60;
 
 #[derive(Default)]
 struct Post {
@@ -98,7 +95,7 @@ fn push_posts(posts: Vec<Post>, builder: &mut DocumentBuilder) {
             builder.push(Kind::Heading, heading);
             last_day = day;
         }
-        let speaker = clean_line(&speaker[..speaker.floor_char_boundary(MAX_NAME_BYTES)]).replace(':', "");
+        let speaker = clean_name(&speaker).replace(':', "");
         for line in text.lines().map(clean_line).filter(|line| !line.is_empty()) {
             let (kind, text) = if speaker.is_empty() {
                 (Kind::Prose, line)

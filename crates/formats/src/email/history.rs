@@ -2,9 +2,9 @@
 
 use gistr_text::Kind;
 
-use super::{as_turn, name_label};
+use super::as_turn;
 use crate::blocks::ParsedBlock;
-use crate::clean::ends_sentence;
+use crate::clean::{clean_name, ends_sentence};
 use crate::word_lists::{FROM_HEADER_NAMES, QUOTED_HEADER_NAMES, REPLY_VERBS, SUBJECT_HEADER_NAMES};
 
 /// Stands for the name of an author who is not known.
@@ -116,7 +116,7 @@ fn author_of(header: &str) -> Option<String> {
     // A long header may have been joined to the next.
     let value = header.split([':', '：']).nth(1)?.trim_start_matches(['*', ' ']);
     let mut parts = value.split(['<', '>', '[']).map(|part| part.trim_matches(['"', ' ']));
-    parts.find(|part| !part.is_empty()).map(name_label)
+    parts.find(|part| !part.is_empty()).map(clean_name)
 }
 
 fn drop_introductions(blocks: &mut Vec<ParsedBlock>) {

@@ -6,8 +6,9 @@ use mail_parser::{DateTime, MessageParser};
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 
-use super::{as_turn, name_label};
+use super::as_turn;
 use crate::blocks::DocumentBuilder;
+use crate::clean::clean_name;
 use crate::{Error, Format, detect};
 
 struct Post {
@@ -45,7 +46,7 @@ pub(crate) fn read(bytes: &[u8], forced: Option<&'static Encoding>) -> Result<Do
         builder.warnings.append(&mut body.warnings);
         let sender =
             headers.from().and_then(|from| from.first()).and_then(|from| from.name().or(from.address()));
-        let sender = name_label(sender.unwrap_or("Unknown"));
+        let sender = clean_name(sender.unwrap_or("Unknown"));
         let subject = body.title.take().unwrap_or_else(|| "No subject".into());
         let index = *indices.entry(subject.to_lowercase()).or_insert_with(|| {
             threads.push((subject, Vec::new()));

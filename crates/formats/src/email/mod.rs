@@ -13,7 +13,7 @@ use memchr::memmem;
 
 use self::history::History;
 use crate::blocks::{DocumentBuilder, ParsedBlock, may_be_wrap};
-use crate::clean::{LINE_BREAK, clean_line};
+use crate::clean::LINE_BREAK;
 use crate::read::decode_and_warn;
 use crate::tree::Node;
 use crate::{Error, Format, html};
@@ -169,12 +169,6 @@ impl Email<'_> {
         let raw = self.bytes.get(part.offset_body as usize..part.offset_end as usize);
         raw.filter(|_| part.encoding == mail_parser::Encoding::None)
     }
-}
-
-/// A name starts each of its owner's paragraphs, so a long one would multiply a small file.
-fn name_label(name: &str) -> String {
-    const MAX_BYTES: usize = 60;
-    clean_line(&name[..name.floor_char_boundary(MAX_BYTES)])
 }
 
 fn as_turn(block: ParsedBlock, name: &str) -> ParsedBlock {

@@ -1,10 +1,10 @@
 //! Keeps each cell of a table in its column where other cells span several rows or columns.
 
+use crate::blocks::MAX_REPEATED_BYTES;
 use crate::tree::Node;
 
-/// These bound how far spans can multiply a small page.
+/// This bounds how far spans can multiply a small page.
 const MAX_SPAN: usize = 60;
-const MAX_REPEATED_BYTES: usize = 200;
 
 /// For each column, how many more rows a cell from above covers, and that cell's text.
 #[derive(Default)]

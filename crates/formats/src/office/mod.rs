@@ -12,7 +12,7 @@ mod xml;
 
 use gistr_text::Kind;
 
-use crate::blocks::DocumentBuilder;
+use crate::blocks::{DocumentBuilder, MAX_REPEATED_BYTES};
 use crate::clean::clean_code;
 use crate::inline::format_scripts;
 use crate::tree::Node;
@@ -83,8 +83,6 @@ impl RowAbove {
     /// Returns the next row, in which a cell that is `None` repeats the merged cell above it, so that the row can be read
     /// by itself.
     fn fill(&mut self, cells: impl IntoIterator<Item = Option<String>>) -> Vec<String> {
-        /// A longer text would multiply a small file.
-        const MAX_REPEATED_BYTES: usize = 200;
         let above =
             |column| self.0.get(column).filter(|text: &&String| text.len() <= MAX_REPEATED_BYTES).cloned();
         let cells = cells.into_iter().enumerate().map(|(column, cell)| cell.or_else(|| above(column)));

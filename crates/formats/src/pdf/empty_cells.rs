@@ -9,12 +9,16 @@ const MIN_ROWS: usize = 2;
 pub(super) fn insert(lines: &mut [Line]) {
     let mut at = 0;
     while let Some((header, rest)) = lines[at..].split_first_mut() {
+        if !may_be_header(header) {
+            at += 1;
+            continue;
+        }
         let mut baseline = header.baseline;
         let rows = Vec::from_iter(rest.iter().map_while(|row| {
             let step = row.baseline - std::mem::replace(&mut baseline, row.baseline);
             columns_of(row, header).filter(|_| (0.0..3.0 * row.size).contains(&step))
         }));
-        let count = if rows.len() >= MIN_ROWS && may_be_header(header) { rows.len() } else { 0 };
+        let count = if rows.len() >= MIN_ROWS { rows.len() } else { 0 };
         for (row, columns) in rest.iter_mut().zip(rows).take(count) {
             let mut cells =
                 Vec::from_iter(header.cells.iter().map(|&(_, left, right)| (String::new(), left, right)));
@@ -28,12 +32,13 @@ pub(super) fn insert(lines: &mut [Line]) {
 /// A row of figures with a label at its side is no header, though it has the most cells.
 fn may_be_header(line: &Line) -> bool {
     let is_year = |text: &str| text.parse().is_ok_and(|year: u16| (1900..2100).contains(&year));
-    line.cells.iter().all(|(text, ..)| text.contains(char::is_alphabetic) || is_year(text))
+    line.cells.len() >= MIN_COLUMNS
+        && line.cells.iter().all(|(text, ..)| text.contains(char::is_alphabetic) || is_year(text))
 }
 
 /// Returns the column of each of a row's cells, if each is under one cell of the header, and no two are under the same.
 fn columns_of(row: &Line, header: &Line) -> Option<Vec<usize>> {
-    if header.cells.len() < MIN_COLUMNS || row.cells.len() < 2 || row.column != header.column {
+    if row.cells.len() < 2 || row.column != header.column {
         return None;
     }
     let column_of = |&(_, left, right): &(String, f32, f32)| {

@@ -30,7 +30,8 @@ pub(super) fn view(registry: &ModelRegistry, raw: RawRequest) -> HttpResult {
     let parsed = raw.parse()?;
     let in_plain_words = |error: ApiError| ApiError::new(error.kind, plain(&error.message));
     let mut options = registry.options(parsed.keys)?;
-    // Any minimum has a method such as bm25 estimate relevance, without which the pane cannot name an answer.
+    // The pane needs relevance to name an answer. A method such as bm25 estimates it only when a minimum is set,
+    // so one is set that leaves nothing out.
     let uses_query = gistr::methods()
         .iter()
         .any(|method| method.uses_query && options.method.as_deref() == Some(method.name));

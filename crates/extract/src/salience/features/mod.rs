@@ -75,7 +75,7 @@ fn compares_sources(input: &Input<'_>, model: &Model) -> bool {
         terms.sentence_range(end - 1).end - terms.sentence_range(first).start <= MAX_PASSAGE_TOKENS
     };
     input.context.query.is_none()
-        || !std::ptr::eq(model, Model::built_in())
+        || !model.is_built_in()
         || input.sentences.chunk_by(|a, b| a.source == b.source).all(is_passage)
 }
 
